@@ -1,0 +1,53 @@
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from memvault import config, flatyaml
+from memvault.cli.options import json_option, vault_option
+from memvault.cli.output import print_json
+from memvault.locations import state_home
+
+
+@click.group("config")
+@vault_option
+def command() -> None:
+    """Read and change the settings.
+
+    \b
+    Example:
+      memvault config set keep_thinking true
+    """
+
+
+@command.command("show")
+@vault_option
+@json_option
+def show(as_json: bool) -> None:
+    """Print every setting, defaults included."""
+    values = asdict(config.load(Path(state_home())))
+    print_json(values) if as_json else click.echo(flatyaml.dump(values), nl=False)
+
+
+@command.command("get")
+@click.argument("key")
+@vault_option
+@json_option
+def get(key: str, as_json: bool) -> None:
+    """Print one setting. A list has one item to a line."""
+    key = config.known_key(key)
+    value = getattr(config.load(Path(state_home())), key)
+    if as_json:
+        print_json({key: value})
+    else:
+        for item in value if isinstance(value, list) else [value]:
+            click.echo(str(item).lower() if isinstance(item, bool) else item)
+
+
+@command.command("set")
+@click.argument("key")
+@click.argument("values", nargs=-1)
+@vault_option
+def set_(key: str, values: tuple[str, ...]) -> None:
+    """Change one setting. A list takes several values; no value restores the default."""
+    config.save(Path(state_home()), key, values)

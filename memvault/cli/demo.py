@@ -1,0 +1,43 @@
+import tempfile
+from pathlib import Path
+
+import click
+
+from memvault.cli import scan
+from memvault.cli.search import print_hits
+from memvault.core import capture, setup
+from memvault.core.filters import Filters
+from memvault.core.search import search
+from memvault.core.workspace import Workspace
+
+_TRANSCRIPTS = Path(__file__).parent.parent / "demo"
+_QUERIES = ("why did we drop redis?", "access token", "NOT NULL constraint")
+
+
+@click.command("demo")
+def command() -> None:
+    """Try memvault on made-up sessions, in a throwaway vault.
+
+    It reads and changes nothing of yours.
+
+    \b
+    Example:
+      memvault demo
+    """
+    vault = tempfile.mkdtemp(prefix="memvault-demo-")
+    with tempfile.TemporaryDirectory() as home, Workspace(vault, home) as workspace:
+        setup.create_vault(workspace)
+        _announce("memvault scan")
+        click.echo(scan.summary(capture.scan(workspace, capture.transcripts([_TRANSCRIPTS]))))
+        found = [search(workspace, query, Filters(), mode="keyword", limit=2) for query in _QUERIES]
+        for query, results in zip(_QUERIES, found, strict=True):
+            _announce(f'memvault search "{query}"')
+            print_hits(results)
+        path = found[0].hits[0].note.path
+        _announce(f"cat {path}")
+        click.echo((workspace.root / path).read_text(encoding="utf-8"))
+    click.echo(f"The demo vault is {vault}. Open it in Obsidian, or delete it.")
+
+
+def _announce(line: str) -> None:
+    click.secho(f"\n$ {line}", bold=True)

@@ -1,0 +1,21 @@
+import click
+
+from memvault import hook
+from memvault.cli.options import chosen_vault, vault_option
+
+
+@click.command("hook")
+@click.argument("event", type=click.Choice(hook.EVENTS))
+@click.option("--host", default="claude-code", metavar="NAME", show_default=True, help="The host that is calling.")
+@click.option("--home", default="", metavar="FOLDER", help="The local state, in place of MEMVAULT_HOME.")
+@vault_option
+def command(event: str, host: str, home: str) -> None:
+    """Called by hosts, with their payload on stdin.
+
+    It starts the background worker and returns at once.
+
+    \b
+    Example:
+      echo '{}' | memvault hook session-end
+    """
+    hook.main([event, "--host", host, "--home", home, "--vault", chosen_vault() or ""])

@@ -1,0 +1,38 @@
+from dataclasses import asdict
+
+import click
+
+from memvault.cli.options import json_option, open_workspace, vault_option
+from memvault.cli.output import print_json, progress_bar, warn
+from memvault.core import indexing
+from memvault.text import count
+
+
+@click.command("index")
+@click.option("--rebuild", is_flag=True, help="Start again from the vault. Vectors of unchanged text are kept.")
+@click.option("--no-vectors", is_flag=True, help="Only the keyword index.")
+@vault_option
+@json_option
+def command(rebuild: bool, no_vectors: bool, as_json: bool) -> None:
+    """Bring the indexes up to date.
+
+    The first time, this downloads the embedding model.
+
+    \b
+    Example:
+      memvault index --rebuild
+    """
+    workspace = open_workspace()
+    with progress_bar("Indexing") as progress:
+        indexed = indexing.index_keywords(workspace, rebuild, progress)
+    embedded = None
+    if not no_vectors:
+        with progress_bar("Embedding") as progress:
+            embedded = indexing.embed(workspace, progress)
+        if embedded.problem:
+            warn(f"No vectors, so search is by keyword only: {embedded.problem}")
+    if as_json:
+        print_json(asdict(indexed) | {"vectors": embedded})
+    else:
+        vectors = f", {embedded.embedded:,} newly embedded" if embedded else ""
+        click.echo(f"{count(indexed.passages, 'passage')}: {indexed.passages_indexed:,} newly indexed{vectors}.")

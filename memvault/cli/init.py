@@ -1,0 +1,36 @@
+import click
+
+from memvault.cli.options import json_option, open_workspace, vault_option
+from memvault.cli.output import print_json, warn, warn_held_back
+from memvault.core import setup, wiring
+from memvault.core.sync import sync
+
+
+@click.command("init")
+@click.option("--remote", default="", metavar="URL", help="A private git repository to sync with.")
+@vault_option
+@json_option
+def command(remote: str, as_json: bool) -> None:
+    """Create the vault, or join the one at a remote.
+
+    Notes that are already here are kept. Giving a remote is your agreement to push the vault to it.
+
+    \b
+    Example:
+      memvault init --remote git@github.com:you/memory.git
+    """
+    workspace = open_workspace(must_exist=False)
+    created = setup.create_vault(workspace, remote)
+    setup.make_default(workspace, force=False)
+    wiring.record_launcher(workspace.home)
+    synced = None
+    if remote:
+        workspace.remote.agree()
+        synced = sync(workspace)
+        warn(f"Keep {synced.remote} private: it will hold everything you tell your agents.")
+        warn_held_back(synced.held_back)
+    if as_json:
+        print_json({"vault": str(workspace.root), "created": created, "remote": synced and synced.remote})
+    else:
+        joined = f", in sync with {synced.remote}" if synced else ""
+        click.echo(f"{'Created a vault' if created else 'The vault is'} at {workspace.root}{joined}.")

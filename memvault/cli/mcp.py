@@ -1,0 +1,17 @@
+import click
+
+from memvault.cli.options import chosen_vault, vault_option
+
+
+@click.command("mcp")
+@vault_option
+def command() -> None:
+    """Serve the vault to an agent over MCP, on stdin and stdout.
+
+    \b
+    Example, for a client that `memvault install` doesn't know:
+      {"command": "memvault", "args": ["mcp"]}
+    """
+    from memvault.mcp.server import serve
+
+    serve(chosen_vault())

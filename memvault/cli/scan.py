@@ -1,0 +1,56 @@
+import os
+from pathlib import Path
+
+import click
+
+from memvault.cli.options import json_option, open_workspace, vault_option
+from memvault.cli.output import print_json, progress_bar, warn, warn_held_back
+from memvault.core import capture
+from memvault.core.sync import NotesVanished
+from memvault.errors import MemvaultError
+from memvault.text import count
+from memvault.transcripts import READERS
+
+
+@click.command("scan")
+@click.argument("paths", nargs=-1, type=click.Path(path_type=Path, readable=False))
+@click.option("--host", "hosts", multiple=True, type=click.Choice(list(READERS)), help="Only this host's transcripts.")
+@click.option("--project", default="", metavar="NAME", help="File new sessions under this project.")
+@click.option("--strict", is_flag=True, help="Fail if any line or file is skipped.")
+@vault_option
+@json_option
+def command(paths: tuple[Path, ...], hosts: tuple[str, ...], project: str, strict: bool, as_json: bool) -> None:
+    """Capture transcripts and commit.
+
+    With no path, it reads every host's own folders. Only what is new is added.
+
+    \b
+    Example:
+      memvault scan ~/backup/claude/projects
+    """
+    workspace = open_workspace()
+    for path in paths:
+        if not os.path.lexists(path):
+            raise MemvaultError(f"{path} doesn't exist", "Name a transcript, or a folder of them.")
+    # The variable names the project at hand, which a sweep of all history is not.
+    project = project or (os.environ.get("MEMVAULT_PROJECT", "") if paths else "")
+    with progress_bar("Capturing") as progress:
+        scanned = capture.scan(workspace, capture.transcripts(paths, hosts), project, progress)
+    print_json(scanned) if as_json else click.echo(summary(scanned))
+    warn_about(scanned)
+    unread = sum(problem.whole_file for problem in scanned.skipped)
+    is_all_unread = bool(paths) and unread == scanned.transcripts and not any(path.is_dir() for path in paths)
+    click.get_current_context().exit(1 if is_all_unread or (strict and scanned.skipped) else 0)
+
+
+def summary(scanned: capture.Scanned) -> str:
+    found = f"{count(scanned.new, 'new session')}, {scanned.updated:,} updated"
+    return f"Read {count(scanned.transcripts, 'transcript')}: {found}."
+
+
+def warn_about(scanned: capture.Scanned) -> None:
+    for problem in scanned.skipped:
+        warn(f"Skipped {'' if problem.whole_file else 'part of '}{problem.path}: {problem.reason}")
+    warn_held_back(scanned.committed.held_back)
+    if scanned.committed.vanished:
+        warn(str(NotesVanished(len(scanned.committed.vanished))))

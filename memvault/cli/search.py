@@ -1,0 +1,44 @@
+import click
+
+from memvault.cli.options import json_option, kind_option, open_workspace, project_option, vault_option
+from memvault.cli.output import print_json, warn
+from memvault.core.filters import Filters
+from memvault.core.projects import current_project
+from memvault.core.search import Results, search
+from memvault.model import MODES
+
+
+@click.command("search")
+@click.argument("query", nargs=-1, required=True)
+@click.option("--mode", type=click.Choice(MODES), default="hybrid", show_default=True, help="How to match.")
+@project_option
+@kind_option
+@click.option("--tag", "tags", multiple=True, metavar="TAG", help="Only notes with this tag. Repeatable.")
+@click.option("--host", default="", metavar="NAME", help="Only this host's sessions.")
+@click.option("--since", default="", metavar="DATE", help="From this date: 2026-03-14, 2026-03, 7d, last week.")
+@click.option("--until", default="", metavar="DATE", help="Up to and including this date.")
+@click.option("--file", default="", metavar="PATH", help="Only sessions that changed this file or folder.")
+@click.option("--limit", type=click.IntRange(1), default=10, show_default=True, help="The most hits to give.")
+@vault_option
+@json_option
+def command(
+    query: tuple[str, ...], mode: str, limit: int, as_json: bool, tags: tuple[str, ...], **filters: str
+) -> None:
+    """Search every project, favouring the current one.
+
+    \b
+    Example:
+      memvault search "why did we drop redis" --since 30d
+    """
+    results = search(open_workspace(), " ".join(query), Filters(tags=tags, **filters), mode, limit, current_project())
+    print_json(results.as_json()) if as_json else print_hits(results)
+    for notice in results.notices:
+        warn(notice)
+
+
+def print_hits(results: Results) -> None:
+    for hit in results.hits:
+        about = click.style(f"{hit.place}  {hit.at:%Y-%m-%d}  {hit.note.project or '-'}", dim=True)
+        click.echo(f"{click.style(hit.note.id, fg='yellow')}  {about}  {hit.snippet}")
+    if not results.hits:
+        click.echo("No results.")

@@ -1,0 +1,40 @@
+import click
+
+from memvault.cli.options import json_option, open_workspace, vault_option
+from memvault.cli.output import print_json
+from memvault.core.notes import Content, read
+from memvault.dates import stamp
+
+
+@click.command("show")
+@click.argument("ref", metavar="ID")
+@click.option("--turn", type=click.IntRange(1), help="Only this turn of a session, and those on either side.")
+@vault_option
+@json_option
+def command(ref: str, turn: int | None, as_json: bool) -> None:
+    """Print a note.
+
+    ID is a note's id, a host's session id, the start of either, or a path in the vault.
+
+    \b
+    Example:
+      memvault show 3f2a9c --turn 4
+    """
+    content = read(open_workspace(), ref, turn)
+    if as_json:
+        turns = [
+            {"turn": t.number, "role": t.role, "time": t.at and stamp(t.at), "text": t.text} for t in content.turns
+        ]
+        print_json(content.note.as_json() | {"text": content.text, "turns": turns})
+    else:
+        print_content(content)
+
+
+def print_content(content: Content) -> None:
+    note = content.note
+    about = [f"{note.id}  {note.kind}  {note.created:%Y-%m-%d}  {note.project}".rstrip(), note.path]
+    about += [f"Subagent of {note.parent_id}"] if note.parent_id else []
+    about += [f"Subagent {child.id}: {child.title}" for child in content.subagents]
+    click.secho(note.title, bold=True)
+    click.secho("\n".join(about), dim=True)
+    click.echo(f"\n{content.text}")

@@ -1,0 +1,48 @@
+import click
+
+from memvault.cli.consent import disclosure
+from memvault.cli.options import json_option, open_workspace, vault_option
+from memvault.cli.output import is_interactive, print_json, progress_bar, warn, warn_held_back
+from memvault.core import capture, indexing
+from memvault.core.sync import NotesVanished, restore_deleted, shown_url, sync
+from memvault.text import count
+
+
+@click.command("sync")
+@click.option("--yes", "-y", is_flag=True, help="If most notes have vanished, delete them on every machine.")
+@click.option("--restore", is_flag=True, help="First bring back files that were deleted since the last commit.")
+@vault_option
+@json_option
+def command(yes: bool, restore: bool, as_json: bool) -> None:
+    """Commit, pull, merge, push, and refresh the keyword index.
+
+    Running it is your agreement to push the vault to its remote. With no remote it only commits.
+
+    \b
+    Example:
+      memvault sync
+    """
+    workspace = open_workspace()
+    if restore:
+        warn(f"Restored {count(restore_deleted(workspace), 'file')}.")
+    if workspace.remote.url and not workspace.remote.is_agreed:
+        warn(disclosure(capture.survey(workspace, {}), shown_url(workspace)))
+        workspace.remote.agree()
+    try:
+        synced = sync(workspace, allow_deletions=yes)
+    except NotesVanished as error:
+        if not is_interactive() or not click.confirm(f"{error.cause}. Delete them on every machine?", err=True):
+            raise
+        synced = sync(workspace, allow_deletions=True)
+    with progress_bar("Indexing") as progress:
+        indexing.index_keywords(workspace, progress=progress)
+    warn_held_back(synced.held_back)
+    for path in synced.conflicts:
+        warn(f"Two machines changed the same text; the other version is in {path}.")
+    if as_json:
+        print_json(synced)
+    elif synced.remote:
+        pushed = "pushed" if synced.pushed else "nothing to push"
+        click.echo(f"In sync with {synced.remote}: {count(synced.pulled, 'note')} pulled, {pushed}.")
+    else:
+        click.echo(f"Committed {count(synced.committed, 'file')}. To sync, run `memvault init --remote URL`.")

@@ -1,0 +1,110 @@
+"""The settings in `config.yaml`. A wrong one stops the command: a misspelt `exclude` would leak."""
+
+import difflib
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+from memvault import flatyaml
+from memvault.errors import MemvaultError, Unparsable, UsageError
+from memvault.files import Editable, decode, read_if_present, write_atomic
+from memvault.locations import DEFAULT_VAULT, absolute, private_folder
+
+DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+
+_CHOICES = {"backend": ("auto", "onnx", "sentence-transformers", "off")}
+_PATHS = ("vault", "exclude")
+_PATTERNS = ("redact_patterns", "redact_allow")
+_TRUTH = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
+
+
+@dataclass(frozen=True)
+class Config:
+    vault: str = DEFAULT_VAULT
+    machine: str = ""
+    exclude: list[str] = field(default_factory=list)
+    keep_thinking: bool = False
+    redact_patterns: list[str] = field(default_factory=list)
+    redact_allow: list[str] = field(default_factory=list)
+    redact_emails: bool = False
+    model: str = DEFAULT_MODEL
+    backend: str = "auto"
+    sync_timeout: int = 30
+
+
+KEYS = tuple(setting.name for setting in fields(Config))
+
+
+def path_in(home: Path) -> Path:
+    return home / "config.yaml"
+
+
+def load(home: Path) -> Config:
+    path = path_in(home)
+    try:
+        stored = flatyaml.load(decode(read_if_present(path) or b""))
+        values = {known_key(key): value for key, value in stored.items()}
+        return Config(**{key: _checked(key, value) for key, value in values.items() if value != ""})
+    except MemvaultError as error:
+        raise Unparsable(f"{path}: {error.cause}", error.remedy or "Correct that file.") from None
+
+
+def save(home: Path, key: str, typed: Sequence[str]) -> None:
+    """Set one key and leave the file's other lines alone. No value restores the default."""
+    key = known_key(key)
+    if key in _PATHS:
+        typed = [absolute(value) for value in typed]
+    value = _checked(key, typed[0] if len(typed) == 1 else list(typed)) if typed else None
+    private_folder(str(home))
+    path = path_in(home)
+    file = Editable(read_if_present(path) or b"")
+    try:
+        write_atomic(path, file.encode(flatyaml.edit(file.text, {key: value})))
+    except Unparsable as error:
+        raise Unparsable(f"{path}: {error.cause}", error.remedy or "Correct that file.") from None
+
+
+def known_key(typed: str) -> str:
+    key = re.sub(r"[-. ]", "_", typed.lower())
+    if key not in KEYS:
+        close = difflib.get_close_matches(key, KEYS, n=1)
+        hint = f"Did you mean `{close[0]}`? " if close else ""
+        raise UsageError(f"unknown setting `{typed}`", f"{hint}The settings are: {', '.join(KEYS)}.")
+    return key
+
+
+def _checked(key: str, value: Any) -> Any:
+    default = getattr(Config(), key)
+    if isinstance(default, list):
+        items = value if isinstance(value, list) else [value]
+        if not all(isinstance(item, str) for item in items):
+            raise UsageError(f"`{key}` must be a list of texts", "Put each item in quotes.")
+        return [_checked_text(key, item) for item in items if item]
+    if not isinstance(value, str):
+        raise UsageError(f"`{key}` takes one value")
+    if isinstance(default, bool):
+        if value.lower() not in _TRUTH:
+            raise UsageError(f"`{key}` can't be {value!r}", "Use true or false.")
+        return _TRUTH[value.lower()]
+    if isinstance(default, int):
+        if not re.fullmatch(r"[1-9][0-9]{0,8}", value):
+            raise UsageError(f"`{key}` can't be {value!r}", "Use a whole number above 0.")
+        return int(value)
+    return _checked_text(key, value)
+
+
+def _checked_text(key: str, value: str) -> str:
+    if key in _CHOICES:
+        value = value.lower()
+        if value not in _CHOICES[key]:
+            raise UsageError(f"`{key}` can't be {value!r}", f"Use one of: {', '.join(_CHOICES[key])}.")
+    elif key in _PATHS and not Path(value).is_absolute() and not value.startswith("~"):
+        raise UsageError(f"`{key}` has the relative path {value!r}", "Use a full path, or one that starts with ~.")
+    elif key in _PATTERNS:
+        try:
+            re.compile(value)
+        except re.error as error:
+            raise UsageError(f"`{key}` has an invalid regular expression: {error}") from None
+    return value

@@ -1,0 +1,1 @@
+"""One module per feature. Features are functions that take a Workspace, return data and never print."""

@@ -1,0 +1,124 @@
+"""Commits what changed in the vault, whoever changed it, except what must not spread."""
+
+from dataclasses import dataclass, field
+
+from memvault.core.forgetting import enforce_markers, mark_forgotten
+from memvault.core.recovery import self_healing
+from memvault.core.workspace import Workspace
+from memvault.errors import GitError
+from memvault.files import decode, read_if_present
+from memvault.text import count
+from memvault.vault import frontmatter, layout, screening
+from memvault.vault.draft import Draft, drafting
+
+# Fewer deletions than this are never taken for an accident.
+_MANY_NOTES = 5
+
+
+@dataclass
+class Committed:
+    files: int = 0
+    held_back: dict[str, str] = field(default_factory=dict)  # each path, and why
+    vanished: list[str] = field(default_factory=list)  # too many deleted notes to commit unasked
+
+
+@self_healing
+def commit(workspace: Workspace, message: str = "", allow_deletions: bool = False) -> Committed:
+    repository = workspace.repository
+    with workspace.store.writing():
+        workspace.store.apply()
+        repository.require_idle()
+        repository.branch()
+        workspace.catalog.refresh()
+        status = repository.status()
+        if any("U" in code or code in ("AA", "DD") for code in status.values()):
+            remedy = f"Settle it with `git -C {workspace.root} status`, then run `memvault sync`."
+            raise GitError("another git tool left a merge conflict in the vault", remedy)
+        deleted = _deleted_notes(workspace, list(status))
+        result = Committed()
+        if not allow_deletions and _is_mass_deletion(workspace, deleted):
+            result.vanished = sorted(deleted)
+        else:
+            for document in deleted.values():
+                if document.text("kind") == "session" and not workspace.catalog.parts(document.text("id")):
+                    mark_forgotten(workspace, document.text("id"))
+        if enforce_markers(workspace) or deleted:
+            status = repository.status()
+        if status:
+            with drafting(repository) as draft:
+                _draft_changes(workspace, list(status), draft, result)
+                head = repository.head()
+                if result.files:
+                    repository.advance(head, draft.commit(message or f"Update {count(result.files, 'file')}", [head]))
+                elif head and any(code[0] not in " ?" for code in status.values()):
+                    repository.advance(head, head)  # git's index lags after a kill
+        return result
+
+
+def held_back(workspace: Workspace) -> dict[str, str]:
+    """The files that a commit would leave out, and why. Changes nothing."""
+    verdicts = {path: _screen(workspace, path)[1] for path in workspace.repository.status()}
+    return {path: objection for path, objection in verdicts.items() if objection}
+
+
+def _deleted_notes(workspace: Workspace, paths: list[str]) -> dict[str, frontmatter.Document]:
+    """Committed notes that are gone: not renamed, and not forgotten on purpose."""
+    missing = [path for path in paths if layout.is_note(path) and not (workspace.root / path).exists()]
+    if not missing:
+        return {}
+    added = {hash(read_if_present(workspace.root / path)) for path in paths if layout.is_note(path)}
+    deleted = {}
+    for path in missing:
+        data = workspace.repository.read_committed(path)
+        if data is None or hash(data) in added:
+            continue
+        document = frontmatter.parse(decode(data))
+        note_id, part = document.identity
+        is_forgotten = (workspace.root / layout.marker_path(note_id or layout.id_by_path(path))).exists()
+        if not is_forgotten and not (note_id and part in workspace.catalog.parts(note_id)):
+            deleted[path] = frontmatter.Document(document.meta, "")
+    return deleted
+
+
+def _is_mass_deletion(workspace: Workspace, deleted: dict[str, frontmatter.Document]) -> bool:
+    if len(deleted) < _MANY_NOTES:
+        return False
+    committed = workspace.repository.tree(workspace.repository.head())
+    return len(deleted) * 2 > sum(layout.is_note(path) and path != "README.md" for path in committed)
+
+
+def _screen(workspace: Workspace, path: str) -> tuple[bytes | None, str]:
+    """A changed file's bytes, if it is a plain file that may be committed; else the objection, if any."""
+    file = workspace.root / path
+    if file.is_symlink() or not file.is_file() or file.resolve() != file:
+        return None, ""
+    try:
+        if file.stat().st_size > screening.MAX_COMMITTED:
+            return None, screening.TOO_LARGE
+        data = file.read_bytes()
+    except OSError as error:
+        return None, f"it can't be read: {error.strerror}"
+    objection = screening.objection(path, data, workspace.repository.read_committed(path), workspace.redactor)
+    return (None, objection) if objection else (data, "")
+
+
+def _draft_changes(workspace: Workspace, paths: list[str], draft: Draft, result: Committed) -> None:
+    gone = []
+    for path in paths:
+        data, objection = _screen(workspace, path)
+        if objection:
+            result.held_back[path] = objection
+        elif data is not None and data != workspace.repository.read_committed(path):
+            draft.put(path, data)
+            result.files += 1
+        elif data is None and not result.vanished and path != layout.FORMAT_FILE:
+            file = workspace.root / path
+            if not file.is_file() and not file.is_symlink():
+                gone.append(path)
+    held_ids = {note.id for path in result.held_back for note in workspace.catalog.notes_at(path)}
+    for path in gone:
+        data = workspace.repository.read_committed(path)
+        # A note that was renamed and is now held back must not look deleted to other machines.
+        if data is not None and not (held_ids and frontmatter.parse(decode(data)).text("id") in held_ids):
+            draft.delete(path)
+            result.files += 1

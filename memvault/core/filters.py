@@ -1,0 +1,53 @@
+"""Narrows listing and search to the notes that were asked for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from memvault.core.projects import matching_projects
+from memvault.dates import parse_span
+from memvault.errors import UsageError
+from memvault.model import KINDS, MEMORY_KINDS, Note
+
+
+@dataclass(frozen=True)
+class Filters:
+    project: str = ""
+    kind: str = ""
+    tags: tuple[str, ...] = ()
+    host: str = ""
+    since: str = ""
+    until: str = ""
+    file: str = ""
+
+    def span(self) -> tuple[datetime, datetime]:
+        return (
+            parse_span(self.since)[0] if self.since else datetime(1970, 1, 1, tzinfo=UTC),
+            parse_span(self.until)[1] if self.until else datetime(9999, 1, 1, tzinfo=UTC),
+        )
+
+    def admit(self, notes: Sequence[Note]) -> list[bool]:
+        """Whether each note passes. Dates are left to the caller, who may know each turn's."""
+        kinds = _kinds(self.kind.lower())
+        projects = matching_projects(self.project, {note.project for note in notes}) if self.project else None
+        tags = [tag.lower().lstrip("#") for tag in self.tags]
+        file = self.file.replace("\\", "/").removeprefix("./").rstrip("/")
+        return [
+            note.kind in kinds
+            and (projects is None or note.project in projects)
+            and (not self.host or note.host == self.host.lower())
+            and all(any(f"{held}/".startswith(f"{tag}/") for held in note.tags) for tag in tags)
+            and (not file or any(_is_same_file(file, changed) for changed in note.files))
+            for note in notes
+        ]
+
+
+def _kinds(kind: str) -> Sequence[str]:
+    if kind and kind not in (*KINDS, "memory"):
+        raise UsageError(f"unknown kind {kind!r}", f"Use one of: {', '.join(KINDS)}, memory.")
+    return MEMORY_KINDS if kind == "memory" else (kind,) if kind else KINDS
+
+
+def _is_same_file(wanted: str, changed: str) -> bool:
+    """Notes hold paths within the repository; people type a name, a folder or a full path."""
+    return f"/{wanted.lstrip('/')}/" in f"/{changed}/" or (wanted.startswith("/") and wanted.endswith(f"/{changed}"))

@@ -1,0 +1,62 @@
+"""Brings the indexes up to date with the vault."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from memvault import health
+from memvault.core.recovery import discard_indexes, self_healing
+from memvault.core.workspace import Progress, Workspace, no_progress
+from memvault.errors import ModelUnavailable
+
+
+@dataclass(frozen=True)
+class Indexed:
+    notes_read: int
+    passages_indexed: int
+    passages: int
+
+
+@dataclass(frozen=True)
+class Embedded:
+    embedded: int
+    missing: int
+    problem: str = ""
+
+
+def _never() -> bool:
+    return False
+
+
+@self_healing
+def index_keywords(
+    workspace: Workspace,
+    rebuild: bool = False,
+    progress: Progress = no_progress,
+    should_stop: Callable[[], bool] = _never,
+) -> Indexed:
+    """Read the notes that changed and index their new passages."""
+    if rebuild:
+        discard_indexes(workspace)
+    notes = workspace.catalog.refresh()
+    indexed = workspace.indexes.index_keywords(should_stop, progress)
+    workspace.indexes.tidy(should_stop)
+    health.record(str(workspace.home), str(workspace.root), "index")
+    return Indexed(notes, indexed, len(workspace.indexes.fulltext().corpus))
+
+
+@self_healing
+def embed(workspace: Workspace, progress: Progress = no_progress, should_stop: Callable[[], bool] = _never) -> Embedded:
+    """Give prose its vectors, downloading the model if need be. Having no model is not a failure."""
+    if workspace.config.backend == "off":
+        return Embedded(0, 0)
+    indexes = workspace.indexes
+    workspace.catalog.refresh()
+    embedded, problem = 0, ""
+    try:
+        if len(indexes.fulltext().corpus):
+            indexes.embedder(download=True, bulk=True)
+        embedded = indexes.embed(should_stop, progress, download=True)
+    except ModelUnavailable as error:
+        problem = str(error)
+    health.record(str(workspace.home), str(workspace.root), "vectors", problem)
+    return Embedded(embedded, len(indexes.unembedded(indexes.fulltext().corpus)), problem)

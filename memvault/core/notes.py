@@ -1,0 +1,101 @@
+"""Lists notes, finds one by any of its names, and reads it."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from memvault.core.filters import Filters
+from memvault.core.forgetting import forgotten_paths
+from memvault.core.recovery import self_healing
+from memvault.core.workspace import Workspace
+from memvault.errors import NotFound, UsageError
+from memvault.files import decode, read_if_present
+from memvault.model import Note, Turn
+from memvault.text import printable
+from memvault.vault import frontmatter, layout, turns
+from memvault.vault.session_writer import writer_of
+
+_TURNS_AROUND = 1
+
+
+@dataclass(frozen=True)
+class Content:
+    note: Note
+    turns: list[Turn]  # empty unless the note is a session
+    text: str
+    last_turn: int
+    subagents: list[Note]
+
+
+@self_healing
+def list_notes(workspace: Workspace, filters: Filters, limit: int | None = None) -> list[Note]:
+    """Most recently active first."""
+    workspace.catalog.refresh()
+    notes = _whole(workspace, workspace.catalog.notes())
+    since, until = filters.span()
+    admitted = [note for note, ok in zip(notes, filters.admit(notes), strict=True) if ok]
+    in_span = [note for note in admitted if note.updated >= since and note.created <= until]
+    return sorted(in_span, key=lambda note: (note.updated, note.id), reverse=True)[:limit]
+
+
+def resolve(workspace: Workspace, ref: str) -> Note:
+    """`ref` is an id, a host's session id, a unique prefix of either, or a path in the vault."""
+    catalog, name = workspace.catalog, printable(ref).strip()
+    catalog.refresh()
+    for condition in ("id = ?1", "session_id = ?1 AND kind = 'session'"):
+        if name and (notes := _whole(workspace, catalog.notes(condition, name))):
+            return notes[0]
+    is_path = name.lower().endswith(".md") or name.startswith(("/", "..")) or "/../" in name
+    if is_path or "/" in name:
+        path = os.path.relpath(name, workspace.root) if Path(name).is_absolute() else name.removeprefix("./")
+        layout.inside(workspace.root, path)
+        for note in catalog.notes_at(path) or catalog.notes_at(f"{path}.md"):
+            if notes := _whole(workspace, [note]):
+                return notes[0]
+    prefixed = "substr(id, 1, length(?1)) = ?1 OR (kind = 'session' AND parent_id = '' AND instr(session_id, ?1) = 1)"
+    notes = _whole(workspace, catalog.notes(prefixed, name.lower())) if name else []
+    if len(notes) > 1:
+        raise NotFound(
+            f"{name} fits {len(notes)} notes", f"Use more of the id: {', '.join(note.id for note in notes[:5])}."
+        )
+    if not notes:
+        raise NotFound(f"no note has the id or path {name!r}", "Search, or list the notes, to find its id.")
+    return notes[0]
+
+
+@self_healing
+def read(workspace: Workspace, ref: str, turn: int | None = None) -> Content:
+    """A whole note, or one turn of a session with those on either side."""
+    note = resolve(workspace, ref)
+
+    def body(path: str) -> str:
+        text = printable(decode(read_if_present(layout.inside(workspace.root, path)) or b""))
+        return workspace.redactor.redact(frontmatter.parse(text).body)
+
+    if note.kind != "session":
+        return Content(note, [], body(note.path).strip("\n"), 0, [])
+    joined = turns.join((writer_of(part), body(path)) for part, path in workspace.catalog.parts(note.id).items())
+    last = max((each.number for each in joined), default=0)
+    if turn is not None:
+        if not any(each.number == turn for each in joined):
+            raise UsageError(f"session {note.id} has no turn {turn}", f"Its last turn is {last}.")
+        joined = [each for each in joined if abs(each.number - turn) <= _TURNS_AROUND]
+    text = "\n\n".join(each.heading + each.text for each in joined)
+    return Content(note, joined, text, last, _whole(workspace, workspace.catalog.notes("parent_id = ?", note.id)))
+
+
+def _whole(workspace: Workspace, files: list[Note]) -> list[Note]:
+    """One note for each session, however many files it has, and none that is forgotten."""
+    forgotten = forgotten_paths(workspace) if files else {}
+    notes: dict[str, Note] = {}
+    for note in files:
+        if note.path not in forgotten:
+            key = note.id if note.kind == "session" else note.path
+            first = notes.setdefault(key, note)
+            notes[key] = replace(
+                first,
+                updated=max(first.updated, note.updated),
+                tags=tuple(dict.fromkeys(first.tags + note.tags)),
+                files=tuple(dict.fromkeys(first.files + note.files)),
+            )
+    return list(notes.values())

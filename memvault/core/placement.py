@@ -1,0 +1,88 @@
+"""Decides whether a session belongs in the vault, under which project, and which notes it links to."""
+
+import posixpath
+
+from memvault.core import hints
+from memvault.core.projects import Folders
+from memvault.core.workspace import Workspace
+from memvault.errors import Unparsable
+from memvault.model import Session
+from memvault.text import digest, printable
+from memvault.vault import layout, ledger
+from memvault.vault.ledger import Ledger
+from memvault.vault.session_writer import Placement, note_id_of, writer_of
+
+
+class Placer:
+    def __init__(self, workspace: Workspace, project: str) -> None:
+        self.folders = Folders(workspace)
+        self._workspace = workspace
+        self._project = project
+
+    @property
+    def settings(self) -> str:
+        """Changes when a transcript that was passed over should be looked at again."""
+        return digest(self._workspace.config.exclude)
+
+    def is_wanted(self, session: Session) -> bool:
+        family = [name for name in (session.session_id, session.parent_session_id) if name]
+        markers = (layout.marker_path(note_id_of(session.host, name)) for name in family)
+        is_forgotten = any((self._workspace.root / marker).exists() for marker in markers)
+        return not is_forgotten and not self.folders.is_excluded(session.cwd)
+
+    def project_of(self, session: Session) -> str:
+        """A session keeps the project that it was first given, and a subagent has its parent's."""
+        main = session.parent_session_id or session.session_id
+        for name in (session.session_id, main):
+            for note in self._workspace.catalog.notes("id = ? AND project != ''", note_id_of(session.host, name)):
+                return note.project
+        project = self._project or hints.recall(self._workspace, main).get("project")
+        return self._workspace.redactor.redact(printable(project or self.folders.checkout(session.cwd).project))
+
+    def place(self, session: Session) -> Placement:
+        workspace = self._workspace
+        note_id = note_id_of(session.host, session.session_id)
+        parts = workspace.catalog.parts(note_id)
+        writers = set(ledger.paths_of(workspace.root, note_id))
+        if writers - set(map(writer_of, parts)) or not all((workspace.root / path).exists() for path in parts.values()):
+            workspace.catalog.refresh()  # a pull, a rename or another scan came since ours began
+            parts = workspace.catalog.parts(note_id)
+        return Placement(
+            workspace.machine_id,
+            workspace.machine_name,
+            self.project_of(session),
+            parts,
+            relative=lambda path: self._relative(session, path),
+            links=lambda first_key: self._links(session, note_id, first_key),
+            keep_thinking=workspace.config.keep_thinking,
+        )
+
+    def link_subagents(self, note_id: str) -> None:
+        """For subagents that were captured before their parent."""
+        catalog, store = self._workspace.catalog, self._workspace.store
+        parent = catalog.notes("id = ?", note_id)[0]
+        for child in catalog.notes("parent_id = ?", note_id):
+            try:
+                store.revise(
+                    child.path, store.read(child.path) or b"", {"parent": layout.link_to(parent.path, parent.title)}
+                )
+            except Unparsable:
+                continue
+        store.apply()
+
+    def _relative(self, session: Session, path: str) -> str:
+        top = self.folders.checkout(session.cwd).top.replace("\\", "/").rstrip("/")
+        return posixpath.normpath(path.replace("\\", "/")).removeprefix(f"{top}/") if top else path
+
+    def _links(self, session: Session, note_id: str, first_key: str) -> dict[str, str]:
+        catalog = self._workspace.catalog
+        if session.parent_session_id:
+            parent_id = note_id_of(session.host, session.parent_session_id)
+            for parent in catalog.notes("id = ?", parent_id):
+                return {"parent_id": parent_id, "parent": layout.link_to(parent.path, parent.title)}
+            return {"parent_id": parent_id}
+        # A fork copies its origin's records, times included. Neither file says which of the two came first.
+        for note in catalog.notes("created = ? AND id != ?", int(session.started.timestamp()), note_id)[:20]:
+            if first_key in Ledger.load(self._workspace.root, note.id).turn_of:
+                return {"shares_history_with": layout.link_to(note.path, note.title)}
+        return {}

@@ -1,0 +1,91 @@
+"""Which project a folder or a typed name stands for."""
+
+import json
+import os
+from pathlib import Path
+
+from memvault.core.workspace import Workspace
+from memvault.files import read_if_present, write_atomic
+from memvault.locations import absolute
+from memvault.vault.project import Checkout, checkout_at, folder_name, normalise_remote, worktrees_of
+
+_MAX_SIBLINGS = 500
+
+
+def current_project() -> str:
+    if named := os.environ.get("MEMVAULT_PROJECT"):
+        return named
+    try:
+        folder = os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd()
+    except FileNotFoundError:
+        return ""
+    checkout = checkout_at(folder)
+    return checkout.project if checkout else folder_name(folder)
+
+
+def matching_projects(typed: str, known: set[str]) -> set[str]:
+    """The project of that name or address, else those whose name ends so: `shop` for `github.com/acme/shop`."""
+    wanted = {typed.casefold(), normalise_remote(typed)}
+    exact = {project for project in known if project.casefold() in wanted}
+    return exact or {project for project in known if project.casefold().endswith(f"/{typed.casefold()}")}
+
+
+class Folders:
+    """Finds the checkout of a session's folder, and remembers it for when the folder is gone."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._file = workspace.state / "folders.json"
+        self._excluded = [
+            Path(form(absolute(path))) for path in workspace.config.exclude for form in (str, os.path.realpath)
+        ]
+        self._found: dict[str, Checkout] = {}
+        try:
+            stored = json.loads(read_if_present(self._file) or "{}")
+            self._remembered = {top: Checkout(*values) for top, values in stored.items()}
+        except (ValueError, TypeError, AttributeError):
+            self._remembered = {}
+
+    def checkout(self, folder: str) -> Checkout:
+        if folder not in self._found:
+            found = self._find(folder) if folder.startswith("/") and "\0" not in folder else None
+            self._found[folder] = found or Checkout(folder_name(folder) or "unknown", folder, folder)
+        return self._found[folder]
+
+    def is_excluded(self, folder: str) -> bool:
+        """A worktree is excluded with its repository, wherever it lies."""
+        if not self._excluded or not folder.startswith("/") or "\0" in folder:
+            return False
+        checkout = self.checkout(folder)
+        in_main = os.path.normpath(os.path.join(checkout.main, os.path.relpath(folder, checkout.top)))
+        places = {Path(form(place)) for place in (folder, in_main) for form in (os.path.normpath, os.path.realpath)}
+        return any(place.is_relative_to(excluded) for place in places for excluded in self._excluded)
+
+    def _find(self, folder: str) -> Checkout | None:
+        path = Path(folder)
+        if not os.path.isdir(folder):
+            for parent in (path, *path.parents):
+                if os.path.isdir(parent):
+                    break
+                if known := self._remembered.get(str(parent)) or self._as_deleted_worktree(parent):
+                    return known
+        checkout = checkout_at(folder)
+        if checkout:
+            self._remember(checkout)
+        return checkout
+
+    def _as_deleted_worktree(self, path: Path) -> Checkout | None:
+        try:
+            siblings = sorted(path.parent.iterdir())[:_MAX_SIBLINGS]
+        except OSError:
+            return None
+        for sibling in siblings:
+            if str(path) in worktrees_of(sibling) and (checkout := checkout_at(str(sibling))):
+                return checkout._replace(top=str(path))
+        return None
+
+    def _remember(self, checkout: Checkout) -> None:
+        tops = [checkout.top, checkout.main, *worktrees_of(Path(checkout.top))]
+        news = {top: checkout._replace(top=top) for top in tops}
+        if any(self._remembered.get(top) != known for top, known in news.items()):
+            self._remembered |= news
+            write_atomic(self._file, json.dumps(self._remembered).encode())

@@ -1,0 +1,81 @@
+"""Merges a fetched commit away from the work tree, then brings the files up to it."""
+
+from memvault.core.workspace import Workspace
+from memvault.errors import GitError, UsageError
+from memvault.vault import layout, merge_tree
+from memvault.vault.draft import drafting
+from memvault.vault.merge_tree import Blobs
+from memvault.vault.repository import Tree
+from memvault.vault.store import check_format
+
+
+def take_in(workspace: Workspace, incoming: str) -> list[str]:
+    """Use under the write lock, after a commit. Returns the paths that changed."""
+    repository = workspace.repository
+    head = repository.head()
+    base = repository.ask("merge-base", head, incoming) if head else ""
+    if base == incoming:
+        return []
+    blobs = Blobs(repository.read)
+    ours, theirs = repository.tree(head), repository.tree(incoming)
+    _require_vault(theirs, blobs)
+    target, merged = incoming, theirs
+    if base != head:
+        ancestor = repository.tree(base) if base else _skeleton_in(ours, theirs, blobs)
+        merged = merge_tree.merge(ancestor, ours, theirs, blobs)
+        target = commit_tree(workspace, ours, merged, blobs, "Merge", [head, incoming])
+    return check_out(workspace, (head, target), ours, merged, blobs)
+
+
+def commit_tree(workspace: Workspace, old: Tree, new: Tree, blobs: Blobs, message: str, parents: list[str]) -> str:
+    """`old` is the first parent's tree."""
+    with drafting(workspace.repository) as draft:
+        for path in old.keys() - new.keys():
+            draft.delete(path)
+        for path, entry in new.items():
+            if old.get(path) != entry:
+                draft.put(path, blobs.new[entry.blob]) if entry.blob in blobs.new else draft.link(path, entry)
+        return draft.commit(message, parents)
+
+
+def check_out(workspace: Workspace, move: tuple[str, str], old: Tree, new: Tree, blobs: Blobs) -> list[str]:
+    """A file with uncommitted changes gets the incoming change merged into it, and stays uncommitted."""
+    store = workspace.store
+    changed = {path for path in old.keys() | new.keys() if old.get(path) != new.get(path)}
+    uncommitted = {path for path in workspace.repository.status() if layout.is_note(path)}
+    paths = {path for path in changed | uncommitted if _is_ours_to_write(workspace, path, old, new)}
+    on_disk: Tree = {}
+    for path in paths:
+        if (data := store.read(path)) is not None:
+            is_clean = path in old and old[path].blob == merge_tree.blob_id(data)
+            on_disk[path] = old[path] if is_clean else blobs.add(data)
+    before, after = ({path: tree[path] for path in paths if path in tree} for tree in (old, new))
+    wanted = after if on_disk == before else merge_tree.merge(before, on_disk, after, blobs, one_wins=True)
+    for path in on_disk.keys() | wanted.keys():
+        if on_disk.get(path) != wanted.get(path):
+            current = blobs.read(on_disk[path]) if path in on_disk else None if path in paths else store.read(path)
+            store.replace(path, current, blobs.read(wanted[path]) if path in wanted else None)
+    store.apply(move)
+    return sorted(changed)
+
+
+def _is_ours_to_write(workspace: Workspace, path: str, old: Tree, new: Tree) -> bool:
+    """Symlinks, submodules and paths that lead elsewhere stay in git, and are not made on disk."""
+    try:
+        layout.inside(workspace.root, path)
+    except UsageError:
+        return False
+    return all(tree[path].is_file for tree in (old, new) if path in tree)
+
+
+def _skeleton_in(ours: Tree, theirs: Tree, blobs: Blobs) -> Tree:
+    """Two vaults that began apart still began alike."""
+    return {path: blobs.add(data) for path, data in layout.skeleton().items() if path in ours and path in theirs}
+
+
+def _require_vault(tree: Tree, blobs: Blobs) -> None:
+    if layout.FORMAT_FILE in tree:
+        check_format(blobs.read(tree[layout.FORMAT_FILE]), "the remote vault")
+    elif not layout.looks_like_notes(tree):
+        remedy = "Use an empty private repository: `memvault init --remote URL`."
+        raise GitError("the remote holds another project, not a vault", remedy)

@@ -1,0 +1,64 @@
+"""Creates a vault, or joins the one at a remote."""
+
+import os
+from pathlib import Path
+
+from memvault import config
+from memvault.core.commit import commit
+from memvault.core.workspace import Workspace
+from memvault.errors import MemvaultError, UsageError
+from memvault.locks import locked
+from memvault.vault import layout
+
+
+def create_vault(workspace: Workspace, remote: str = "") -> bool:
+    """Safe to repeat, and keeps whatever the folder holds. Uses no network. Says whether the vault is new."""
+    root, repository = workspace.root, workspace.repository
+    if remote.startswith("-"):
+        raise UsageError(f"{remote} is not the address of a git repository")
+    is_new = not workspace.exists
+    if is_new:
+        _require_suitable(workspace)
+    root.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with locked(workspace.state / "sync.lock", "syncing"):
+        if not (repository.git_dir / "HEAD").exists():
+            repository.run("init", "--quiet", "--template=")
+            repository.run("symbolic-ref", "HEAD", "refs/heads/main")
+        with workspace.store.writing():
+            if workspace.store.read(layout.FORMAT_FILE) is None:
+                _add_skeleton(workspace)
+        if remote:
+            # Git would read a relative path from the vault, not from where it was typed.
+            is_folder = os.path.exists(os.path.expanduser(remote))
+            workspace.remote.point_to(os.path.abspath(os.path.expanduser(remote)) if is_folder else remote)
+    commit(workspace, "Begin the vault" if is_new else "")
+    return is_new
+
+
+def make_default(workspace: Workspace, force: bool) -> None:
+    """Hooks find the vault through the config. Unless forced, a vault that is in use keeps its place there."""
+    configured = Workspace(workspace.config.vault, str(workspace.home))
+    if configured.root != workspace.root and (force or not configured.exists):
+        config.save(workspace.home, "vault", [str(workspace.root)])
+
+
+def _require_suitable(workspace: Workspace) -> None:
+    root, repository = workspace.root, workspace.repository
+    remedy = "Choose a folder of its own, such as ~/memory-vault."
+    if root.exists() and not root.is_dir():
+        raise MemvaultError(f"{root} is a file", remedy)
+    if Path.home().resolve().is_relative_to(root) or workspace.home.resolve().is_relative_to(root):
+        raise MemvaultError(f"a vault at {root} would hold your home folder or memvault's local state", remedy)
+    if repository.git_dir.exists():
+        files = repository.ask("ls-files", "-z").split("\0")
+        if repository.git_dir.is_file() or not layout.looks_like_notes(filter(None, files)):
+            raise MemvaultError(f"{root} is the repository of another project", remedy)
+
+
+def _add_skeleton(workspace: Workspace) -> None:
+    for path, data in layout.skeleton().items():
+        old = workspace.store.read(path)
+        if old is None:
+            workspace.store.replace(path, None, data)
+        elif path.startswith(".git") and data not in old:
+            workspace.store.replace(path, old, old.rstrip(b"\n") + b"\n" + data)

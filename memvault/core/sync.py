@@ -1,0 +1,93 @@
+"""Commit, fetch, merge, push. The network is used outside the write lock, so it never holds up a save."""
+
+import random
+import time
+from dataclasses import dataclass, field
+
+from memvault import health
+from memvault.core.commit import Committed, commit
+from memvault.core.pull import take_in
+from memvault.core.workspace import Workspace
+from memvault.errors import GitError, MemvaultError, explain
+from memvault.locks import locked
+from memvault.text import count
+from memvault.vault import layout
+
+_ATTEMPTS = 8
+
+
+class NotesVanished(MemvaultError):
+    def __init__(self, number: int) -> None:
+        remedy = "Run `memvault sync --restore` to get them back, or `memvault sync --yes` to delete them everywhere."
+        super().__init__(f"{count(number, 'note')} vanished from the vault at once, so nothing was synced", remedy)
+
+
+@dataclass
+class Synced:
+    remote: str = ""
+    committed: int = 0
+    pulled: int = 0
+    pushed: bool = False
+    conflicts: list[str] = field(default_factory=list)
+    held_back: dict[str, str] = field(default_factory=dict)
+
+
+def sync(workspace: Workspace, allow_deletions: bool = False) -> Synced:
+    """Pushes only to a remote that the user has agreed to. With no remote it commits and succeeds."""
+    try:
+        with locked(workspace.state / "sync.lock", "syncing"):
+            synced = _sync(workspace, allow_deletions)
+    except Exception as error:
+        health.record(str(workspace.home), str(workspace.root), "sync", workspace.redactor.redact(explain(error)))
+        raise
+    health.record(str(workspace.home), str(workspace.root), "sync")
+    return synced
+
+
+def restore_deleted(workspace: Workspace) -> int:
+    """Bring back the committed files that are missing from the folder. Returns how many."""
+    store, repository = workspace.store, workspace.repository
+    with store.writing():
+        missing = [path for path in repository.status() if not (workspace.root / path).exists()]
+        for path in missing:
+            store.replace(path, None, repository.read_committed(path))
+    return len(missing)
+
+
+def shown_url(workspace: Workspace) -> str:
+    return workspace.redactor.redact(workspace.remote.url)
+
+
+def _sync(workspace: Workspace, allow_deletions: bool) -> Synced:
+    remote, repository = workspace.remote, workspace.repository
+    synced = Synced(shown_url(workspace))
+
+    def record(committed: Committed) -> None:
+        synced.committed += committed.files
+        synced.held_back = committed.held_back
+        if committed.vanished:
+            raise NotesVanished(len(committed.vanished))
+
+    record(commit(workspace, allow_deletions=allow_deletions))
+    if not synced.remote:
+        return synced
+    for attempt in range(_ATTEMPTS):
+        branch = remote.fetch()
+        tip = remote.tip(branch)
+        with workspace.store.writing():
+            remote.track(branch)
+            if tip and repository.ask("merge-base", "HEAD", tip) != tip:
+                record(commit(workspace))
+                changed = take_in(workspace, tip)
+                synced.pulled += sum(map(layout.is_note, changed))
+                copies = [path for path in changed if layout.original_of(path) != path]
+                synced.conflicts += [path for path in copies if (workspace.root / path).exists()]
+                record(commit(workspace))  # what another machine forgot goes before anything is pushed
+            head = repository.head()
+        if head in (tip, "") or not remote.is_agreed:
+            return synced
+        if remote.push(head, branch):
+            synced.pushed = True
+            return synced
+        time.sleep(random.uniform(0, 0.1 * 2 ** min(attempt, 4)))
+    raise GitError(f"the remote moved during each of {_ATTEMPTS} pushes", "Run `memvault sync` again.")

@@ -1,0 +1,105 @@
+"""The open resources of one vault on this machine. Each opens on first use."""
+
+import os
+import platform
+import uuid
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from memvault import config
+from memvault.errors import MemvaultError
+from memvault.files import write_temporary
+from memvault.index.catalog import Catalog
+from memvault.locations import absolute, private_folder, state_home
+from memvault.redact import Redactor
+from memvault.text import digest
+from memvault.vault import layout
+from memvault.vault.remote import Remote
+from memvault.vault.repository import Repository
+from memvault.vault.store import Store
+
+if TYPE_CHECKING:
+    from memvault.index.indexes import Indexes
+
+# Called with the amount done and the amount in all.
+Progress = Callable[[int, int], None]
+
+
+def no_progress(done: int, total: int) -> None:
+    pass
+
+
+class Workspace:
+    def __init__(self, vault: str | None = None, home: str | None = None) -> None:
+        self.home = Path(home or state_home())
+        self.config = config.load(self.home)
+        self.root = Path(absolute(vault or os.environ.get("MEMVAULT_VAULT") or self.config.vault)).resolve()
+        self.redactor = Redactor(self.config.redact_patterns, self.config.redact_allow, self.config.redact_emails)
+        self.repository = Repository(self.root)
+        self.remote = Remote(self.repository, self.config.sync_timeout)
+
+    @classmethod
+    def open(cls, vault: str | None = None, home: str | None = None) -> Self:
+        """A workspace whose vault exists."""
+        workspace = cls(vault, home)
+        if not workspace.exists:
+            remedy = "Run `memvault init` to create one, or name yours with --vault or MEMVAULT_VAULT."
+            raise MemvaultError(f"there is no vault at {workspace.root}", remedy)
+        return workspace
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.repository.close()
+        for name in ("indexes", "catalog"):
+            if name in self.__dict__:
+                self.__dict__.pop(name).close()
+
+    @property
+    def exists(self) -> bool:
+        return (self.root / layout.FORMAT_FILE).is_file() or self.repository.scratch.is_dir()
+
+    @cached_property
+    def state(self) -> Path:
+        """This vault's own corner of the local state."""
+        return Path(private_folder(str(self.home), "vaults", digest(self.root)))
+
+    @cached_property
+    def store(self) -> Store:
+        if not self.repository.git_dir.is_dir():
+            raise MemvaultError(f"{self.root} is not a git repository", "Run `memvault init`; it keeps your notes.")
+        return Store(self.repository, self.state / "write.lock", self.redactor)
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        settings = digest(self.config.redact_patterns, self.config.redact_allow, self.config.redact_emails)
+        return Catalog(self.state / "index" / "catalog.sqlite", self.root, self.redactor, settings)
+
+    @cached_property
+    def indexes(self) -> "Indexes":
+        from memvault.index.indexes import Indexes  # numpy and Whoosh: capture and sync do without
+
+        return Indexes(self.state, self.catalog, self.config)
+
+    @cached_property
+    def machine_id(self) -> str:
+        file = Path(private_folder(str(self.home))) / "machine-id"
+        if not file.exists():
+            candidate = write_temporary(self.home, uuid.uuid4().hex.encode(), like=file)
+            try:
+                os.link(candidate, file)  # the first of several processes wins
+            except FileExistsError:
+                pass
+            finally:
+                candidate.unlink()
+        return file.read_text().strip()
+
+    @property
+    def machine_name(self) -> str:
+        return self.config.machine or platform.node().partition(".")[0]

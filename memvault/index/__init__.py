@@ -1,0 +1,1 @@
+"""Local indexes. All of them are rebuilt from the vault alone."""

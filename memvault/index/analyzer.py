@@ -1,0 +1,78 @@
+"""Splits text into the terms that are indexed and searched. Made for prose mixed with code."""
+
+import re
+import unicodedata
+from functools import cache, lru_cache
+from typing import Any
+
+_CJK = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff"
+# Python's \w leaves out combining marks, which would cut Hindi or Tamil words apart.
+_LETTER = rf"(?:[^\W{_CJK}]|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff])"
+WORD = re.compile(
+    rf"[{_CJK}]+|[vV]?\d+(?:\.\d+)+(?!\w)|\b[A-Za-z](?:\+\+|#)(?![A-Za-z])"
+    rf"|{_LETTER}+(?:[.-]{_LETTER}+){{0,8}}(?:['’](?:s|t|re|ve|ll|d|m)\b)?"
+)
+_IS_CJK = re.compile(f"[{_CJK}]")
+_VERSION = re.compile(r"[vV]?(\d+(?:\.\d+)+)")
+_PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_ACCENT = re.compile("[\u0300-\u036f]")
+_PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+_MAX_WORD = 100
+
+
+def words(text: str) -> list[str]:
+    return WORD.findall(text if text.isascii() else unicodedata.normalize("NFKC", text))
+
+
+def terms(text: str) -> list[str]:
+    return [term for word in words(text) for term in terms_of(word)]
+
+
+@lru_cache(maxsize=200_000)
+def terms_of(word: str) -> tuple[str, ...]:
+    """The whole word first, then its parts: `refreshAccessToken` is also `refresh`, `access` and `token`."""
+    if is_cjk(word):
+        return (*(word[index : index + 2] for index in range(len(word) - 1)), *word)
+    if version := _VERSION.fullmatch(word):
+        numbers = version[1].split(".")[:8]
+        return tuple(".".join(numbers[:end]) for end in range(len(numbers), 1, -1))
+    word = re.sub(r"['’](?:s|re|ve|ll|d|m)$|['’]", "", word)
+    whole = fold(re.sub(r"[_.-]", "", word))[:_MAX_WORD]
+    if not whole:
+        return ()
+    pieces = [piece for piece in re.split(r"[_.-]+", word[: _MAX_WORD * 2]) if piece]
+    parts = [part for piece in pieces for part in _parts(piece)]
+    if len(parts) < 2:
+        return (stem(whole),)
+    return tuple(dict.fromkeys(stem(fold(part)) for part in (whole, *pieces, *parts)))
+
+
+def is_cjk(word: str) -> bool:
+    return _IS_CJK.match(word) is not None
+
+
+def fold(text: str) -> str:
+    """Without case and accents."""
+    if text.isascii():
+        return text.lower()
+    bare = _ACCENT.sub("", unicodedata.normalize("NFKD", text).casefold())
+    return unicodedata.normalize("NFC", bare).translate(_PLAIN_LETTERS)
+
+
+def stem(word: str) -> str:
+    return str(_stemmer().stemWord(word)) if word.isascii() and word.isalpha() else word
+
+
+def _parts(piece: str) -> list[str]:
+    if not piece.isascii() or not piece.isalnum():
+        return [piece]
+    parts = _PART.findall(piece)
+    # A hash or base64 falls into crumbs that would match anything.
+    return [piece] if len(parts) > 2 and len(piece) < 2.6 * len(parts) else parts
+
+
+@cache
+def _stemmer() -> Any:
+    import Stemmer
+
+    return Stemmer.Stemmer("english", 0)

@@ -1,0 +1,98 @@
+"""Reads a file into what the catalog keeps of it: a note's properties, and passages to search."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from memvault.dates import parse_time
+from memvault.files import decode
+from memvault.model import KINDS, Note
+from memvault.redact import Redactor
+from memvault.text import printable
+from memvault.vault import frontmatter, layout, turns
+
+# Prose must fit the embedding model's window of 256 tokens.
+_PROSE_SIZE = 900
+_FOLDED_SIZE = 2400
+_BREAKS = ("\n\n", "\n", ". ", "。", " ")
+
+
+class Passage(NamedTuple):
+    turn: int  # 0 outside a session's turns
+    is_user: bool
+    is_prose: bool
+    at: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Parsed:
+    note: Note
+    part: str
+    problem: str
+    passages: list[Passage]
+
+
+def parse(path: str, data: bytes, modified: float, redactor: Redactor) -> Parsed:
+    document = frontmatter.parse(printable(decode(data)))
+    is_copy = layout.original_of(path) != path
+    kind = document.text("kind").lower()
+    created = parse_time(document.text("created")) or parse_time(document.text("date"))
+    created = created or datetime.fromtimestamp(max(int(modified), 0), UTC)
+    heading = re.match(r"\s*# +(.+)", document.body)
+    tags = [tag for item in document.items("tags") for tag in re.findall(r"[^\s,#]+", redactor.redact(item).lower())]
+    note = Note(
+        id=(not is_copy and document.text("id")) or layout.id_by_path(path),
+        kind=kind if kind in KINDS and not is_copy else "note",
+        title=redactor.redact(
+            document.text("title") or (heading[1] if heading else printable(PurePosixPath(path).stem))
+        ),
+        project=redactor.redact(document.text("project")),
+        path=path,
+        created=created,
+        updated=parse_time(document.text("ended")) or parse_time(document.text("updated")) or created,
+        session_id="" if is_copy else document.text("session_id"),
+        host=document.text("host"),
+        parent_id=document.text("parent_id"),
+        tags=tuple(tags),
+        files=tuple(document.items("files")),
+    )
+    # A secret pasted by hand is in the file, but must not spread to the indexes.
+    passages = list(_passages(note, document, redactor))
+    return Parsed(note, document.text("part"), document.problem, passages)
+
+
+def _passages(note: Note, document: frontmatter.Document, redactor: Redactor) -> Iterator[Passage]:
+    created = int(note.created.timestamp())
+    labels = " ".join([*note.tags, *map(redactor.redact, document.items("aliases"))])
+    body = redactor.redact(document.body)
+    numbered = turns.split(body) if note.kind == "session" else []
+    opening = " ".join((numbered[0].text if numbered else body)[:2000].split())
+    title = "" if note.title.rstrip("…")[:60] in opening else note.title
+    lead = f"{title} {labels}".strip()
+    if not numbered:
+        yield from (Passage(0, True, True, created, text) for text in _chunks(f"{lead}\n{body}", _PROSE_SIZE))
+    elif lead:
+        first = numbered[0]
+        yield Passage(first.number, True, True, int(first.at.timestamp()) if first.at else created, lead)
+    for turn in numbered:
+        at = int(turn.at.timestamp()) if turn.at else created
+        sections = list(turns.sections(turn.text))
+        for is_prose, size in ((True, _PROSE_SIZE), (False, _FOLDED_SIZE)):
+            text = "\n\n".join(text for prose, text in sections if prose == is_prose)
+            yield from (Passage(turn.number, turn.role == "user", is_prose, at, chunk) for chunk in _chunks(text, size))
+
+
+def _chunks(text: str, size: int) -> Iterator[str]:
+    start = 0
+    while start < len(text):
+        end = start + size
+        if end < len(text):
+            positions = (text.rfind(gap, start + size // 2, end) for gap in _BREAKS)
+            end = next((position + 1 for position in positions if position > 0), end)
+        if chunk := text[start:end].strip():
+            yield chunk
+        start = end

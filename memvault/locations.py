@@ -1,0 +1,31 @@
+"""Where memvault's own files are. Hooks import this, so it uses `os.path` and not pathlib."""
+
+import os
+
+DEFAULT_HOME = "~/.memvault"
+DEFAULT_VAULT = "~/memory-vault"
+
+
+def absolute(path: str) -> str:
+    return os.path.abspath(os.path.expanduser(path))
+
+
+def state_home() -> str:
+    return absolute(os.environ.get("MEMVAULT_HOME") or DEFAULT_HOME)
+
+
+def private_folder(home: str, *names: str) -> str:
+    """Make a folder of the local state, readable by its owner alone."""
+    path = home
+    os.makedirs(path, mode=0o700, exist_ok=True)
+    for name in names:
+        path = os.path.join(path, name)
+        os.makedirs(path, mode=0o700, exist_ok=True)
+    return path
+
+
+def bundled(name: str) -> str:
+    """`hooks` or `vault`: inside the package in a wheel, beside it in a checkout."""
+    package = os.path.dirname(os.path.abspath(__file__))
+    inside = os.path.join(package, "bundled", name)
+    return inside if os.path.isdir(inside) else os.path.join(os.path.dirname(package), name)

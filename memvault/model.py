@@ -1,0 +1,116 @@
+"""The plain data that passes between layers."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal
+
+Role = Literal["user", "assistant"]
+
+MEMORY_KINDS = ("correction", "preference", "decision", "warning", "learning", "fact", "task")
+KINDS = ("session", "summary", "handoff", "insight", "synthesis", "entity", "note", *MEMORY_KINDS)
+MODES = ("hybrid", "keyword", "semantic")
+
+
+@dataclass(kw_only=True, slots=True)
+class Event:
+    """Something that happened in a session. `key` is the same whenever and wherever it is read."""
+
+    key: str
+    role: Role | None  # None stays with whichever side is speaking
+    at: datetime | None = None
+    cwd: str = ""
+
+
+@dataclass(kw_only=True, slots=True)
+class Speech(Event):
+    text: str
+    label: str = ""
+    replaces: str = ""  # the key of the prompt that a rewind abandoned
+    twin: str = ""  # another key under which the same words may already be captured
+
+
+@dataclass(kw_only=True, slots=True)
+class ToolCall(Event):
+    name: str
+    subject: str = ""
+    detail: str = ""
+    language: str = ""
+    files: tuple[str, ...] = ()
+    result_key: str = ""  # empty until the result has arrived
+    output: str = ""
+    output_is_prose: bool = False
+    failed: bool = False
+
+
+@dataclass(kw_only=True, slots=True)
+class Aside(Event):
+    title: str
+    text: str = ""
+    is_thinking: bool = False
+    is_output: bool = False
+
+
+@dataclass
+class Session:
+    """One conversation, read lazily. The fields after `events` are final once those are consumed."""
+
+    host: str
+    session_id: str
+    cwd: str
+    started: datetime
+    parent_session_id: str = ""
+    agent: str = ""
+    events: Iterable[Event] = ()
+    titles: list[str] = field(default_factory=list)  # given by the host; the best is last
+    branch: str = ""
+    model: str = ""
+
+
+@dataclass
+class Reading:
+    """What a reader reports besides sessions. The bookmark lets the next reading skip what it saw."""
+
+    bookmark: dict[str, Any] = field(default_factory=dict)
+    resumed: bool = False
+    problems: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Turn:
+    number: int
+    role: Role
+    at: datetime | None
+    text: str
+
+    @property
+    def heading(self) -> str:
+        when = f" · {self.at:%Y-%m-%d %H:%M} UTC" if self.at else ""
+        return f"# {self.number} · {self.role.capitalize()}{when}\n\n" if self.number else ""
+
+
+@dataclass(frozen=True)
+class Note:
+    id: str
+    kind: str
+    title: str
+    project: str
+    path: str
+    created: datetime
+    updated: datetime
+    session_id: str = ""
+    host: str = ""
+    parent_id: str = ""
+    tags: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "id": self.id,
+            "kind": self.kind,
+            "title": self.title,
+            "project": self.project or None,
+            "path": self.path,
+            "date": self.created.date().isoformat(),
+            "session_id": self.session_id or None,
+        }

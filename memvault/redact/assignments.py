@@ -1,0 +1,135 @@
+"""Secrets known by their name: `DB_PASSWORD=…`, `"apiKey": "…"`, `--token …`, "the password is …".
+
+Code that only passes a secret around (`password = os.environ["X"]`) is left alone.
+"""
+
+import re
+from collections.abc import Iterator
+
+from memvault.redact.values import Secret, is_placeholder, looks_random
+
+_SUFFIX = r"(?:[_-]?(?:key|base|value|data|hash|prod|production|dev|staging|test|live|old|new|\d{1,2})){0,3}+"
+_SEPARATOR = (
+    r"(?P<separator>(?:\\?[\"']\]?|\*\*|`)?[ \t]{0,30}+(?::[ \t]?(?:str|string|&str)[ \t]?=|:=|=>|=(?!=)|:(?![:/]))"
+    r"(?:\*\*(?= ))?[ \t]{0,30}+|[ \t](?:(?:is|was|to):?[ \t])?)"
+)
+_WORDS = ("pass(?:word|wd|phrase)?", "pwd", "secret", "token", "key", "auth", "credentials?")
+_NAMES = [re.compile(f"(?P<word>{word}){_SUFFIX}{_SEPARATOR}") for word in _WORDS]
+_VALUE = re.compile(
+    r"""[brf]?\\"(?P<escaped>[^"\\\n]{1,8000}+)"""
+    r"""|[brf]?"(?P<double>(?:[^"\\\n]|\\.){1,8000}+)"""
+    r"""|[brf]?'(?P<single>[^'\n]{1,8000}+)"""
+    r"""|`(?P<ticked>[^`\s]{1,8000}+)`"""
+    r"""|(?P<bare>(?:[^\s"'`\\]|\\(?![nrt"]))++)"""
+)
+_SECRET_KEY = re.compile(
+    r"(?:api|access|secret|private|auth|account|app|client|encryption|signing|master|license|service|role|shared|"
+    r"subscription|session|deploy|admin|hmac|jwt|aes|consumer)[_. -]?$"
+)
+_NOT_SECRET = re.compile(
+    r"(?:by|com|sur|tres|over|first|second|single|multi|render|page|next|pad|eos|bos|unk|o|old)[_-]?$"
+)
+_CODE = re.compile(r"[&*!@]?[A-Za-z_$][\w$]*+(?:(?:\??\.|::|->)[A-Za-z_$][\w$]*+)*+(?P<call>[(\[<{].*)?[!?]?")
+_NAME_LIKE = re.compile(r"[A-Za-z]+\d{0,3}(?:[_./:-]+[A-Za-z]+\d{0,3})*|[~.]{0,2}/[\w./-]{0,200}|https?://.*")
+_MENTION = re.compile(r"(?i)pass(?:word|wd|phrase)|pwd|secret|token|key|credential")
+_NEXT_PARAMETER = re.compile(r"[&;,][\w .-]{1,40}=")
+_MAX_BARE = 8000
+
+
+def find(text: str, lower: str) -> Iterator[Secret]:
+    for pattern in _NAMES:
+        done = 0
+        for name in pattern.finditer(lower):
+            if name.start() < done:
+                continue
+            strength = _strength(text, lower, name)
+            value = strength and _VALUE.match(text, name.end(), name.end() + _MAX_BARE)
+            if value:
+                if secret := _judge(text, name, value, is_password=strength == "password"):
+                    done = secret.end
+                    yield secret
+                elif len(value[0]) > 200:
+                    done = value.end()  # each long run is looked at once
+
+
+def _strength(text: str, lower: str, name: re.Match[str]) -> str:
+    """`password` if any value is a secret, `token` if only a random-looking one is, else nothing."""
+    before = lower[max(name.start() - 60, 0) : name.start()]
+    word, separator = name["word"], name["separator"]
+    if separator in (" ", "\t") and not re.search(r"(?:^|\s)--[\w-]*$|\b(?:env|set|configure set) [\w.]*$", before):
+        return ""
+    if word == "key":
+        in_variable = before.endswith("_") and text[name.start() : name.end("word")].isupper()
+        public = before.endswith(("public_", "publishable_", "cache_", "primary_", "foreign_", "sort_", "partition_"))
+        return (
+            "token" if _SECRET_KEY.search(before) or (in_variable and not public) or before[-1:] in ("?", "&") else ""
+        )
+    if word in ("pass", "pwd"):
+        # Alone these are also a test result and the working directory.
+        joined = before[-1:] in ("_", ";") or before.endswith("--")
+        return "" if _NOT_SECRET.search(before) else "password" if joined else "token"
+    if word.startswith("pass"):
+        return "password"
+    if word == "token" and re.search(r"(?:page|next|continuation|pad|eos|bos|unk)[_-]?$", before):
+        return ""
+    is_variable = text[name.start() : name.end("word")].isupper() and separator == "="
+    return "password" if word == "secret" and is_variable else "token"
+
+
+def _judge(text: str, name: re.Match[str], match: re.Match[str], is_password: bool) -> Secret | None:
+    form = match.lastgroup or ""
+    value, start = match[form], match.start(form)
+    separator = name["separator"]
+    in_prose = separator.strip(" \t:") in ("is", "was", "to")
+    if form == "bare":
+        if parameter := _NEXT_PARAMETER.search(value):
+            value = value[: parameter.start()]
+        if is_placeholder(value):
+            return None
+        value = value.rstrip(",;)]}." if in_prose else ",;)]}")
+    elif separator in ("=", ":") and value[0] in " ,)+;":
+        return None  # the quote closes a string that ends with the name
+    if len(value) < (4 if is_password else 8) or is_placeholder(value) or ("[REDACTED" in value and len(value) < 40):
+        return None
+    if in_prose:
+        found = " " not in value and len(value) >= 6 and looks_random(value) and (is_password or _is_opaque(value))
+    elif form == "bare":
+        found = _bare_is_secret(text, name, value, is_password)
+    elif is_password:
+        found = not (_MENTION.search(value) and re.fullmatch(r"[A-Za-z_ .:/'-]+", value)) and "[REDACTED" not in value
+    else:
+        found = " " not in value and _is_opaque(value)
+    return Secret(start, start + len(value), "password" if is_password else "secret") if found else None
+
+
+def _bare_is_secret(text: str, name: re.Match[str], value: str, is_password: bool) -> bool:
+    separator = name["separator"]
+    if value[0] in "{[(<|>=" or (value[0] == "-" and separator.isspace()):
+        return False
+    code = _CODE.fullmatch(value)
+    is_variable = separator == "=" and text[name.start() : name.end("word")].isupper()
+    if code and (code["call"] or not value.replace("_", "").isalnum()) and _is_expression(value, code):
+        return False
+    if not is_password:
+        return _is_opaque(value) or (is_variable and len(value) >= 16 and value.isalpha())
+    if is_variable or not code or any(character.isdigit() for character in value):
+        return not value.startswith(("/", "~/", "./"))
+    # A plain word: a password in a config file or a flag, a variable in code, or the start of a sentence.
+    after = text[name.end() + len(value) : name.end() + len(value) + 2]
+    ends = after[:1] in ("", "\n", '"', "'", "&") or after == " #"
+    is_setting = separator in ("=", " ") and after[:1] not in (",", ")")
+    return not _MENTION.search(value) and (is_setting or (ends and ":" in separator and "=" not in separator))
+
+
+def _is_expression(value: str, code: re.Match[str]) -> bool:
+    head = value[: code.start("call")] if code["call"] else value
+    names = re.split(r"\??\.|::|->", head.strip("&*!@?"))
+    is_path = bool(code["call"]) or len(names) > 1
+    return is_path and all(re.fullmatch(r"[A-Za-z_$]+(?:\d{1,3}[A-Za-z_]*)?", part) for part in names)
+
+
+def _is_opaque(value: str) -> bool:
+    """Random enough to be a credential, and not a name, path or address."""
+    if not looks_random(value) or "[REDACTED" in value:
+        return False
+    return not _NAME_LIKE.fullmatch(value[:300]) or (value.isalnum() and len(value) >= 12)

@@ -1,0 +1,58 @@
+"""Runs the rules and joins what they find."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from memvault.redact import assignments, blocks, tokens
+from memvault.redact.values import Secret
+
+_MARKER = re.compile(r"\[REDACTED:[a-z-]+\]")
+_EMAIL = re.compile(r"(?<![\w.+-])(?!git@)[\w.+-]{1,64}+@(?:[A-Za-z0-9-]{1,63}+\.){1,8}[A-Za-z]{2,24}\b")
+_MAX_PASSES = 4
+
+
+class Redactor:
+    def __init__(self, patterns: Sequence[str] = (), allow: Sequence[str] = (), emails: bool = False) -> None:
+        self._own = [("custom", re.compile(pattern)) for pattern in patterns]
+        if emails:
+            self._own.append(("email", _EMAIL))
+        self._allow = [re.compile(pattern) for pattern in allow]
+
+    def find(self, text: str) -> list[Secret]:
+        """The secrets in `text`, in order and not overlapping."""
+        found: list[Secret] = []
+        for secret in sorted(self._candidates(text), key=lambda secret: (secret.start, -secret.end)):
+            value = text[secret.start : secret.end]
+            if secret.kind != "private" and any(allowed.fullmatch(value) for allowed in self._allow):
+                continue
+            if found and secret.start < found[-1].end:
+                found[-1] = found[-1]._replace(end=max(found[-1].end, secret.end))
+            else:
+                found.append(secret)
+        return found
+
+    def redact(self, text: str) -> str:
+        # A replacement can put a value next to a name, so go on until nothing is left to find.
+        for _ in range(_MAX_PASSES):
+            secrets = self.find(text)
+            if not secrets:
+                break
+            pieces, position = [], 0
+            for secret in secrets:
+                pieces += [text[position : secret.start], f"[REDACTED:{secret.kind}]"]
+                position = secret.end
+            text = "".join(pieces) + text[position:]
+        return text
+
+    def _candidates(self, text: str) -> Iterator[Secret]:
+        # Rules look for lower-case words; positions must stay the same, which `str.lower` doesn't promise.
+        lower = text.encode("ascii", "replace").lower().decode()
+        yield from blocks.find(text, lower)
+        yield from tokens.find(text, lower)
+        yield from assignments.find(text, lower)
+        if self._own:
+            masked = _MARKER.sub(lambda marker: "\n" * len(marker[0]), text)
+            for kind, pattern in self._own:
+                for match in pattern.finditer(masked):
+                    if match[0].strip():
+                        yield Secret(*match.span(), kind)

@@ -1,0 +1,39 @@
+"""Rules for text that every layer shares."""
+
+import hashlib
+import re
+
+_TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]{0,40}[ -/]{0,4}[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)|\([A-Z0-9])")
+_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
+
+
+def printable(text: str) -> str:
+    """Drop what would make a note binary or drive a terminal."""
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if "\x1b" in text:
+        text = _TERMINAL_CODE.sub("", text)
+    if not text.isascii():
+        try:
+            text.encode()
+        except UnicodeEncodeError:
+            text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return _CONTROL.sub(" ", text)
+
+
+def one_line(text: str, limit: int) -> str:
+    """Whitespace folded, and cut at a word if longer than `limit`."""
+    line = " ".join(text.lstrip()[: limit * 8].split())
+    if len(line) <= limit:
+        return line
+    space = line.rfind(" ", limit // 2, limit)
+    return line[: space if space > 0 else limit - 1].rstrip(" ,;:.") + "…"
+
+
+def digest(*parts: object, length: int = 12) -> str:
+    joined = "\0".join(map(str, parts))
+    return hashlib.sha256(joined.encode("utf-8", "surrogatepass")).hexdigest()[:length]
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "s")

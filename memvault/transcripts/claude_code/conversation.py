@@ -1,0 +1,174 @@
+"""Turns records into events, in the order that a person would read them."""
+
+from collections import deque
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from memvault.dates import parse_time
+from memvault.model import Aside, Event, Session, Speech, ToolCall
+from memvault.text import digest
+from memvault.transcripts.claude_code import prompts, tools
+from memvault.transcripts.claude_code.queue import PromptQueue
+from memvault.transcripts.jsonl import Line, Record, mapping, string
+
+# A call whose result never comes must not make the rest of a huge reply pile up in memory.
+_MAX_HELD = 100
+
+
+def is_message(record: Record) -> bool:
+    # Other records have a `message` too, and repeat the prompt.
+    return record.get("type") in ("user", "assistant") and bool(_blocks(record))
+
+
+class Conversation:
+    def __init__(self, session: Session, side_files: Path, earlier_prompts: dict[str, str]) -> None:
+        self.prompts = dict(earlier_prompts)  # each prompt's key by its parent: a second child is a rewind
+        self._session = session
+        self._side_files = side_files
+        self._queue = PromptQueue()
+        self._held: deque[Event] = deque()  # events wait here behind a call that has no result yet
+        self._open: dict[str, ToolCall] = {}
+        self._cwd = session.cwd
+
+    @property
+    def is_settled(self) -> bool:
+        """True when a later reading could start here and miss nothing."""
+        return not self._held and self._queue.is_empty
+
+    def take(self, line: Line, problems: list[str]) -> Iterator[Event]:
+        record, kind = line.record, line.record.get("type")
+        self._cwd = string(record, "cwd") or self._cwd
+        if is_message(record):
+            self._session.branch = string(record, "gitBranch") or self._session.branch
+            (self._user if kind == "user" else self._assistant)(line)
+        elif kind in ("user", "assistant") and mapping(record, "message").get("content") not in ("", []):
+            problems.append(f"line {line.number} is a message in an unknown form")
+        elif kind == "attachment" and string(queued := mapping(record, "attachment"), "type") == "queued_command":
+            self._said(line, [prompts.text_of(queued.get("prompt"))], label="Sent while the agent worked")
+        elif kind == "queue-operation":
+            self._queue_operation(line)
+        elif kind == "system" and record.get("subtype") == "away_summary" and (recap := string(record, "content")):
+            recap = recap.removesuffix("(disable recaps in /config)")
+            self._held.append(Aside(**self._common(line, recap), role=None, title="Recap", text=recap))
+        while self._held and (not self._awaits_result(self._held[0]) or len(self._held) > _MAX_HELD):
+            yield self._held.popleft()
+
+    def finish(self) -> Iterator[Event]:
+        yield from self._held
+        yield from self._queue.remaining()
+
+    def _awaits_result(self, event: Event) -> bool:
+        if not isinstance(event, ToolCall) or event.result_key:
+            return False
+        # Once the user has spoken again, the result isn't coming.
+        return not any(isinstance(later, Speech) and later.role == "user" for later in self._held)
+
+    def _common(self, line: Line, *identity: object) -> dict[str, Any]:
+        """Content is part of the key, so two different records that share a uuid are both kept."""
+        record = line.record
+        origin = string(record, "uuid") or string(record, "timestamp") or line.number
+        return {"key": digest(origin, *identity), "at": parse_time(record.get("timestamp")), "cwd": self._cwd}
+
+    def _assistant(self, line: Line) -> None:
+        self._held.extend(self._queue.handed_over())
+        model = string(mapping(line.record, "message"), "model")
+        if model != "<synthetic>":
+            self._session.model = model or self._session.model
+        for index, block in enumerate(_blocks(line.record)):
+            kind, text = block.get("type"), string(block, "text") or string(block, "thinking")
+            if kind in ("tool_use", "server_tool_use"):
+                self._call(line, index, block)
+            elif not text.strip() or (model == "<synthetic>" and text == "No response requested."):
+                continue
+            elif kind == "thinking" or line.record.get("isApiErrorMessage"):
+                thinking = kind == "thinking"
+                title = "Thinking" if thinking else "API error"
+                common = self._common(line, index, text)
+                self._held.append(Aside(**common, role="assistant", title=title, text=text, is_thinking=thinking))
+            else:
+                self._held.append(Speech(**self._common(line, index, text), role="assistant", text=text))
+
+    def _call(self, line: Line, index: int, block: Record) -> None:
+        name, arguments, call_id = string(block, "name") or "Tool", mapping(block, "input"), string(block, "id")
+        if name == "ExitPlanMode" and (plan := string(arguments, "plan")):
+            self._held.append(Speech(**self._common(line, index, plan), role="assistant", text=plan, label="Plan"))
+        call = ToolCall(**self._common(line, index, call_id), role="assistant", name=name)
+        if call_id in self._open and self._open[call_id].key == call.key:
+            return
+        tools.describe(call, arguments, self._session.cwd)
+        self._open[call_id] = call
+        self._held.append(call)
+
+    def _result(self, line: Line, index: int, block: Record) -> None:
+        # Parallel calls branch, so results are paired by id and never by parent.
+        call_id = string(block, "tool_use_id")
+        common = self._common(line, index, "result", call_id)
+        call = self._open.pop(call_id, None) or ToolCall(**common, role="assistant", name="Result")
+        if not any(held is call for held in self._held):
+            call.at = common["at"]
+            self._held.append(call)
+        call.result_key = common["key"]
+        if words := tools.complete(call, block, mapping(line.record, "toolUseResult"), self._side_files):
+            said = self._common(line, index, "words", call_id)
+            self._held.append(Speech(**said, role="assistant", text=words, label="The user answered"))
+
+    def _user(self, line: Line) -> None:
+        texts = []
+        for index, block in enumerate(_blocks(line.record)):
+            if block.get("type") == "tool_result":
+                self._result(line, index, block)
+            else:
+                texts.append(prompts.text_of([block]))
+        if line.record.get("isCompactSummary"):
+            summary = "\n\n".join(texts)
+            title, text = "Conversation compacted", prompts.compaction_summary(summary)
+            self._held.append(Aside(**self._common(line, summary), role=None, title=title, text=text))
+        elif texts and not line.record.get("isMeta"):
+            self._said(line, texts)
+
+    def _said(self, line: Line, texts: list[str], label: str = "") -> None:
+        typed = []
+        for raw in texts:
+            said = prompts.classify(raw)
+            common = self._common(line, raw)
+            if said.kind == "prompt":
+                typed.append(said.text)
+            elif said.kind == "interruption":
+                self._held.append(Aside(**common, role=None, title="Interrupted by the user"))
+            elif said.kind == "notification":
+                self._queue.delivered(raw, raw)
+                self._held.append(Aside(**common, role="assistant", title=said.title, text=said.text, is_output=True))
+            elif said.kind == "shell":
+                self._queue.delivered(raw, said.text)
+                shell = ToolCall(
+                    **common, role="user", name="Shell", subject=said.text, detail=said.text, language="sh"
+                )
+                self._open["!"] = shell
+                self._held.append(shell)
+            elif said.kind == "shell-output":
+                self._result(line, 0, {"tool_use_id": "!", "content": said.text})
+            elif name := prompts.inside("command-name", raw):
+                self._queue.delivered(raw, name)
+        if typed:
+            raw, text = "\n\n".join(texts), "\n\n".join(typed)
+            prompt = Speech(**self._common(line, raw), role="user", text=text, label=label)
+            prompt.twin = self._queue.delivered(raw, text)
+            if (parent := string(line.record, "parentUuid")) and not label:
+                earlier = self.prompts.get(digest(parent), prompt.key)
+                prompt.replaces = earlier if earlier != prompt.key else ""
+                self.prompts[digest(parent)] = prompt.key
+            self._held.append(prompt)
+
+    def _queue_operation(self, line: Line) -> None:
+        raw = prompts.text_of(line.record.get("content"))
+        said = prompts.classify(raw)
+        prompt = Speech(**self._common(line, raw), role="user", text=said.text) if said.kind == "prompt" else None
+        self._held.extend(self._queue.operate(string(line.record, "operation"), raw, prompt))
+
+
+def _blocks(record: Record) -> list[Record]:
+    content = mapping(record, "message").get("content")
+    items = content if isinstance(content, list) else [content]
+    blocks = [{"type": "text", "text": item} if isinstance(item, str) and item else item for item in items]
+    return [block for block in blocks if isinstance(block, dict)]

@@ -1,0 +1,160 @@
+"""Finds transcripts, works out whose they are, and feeds their records to a conversation."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from itertools import islice
+from pathlib import Path
+from typing import IO
+
+from memvault.dates import parse_time
+from memvault.errors import Unparsable
+from memvault.model import Event, Reading, Session
+from memvault.text import digest
+from memvault.transcripts import jsonl
+from memvault.transcripts.claude_code.conversation import Conversation, is_message
+from memvault.transcripts.claude_code.titles import Titles
+from memvault.transcripts.jsonl import Line, Record, mapping, string
+
+HOST = "claude-code"
+
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_BOOKKEEPING = re.compile(
+    r"system|attachment|summary|progress|queue-operation|last-prompt|(permission-)?mode|file-history-.*|cost-state"
+    r"|tools-used|call-started|atis-latch|agent-name|api-request.*|(custom|ai)-title|bridge-session|(pr|frame)-link"
+    r"|started|result|relocated|worktree-state"
+)
+# A file with no messages and more than this in unknown records is in a format that we don't read.
+_UNKNOWN_BYTES = 2000
+_HEADER_LINES = 50
+
+
+def find(folder: Path) -> Iterator[Path]:
+    """Parents come before their subagents."""
+    for root, folders, names in os.walk(folder):
+        folders[:] = sorted(name for name in folders if name not in ("tool-results", "model-calls", ".git"))
+        # In a config folder, history.jsonl and the rest are not transcripts.
+        if "projects" in folders and "history.jsonl" in names:
+            folders[:], names = ["projects"], []
+        for name in sorted(names, key=lambda name: (name.startswith("agent-"), name)):
+            if name.lower().endswith(".jsonl"):
+                yield Path(root, name)
+
+
+def read(path: Path, reading: Reading) -> Iterator[Session]:
+    """The file's own session, then any subagents that an old client wrote into the same file."""
+    with jsonl.opened(path) as file:
+        session = _identify(path, file)
+        if session is None:
+            return
+        side_files = (path.parent.parent if path.parent.name == "subagents" else path.with_suffix("")) / "tool-results"
+        sidechains: dict[str, list[int]] = {}
+        session.events = _events(file, session, side_files, reading, sidechains)
+        yield session
+        for root, offsets in sidechains.items():
+            first = next(jsonl.lines(file, [], offsets[0])).record
+            started = parse_time(first.get("timestamp")) or session.started
+            own_id = f"{session.session_id}/agent-{digest(root, length=8)}"
+            child = Session(HOST, own_id, session.cwd, started, parent_session_id=session.session_id)
+            child.events = _sidechain_events(file, Conversation(child, side_files, {}), offsets)
+            yield child
+
+
+def _identify(path: Path, file: IO[bytes]) -> Session | None:
+    first = _first_message(file)
+    if first is None:
+        return None
+    header = [first.record, *(line.record for line in islice(jsonl.lines(file, [], first.end), _HEADER_LINES))]
+
+    def earliest(key: str) -> str:
+        return next((value for record in header if (value := string(record, key))), "")
+
+    started = next((moment for record in header if (moment := parse_time(record.get("timestamp")))), None)
+    started = started or datetime.fromtimestamp(path.stat().st_mtime, UTC)
+    session = Session(HOST, earliest("sessionId") or path.stem, earliest("cwd"), started)
+    agent_id = string(first.record, "agentId") if first.record.get("isSidechain") else ""
+    if agent_id or (
+        path.stem.startswith("agent-") and (first.record.get("isSidechain") or path.parent.name == "subagents")
+    ):
+        if mapping(first.record, "message").get("content") in ("Warmup", [{"type": "text", "text": "Warmup"}]):
+            return None
+        session.parent_session_id = session.session_id
+        session.session_id += f"/agent-{agent_id or path.stem.removeprefix('agent-')}"
+        about = _sidecar(path.with_suffix(".meta.json"))
+        session.agent = string(about, "agentType")
+        session.titles = [title] if (title := string(about, "description")) else []
+    elif session.session_id != path.stem and _UUID.fullmatch(path.stem):
+        # Old clients resumed into a new file that starts with records of the earlier session.
+        is_named = any(string(line.record, "sessionId") == path.stem for line in jsonl.lines(file, []))
+        session.session_id = path.stem if is_named else session.session_id
+    return session
+
+
+def _first_message(file: IO[bytes]) -> Line | None:
+    known = unknown = 0
+    problems: list[str] = []
+    for line in jsonl.lines(file, problems):
+        if is_message(line.record):
+            return line
+        if _BOOKKEEPING.fullmatch(string(line.record, "type")):
+            known += 1
+        else:
+            unknown += line.end - line.start
+    file.seek(0)
+    is_other_text = file.read(200).lstrip(b"\xef\xbb\xbf \t\r\n")[:1] not in (b"", b"{")
+    if unknown > _UNKNOWN_BYTES or (not known and (unknown or problems or is_other_text)):
+        raise Unparsable("unknown format: it holds no Claude Code message", "It is tried again at every scan.")
+    return None
+
+
+def _events(
+    file: IO[bytes], session: Session, side_files: Path, reading: Reading, sidechains: dict[str, list[int]]
+) -> Iterator[Event]:
+    mark = reading.bookmark
+    if mark and mark["fingerprint"] != jsonl.fingerprint(file, mark["offset"]):
+        mark = {}
+    reading.resumed = bool(mark)
+    offset, number = mark.get("offset", 0), mark.get("line", 0)
+    conversation = Conversation(session, side_files, mark.get("prompts", {}))
+    titles = Titles(named=mark.get("named", False))
+    has_main_thread = bool(mark) and not session.parent_session_id
+    roots: dict[str, str] = {}
+    for line in jsonl.lines(file, reading.problems, offset, number):
+        record = line.record
+        titles.notice(record)
+        if record.get("isSidechain") and has_main_thread:
+            uuid = string(record, "uuid")
+            root = string(record, "agentId") or roots.get(string(record, "parentUuid"), uuid)
+            roots[uuid] = root
+            sidechains.setdefault(root, []).append(line.start)
+            continue
+        if is_message(record) and not record.get("isSidechain") and not session.parent_session_id:
+            has_main_thread = True
+        yield from conversation.take(line, reading.problems)
+        # A sidechain's later records can only be told apart by reading it from its start.
+        if conversation.is_settled and line.terminated and not sidechains:
+            offset, number = line.end, line.number
+    yield from conversation.finish()
+    session.titles += titles.ranked()
+    reading.bookmark = {
+        "offset": offset,
+        "line": number,
+        "fingerprint": jsonl.fingerprint(file, offset),
+        "prompts": conversation.prompts,
+        "named": titles.named,
+    }
+
+
+def _sidechain_events(file: IO[bytes], conversation: Conversation, offsets: list[int]) -> Iterator[Event]:
+    for offset in offsets:
+        yield from conversation.take(next(jsonl.lines(file, [], offset)), [])
+    yield from conversation.finish()
+
+
+def _sidecar(path: Path) -> Record:
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return {}

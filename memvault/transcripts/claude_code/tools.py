@@ -1,0 +1,123 @@
+"""What is worth keeping of each tool's input and result."""
+
+import difflib
+import json
+import re
+from pathlib import Path
+
+from memvault.model import ToolCall
+from memvault.transcripts.claude_code.prompts import text_of, without_wrappers
+from memvault.transcripts.jsonl import Record, mapping, string
+
+_SUBJECT_KEYS = ("file_path", "notebook_path", "pattern", "url", "query", "subject", "description", "skill", "path")
+_NOISE_KEYS = ("activeForm", "output_mode", "head_limit", "max_results", "timeout", "-n", "-i", "-A", "-B", "-C")
+_EDITORS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
+_AGENTS = ("Agent", "Task")
+# On success these only answer that they did as asked.
+_QUIET = (*_EDITORS, "TodoWrite", "TaskCreate", "TaskUpdate", "ToolSearch", "Skill", "ExitPlanMode", "AskUserQuestion")
+_OWN_TOOL = re.compile(r"mcp__(?:plugin_)?memvault\w*__(?:search|read|context|graph)")
+_OWN_COMMAND = re.compile(r"\s*(?:\S*/)?memvault (?:search|show|context|list)\b[^;&\n]*")
+_SIDE_FILE = re.compile(r"saved to:? [^\n]{0,500}?tool-results[/\\]([\w-]+\.(?:txt|json))")
+_MAX_SIDE_FILE = 8 << 20
+_AGENT_FOOTER = re.compile(r"\n+agentId: \w+ \(.*", re.DOTALL)
+_REJECTION = re.compile(r"(?:the user said:|provided the following reason for the rejection:)\s*(.+)", re.DOTALL)
+_MAX_DIFF_LINES = 2000
+
+
+def describe(call: ToolCall, arguments: Record, cwd: str) -> None:
+    """Fill in a call's subject and detail from its arguments."""
+    path = string(arguments, "file_path") or string(arguments, "notebook_path")
+    if call.name in _EDITORS and path:
+        call.subject, call.files = _short(path, cwd), (path,)
+        call.detail, call.language = _change(call.name, arguments, path)
+    elif command := string(arguments, "command"):
+        call.subject = string(arguments, "description") or command
+        call.detail, call.language = command, "sh"
+    elif call.name in _AGENTS:
+        call.subject, call.detail = string(arguments, "description"), string(arguments, "prompt")
+        call.output_is_prose = True
+    elif call.name == "TodoWrite" and isinstance(todos := arguments.get("todos"), list):
+        marks = {"completed": "x", "in_progress": "~"}
+        call.detail = "\n".join(f"[{marks.get(string(t, 'status'), ' ')}] {string(t, 'content')}" for t in todos)
+    elif call.name != "ExitPlanMode":
+        key = next((key for key in _SUBJECT_KEYS if string(arguments, key)), "")
+        call.subject = _short(string(arguments, key), cwd)
+        rest = {name: value for name, value in arguments.items() if name not in _NOISE_KEYS}
+        if len(call.subject) < 80 and "\n" not in call.subject:
+            rest.pop(key, None)
+        call.detail = "\n".join(f"{name}: {_plain(value, cwd)}" for name, value in rest.items())
+
+
+def complete(call: ToolCall, result: Record, extra: Record, side_files: Path) -> str:
+    """Give a call its result. Returns any words of the user's that the result carries."""
+    output = without_wrappers(text_of(result.get("content")))
+    call.failed = bool(result.get("is_error"))
+    if call.failed:
+        call.files = ()
+    if output.startswith(("The user doesn't want to", "Permission for this tool use was denied")):
+        reason = _REJECTION.search(output)
+        call.output = "Rejected by the user."
+        return reason[1].strip() if reason else ""
+    if answers := mapping(extra, "answers"):
+        notes = mapping(extra, "annotations")
+        return "\n\n".join(
+            f"{question} → {_plain(answer, '')} {string(notes.get(question), 'notes')}".strip()
+            for question, answer in answers.items()
+        )
+    if output.startswith("User has answered your question"):
+        return output.partition(": ")[2]
+    if call.failed:
+        output = output.removeprefix("<tool_use_error>").removesuffix("</tool_use_error>")
+    elif call.name in _QUIET:
+        output = ""
+    elif _OWN_TOOL.fullmatch(call.name) or _OWN_COMMAND.fullmatch(call.detail):
+        output = ""  # recalled text is in the vault already, and must go when its note is forgotten
+    elif call.name in _AGENTS:
+        in_background = output.startswith("Async agent launched")
+        output = "Started in the background." if in_background else _AGENT_FOOTER.sub("", output)
+    if output.startswith(("<persisted-output>", "Error: result (")):
+        output = _side_file(output, side_files) or string(extra, "stdout") or output
+    call.output = output
+    return ""
+
+
+def _change(tool: str, arguments: Record, path: str) -> tuple[str, str]:
+    if tool in ("Write", "NotebookEdit"):
+        suffix = Path(path).suffix[1:]
+        language = suffix if re.fullmatch(r"[a-z]{1,4}", suffix) and suffix != "base" else ""
+        return string(arguments, "content") or string(arguments, "new_source"), language
+    edits = arguments.get("edits")
+    diffs = [_diff(edit) for edit in (edits if isinstance(edits, list) else [arguments])]
+    return "\n…\n".join(diffs), "diff"
+
+
+def _diff(edit: object) -> str:
+    old, new = string(edit, "old_string").splitlines(), string(edit, "new_string").splitlines()
+    if len(old) + len(new) > _MAX_DIFF_LINES:
+        return "\n".join([f"- {line}" for line in old] + [f"+ {line}" for line in new])
+    lines = list(difflib.unified_diff(old, new, n=2, lineterm=""))[3:]
+    return "\n".join("…" if line.startswith("@@") else f"{line[0]} {line[1:]}" for line in lines)
+
+
+def _side_file(notice: str, folder: Path) -> str:
+    """Large output is kept beside the transcript, and its last lines are only there."""
+    name = _SIDE_FILE.search(notice)
+    if not name or (folder / name[1]).is_symlink():
+        return ""
+    try:
+        with (folder / name[1]).open("rb") as file:
+            data = file.read(_MAX_SIDE_FILE)
+            if file.read(1):
+                file.seek(-_MAX_SIDE_FILE // 2, 2)
+                data = data[: _MAX_SIDE_FILE // 2] + b"\n" + file.read()
+    except OSError:
+        return ""
+    return data.decode("utf-8", "replace")
+
+
+def _short(path: str, cwd: str) -> str:
+    return path[len(cwd) + 1 :] if cwd and path.startswith((cwd + "/", cwd + "\\")) else path
+
+
+def _plain(value: object, cwd: str) -> str:
+    return _short(value, cwd) if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

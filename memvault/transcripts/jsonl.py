@@ -1,0 +1,107 @@
+"""Streams the records of a JSON-lines file, surviving whatever a crash or an editor left in it."""
+
+import codecs
+import hashlib
+import json
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import TextIOWrapper
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+from memvault.errors import Unparsable
+from memvault.files import encoding_of
+
+MAX_LINE = 64 << 20
+_MAX_PROBLEMS = 20
+_DECODER = json.JSONDecoder(strict=False)
+_WINDOW = 4096
+
+Record = dict[str, Any]
+
+
+class Line(NamedTuple):
+    record: Record
+    number: int
+    start: int
+    end: int
+    terminated: bool
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[IO[bytes]]:
+    """The file as UTF-8, whatever it was saved as."""
+    if path.exists() and not path.is_file():
+        raise Unparsable("not a regular file")
+    with path.open("rb") as file:
+        encoding = encoding_of(file.read(4))
+        file.seek(0)
+        if encoding.startswith("utf-8"):
+            yield file
+            return
+        with tempfile.TemporaryFile() as copy:
+            shutil.copyfileobj(TextIOWrapper(file, encoding, "replace"), codecs.getwriter("utf-8")(copy))
+            yield copy
+
+
+def lines(file: IO[bytes], problems: list[str], offset: int = 0, number: int = 0) -> Iterator[Line]:
+    """Bad lines are named in `problems`, except an unfinished last one: its writer may yet complete it."""
+    file.seek(offset)
+    bad = 0
+    while data := file.readline(MAX_LINE):
+        start, number = offset, number + 1
+        offset += len(data)
+        terminated = data.endswith(b"\n")
+        record, problem = None, ""
+        if len(data) == MAX_LINE and not terminated:
+            while data and not data.endswith(b"\n"):
+                data = file.readline(1 << 20)
+                offset += len(data)
+            problem = f"is longer than {MAX_LINE >> 20} MB"
+        elif text := data.decode("utf-8", "replace").strip("\ufeff\0 \t\r\n"):
+            record = _parse(text)
+            if record is None and terminated:
+                record = _after_torn_write(text)
+                problem = "starts with a half-written record" if record else "is not a JSON object"
+        if problem:
+            bad += 1
+            if bad <= _MAX_PROBLEMS:
+                problems.append(f"line {number} {problem}")
+        if record is not None:
+            yield Line(record, number, start, offset, terminated)
+    if bad > _MAX_PROBLEMS:
+        problems.append(f"{bad - _MAX_PROBLEMS} more lines can't be read")
+
+
+def fingerprint(file: IO[bytes], offset: int) -> str:
+    """Changes if the file up to `offset` was replaced."""
+    file.seek(0)
+    head = file.read(min(offset, _WINDOW))
+    file.seek(max(offset - _WINDOW, 0))
+    return hashlib.sha256(head + file.read(min(offset, _WINDOW))).hexdigest()[:16]
+
+
+def string(record: object, key: str) -> str:
+    value = record.get(key) if isinstance(record, dict) else None
+    return value if isinstance(value, str) else ""
+
+
+def mapping(record: object, key: str) -> Record:
+    value = record.get(key) if isinstance(record, dict) else None
+    return value if isinstance(value, dict) else {}
+
+
+def _parse(text: str) -> Record | None:
+    try:
+        record = _DECODER.decode(text)
+    except (ValueError, RecursionError):
+        return None
+    return record if isinstance(record, dict) else None
+
+
+def _after_torn_write(text: str) -> Record | None:
+    """A killed writer leaves half a line, and the next one appends a whole record to it."""
+    start = text.rfind('{"parentUuid"')
+    return _parse(text[start:]) if start > 0 else None

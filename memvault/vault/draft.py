@@ -1,0 +1,62 @@
+"""Builds a commit from bytes, away from the work tree and git's index.
+
+What is committed is exactly what was checked for secrets, even if the file changes meanwhile.
+"""
+
+import os
+import re
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import IO
+
+from memvault.vault.repository import FILE_MODE, Entry, Repository
+
+_REF = b"refs/memvault/draft"
+
+
+class Draft:
+    def __init__(self, repository: Repository, stream: IO[bytes]) -> None:
+        self._repository = repository
+        self._stream = stream
+        self._deletions: list[bytes] = []
+        self._additions: list[bytes] = []
+
+    def put(self, path: str, data: bytes) -> None:
+        mark = f":{len(self._additions) + 2}"
+        self._stream.write(b"blob\nmark %s\ndata %d\n%s\n" % (mark.encode(), len(data), data))
+        self.link(path, Entry(FILE_MODE, mark))
+
+    def link(self, path: str, entry: Entry) -> None:
+        self._additions.append(b"M %s %s %s\n" % (entry.mode.encode(), entry.blob.encode(), _quoted(path)))
+
+    def delete(self, path: str) -> None:
+        self._deletions.append(b"D %s\n" % _quoted(path))
+
+    def commit(self, message: str, parents: Sequence[str]) -> str:
+        """The changes on top of the first parent. No branch moves."""
+        name, email = (
+            re.sub(r"[<>\n]", "", self._repository.ask("config", key)) for key in ("user.name", "user.email")
+        )
+        committer = f"committer {name or 'memvault'} <{email or 'memvault@localhost'}> {int(time.time())} +0000\n"
+        text = message.encode() + b"\n"
+        write = self._stream.write
+        write(b"commit %s\nmark :1\n%sdata %d\n%s" % (_REF, os.fsencode(committer), len(text), text))
+        for index, parent in enumerate(filter(None, parents)):
+            write(f"{'merge' if index else 'from'} {parent}\n".encode())
+        self._stream.writelines(self._deletions + self._additions)
+        write(b"\nget-mark :1\nreset %s\n\ndone\n" % _REF)
+        self._stream.seek(0)
+        return self._repository.run("fast-import", "--quiet", "--done", "--big-file-threshold=1m", stdin=self._stream)
+
+
+@contextmanager
+def drafting(repository: Repository) -> Iterator[Draft]:
+    repository.scratch.mkdir(exist_ok=True)
+    with tempfile.TemporaryFile(dir=repository.scratch) as stream:
+        yield Draft(repository, stream)
+
+
+def _quoted(path: str) -> bytes:
+    return b'"%s"' % re.sub(rb'["\\\n]', lambda match: b"\\%03o" % match[0][0], os.fsencode(path))

@@ -1,0 +1,111 @@
+"""Makes transcript text inert in a note, and gives it back exactly.
+
+Markup that would load, run, hide, link or look like the note's own structure gets a word joiner (U+2060) in the
+middle. It is invisible, and unlike a backslash it also works inside code, where Templater and Dataview look.
+Code keeps every character that is harmless there, so that it can be copied.
+"""
+
+import re
+
+JOINER = "\u2060"
+
+_MARGIN = r"[ \t>]*+(?:(?:[-*+]|\d{1,9}[.)])[ \t][ \t>]*+){0,9}+"
+# Each pattern matches the text up to where the joiner goes.
+_ANYWHERE = re.compile(
+    r"<(?=%|(?i:private>))"  # Templater reads the raw file; the redactor would hide all after the tag
+    r"|^(?=# \d+ · |> \[!|<{7}|={7}|>{7})",  # our turn heading and callouts; git's conflict markers
+    re.MULTILINE,
+)
+_BLOCK_IN_PROSE = re.compile(
+    rf"^{_MARGIN}(?=```|~~~|#(?:[ \t]|$)|\$?=|\[!|\[[^\]]{{1,999}}\]:)"  # fence, heading, query, callout, link
+    r"|^[ \t>]*+(?=-+[ \t]*$)"  # a rule, or an underline that makes a heading
+)
+_INLINE_IN_PROSE = re.compile(
+    r"<(?=[A-Za-z/!?])(?!https?://[^\s<>]{1,2000}>)|\[(?=\[)|!(?=\[)|%(?=%)|\$(?=\$)|(?<![\w/&#])#(?=[^\s#])|`(?=\s*\$?=)"
+)
+_QUERY_IN_SPAN = re.compile(r"^`++\s*+(?=\$?=)")
+_QUERY_IN_FENCE = re.compile(r"^\s*+(?=\$?=)")
+_RUNNABLE = re.compile(r"(?i)dataview|datacore|query|base\b|tasks|button|meta-bind|js-engine|templater|run-|mermaid")
+_FENCE = re.compile(r"( *)(`{3,}+(?=[^`]*$)|~{3,}+)[ \t]*")
+_TICKS = re.compile(r"(`+)")
+_MAX_UNCLOSED = 20
+
+
+def unescape(text: str) -> str:
+    return re.sub(f"{JOINER}({JOINER}?)", r"\1", text) if JOINER in text else text
+
+
+def escape_code(text: str) -> str:
+    """For text that goes inside a fence."""
+    return _break(_QUERY_IN_FENCE, _break(_ANYWHERE, text.replace(JOINER, JOINER * 2)))
+
+
+def escape_inline(text: str) -> str:
+    """For one line that follows other text."""
+    return _escape_line(_break(_ANYWHERE, text.replace(JOINER, JOINER * 2)), trust_spans=True)[0]
+
+
+def escape_prose(text: str) -> str:
+    lines = _break(_ANYWHERE, text.replace(JOINER, JOINER * 2)).split("\n")
+    index, unclosed, trust_spans = 0, 0, True
+    while index < len(lines):
+        fence = _FENCE.match(lines[index])
+        end = _fence_end(lines, index, fence) if fence and unclosed < _MAX_UNCLOSED else None
+        if fence and end:
+            if _RUNNABLE.match(lines[index], fence.end()):
+                lines[index] = fence[0] + JOINER + lines[index][fence.end() :]
+            first = next(number for number in range(index + 1, end + 1) if lines[number].strip())
+            lines[first] = _break(_QUERY_IN_FENCE, lines[first])
+            index = end + 1
+            continue
+        unclosed += bool(fence)
+        line, trust_spans = _escape_line(lines[index], trust_spans or not lines[index].strip(" \t"))
+        lines[index] = _break(_BLOCK_IN_PROSE, line)
+        index += 1
+    return "\n".join(lines)
+
+
+def _fence_end(lines: list[str], start: int, fence: re.Match[str]) -> int | None:
+    """The closing line, if every reader would agree that what lies between is code."""
+    indent, marks = fence[1], fence[2]
+    if len(indent) > 3 and not _continues_list(lines, start, len(indent)):
+        return None
+    for index in range(start + 1, len(lines)):
+        line = lines[index]
+        content = line.strip(" \t")
+        if content.startswith(marks) and not content.strip(marks[0]):
+            if line.startswith(indent + marks):
+                return index
+            if indent or not line.startswith(("    ", "\t")):
+                return None
+        elif content and not line.startswith(indent):
+            return None
+    return None
+
+
+def _continues_list(lines: list[str], start: int, indent: int) -> bool:
+    """A deeply indented fence is one only inside a list item, or as indented code after a blank line."""
+    previous = lines[start - 1] if start else ""
+    item = re.match(r" *(?:[-*+]|1[.)]) (?=\S)", previous)
+    return not previous.strip(" \t") or bool(item and len(item[0]) <= 5 and len(item[0]) <= indent < len(item[0]) + 4)
+
+
+def _escape_line(line: str, trust_spans: bool) -> tuple[str, bool]:
+    """Leaves code spans alone while their backticks pair up beyond doubt. Says whether they still do."""
+    if "`" not in line:
+        return _break(_INLINE_IN_PROSE, line), trust_spans
+    pieces = _TICKS.split(line)
+    escaped, index = [_break(_INLINE_IN_PROSE, pieces[0])], 1
+    trust_spans = trust_spans and "\\`" not in line and not re.search(r"\]\([^)]{0,2000}`|://\S{0,2000}`\S", line)
+    while trust_spans and index < len(pieces):
+        end = next((later for later in range(index + 2, len(pieces), 2) if pieces[later] == pieces[index]), None)
+        span = "".join(pieces[index : (end or index) + 1])
+        if end is None or "|" in span:  # in a table, a bar ends the cell and the span with it
+            break
+        escaped += [_break(_QUERY_IN_SPAN, span), _break(_INLINE_IN_PROSE, pieces[end + 1])]
+        index = end + 2
+    return "".join(escaped) + _break(_INLINE_IN_PROSE, "".join(pieces[index:])), trust_spans and index >= len(pieces)
+
+
+def _break(pattern: re.Pattern[str], text: str) -> str:
+    return pattern.sub(lambda match: match[0] + JOINER, text)

@@ -1,0 +1,78 @@
+"""A note is optional YAML between `---` lines, then a body."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from memvault import flatyaml
+from memvault.errors import Unparsable
+
+MAX_FRONTMATTER = 1 << 20
+
+_OPENING = re.compile(r"(?:[ \t]*\r?\n){0,5}---[ \t]*\r?\n")
+_CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*\r?(?:\n|\Z)", re.MULTILINE)
+_IDENTITY_LINE = re.compile(
+    r"""^(id|part|kind|title|project|created|session_id|host): *["']?(.*?)["']? *$""", re.MULTILINE
+)
+
+
+@dataclass(frozen=True)
+class Split:
+    """The four pieces join to give the file back. With no frontmatter the first three are empty."""
+
+    opening: str
+    yaml: str
+    closing: str
+    body: str
+
+
+@dataclass(frozen=True)
+class Document:
+    meta: dict[str, Any]
+    body: str
+    problem: str = ""
+
+    def text(self, key: str) -> str:
+        return flatyaml.as_text(self.meta.get(key))
+
+    def items(self, key: str) -> list[str]:
+        return flatyaml.as_list(self.meta.get(key))
+
+    @property
+    def identity(self) -> tuple[str, str]:
+        """What stays the same when the file is renamed. Empty for a note with no id."""
+        return self.text("id"), self.text("part")
+
+
+def split(text: str) -> Split:
+    opening = _OPENING.match(text)
+    if not opening:
+        return Split("", "", "", text)
+    closing = _CLOSING.search(text, opening.end(), opening.end() + MAX_FRONTMATTER)
+    if not closing:
+        raise Unparsable("the frontmatter has no closing `---` line")
+    return Split(opening[0], text[opening.end() : closing.start()], closing[0], text[closing.end() :])
+
+
+def parse(text: str) -> Document:
+    """Never fails: a file with broken frontmatter is all body."""
+    try:
+        pieces = split(text)
+        return Document(flatyaml.load(pieces.yaml), pieces.body)
+    except Unparsable as error:
+        # A typo in one line must not make the note look deleted, or like another note.
+        head = text[:8000].split("\n\n", 1)[0]
+        return Document(dict(reversed(_IDENTITY_LINE.findall(head))), text, error.cause)
+
+
+def compose(meta: Mapping[str, flatyaml.Value | None], body: str) -> str:
+    return f"---\n{flatyaml.dump(meta)}---\n{body}"
+
+
+def edit(text: str, changes: Mapping[str, flatyaml.Value | None]) -> str:
+    pieces = split(text)
+    yaml = flatyaml.edit(pieces.yaml, changes)
+    if not pieces.opening:
+        return f"---\n{yaml}---\n{text}" if yaml else text
+    return pieces.opening + yaml + pieces.closing + pieces.body

@@ -1,0 +1,83 @@
+"""Changes several files as one: after a crash, the next writer finishes what was begun."""
+
+import contextlib
+import json
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from memvault.errors import Busy
+from memvault.files import read_if_present, write_atomic, write_temporary
+from memvault.vault import layout
+from memvault.vault.merge_tree import blob_id, conflict_copy
+from memvault.vault.repository import Repository
+
+
+class _Step(NamedTuple):
+    path: str
+    expected: str  # what the file held when the change was worked out; empty if there was none
+    staged: str  # empty to delete
+
+
+class Journal:
+    """Use only under the write lock."""
+
+    def __init__(self, repository: Repository) -> None:
+        self._repository = repository
+        self._root = repository.root
+        self._folder = repository.scratch / "journal"
+        self._plan = self._folder / "plan.json"
+        self._steps: list[_Step] = []
+
+    def stage(self, path: str, old: bytes | None, new: bytes | None) -> None:
+        if old != new:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            file = layout.inside(self._root, path)
+            staged = "" if new is None else write_temporary(self._folder, new, like=file).name
+            self._steps.append(_Step(path, "" if old is None else blob_id(old), staged))
+
+    def apply(self, move: tuple[str, str] | None = None) -> None:
+        """Carry out the staged steps, then move the branch from one commit to another if asked."""
+        steps, self._steps = sorted(self._steps, key=lambda step: bool(step.staged)), []
+        for step in steps:
+            if self._changed(step):
+                raise Busy(f"{step.path} was edited while memvault was writing to it", "Run the command again.")
+        if steps or move:
+            write_atomic(self._plan, json.dumps({"steps": steps, "move": move}).encode())
+            self.recover()
+
+    def recover(self) -> None:
+        """Finish a plan that was written, and drop whatever was staged without one."""
+        self._steps = []
+        if plan := json.loads(read_if_present(self._plan) or "{}"):
+            for step in plan["steps"]:
+                self._carry_out(_Step(*step))
+            if plan["move"] and self._repository.head() in plan["move"]:
+                self._repository.advance(self._repository.head(), plan["move"][1])
+            self._plan.unlink()
+        for leftover in self._folder.glob("*"):
+            leftover.unlink()
+
+    def _changed(self, step: _Step) -> bool:
+        current = read_if_present(self._root / step.path)
+        return step.expected != ("" if current is None else blob_id(current))
+
+    def _carry_out(self, step: _Step) -> None:
+        file, staged = self._root / step.path, self._folder / step.staged
+        if not step.staged:
+            if step.expected and not self._changed(step):
+                file.unlink()
+                self._prune(file.parent)
+        elif staged.exists():
+            if file.is_dir() or (file.exists() and self._changed(step)):
+                path, data = conflict_copy(step.path, staged.read_bytes())
+                write_atomic(staged, data)
+                file = self._root / path
+            file.parent.mkdir(parents=True, exist_ok=True)
+            os.replace(staged, file)
+
+    def _prune(self, folder: Path) -> None:
+        with contextlib.suppress(OSError):
+            while folder != self._root:
+                folder.rmdir()
+                folder = folder.parent

@@ -1,0 +1,114 @@
+"""Where things go in a vault, and the one place that decides what a file may be called."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from pathlib import Path, PurePosixPath
+
+from memvault.errors import UsageError
+from memvault.locations import bundled
+from memvault.text import digest
+
+FORMAT = 1
+FORMAT_FILE = "memvault.yaml"
+FORGOTTEN = "forgotten"
+LEDGERS = ".captured"
+
+_DEVICE_NAMES = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
+_CONFLICT_MARK = re.compile(r" \(conflict [0-9a-f]{8}\)(?=(\.[^./]*)?$)")
+_NOTE_TYPES = (".md", ".canvas", ".base", ".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg", ".pdf", ".txt")
+_SLUG_LENGTH = 60
+_SLUG_BYTES = 120
+
+
+def slug(text: str, fallback: str) -> str:
+    """A name that is valid, and the same, on Linux, macOS and Windows, and that Obsidian can link to."""
+    plain = re.sub("[\u0300-\u036f'’]", "", unicodedata.normalize("NFKD", text[:400]).casefold())
+    kept = (c if unicodedata.category(c)[0] in "LNM" else " " for c in unicodedata.normalize("NFC", plain))
+    name = "-".join("".join(kept).split())
+    if len(name) > _SLUG_LENGTH:
+        name = name[: _SLUG_LENGTH + 1].rsplit("-", 1)[0][:_SLUG_LENGTH]
+    name = name.encode()[:_SLUG_BYTES].decode(errors="ignore").strip("-") or fallback
+    return name + "_" if _DEVICE_NAMES.fullmatch(name) else name
+
+
+def session_path(project: str, started: datetime, title: str, part: str) -> str:
+    folder = slug("/".join(project.split("/")[-2:]), "unknown")
+    return f"sessions/{folder}/{started:%Y-%m-%d}/{slug(title, 'session')}-{part}.md"
+
+
+def id_by_path(path: str) -> str:
+    """The id of a note that doesn't state one."""
+    return digest(path)
+
+
+def marker_path(note_id: str) -> str:
+    name = note_id if re.fullmatch(r"[0-9a-f]{12}", note_id) else digest(note_id)
+    return f"{FORGOTTEN}/{name}.txt"
+
+
+def conflict_path(path: str, content_id: str) -> str:
+    file = PurePosixPath(original_of(path))
+    stem = file.stem.encode("utf-8", "surrogateescape")[:200].decode(errors="ignore")
+    return str(file.with_name(f"{stem} (conflict {content_id[:8]}){file.suffix}"))
+
+
+def original_of(path: str) -> str:
+    """The file that a conflict copy belongs to; any other path is its own."""
+    return _CONFLICT_MARK.sub("", path)
+
+
+def link_to(path: str, label: str) -> str:
+    """Session names end in a hash, so the name alone finds the note wherever it is moved."""
+    label = re.sub(r"[\[\]|#^]", "", label)
+    return f"[[{PurePosixPath(path).stem}|{label}]]"
+
+
+def is_note(path: str) -> bool:
+    return path.lower().endswith(".md") and not any(name.startswith(".") for name in path.split("/"))
+
+
+def looks_like_notes(paths: Iterable[str]) -> bool:
+    """Tells an empty repository, or one of notes, from a project whose remote must not get transcripts."""
+    visible = [path.lower() for path in paths if not path.startswith((".", "LICENSE", "README"))]
+    return sum(path.endswith(_NOTE_TYPES) for path in visible) >= 0.9 * len(visible)
+
+
+def inside(root: Path, path: str) -> Path:
+    """The file at a vault-relative path. Refuses whatever leads out of the vault or into `.git`."""
+    names = path.split("/")
+    file = root / path
+    is_plain = "\0" not in path and all(name.lower().rstrip(". ") not in ("", ".git") for name in names)
+    if not is_plain or file.resolve() != file:
+        raise UsageError(
+            f"{path} is outside the vault, or behind a symlink", "Use a note's id, or its path in the vault."
+        )
+    return file
+
+
+def walk_notes(root: Path) -> Iterator[tuple[str, os.stat_result]]:
+    """Every markdown file. Like Obsidian it skips dot-folders; it never follows a symlink."""
+    folders = [""]
+    while folders:
+        folder = folders.pop()
+        try:
+            with os.scandir(f"{root}/{folder}") as listing:
+                entries = [entry for entry in listing if entry.name[0] != "."]
+        except OSError:
+            continue
+        for entry in entries:
+            if entry.is_dir(follow_symlinks=False):
+                folders.append(f"{folder}{entry.name}/")
+            elif entry.name[-3:].lower() == ".md" and entry.is_file(follow_symlinks=False):
+                try:
+                    yield folder + entry.name, entry.stat(follow_symlinks=False)
+                except OSError:
+                    continue
+
+
+def skeleton() -> dict[str, bytes]:
+    """The files that a new vault starts with."""
+    root = Path(bundled("vault"))
+    return {file.relative_to(root).as_posix(): file.read_bytes() for file in sorted(root.rglob("*")) if file.is_file()}

@@ -1,0 +1,77 @@
+"""What has been captured of a session, kept apart from its note.
+
+The note can't say: its owner may have deleted text, which must stay deleted. A ledger holds only hashes, and only
+one machine ever writes to it.
+"""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from memvault.files import decode
+from memvault.model import Role
+from memvault.vault.layout import LEDGERS
+
+
+def path_of(note_id: str, writer: str) -> str:
+    return f"{LEDGERS}/{note_id[:2]}/{note_id}-{writer}.txt"
+
+
+def paths_of(root: Path, note_id: str) -> dict[str, str]:
+    """Each writer's ledger."""
+    try:
+        names = sorted(os.listdir(root / LEDGERS / note_id[:2]))
+    except OSError:
+        return {}
+    writers = [
+        name[len(note_id) + 1 : -4] for name in names if name.startswith(f"{note_id}-") and name.endswith(".txt")
+    ]
+    return {writer: path_of(note_id, writer) for writer in writers}
+
+
+def size_of(root: Path, note_id: str) -> int:
+    return sum((root / path).stat().st_size for path in paths_of(root, note_id).values())
+
+
+@dataclass
+class Ledger:
+    """All machines' ledgers of one session, and the lines that this machine is about to add."""
+
+    turn_of: dict[str, int] = field(default_factory=dict)
+    turn: int = 0
+    role: Role | None = None
+    titles: set[str] = field(default_factory=set)
+    files: dict[str, int] = field(default_factory=dict)  # how many files each writer has begun
+    _added: list[list[str]] = field(default_factory=list)
+
+    @classmethod
+    def load(cls, root: Path, note_id: str) -> "Ledger":
+        ledger = cls()
+        for writer, path in paths_of(root, note_id).items():
+            ledger.files[writer] = 0
+            for line in decode((root / path).read_bytes()).splitlines():
+                ledger._apply(writer, line.split())
+        return ledger
+
+    def add(self, writer: str, *words: str) -> None:
+        """Lines are `turn NUMBER ROLE KEY...`, `title HASH...` and `file`."""
+        self._apply(writer, list(words))
+        if words[0] == "turn" and self._added and self._added[-1][:3] == list(words[:3]):
+            self._added[-1] += words[3:]
+        else:
+            self._added.append(list(words))
+
+    def take_added(self) -> str:
+        lines, self._added = self._added, []
+        return "".join(" ".join(words) + "\n" for words in lines)
+
+    def _apply(self, writer: str, words: list[str]) -> None:
+        match words:
+            case ["turn", number, role, *keys] if number.isdecimal():
+                self.turn_of.update(dict.fromkeys(keys, int(number)))
+                if int(number) >= self.turn:
+                    self.turn, self.role = int(number), "user" if role == "user" else "assistant"
+            case ["title", *hashes]:
+                self.titles.update(hashes)
+            case ["file"]:
+                self.files[writer] = self.files.get(writer, 0) + 1

@@ -1,0 +1,78 @@
+"""Names the project that a folder belongs to, so that worktrees, subfolders and other machines agree."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+from typing import NamedTuple
+
+_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*://(?:[^/]*@)?(?P<host>[^/:]*)(?::\d*)?(?P<path>/.*)?", re.IGNORECASE)
+_SCP = re.compile(r"(?:[^/]*@)?(?P<host>[^/:]{2,}):(?P<path>.*)")
+
+
+class Checkout(NamedTuple):
+    project: str
+    top: str  # the worktree's own top folder
+    main: str  # the main worktree's
+
+
+def normalise_remote(url: str) -> str:
+    """`git@github.com:Acme/shop.git` and `https://user@github.com/acme/shop` are `github.com/acme/shop`."""
+    match = _SCHEME.fullmatch(url.strip()) or _SCP.fullmatch(url.strip())
+    host, path = (match["host"], match["path"] or "") if match else ("", url.strip())
+    path = re.split(r"[?#]", path)[0].strip("/").removesuffix(".git").strip("/")
+    host = re.sub(r"^(?:www|ssh|altssh)\.", "", host.lower())
+    host = re.sub(r"^(github\.com|gitlab\.com|bitbucket\.org)[-_].*", r"\1", host)  # an alias in ~/.ssh/config
+    if host == "dev.azure.com":
+        path = path.removeprefix("v3/").replace("/_git/", "/")
+    return f"{host}/{path}".strip("/").lower()
+
+
+def folder_name(folder: str) -> str:
+    """Also for a path from another system."""
+    return re.split(r"[/\\]", folder.rstrip("/\\"))[-1]
+
+
+def checkout_at(folder: str) -> Checkout | None:
+    """None outside a repository. A home folder kept in git doesn't make everything in it one project."""
+    path = Path(folder)
+    top = next((parent for parent in (path, *path.parents) if os.path.exists(parent / ".git")), None)
+    if top is None or (top == Path.home() and top != path):
+        return None
+    common = common_folder(top)
+    main = common.parent if common.name.startswith(".") else common
+    url = _remote_url(common)
+    if url.startswith("."):
+        url = os.path.normpath(main / url)
+    return Checkout(normalise_remote(url) or main.name.removesuffix(".git"), str(top), str(main))
+
+
+def common_folder(top: Path) -> Path:
+    """The git folder that all worktrees of a repository share."""
+    folder = top / ".git"
+    try:
+        if folder.is_file():
+            folder = top / folder.read_text().partition("gitdir:")[2].strip()
+            folder = folder / (folder / "commondir").read_text().strip()
+    except (OSError, ValueError):
+        pass  # a submodule has no `commondir`
+    return Path(os.path.normpath(folder))
+
+
+def worktrees_of(top: Path) -> list[str]:
+    """Git remembers a deleted worktree until it is pruned."""
+    try:
+        return [str(Path(file.read_text().strip()).parent) for file in common_folder(top).glob("worktrees/*/gitdir")]
+    except (OSError, ValueError):
+        return []
+
+
+def _remote_url(common: Path) -> str:
+    # Not through GitPython: every search asks this, and importing it costs more than the search.
+    command = ["git", "config", "--file", str(common / "config"), "--get-regexp", r"^remote\..*\.url$"]
+    try:
+        listing = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=10, cwd="/").stdout
+    except (OSError, subprocess.TimeoutExpired):
+        return ""
+    urls = dict(line.partition(" ")[::2] for line in reversed(listing.splitlines()))
+    return urls.get("remote.origin.url") or (urls[min(urls)] if urls else "")

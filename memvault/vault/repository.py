@@ -1,0 +1,209 @@
+"""The vault's git repository. The only module that imports GitPython, and it does so on first use."""
+
+import os
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+from memvault.errors import DISK_FULL_REMEDY, Busy, GitError
+
+FILE_MODE = "100644"
+
+# The user's own git settings must not sign, filter, hook, hide or prompt.
+_SETTINGS = (
+    f"core.hooksPath={os.devnull}",
+    f"core.excludesFile={os.devnull}",
+    f"core.attributesFile={os.devnull}",
+    "core.autocrlf=false",
+    "core.fileMode=false",
+    "core.fsmonitor=false",
+    "core.askPass=",
+    "credential.interactive=false",
+    "push.gpgSign=false",
+    "push.followTags=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+)
+_ENVIRONMENT = {
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_ASKPASS": "",
+    "SSH_ASKPASS": "",
+    "SSH_ASKPASS_REQUIRE": "never",
+    "GCM_INTERACTIVE": "never",
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_LITERAL_PATHSPECS": "1",
+}
+# Set when memvault is started from another repository's hook; they would point git at that repository.
+_INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_NAMESPACE")
+_HALF_DONE = {
+    "MERGE_HEAD": "merge",
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+}
+_LOCK_WAIT = 3
+_LOCK_ABANDONED = 600
+
+
+class Entry(NamedTuple):
+    mode: str
+    blob: str
+
+    @property
+    def is_file(self) -> bool:
+        return self.mode.startswith("100")
+
+
+Tree = dict[str, Entry]
+
+
+class Repository:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.git_dir = root / ".git"
+        self.scratch = self.git_dir / "memvault"  # on the vault's file system, and out of Obsidian's sight
+
+    @cached_property
+    def _git(self) -> Any:
+        for name in _INHERITED:
+            os.environ.pop(name, None)
+        try:
+            import git
+        except ImportError:
+            raise GitError("git isn't on the PATH", "Install git, then run the command again.") from None
+        command = git.Git(self.root)
+        command.set_persistent_git_options(c=list(_SETTINGS))
+        # The ceiling keeps git from falling back on a repository that the vault lies inside.
+        command.update_environment(GIT_CEILING_DIRECTORIES=str(self.root.parent), **_ENVIRONMENT)
+        return command
+
+    def run(self, command: str, *arguments: str, stdin: IO[bytes] | None = None) -> str:
+        status, output, errors = self._call(command, arguments, stdin)
+        if status:
+            raise failure(command, errors)
+        return output
+
+    def ask(self, command: str, *arguments: str) -> str:
+        """For questions that git answers with a failure when the answer is no or nothing."""
+        status, output, _ = self._call(command, arguments, None)
+        return "" if status else output
+
+    def start(self, command: str, *arguments: str) -> Any:
+        """A running command in a session of its own: it has no terminal to prompt on, and can be ended whole."""
+        return getattr(self._git, command)(*arguments, as_process=True, start_new_session=True)
+
+    def close(self) -> None:
+        if "_git" in self.__dict__:
+            self._git.clear_cache()
+
+    def head(self) -> str:
+        return self.resolve("HEAD")
+
+    def resolve(self, name: str) -> str:
+        return self.ask("rev-parse", "--verify", "--quiet", f"{name}^{{commit}}")
+
+    def branch(self) -> str:
+        name = self.ask("symbolic-ref", "--quiet", "HEAD")
+        if not name:
+            raise GitError("the vault isn't on a branch", f"Run `git -C {self.root} switch -` and try again.")
+        return name.removeprefix("refs/heads/")
+
+    def setting(self, key: str) -> str:
+        return self.ask("config", "--local", "--get", key)
+
+    def tree(self, commit: str) -> Tree:
+        listing = self.run("ls-tree", "-r", "-z", commit) if commit else ""
+        lines = (line.split("\t", 1) for line in listing.split("\0") if line)
+        return {path: Entry(about[:6], about.rpartition(" ")[2]) for about, path in lines}
+
+    def read(self, blob: str) -> bytes:
+        return bytes(self._git.get_object_data(blob)[3])
+
+    def read_committed(self, path: str) -> bytes | None:
+        if "\n" in path or not path.isprintable():
+            entry = self.tree(self.head()).get(path)
+            return self.read(entry.blob) if entry and entry.is_file else None
+        try:
+            _, kind, _, data = self._git.get_object_data(f"HEAD:{path}")
+        except ValueError:
+            return None
+        return bytes(data) if kind in ("blob", b"blob") else None
+
+    def status(self) -> Mapping[str, str]:
+        """Each path that differs from the last commit, with git's two-letter code."""
+        listing = self.run(
+            "status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules"
+        )
+        codes: dict[str, str] = {}
+        for line in filter(None, listing.split("\0")):
+            codes.setdefault(line[3:], line[:2])
+        return codes
+
+    def require_idle(self) -> None:
+        """Refuse to work in another repository, or in the middle of another tool's merge."""
+        top = self.run("rev-parse", "--show-toplevel")
+        if Path(top).resolve() != self.root:
+            raise GitError(f"{self.root} is part of the repository at {top}", "Give the vault a folder of its own.")
+        for name, operation in _HALF_DONE.items():
+            if (self.git_dir / name).exists():
+                remedy = f"Finish it, or run `git -C {self.root} {operation} --abort`; then run `memvault sync`."
+                raise GitError(f"another git tool left a {operation} half done in the vault", remedy)
+
+    def advance(self, old: str, new: str) -> None:
+        """Move the branch, and make git's index agree with it. The files are not touched."""
+        with self.changing("local"):
+            self.run("update-ref", "-m", "memvault", "HEAD", new, old)
+            self.run("reset", "--quiet", "--mixed")
+
+    @contextmanager
+    def changing(self, side: str) -> Iterator[None]:
+        """Wraps commands that take git's own locks: `local` ones under the write lock, `remote` under the sync lock.
+
+        A note left here tells the next run that any lock files are from a memvault that was killed.
+        """
+        self.scratch.mkdir(exist_ok=True)
+        note = self.scratch / f"changing-{side}"
+        self._clear_locks(side, ours=note.exists())
+        note.touch()
+        try:
+            yield
+        except GitError:
+            note.unlink(missing_ok=True)
+            raise
+        note.unlink(missing_ok=True)
+
+    def _clear_locks(self, side: str, ours: bool) -> None:
+        patterns = ["refs/remotes/**/*.lock", "packed-refs.lock", "config.lock"]
+        if side == "local":
+            patterns = ["index.lock", "HEAD.lock", "ORIG_HEAD.lock", "refs/heads/**/*.lock"]
+        deadline = time.monotonic() + _LOCK_WAIT
+        for lock in (lock for pattern in patterns for lock in self.git_dir.glob(pattern)):
+            try:
+                while time.time() - lock.stat().st_mtime < _LOCK_ABANDONED:
+                    if time.monotonic() < deadline:
+                        time.sleep(0.05)
+                    elif ours:
+                        break
+                    else:
+                        remedy = "Close the other git program, or delete that file if none is running."
+                        raise Busy(f"another program holds git's lock {lock}", remedy)
+                lock.unlink()
+            except FileNotFoundError:
+                continue
+
+    def _call(self, command: str, arguments: tuple[str, ...], stdin: IO[bytes] | None) -> tuple[int, str, str]:
+        status, output, errors = getattr(self._git, command)(
+            *arguments, istream=stdin, with_extended_output=True, with_exceptions=False
+        )
+        return int(status), str(output), str(errors)
+
+
+def failure(command: str, errors: str, remedy: str = "") -> GitError:
+    lines = [line.strip() for line in errors.replace("\r", "\n").split("\n")]
+    telling = [line for line in lines if line and not line.startswith("hint:") and "% (" not in line]
+    is_full = any(sign in errors for sign in ("No space left", "Disk quota", "File too large", "Out of diskspace"))
+    return GitError(f"git {command} failed: {'; '.join(telling[-4:])[:500]}", DISK_FULL_REMEDY if is_full else remedy)

@@ -1,0 +1,250 @@
+"""Adds to a session's notes whatever the vault doesn't have of it yet, and never takes anything away."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from memvault import flatyaml
+from memvault.dates import parse_time
+from memvault.files import decode
+from memvault.model import Aside, Event, Role, Session, Speech, ToolCall
+from memvault.text import digest, one_line
+from memvault.vault import frontmatter, layout, ledger, turns
+from memvault.vault.ledger import Ledger
+from memvault.vault.rendering import Renderer, turn_heading
+from memvault.vault.store import Store
+
+# Past this a session goes on in another file: memory stays bounded, Obsidian quick and git willing.
+PART_BYTES = 4_000_000
+_TITLE_LENGTH = 72
+_MAX_FILES = 1000
+_COMMAND = re.compile(r"/[\w:-]+(?:\s|$)")
+
+
+def note_id_of(host: str, session_id: str) -> str:
+    return digest("session", host, session_id)
+
+
+def writer_of(part: str) -> str:
+    return part.partition("-")[0]
+
+
+@dataclass
+class Placement:
+    """What the vault and this machine know about a session, beyond its transcript."""
+
+    machine_id: str
+    machine_name: str
+    project: str
+    parts: dict[str, str]  # the path of each file that the session has
+    relative: Callable[[str], str]  # a changed file's path within its repository
+    links: Callable[[str], dict[str, str]]  # properties for a new note, given its first event's key
+    keep_thinking: bool = False
+
+
+@dataclass
+class _Pending:
+    """What will go into the current file."""
+
+    blocks: list[str] = field(default_factory=list)
+    size: int = 0
+    files: list[str] = field(default_factory=list)
+
+
+class SessionWriter:
+    """Use under the store's write lock: `add` each event, then `finish`."""
+
+    def __init__(self, store: Store, renderer: Renderer, session: Session, placement: Placement) -> None:
+        self.note_id = note_id_of(session.host, session.session_id)
+        self.written: list[str] = []
+        self._store = store
+        self._renderer = renderer
+        self._session = session
+        self._placement = placement
+        self._writer = digest(self.note_id, placement.machine_id, length=8)
+        self._ledger = Ledger.load(store.root, self.note_id)
+        self._pending = _Pending()
+        self._parts = dict(placement.parts)
+        self._first_key = self._first_prompt = self._first_words = self._title = ""
+        self._ended: datetime | None = None
+        self._captured_until: datetime | None = None
+        self._headed = 0  # the last turn that has a heading in the current file
+        self._room = PART_BYTES
+        self._path = ""
+        self._survey()
+
+    @property
+    def was_deleted(self) -> bool:
+        return bool(self._ledger.files) and not self._parts
+
+    def add(self, event: Event) -> None:
+        self._first_key = self._first_key or event.key
+        seen = self._ledger.turn_of
+        keys = [event.key, event.result_key] if isinstance(event, ToolCall) and event.result_key else [event.key]
+        new_keys = [key for key in dict.fromkeys(keys) if key not in seen]
+        if not new_keys or (isinstance(event, Speech) and event.twin in seen):
+            return
+        is_dropped = isinstance(event, Aside) and event.is_thinking and not self._placement.keep_thinking
+        is_old = self._captured_until and (event.at is None or event.at.replace(microsecond=0) <= self._captured_until)
+        blocks = [] if is_dropped or is_old else self._render(event, result_only=event.key in seen)
+        role: Role = self._ledger.role or "assistant"
+        number = self._ledger.turn
+        if blocks and (not number or event.role not in (None, role)):
+            number, role = number + 1, event.role or role
+        self._ledger.add(self._writer, "turn", str(number), role, *new_keys)
+        if blocks and event.at:
+            self._ended = max(event.at, self._ended or event.at)
+        for block in blocks:
+            if self._pending.size > self._room and len(blocks) > 1:
+                self._flush(complete=False)
+            self._append(number, role, event.at, block)
+        if blocks and isinstance(event, ToolCall):
+            self._pending.files += [self._renderer.clean(self._placement.relative(path)) for path in event.files]
+        if self._pending.size > self._room:
+            self._flush()
+
+    def finish(self) -> None:
+        self._flush(is_last=True)
+
+    def _survey(self) -> None:
+        """Find the file to go on with. Notes whose ledger is missing vouch for all up to their end time."""
+        own = [part for part in self._parts if re.fullmatch(rf"{self._writer}(-[0-9]{{1,5}})?", part)]
+        begun = self._ledger.files.get(self._writer, 0)
+        for _ in range(begun, max((int(part.partition("-")[2] or 1) for part in own), default=0)):
+            self._ledger.add(self._writer, "file")
+        for part, path in sorted(self._parts.items()):
+            is_current = part == self._part_name(self._ledger.files.get(self._writer, 0))
+            if self._title and not is_current and not self._captured_until:
+                continue
+            data = self._store.read(path) or b""
+            document = frontmatter.parse(decode(data))
+            self._title = self._title or document.text("title")
+            numbered = turns.split(document.body)
+            if is_current and len(data) < PART_BYTES and not document.problem:
+                self._path, self._room = path, PART_BYTES - len(data)
+                self._headed = numbered[-1].number if numbered else 0
+            if not self._ledger.turn_of or self._captured_until:
+                ended = parse_time(document.text("ended")) or self._session.started
+                self._captured_until = max(ended, self._captured_until or ended)
+                if numbered and numbered[-1].number >= self._ledger.turn:
+                    self._ledger.turn, self._ledger.role = numbered[-1].number, numbered[-1].role
+
+    def _part_name(self, sequence: int) -> str:
+        return self._writer if sequence == 1 else f"{self._writer}-{sequence}"
+
+    def _render(self, event: Event, result_only: bool) -> list[str]:
+        if isinstance(event, ToolCall):
+            if result_only and not event.output.strip() and not event.failed:
+                return []
+            self._first_words = self._first_words or event.subject
+            return [self._renderer.call(event, result_only)]
+        if isinstance(event, Aside):
+            return [self._renderer.aside(event)]
+        assert isinstance(event, Speech)
+        self._first_words = self._first_words or event.text
+        if event.role == "user":
+            self._first_prompt = min(self._first_prompt or event.text, event.text, key=_is_weak_title)
+        label = event.label
+        if abandoned := self._ledger.turn_of.get(event.replaces):
+            is_same_turn = abandoned == self._ledger.turn
+            label = "In place of the cancelled prompt above" if is_same_turn else f"Rewound to before turn {abandoned}"
+        return self._renderer.speech(event.text, label)
+
+    def _append(self, number: int, role: Role, at: datetime | None, block: str) -> None:
+        if self._headed != number:
+            self._pending.blocks.append(turn_heading(number, role, at))
+            self._headed = number
+        self._pending.blocks.append(block)
+        self._pending.size += len(block.encode())
+
+    def _flush(self, is_last: bool = False, complete: bool = True) -> None:
+        """The note and its ledger land together. In mid-event only the note does, so a crash repeats and can't lose."""
+        pending, self._pending = self._pending, _Pending()
+        body = "".join(f"\n{block}\n" for block in pending.blocks)
+        title = self._new_title()
+        if self._path and (body or title):
+            self._extend(body, pending.files, title)
+        elif body:
+            self._begin(body, pending.files, title)
+        if complete and self._parts and (added := self._ledger.take_added()):
+            path = ledger.path_of(self.note_id, self._writer)
+            old = self._store.read(path)
+            self._store.replace(path, old, (old or b"") + added.encode())
+        self._store.apply()
+        if not is_last:
+            self._path, self._headed, self._room = "", 0, PART_BYTES
+
+    def _new_title(self) -> str:
+        """A title from the host that the note hasn't had, unless the user has given it one."""
+        titles = [one_line(self._renderer.clean(title), 200) for title in self._session.titles]
+        fresh = [title for title in dict.fromkeys(titles) if digest(title) not in self._ledger.titles]
+        is_ours = not self._title or digest(self._title) in self._ledger.titles
+        if fresh:
+            self._ledger.add(self._writer, "title", *map(digest, fresh))
+        return titles[-1] if titles and titles[-1] in fresh and is_ours else ""
+
+    def _progress(self, files: list[str]) -> dict[str, flatyaml.Value | None]:
+        return {
+            "ended": self._ended or self._session.started,
+            "turns": self._ledger.turn,
+            "files": list(dict.fromkeys(files))[:_MAX_FILES] or None,
+        }
+
+    def _extend(self, body: str, files: list[str], title: str) -> None:
+        old = self._store.read(self._path) or b""
+        document = frontmatter.parse(decode(old))
+        changes: dict[str, flatyaml.Value | None] = {"title": title} if title else {}
+        if body:
+            self._ended = max(filter(None, (self._ended, parse_time(document.text("ended")))), default=None)
+            changes |= self._progress(document.items("files") + files)
+            if not files:
+                del changes["files"]
+        self._store.revise(self._path, old, changes, body)
+        self._title = title or self._title
+        self.written.append(self._path)
+
+    def _begin(self, body: str, files: list[str], title: str) -> None:
+        session, placement = self._session, self._placement
+        if not (title := title or self._title):
+            title = _title_from(self._renderer.clean(self._first_prompt or self._first_words))
+            self._ledger.add(self._writer, "title", digest(title))
+        self._ledger.add(self._writer, "file")
+        part = self._part_name(self._ledger.files[self._writer])
+        path = layout.session_path(placement.project, session.started, title, part)
+        if self._renderer.clean(path) != path:  # hyphens can join words into the shape of a key
+            path = layout.session_path(placement.project, session.started, "", part)
+        earlier = list(self._parts.values())
+        meta: dict[str, flatyaml.Value | None] = {
+            "id": self.note_id,
+            "kind": "session",
+            "title": title,
+            "project": placement.project,
+            "created": session.started,
+            **self._progress(files),
+            "branch": session.branch or None,
+            "host": session.host,
+            "model": session.model or None,
+            "agent": session.agent or None,
+            "machine": placement.machine_name,
+            "session_id": session.session_id,
+            "part": part,
+            "continues": layout.link_to(earlier[-1], title) if earlier else None,
+            **placement.links(self._first_key),
+        }
+        self._store.create(path, meta, body)
+        self._parts[part], self._title = path, title
+        self.written.append(path)
+
+
+def _is_weak_title(prompt: str) -> bool:
+    """A greeting, an image, or a command such as `/model opus` says little about a session."""
+    return len(prompt) < 30 and (bool(_COMMAND.match(prompt)) or len(prompt.strip()) < 8)
+
+
+def _title_from(prompt: str) -> str:
+    text = prompt[:2000].replace("[image]", "").strip().removeprefix("Implement the following plan:")
+    lines = [line for raw in text.split("\n") if (line := raw.strip(" \t#>*`-"))]
+    first = lines[0] if lines and len(lines[0]) >= 20 else " ".join(lines[:3])
+    sentence = re.match(r".{25,}?[.?!](?=\s+[A-Z])", first)
+    return one_line(sentence[0] if sentence else first, _TITLE_LENGTH).rstrip(".:") or "Untitled session"

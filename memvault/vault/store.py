@@ -1,0 +1,99 @@
+"""The one door into the vault: it locks, redacts, writes atomically and stays inside."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from memvault import flatyaml
+from memvault.errors import MemvaultError, Unparsable
+from memvault.files import Editable, decode, read_if_present
+from memvault.locks import locked
+from memvault.redact import Redactor
+from memvault.text import printable
+from memvault.vault import frontmatter, layout
+from memvault.vault.journal import Journal
+from memvault.vault.repository import Repository
+
+Meta = Mapping[str, flatyaml.Value | None]
+
+
+def check_format(data: bytes, where: str) -> None:
+    try:
+        number = flatyaml.as_text(flatyaml.load(decode(data)).get("format"))
+    except Unparsable as error:
+        raise Unparsable(f"{layout.FORMAT_FILE} in {where}: {error.cause}", "Restore it from git.") from None
+    if not number.isdecimal():
+        raise Unparsable(f"{layout.FORMAT_FILE} in {where} has no `format` number", "Restore it from git.")
+    if int(number) > layout.FORMAT:
+        cause = f"{where} has format {number}, and this memvault writes only format {layout.FORMAT}"
+        raise MemvaultError(cause, "Update memvault: run ./update.sh in its checkout.")
+
+
+class Store:
+    """Changes are staged, and land together at `apply` or at the end of `writing`."""
+
+    def __init__(self, repository: Repository, lock: Path, redactor: Redactor) -> None:
+        self.root = repository.root
+        self._lock = lock
+        self._redactor = redactor
+        self._journal = Journal(repository)
+        self._is_writing = False
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        if self._is_writing:
+            yield
+            return
+        with locked(self._lock, "writing to the vault"):
+            self._journal.recover()
+            if (data := self.read(layout.FORMAT_FILE)) is not None:
+                check_format(data, "the vault")
+            self._is_writing = True
+            try:
+                yield
+                self.apply()
+            finally:
+                self._is_writing = False
+
+    def read(self, path: str) -> bytes | None:
+        return read_if_present(layout.inside(self.root, path))
+
+    def create(self, path: str, meta: Meta, body: str) -> None:
+        self._stage(path, None, frontmatter.compose(self._clean_meta(meta), self._clean(body)).encode())
+
+    def revise(self, path: str, old: bytes, changes: Meta, appended: str = "") -> None:
+        """Change keys of the note that was read as `old`, and add to its end. Its other bytes stay."""
+        file = Editable(old)
+        try:
+            text = frontmatter.edit(file.text, self._clean_meta(changes)) if changes else file.text
+        except Unparsable as error:
+            raise Unparsable(f"{path}: {error.cause}", "Correct its frontmatter; the file was not changed.") from None
+        if appended:
+            text += ("" if text.endswith("\n") else "\n") + self._clean(appended)
+        self._stage(path, old, file.encode(text))
+
+    def replace(self, path: str, old: bytes | None, new: bytes | None) -> None:
+        """For bytes that hold no new text: ledgers, markers, the skeleton, and what git brings. None is no file."""
+        self._stage(path, old, new)
+
+    def delete(self, path: str) -> None:
+        self._stage(path, self.read(path), None)
+
+    def apply(self, move: tuple[str, str] | None = None) -> None:
+        self._journal.apply(move)
+
+    def _stage(self, path: str, old: bytes | None, new: bytes | None) -> None:
+        assert self._is_writing
+        self._journal.stage(path, old, new)
+
+    def _clean(self, text: str) -> str:
+        return self._redactor.redact(printable(text))
+
+    def _clean_meta(self, meta: Meta) -> Meta:
+        cleaned = dict(meta)
+        for key, value in meta.items():
+            if isinstance(value, list):
+                cleaned[key] = [self._clean(item) for item in value]
+            elif isinstance(value, str) and key not in ("id", "part", "parent_id"):
+                cleaned[key] = self._clean(value)
+        return cleaned

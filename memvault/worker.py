@@ -1,0 +1,106 @@
+"""The detached process that hooks start: sweep, commit, pull, push, index, exit."""
+
+import contextlib
+import logging
+import logging.handlers
+import os
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+
+from memvault import background, health
+from memvault.core import capture, hints, indexing
+from memvault.core.projects import Folders
+from memvault.core.sync import sync
+from memvault.core.workspace import Workspace
+from memvault.errors import MemvaultError, explain
+from memvault.locations import state_home
+from memvault.redact import Redactor
+
+_USUAL_PATH = ("/usr/local/bin", "/opt/homebrew/bin", "/usr/bin", "/bin")
+_log = logging.getLogger("memvault.worker")
+
+
+def main() -> None:
+    home = state_home()
+    _log.addHandler(
+        logging.handlers.RotatingFileHandler(f"{home}/worker.log", maxBytes=200_000, backupCount=1, delay=True)
+    )
+    _log.handlers[0].setFormatter(logging.Formatter("%(asctime)s %(message)s"))
+    _log.setLevel(logging.INFO)
+    _prepare_environment(home)
+    lock: int | None = background.LOCK_DESCRIPTOR
+    os.set_inheritable(background.LOCK_DESCRIPTOR, False)
+    while lock is not None:
+        while waiting := background.waiting(home):
+            _serve(home, waiting)
+        os.close(lock)
+        # A request that came just now saw the lock taken, and counts on us.
+        lock = background.try_lock(home) if background.waiting(home) else None
+
+
+def _prepare_environment(home: str) -> None:
+    """What the first hook's session had set applies to that session alone, and came in its request."""
+    for name in ("MEMVAULT_VAULT", "MEMVAULT_PROJECT"):
+        os.environ.pop(name, None)
+    recorded = ""
+    with contextlib.suppress(OSError):
+        recorded = Path(home, "path").read_text().strip()
+    folders = [*os.environ.get("PATH", "").split(os.pathsep), recorded, *_USUAL_PATH]
+    os.environ["PATH"] = os.pathsep.join(dict.fromkeys(folder for folder in folders if os.path.isabs(folder)))
+
+
+def _serve(home: str, waiting: list[str]) -> None:
+    by_vault: dict[str, dict[str, dict[str, str]]] = {}
+    for path in waiting:
+        details = background.details_of(path)
+        by_vault.setdefault(details.get("vault", ""), {})[path] = details
+    for vault, requests in by_vault.items():
+        try:
+            with Workspace.open(vault or None, home) as workspace:
+                _work(workspace, requests)
+        except Exception as error:
+            _report(home, "", "capture", error, Redactor())
+        for path in requests:
+            Path(path).unlink(missing_ok=True)
+
+
+def _work(workspace: Workspace, requests: dict[str, dict[str, str]]) -> None:
+    home = str(workspace.home)
+
+    def is_wanted_elsewhere() -> bool:
+        return bool(background.waiting(home))
+
+    def attempt(step: str, action: Callable[[], object]) -> None:
+        try:
+            action()
+        except Exception as error:
+            _report(home, str(workspace.root), step, error, workspace.redactor)
+
+    folders = Folders(workspace)
+    for details in requests.values():
+        hints.remember(workspace, details.get("session_id", ""), {"project": details.get("project", "")})
+        folders.checkout(details.get("cwd", ""))  # remembered now, in case the folder is deleted later
+    named = [Path(path) for details in requests.values() if os.path.isfile(path := details.get("transcript_path", ""))]
+    attempt(
+        "capture",
+        lambda: capture.scan(workspace, (capture.transcripts(named) if named else {}) | capture.transcripts()),
+    )
+    for path in requests:
+        Path(path).unlink(missing_ok=True)
+    attempt("sync", lambda: sync(workspace))
+    # Long work gives way to a session that has just ended; the next round takes it up again.
+    attempt("index", lambda: indexing.index_keywords(workspace, should_stop=is_wanted_elsewhere))
+    if not is_wanted_elsewhere():
+        attempt("vectors", lambda: indexing.embed(workspace, should_stop=is_wanted_elsewhere))
+
+
+def _report(home: str, vault: str, step: str, error: Exception, redactor: Redactor) -> None:
+    message = redactor.redact(explain(error))
+    health.record(home, vault, step, message)
+    trace = "" if isinstance(error, MemvaultError) else "\n" + "".join(traceback.format_tb(error.__traceback__))
+    _log.error("%s failed: %s%s", step, message, trace)
+
+
+if __name__ == "__main__":
+    main()
