@@ -92,7 +92,7 @@ def describe(status: Status) -> str:
         f"Hosts     {', '.join(status.hosts) or 'none wired; run `memvault install`'}",
         f"Remote    {_remote_line(status)}",
         f"Capture   last success {status.capture.last_success or 'never'}",
-        f"Sync      last success {status.sync.last_success or 'never'}; {count(status.uncommitted, 'file')} uncommitted",
+        f"Sync      last success {status.sync.last_success or 'never'}, {status.uncommitted:,} uncommitted",
         f"Index     {count(status.passages, 'passage')}; {status.unindexed:,} wait for the keyword index"
         f" and {status.unembedded:,} for vectors",
     ]

@@ -67,6 +67,8 @@ def _strength(text: str, lower: str, name: re.Match[str]) -> str:
     if word in ("pass", "pwd"):
         # Alone these are also a test result and the working directory.
         joined = before[-1:] in ("_", ";") or before.endswith("--")
+        if not joined and text.startswith("PASS:", name.start()):
+            return ""
         return "" if _NOT_SECRET.search(before) else "password" if joined else "token"
     if word.startswith("pass"):
         return "password"

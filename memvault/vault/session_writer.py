@@ -10,16 +10,14 @@ from memvault.dates import parse_time
 from memvault.files import decode
 from memvault.model import Aside, Event, Role, Session, Speech, ToolCall
 from memvault.text import digest, one_line
-from memvault.vault import frontmatter, layout, ledger, turns
+from memvault.vault import frontmatter, layout, ledger, titles, turns
 from memvault.vault.ledger import Ledger
 from memvault.vault.rendering import Renderer, turn_heading
 from memvault.vault.store import Store
 
 # Past this a session goes on in another file: memory stays bounded, Obsidian quick and git willing.
 PART_BYTES = 4_000_000
-_TITLE_LENGTH = 72
 _MAX_FILES = 1000
-_COMMAND = re.compile(r"/[\w:-]+(?:\s|$)")
 
 
 def note_id_of(host: str, session_id: str) -> str:
@@ -137,14 +135,14 @@ class SessionWriter:
         if isinstance(event, ToolCall):
             if result_only and not event.output.strip() and not event.failed:
                 return []
-            self._first_words = self._first_words or event.subject
+            self._first_words = self._first_words or event.subject or event.name
             return [self._renderer.call(event, result_only)]
         if isinstance(event, Aside):
             return [self._renderer.aside(event)]
         assert isinstance(event, Speech)
         self._first_words = self._first_words or event.text
         if event.role == "user":
-            self._first_prompt = min(self._first_prompt or event.text, event.text, key=_is_weak_title)
+            self._first_prompt = min(self._first_prompt or event.text, event.text, key=titles.is_weak)
         label = event.label
         if abandoned := self._ledger.turn_of.get(event.replaces):
             is_same_turn = abandoned == self._ledger.turn
@@ -177,12 +175,12 @@ class SessionWriter:
 
     def _new_title(self) -> str:
         """A title from the host that the note hasn't had, unless the user has given it one."""
-        titles = [one_line(self._renderer.clean(title), 200) for title in self._session.titles]
-        fresh = [title for title in dict.fromkeys(titles) if digest(title) not in self._ledger.titles]
+        given = [one_line(self._renderer.clean(title), 200) for title in self._session.titles]
+        fresh = [title for title in dict.fromkeys(given) if digest(title) not in self._ledger.titles]
         is_ours = not self._title or digest(self._title) in self._ledger.titles
         if fresh:
             self._ledger.add(self._writer, "title", *map(digest, fresh))
-        return titles[-1] if titles and titles[-1] in fresh and is_ours else ""
+        return given[-1] if given and given[-1] in fresh and is_ours else ""
 
     def _progress(self, files: list[str]) -> dict[str, flatyaml.Value | None]:
         return {
@@ -207,7 +205,7 @@ class SessionWriter:
     def _begin(self, body: str, files: list[str], title: str) -> None:
         session, placement = self._session, self._placement
         if not (title := title or self._title):
-            title = _title_from(self._renderer.clean(self._first_prompt or self._first_words))
+            title = titles.from_prompt(self._renderer.clean(self._first_prompt or self._first_words))
             self._ledger.add(self._writer, "title", digest(title))
         self._ledger.add(self._writer, "file")
         part = self._part_name(self._ledger.files[self._writer])
@@ -235,16 +233,3 @@ class SessionWriter:
         self._store.create(path, meta, body)
         self._parts[part], self._title = path, title
         self.written.append(path)
-
-
-def _is_weak_title(prompt: str) -> bool:
-    """A greeting, an image, or a command such as `/model opus` says little about a session."""
-    return len(prompt) < 30 and (bool(_COMMAND.match(prompt)) or len(prompt.strip()) < 8)
-
-
-def _title_from(prompt: str) -> str:
-    text = prompt[:2000].replace("[image]", "").strip().removeprefix("Implement the following plan:")
-    lines = [line for raw in text.split("\n") if (line := raw.strip(" \t#>*`-"))]
-    first = lines[0] if lines and len(lines[0]) >= 20 else " ".join(lines[:3])
-    sentence = re.match(r".{25,}?[.?!](?=\s+[A-Z])", first)
-    return one_line(sentence[0] if sentence else first, _TITLE_LENGTH).rstrip(".:") or "Untitled session"

@@ -15,8 +15,9 @@ from memvault.model import Event, Reading, Session
 from memvault.text import digest
 from memvault.transcripts import jsonl
 from memvault.transcripts.claude_code.conversation import Conversation, is_message
+from memvault.transcripts.claude_code.prompts import text_of
 from memvault.transcripts.claude_code.titles import Titles
-from memvault.transcripts.jsonl import Line, Record, mapping, string
+from memvault.transcripts.jsonl import Line, Record, string
 
 HOST = "claude-code"
 
@@ -78,7 +79,7 @@ def _identify(path: Path, file: IO[bytes]) -> Session | None:
     if agent_id or (
         path.stem.startswith("agent-") and (first.record.get("isSidechain") or path.parent.name == "subagents")
     ):
-        if mapping(first.record, "message").get("content") in ("Warmup", [{"type": "text", "text": "Warmup"}]):
+        if _is_warm_up([record for record in header if is_message(record)]):
             return None
         session.parent_session_id = session.session_id
         session.session_id += f"/agent-{agent_id or path.stem.removeprefix('agent-')}"
@@ -90,6 +91,14 @@ def _identify(path: Path, file: IO[bytes]) -> Session | None:
         is_named = any(string(line.record, "sessionId") == path.stem for line in jsonl.lines(file, []))
         session.session_id = path.stem if is_named else session.session_id
     return session
+
+
+def _is_warm_up(messages: list[Record]) -> bool:
+    """Clients primed their subagents with the prompt "Warmup", and some recorded only the greeting that answered it."""
+    if messages[0]["type"] == "user":
+        return text_of(messages[0]["message"]["content"]) == "Warmup"
+    is_lone_reply = all(message["type"] == "assistant" for message in messages) and len(messages) <= 2
+    return is_lone_reply and not messages[0].get("parentUuid")
 
 
 def _first_message(file: IO[bytes]) -> Line | None:
