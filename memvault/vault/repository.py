@@ -94,7 +94,9 @@ class Repository:
 
     def start(self, command: str, *arguments: str) -> Any:
         """A running command in a session of its own: it has no terminal to prompt on, and can be ended whole."""
-        return getattr(self._git, command)(*arguments, as_process=True, start_new_session=True)
+        settings = [word for setting in _SETTINGS for word in ("-c", setting)]
+        line = [self._git.GIT_PYTHON_GIT_EXECUTABLE, *settings, command, *arguments]
+        return self._git.execute(line, as_process=True, start_new_session=True)
 
     def close(self) -> None:
         if "_git" in self.__dict__:

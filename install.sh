@@ -1,0 +1,179 @@
+#!/bin/sh
+# Sets up memvault on this machine: its own environment, the command, the vault and the hosts' wiring.
+set -eu
+
+TORCH=2.13.0
+
+usage() {
+    cat <<'TEXT'
+Usage: ./install.sh [--remote URL] [--dir VAULT] [--exclude PATH]... [--light] [--yes]
+       ./install.sh --demo
+
+  --remote URL    A private git repository to sync with.
+  --dir VAULT     Where the vault goes (default: ~/memory-vault).
+  --exclude PATH  Never record sessions in this folder.
+  --light         Leave out sentence-transformers. Search by meaning works without it.
+  --yes           Agree to push the imported history to the remote.
+  --demo          Try it on made-up sessions. Changes no agent's settings.
+TEXT
+}
+
+fail() {
+    printf 'install.sh: %s\n' "$1" >&2
+    exit "${2:-1}"
+}
+
+has() {
+    command -v "$1" >/dev/null 2>&1
+}
+
+is_recent_python() {
+    "$1" -c 'import sys, sqlite3; sys.exit(sys.version_info < (3, 11))' >/dev/null 2>&1
+}
+
+make_environment() {
+    if is_recent_python "$python" && "$python" -m pip --version >/dev/null 2>&1; then
+        return
+    fi
+    base=
+    for candidate in "${MEMVAULT_PYTHON:-python3}" python3.14 python3.13 python3.12 python3.11 python; do
+        if is_recent_python "$candidate"; then
+            # Not a launcher or another environment, which may be gone tomorrow.
+            base=$("$candidate" -c 'import sys; print(sys._base_executable)')
+            break
+        fi
+    done
+    echo "Making an environment in $environment"
+    if has uv; then
+        rm -rf "$environment"
+        uv venv --quiet --no-project --seed --python "${base:->=3.11}" "$environment" && return
+    fi
+    [ -n "$base" ] || fail "Python 3.11 or newer wasn't found. Install it, or name it in MEMVAULT_PYTHON."
+    "$base" -m venv --clear "$environment" >/dev/null 2>&1 && return
+    # Debian's Python comes without the part of venv that adds pip.
+    if ! { "$base" -m venv --clear --without-pip "$environment" && "$base" -m pip --python "$python" install --quiet pip; }; then
+        fail "$base can't make an environment. Install its venv module (apt install python3-venv), or uv."
+    fi
+}
+
+pip_install() {
+    "$python" -m pip install --quiet --disable-pip-version-check --no-input "$@"
+}
+
+install_package() {
+    echo "Installing memvault and what it needs (about 300 MB)"
+    if has uv && uv pip install --quiet --python "$python" --compile-bytecode --reinstall-package memvault "$checkout"; then
+        return
+    fi
+    pip_install "$checkout" || fail "memvault couldn't be installed. Check the network and run this again."
+}
+
+put_on_path() {
+    mkdir -p "$bin"
+    ln -sf "$environment/bin/memvault" "$bin/memvault"
+    case ":$PATH:" in *":$bin:"*) return ;; esac
+    # shellcheck disable=SC2016  # the user's shell expands these
+    line='export PATH="$HOME/.local/bin:$PATH"  # added by memvault'
+    case ${SHELL:-} in
+    */zsh) profile=${ZDOTDIR:-$HOME}/.zshrc ;;
+    */bash) if [ "$(uname)" = Darwin ]; then profile=$HOME/.bash_profile; else profile=$HOME/.bashrc; fi ;;
+    */fish)
+        profile=${XDG_CONFIG_HOME:-$HOME/.config}/fish/conf.d/memvault.fish
+        line='fish_add_path --global ~/.local/bin  # added by memvault'
+        ;;
+    *) profile=$HOME/.profile ;;
+    esac
+    if [ "$mode" != install ]; then
+        echo "The command is $bin/memvault"
+    elif grep -qsF "$line" "$profile" || { mkdir -p "${profile%/*}" && printf '\n%s\n' "$line" >>"$profile"; }; then
+        echo "$profile puts $bin on your PATH; open a new terminal to use memvault."
+    else
+        echo "Add $bin to your PATH to use memvault." >&2
+    fi
+}
+
+has_module() {
+    "$python" -I -c "import importlib.util as u, sys; sys.exit(u.find_spec('$1') is None)"
+}
+
+install_cpu_torch() {
+    # First from wherever pip is set to look; then from PyTorch's own builds, which uv knows how to find.
+    pip_install "torch==$TORCH+cpu" 2>/dev/null && return
+    if has uv; then
+        uv pip install --quiet --python "$python" --torch-backend cpu torch
+    else
+        pip_install uv && "$python" -m uv pip install --quiet --python "$python" --torch-backend cpu torch
+    fi
+}
+
+install_extra() {
+    if ! has_module sentence_transformers; then
+        echo "memvault is ready. Last, sentence-transformers, for other models and deep search (--light skips this)."
+        if [ "$(uname)" != Linux ] || has_module torch; then
+            echo "It takes about 1 GB."
+        elif has nvidia-smi && nvidia-smi -L >/dev/null 2>&1; then
+            echo "With torch for your GPU it takes about 5 GB."
+        else
+            echo "With a CPU-only torch it takes about 1.3 GB."
+            install_cpu_torch || echo "No CPU-only torch could be had. The standard one takes about 5 GB; Ctrl-C skips it."
+        fi
+    fi
+    if ! pip_install "${checkout}[sentence-transformers]"; then
+        echo "sentence-transformers couldn't be installed. memvault works without it; run this again to retry." >&2
+    fi
+}
+
+main() {
+    mode=install
+    light=
+    # Our own options are taken out, and the rest stay in "$@" for `memvault install`.
+    left=$#
+    while [ "$left" -gt 0 ]; do
+        option=$1
+        shift
+        left=$((left - 1))
+        case $option in
+        --remote | --dir | --exclude)
+            [ "$left" -gt 0 ] || fail "$option needs a value; see --help." 2
+            [ "$option" != --dir ] || option=--vault
+            set -- "$@" "$option=$1"
+            shift
+            left=$((left - 1))
+            ;;
+        --dir=*) set -- "$@" "--vault=${option#*=}" ;;
+        --remote=* | --exclude=* | --yes | -y) set -- "$@" "$option" ;;
+        --light) light=yes ;;
+        --demo) mode=demo light=yes ;;
+        --update) mode=update ;; # for update.sh
+        -h | --help) usage && exit ;;
+        *) fail "unknown option $option; see --help." 2 ;;
+        esac
+    done
+
+    has git || fail "git wasn't found. Install it and run this again."
+    checkout=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
+    environment=${XDG_DATA_HOME:-$HOME/.local/share}/memvault/venv
+    python=$environment/bin/python
+    bin=$HOME/.local/bin
+    unset PYTHONPATH PYTHONHOME VIRTUAL_ENV PIP_USER
+
+    if [ "$mode" = update ]; then
+        [ -d "$environment" ] || fail "memvault isn't installed yet. Run ./install.sh first."
+        set -- --refresh
+        light=yes
+        for found in "$environment"/lib/*/site-packages/sentence_transformers; do
+            [ ! -d "$found" ] || light=
+        done
+    fi
+    make_environment
+    install_package
+    put_on_path
+    if [ "$mode" = demo ]; then
+        exec "$python" -I -m memvault demo
+    fi
+    "$python" -I -m memvault install "$@"
+    [ -n "$light" ] || install_extra
+    echo "Done."
+}
+
+main "$@"
