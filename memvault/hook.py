@@ -6,7 +6,7 @@ import select
 import sys
 import time
 
-from memvault import background, health
+from memvault import background, health, uncaptured
 from memvault.locations import absolute, state_home
 
 EVENTS = ("session-start", "session-end")
@@ -24,9 +24,14 @@ def main(arguments: list[str]) -> None:
         if options.get("--vault"):
             os.environ["MEMVAULT_VAULT"] = options["--vault"]
         payload = _read_payload()
+        details = _details(payload)
+        if uncaptured.is_switched_off() and (
+            session_id := details.get("session_id") or os.environ.get("CLAUDE_CODE_SESSION_ID")
+        ):
+            uncaptured.add(home, session_id)
         if event == "session-start":
             _report_trouble(home)
-        background.request(home, _details(payload))
+        background.request(home, details)
     except Exception as error:
         print(f"memvault: the hook failed, and the next sweep will catch up: {error}", file=sys.stderr)
 

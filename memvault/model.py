@@ -36,7 +36,8 @@ class ToolCall(Event):
     subject: str = ""
     detail: str = ""
     language: str = ""
-    files: tuple[str, ...] = ()
+    path: str = ""  # the file or folder that it works on
+    changes_path: bool = False
     result_key: str = ""  # empty until the result has arrived
     output: str = ""
     output_is_prose: bool = False
@@ -60,6 +61,7 @@ class Session:
     cwd: str
     started: datetime
     parent_session_id: str = ""
+    parent_cwd: str = ""
     agent: str = ""
     events: Iterable[Event] = ()
     titles: list[str] = field(default_factory=list)  # given by the host; the best is last

@@ -155,7 +155,8 @@ def test_commands_and_shell_input_are_the_users(machine):
     transcript = machine.transcript()
     transcript.user("<command-name>/clear</command-name><command-args></command-args>")
     transcript.user(
-        "<command-message>plan</command-message>\n<command-name>/plan</command-name>\n<command-args>a wiki</command-args>"
+        "<command-message>plan</command-message>\n<command-name>/plan</command-name>\n"
+        "<command-args>a wiki</command-args>"
     )
     transcript.user("The expanded command", isMeta=True).assistant("Planned")
     transcript.user("<bash-input>make lint</bash-input>").user(

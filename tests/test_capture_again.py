@@ -227,7 +227,8 @@ def test_memory_does_not_grow_with_the_transcript(machine):
             )
     assert transcript.path.stat().st_size > 120e6
     # In a fresh process, whose child's peak doesn't start from this one's.
-    measure = "import resource as r, subprocess, sys; subprocess.run(sys.argv[1:]); print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+    measure = "import resource as r, subprocess, sys; subprocess.run(sys.argv[1:]);"
+    measure += "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
     done = subprocess.run(
         [sys.executable, "-c", measure, *MEMVAULT, "scan", "--json"], env=machine.env, capture_output=True, text=True
     )

@@ -36,7 +36,7 @@ def assert_inert(markdown, headings):
     assert "<%" not in markdown
     tokens = MARKDOWN.parse(markdown)
     assert sum(token.type == "heading_open" and token.tag == "h1" for token in tokens) == headings
-    for token in (inner for token in tokens for inner in [token, *(token.children or [])]):
+    for token in (inner for outer in tokens for inner in [outer, *(outer.children or [])]):
         assert token.type not in ("html_block", "html_inline", "image")
         if token.type in ("fence", "code_inline", "code_block"):
             assert not token.info.strip().startswith("dataview")

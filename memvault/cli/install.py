@@ -1,16 +1,14 @@
 import click
 
-from memvault import config
 from memvault.cli import scan
 from memvault.cli.consent import disclosure
 from memvault.cli.options import json_option, open_workspace, vault_option
 from memvault.cli.output import is_interactive, print_json, progress_bar, warn
-from memvault.core import capture, indexing, setup, wiring
+from memvault.core import capture, exclusion, indexing, setup, wiring
 from memvault.core.sync import shown_url, sync
 from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError
 from memvault.hosts import HOSTS
-from memvault.locations import absolute
 from memvault.text import count
 
 
@@ -42,9 +40,7 @@ def command(
     errors: list[str] = []
     if not refresh:
         if exclude:
-            config.save(
-                workspace.home, "exclude", list(dict.fromkeys(map(absolute, [*workspace.config.exclude, *exclude])))
-            )
+            exclusion.exclude_folders(workspace, list(exclude))
             workspace = open_workspace(must_exist=False)
         setup.create_vault(workspace, remote)
         setup.make_default(workspace, force=True)

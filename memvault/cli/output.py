@@ -3,12 +3,13 @@
 import json
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import asdict
 from typing import Any
 
 import click
 
+from memvault.errors import MemvaultError
 from memvault.redact import Redactor
 
 
@@ -22,11 +23,22 @@ def warn(message: str) -> None:
 
 def warn_held_back(held_back: Mapping[str, str]) -> None:
     for path, reason in held_back.items():
-        warn(f"Held back {path}: {reason}. It stays on this machine until that is put right.")
+        remedy = "`memvault redact --apply` removes that" if "secret" in reason else "other notes still sync"
+        warn(f"Held back {path}: {reason}. It stays on this machine; {remedy}.")
 
 
 def is_interactive() -> bool:
     return bool(sys.stdin) and sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def confirm(question: str) -> None:
+    """Asks on the terminal, also when stdin is taken. With nobody to ask, it refuses."""
+    if not sys.stderr.isatty():
+        raise MemvaultError("nothing was changed: there is no terminal to ask on", "Run it again with --yes.")
+    click.echo(f"{question} [y/N] ", err=True, nl=False)
+    with nullcontext(sys.stdin) if sys.stdin.isatty() else open("/dev/tty") as terminal:
+        if terminal.readline().strip().lower() not in ("y", "yes"):
+            raise MemvaultError("nothing was changed")
 
 
 @contextmanager

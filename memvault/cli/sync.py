@@ -36,9 +36,11 @@ def command(yes: bool, restore: bool, as_json: bool) -> None:
         synced = sync(workspace, allow_deletions=True)
     with progress_bar("Indexing") as progress:
         indexing.index_keywords(workspace, progress=progress)
+    if synced.adopted_purge:
+        warn("Another machine purged text. It is now gone from this machine's notes and history too.")
     warn_held_back(synced.held_back)
     for path in synced.conflicts:
-        warn(f"Two machines changed the same text; the other version is in {path}.")
+        warn(f"Two machines changed the same text; `memvault review` has the other version, {path}.")
     if as_json:
         print_json(synced)
     elif synced.remote:

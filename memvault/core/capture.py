@@ -23,6 +23,9 @@ from memvault.vault import ledger
 from memvault.vault.rendering import Renderer
 from memvault.vault.session_writer import SessionWriter
 
+# As a ledger's size it never holds, so the transcript's header is read at every scan: the user may change their mind.
+_PASSED_OVER = 1 << 62
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -97,7 +100,7 @@ class _Capture:
         self._scanned = scanned
         self._placer = Placer(workspace, project)
         self._renderer = Renderer(workspace.redactor)
-        self._settings = digest(__version__, self._placer.settings)
+        self._settings = digest(__version__, workspace.config.exclude)
 
     def file(self, path: Path, reader: Reader) -> None:
         try:
@@ -136,14 +139,15 @@ class _Capture:
         workspace = self._workspace
         for session in sessions:
             if not self._placer.is_wanted(session):
+                yield "", _PASSED_OVER
                 continue
             placement = self._placer.place(session)
             writer = SessionWriter(workspace.store, self._renderer, session, placement)
             if writer.was_deleted:
-                yield writer.note_id, 1 << 62  # looked at again each time, in case the note comes back
+                yield "", _PASSED_OVER
                 continue
             for event in session.events:
-                if not self._placer.folders.is_excluded(event.cwd):
+                if self._placer.admits(event):
                     writer.add(event)
             writer.finish()
             workspace.catalog.update(writer.written)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from memvault.core.forgetting import enforce_markers, mark_forgotten
+from memvault.core.markers import enforce_markers, mark_forgotten
 from memvault.core.recovery import self_healing
 from memvault.core.workspace import Workspace
 from memvault.errors import GitError

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from memvault.core.filters import Filters
-from memvault.core.forgetting import forgotten_paths
+from memvault.core.markers import forgotten_paths
 from memvault.core.recovery import self_healing
 from memvault.core.workspace import Workspace
 from memvault.errors import NotFound, UsageError

@@ -2,12 +2,13 @@
 
 import posixpath
 
+from memvault import uncaptured
 from memvault.core import hints
-from memvault.core.projects import Folders
+from memvault.core.projects import Folders, matching_projects
 from memvault.core.workspace import Workspace
 from memvault.errors import Unparsable
-from memvault.model import Session
-from memvault.text import digest, printable
+from memvault.model import Event, Session, ToolCall
+from memvault.text import printable
 from memvault.vault import layout, ledger
 from memvault.vault.ledger import Ledger
 from memvault.vault.session_writer import Placement, note_id_of, writer_of
@@ -19,16 +20,24 @@ class Placer:
         self._workspace = workspace
         self._project = project
 
-    @property
-    def settings(self) -> str:
-        """Changes when a transcript that was passed over should be looked at again."""
-        return digest(self._workspace.config.exclude)
-
     def is_wanted(self, session: Session) -> bool:
-        family = [name for name in (session.session_id, session.parent_session_id) if name]
-        markers = (layout.marker_path(note_id_of(session.host, name)) for name in family)
-        is_forgotten = any((self._workspace.root / marker).exists() for marker in markers)
-        return not is_forgotten and not self.folders.is_excluded(session.cwd)
+        workspace = self._workspace
+        for name in filter(None, (session.session_id, session.parent_session_id)):
+            note_id = note_id_of(session.host, name)
+            markers = (layout.marker_path(note_id, folder) for folder in (layout.FORGOTTEN, layout.EXCLUDED))
+            if any((workspace.root / marker).exists() for marker in markers) or uncaptured.has(
+                str(workspace.home), name
+            ):
+                return False
+        if any(map(self.folders.is_excluded, (session.cwd, session.parent_cwd))):
+            return False
+        only = workspace.config.only_projects
+        return not only or any(matching_projects(listed, {self.project_of(session)}) for listed in only)
+
+    def admits(self, event: Event) -> bool:
+        """A session that wanders into an excluded folder, or opens a file there, leaves that part out."""
+        is_excluded = self.folders.is_excluded
+        return not is_excluded(event.cwd) and not (isinstance(event, ToolCall) and is_excluded(event.path))
 
     def project_of(self, session: Session) -> str:
         """A session keeps the project that it was first given, and a subagent has its parent's."""
@@ -37,7 +46,9 @@ class Placer:
             for note in self._workspace.catalog.notes("id = ? AND project != ''", note_id_of(session.host, name)):
                 return note.project
         project = self._project or hints.recall(self._workspace, main).get("project")
-        return self._workspace.redactor.redact(printable(project or self.folders.checkout(session.cwd).project))
+        return self._workspace.redactor.redact(
+            printable(project or self.folders.checkout(session.parent_cwd or session.cwd).project)
+        )
 
     def place(self, session: Session) -> Placement:
         workspace = self._workspace

@@ -60,6 +60,9 @@ class Folders:
         places = {Path(form(place)) for place in (folder, in_main) for form in (os.path.normpath, os.path.realpath)}
         return any(place.is_relative_to(excluded) for place in places for excluded in self._excluded)
 
+    def projects_under(self, folder: Path) -> set[str]:
+        return {known.project for known in self._remembered.values() if Path(known.main).is_relative_to(folder)}
+
     def _find(self, folder: str) -> Checkout | None:
         path = Path(folder)
         if not os.path.isdir(folder):

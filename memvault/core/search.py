@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from memvault.core.filters import Filters
-from memvault.core.forgetting import forgotten_paths
+from memvault.core.markers import forgotten_paths
 from memvault.core.projects import matching_projects
 from memvault.core.recovery import self_healing
 from memvault.core.workspace import Workspace, no_progress

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from memvault import config
 from memvault.core.commit import commit
+from memvault.core.sync import syncing
 from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError, UsageError
-from memvault.locks import locked
-from memvault.vault import layout
+from memvault.vault import guard, layout
 
 
 def create_vault(workspace: Workspace, remote: str = "") -> bool:
@@ -20,13 +20,14 @@ def create_vault(workspace: Workspace, remote: str = "") -> bool:
     if is_new:
         _require_suitable(workspace)
     root.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with locked(workspace.state / "sync.lock", "syncing"):
+    with syncing(workspace):
         if not (repository.git_dir / "HEAD").exists():
             repository.run("init", "--quiet", "--template=")
             repository.run("symbolic-ref", "HEAD", "refs/heads/main")
         with workspace.store.writing():
             if workspace.store.read(layout.FORMAT_FILE) is None:
                 _add_skeleton(workspace)
+        guard.install(repository)
         if remote:
             # Git would read a relative path from the vault, not from where it was typed.
             is_folder = os.path.exists(os.path.expanduser(remote))

@@ -5,6 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass
 
 from memvault import health
+from memvault.core import review
 from memvault.core.bookmarks import Bookmarks
 from memvault.core.commit import held_back
 from memvault.core.filters import Filters
@@ -14,7 +15,6 @@ from memvault.core.sync import shown_url
 from memvault.core.workspace import Workspace
 from memvault.hosts import HOSTS
 from memvault.text import count
-from memvault.vault import layout
 
 _SHOWN = 10
 
@@ -34,7 +34,8 @@ class Status:
     hosts: list[str]
     remote: str | None
     push_agreed: bool
-    unpushed: int
+    unpushed: int  # commits
+    unpushed_notes: list[str]
     uncommitted: int
     passages: int
     unindexed: int
@@ -58,7 +59,7 @@ def status(workspace: Workspace) -> Status:
     with closing(Bookmarks(workspace.state / "bookmarks.sqlite")) as bookmarks:
         skipped = bookmarks.problems()
     changed = workspace.repository.status() if in_git else {}
-    files = [*workspace.repository.tree(workspace.repository.head()), *changed] if in_git else []
+    unpushed, unpushed_notes = workspace.remote.unpushed() if remote else (0, [])
     return Status(
         vault=str(workspace.root),
         notes=dict(Counter(note.kind for note in notes).most_common()),
@@ -66,16 +67,15 @@ def status(workspace: Workspace) -> Status:
         hosts=[name for name, host in HOSTS.items() if host.is_wired()],
         remote=remote or None,
         push_agreed=bool(remote) and workspace.remote.is_agreed,
-        unpushed=workspace.remote.unpushed() if remote else 0,
+        unpushed=unpushed,
+        unpushed_notes=unpushed_notes,
         uncommitted=len(changed),
         passages=len(index.corpus),
         unindexed=len(index.missing),
         unembedded=0 if workspace.config.backend == "off" else len(workspace.indexes.unembedded(index.corpus)),
         **{name: _step(workspace, name) for name in health.STEPS},
         held_back=held_back(workspace) if in_git else {},
-        conflicts=sorted(
-            {path for path in files if layout.original_of(path) != path and (workspace.root / path).exists()}
-        ),
+        conflicts=[item.path for item in review.queue(workspace)],
         skipped_transcripts=skipped,
         unreadable_notes=workspace.catalog.problems(),
     )
@@ -102,7 +102,8 @@ def describe(status: Status) -> str:
             lines.append(f"Error in {name} at {step.error_at}: {step.error}")
     for label, items in (
         ("Held back from sync", [f"{path}: {reason}" for path, reason in status.held_back.items()]),
-        ("Conflict copy", status.conflicts),
+        ("Unpushed", status.unpushed_notes),
+        ("Conflict copy for `memvault review`", status.conflicts),
         ("Skipped", [f"{path}: {'; '.join(problems[:3])}" for path, problems in status.skipped_transcripts.items()]),
         ("Note", [f"{path}: {problem}" for path, problem in status.unreadable_notes.items()]),
     ):

@@ -2,16 +2,20 @@
 
 import random
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from memvault import health
-from memvault.core.commit import Committed, commit
+from memvault.core import adoption
+from memvault.core.commit import commit
+from memvault.core.markers import scrub_if_forgotten
 from memvault.core.pull import take_in
 from memvault.core.workspace import Workspace
 from memvault.errors import GitError, MemvaultError, explain
 from memvault.locks import locked
 from memvault.text import count
-from memvault.vault import layout
+from memvault.vault import guard, layout
 
 _ATTEMPTS = 8
 
@@ -28,15 +32,24 @@ class Synced:
     committed: int = 0
     pulled: int = 0
     pushed: bool = False
+    adopted_purge: bool = False
     conflicts: list[str] = field(default_factory=list)
     held_back: dict[str, str] = field(default_factory=dict)
+
+
+@contextmanager
+def syncing(workspace: Workspace) -> Iterator[None]:
+    """One process at a time talks to the remote. Taken before the write lock, never after."""
+    with locked(workspace.state / "sync.lock", "syncing"):
+        yield
 
 
 def sync(workspace: Workspace, allow_deletions: bool = False) -> Synced:
     """Pushes only to a remote that the user has agreed to. With no remote it commits and succeeds."""
     try:
-        with locked(workspace.state / "sync.lock", "syncing"):
+        with syncing(workspace):
             synced = _sync(workspace, allow_deletions)
+        scrub_if_forgotten(workspace)
     except Exception as error:
         health.record(str(workspace.home), str(workspace.root), "sync", workspace.redactor.redact(explain(error)))
         raise
@@ -59,31 +72,20 @@ def shown_url(workspace: Workspace) -> str:
 
 
 def _sync(workspace: Workspace, allow_deletions: bool) -> Synced:
-    remote, repository = workspace.remote, workspace.repository
+    remote = workspace.remote
     synced = Synced(shown_url(workspace))
-
-    def record(committed: Committed) -> None:
-        synced.committed += committed.files
-        synced.held_back = committed.held_back
-        if committed.vanished:
-            raise NotesVanished(len(committed.vanished))
-
-    record(commit(workspace, allow_deletions=allow_deletions))
+    _commit(workspace, synced, allow_deletions)
+    guard.install(workspace.repository)
     if not synced.remote:
+        _catch_up(workspace, "", synced)
         return synced
     for attempt in range(_ATTEMPTS):
         branch = remote.fetch()
         tip = remote.tip(branch)
         with workspace.store.writing():
             remote.track(branch)
-            if tip and repository.ask("merge-base", "HEAD", tip) != tip:
-                record(commit(workspace))
-                changed = take_in(workspace, tip)
-                synced.pulled += sum(map(layout.is_note, changed))
-                copies = [path for path in changed if layout.original_of(path) != path]
-                synced.conflicts += [path for path in copies if (workspace.root / path).exists()]
-                record(commit(workspace))  # what another machine forgot goes before anything is pushed
-            head = repository.head()
+            _catch_up(workspace, tip, synced)
+            head = workspace.repository.head()
         if head in (tip, "") or not remote.is_agreed:
             return synced
         if remote.push(head, branch):
@@ -91,3 +93,28 @@ def _sync(workspace: Workspace, allow_deletions: bool) -> Synced:
             return synced
         time.sleep(random.uniform(0, 0.1 * 2 ** min(attempt, 4)))
     raise GitError(f"the remote moved during each of {_ATTEMPTS} pushes", "Run `memvault sync` again.")
+
+
+def _commit(workspace: Workspace, synced: Synced, allow_deletions: bool = False) -> None:
+    committed = commit(workspace, allow_deletions=allow_deletions)
+    synced.committed += committed.files
+    synced.held_back = committed.held_back
+    if committed.vanished:
+        raise NotesVanished(len(committed.vanished))
+
+
+def _catch_up(workspace: Workspace, tip: str, synced: Synced) -> None:
+    with workspace.store.writing():
+        purges = adoption.records_behind(workspace, tip)
+        if not purges and (not tip or workspace.repository.ask("merge-base", "HEAD", tip) == tip):
+            return
+        _commit(workspace, synced)  # what was saved while the network was busy
+        scrubber = adoption.adopt(workspace, purges, tip) if purges else None
+        changed = take_in(workspace, tip) if tip else []
+        synced.pulled += sum(map(layout.is_note, changed))
+        copies = [path for path in changed if layout.original_of(path) != path]
+        synced.conflicts += [path for path in copies if (workspace.root / path).exists()]
+        _commit(workspace, synced)  # what another machine forgot goes before anything is pushed
+        if scrubber:
+            adoption.clean_up(workspace, scrubber)
+            synced.adopted_purge = True

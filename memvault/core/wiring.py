@@ -13,7 +13,18 @@ from memvault.hosts import HOSTS, Launcher
 from memvault.locations import DEFAULT_HOME, absolute, bundled, private_folder
 
 # What memvault keeps in its home. `MEMVAULT_HOME` may name a folder that holds other things too.
-_STATE = ("vaults", "health", "requests", "config.yaml", "machine-id", "python", "path", "worker.lock", "worker.log*")
+_STATE = (
+    "vaults",
+    "health",
+    "requests",
+    "uncaptured",
+    "config.yaml",
+    "machine-id",
+    "python",
+    "path",
+    "worker.lock",
+    "worker.log*",
+)
 
 
 @dataclass

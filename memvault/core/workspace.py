@@ -16,6 +16,7 @@ from memvault.locations import absolute, private_folder, state_home
 from memvault.redact import Redactor
 from memvault.text import digest
 from memvault.vault import layout
+from memvault.vault.purge_records import PurgedText
 from memvault.vault.remote import Remote
 from memvault.vault.repository import Repository
 from memvault.vault.store import Store
@@ -36,7 +37,8 @@ class Workspace:
         self.home = Path(home or state_home())
         self.config = config.load(self.home)
         self.root = Path(absolute(vault or os.environ.get("MEMVAULT_VAULT") or self.config.vault)).resolve()
-        self.redactor = Redactor(self.config.redact_patterns, self.config.redact_allow, self.config.redact_emails)
+        own_rules = self.config.redact_patterns, self.config.redact_allow, self.config.redact_emails
+        self.redactor = Redactor(*own_rules, rules=[PurgedText(self.root)])
         self.repository = Repository(self.root)
         self.remote = Remote(self.repository, self.config.sync_timeout)
 
@@ -44,10 +46,13 @@ class Workspace:
     def open(cls, vault: str | None = None, home: str | None = None) -> Self:
         """A workspace whose vault exists."""
         workspace = cls(vault, home)
-        if not workspace.exists:
-            remedy = "Run `memvault init` to create one, or name yours with --vault or MEMVAULT_VAULT."
-            raise MemvaultError(f"there is no vault at {workspace.root}", remedy)
+        workspace.require_vault()
         return workspace
+
+    def require_vault(self) -> None:
+        if not self.exists:
+            remedy = "Run `memvault init` to create one, or name yours with --vault or MEMVAULT_VAULT."
+            raise MemvaultError(f"there is no vault at {self.root}", remedy)
 
     def __enter__(self) -> Self:
         return self

@@ -9,8 +9,13 @@ from collections.abc import Iterator
 from memvault.redact.values import Secret, is_placeholder, looks_random
 
 _SUFFIX = r"(?:[_-]?(?:key|base|value|data|hash|prod|production|dev|staging|test|live|old|new|\d{1,2})){0,3}+"
+# To the value on the next line, past a diff's sign or a line number.
+_NEXT_LINE = r"[ \t]{0,9}+\n[ \t]{0,9}+(?:\d{1,6}[→\t]|[+>-] ){0,2}[ \t]{0,40}+"
 _SEPARATOR = (
-    r"(?P<separator>(?:\\?[\"']\]?|\*\*|`)?[ \t]{0,30}+(?::[ \t]?(?:str|string|&str)[ \t]?=|:=|=>|=(?!=)|:(?![:/]))"
+    rf"(?P<separator>: [>|][+-]?{_NEXT_LINE}"  # a YAML block
+    rf"|[\"']?{_NEXT_LINE}value: "  # a name, then its value, as in Kubernetes
+    r"|[\"'], ?(?=[\"'])"  # define('NAME', 'value')
+    r"|(?:\\?[\"']\]?|\*\*|`)?[ \t]{0,30}+(?::[ \t]?(?:str|string|&str)[ \t]?=|:=|=>|=(?!=)|:(?![:/]))"
     r"(?:\*\*(?= ))?[ \t]{0,30}+|[ \t](?:(?:is|was|to):?[ \t])?)"
 )
 _WORDS = ("pass(?:word|wd|phrase)?", "pwd", "secret", "token", "key", "auth", "credentials?")
@@ -58,6 +63,8 @@ def _strength(text: str, lower: str, name: re.Match[str]) -> str:
     word, separator = name["word"], name["separator"]
     if separator in (" ", "\t") and not re.search(r"(?:^|\s)--[\w-]*$|\b(?:env|set|configure set) [\w.]*$", before):
         return ""
+    if separator[1:2] == "," and not re.search(r"""(?:define|setenv|setproperty|setdefault)\(["'][\w.]*$""", before):
+        return ""
     if word == "key":
         in_variable = before.endswith("_") and text[name.start() : name.end("word")].isupper()
         public = before.endswith(("public_", "publishable_", "cache_", "primary_", "foreign_", "sort_", "partition_"))
@@ -89,7 +96,7 @@ def _judge(text: str, name: re.Match[str], match: re.Match[str], is_password: bo
         if is_placeholder(value):
             return None
         value = value.rstrip(",;)]}." if in_prose else ",;)]}")
-    elif separator in ("=", ":") and value[0] in " ,)+;":
+    elif value[0] == " " or (separator.strip() in ("=", ":") and re.match(r"[,+;] |\)[,;:]?(?: |$)", value)):
         return None  # the quote closes a string that ends with the name
     if len(value) < (4 if is_password else 8) or is_placeholder(value) or ("[REDACTED" in value and len(value) < 40):
         return None

@@ -1,7 +1,7 @@
 """Runs the rules and joins what they find."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from memvault.redact import assignments, blocks, tokens
 from memvault.redact.values import Secret
@@ -12,7 +12,14 @@ _MAX_PASSES = 4
 
 
 class Redactor:
-    def __init__(self, patterns: Sequence[str] = (), allow: Sequence[str] = (), emails: bool = False) -> None:
+    def __init__(
+        self,
+        patterns: Sequence[str] = (),
+        allow: Sequence[str] = (),
+        emails: bool = False,
+        rules: Sequence[Callable[[str], Iterator[Secret]]] = (),
+    ) -> None:
+        self._rules = rules
         self._own = [("custom", re.compile(pattern)) for pattern in patterns]
         if emails:
             self._own.append(("email", _EMAIL))
@@ -23,7 +30,7 @@ class Redactor:
         found: list[Secret] = []
         for secret in sorted(self._candidates(text), key=lambda secret: (secret.start, -secret.end)):
             value = text[secret.start : secret.end]
-            if secret.kind != "private" and any(allowed.fullmatch(value) for allowed in self._allow):
+            if secret.kind not in ("private", "purged") and any(allowed.fullmatch(value) for allowed in self._allow):
                 continue
             if found and secret.start < found[-1].end:
                 found[-1] = found[-1]._replace(end=max(found[-1].end, secret.end))
@@ -50,6 +57,8 @@ class Redactor:
         yield from blocks.find(text, lower)
         yield from tokens.find(text, lower)
         yield from assignments.find(text, lower)
+        for rule in self._rules:
+            yield from rule(text)
         if self._own:
             masked = _MARKER.sub(lambda marker: "\n" * len(marker[0]), text)
             for kind, pattern in self._own:

@@ -55,6 +55,14 @@ def split(text: str) -> Split:
     return Split(opening[0], text[opening.end() : closing.start()], closing[0], text[closing.end() :])
 
 
+def head_length(text: str) -> int:
+    """How many characters come before the body."""
+    try:
+        return len(text) - len(split(text).body)
+    except Unparsable:
+        return 0
+
+
 def parse(text: str) -> Document:
     """Never fails: a file with broken frontmatter is all body."""
     try:

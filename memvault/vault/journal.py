@@ -36,6 +36,9 @@ class Journal:
             staged = "" if new is None else write_temporary(self._folder, new, like=file).name
             self._steps.append(_Step(path, "" if old is None else blob_id(old), staged))
 
+    def is_staged(self, path: str) -> bool:
+        return any(step.path == path for step in self._steps)
+
     def apply(self, move: tuple[str, str] | None = None) -> None:
         """Carry out the staged steps, then move the branch from one commit to another if asked."""
         steps, self._steps = sorted(self._steps, key=lambda step: bool(step.staged)), []

@@ -14,7 +14,21 @@ from memvault.text import digest
 FORMAT = 1
 FORMAT_FILE = "memvault.yaml"
 FORGOTTEN = "forgotten"
+EXCLUDED = "excluded"
+PURGED = "purged"
 LEDGERS = ".captured"
+# Purging one of these would break every note.
+STRUCTURAL_WORDS = (
+    "assistant",
+    "session",
+    "sessions",
+    "sessionid",
+    "project",
+    "created",
+    "claudecode",
+    "memvault",
+    "format",
+)
 
 _DEVICE_NAMES = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
 _CONFLICT_MARK = re.compile(r" \(conflict [0-9a-f]{8}\)(?=(\.[^./]*)?$)")
@@ -44,9 +58,9 @@ def id_by_path(path: str) -> str:
     return digest(path)
 
 
-def marker_path(note_id: str) -> str:
+def marker_path(note_id: str, folder: str = FORGOTTEN) -> str:
     name = note_id if re.fullmatch(r"[0-9a-f]{12}", note_id) else digest(note_id)
-    return f"{FORGOTTEN}/{name}.txt"
+    return f"{folder}/{name}.txt"
 
 
 def conflict_path(path: str, content_id: str) -> str:
@@ -60,6 +74,16 @@ def original_of(path: str) -> str:
     return _CONFLICT_MARK.sub("", path)
 
 
+def next_name(path: str) -> str:
+    """For when a name is taken."""
+    return re.sub(r"(\.[^./]*)?$", r"_\1", path, count=1)
+
+
+def kept_copy_path(path: str) -> str:
+    """The name of a conflict copy that stays as a note of its own."""
+    return _CONFLICT_MARK.sub(" (other version)", path)
+
+
 def link_to(path: str, label: str) -> str:
     """Session names end in a hash, so the name alone finds the note wherever it is moved."""
     label = re.sub(r"[\[\]|#^]", "", label)
@@ -68,6 +92,12 @@ def link_to(path: str, label: str) -> str:
 
 def is_note(path: str) -> bool:
     return path.lower().endswith(".md") and not any(name.startswith(".") for name in path.split("/"))
+
+
+def is_bookkeeping(path: str) -> bool:
+    """Files of ids and hashes, where a pattern can only match by chance."""
+    folder = path.partition("/")[0]
+    return path == FORMAT_FILE or (folder in (LEDGERS, FORGOTTEN, EXCLUDED, PURGED) and path.endswith(".txt"))
 
 
 def looks_like_notes(paths: Iterable[str]) -> bool:
@@ -106,6 +136,17 @@ def walk_notes(root: Path) -> Iterator[tuple[str, os.stat_result]]:
                     yield folder + entry.name, entry.stat(follow_symlinks=False)
                 except OSError:
                     continue
+
+
+def walk_files(root: Path) -> Iterator[str]:
+    """Every plain file, hidden ones too, but for git's own and the ledgers."""
+    for folder, folders, names in os.walk(root):
+        folders[:] = sorted(name for name in folders if name not in (".git", LEDGERS))
+        prefix = folder[len(str(root)) + 1 :]
+        for name in sorted(names):
+            file = os.path.join(folder, name)
+            if name != ".git" and os.path.isfile(file) and not os.path.islink(file):
+                yield f"{prefix}/{name}" if prefix else name
 
 
 def skeleton() -> dict[str, bytes]:

@@ -34,6 +34,14 @@ def merge(base: bytes | None, one: bytes, other: bytes, is_note: bool = True, on
     winner, loser = (one, other) if one_wins else sorted((one, other), key=lambda data: (len(data), data), reverse=True)
     if not is_note:
         return Merged(winner, loser)
+    data, clashed = _merged(base, winner, loser)
+    if not clashed:
+        return Merged(data)
+    # The copy has the changes that did fit too, so it differs from the note only where the two clashed.
+    return Merged(data, loser if one_wins or base is None else _merged(base, loser, winner)[0])
+
+
+def _merged(base: bytes | None, winner: bytes, loser: bytes) -> tuple[bytes, bool]:
     file = Editable(winner)
     texts = [Editable(base or b"").text, file.text, Editable(loser).text]
     try:
@@ -49,13 +57,14 @@ def merge(base: bytes | None, one: bytes, other: bytes, is_note: bool = True, on
         lines, lines_clashed = won_lines, not all(line in remaining for line in lost_lines if line)
     else:
         lines, lines_clashed = merge_lines(old_lines, won_lines, lost_lines)
-    return Merged(file.encode(head + "\n".join(lines)), loser if clashed or lines_clashed else None)
+    return file.encode(head + "\n".join(lines)), clashed or lines_clashed
 
 
 def as_conflict_copy(data: bytes, path: str) -> bytes:
     """A copy needs an id of its own, or it would be taken for the note."""
     file = Editable(data)
-    original = frontmatter.parse(file.text).text("id")
+    document = frontmatter.parse(file.text)
+    original = document.text("conflict_of") or document.text("id")
     try:
         changes = {"id": layout.id_by_path(path), "conflict_of": original}
         return file.encode(frontmatter.edit(file.text, changes)) if original else data

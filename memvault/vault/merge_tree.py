@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import PurePosixPath
 
 from memvault.files import decode
+from memvault.text import digest
 from memvault.vault import frontmatter, layout, merge_note
 from memvault.vault.repository import FILE_MODE, Entry, Tree
 
@@ -39,37 +40,47 @@ class Blobs:
 
 def merge(base: Tree, one: Tree, other: Tree, blobs: Blobs, one_wins: bool = False) -> Tree:
     result = _Result(blobs, one_wins)
-    moves = [_moves(base, side, blobs) for side in (one, other)]
+    sides = [_Side(base, tree, blobs) for tree in (one, other)]
     for path, old in base.items():
-        places = [moved.get(path, path) for moved in moves]
-        first, second = one.get(places[0]), other.get(places[1])
-        place = min((place for place in places if place != path), default=path)
+        places = [side.moved.get(path, path) for side in sides]
+        first, second = (side.tree.get(place) for side, place in zip(sides, places, strict=True))
+        place = min((place for place in places if place not in (path, "")), default=path)
         if first and second:
             result.combine(place, old, first, second)
         elif (kept := first or second) and (kept != old or place != path):
-            result.place(place, kept)  # an edit outlives a deletion
-    for side, moved in zip((one, other), moves, strict=True):
-        for path in sorted(side.keys() - base.keys() - set(moved.values())):
-            result.place(path, side[path])
+            # An edit outlives a deletion, but not `forget`. A note with an id is left to its marker.
+            marker = layout.marker_path(layout.id_by_path(path))
+            if marker in base or marker not in (other if first else one):
+                result.place(place, kept)
+    for side in sides:
+        for path in side.added:
+            result.place(path, side.tree[path])
     return result.finished()
 
 
-def _moves(base: Tree, side: Tree, blobs: Blobs) -> dict[str, str]:
-    """Old path to new, for files with the same id or, lacking one, the same content."""
+def _identity(path: str, entry: Entry, blobs: Blobs) -> tuple[str, str] | None:
+    found = frontmatter.parse(decode(blobs.read(entry))).identity if layout.is_note(path) else None
+    return found if found and found[0] else None
 
-    def identity(path: str, entry: Entry) -> object:
-        if layout.is_note(path):
-            found = frontmatter.parse(decode(blobs.read(entry))).identity
-            if found[0]:
-                return found
-        return entry.blob
 
-    gone = {identity(path, entry): path for path, entry in sorted(base.items()) if path not in side}
-    moves = {}
-    for path in sorted(side.keys() - base.keys()) if gone else ():
-        if old := gone.pop(identity(path, side[path]), None):
-            moves[old] = path
-    return moves
+class _Side:
+    """What became of the base's files. They are followed by id or, lacking one, by unchanged content."""
+
+    def __init__(self, base: Tree, tree: Tree, blobs: Blobs) -> None:
+        self.tree = tree
+        replaced = set()  # the path is still there, but holds another note
+        for path in (path for path in base.keys() & tree.keys() if base[path] != tree[path]):
+            before, after = (_identity(path, each[path], blobs) for each in (base, tree))
+            if before and after and before != after:
+                replaced.add(path)
+        self.moved = dict.fromkeys(sorted(base.keys() - tree.keys() | replaced), "")  # to a new path, or to none
+        gone = {_identity(path, base[path], blobs) or base[path].blob: path for path in self.moved}
+        self.added = []
+        for path in sorted(tree.keys() - base.keys() | replaced):
+            if gone and (old := gone.pop(_identity(path, tree[path], blobs) or tree[path].blob, None)):
+                self.moved[old] = path
+            else:
+                self.added.append(path)
 
 
 class _Result:
@@ -79,27 +90,33 @@ class _Result:
         self._tree: Tree = {}
 
     def place(self, path: str, entry: Entry) -> None:
-        if path in self._tree:
-            self.combine(path, None, self._tree.pop(path), entry)
-        else:
-            self._tree[path] = entry
+        present = self._tree.pop(path, entry)
+        identities = [_identity(path, each, self._blobs) for each in (present, entry)] if present != entry else []
+        if len(set(identities)) < 2:
+            self.combine(path, None, present, entry)
+            return
+        # Two notes that merely share a name stay two notes. One with no id keeps the name, which is its identity.
+        (_, kept), (identity, yielding) = sorted(
+            zip((each or ("", "") for each in identities), (present, entry), strict=True)
+        )
+        self._tree[path] = kept
+        self.place(f"{path[:-3]} {digest(*identity, length=6)}{path[-3:]}", yielding)
 
     def combine(self, path: str, old: Entry | None, first: Entry, second: Entry) -> None:
-        if second.blob == first.blob or second == old:
-            return self.place(path, first)
-        if first == old:
-            return self.place(path, second)
-        read = self._blobs.read
-        versions = read(first), read(second)
-        mergeable = layout.is_note(path)
-        if mergeable and old is None:  # two notes that merely share a name stay two notes
-            mergeable = len({frontmatter.parse(decode(data)).identity for data in versions}) == 1
-        merged = merge_note.merge(read(old) if old else None, *versions, mergeable, self._one_wins)
-        self.place(path, self._blobs.add(merged.data))
-        if merged.loser is not None:
-            copy, data = conflict_copy(path, merged.loser)
-            self._tree[copy] = self._blobs.add(data if mergeable else merged.loser)
-        return None
+        if second.blob == first.blob or old in (first, second):
+            entry = second if first == old else first
+        else:
+            read = self._blobs.read
+            base = read(old) if old else None
+            merged = merge_note.merge(base, read(first), read(second), layout.is_note(path), self._one_wins)
+            entry = self._blobs.add(merged.data)
+            if merged.loser is not None:
+                copy, data = conflict_copy(path, merged.loser)
+                self._tree[copy] = self._blobs.add(data)
+        if path in self._tree:
+            self.place(path, entry)
+        else:
+            self._tree[path] = entry
 
     def finished(self) -> Tree:
         """A file gives way to a folder of the same name."""

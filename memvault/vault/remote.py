@@ -6,17 +6,26 @@ import select
 import signal
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from memvault.errors import GitError
-from memvault.vault.layout import FORMAT_FILE
+from memvault.vault.layout import FORMAT_FILE, is_note
 from memvault.vault.repository import Repository, failure
 
 NAME = "origin"
 
 _TRACKING = f"refs/remotes/{NAME}/"
+_TAGS = "refs/memvault/remote-tags/"
 _LONGEST_TRANSFER = 3600
-_MOVED = ("fetch first", "non-fast-forward", "cannot lock ref", "failed to update ref", "incorrect old value")
+_MOVED = (
+    "fetch first",
+    "non-fast-forward",
+    "cannot lock ref",
+    "failed to update ref",
+    "incorrect old value",
+    "stale info",
+)
 _REMEDY = (
     "Your notes are safe here. Check that `git -C {root} {command}` works with no prompt, then run `memvault sync`."
 )
@@ -38,24 +47,40 @@ class Remote:
 
     def agree(self) -> None:
         if not self.is_agreed:
-            self._configure("memvault.agreed", self.url)
+            self._repository.configure("memvault.agreed", self.url)
 
     def point_to(self, url: str) -> None:
-        self._configure(f"remote.{NAME}.url", url)
-        self._configure(f"remote.{NAME}.fetch", f"+refs/heads/*:{_TRACKING}*")
+        self._repository.configure(f"remote.{NAME}.url", url)
+        self._repository.configure(f"remote.{NAME}.fetch", f"+refs/heads/*:{_TRACKING}*")
 
     def fetch(self) -> str:
         """Fetch, and return the name of the branch that holds the vault, or that will."""
         with self._repository.changing("remote"):
             self._require("fetch", "--progress", "--prune", "--no-tags", NAME, f"+refs/heads/*:{_TRACKING}*")
-        refs = self._repository.run("for-each-ref", "--format=%(refname)", _TRACKING).split()
-        names = [name for ref in refs if (name := ref.removeprefix(_TRACKING)) != "HEAD"]
+        names = [ref.removeprefix("refs/heads/") for ref in self.branches()]
         preferred = (self._repository.branch(), "main", "master")
         names.sort(key=lambda name: preferred.index(name) if name in preferred else len(preferred))
         for name in names:
             if self._repository.ask("rev-parse", "--verify", "--quiet", f"{_TRACKING}{name}:{FORMAT_FILE}"):
                 return name
         return names[0] if names else self._unborn_branch() or preferred[0]
+
+    def branches(self) -> dict[str, str]:
+        """The commit of each branch as last fetched, by its ref on the remote."""
+        return {ref.replace(_TRACKING, "refs/heads/", 1): tip for ref, tip in self._repository.refs(_TRACKING).items()}
+
+    def fetch_tags(self) -> dict[str, str]:
+        """Likewise for tags. Only a purge needs them."""
+        with self._repository.changing("remote"):
+            self._require("fetch", "--progress", "--prune", "--no-tags", NAME, f"+refs/tags/*:{_TAGS}*")
+        return {ref.replace(_TAGS, "refs/tags/", 1): tip for ref, tip in self._repository.refs(_TAGS).items()}
+
+    def drop_copies(self, is_unwanted: Callable[[str], bool]) -> None:
+        """Forget the fetched tags, and the fetched branches whose commit is unwanted."""
+        refs = self._repository.refs(_TRACKING, _TAGS)
+        with self._repository.changing("remote"):
+            for ref in (ref for ref, tip in refs.items() if ref.startswith(_TAGS) or is_unwanted(tip)):
+                self._repository.run("update-ref", "-d", ref)
 
     def tip(self, branch: str) -> str:
         return self._repository.resolve(_TRACKING + branch)
@@ -66,30 +91,47 @@ class Remote:
             with self._repository.changing("local"):
                 self._repository.run("branch", "-M", branch)
         if self._repository.setting(f"branch.{branch}.merge") != f"refs/heads/{branch}":
-            self._configure(f"branch.{branch}.remote", NAME)
-            self._configure(f"branch.{branch}.merge", f"refs/heads/{branch}")
+            self._repository.configure(f"branch.{branch}.remote", NAME)
+            self._repository.configure(f"branch.{branch}.merge", f"refs/heads/{branch}")
 
     def push(self, commit: str, branch: str) -> bool:
         """False if another machine pushed first."""
+        return self._push(NAME, f"{commit}:refs/heads/{branch}")
+
+    def force_push(self, updates: dict[str, str]) -> bool:
+        """For a purge alone. Each ref is replaced only if it is still as it was fetched; False if one isn't."""
+        leases = []
+        for ref in updates:
+            fetched = ref.replace("refs/heads/", _TRACKING, 1).replace("refs/tags/", _TAGS, 1)
+            leases.append(
+                f"--force-with-lease={ref}:{self._repository.ask('rev-parse', '--verify', '--quiet', fetched)}"
+            )
+        atomic = ["--atomic"] if len(updates) > 1 else []
+        return self._push(*leases, *atomic, NAME, *(f"{commit}:{ref}" for ref, commit in updates.items()))
+
+    def unpushed(self) -> tuple[int, list[str]]:
+        """The commits that the remote didn't have when it was last reached, and the notes that they change."""
+        repository = self._repository
+        commits = int(repository.ask("rev-list", "--count", "HEAD", "--not", f"--remotes={NAME}") or 0)
+        if not commits:
+            return 0, []
+        tip = self.tip(repository.branch())
+        before = repository.tree(repository.ask("merge-base", "HEAD", tip) if tip else "")
+        after = repository.tree("HEAD")
+        return commits, sorted(path for path in before | after if before.get(path) != after.get(path) and is_note(path))
+
+    def _push(self, *arguments: str) -> bool:
         with self._repository.changing("remote"):
-            status, errors = self._transfer("push", "--progress", NAME, f"{commit}:refs/heads/{branch}")
-        if status and not any(sign in errors for sign in _MOVED):
+            status, errors = self._transfer("push", "--progress", *arguments)
+        if status and ("denying non-fast-forward" in errors or not any(sign in errors for sign in _MOVED)):
             raise self._failure("push", errors)
         return not status
-
-    def unpushed(self) -> int:
-        """Commits that the remote didn't have when it was last reached."""
-        return int(self._repository.ask("rev-list", "--count", "HEAD", "--not", f"--remotes={NAME}") or 0)
 
     def _unborn_branch(self) -> str:
         """The branch that an empty remote will check out for others. Only a clone is told."""
         with tempfile.TemporaryDirectory(dir=self._repository.scratch) as folder:
             self._require("clone", "--bare", "--progress", "--", self.url, folder)
             return (Path(folder) / "HEAD").read_text().strip().partition("refs/heads/")[2]
-
-    def _configure(self, key: str, value: str) -> None:
-        with self._repository.changing("remote"):
-            self._repository.run("config", "--local", key, value)
 
     def _require(self, command: str, *arguments: str) -> None:
         status, errors = self._transfer(command, *arguments)

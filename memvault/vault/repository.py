@@ -117,8 +117,18 @@ class Repository:
     def setting(self, key: str) -> str:
         return self.ask("config", "--local", "--get", key)
 
-    def tree(self, commit: str) -> Tree:
-        listing = self.run("ls-tree", "-r", "-z", commit) if commit else ""
+    def configure(self, key: str, value: str) -> None:
+        with self.changing("remote"):
+            self.run("config", "--local", key, value)
+
+    def refs(self, *prefixes: str) -> dict[str, str]:
+        """The commit that each ref stands for. Symbolic refs are left out."""
+        form = "%(refname) %(symref) %(objecttype) %(objectname) %(*objecttype) %(*objectname)"
+        lines = (line.split() for line in self.run("for-each-ref", f"--format={form}", *prefixes).splitlines())
+        return {words[0]: words[-1] for words in lines if words[-2] == "commit" and not words[1].startswith("refs/")}
+
+    def tree(self, commit: str, *paths: str) -> Tree:
+        listing = self.run("ls-tree", "-r", "-z", commit, "--", *paths) if commit else ""
         lines = (line.split("\t", 1) for line in listing.split("\0") if line)
         return {path: Entry(about[:6], about.rpartition(" ")[2]) for about, path in lines}
 

@@ -97,8 +97,8 @@ class SessionWriter:
             if self._pending.size > self._room and len(blocks) > 1:
                 self._flush(complete=False)
             self._append(number, role, event.at, block)
-        if blocks and isinstance(event, ToolCall):
-            self._pending.files += [self._renderer.clean(self._placement.relative(path)) for path in event.files]
+        if blocks and isinstance(event, ToolCall) and event.changes_path:
+            self._pending.files.append(self._renderer.clean(self._placement.relative(event.path)))
         if self._pending.size > self._room:
             self._flush()
 

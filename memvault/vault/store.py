@@ -76,6 +76,15 @@ class Store:
         """For bytes that hold no new text: ledgers, markers, the skeleton, and what git brings. None is no file."""
         self._stage(path, old, new)
 
+    def move(self, path: str, old: bytes, new_path: str, new: bytes) -> None:
+        """Replace a file, perhaps under another name. Another file of that name is never overwritten."""
+        if new_path == path:
+            return self._stage(path, old, new)
+        self._stage(path, old, None)
+        while self._journal.is_staged(new_path) or self.read(new_path) not in (None, new):
+            new_path = layout.next_name(new_path)
+        return self._stage(new_path, self.read(new_path), new)
+
     def delete(self, path: str) -> None:
         self._stage(path, self.read(path), None)
 

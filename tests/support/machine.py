@@ -133,6 +133,14 @@ class Machine:
     def state_bytes(self):
         return b"\n".join(path.read_bytes() for path in self.state.rglob("*") if path.is_file())
 
+    def holds(self, text):
+        """Where the text is on this machine, in any letter case: transcripts aside."""
+        places = {"files": self.text(), "names": "\n".join(self.files()), "git": all_objects(self.vault)}
+        places["state"] = self.state_bytes().decode(errors="replace")
+        inner = (path for path in (self.vault / ".git").rglob("*") if path.is_file())
+        places[".git"] = b"".join(path.read_bytes() for path in inner).decode(errors="replace")
+        return [name for name, content in places.items() if text.lower() in content.lower()]
+
     def git(self, *arguments, check=True):
         return git(self.vault, *arguments, check=check)
 

@@ -82,6 +82,7 @@ def _identify(path: Path, file: IO[bytes]) -> Session | None:
         if _is_warm_up([record for record in header if is_message(record)]):
             return None
         session.parent_session_id = session.session_id
+        session.parent_cwd = _parent_cwd(path, session.session_id)
         session.session_id += f"/agent-{agent_id or path.stem.removeprefix('agent-')}"
         about = _sidecar(path.with_suffix(".meta.json"))
         session.agent = string(about, "agentType")
@@ -91,6 +92,17 @@ def _identify(path: Path, file: IO[bytes]) -> Session | None:
         is_named = any(string(line.record, "sessionId") == path.stem for line in jsonl.lines(file, []))
         session.session_id = path.stem if is_named else session.session_id
     return session
+
+
+def _parent_cwd(path: Path, parent_id: str) -> str:
+    """A subagent may start far from where its session did, and is excluded with that session all the same."""
+    folder = path.parent.parent.parent if path.parent.name == "subagents" else path.parent
+    try:
+        with jsonl.opened(folder / f"{Path(parent_id).name}.jsonl") as file:
+            first = _first_message(file)
+    except (OSError, ValueError, Unparsable):
+        return ""
+    return string(first.record, "cwd") if first else ""
 
 
 def _is_warm_up(messages: list[Record]) -> bool:

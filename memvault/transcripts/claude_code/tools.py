@@ -27,8 +27,9 @@ _MAX_DIFF_LINES = 2000
 def describe(call: ToolCall, arguments: Record, cwd: str) -> None:
     """Fill in a call's subject and detail from its arguments."""
     path = string(arguments, "file_path") or string(arguments, "notebook_path")
+    call.path = path or string(arguments, "path")
     if call.name in _EDITORS and path:
-        call.subject, call.files = _short(path, cwd), (path,)
+        call.subject, call.changes_path = _short(path, cwd), True
         call.detail, call.language = _change(call.name, arguments, path)
     elif command := string(arguments, "command"):
         call.subject = string(arguments, "description") or command
@@ -53,7 +54,7 @@ def complete(call: ToolCall, result: Record, extra: Record, side_files: Path) ->
     output = without_wrappers(text_of(result.get("content")))
     call.failed = bool(result.get("is_error"))
     if call.failed:
-        call.files = ()
+        call.changes_path = False
     if output.startswith(("The user doesn't want to", "Permission for this tool use was denied")):
         reason = _REJECTION.search(output)
         call.output = "Rejected by the user."

@@ -2,8 +2,11 @@
 
 import os
 
+from memvault.core.recovery import self_healing
 from memvault.core.workspace import Workspace
-from memvault.vault import layout, ledger
+from memvault.files import decode, read_if_present, write_atomic
+from memvault.text import digest
+from memvault.vault import frontmatter, layout, ledger
 
 
 def mark_forgotten(workspace: Workspace, note_id: str) -> None:
@@ -18,13 +21,12 @@ def mark_forgotten(workspace: Workspace, note_id: str) -> None:
 
 def forgotten_paths(workspace: Workspace) -> dict[str, str]:
     """Files that are still there, or are back, although a marker names them or their parent. Each with its id."""
-    try:
-        markers = {f"{layout.FORGOTTEN}/{name}" for name in os.listdir(workspace.root / layout.FORGOTTEN)}
-    except OSError:
-        return {}
+    markers = {f"{layout.FORGOTTEN}/{name}" for name in _marker_names(workspace)}
     found = {}
-    for path, note_id, parent_id in workspace.catalog.rows("SELECT path, id, parent_id FROM notes"):
+    for path, note_id, parent_id in workspace.catalog.rows("SELECT path, id, parent_id FROM notes") if markers else ():
         name = os.fsdecode(path)
+        if layout.original_of(name) != name:
+            parent_id = frontmatter.parse(decode(read_if_present(workspace.root / name) or b"")).text("conflict_of")
         # An id that comes from the path would also hit a new note of the same name.
         is_marked = layout.marker_path(note_id) in markers and note_id != layout.id_by_path(name)
         if is_marked or (parent_id and layout.marker_path(parent_id) in markers):
@@ -40,3 +42,26 @@ def enforce_markers(workspace: Workspace) -> bool:
         mark_forgotten(workspace, note_id)
     workspace.catalog.update(list(paths))
     return bool(paths)
+
+
+@self_healing
+def scrub_indexes(workspace: Workspace) -> None:
+    """Search skips deleted text at once, but its words stay in the index files until this has run."""
+    markers = digest(*_marker_names(workspace))
+    workspace.catalog.refresh()
+    workspace.indexes.tidy(lambda: False, thorough=True)
+    write_atomic(workspace.state / "scrubbed", markers.encode())
+
+
+def scrub_if_forgotten(workspace: Workspace) -> None:
+    """For markers that came from another machine, or from deleting a note by hand."""
+    names = _marker_names(workspace)
+    if names and read_if_present(workspace.state / "scrubbed") != digest(*names).encode():
+        scrub_indexes(workspace)
+
+
+def _marker_names(workspace: Workspace) -> list[str]:
+    try:
+        return sorted(os.listdir(workspace.root / layout.FORGOTTEN))
+    except OSError:
+        return []

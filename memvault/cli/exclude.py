@@ -1,0 +1,31 @@
+import click
+
+from memvault.cli.options import json_option, open_workspace, vault_option
+from memvault.cli.output import print_json, warn
+from memvault.core.exclusion import exclude
+from memvault.text import count
+
+
+@click.command("exclude")
+@click.argument("target", metavar="PATH|SESSION")
+@click.option("--undo", is_flag=True, help="Record it again.")
+@vault_option
+@json_option
+def command(target: str, undo: bool, as_json: bool) -> None:
+    """Keep a folder, with its subfolders and worktrees, or one session out of the vault.
+
+    What is already captured stays until you `forget` it.
+
+    \b
+    Example:
+      memvault exclude ~/work/client
+    """
+    excluded = exclude(open_workspace(must_exist=False), target, undo)
+    ids = [note.id for note in excluded.captured]
+    if as_json:
+        print_json({excluded.kind: excluded.name, "excluded": not undo, "captured": ids})
+    else:
+        click.echo(f"The {excluded.kind} {excluded.name} is {'no longer ' if undo else ''}excluded.")
+    if ids:
+        listed = " ".join(ids[:10]) + (" ..." if len(ids) > 10 else "")
+        warn(f"The vault already has {count(len(ids), 'session')} that may be from it: memvault forget {listed}")

@@ -1,0 +1,55 @@
+import sys
+
+import click
+
+from memvault.cli.options import json_option, open_workspace, vault_option, yes_option
+from memvault.cli.output import confirm, print_json, warn
+from memvault.core import indexing, purge
+from memvault.files import decode
+from memvault.text import count
+
+_SHOWN = 20
+
+
+@click.command("purge")
+@click.option("--resume", is_flag=True, help="Take no text; finish earlier purges, and clean the remote again.")
+@yes_option
+@vault_option
+@json_option
+def command(resume: bool, yes: bool, as_json: bool) -> None:
+    """Remove text from the notes, the local state and all git history.
+
+    The text comes on stdin, one to a line, so that it stays out of your shell's history. This rewrites the
+    remote's history, and other machines follow when they sync.
+
+    \b
+    Example:
+      memvault purge --yes < leaked.txt
+    """
+    workspace = open_workspace()
+    texts = [] if resume else purge.texts_in(_read_text())
+    plan = purge.preview(workspace, texts)
+    files, commits = count(len(plan.files), "file"), count(plan.commits, "commit")
+    warn(f"This changes {files} ({plan.renamed} renamed) and rewrites {commits}.")
+    for path in plan.files[:_SHOWN]:
+        warn(f"  {path}")
+    warn(f"It then replaces the history at {plan.remote}." if plan.remote else "No remote is updated.")
+    if not yes:
+        confirm("Purge? This can't be undone.")
+    purged = purge.purge(workspace, texts)
+    indexing.index_keywords(workspace)
+    advice = (
+        "If it was a secret, rotate it now: a hosting service may keep copies of old commits, as may backups and the "
+        "host's own transcripts. Each other machine drops its copy at its next sync."
+    )
+    if as_json:
+        print_json(purged)
+        warn(advice)
+    else:
+        click.echo(f"Purged from {count(len(purged.files), 'file')} and {count(purged.commits, 'commit')}.\n{advice}")
+
+
+def _read_text() -> str:
+    if sys.stdin.isatty():
+        return str(click.prompt("Text to purge", hide_input=True, err=True))
+    return decode(sys.stdin.buffer.read())

@@ -1,0 +1,31 @@
+import click
+
+from memvault.cli.options import json_option, open_workspace, vault_option
+from memvault.cli.output import print_json, warn
+from memvault.core.redaction import find_secrets, remove_secrets
+from memvault.text import count
+
+
+@click.command("redact")
+@click.option("--apply", is_flag=True, help="Replace them with markers, and commit.")
+@vault_option
+@json_option
+def command(apply: bool, as_json: bool) -> None:
+    """Report secrets in the notes that you already have.
+
+    Useful after pasting one by hand, or adding a pattern of your own.
+
+    \b
+    Example:
+      memvault redact --apply
+    """
+    findings = (remove_secrets if apply else find_secrets)(open_workspace())
+    if as_json:
+        print_json({"applied": apply, "findings": findings})
+    else:
+        for finding in findings:
+            click.echo(f"{finding.path}:{finding.line or 'name'}: {finding.kind}")
+        hint = " `memvault redact --apply` removes them." if findings and not apply else ""
+        click.echo(f"{'Removed' if apply else 'Found'} {count(len(findings), 'secret')}.{hint}")
+    if any(finding.in_history for finding in findings):
+        warn("Some are in git history too. Rotate them, and remove them from there with `memvault purge`.")

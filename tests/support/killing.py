@@ -1,0 +1,66 @@
+"""Runs memvault in a forked process that is killed just before, or just after, its n-th step that changes something."""
+
+import os
+import shutil
+import signal
+from contextlib import contextmanager
+
+from memvault.vault.remote import Remote
+from memvault.vault.repository import Repository
+
+_CHANGING = {"fast-import", "update-ref", "reset", "config", "branch", "repack", "prune"}
+_LOCKS = {"reset": "index.lock", "update-ref": "HEAD.lock"}
+
+
+def killed_at(step, machine, action):
+    """Says whether the kill came; if not, `action` has fewer steps."""
+    child = os.fork()
+    if child:
+        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        assert status in (0, -signal.SIGKILL)
+        return status != 0
+    status = 1
+    try:
+        remaining = [step]
+
+        def tick(lock=None):
+            remaining[0] -= 1
+            if remaining[0] < 0:
+                if lock:  # what git leaves when it dies too
+                    (machine.vault / ".git" / lock).touch()
+                os.kill(os.getpid(), signal.SIGKILL)
+
+        def before(original, is_step, lock=lambda *_: None):
+            def wrapped(*arguments, **options):
+                if is_step(*arguments):
+                    tick(lock(*arguments))
+                return original(*arguments, **options)
+
+            return wrapped
+
+        def in_vault(*paths):
+            return str(paths[-1]).startswith(str(machine.vault))
+
+        os.replace, os.unlink = before(os.replace, in_vault), before(os.unlink, in_vault)
+        Repository.run = before(
+            Repository.run, lambda _, name, *__: name in _CHANGING, lambda _, name, *__: _LOCKS.get(name)
+        )
+        Remote._transfer = before(Remote._transfer, lambda *_: True)
+        action()
+        status = 0
+    finally:
+        os._exit(status)
+
+
+@contextmanager
+def restorable(folder):
+    """Gives a function that puts the folder back as it is now."""
+    saved = folder.with_name(folder.name + "-saved")
+    shutil.copytree(folder, saved, symlinks=True)
+
+    def restore():
+        shutil.rmtree(folder)
+        shutil.copytree(saved, folder, symlinks=True)
+
+    yield restore
+    shutil.rmtree(saved)

@@ -1,0 +1,137 @@
+import time
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from memvault.redact import Redactor
+from support import made_up
+from support.machine import git
+from support.made_up import github_token, noise
+
+FORMS = made_up.secret_forms()
+# Nothing tells it from a hash or an id, and those must stay.
+UNCATCHABLE = "bare key with no name or prefix"
+redact = Redactor().redact
+
+
+@pytest.mark.parametrize("name", [name for name in FORMS if name != UNCATCHABLE])
+def test_a_secret_is_removed(name):
+    text, secret = FORMS[name]
+    clean = redact(f"Before.\n{text}\nAfter this line.")
+    assert not any(secret[start : start + 6] in clean for start in range(len(secret) - 5))
+    assert clean.startswith("Before.\n") and clean.endswith("\nAfter this line.")
+    assert redact(clean) == clean
+
+
+@pytest.mark.parametrize("text", made_up.HARMLESS)
+def test_a_look_alike_is_left_as_it_is(text):
+    assert redact(text) == text
+
+
+def test_an_unclosed_private_tag_hides_the_rest():
+    assert (
+        redact("a <PRIVATE>b <private>c</private> d</private> e <private>f")
+        == "a [REDACTED:private] e [REDACTED:private]"
+    )
+
+
+def test_own_patterns_an_allow_list_and_email_addresses(machine):
+    public, private = github_token(), github_token()
+    machine.run("config", "set", "redact_patterns", r"ACME-\d{4}", r"\d{8}")
+    machine.run("config", "set", "redact_allow", public, r".*@example\.org")
+    machine.run("config", "set", "redact_emails", "true")
+    transcript = machine.capture(f"ACME-1234 {public} {private} bob@example.com hi@example.org git@github.com:a/b")
+    expected = f"[REDACTED:custom] {public} [REDACTED:github-token] [REDACTED:email] hi@example.org git@github.com:a/b"
+    assert machine.turns(transcript) == [("user", expected)]
+
+
+UNITS = [
+    "a",
+    "password=",
+    "token: ",
+    'secret="',
+    "eyJ",
+    "eyJaaaaaaaaa.",
+    "sk-",
+    "://a:",
+    "a@",
+    "<private>",
+    "curl ",
+    "bearer ",
+]
+UNITS += [
+    "-----BEGIN PRIVATE KEY-----",
+    "-----END PRIVATE KEY-----",
+    "cookie: a=",
+    "key",
+    " ",
+    "pwd=(",
+    "mysql ",
+    "password=a.b.",
+]
+
+
+@pytest.mark.parametrize("unit", UNITS)
+def test_time_grows_in_line_with_the_text(unit):
+    def seconds(size):
+        text = unit * (size // len(unit))
+        began = time.process_time()
+        Redactor(emails=True).redact(text)
+        return time.process_time() - began
+
+    # Sixteen times the text; a quadratic rule would take 256 times as long.
+    assert seconds(320_000) < 60 * max(seconds(20_000), 0.005)
+
+
+@settings(max_examples=500)
+@given(
+    st.lists(st.sampled_from([*UNITS, "\n", '"', "'", "Xy7", noise(20), "</private>", "@", "]"]), max_size=10).map(
+        "".join
+    )
+)
+def test_redacted_text_holds_nothing_more_to_find(text):
+    assert Redactor().find(redact(text)) == []
+
+
+def test_every_form_is_kept_out_of_a_captured_session_which_still_commits(machine):
+    transcript = machine.transcript()
+    forms = [form for name, form in FORMS.items() if name != UNCATCHABLE]
+    for text, _ in forms:
+        transcript.user(text).tool("Bash", text, command=text).tool(
+            "Edit", file_path="a", old_string="", new_string=text
+        )
+    transcript.save()
+    assert machine.json("scan")["committed"]["held_back"] == {}
+    stored = machine.text()
+    assert [secret for _, secret in forms if secret in stored] == []
+
+
+def test_a_key_anywhere_in_a_session_reaches_no_git_object_index_or_log(pair, remote):
+    machine, _ = pair
+    keys = [github_token() for _ in range(9)]
+    git(machine.home, "init", "--quiet", "shop")
+    git(machine.home / "shop", "remote", "add", "origin", f"https://bob:{keys[0]}@example.com/acme/shop.git")
+    transcript = machine.transcript(cwd=machine.home / "shop", gitBranch=f"fix/{keys[1]}")
+    transcript.user("x" * 50 + f" {keys[2]}").raw(type="custom-title", customTitle=f"Rotate {keys[3]}")
+    transcript.tool(
+        "Bash", f"got {keys[4][:9]}\x1b[0m{keys[4][9:]}", command=f"login {keys[5]}", description="y" * 80 + keys[6]
+    )
+    transcript.tool("Write", file_path=f"/tmp/{keys[7]}.txt", content="x")
+    for offset in range(0, 60, 10):  # across both points where output is cut
+        transcript.tool(
+            "Bash", f"{'a' * (550 + offset)} {keys[8]} {'b' * 3000} {keys[8]} {'c' * (1150 + offset)}", command="ls"
+        )
+    transcript.save()
+    for command in ("scan", "sync", "status"):
+        machine.run(command)
+    assert git(remote, "grep", "-l", "REDACTED", "HEAD")
+    for key in keys:
+        assert machine.holds(key[4:14]) == machine.holds(key[-10:]) == []
+
+
+def test_a_password_in_the_vaults_own_remote_is_not_shown_or_logged(machine):
+    password = noise(20)
+    result = machine.run("init", "--remote", f"unknown://bob:{password}@localhost/vault.git", code=1)
+    assert password not in result.output + machine.run("status").output
+    assert password.encode() not in machine.state_bytes()
