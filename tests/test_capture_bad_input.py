@@ -24,6 +24,7 @@ from support.transcripts import Transcript
         (lambda data: data.replace(b"\n", b"\r\n"), "middle"),
         (lambda data: data.replace(b"\n", b"\n\n\0\0"), "middle"),
         (lambda data: data.decode().encode("utf-16"), "middle"),
+        (lambda data: data.replace(b"\n", b"\r"), "middle"),
         (lambda data: data.rstrip(), "middle"),
     ],
 )

@@ -1,4 +1,5 @@
 import json
+from unittest import mock
 
 import pytest
 
@@ -118,3 +119,11 @@ def test_json_is_alone_on_stdout_in_a_real_process(machine):
     (machine.projects / "bad.jsonl").write_text("nonsense\n")
     output, errors = machine.spawn("scan", "--json").communicate()
     assert json.loads(output)["new"] == 1 and "bad.jsonl" in errors
+
+
+def test_the_demo_shows_a_search_and_a_note_and_touches_nothing_of_the_users(new_machine):
+    machine = new_machine("newcomer")
+    with mock.patch("tempfile.tempdir", str(machine.home.parent)):
+        shown = machine.run("demo").stdout
+    assert "refreshAccessToken" in shown and "title: Stop logging customers out on deploy" in shown
+    assert list(machine.home.iterdir()) == []

@@ -163,6 +163,12 @@ def test_a_session_that_wanders_into_an_excluded_folder_leaves_that_part_out(mac
     assert machine.turns(transcript) == [("user", "Begin"), ("assistant", "Back again")]
 
 
+def test_an_excluded_folder_is_matched_in_either_encoding_of_its_accents(machine):
+    machine.run("exclude", "/work/caf\u00e9")
+    machine.transcript(cwd="/work/cafe\u0301/src").user("Confidential").save()
+    assert titles(machine) == []
+
+
 def test_excluding_says_what_is_already_captured(machine):
     machine.capture("Too late", cwd="/work/client")
     assert f"memvault forget {machine.notes()[0]['id']}" in machine.run("exclude", "/work/client").stderr

@@ -2,6 +2,8 @@
 
 import json
 import os
+import sys
+import unicodedata
 from pathlib import Path
 
 from memvault.core.workspace import Workspace
@@ -35,9 +37,7 @@ class Folders:
 
     def __init__(self, workspace: Workspace) -> None:
         self._file = workspace.state / "folders.json"
-        self._excluded = [
-            Path(form(absolute(path))) for path in workspace.config.exclude for form in (str, os.path.realpath)
-        ]
+        self._excluded = [form for path in workspace.config.exclude for form in _forms(absolute(path))]
         self._found: dict[str, Checkout] = {}
         try:
             stored = json.loads(read_if_present(self._file) or "{}")
@@ -57,7 +57,7 @@ class Folders:
             return False
         checkout = self.checkout(folder)
         in_main = os.path.normpath(os.path.join(checkout.main, os.path.relpath(folder, checkout.top)))
-        places = {Path(form(place)) for place in (folder, in_main) for form in (os.path.normpath, os.path.realpath)}
+        places = _forms(folder) | _forms(in_main)
         return any(place.is_relative_to(excluded) for place in places for excluded in self._excluded)
 
     def projects_under(self, folder: Path) -> set[str]:
@@ -92,3 +92,9 @@ class Folders:
         if any(self._remembered.get(top) != known for top, known in news.items()):
             self._remembered |= news
             write_atomic(self._file, json.dumps(self._remembered).encode())
+
+
+def _forms(path: str) -> set[Path]:
+    """The ways to write one folder: through symlinks, with either encoding of accents, and on macOS in any case."""
+    forms = {unicodedata.normalize("NFC", form(path)) for form in (os.path.normpath, os.path.realpath)}
+    return {Path(form.casefold() if sys.platform == "darwin" else form) for form in forms}

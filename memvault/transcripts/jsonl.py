@@ -32,13 +32,14 @@ class Line(NamedTuple):
 
 @contextmanager
 def opened(path: Path) -> Iterator[IO[bytes]]:
-    """The file as UTF-8, whatever it was saved as."""
+    """The file as UTF-8 with line feeds, whatever it was saved as."""
     if path.exists() and not path.is_file():
         raise Unparsable("not a regular file")
     with path.open("rb") as file:
-        encoding = encoding_of(file.read(4))
+        first = file.readline(1 << 20)
+        encoding = encoding_of(first)
         file.seek(0)
-        if encoding.startswith("utf-8"):
+        if encoding.startswith("utf-8") and b"}\r{" not in first:
             yield file
             return
         with tempfile.TemporaryFile() as copy:
