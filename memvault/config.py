@@ -31,6 +31,9 @@ class Config:
     redact_emails: bool = False
     model: str = DEFAULT_MODEL
     backend: str = "auto"
+    query_prefix: str = ""
+    passage_prefix: str = ""
+    reranker: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
     sync_timeout: int = 30
 
 

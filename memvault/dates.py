@@ -1,12 +1,34 @@
 """Times as files store them and as people type them. Everything is UTC."""
 
 import re
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 
 from memvault.errors import UsageError
 
 _DAYS_IN = {"h": 1 / 24, "d": 1, "w": 7, "m": 30, "y": 365}
-_AGO = re.compile(r"(?:(?:last|past) )?(\d{1,4})? ?(h|hours?|d|days?|w|weeks?|mo?|months?|y|years?)(?: ago)?")
+_NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_AMOUNT = rf"\d{{1,4}}|an?|{'|'.join(_NUMBERS)}"
+_AGO = re.compile(
+    rf"(?:(?:last|past) )?(\d{{1,4}}|(?:{_AMOUNT}) )? ?(h|hours?|d|days?|w|weeks?|mo?|months?|y|years?)(?: ago)?"
+)
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = (
+    "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?"
+    "|nov(?:ember)?|dec(?:ember)?"
+)
+_UNIT = "(?:hour|day|week|month|year)s?"
+# Dates as a question names them.
+RELATIVE = re.compile(
+    rf"(?i)\b(?:today|yesterday|this (?:week|month|year)|(?:last|on) (?:{'|'.join(_WEEKDAYS)})"
+    rf"|(?:last|past) (?:(?:{_AMOUNT}) )?{_UNIT}(?! of\b)|(?:{_AMOUNT}) {_UNIT} ago)\b"
+)
+CALENDAR = re.compile(
+    rf"(?i)\b(?:(?P<before>\d\d?)(?:st|nd|rd|th)? (?:of )?)?(?P<name>{_MONTH})\b"
+    r"(?: (?P<after>\d\d?)(?:st|nd|rd|th)?\b)?(?:,? ?(?:of )?(?P<of>(?:19|20)\d\d)\b)?"
+    r"|\b(?P<year>(?:19|20)\d\d)(?:[-/](?P<month>\d\d?)(?:[-/](?P<day>\d\d?))?)?\b"
+)
 _DAY_FORMS = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d %B %Y", "%d %b %Y", "%B %d %Y", "%b %d %Y")
 _MONTH_FORMS = ("%Y-%m", "%Y/%m", "%B %Y", "%b %Y")
 
@@ -50,10 +72,16 @@ def parse_span(typed: str) -> tuple[datetime, datetime]:
         return starts[text], _just_before(today + timedelta(days=1))
     if text == "yesterday":
         return today - timedelta(days=1), _just_before(today)
+    if (name := text.removeprefix("last ").removeprefix("on ")) in _WEEKDAYS:
+        back = (today.weekday() - _WEEKDAYS.index(name)) % 7 or (7 if text.startswith("last") else 0)
+        return today - timedelta(days=back), _just_before(today - timedelta(days=back - 1))
     if ago := _AGO.fullmatch(text):
-        days = int(ago[1] or 1) * _DAYS_IN[ago[2][0]]
-        moment = now() - timedelta(days=min(days, 20_000))
+        amount = (ago[1] or "").strip()
+        number = int(amount) if amount.isdecimal() else _NUMBERS.index(amount) + 1 if amount in _NUMBERS else 1
+        moment = now() - timedelta(days=min(number * _DAYS_IN[ago[2][0]], 20_000))
         return moment, moment
+    if (named := CALENDAR.fullmatch(text)) and (spans := _calendar_spans(named, range(today.year - 4, today.year + 1))):
+        return max((span for span in spans if span[0] <= today), default=spans[0])  # `march` is the latest one
     if year := _by_form(text, ("%Y",)):
         return year, _just_before(year.replace(year=year.year + 1))
     if month := _by_form(text, _MONTH_FORMS):
@@ -65,6 +93,40 @@ def parse_span(typed: str) -> tuple[datetime, datetime]:
     raise UsageError(
         f"can't read {typed!r} as a date", "Write it like 2026-03-14, 2026-03, 7d, yesterday or last week."
     )
+
+
+def mentioned(text: str, years: Sequence[int]) -> Iterator[tuple[datetime, datetime]]:
+    """The spans of the dates within a sentence. One with no year is taken in each of `years`."""
+    for match in RELATIVE.finditer(text):
+        words = match[0].lower().split()
+        if not _AGO.fullmatch(" ".join(words)):
+            yield parse_span(match[0])
+        elif words[0] == "past" or (words[0] == "last" and len(words) == 3):
+            yield parse_span(match[0])[0], now()
+        else:  # "last week" and "two months ago" are vague
+            moment = parse_span(match[0])[0]
+            slack = timedelta(days=0.75 * _DAYS_IN[words[1][0]])
+            yield moment - slack, moment + slack
+    for match in CALENDAR.finditer(text):
+        # Alone, `may` and `dec` are seldom months.
+        if len(match[0]) > 3 or text[: match.start()].lower().endswith(("in ", "during ")):
+            yield from _calendar_spans(match, years)
+
+
+def _calendar_spans(match: re.Match[str], years: Sequence[int]) -> list[tuple[datetime, datetime]]:
+    name = (match["name"] or "").casefold()[:3]
+    month = _MONTHS.index(name) + 1 if name in _MONTHS else match["month"]
+    day = match["before"] or match["after"] or match["day"]
+    named_year = match["of"] or match["year"]
+    spans = []
+    for year in [int(named_year)] if named_year else years:
+        try:
+            start = datetime(year, int(month or 1), int(day or 1), tzinfo=UTC)
+            end = start + timedelta(days=1) if day else (start + timedelta(days=31 if month else 366)).replace(day=1)
+        except (ValueError, OverflowError):
+            continue
+        spans.append((start, _just_before(end)))
+    return spans
 
 
 def _by_form(text: str, forms: tuple[str, ...]) -> datetime | None:

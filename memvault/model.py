@@ -9,7 +9,7 @@ Role = Literal["user", "assistant"]
 
 MEMORY_KINDS = ("correction", "preference", "decision", "warning", "learning", "fact", "task")
 KINDS = ("session", "summary", "handoff", "insight", "synthesis", "entity", "note", *MEMORY_KINDS)
-MODES = ("hybrid", "keyword", "semantic")
+MODES = ("hybrid", "keyword", "semantic", "deep")
 
 
 @dataclass(kw_only=True, slots=True)

@@ -1,10 +1,13 @@
+from typing import Any
+
 import click
 
 from memvault.cli.options import json_option, kind_option, open_workspace, project_option, vault_option
 from memvault.cli.output import print_json, warn
+from memvault.core import indexing
 from memvault.core.filters import Filters
 from memvault.core.projects import current_project
-from memvault.core.search import Results, search
+from memvault.core.search import Results, search, short_name
 from memvault.model import MODES
 
 
@@ -19,18 +22,25 @@ from memvault.model import MODES
 @click.option("--until", default="", metavar="DATE", help="Up to and including this date.")
 @click.option("--file", default="", metavar="PATH", help="Only sessions that changed this file or folder.")
 @click.option("--limit", type=click.IntRange(1), default=10, show_default=True, help="The most hits to give.")
+@click.option("--include-history", is_flag=True, help="Also notes that a newer one supersedes.")
 @vault_option
 @json_option
-def command(
-    query: tuple[str, ...], mode: str, limit: int, as_json: bool, tags: tuple[str, ...], **filters: str
-) -> None:
+def command(query: tuple[str, ...], mode: str, limit: int, as_json: bool, **filters: Any) -> None:
     """Search every project, favouring the current one.
+
+    Deep mode is slower and finds more; its first use downloads a model.
 
     \b
     Example:
       memvault search "why did we drop redis" --since 30d
     """
-    results = search(open_workspace(), " ".join(query), Filters(tags=tags, **filters), mode, limit, current_project())
+    workspace = open_workspace()
+    if mode == "deep" and workspace.config.backend != "off":
+        problem = indexing.fetch_reranker(workspace, lambda: warn(f"Downloading {workspace.config.reranker}, once."))
+        if problem:
+            warn(f"Not reranked: {problem}")
+            mode = "hybrid"
+    results = search(workspace, " ".join(query), Filters(**filters), mode, limit, current_project())
     print_json(results.as_json()) if as_json else print_hits(results)
     for notice in results.notices:
         warn(notice)
@@ -38,7 +48,7 @@ def command(
 
 def print_hits(results: Results) -> None:
     for hit in results.hits:
-        about = click.style(f"{hit.place}  {hit.at:%Y-%m-%d}  {hit.note.project or '-'}", dim=True)
+        about = click.style(f"{hit.place}  {hit.at:%Y-%m-%d}  {short_name(hit.note.project)}", dim=True)
         click.echo(f"{click.style(hit.note.id, fg='yellow')}  {about}  {hit.snippet}")
     if not results.hits:
         click.echo("No results.")

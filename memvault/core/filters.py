@@ -19,12 +19,18 @@ class Filters:
     since: str = ""
     until: str = ""
     file: str = ""
+    include_history: bool = False  # search leaves out superseded notes without it
+
+    @property
+    def narrows_notes(self) -> bool:
+        return bool(self.project or self.kind or self.tags or self.host or self.file)
 
     def span(self) -> tuple[datetime, datetime]:
-        return (
-            parse_span(self.since)[0] if self.since else datetime(1970, 1, 1, tzinfo=UTC),
-            parse_span(self.until)[1] if self.until else datetime(9999, 1, 1, tzinfo=UTC),
-        )
+        since = parse_span(self.since)[0] if self.since else datetime(1970, 1, 1, tzinfo=UTC)
+        until = parse_span(self.until)[1] if self.until else datetime(9999, 1, 1, tzinfo=UTC)
+        if since > until:
+            raise UsageError(f"since ({self.since}) is later than until ({self.until})", "Swap them.")
+        return since, until
 
     def admit(self, notes: Sequence[Note]) -> list[bool]:
         """Whether each note passes. Dates are left to the caller, who may know each turn's."""

@@ -7,6 +7,7 @@ from memvault import health
 from memvault.core.recovery import discard_indexes, self_healing
 from memvault.core.workspace import Progress, Workspace, no_progress
 from memvault.errors import ModelUnavailable
+from memvault.index.hub import NotDownloaded
 
 
 @dataclass(frozen=True)
@@ -54,9 +55,22 @@ def embed(workspace: Workspace, progress: Progress = no_progress, should_stop: C
     embedded, problem = 0, ""
     try:
         if len(indexes.fulltext().corpus):
-            indexes.embedder(download=True, bulk=True)
+            indexes.meaning(download=True)
         embedded = indexes.embed(should_stop, progress, download=True)
     except ModelUnavailable as error:
         problem = str(error)
     health.record(str(workspace.home), str(workspace.root), "vectors", problem)
     return Embedded(embedded, len(indexes.unembedded(indexes.fulltext().corpus)), problem)
+
+
+def fetch_reranker(workspace: Workspace, announce: Callable[[], None] = lambda: None) -> str:
+    """Load deep search's model. If it has to be downloaded, `announce` is called first. Returns the problem, if any."""
+    try:
+        try:
+            workspace.indexes.reranker(download=False)
+        except NotDownloaded:
+            announce()
+            workspace.indexes.reranker(download=True)
+    except ModelUnavailable as error:
+        return str(error)
+    return ""

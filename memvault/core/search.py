@@ -10,19 +10,23 @@ from memvault.core.filters import Filters
 from memvault.core.forgetting import forgotten_paths
 from memvault.core.projects import matching_projects
 from memvault.core.recovery import self_healing
+from memvault.core.superseding import successors
 from memvault.core.workspace import Workspace, no_progress
 from memvault.errors import ModelUnavailable, UsageError
-from memvault.index import query, ranking
-from memvault.index.corpus import Corpus, Floats
+from memvault.index import query
+from memvault.index.corpus import Floats, Mask
+from memvault.index.fulltext import FullText
 from memvault.index.indexes import after
+from memvault.index.meaning import Meaning
+from memvault.index.reranker import Reranker
+from memvault.index.retrieval import Retrieval
 from memvault.index.snippets import snippet
 from memvault.model import MODES, Note
-from memvault.text import count, printable
+from memvault.text import count, one_line, printable
 
 # A search catches up on recent changes, but leaves a long build to `memvault index` or the worker.
 _INDEXING_SECONDS = 10
-_EMBEDDING_SECONDS = 1.5
-_CURRENT_PROJECT_BONUS = 0.3
+_EMBEDDING_SECONDS = 1
 
 
 @dataclass(frozen=True)
@@ -32,14 +36,16 @@ class Hit:
     at: datetime
     snippet: str
     score: float
+    superseded_by: str = ""
 
     @property
     def place(self) -> str:
-        return f"turn {self.turn}" if self.turn else self.note.kind
+        place = f"turn {self.turn}" if self.turn else self.note.kind
+        return f"{place} (superseded by {self.superseded_by})" if self.superseded_by else place
 
     def as_json(self) -> dict[str, Any]:
         found = {"date": self.at.date().isoformat(), "turn": self.turn, "snippet": self.snippet, "score": self.score}
-        return self.note.as_json() | found
+        return self.note.as_json() | found | ({"superseded_by": self.superseded_by} if self.superseded_by else {})
 
 
 @dataclass
@@ -52,6 +58,11 @@ class Results:
         return {"mode": self.mode, "hits": [hit.as_json() for hit in self.hits]}
 
 
+def short_name(project: str) -> str:
+    """`acme/shop` for `github.com/acme/shop`. As a filter it finds the same project."""
+    return "/".join(project.split("/")[-2:]) or "-"
+
+
 @self_healing
 def search(
     workspace: Workspace, text: str, filters: Filters, mode: str = "hybrid", limit: int = 10, favoured: str = ""
@@ -59,68 +70,80 @@ def search(
     """Never uses the network. With no model it answers by keyword, and says so."""
     if mode not in MODES:
         raise UsageError(f"unknown mode {mode!r}", f"Use one of: {', '.join(MODES)}.")
-    text = printable(text)
-    since, until = (moment.timestamp() for moment in filters.span())
+    text = printable(text).strip()[: query.MAX_CHARACTERS]
+    span = filters.span()
     workspace.catalog.refresh()
     workspace.indexes.index_keywords(after(_INDEXING_SECONDS), no_progress)
     results = Results(mode)
-    vector = _query_vector(workspace, text, results) if mode != "keyword" else None
+    meaning = _meaning(workspace, results) if mode != "keyword" else None
+    reranker = _reranker(workspace, results) if results.mode == "deep" else None
     index = workspace.indexes.fulltext()
-    corpus = index.corpus
+    corpus, timeline = index.corpus, index.timeline
+    if missing := len(index.missing):
+        results.notices.append(f"{count(missing, 'passage')} not indexed yet; `memvault index` finishes that.")
     forgotten = forgotten_paths(workspace)
-    admitted = [
-        ok and note.path not in forgotten for note, ok in zip(corpus.notes, filters.admit(corpus.notes), strict=True)
-    ]
-    if len(index.missing):
-        results.notices.append(
-            f"{count(len(index.missing), 'passage')} not indexed yet; `memvault index` finishes that."
-        )
-    if not len(corpus) or not text.strip():
+    replaced = successors(workspace, forgotten)
+    admitted = _admitted(index, filters, [*forgotten.values(), *([] if filters.include_history else replaced)])
+    admitted &= (corpus.at >= span[0].timestamp()) & (corpus.at <= span[1].timestamp())
+    if filters.project and not matching_projects(filters.project, set(timeline.projects)):
+        results.notices.append(f"No project is called {one_line(filters.project, 60)}; `status` lists them.")
+    if not admitted.any() or not any(character.isalnum() for character in text):
         return results
+
     parsed = query.parse(text, index)
-    similarities = None if vector is None else workspace.indexes.vectors.similarities(vector, corpus.hash)
-    scores, matched = ranking.combine(
-        ranking.keyword_scores(parsed, index) if results.mode != "semantic" else None, similarities
-    )
-    current = matching_projects(favoured, {note.project for note in corpus.notes}) if favoured else set()
-    scores = scores + _CURRENT_PROJECT_BONUS * np.array([note.project in current for note in corpus.notes])[corpus.note]
-    matched &= np.array(admitted)[corpus.note] & (corpus.at >= since) & (corpus.at <= until)
-    rows = np.flatnonzero(matched)
-    results.hits = _hits(
-        workspace, corpus, rows[np.lexsort((corpus.hash[rows], -corpus.at[rows], -scores[rows]))], scores, parsed, limit
-    )
+    current = matching_projects(favoured, set(timeline.projects)) if favoured else set()
+    is_current = np.array([project in current for project in timeline.projects])[timeline.project]
+    closeness = _closeness(workspace, meaning, text, index, results) if meaning else None
+    retrieval = Retrieval(parsed, index, workspace.catalog, admitted, is_current)
+    found = retrieval.run(results.mode != "semantic", closeness, reranker, limit)
+    texts = workspace.catalog.texts(corpus.ids[each.passage] for each in found)
+    for each in found:
+        note = corpus.notes[corpus.note[each.passage]]
+        if passage := texts.get(int(corpus.ids[each.passage])):  # else deleted just now
+            turn, at = int(corpus.turn[each.passage]), datetime.fromtimestamp(corpus.at[each.passage], UTC)
+            shown = snippet(passage, parsed.terms)
+            results.hits.append(Hit(note, turn or None, at, shown, round(each.score, 3), replaced.get(note.id, "")))
+    if results.hits and parsed.unknown and results.mode != "semantic" and not missing:
+        results.notices.append(f"Not in any note: {one_line(', '.join(parsed.unknown), 60)}")
     return results
 
 
-def _query_vector(workspace: Workspace, text: str, results: Results) -> Floats | None:
-    indexes = workspace.indexes
+def _admitted(index: FullText, filters: Filters, hidden_ids: list[str]) -> Mask:
+    """The passages whose notes pass the filters. A session passes if any of its files does."""
+    timeline, notes = index.timeline, index.corpus.notes
+    sources = np.full(timeline.sources, not filters.narrows_notes)
+    if filters.narrows_notes:
+        sources[timeline.source_of_note[np.array(filters.admit(notes), bool)]] = True
+    for note_id in hidden_ids:
+        sources[timeline.source_of_note[index.corpus.files_of.get(note_id, [])]] = False
+    return sources[timeline.source_of_passage]
+
+
+def _meaning(workspace: Workspace, results: Results) -> Meaning | None:
     try:
-        model = indexes.embedder(download=False)
-        indexes.embed(after(_EMBEDDING_SECONDS), no_progress, download=False)
+        meaning = workspace.indexes.meaning(download=False)
     except ModelUnavailable as error:
         results.mode = "keyword"
         results.notices.append(f"Searched by keyword only: {error.cause}. {error.remedy}")
         return None
-    if missing := len(indexes.unembedded(indexes.fulltext().corpus)):
+    workspace.indexes.embed(after(_EMBEDDING_SECONDS), no_progress, download=False)
+    return meaning
+
+
+def _reranker(workspace: Workspace, results: Results) -> Reranker | None:
+    try:
+        return workspace.indexes.reranker(download=False)
+    except ModelUnavailable as error:
+        results.mode = "hybrid"
+        results.notices.append(f"Not reranked: {error.cause}. {error.remedy}")
+        return None
+
+
+def _closeness(workspace: Workspace, meaning: Meaning, text: str, index: FullText, results: Results) -> Floats:
+    corpus = index.corpus
+    cosines = workspace.indexes.vectors.similarities(meaning.of_queries([text])[0], corpus.hash)
+    if waiting := int(np.count_nonzero(np.isnan(cosines) & corpus.is_prose)):
         results.notices.append(
-            f"{count(missing, 'passage')} can be found only by keyword until `memvault index` has run."
+            f"{count(waiting, 'passage')} can be found only by keyword until `memvault index` has run."
         )
-    vector: Floats = model.embed([text])[0]
-    return vector
-
-
-def _hits(
-    workspace: Workspace, corpus: Corpus, rows: Any, scores: Floats, parsed: query.Query, limit: int
-) -> list[Hit]:
-    hits: dict[tuple[str, int], Hit] = {}
-    for row in rows:
-        note, turn = corpus.notes[corpus.note[row]], int(corpus.turn[row])
-        if (note.id, turn) not in hits:
-            for text in workspace.catalog.texts([corpus.ids[row]]).values():
-                at = datetime.fromtimestamp(int(corpus.at[row]), UTC)
-                hits[note.id, turn] = Hit(
-                    note, turn or None, at, snippet(text, parsed.terms), round(float(scores[row]), 3)
-                )
-        if len(hits) == limit:
-            break
-    return list(hits.values())
+    return meaning.closeness(np.where(corpus.is_prose, cosines, np.nan))

@@ -13,7 +13,7 @@ WORD = re.compile(
     rf"|{_LETTER}+(?:[.-]{_LETTER}+){{0,8}}(?:['’](?:s|t|re|ve|ll|d|m)\b)?"
 )
 _IS_CJK = re.compile(f"[{_CJK}]")
-_VERSION = re.compile(r"[vV]?(\d+(?:\.\d+)+)")
+VERSION = re.compile(r"[vV]?(\d+(?:\.\d+)+)")
 _PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
@@ -33,18 +33,30 @@ def terms_of(word: str) -> tuple[str, ...]:
     """The whole word first, then its parts: `refreshAccessToken` is also `refresh`, `access` and `token`."""
     if is_cjk(word):
         return (*(word[index : index + 2] for index in range(len(word) - 1)), *word)
-    if version := _VERSION.fullmatch(word):
-        numbers = version[1].split(".")[:8]
-        return tuple(".".join(numbers[:end]) for end in range(len(numbers), 1, -1))
-    word = re.sub(r"['’](?:s|re|ve|ll|d|m)$|['’]", "", word)
-    whole = fold(re.sub(r"[_.-]", "", word))[:_MAX_WORD]
-    if not whole:
+    if version := VERSION.fullmatch(word):
+        return _releases(version[1])
+    if not (whole := joined(word)):
         return ()
-    pieces = [piece for piece in re.split(r"[_.-]+", word[: _MAX_WORD * 2]) if piece]
+    versions = [term for found in VERSION.findall(word[: _MAX_WORD * 2]) for term in _releases(found)]
+    return tuple(dict.fromkeys([stem(whole), *map(stem, parts_of(word)), *versions]))
+
+
+def bare(word: str) -> str:
+    return re.sub(r"['’](?:s|re|ve|ll|d|m)$|['’]", "", word)
+
+
+def joined(word: str) -> str:
+    """The same for `max_retries`, `max-retries` and `maxRetries`."""
+    return fold(re.sub(r"[_.-]", "", bare(word)))[:_MAX_WORD]
+
+
+def parts_of(word: str) -> list[str]:
+    """Folded, and empty for a plain word or a version."""
+    pieces = [piece for piece in re.split(r"[_.-]+", bare(word)[: _MAX_WORD * 2]) if piece]
     parts = [part for piece in pieces for part in _parts(piece)]
-    if len(parts) < 2:
-        return (stem(whole),)
-    return tuple(dict.fromkeys(stem(fold(part)) for part in (whole, *pieces, *parts)))
+    if len(parts) < 2 or VERSION.fullmatch(word):
+        return []
+    return list(dict.fromkeys(map(fold, (*pieces, *parts) if len(pieces) > 1 else parts)))
 
 
 def is_cjk(word: str) -> bool:
@@ -55,12 +67,18 @@ def fold(text: str) -> str:
     """Without case and accents."""
     if text.isascii():
         return text.lower()
-    bare = _ACCENT.sub("", unicodedata.normalize("NFKD", text).casefold())
-    return unicodedata.normalize("NFC", bare).translate(_PLAIN_LETTERS)
+    plain = _ACCENT.sub("", unicodedata.normalize("NFKD", text).casefold())
+    return unicodedata.normalize("NFC", plain).translate(_PLAIN_LETTERS)
 
 
 def stem(word: str) -> str:
     return str(_stemmer().stemWord(word)) if word.isascii() and word.isalpha() else word
+
+
+def _releases(version: str) -> tuple[str, ...]:
+    """`1.26.2` is also `1.26`."""
+    numbers = version.split(".")[:8]
+    return tuple(".".join(numbers[:end]) for end in range(len(numbers), 1, -1))
 
 
 def _parts(piece: str) -> list[str]:

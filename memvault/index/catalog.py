@@ -19,7 +19,7 @@ from memvault.redact import Redactor
 from memvault.vault import layout
 
 # Raise it when passages, the analyzer or these tables change: every index is then rebuilt.
-VERSION = 1
+VERSION = 2
 MAX_NOTE_BYTES = 50_000_000
 
 _SCHEMA = (
@@ -27,14 +27,16 @@ _SCHEMA = (
     "CREATE TABLE files (path BLOB PRIMARY KEY, stamp TEXT, content TEXT, problem TEXT) WITHOUT ROWID",
     """CREATE TABLE notes (
         file INTEGER PRIMARY KEY, id TEXT, kind TEXT, title TEXT, project TEXT, path BLOB UNIQUE, created INTEGER,
-        updated INTEGER, session_id TEXT, host TEXT, parent_id TEXT, tags TEXT, files TEXT, part TEXT)""",
+        updated INTEGER, session_id TEXT, host TEXT, parent_id TEXT, tags TEXT, files TEXT, part TEXT,
+        supersedes TEXT)""",
+    "CREATE INDEX notes_that_supersede ON notes (created, id) WHERE supersedes != '[]'",
     "CREATE INDEX notes_by_id ON notes (id)",
     "CREATE INDEX notes_by_parent ON notes (parent_id)",
     "CREATE INDEX notes_by_time ON notes (created)",
     # Ids are never reused: the keyword index refers to them.
     """CREATE TABLE passages (
         id INTEGER PRIMARY KEY AUTOINCREMENT, file INTEGER, turn INTEGER, is_user INTEGER, is_prose INTEGER,
-        at INTEGER, hash INTEGER, size INTEGER)""",
+        at INTEGER, marks INTEGER, hash INTEGER, size INTEGER)""",
     "CREATE INDEX passages_by_file ON passages (file)",
     "CREATE TABLE texts (id INTEGER PRIMARY KEY, text TEXT)",
     "CREATE TRIGGER drop_text AFTER DELETE ON passages BEGIN DELETE FROM texts WHERE id = old.id; END",
@@ -180,15 +182,19 @@ class Catalog:
         times = int(note.created.timestamp()), int(note.updated.timestamp())
         values = (file, note.id, note.kind, note.title, note.project, key, *times, note.session_id, note.host)
         lists = json.dumps(note.tags), json.dumps(note.files)
-        insert = f"REPLACE INTO notes VALUES ({', '.join('?' * 14)})"
-        file = database.execute(insert, (*values, note.parent_id, *lists, parsed.part)).lastrowid
+        insert = f"REPLACE INTO notes VALUES ({', '.join('?' * 15)})"
+        file = database.execute(
+            insert, (*values, note.parent_id, *lists, parsed.part, json.dumps(parsed.supersedes))
+        ).lastrowid
         # Passages that are still there keep their ids, so a growing session is indexed only where it grew.
-        old = database.execute("SELECT turn, is_user, is_prose, at, hash, id FROM passages WHERE file = ?", (file,))
+        old = database.execute(
+            "SELECT turn, is_user, is_prose, at, marks, hash, id FROM passages WHERE file = ?", (file,)
+        )
         unclaimed = {row[:-1]: row[-1] for row in old}
         for row, text in {(*passage[:-1], _hash(passage.text)): passage.text for passage in parsed.passages}.items():
             if unclaimed.pop(row, None) is None:
                 added = database.execute(
-                    "INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", (file, *row, len(text))
+                    "INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", (file, *row, len(text))
                 )
                 database.execute("INSERT INTO texts VALUES (?, ?)", (added.lastrowid, text))
         database.executemany("DELETE FROM passages WHERE id = ?", [(passage,) for passage in unclaimed.values()])

@@ -1,20 +1,16 @@
 """Turns text into unit vectors, with onnxruntime or sentence-transformers. Both are imported on first use."""
 
 import importlib.util
-import logging
-import os
 import shutil
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
 from memvault.config import DEFAULT_MODEL
 from memvault.errors import ModelUnavailable
+from memvault.index import hub
 from memvault.index.corpus import Floats
-from memvault.text import one_line
-
-GET_EXTRA = "Run ./install.sh without --light, in memvault's checkout."
 
 # The default model's weights, exported to ONNX: the same vectors for a twentieth of the loading time.
 _ONNX_REPOSITORY = "Xenova/all-MiniLM-L6-v2"
@@ -36,53 +32,18 @@ def load(model: str, backend: str, download: bool, bulk: bool = False) -> Embedd
         )
     if backend == "auto":
         backend = "onnx" if model == DEFAULT_MODEL and not (bulk and _has_gpu()) else "sentence-transformers"
-    quieten_libraries()
-    try:
+    with hub.loading(model, download, "memvault index"):
         return OnnxEmbedder(download) if backend == "onnx" else ReferenceEmbedder(model, download)
-    except ModelUnavailable:
-        raise
-    except Exception as error:  # the hub, its HTTP client and the runtimes share no error type
-        raise unavailable(model, error, download) from error
-
-
-def unavailable(model: str, error: Exception, download: bool) -> ModelUnavailable:
-    if not download and isinstance(error, OSError):
-        return ModelUnavailable(f"the model {model} isn't downloaded", "`memvault index` fetches it.")
-    cause = f"can't load the model {model}: {one_line(str(error), 160)}"
-    return ModelUnavailable(cause, "Check the network, then run `memvault index`.")
-
-
-def require_extra(purpose: str) -> None:
-    if importlib.util.find_spec("sentence_transformers") is None:
-        raise ModelUnavailable(f"{purpose} needs sentence-transformers, which isn't installed", GET_EXTRA)
-
-
-def quieten_libraries() -> None:
-    for name in ("HF_HUB_DISABLE_TELEMETRY", "HF_HUB_DISABLE_PROGRESS_BARS", "ORT_DISABLE_TELEMETRY"):
-        os.environ.setdefault(name, "1")
-    for name in ("HF_HUB_VERBOSITY", "TRANSFORMERS_VERBOSITY"):
-        os.environ.setdefault(name, "error")
-    logging.getLogger("sentence_transformers").setLevel(logging.ERROR)
-
-
-def local_first(factory: Any, name: str, download: bool) -> Any:
-    """A model that is on disk is loaded without asking the hub for news."""
-    try:
-        return factory(name, local_files_only=True)
-    except OSError:
-        if not download:
-            raise
-        return factory(name, local_files_only=False)
 
 
 class OnnxEmbedder:
     def __init__(self, download: bool) -> None:
         from huggingface_hub import hf_hub_download
 
-        def fetch(name: str, local_files_only: bool) -> str:
-            return str(hf_hub_download(_ONNX_REPOSITORY, name, local_files_only=local_files_only))
+        def fetch(name: str, local: bool) -> list[str]:
+            return [str(hf_hub_download(name, file, local_files_only=local)) for file in _ONNX_FILES]
 
-        tokenizer, weights = (local_first(fetch, name, download) for name in _ONNX_FILES)
+        tokenizer, weights = hub.local_first(_ONNX_REPOSITORY, download, fetch)
 
         import onnxruntime
         from tokenizers import Tokenizer
@@ -119,10 +80,12 @@ class OnnxEmbedder:
 
 class ReferenceEmbedder:
     def __init__(self, model: str, download: bool) -> None:
-        require_extra(f"the model {model}")
+        hub.require_extra(f"the model {model}")
         from sentence_transformers import SentenceTransformer
 
-        self._model = local_first(SentenceTransformer, os.path.expanduser(model), download)
+        self._model = hub.local_first(
+            model, download, lambda name, local: SentenceTransformer(name, local_files_only=local)
+        )
 
     def embed(self, texts: Sequence[str]) -> Floats:
         vectors = self._model.encode(list(texts), normalize_embeddings=True, show_progress_bar=False, prompt="")

@@ -6,6 +6,7 @@ So a crash leaves nothing half done, readers need no lock, and scores equal thos
 
 import shutil
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -15,11 +16,13 @@ from memvault.index import shard
 from memvault.index.catalog import Catalog
 from memvault.index.corpus import Corpus, Floats, Ints, positions
 from memvault.index.shard import Shard
+from memvault.index.timeline import Timeline
 
 # A shard of this many characters takes a few seconds to build.
 _FULL_SHARD = 3_000_000
 _MERGE_AT = 8
 _DEAD_SHARE = 0.25
+_REMEMBERED_TERMS = 128
 
 
 class FullText:
@@ -30,6 +33,7 @@ class FullText:
         self._folder = parent / corpus.version[0]  # passage ids mean nothing to another catalog
         self._shards: dict[str, Shard] = previous._shards if previous and previous._folder == self._folder else {}
         self._rows: dict[str, Ints] = {}
+        self._postings: dict[str, tuple[Ints, Floats]] = {}  # a query asks for each term several times
         self.lengths = np.full(len(corpus), -1, dtype=np.int64)  # in terms; -1 for a passage that isn't indexed
 
     def open(self) -> None:
@@ -47,6 +51,7 @@ class FullText:
                 self._remove(name)
         if self._rows.keys() != self._shards.keys():
             self._rows.clear()
+            self._postings.clear()
             self.lengths[:] = -1
             for name, opened in sorted(self._shards.items(), key=lambda item: -len(item[1].ids)):
                 rows = positions(self.corpus.ids, opened.ids)
@@ -59,6 +64,10 @@ class FullText:
         for opened in self._shards.values():
             opened.close()
         self._shards.clear()
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        return Timeline(self.corpus)
 
     @property
     def missing(self) -> Ints:
@@ -73,6 +82,13 @@ class FullText:
 
     def postings(self, term: str) -> tuple[Ints, Floats]:
         """The corpus rows that hold a term, and its count in each."""
+        if term not in self._postings:
+            if len(self._postings) >= _REMEMBERED_TERMS:
+                del self._postings[next(iter(self._postings))]
+            self._postings[term] = self._read_postings(term)
+        return self._postings[term]
+
+    def _read_postings(self, term: str) -> tuple[Ints, Floats]:
         rows: list[Ints] = [np.empty(0, np.int64)]
         counts: list[Floats] = [np.empty(0, np.float32)]
         for name, opened in self._shards.items():

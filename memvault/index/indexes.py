@@ -8,15 +8,17 @@ import numpy as np
 
 from memvault.config import Config
 from memvault.errors import Busy
-from memvault.index import embedder
+from memvault.index import meaning
 from memvault.index.catalog import Catalog
 from memvault.index.corpus import Corpus, Ints
-from memvault.index.embedder import Embedder
 from memvault.index.fulltext import FullText
+from memvault.index.meaning import Meaning
+from memvault.index.reranker import CrossEncoderReranker, Reranker
 from memvault.index.vectors import Vectors
 from memvault.locks import locked
 
 _EMBEDDING_BATCH = 32
+_SMALL_BATCH = 8  # for a search, which has little time
 
 Stop = Callable[[], bool]
 Report = Callable[[int, int], None]
@@ -35,9 +37,10 @@ class Indexes:
         self._catalog = catalog
         self._config = config
         self._fulltext: FullText | None = None
-        self._embedder: Embedder | None = None
+        self._meaning: Meaning | None = None
+        self.loaded_reranker: Reranker | None = None
         # Outside `index`, which a rebuild deletes: the same text is never embedded twice.
-        self.vectors = Vectors(state / "vectors", config.model)
+        self.vectors = Vectors(state / "vectors", meaning.identity(config))
 
     def close(self) -> None:
         if self._fulltext:
@@ -50,10 +53,16 @@ class Indexes:
         self._fulltext.open()
         return self._fulltext
 
-    def embedder(self, download: bool, bulk: bool = False) -> Embedder:
-        if self._embedder is None:
-            self._embedder = embedder.load(self._config.model, self._config.backend, download, bulk)
-        return self._embedder
+    def meaning(self, download: bool) -> Meaning:
+        """Whoever may download is about to embed in bulk."""
+        if self._meaning is None:
+            self._meaning = Meaning(self._config, download, bulk=download)
+        return self._meaning
+
+    def reranker(self, download: bool) -> Reranker:
+        if self.loaded_reranker is None:
+            self.loaded_reranker = CrossEncoderReranker(self._config.reranker, download)
+        return self.loaded_reranker
 
     def index_keywords(self, should_stop: Stop, report: Report) -> int:
         done = 0
@@ -79,14 +88,14 @@ class Indexes:
         rows = self.unembedded(corpus)
         done = 0
         while done < len(rows) and not should_stop():
-            model = self.embedder(download, bulk=download)
+            model = self.meaning(download)
             report(done, len(rows))
-            batch = rows[done : done + _EMBEDDING_BATCH]
+            batch = rows[done : done + (_EMBEDDING_BATCH if download else _SMALL_BATCH)]
             self.vectors.open()
             texts = self._catalog.texts(corpus.ids[batch[~self.vectors.has(corpus.hash[batch])]])
             if texts:
                 hashes = corpus.hash[np.searchsorted(corpus.ids, list(texts))]
-                vectors = model.embed(list(texts.values()))
+                vectors = model.of_passages(list(texts.values()))
                 with locked(self._state / "vectors.lock", "storing vectors"):
                     self.vectors.add(hashes, vectors)
             done += len(batch)

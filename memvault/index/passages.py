@@ -19,12 +19,18 @@ _PROSE_SIZE = 900
 _FOLDED_SIZE = 2400
 _BREAKS = ("\n\n", "\n", ". ", "。", " ")
 
+# A passage's marks.
+TITLE = 1  # a session's title and tags, filed under its first turn
+LAST = 2  # the end of a turn's prose
+ASKS = 4  # and that end is a question
+
 
 class Passage(NamedTuple):
     turn: int  # 0 outside a session's turns
     is_user: bool
     is_prose: bool
     at: int
+    marks: int
     text: str
 
 
@@ -34,6 +40,7 @@ class Parsed:
     part: str
     problem: str
     passages: list[Passage]
+    supersedes: list[str]
 
 
 def parse(path: str, data: bytes, modified: float, redactor: Redactor) -> Parsed:
@@ -62,7 +69,9 @@ def parse(path: str, data: bytes, modified: float, redactor: Redactor) -> Parsed
     )
     # A secret pasted by hand is in the file, but must not spread to the indexes.
     passages = list(_passages(note, document, redactor))
-    return Parsed(note, document.text("part"), document.problem, passages)
+    return Parsed(
+        note, document.text("part"), document.problem, passages, [] if is_copy else document.items("supersedes")
+    )
 
 
 def _passages(note: Note, document: frontmatter.Document, redactor: Redactor) -> Iterator[Passage]:
@@ -74,16 +83,23 @@ def _passages(note: Note, document: frontmatter.Document, redactor: Redactor) ->
     title = "" if note.title.rstrip("…")[:60] in opening else note.title
     lead = f"{title} {labels}".strip()
     if not numbered:
-        yield from (Passage(0, True, True, created, text) for text in _chunks(f"{lead}\n{body}", _PROSE_SIZE))
+        yield from (Passage(0, True, True, created, 0, text) for text in _chunks(f"{lead}\n{body}", _PROSE_SIZE))
     elif lead:
         first = numbered[0]
-        yield Passage(first.number, True, True, int(first.at.timestamp()) if first.at else created, lead)
+        yield Passage(first.number, True, True, int(first.at.timestamp()) if first.at else created, TITLE, lead)
     for turn in numbered:
         at = int(turn.at.timestamp()) if turn.at else created
         sections = list(turns.sections(turn.text))
         for is_prose, size in ((True, _PROSE_SIZE), (False, _FOLDED_SIZE)):
             text = "\n\n".join(text for prose, text in sections if prose == is_prose)
-            yield from (Passage(turn.number, turn.role == "user", is_prose, at, chunk) for chunk in _chunks(text, size))
+            chunks = list(_chunks(text, size))
+            for number, chunk in enumerate(chunks, 1):
+                marks = _end_marks(chunk) if is_prose and number == len(chunks) else 0
+                yield Passage(turn.number, turn.role == "user", is_prose, at, marks, chunk)
+
+
+def _end_marks(text: str) -> int:
+    return LAST | (ASKS if re.search(r"\?(?!\w)|？", text[-200:]) else 0)
 
 
 def _chunks(text: str, size: int) -> Iterator[str]:

@@ -1,43 +1,39 @@
-"""Reads a query into weighted terms. Nothing that a user types is a syntax error."""
+"""Reads a query into weighted terms, phrases and what it asks for. Nothing that a user types is a syntax error."""
 
 import re
-import string
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from memvault.index import analyzer
+from memvault import dates
+from memvault.index import analyzer, english, spelling
 from memvault.index.fulltext import FullText
 
-MAX_WORDS = 200
-
-STOP_WORDS = frozenset(
-    re.findall(
-        r"\w+",
-        """a about after again all also am an and any are as at be been before being both but by can could did do does
-        doing dont didnt doesnt during each for from had has have having he her here hers him his how i if in into is it
-        its just me more most my no nor not of on or other our ours she should so some such than that the their theirs
-        them then there these they this those through to too until us very was we were what when where which while who
-        whom whose why will with would you your yours""",
-    )
-)
-_PHRASE = re.compile(r'["“”]([^"“”]+)["“”]')
-_EXPANSIONS = 20
+MAX_CHARACTERS = 4000
+_MAX_WORDS = 200
+_MAX_PHRASES = 8
+_QUOTED = re.compile(r'["“”]([^"“”]+)["“”]')
+_CODE = re.compile(r".[A-Z_.+#]|\d")
 _GUESS_WEIGHT = 0.7
 
 
 @dataclass(frozen=True)
 class Concept:
-    """One thing that the query asks for. A passage scores by the best of its spellings."""
+    """One thing that the query asks for. A passage may hold any of its spellings."""
 
-    spellings: tuple[str, ...]  # empty if the vault has nothing like it
+    spellings: tuple[str, ...]
     weight: float = 1.0
     is_optional: bool = False  # a bonus, and no reason to count a passage as a match
 
 
 @dataclass(frozen=True)
 class Query:
+    text: str
     concepts: list[Concept]
     phrases: list[str]
+    is_all_quoted: bool
+    unknown: list[str]  # words that the vault has nothing like
+    is_foreign: bool  # most of its words are unknown, and the rest are no names from code
+    asks_for_a_decision: bool
 
     @property
     def terms(self) -> set[str]:
@@ -45,64 +41,55 @@ class Query:
 
 
 def parse(text: str, index: FullText) -> Query:
-    words = analyzer.words(text)[:MAX_WORDS]
+    phrases = [phrase for phrase in _QUOTED.findall(text) if analyzer.terms(phrase)][:_MAX_PHRASES]
+    is_all_quoted = bool(phrases) and not analyzer.terms(_QUOTED.sub(" ", text))
+    asks_for_a_decision = not is_all_quoted and bool(english.ASKS_FOR_A_DECISION.search(text))
+    # In "what did we decide yesterday about redis", only the last word is the subject.
+    subject = dates.RELATIVE.sub(" ", english.DECISION_WORDS.sub(" ", text) if asks_for_a_decision else text)
+    words = (not phrases and telling_words(subject)) or telling_words(text) or analyzer.words(text)
+    starred = {analyzer.fold(word) for word in re.findall(r"(?<![\w*.-])([\w.-]+)\*(?![\w*])", text)}
+    found = {word: list(_concepts(word, analyzer.fold(word) in starred, index)) for word in words[:_MAX_WORDS]}
+    known = [word for word, concepts in found.items() if any(not concept.is_optional for concept in concepts)]
+    in_dates = analyzer.words(" ".join(match[0] for match in dates.CALENDAR.finditer(text)))
+    unknown = [word for word in found if word not in known and word not in in_dates and analyzer.terms_of(word)]
+    is_foreign = len(unknown) > len(known) and not any(_CODE.search(word) or analyzer.is_cjk(word) for word in known)
+    concepts = list(dict.fromkeys(concept for each in found.values() for concept in each))
+    return Query(text, concepts, phrases, is_all_quoted, unknown, is_foreign, asks_for_a_decision)
+
+
+def telling_words(text: str) -> list[str]:
     # In `NOT NULL` the capitals say that the small word is meant.
-    telling = [word for word in words if _bare(word) not in STOP_WORDS or (word.isupper() and len(word) > 1)]
-    starred = set(re.findall(r"(\w+)\*(?!\S)", text))
-    concepts = [concept for word in telling or words for concept in _concepts(word, word in starred, index)]
-    phrases = [phrase for found in _PHRASE.findall(text) if (phrase := phrase_form(found)).strip()]
-    return Query(list(dict.fromkeys(concepts)), phrases)
-
-
-def phrase_form(text: str) -> str:
-    """Text as phrases are compared: words alone, without case or accents."""
-    spaced = re.sub(r"[\W_]+", " ", analyzer.fold(text)).strip()
-    return spaced if analyzer.is_cjk(spaced) else f" {spaced} "
-
-
-def _bare(word: str) -> str:
-    return re.sub(r"['’](?:s|re|ve|ll|d|m)$|['’]", "", word.lower())
+    return [
+        word
+        for word in analyzer.words(text)
+        if analyzer.bare(word).lower() not in english.STOP_WORDS or (word.isupper() and len(word) > 1)
+    ]
 
 
 def _concepts(word: str, is_prefix: bool, index: FullText) -> Iterator[Concept]:
+    """Only those that the vault has."""
     terms = analyzer.terms_of(word)
     if not terms:
         return
+    whole = analyzer.joined(word)
     if analyzer.is_cjk(word):
-        yield from (Concept((term,), 1 if len(term) == 2 else 0.3, len(term) < min(len(word), 2)) for term in terms)
-    elif is_prefix:
-        yield Concept(tuple(dict.fromkeys([terms[0], *_completions(analyzer.fold(word), index)])))
-    elif len(terms) > 1:
-        yield Concept(terms[:1], is_optional=not index.has(terms[0]))
-        parts = [term for term in terms[1:] if term not in STOP_WORDS]
-        yield from (Concept((term,), len(parts) ** -0.5) for term in parts)
-    elif index.has(terms[0]):
-        yield Concept(terms)
+        for term in filter(index.has, terms):
+            yield Concept((term,), 1 if len(term) == 2 else 0.3, len(term) < min(len(word), 2))
+    elif is_prefix and not analyzer.VERSION.fullmatch(word):
+        if spellings := [*filter(index.has, terms[:1]), *spelling.completions(whole, index)]:
+            yield Concept(tuple(dict.fromkeys(spellings)))
+    elif analyzer.VERSION.fullmatch(word):
+        yield from (Concept((term,), 1 if term == terms[0] else 0.3) for term in terms if index.has(term))
     else:
-        folded = analyzer.fold(word)
-        guesses = (_completions(folded, index) if len(folded) >= 4 else []) or _corrections(folded, index)
-        yield Concept(tuple(guesses), _GUESS_WEIGHT)
+        yield from _spelt(whole, 1, index)
+        parts = [part for part in analyzer.parts_of(word) if part not in english.STOP_WORDS]
+        for part in parts:
+            yield from _spelt(part, len(parts) ** -0.5, index)
 
 
-def _completions(prefix: str, index: FullText) -> list[str]:
-    # The index holds stems, and `authentica` is longer than the stem of the word that it begins.
-    stems = [
-        analyzer.stem(prefix + ending) for ending in ("n", "on", "ion", "tion", "ation", "g", "ng", "e", "y", "ty")
-    ]
-    shorter = [stem for stem in dict.fromkeys(stems) if len(prefix) > 6 and prefix.startswith(stem) and index.has(stem)]
-    return index.starting_with(prefix, _EXPANSIONS) + shorter
-
-
-def _corrections(word: str, index: FullText) -> list[str]:
-    """Words one slip away. Short words, and the first letter, are left alone: there a slip makes another word."""
-    if not 5 <= len(word) <= 40 or not word.isalpha():
-        return []
-    edits = set()
-    for cut in range(1, len(word) + 1):
-        head, tail = word[:cut], word[cut:]
-        edits |= {head + tail[1:], head + tail[1:2] + tail[:1] + tail[2:]}
-        edits |= {head + letter + tail for letter in string.ascii_lowercase}
-        if len(word) > 5:
-            edits |= {head + letter + tail[1:] for letter in string.ascii_lowercase}
-    stems = {stem for edit in edits if len(stem := analyzer.stem(edit)) >= max(len(word) - 6, 4)}
-    return [stem for stem in sorted(stems) if index.has(stem)][:_EXPANSIONS]
+def _spelt(word: str, weight: float, index: FullText) -> Iterator[Concept]:
+    term = analyzer.stem(word)
+    if forms := tuple(filter(index.has, english.FORMS.get(term, (term,)))):
+        yield Concept(forms, weight)
+    elif guesses := spelling.guesses(word, index):
+        yield Concept(tuple(guesses), weight * _GUESS_WEIGHT)

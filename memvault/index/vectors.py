@@ -7,18 +7,18 @@ from pathlib import Path
 import numpy as np
 
 from memvault.index.corpus import Floats, Ints, Mask, positions
-from memvault.text import digest
 
 _KEY_BYTES = 8
 
 
 class Vectors:
-    def __init__(self, parent: Path, model: str) -> None:
-        self._folder = parent / digest(model)  # so two models' vectors never mix, even at the same width
+    def __init__(self, parent: Path, identity: str) -> None:
+        self._folder = parent / identity  # so two models' vectors never mix, even at the same width
         self._keys_file = self._folder / "keys.i64"
         self._state: object = None
         self._keys = self._order = self._sorted = np.empty(0, np.int64)
         self._matrix: Floats = np.empty((0, 0), np.float32)
+        self._looked_up: tuple[Ints, Ints] | None = None
 
     def open(self) -> None:
         """Catch up with the files. Rows count only where both files have them, so a cut file costs only its tail."""
@@ -35,18 +35,25 @@ class Vectors:
             self._state = state
         except (StopIteration, OSError, ValueError):
             self._state, self._keys, self._matrix = None, np.empty(0, np.int64), np.empty((0, 0), np.float32)
+        self._looked_up = None
         self._order = np.argsort(self._keys)
         self._sorted = self._keys[self._order]
 
     def has(self, hashes: Ints) -> Mask:
-        return positions(self._sorted, hashes) >= 0
+        return self._positions(hashes) >= 0
 
     def similarities(self, query: Floats, hashes: Ints) -> Floats:
         """The cosine with each text, or NaN where it has no vector yet."""
-        found = positions(self._sorted, hashes)
+        found = self._positions(hashes)
         if not len(self._keys) or self._matrix.shape[1] != len(query):
             return np.full(len(hashes), np.nan, np.float32)
         return np.where(found >= 0, (self._matrix @ query)[self._order[found]], np.nan)
+
+    def _positions(self, hashes: Ints) -> Ints:
+        """Every query asks about the same array: the corpus's."""
+        if self._looked_up is None or self._looked_up[0] is not hashes:
+            self._looked_up = hashes, positions(self._sorted, hashes)
+        return self._looked_up[1]
 
     # The rest writes: hold the vector lock.
 

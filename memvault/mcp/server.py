@@ -64,10 +64,12 @@ def build(path: str | None) -> MCPServer:
         since: Annotated[str, Field(description="2026-03-14, 2026-03, 7d, last week")] = "",
         until: str = "",
         file: Annotated[str, Field(description="Only sessions that changed this path")] = "",
-        mode: Literal["hybrid", "keyword", "semantic"] = "hybrid",
+        mode: Annotated[
+            Literal["hybrid", "keyword", "semantic", "deep"], Field(description="deep: slower, finds more")
+        ] = "hybrid",
         limit: int = 10,
     ) -> str:
-        """Search past sessions and notes by words or meaning. One line per hit. With no query, lists the newest."""
+        """Search past sessions and notes by words, "a phrase" or meaning. With no query, lists the newest."""
         filters = Filters(project=project, kind=kind, since=since, until=until, file=file)
         limit = max(1, min(limit, _MAX_HITS))
         with vault.opened() as workspace:

@@ -1,0 +1,158 @@
+"""From a query to turns in their final order."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from memvault.index import analyzer, english, phrases, ranking
+from memvault.index.catalog import Catalog
+from memvault.index.corpus import Floats, Ints, Mask
+from memvault.index.fulltext import FullText
+from memvault.index.query import Query
+from memvault.index.reranker import Reranker
+
+_QUOTED = 1.5
+_VERBATIM = 1.3
+_VERBATIM_WORDS = range(2, 31)
+_FAINT = 0.2  # a closeness below which a shared word is a coincidence
+_POOL = 1000
+_RERANKED = 20
+_RERANKER_WEIGHT = 0.05  # for each unit of its logit
+_CONTEXT = 200
+_FREE_HITS = 3
+_CROWDING = 0.85
+_DECISIONS = 30
+_SAME_SUBJECT = 0.6
+
+
+@dataclass(frozen=True)
+class Found:
+    turn: int  # a row of the timeline
+    passage: int  # the row of the corpus that shows it best
+    score: float
+
+
+class Retrieval:
+    """One query's run. `admitted` has the passages that pass the filters, `is_current` the favoured turns."""
+
+    def __init__(self, query: Query, index: FullText, catalog: Catalog, admitted: Mask, is_current: Mask) -> None:
+        self._query = query
+        self._index = index
+        self._catalog = catalog
+        self._admitted = admitted
+        self._is_current = is_current
+        self._corpus, self._timeline = index.corpus, index.timeline
+
+    def run(self, use_words: bool, closeness: Floats | None, reranker: Reranker | None, limit: int) -> list[Found]:
+        match = self._match(use_words, closeness, limit)
+        scores = match.turns * ranking.priors(self._query, self._index, self._is_current)
+        turns = np.flatnonzero(self._timeline.any(match.found))
+        if len(turns) > _POOL + limit:
+            turns = turns[scores[turns] >= np.partition(scores[turns], -_POOL - limit)[-_POOL - limit]]
+        hits = self._distinct(self._spread(turns, scores), scores, match, max(limit, _RERANKED, _DECISIONS))
+        if reranker and hits:
+            hits = self._reranked(hits, reranker)
+        if self._query.asks_for_a_decision and hits:
+            hits = self._latest_decision_first(hits, match)
+        return hits[:limit]
+
+    def _match(self, use_words: bool, closeness: Floats | None, limit: int) -> ranking.Match:
+        query = self._query
+        words = ranking.by_words(query, self._index, self._admitted) if use_words else None
+        if closeness is None:
+            assert words
+            return self._with_phrases(words, limit)
+        meaning = ranking.by_meaning(closeness, self._timeline, self._admitted, words)
+        if words is None:
+            return meaning
+        by_words = words.found
+        if query.is_foreign:
+            by_words = by_words & self._corpus.is_prose & ~(closeness < _FAINT)
+        passages = words.passages + meaning.passages + words.found  # a snippet shows the query's words if it can
+        return self._with_phrases(ranking.Match(words.turns + meaning.turns, passages, by_words | meaning.found), limit)
+
+    def _with_phrases(self, match: ranking.Match, limit: int) -> ranking.Match:
+        """A query that is all in quotes demands its phrases. Otherwise they, or the query as it stands, add weight."""
+        query = self._query
+        if query.phrases:
+            wanted, factor, most_read = query.phrases, _QUOTED, len(self._corpus)
+        else:
+            is_phrase = len(analyzer.words(query.text)) in _VERBATIM_WORDS
+            wanted, factor, most_read = [query.text] * is_phrase, _VERBATIM, 200
+        turns, passages, found = match.turns, match.passages, match.found
+        has_all = np.ones(len(self._timeline), bool)
+        for phrase in wanted:
+            holding = phrases.holding(phrase, self._index, self._catalog, self._admitted, _POOL + limit, most_read)
+            has_phrase = self._timeline.any(holding)
+            has_all &= has_phrase
+            turns, passages, found = turns * np.where(has_phrase, factor, 1), passages + 3 * holding, found | holding
+        return ranking.Match(
+            turns, passages, found & has_all[self._timeline.of_passage] if query.is_all_quoted else found
+        )
+
+    def _in_order(self, turns: Ints, scores: Floats) -> Ints:
+        """Best first, then newest. Rounding keeps the last bits of a vector from deciding."""
+        return turns[np.lexsort((turns, -self._timeline.at[turns], -scores[turns].round(4)))]
+
+    def _spread(self, turns: Ints, scores: Floats) -> Ints:
+        """Lowers the score of each further turn of a session, subagents included. Gives the turns in order."""
+        turns = self._in_order(turns, scores)
+        turns = turns[np.argsort(self._timeline.family[turns], kind="stable")]
+        families = self._timeline.family[turns]
+        place = np.arange(len(turns)) - np.searchsorted(families, families)
+        scores[turns] *= _CROWDING ** np.clip(place + 1 - _FREE_HITS, 0, 20)
+        return self._in_order(turns, scores)
+
+    def _distinct(self, turns: Ints, scores: Floats, match: ranking.Match, limit: int) -> list[Found]:
+        """A fork repeats its origin's turns, with their times. Its last shared turn may have grown since."""
+        timeline = self._timeline
+        hits: list[Found] = []
+        seen: set[tuple[int, int, int, int]] = set()
+        for turn in turns.tolist():
+            rows = timeline.passages(turn)
+            rows = rows[match.found[rows]]
+            row = int(rows[match.passages[rows].round(4).argmax()])
+            place = timeline.project[turn], timeline.at[turn], timeline.number[turn] or -turn
+            keys = {
+                (*place, timeline.fingerprint[turn]),
+                (*place, self._corpus.hash[row] if not self._corpus.is_title[row] else turn),
+            }
+            if seen.isdisjoint(keys):
+                hits.append(Found(turn, row, float(scores[turn])))
+            seen |= keys
+            if len(hits) == limit:
+                break
+        return hits
+
+    def _reranked(self, hits: list[Found], reranker: Reranker) -> list[Found]:
+        """The reranker's opinion is added, so dates, projects and sessions still count."""
+        head = hits[:_RERANKED]
+        logits = reranker.score(self._query.text, [self._with_context(hit) for hit in head])
+        gains = (logits - logits.min()) * _RERANKER_WEIGHT * head[0].score
+        head = [replace(hit, score=hit.score + float(gain)) for hit, gain in zip(head, gains, strict=True)]
+        return sorted(head, key=lambda hit: -round(hit.score, 4)) + hits[_RERANKED:]
+
+    def _with_context(self, hit: Found) -> str:
+        """The passage, after the end of the turn before it."""
+        text = self._text(hit.passage)
+        if not self._timeline.follows(hit.turn):
+            return text
+        rows = self._timeline.passages(hit.turn - 1)
+        last = rows[self._corpus.is_last[rows]]
+        return f"{self._text(last[0])[-_CONTEXT:]}\n{text}" if len(last) else text
+
+    def _latest_decision_first(self, hits: list[Found], match: ranking.Match) -> list[Found]:
+        timeline = self._timeline
+        least = _SAME_SUBJECT * max(match.turns[hit.turn] for hit in hits[:_DECISIONS])
+        decisions = [hit for hit in hits[:_DECISIONS] if match.turns[hit.turn] >= least and self._is_decision(hit)]
+        decisions.sort(key=lambda hit: (not self._is_current[hit.turn], -timeline.at[hit.turn]))
+        ordered = decisions + [hit for hit in hits if hit not in decisions]
+        return [replace(hit, score=place.score) for hit, place in zip(ordered, hits, strict=True)]
+
+    def _is_decision(self, hit: Found) -> bool:
+        if self._corpus.notes[self._timeline.note[hit.turn]].kind in ("decision", "correction", "preference"):
+            return True
+        return bool(self._corpus.is_prose[hit.passage]) and english.states_a_decision(self._text(hit.passage))
+
+    def _text(self, row: int) -> str:
+        return "".join(self._catalog.texts([self._corpus.ids[row]]).values())

@@ -1,0 +1,38 @@
+"""Guesses what a word that the vault lacks stands for: the start of a longer word, or a typo."""
+
+import string
+
+from memvault.index import analyzer
+from memvault.index.fulltext import FullText
+
+_MOST = 20
+_ENDINGS = ("n", "on", "ion", "tion", "ation", "g", "ng", "e", "y", "ty")
+
+
+def guesses(word: str, index: FullText) -> list[str]:
+    """`word` is folded, and not stemmed."""
+    if len(word) < 4 or word.isdecimal():
+        return []
+    return completions(word, index) or _corrections(word, index)
+
+
+def completions(prefix: str, index: FullText) -> list[str]:
+    # The index holds stems, and `authentica` is longer than the stem of the word that it begins.
+    stems = dict.fromkeys(analyzer.stem(prefix + ending) for ending in _ENDINGS)
+    shorter = [stem for stem in stems if len(prefix) > 5 and prefix.startswith(stem) and index.has(stem)]
+    return index.starting_with(prefix, _MOST) + shorter
+
+
+def _corrections(word: str, index: FullText) -> list[str]:
+    """Words one slip away. In a short word, or at the first letter, most slips make another real word."""
+    if not 5 <= len(word) <= 40 or not word.isalpha():
+        return []
+    edits = {word[1] + word[0] + word[2:]}
+    for cut in range(0 if len(word) > 7 else 1, len(word) + 1):
+        head, tail = word[:cut], word[cut:]
+        edits |= {head + tail[1:], head + tail[1:2] + tail[:1] + tail[2:]}
+        edits |= {head + letter + tail for letter in string.ascii_lowercase}
+        if len(word) > 5:
+            edits |= {head + letter + tail[1:] for letter in string.ascii_lowercase}
+    stems = {stem for edit in edits if len(stem := analyzer.stem(edit)) >= max(len(word) - 6, 4)}
+    return [stem for stem in sorted(stems) if index.has(stem)][:_MOST]

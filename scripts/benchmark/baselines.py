@@ -1,0 +1,60 @@
+"""Textbook retrieval over the same captured turns, with the same terms and vectors as memvault's own."""
+
+from collections import Counter, defaultdict
+
+import numpy as np
+from conversations import Place
+
+from memvault.core.workspace import Workspace
+from memvault.index import analyzer
+from memvault.index.corpus import Floats, Ints
+from memvault.index.query import telling_words
+
+_K1, _B = 1.2, 0.75
+_FUSION_CONSTANT = 60
+_DEPTH = 100
+
+
+class Baselines:
+    def __init__(self, workspace: Workspace) -> None:
+        self._indexes = workspace.indexes
+        index = workspace.indexes.fulltext()
+        self._corpus, self._timeline = corpus, timeline = index.corpus, index.timeline
+        self.places: list[Place] = [
+            (corpus.notes[note].session_id, int(number))
+            for note, number in zip(timeline.note, timeline.number, strict=True)
+        ]
+        texts = workspace.catalog.texts(corpus.ids)
+        self._postings: dict[str, Counter[int]] = defaultdict(Counter)
+        self._lengths = np.zeros(len(timeline))
+        for passage, turn in zip(corpus.ids.tolist(), timeline.of_passage.tolist(), strict=True):
+            for term in analyzer.terms(texts[passage]):
+                self._postings[term][turn] += 1
+                self._lengths[turn] += 1
+
+    def bm25(self, question: str) -> list[Place]:
+        return [self.places[turn] for turn in _best(self._bm25_scores(question))]
+
+    def rank_fusion(self, question: str) -> list[Place]:
+        """Reciprocal rank fusion of BM25 and the cosine of each turn's closest passage."""
+        vector = self._indexes.meaning(download=False).of_queries([question])[0]
+        cosines = np.nan_to_num(self._indexes.vectors.similarities(vector, self._corpus.hash))
+        fused = np.zeros(len(self.places))
+        for turns in (_best(self._bm25_scores(question)), _best(self._timeline.best(cosines))):
+            fused[turns] += 1 / (_FUSION_CONSTANT + 1 + np.arange(len(turns)))
+        return [self.places[turn] for turn in _best(fused)]
+
+    def _bm25_scores(self, question: str) -> Floats:
+        scores = np.zeros(len(self.places))
+        damping = _K1 * (1 - _B + _B * self._lengths / self._lengths.mean())
+        for term in sorted({term for word in telling_words(question) for term in analyzer.terms_of(word)}):
+            if postings := self._postings.get(term):
+                turns, counts = np.array(list(postings.items())).T
+                rarity = np.log(1 + (len(scores) - len(turns) + 0.5) / (len(turns) + 0.5))
+                scores[turns] += rarity * counts * (_K1 + 1) / (counts + damping[turns])
+        return scores
+
+
+def _best(scores: Floats) -> Ints:
+    turns = np.argsort(-scores, kind="stable")[:_DEPTH]
+    return turns[scores[turns] > 0]
