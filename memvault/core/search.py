@@ -1,5 +1,6 @@
 """Finds the turns and notes that answer a query."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
@@ -18,6 +19,7 @@ from memvault.index.corpus import Floats, Mask
 from memvault.index.fulltext import FullText
 from memvault.index.indexes import after
 from memvault.index.meaning import Meaning
+from memvault.index.ranking import Scope
 from memvault.index.reranker import Reranker
 from memvault.index.retrieval import Retrieval
 from memvault.index.snippets import snippet
@@ -71,7 +73,6 @@ def search(
     if mode not in MODES:
         raise UsageError(f"unknown mode {mode!r}", f"Use one of: {', '.join(MODES)}.")
     text = printable(text).strip()[: query.MAX_CHARACTERS]
-    span = filters.span()
     workspace.catalog.refresh()
     workspace.indexes.index_keywords(after(_INDEXING_SECONDS), no_progress)
     results = Results(mode)
@@ -83,18 +84,15 @@ def search(
         results.notices.append(f"{count(missing, 'passage')} not indexed yet; `memvault index` finishes that.")
     forgotten = forgotten_paths(workspace)
     replaced = successors(workspace, forgotten)
-    admitted = _admitted(index, filters, [*forgotten.values(), *([] if filters.include_history else replaced)])
-    admitted &= (corpus.at >= span[0].timestamp()) & (corpus.at <= span[1].timestamp())
+    scope = _scope(index, filters, favoured, forgotten.values(), replaced)
     if filters.project and not matching_projects(filters.project, set(timeline.projects)):
         results.notices.append(f"No project is called {one_line(filters.project, 60)}; `status` lists them.")
-    if not admitted.any() or not any(character.isalnum() for character in text):
+    if not scope.admitted.any() or not any(character.isalnum() for character in text):
         return results
 
     parsed = query.parse(text, index)
-    current = matching_projects(favoured, set(timeline.projects)) if favoured else set()
-    is_current = np.array([project in current for project in timeline.projects])[timeline.project]
     closeness = _closeness(workspace, meaning, text, index, results) if meaning else None
-    retrieval = Retrieval(parsed, index, workspace.catalog, admitted, is_current)
+    retrieval = Retrieval(parsed, index, workspace.catalog, scope)
     found = retrieval.run(results.mode != "semantic", closeness, reranker, limit)
     texts = workspace.catalog.texts(corpus.ids[each.passage] for each in found)
     for each in found:
@@ -108,15 +106,27 @@ def search(
     return results
 
 
-def _admitted(index: FullText, filters: Filters, hidden_ids: list[str]) -> Mask:
-    """The passages whose notes pass the filters. A session passes if any of its files does."""
-    timeline, notes = index.timeline, index.corpus.notes
-    sources = np.full(timeline.sources, not filters.narrows_notes)
+def _scope(
+    index: FullText, filters: Filters, favoured: str, forgotten: Iterable[str], replaced: Iterable[str]
+) -> Scope:
+    """A session passes the filters if any of its files does."""
+    corpus, timeline = index.corpus, index.timeline
+
+    def sources(ids: Iterable[str]) -> Mask:
+        named = np.zeros(timeline.sources, bool)
+        named[timeline.source_of_note[[file for note_id in ids for file in corpus.files_of.get(note_id, [])]]] = True
+        return named
+
+    passes = np.full(timeline.sources, not filters.narrows_notes)
     if filters.narrows_notes:
-        sources[timeline.source_of_note[np.array(filters.admit(notes), bool)]] = True
-    for note_id in hidden_ids:
-        sources[timeline.source_of_note[index.corpus.files_of.get(note_id, [])]] = False
-    return sources[timeline.source_of_passage]
+        passes[timeline.source_of_note[np.array(filters.admit(corpus.notes), bool)]] = True
+    superseded = sources(replaced)
+    passes &= ~sources(forgotten) & (filters.include_history | ~superseded)
+    since, until = (moment.timestamp() for moment in filters.span())
+    admitted = passes[timeline.source_of_passage] & (corpus.at >= since) & (corpus.at <= until)
+    current = matching_projects(favoured, set(timeline.projects)) if favoured else set()
+    is_current = np.array([project in current for project in timeline.projects], bool)[timeline.project]
+    return Scope(admitted, is_current, superseded[timeline.source])
 
 
 def _meaning(workspace: Workspace, results: Results) -> Meaning | None:

@@ -57,7 +57,7 @@ _STATES_A_DECISION = re.compile(
 _SENTENCE = re.compile(r"(?:[^.!?\n]|[.!?](?=\w))+[.!?]?")
 
 
-def states_a_decision(text: str) -> bool:
-    return any(
-        not sentence.endswith("?") and _STATES_A_DECISION.search(sentence) for sentence in _SENTENCE.findall(text)
-    )
+def decisions_in(text: str) -> list[str]:
+    """The sentences that read like a decision."""
+    sentences = _SENTENCE.findall(text)
+    return [sentence for sentence in sentences if not sentence.endswith("?") and _STATES_A_DECISION.search(sentence)]

@@ -1,10 +1,10 @@
 """Loads models from disk or, when allowed, from the Hugging Face hub, and says why when it can't."""
 
-import importlib.util
 import logging
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from typing import TypeVar
 
 from memvault.errors import ModelUnavailable
@@ -20,7 +20,7 @@ class NotDownloaded(ModelUnavailable):
 
 
 def require_extra(purpose: str) -> None:
-    if importlib.util.find_spec("sentence_transformers") is None:
+    if find_spec("sentence_transformers") is None:
         raise ModelUnavailable(f"{purpose} needs sentence-transformers, which isn't installed", _GET_EXTRA)
 
 
@@ -49,6 +49,8 @@ def local_first(model: str, download: bool, factory: Callable[[str, bool], T]) -
 def loading(model: str, download: bool, command: str) -> Iterator[None]:
     """Turns any failure into `ModelUnavailable`. `command` is the one that downloads this model."""
     folder = folder_of(model)
+    if model.startswith("."):
+        raise ModelUnavailable(f"the model folder {model} is a relative path", "Use a full one, or start it with ~.")
     if folder and not os.path.isdir(folder):
         raise ModelUnavailable(f"the model folder {folder} doesn't exist", "Correct it with `memvault config set`.")
     for name in ("HF_HUB_DISABLE_TELEMETRY", "HF_HUB_DISABLE_PROGRESS_BARS", "ORT_DISABLE_TELEMETRY"):

@@ -32,12 +32,18 @@ class Query:
     phrases: list[str]
     is_all_quoted: bool
     unknown: list[str]  # words that the vault has nothing like
-    is_foreign: bool  # most of its words are unknown, and the rest are no names from code
+    is_foreign: bool  # half its words or more are unknown, and the rest are no names from code
     asks_for_a_decision: bool
 
     @property
     def terms(self) -> set[str]:
         return {term for concept in self.concepts for term in concept.spellings}
+
+    def share_in(self, text: str) -> float:
+        """How much of the query a text holds, from 0 to 1."""
+        terms = set(analyzer.terms(text))
+        held = sum(concept.weight for concept in self.concepts if terms.intersection(concept.spellings))
+        return held / (sum(concept.weight for concept in self.concepts) or 1)
 
 
 def parse(text: str, index: FullText) -> Query:
@@ -52,7 +58,8 @@ def parse(text: str, index: FullText) -> Query:
     known = [word for word, concepts in found.items() if any(not concept.is_optional for concept in concepts)]
     in_dates = analyzer.words(" ".join(match[0] for match in dates.CALENDAR.finditer(text)))
     unknown = [word for word in found if word not in known and word not in in_dates and analyzer.terms_of(word)]
-    is_foreign = len(unknown) > len(known) and not any(_CODE.search(word) or analyzer.is_cjk(word) for word in known)
+    is_mostly_unknown = len(unknown) >= max(len(known), 2)
+    is_foreign = is_mostly_unknown and not any(_CODE.search(word) or analyzer.is_cjk(word) for word in known)
     concepts = list(dict.fromkeys(concept for each in found.values() for concept in each))
     return Query(text, concepts, phrases, is_all_quoted, unknown, is_foreign, asks_for_a_decision)
 

@@ -24,22 +24,33 @@ _COVERAGE = 1.0
 _NEARBY = 0.6
 _SESSION = 0.75
 _MEANING = 1.25
-_MEANING_OF_QUESTION = 0.25
-_MEANING_OF_SESSION = 0.5
+_MEANING_OF_QUESTION = 0.5
+_MEANING_OF_SESSION = 1.0
 
 # Factors.
 _USUAL_SIZE = (200, 400)  # characters of prose: a shorter turn says little, and a longer one matches by chance
 _SIZE_POWER = 0.15
 _ON_THE_DATE = 0.75
-_TELLS_A_TIME = 1.2
+_TELLS_A_TIME = 1.25
 _BY_THE_USER = 1.25
 _MEMORY = 1.5
 _CURRENT_PROJECT = 1.2
+_SUPERSEDED = 0.7
 
-# Closeness runs from 0, for unrelated texts, to 1.
-_CLOSE = 0.3
+# Closeness runs from 0, for unrelated texts, to 1. The more passages, the closer the nearest comes by chance.
+_CLOSE = 0.28
+_CLOSER_PER_TENFOLD = 0.04  # past a hundred passages
+_MOST_USUAL = 0.15  # in a small vault every passage may be close
 _CLEAR_LEAD = 0.3
+
 _WEEK = 7 * 86_400
+
+
+@dataclass(frozen=True)
+class Scope:
+    admitted: Mask  # the passages that pass the filters
+    is_current: Mask  # the turns of the project at hand
+    is_superseded: Mask  # the turns of notes that another has replaced
 
 
 @dataclass(frozen=True)
@@ -89,7 +100,7 @@ def by_meaning(closeness: Floats, timeline: Timeline, admitted: Mask, words: Mat
     passages = np.zeros(len(closeness), np.float32)
     if len(known):
         # When nothing is close, the least distant passage must not count as a perfect match.
-        usual = min(float(closeness[has_vector].mean(dtype=np.float64)), _CLOSE / 2)
+        usual = min(float(closeness[has_vector].mean(dtype=np.float64)), _MOST_USUAL)
         passages = np.where(has_vector, np.maximum(closeness - usual, 0) / max(known.max() - usual, _CLEAR_LEAD), 0)
     if words:  # prose that waits for its vector is taken to be as close as its words suggest
         passages = np.where(timeline.corpus.is_prose & ~has_vector, words.passages, passages)
@@ -99,17 +110,19 @@ def by_meaning(closeness: Floats, timeline: Timeline, admitted: Mask, words: Mat
         + _MEANING_OF_QUESTION * timeline.before(own * timeline.asks)
         + _MEANING_OF_SESSION * highest(own, timeline.source, timeline.sources)[timeline.source]
     )
-    return Match(turns, passages, admitted & (closeness >= _CLOSE))
+    least = _CLOSE + _CLOSER_PER_TENFOLD * np.log10(max(len(known) / 100, 1))
+    return Match(turns, passages, admitted & (closeness >= least))
 
 
-def priors(query: Query, index: FullText, is_current: Mask) -> Floats:
+def priors(query: Query, index: FullText, scope: Scope) -> Floats:
     timeline = index.timeline
     is_note = timeline.number == 0
     size = np.clip(timeline.prose_size, 20, 20 * _USUAL_SIZE[1])
     unusual = np.maximum(size / _USUAL_SIZE[1], np.where(is_note, 1, np.maximum(_USUAL_SIZE[0] / size, 1)))
     factors: Floats = unusual**-_SIZE_POWER * (1 + _ON_THE_DATE * _on_the_date(query.text, timeline.at))
     factors[timeline.is_memory] *= _MEMORY
-    factors[is_current] *= _CURRENT_PROJECT
+    factors[scope.is_current] *= _CURRENT_PROJECT
+    factors[scope.is_superseded] *= _SUPERSEDED
     if english.ABOUT_THE_USER.search(query.text):
         factors[timeline.is_user] *= _BY_THE_USER
     if english.ASKS_WHEN.search(query.text):

@@ -6,23 +6,29 @@ import numpy as np
 
 from memvault.index import analyzer, english, phrases, ranking
 from memvault.index.catalog import Catalog
-from memvault.index.corpus import Floats, Ints, Mask
+from memvault.index.corpus import Floats, Ints
 from memvault.index.fulltext import FullText
 from memvault.index.query import Query
+from memvault.index.ranking import Scope
 from memvault.index.reranker import Reranker
 
 _QUOTED = 1.5
 _VERBATIM = 1.3
 _VERBATIM_WORDS = range(2, 31)
+_VERBATIM_READS = 200
 _FAINT = 0.2  # a closeness below which a shared word is a coincidence
 _POOL = 1000
-_RERANKED = 20
-_RERANKER_WEIGHT = 0.05  # for each unit of its logit
-_CONTEXT = 200
+
 _FREE_HITS = 3
 _CROWDING = 0.85
+
+_RERANKED = 20
+_RERANKER_WEIGHT = 0.05  # the share of the best score that one unit of its logit is worth
+_CONTEXT = 200
+
 _DECISIONS = 30
-_SAME_SUBJECT = 0.6
+_SAME_SUBJECT = 0.6  # of the best match
+_BRIEF = 400
 
 
 @dataclass(frozen=True)
@@ -33,19 +39,18 @@ class Found:
 
 
 class Retrieval:
-    """One query's run. `admitted` has the passages that pass the filters, `is_current` the favoured turns."""
+    """One query's run."""
 
-    def __init__(self, query: Query, index: FullText, catalog: Catalog, admitted: Mask, is_current: Mask) -> None:
+    def __init__(self, query: Query, index: FullText, catalog: Catalog, scope: Scope) -> None:
         self._query = query
         self._index = index
         self._catalog = catalog
-        self._admitted = admitted
-        self._is_current = is_current
+        self._scope = scope
         self._corpus, self._timeline = index.corpus, index.timeline
 
     def run(self, use_words: bool, closeness: Floats | None, reranker: Reranker | None, limit: int) -> list[Found]:
         match = self._match(use_words, closeness, limit)
-        scores = match.turns * ranking.priors(self._query, self._index, self._is_current)
+        scores = match.turns * ranking.priors(self._query, self._index, self._scope)
         turns = np.flatnonzero(self._timeline.any(match.found))
         if len(turns) > _POOL + limit:
             turns = turns[scores[turns] >= np.partition(scores[turns], -_POOL - limit)[-_POOL - limit]]
@@ -58,11 +63,11 @@ class Retrieval:
 
     def _match(self, use_words: bool, closeness: Floats | None, limit: int) -> ranking.Match:
         query = self._query
-        words = ranking.by_words(query, self._index, self._admitted) if use_words else None
+        words = ranking.by_words(query, self._index, self._scope.admitted) if use_words else None
         if closeness is None:
             assert words
             return self._with_phrases(words, limit)
-        meaning = ranking.by_meaning(closeness, self._timeline, self._admitted, words)
+        meaning = ranking.by_meaning(closeness, self._timeline, self._scope.admitted, words)
         if words is None:
             return meaning
         by_words = words.found
@@ -78,11 +83,13 @@ class Retrieval:
             wanted, factor, most_read = query.phrases, _QUOTED, len(self._corpus)
         else:
             is_phrase = len(analyzer.words(query.text)) in _VERBATIM_WORDS
-            wanted, factor, most_read = [query.text] * is_phrase, _VERBATIM, 200
+            wanted, factor, most_read = [query.text] * is_phrase, _VERBATIM, _VERBATIM_READS
         turns, passages, found = match.turns, match.passages, match.found
         has_all = np.ones(len(self._timeline), bool)
         for phrase in wanted:
-            holding = phrases.holding(phrase, self._index, self._catalog, self._admitted, _POOL + limit, most_read)
+            holding = phrases.holding(
+                phrase, self._index, self._catalog, self._scope.admitted, _POOL + limit, most_read
+            )
             has_phrase = self._timeline.any(holding)
             has_all &= has_phrase
             turns, passages, found = turns * np.where(has_phrase, factor, 1), passages + 3 * holding, found | holding
@@ -145,14 +152,19 @@ class Retrieval:
         timeline = self._timeline
         least = _SAME_SUBJECT * max(match.turns[hit.turn] for hit in hits[:_DECISIONS])
         decisions = [hit for hit in hits[:_DECISIONS] if match.turns[hit.turn] >= least and self._is_decision(hit)]
-        decisions.sort(key=lambda hit: (not self._is_current[hit.turn], -timeline.at[hit.turn]))
+        decisions.sort(key=lambda hit: (not self._scope.is_current[hit.turn], -timeline.at[hit.turn]))
         ordered = decisions + [hit for hit in hits if hit not in decisions]
         return [replace(hit, score=place.score) for hit, place in zip(ordered, hits, strict=True)]
 
     def _is_decision(self, hit: Found) -> bool:
+        if self._scope.is_superseded[hit.turn]:
+            return False
         if self._corpus.notes[self._timeline.note[hit.turn]].kind in ("decision", "correction", "preference"):
             return True
-        return bool(self._corpus.is_prose[hit.passage]) and english.states_a_decision(self._text(hit.passage))
+        sentences = english.decisions_in(self._text(hit.passage)) if self._corpus.is_prose[hit.passage] else []
+        # A long reply says "instead" or "replaced" about all sorts of things.
+        is_brief = self._timeline.prose_size[hit.turn] <= _BRIEF
+        return any(is_brief or self._query.share_in(sentence) > 0.5 for sentence in sentences)
 
     def _text(self, row: int) -> str:
         return "".join(self._catalog.texts([self._corpus.ids[row]]).values())

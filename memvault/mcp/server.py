@@ -16,7 +16,7 @@ from memvault.core import search as searching
 from memvault.core.filters import Filters
 from memvault.core.projects import current_project
 from memvault.core.workspace import Workspace
-from memvault.errors import UsageError, explain
+from memvault.errors import ModelUnavailable, UsageError, explain
 from memvault.mcp import replies
 
 _INSTRUCTIONS = (
@@ -36,6 +36,7 @@ class _Vault:
         self._path = path
         self._workspace: Workspace | None = None
         self._lock = threading.Lock()  # the SDK runs tools in threads
+        self._model_lock = threading.Lock()
 
     @contextlib.contextmanager
     def opened(self) -> Iterator[Workspace]:
@@ -48,6 +49,15 @@ class _Vault:
                 yield self._workspace
             except Exception as error:
                 raise ToolError(explain(error)) from error
+
+    def load_models(self, mode: str) -> None:
+        """Outside the main lock, so that a slow model holds up only the searches that need it."""
+        with self.opened() as workspace:
+            indexes = workspace.indexes
+        with self._model_lock, contextlib.suppress(ModelUnavailable):  # the search itself says what is missing
+            indexes.meaning(download=False)
+            if mode == "deep":
+                indexes.reranker(download=False)
 
 
 def build(path: str | None) -> MCPServer:
@@ -72,6 +82,8 @@ def build(path: str | None) -> MCPServer:
         """Search past sessions and notes by words, "a phrase" or meaning. With no query, lists the newest."""
         filters = Filters(project=project, kind=kind, since=since, until=until, file=file)
         limit = max(1, min(limit, _MAX_HITS))
+        if query.strip() and mode != "keyword":
+            vault.load_models(mode)
         with vault.opened() as workspace:
             if not query.strip():
                 return replies.listing(notes.list_notes(workspace, filters), limit)
