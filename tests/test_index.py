@@ -1,6 +1,7 @@
 """The indexes follow the vault, survive damage and rivals, and never change an answer."""
 
 import json
+import os
 import shutil
 
 import pytest
@@ -34,7 +35,7 @@ def test_a_plain_git_pull_is_indexed_by_updating_only_what_changed(pair):
     laptop.run("scan")
     (laptop.vault / "notes/3.md").unlink()
     laptop.run("sync")
-    desktop.git("pull", "--quiet", "origin", "main")
+    desktop.git("pull", "--quiet")
     assert desktop.json("index", "--no-vectors") == {
         "notes_read": 2,
         "passages_indexed": 1,
@@ -51,6 +52,11 @@ def test_an_edit_that_keeps_the_size_is_seen_at_once(indexed):
             indexed.write("animal.md", word)
             assert paths(workspace, word) == ["animal.md"]
         assert paths(workspace, "walrus") == []
+
+
+def test_a_note_with_no_date_follows_its_files_time_as_a_rebuild_would(indexed):
+    os.utime(indexed.vault / "garden.md", (1_700_000_000, 1_700_000_000))
+    assert indexed.hits("tomato")[0]["date"] == "2023-11-14"
 
 
 @pytest.mark.parametrize(

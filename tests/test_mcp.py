@@ -148,7 +148,7 @@ def test_changes_under_a_running_server_show_in_the_next_search(pair):
         assert "No results" in agent.call("search", query="badger")
         desktop.capture("A marmot")
         desktop.run("sync")
-        laptop.git("pull", "--quiet", "--no-rebase", "origin", "main")
+        laptop.git("pull", "--quiet", "--no-rebase")
         assert "A marmot" in agent.call("search", query="marmot")
 
 

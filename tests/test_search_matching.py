@@ -153,3 +153,8 @@ def test_a_snippet_is_short_and_shows_the_match(machine, filler, word):
     (hit,) = machine.hits(word)
     assert word in hit["snippet"]
     assert len(hit["snippet"].encode()) < 200
+
+
+def test_a_query_may_begin_with_a_flag(vault):
+    assert vault.json("search", "--dry-run plan")["hits"][0]["id"] == "flag"
+    assert "put -- before the query" in vault.run("search", "--dry-run", code=2).stderr

@@ -1,3 +1,4 @@
+import re
 from typing import Any
 
 import click
@@ -11,7 +12,19 @@ from memvault.core.search import Results, search, short_name
 from memvault.model import MODES
 
 
-@click.command("search")
+class _TakesFlagsAsText(click.Command):
+    """People search for command-line flags."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, [f" {each}" if re.match(r"-[^=\s]*\s", each) else each for each in args])
+        except click.NoSuchOption as error:
+            raise click.UsageError(
+                f"{error.format_message()} To search for it, put -- before the query.", ctx
+            ) from None
+
+
+@click.command("search", cls=_TakesFlagsAsText)
 @click.argument("query", nargs=-1, required=True)
 @click.option("--mode", type=click.Choice(MODES), default="hybrid", show_default=True, help="How to match.")
 @project_option

@@ -159,15 +159,16 @@ class Catalog:
             return database.execute("DELETE FROM files WHERE path = ?", (key,)).rowcount > 0
         content = hashlib.sha256(data).hexdigest()[:24] + problem
         stamp = _stamp(stat) if _has_settled(stat) else ""
-        if database.execute(
-            "UPDATE files SET stamp = ? WHERE path = ? AND content = ?", (stamp, key, content)
-        ).rowcount:
+        undated = f"{content} {int(stat.st_mtime)}"
+        unchanged = "UPDATE files SET stamp = ? WHERE path = ? AND content IN (?, ?)"
+        if database.execute(unchanged, (stamp, key, content, undated)).rowcount:
             return False
         if problem or data == self._skeleton.get(path):
             self._drop_note(database, key)
         else:
             parsed = passages.parse(path, data, stat.st_mtime, self._redactor)
             problem = parsed.problem and f"{parsed.problem}; searched as plain text"
+            content = content if parsed.is_dated else undated
             self._store(database, key, parsed)
         database.execute("REPLACE INTO files VALUES (?, ?, ?, ?)", (key, stamp, content, problem))
         return True

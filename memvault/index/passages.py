@@ -41,14 +41,15 @@ class Parsed:
     problem: str
     passages: list[Passage]
     supersedes: list[str]
+    is_dated: bool  # if not, the file's own time stands in
 
 
 def parse(path: str, data: bytes, modified: float, redactor: Redactor) -> Parsed:
     document = frontmatter.parse(printable(decode(data)))
     is_copy = layout.original_of(path) != path
     kind = document.text("kind").lower()
-    created = parse_time(document.text("created")) or parse_time(document.text("date"))
-    created = created or datetime.fromtimestamp(max(int(modified), 0), UTC)
+    stated = parse_time(document.text("created")) or parse_time(document.text("date"))
+    created = stated or datetime.fromtimestamp(max(int(modified), 0), UTC)
     heading = re.match(r"\s*# +(.+)", document.body)
     tags = [tag for item in document.items("tags") for tag in re.findall(r"[^\s,#]+", redactor.redact(item).lower())]
     note = Note(
@@ -69,9 +70,8 @@ def parse(path: str, data: bytes, modified: float, redactor: Redactor) -> Parsed
     )
     # A secret pasted by hand is in the file, but must not spread to the indexes.
     passages = list(_passages(note, document, redactor))
-    return Parsed(
-        note, document.text("part"), document.problem, passages, [] if is_copy else document.items("supersedes")
-    )
+    supersedes = [] if is_copy else document.items("supersedes")
+    return Parsed(note, document.text("part"), document.problem, passages, supersedes, stated is not None)
 
 
 def _passages(note: Note, document: frontmatter.Document, redactor: Redactor) -> Iterator[Passage]:

@@ -54,7 +54,9 @@ def parse(text: str, index: FullText) -> Query:
     subject = dates.RELATIVE.sub(" ", english.DECISION_WORDS.sub(" ", text) if asks_for_a_decision else text)
     words = (not phrases and telling_words(subject)) or telling_words(text) or analyzer.words(text)
     starred = {analyzer.fold(word) for word in re.findall(r"(?<![\w*.-])([\w.-]+)\*(?![\w*])", text)}
-    found = {word: list(_concepts(word, analyzer.fold(word) in starred, index)) for word in words[:_MAX_WORDS]}
+    speller = spelling.Speller(index)
+    words = list(dict.fromkeys(words))[:_MAX_WORDS]
+    found = {word: list(_concepts(word, analyzer.fold(word) in starred, speller)) for word in words}
     known = [word for word, concepts in found.items() if any(not concept.is_optional for concept in concepts)]
     in_dates = analyzer.words(" ".join(match[0] for match in dates.CALENDAR.finditer(text)))
     unknown = [word for word in found if word not in known and word not in in_dates and analyzer.terms_of(word)]
@@ -73,30 +75,30 @@ def telling_words(text: str) -> list[str]:
     ]
 
 
-def _concepts(word: str, is_prefix: bool, index: FullText) -> Iterator[Concept]:
+def _concepts(word: str, is_prefix: bool, speller: spelling.Speller) -> Iterator[Concept]:
     """Only those that the vault has."""
     terms = analyzer.terms_of(word)
     if not terms:
         return
-    whole = analyzer.joined(word)
+    index, whole = speller.index, analyzer.joined(word)
     if analyzer.is_cjk(word):
         for term in filter(index.has, terms):
             yield Concept((term,), 1 if len(term) == 2 else 0.3, len(term) < min(len(word), 2))
-    elif is_prefix and not analyzer.VERSION.fullmatch(word):
-        if spellings := [*filter(index.has, terms[:1]), *spelling.completions(whole, index)]:
-            yield Concept(tuple(dict.fromkeys(spellings)))
     elif analyzer.VERSION.fullmatch(word):
         yield from (Concept((term,), 1 if term == terms[0] else 0.3) for term in terms if index.has(term))
+    elif is_prefix:
+        if spellings := [*filter(index.has, terms[:1]), *spelling.completions(whole, index)]:
+            yield Concept(tuple(dict.fromkeys(spellings)))
     else:
-        yield from _spelt(whole, 1, index)
+        yield from _spelt(whole, 1, speller)
         parts = [part for part in analyzer.parts_of(word) if part not in english.STOP_WORDS]
         for part in parts:
-            yield from _spelt(part, len(parts) ** -0.5, index)
+            yield from _spelt(part, len(parts) ** -0.5, speller)
 
 
-def _spelt(word: str, weight: float, index: FullText) -> Iterator[Concept]:
+def _spelt(word: str, weight: float, speller: spelling.Speller) -> Iterator[Concept]:
     term = analyzer.stem(word)
-    if forms := tuple(filter(index.has, english.FORMS.get(term, (term,)))):
+    if forms := tuple(filter(speller.index.has, english.FORMS.get(term, (term,)))):
         yield Concept(forms, weight)
-    elif guesses := spelling.guesses(word, index):
+    elif guesses := speller.guesses(word):
         yield Concept(tuple(guesses), weight * _GUESS_WEIGHT)

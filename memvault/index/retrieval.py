@@ -79,14 +79,12 @@ class Retrieval:
     def _with_phrases(self, match: ranking.Match, limit: int) -> ranking.Match:
         """A query that is all in quotes demands its phrases. Otherwise they, or the query as it stands, add weight."""
         query = self._query
-        if query.phrases:
-            wanted, factor, most_read = query.phrases, _QUOTED, len(self._corpus)
-        else:
-            is_phrase = len(analyzer.words(query.text)) in _VERBATIM_WORDS
-            wanted, factor, most_read = [query.text] * is_phrase, _VERBATIM, _VERBATIM_READS
+        wanted = [(phrase, _QUOTED, len(self._corpus)) for phrase in query.phrases]
+        if not query.is_all_quoted and len(analyzer.words(query.text)) in _VERBATIM_WORDS:
+            wanted.append((query.text, _VERBATIM, _VERBATIM_READS))
         turns, passages, found = match.turns, match.passages, match.found
         has_all = np.ones(len(self._timeline), bool)
-        for phrase in wanted:
+        for phrase, factor, most_read in wanted:
             holding = phrases.holding(
                 phrase, self._index, self._catalog, self._scope.admitted, _POOL + limit, most_read
             )
@@ -120,10 +118,9 @@ class Retrieval:
             rows = rows[match.found[rows]]
             row = int(rows[match.passages[rows].round(4).argmax()])
             place = timeline.project[turn], timeline.at[turn], timeline.number[turn] or -turn
-            keys = {
-                (*place, timeline.fingerprint[turn]),
-                (*place, self._corpus.hash[row] if not self._corpus.is_title[row] else turn),
-            }
+            keys = {(*place, timeline.fingerprint[turn])}
+            if not self._corpus.is_title[row]:
+                keys.add((*place, self._corpus.hash[row]))
             if seen.isdisjoint(keys):
                 hits.append(Found(turn, row, float(scores[turn])))
             seen |= keys

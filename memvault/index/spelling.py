@@ -6,14 +6,25 @@ from memvault.index import analyzer
 from memvault.index.fulltext import FullText
 
 _MOST = 20
+_MOST_CORRECTED = 6  # each costs hundreds of look-ups, and a pasted log is full of unknown words
 _ENDINGS = ("n", "on", "ion", "tion", "ation", "g", "ng", "e", "y", "ty")
 
 
-def guesses(word: str, index: FullText) -> list[str]:
-    """`word` is folded, and not stemmed."""
-    if len(word) < 4 or word.isdecimal():
-        return []
-    return completions(word, index) or _corrections(word, index)
+class Speller:
+    """For one query."""
+
+    def __init__(self, index: FullText) -> None:
+        self.index = index
+        self._corrections_left = _MOST_CORRECTED
+
+    def guesses(self, word: str) -> list[str]:
+        """`word` is folded, and not stemmed."""
+        if len(word) < 4 or word.isdecimal():
+            return []
+        if (found := completions(word, self.index)) or not word.isalpha() or not self._corrections_left:
+            return found
+        self._corrections_left -= 1
+        return _corrections(word, self.index)
 
 
 def completions(prefix: str, index: FullText) -> list[str]:
@@ -25,7 +36,7 @@ def completions(prefix: str, index: FullText) -> list[str]:
 
 def _corrections(word: str, index: FullText) -> list[str]:
     """Words one slip away. In a short word, or at the first letter, most slips make another real word."""
-    if not 5 <= len(word) <= 40 or not word.isalpha():
+    if not 5 <= len(word) <= 40:
         return []
     edits = {word[1] + word[0] + word[2:]}
     for cut in range(0 if len(word) > 7 else 1, len(word) + 1):
