@@ -1,5 +1,6 @@
 """Finds the turns and notes that answer a query."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
@@ -10,19 +11,24 @@ from memvault.core.filters import Filters
 from memvault.core.markers import forgotten_paths
 from memvault.core.projects import matching_projects
 from memvault.core.recovery import self_healing
+from memvault.core.superseding import successors
 from memvault.core.workspace import Workspace, no_progress
 from memvault.errors import ModelUnavailable, UsageError
-from memvault.index import query, ranking
-from memvault.index.corpus import Corpus, Floats
+from memvault.index import query
+from memvault.index.corpus import Floats, Mask
+from memvault.index.fulltext import FullText
 from memvault.index.indexes import after
+from memvault.index.meaning import Meaning
+from memvault.index.ranking import Scope
+from memvault.index.reranker import Reranker
+from memvault.index.retrieval import Retrieval
 from memvault.index.snippets import snippet
 from memvault.model import MODES, Note
-from memvault.text import count, printable
+from memvault.text import count, one_line, printable
 
 # A search catches up on recent changes, but leaves a long build to `memvault index` or the worker.
 _INDEXING_SECONDS = 10
-_EMBEDDING_SECONDS = 1.5
-_CURRENT_PROJECT_BONUS = 0.3
+_EMBEDDING_SECONDS = 1
 
 
 @dataclass(frozen=True)
@@ -32,14 +38,16 @@ class Hit:
     at: datetime
     snippet: str
     score: float
+    superseded_by: str = ""
 
     @property
     def place(self) -> str:
-        return f"turn {self.turn}" if self.turn else self.note.kind
+        place = f"turn {self.turn}" if self.turn else self.note.kind
+        return f"{place} (superseded by {self.superseded_by})" if self.superseded_by else place
 
     def as_json(self) -> dict[str, Any]:
         found = {"date": self.at.date().isoformat(), "turn": self.turn, "snippet": self.snippet, "score": self.score}
-        return self.note.as_json() | found
+        return self.note.as_json() | found | ({"superseded_by": self.superseded_by} if self.superseded_by else {})
 
 
 @dataclass
@@ -52,6 +60,11 @@ class Results:
         return {"mode": self.mode, "hits": [hit.as_json() for hit in self.hits]}
 
 
+def short_name(project: str) -> str:
+    """`acme/shop` for `github.com/acme/shop`. As a filter it finds the same project."""
+    return "/".join(project.split("/")[-2:]) or "-"
+
+
 @self_healing
 def search(
     workspace: Workspace, text: str, filters: Filters, mode: str = "hybrid", limit: int = 10, favoured: str = ""
@@ -59,68 +72,88 @@ def search(
     """Never uses the network. With no model it answers by keyword, and says so."""
     if mode not in MODES:
         raise UsageError(f"unknown mode {mode!r}", f"Use one of: {', '.join(MODES)}.")
-    text = printable(text)
-    since, until = (moment.timestamp() for moment in filters.span())
+    text = printable(text).strip()[: query.MAX_CHARACTERS]
     workspace.catalog.refresh()
     workspace.indexes.index_keywords(after(_INDEXING_SECONDS), no_progress)
     results = Results(mode)
-    vector = _query_vector(workspace, text, results) if mode != "keyword" else None
+    meaning = _meaning(workspace, results) if mode != "keyword" else None
+    reranker = _reranker(workspace, results) if results.mode == "deep" else None
     index = workspace.indexes.fulltext()
-    corpus = index.corpus
+    corpus, timeline = index.corpus, index.timeline
+    if missing := len(index.missing):
+        results.notices.append(f"{count(missing, 'passage')} not indexed yet; `memvault index` finishes that.")
     forgotten = forgotten_paths(workspace)
-    admitted = [
-        ok and note.path not in forgotten for note, ok in zip(corpus.notes, filters.admit(corpus.notes), strict=True)
-    ]
-    if len(index.missing):
-        results.notices.append(
-            f"{count(len(index.missing), 'passage')} not indexed yet; `memvault index` finishes that."
-        )
-    if not len(corpus) or not text.strip():
+    replaced = successors(workspace, forgotten)
+    scope = _scope(index, filters, favoured, forgotten.values(), replaced)
+    if filters.project and not matching_projects(filters.project, set(timeline.projects)):
+        results.notices.append(f"No project is called {one_line(filters.project, 60)}; `status` lists them.")
+    if not scope.admitted.any() or not any(character.isalnum() for character in text):
         return results
+
     parsed = query.parse(text, index)
-    similarities = None if vector is None else workspace.indexes.vectors.similarities(vector, corpus.hash)
-    scores, matched = ranking.combine(
-        ranking.keyword_scores(parsed, index) if results.mode != "semantic" else None, similarities
-    )
-    current = matching_projects(favoured, {note.project for note in corpus.notes}) if favoured else set()
-    scores = scores + _CURRENT_PROJECT_BONUS * np.array([note.project in current for note in corpus.notes])[corpus.note]
-    matched &= np.array(admitted)[corpus.note] & (corpus.at >= since) & (corpus.at <= until)
-    rows = np.flatnonzero(matched)
-    results.hits = _hits(
-        workspace, corpus, rows[np.lexsort((corpus.hash[rows], -corpus.at[rows], -scores[rows]))], scores, parsed, limit
-    )
+    closeness = _closeness(workspace, meaning, text, index, results) if meaning else None
+    retrieval = Retrieval(parsed, index, workspace.catalog, scope)
+    found = retrieval.run(results.mode != "semantic", closeness, reranker, limit)
+    texts = workspace.catalog.texts(corpus.ids[each.passage] for each in found)
+    for each in found:
+        note = corpus.notes[corpus.note[each.passage]]
+        if passage := texts.get(int(corpus.ids[each.passage])):  # else deleted just now
+            turn, at = int(corpus.turn[each.passage]), datetime.fromtimestamp(corpus.at[each.passage], UTC)
+            shown = snippet(passage, parsed.terms)
+            results.hits.append(Hit(note, turn or None, at, shown, round(each.score, 3), replaced.get(note.id, "")))
+    if results.hits and parsed.unknown and results.mode != "semantic" and not missing:
+        results.notices.append(f"Not in any note: {one_line(', '.join(parsed.unknown), 60)}")
     return results
 
 
-def _query_vector(workspace: Workspace, text: str, results: Results) -> Floats | None:
-    indexes = workspace.indexes
+def _scope(
+    index: FullText, filters: Filters, favoured: str, forgotten: Iterable[str], replaced: Iterable[str]
+) -> Scope:
+    """A session passes the filters if any of its files does."""
+    corpus, timeline = index.corpus, index.timeline
+
+    def sources(ids: Iterable[str]) -> Mask:
+        named = np.zeros(timeline.sources, bool)
+        named[timeline.source_of_note[[file for note_id in ids for file in corpus.files_of.get(note_id, [])]]] = True
+        return named
+
+    passes = np.full(timeline.sources, not filters.narrows_notes)
+    if filters.narrows_notes:
+        passes[timeline.source_of_note[np.array(filters.admit(corpus.notes), bool)]] = True
+    superseded = sources(replaced)
+    passes &= ~sources(forgotten) & (filters.include_history | ~superseded)
+    since, until = (moment.timestamp() for moment in filters.span())
+    admitted = passes[timeline.source_of_passage] & (corpus.at >= since) & (corpus.at <= until)
+    current = matching_projects(favoured, set(timeline.projects)) if favoured else set()
+    is_current = np.array([project in current for project in timeline.projects], bool)[timeline.project]
+    return Scope(admitted, is_current, superseded[timeline.source])
+
+
+def _meaning(workspace: Workspace, results: Results) -> Meaning | None:
     try:
-        model = indexes.embedder(download=False)
-        indexes.embed(after(_EMBEDDING_SECONDS), no_progress, download=False)
+        meaning = workspace.indexes.meaning(download=False)
     except ModelUnavailable as error:
         results.mode = "keyword"
         results.notices.append(f"Searched by keyword only: {error.cause}. {error.remedy}")
         return None
-    if missing := len(indexes.unembedded(indexes.fulltext().corpus)):
+    workspace.indexes.embed(after(_EMBEDDING_SECONDS), no_progress, download=False)
+    return meaning
+
+
+def _reranker(workspace: Workspace, results: Results) -> Reranker | None:
+    try:
+        return workspace.indexes.reranker(download=False)
+    except ModelUnavailable as error:
+        results.mode = "hybrid"
+        results.notices.append(f"Not reranked: {error.cause}. {error.remedy}")
+        return None
+
+
+def _closeness(workspace: Workspace, meaning: Meaning, text: str, index: FullText, results: Results) -> Floats:
+    corpus = index.corpus
+    cosines = workspace.indexes.vectors.similarities(meaning.of_queries([text])[0], corpus.hash)
+    if waiting := int(np.count_nonzero(np.isnan(cosines) & corpus.is_prose)):
         results.notices.append(
-            f"{count(missing, 'passage')} can be found only by keyword until `memvault index` has run."
+            f"{count(waiting, 'passage')} can be found only by keyword until `memvault index` has run."
         )
-    vector: Floats = model.embed([text])[0]
-    return vector
-
-
-def _hits(
-    workspace: Workspace, corpus: Corpus, rows: Any, scores: Floats, parsed: query.Query, limit: int
-) -> list[Hit]:
-    hits: dict[tuple[str, int], Hit] = {}
-    for row in rows:
-        note, turn = corpus.notes[corpus.note[row]], int(corpus.turn[row])
-        if (note.id, turn) not in hits:
-            for text in workspace.catalog.texts([corpus.ids[row]]).values():
-                at = datetime.fromtimestamp(int(corpus.at[row]), UTC)
-                hits[note.id, turn] = Hit(
-                    note, turn or None, at, snippet(text, parsed.terms), round(float(scores[row]), 3)
-                )
-        if len(hits) == limit:
-            break
-    return list(hits.values())
+    return meaning.closeness(np.where(corpus.is_prose, cosines, np.nan))
