@@ -6,13 +6,14 @@ TORCH=2.13.0
 
 usage() {
     cat <<'TEXT'
-Usage: ./install.sh [--remote URL] [--dir VAULT] [--exclude PATH]... [--light] [--yes]
+Usage: ./install.sh [--remote URL] [--dir VAULT] [--exclude PATH]... [--light] [--anthropic] [--yes]
        ./install.sh --demo
 
   --remote URL    A private git repository to sync with.
   --dir VAULT     Where the vault goes (default: ~/memory-vault).
   --exclude PATH  Never record sessions in this folder.
   --light         Leave out sentence-transformers. Search by meaning works without it.
+  --anthropic     Add the Anthropic SDK, for summaries through its API.
   --yes           Agree to push the imported history to the remote.
   --demo          Try it on made-up sessions. Changes no agent's settings.
 TEXT
@@ -62,10 +63,10 @@ pip_install() {
 
 install_package() {
     echo "Installing memvault and what it needs (about 300 MB)"
-    if has uv && uv pip install --quiet --python "$python" --compile-bytecode --reinstall-package memvault "$checkout"; then
+    if has uv && uv pip install --quiet --python "$python" --compile-bytecode --reinstall-package memvault "$checkout$extras"; then
         return
     fi
-    pip_install "$checkout" || fail "memvault couldn't be installed. Check the network and run this again."
+    pip_install "$checkout$extras" || fail "memvault couldn't be installed. Check the network and run this again."
 }
 
 put_on_path() {
@@ -126,6 +127,7 @@ install_extra() {
 main() {
     mode=install
     light=
+    extras=
     # Our own options are taken out, and the rest stay in "$@" for `memvault install`.
     left=$#
     while [ "$left" -gt 0 ]; do
@@ -143,6 +145,7 @@ main() {
         --dir=*) set -- "$@" "--vault=${option#*=}" ;;
         --remote=* | --exclude=* | --yes | -y) set -- "$@" "$option" ;;
         --light) light=yes ;;
+        --anthropic) extras='[anthropic]' ;;
         --demo) mode=demo light=yes ;;
         --update) mode=update ;; # for update.sh
         -h | --help) usage && exit ;;
@@ -164,6 +167,7 @@ main() {
         for found in "$environment"/lib/*/site-packages/sentence_transformers; do
             [ ! -d "$found" ] || light=
         done
+        ! has_module anthropic 2>/dev/null || extras='[anthropic]'
     fi
     make_environment
     install_package

@@ -14,7 +14,8 @@ from memvault.locations import DEFAULT_VAULT, absolute, private_folder
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 
-_CHOICES = {"backend": ("auto", "onnx", "sentence-transformers", "off")}
+_CHOICES = {"backend": ("auto", "onnx", "sentence-transformers", "off"), "summarizer": ("off", "claude", "anthropic")}
+_LEAST = {"retention_days": 0, "context_tokens": 100}
 _PATHS = ("vault", "exclude")
 _PATTERNS = ("redact_patterns", "redact_allow")
 _TRUTH = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
@@ -36,6 +37,16 @@ class Config:
     passage_prefix: str = ""
     reranker: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
     sync_timeout: int = 30
+    context_tokens: int = 1000
+    similarity_threshold: float = 0.7
+    propose_memories: bool = True
+    retention_days: int = 0
+    summarizer: str = "off"
+    auto_summarize: bool = False
+    summarizer_model: str = ""
+    summarizer_timeout: int = 120
+    summarizer_daily_cap: int = 20
+    track_usage: bool = True
 
 
 KEYS = tuple(setting.name for setting in fields(Config))
@@ -93,9 +104,13 @@ def _checked(key: str, value: Any) -> Any:
             raise UsageError(f"`{key}` can't be {value!r}", "Use true or false.")
         return _TRUTH[value.lower()]
     if isinstance(default, int):
-        if not re.fullmatch(r"[1-9][0-9]{0,8}", value):
-            raise UsageError(f"`{key}` can't be {value!r}", "Use a whole number above 0.")
+        if not re.fullmatch(r"[0-9]{1,9}", value) or int(value) < _LEAST.get(key, 1):
+            raise UsageError(f"`{key}` can't be {value!r}", f"Use a whole number, {_LEAST.get(key, 1)} or more.")
         return int(value)
+    if isinstance(default, float):
+        if not re.fullmatch(r"0?\.[0-9]{1,9}|1(\.0*)?", value):
+            raise UsageError(f"`{key}` can't be {value!r}", "Use a number between 0 and 1, such as 0.7.")
+        return float(value)
     return _checked_text(key, value)
 
 

@@ -15,7 +15,7 @@ import yaml
 from memvault import dates
 from memvault.errors import Unparsable
 
-Value = str | int | bool | datetime | list[str]
+Value = str | int | float | bool | datetime | list[str]
 
 MAX_DEPTH = 50
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
@@ -100,12 +100,16 @@ def as_text(value: object) -> str:
     return value.strip() if isinstance(value, str) else ""
 
 
+def as_truth(value: object) -> bool:
+    return as_text(value).lower() in ("true", "yes", "on", "1")
+
+
 def as_list(value: object) -> list[str]:
     items = value if isinstance(value, list) else [value]
     return [text for item in items if (text := as_text(item))]
 
 
-def _scalar(value: str | int | bool | datetime) -> str:
+def _scalar(value: str | int | float | bool | datetime) -> str:
     if isinstance(value, datetime):
         return dates.stamp(value)
     if isinstance(value, str) and _PLAIN.fullmatch(value) and value.lower() not in _KEYWORDS:

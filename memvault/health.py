@@ -6,7 +6,7 @@ import time
 
 from memvault.locations import private_folder
 
-STEPS = ("capture", "sync", "index", "vectors")
+STEPS = ("capture", "sync", "index", "vectors", "summaries", "context")
 
 
 def read(home: str, step: str) -> dict[str, str]:
@@ -33,3 +33,19 @@ def record(home: str, vault: str, step: str, error: str = "") -> None:
         os.replace(file.name, path)
     except OSError:
         pass  # a full disk must not hide the error that is being recorded
+
+
+def failures(home: str) -> list[str]:
+    """For the agent to pass on."""
+    subjects = {"capture": "capture failed", "sync": "sync failed", "held-back": "sync holds back a file"}
+    errors = {subject: read(home, step).get("error") for step, subject in subjects.items()}
+    return [
+        f"Tell the user that memvault's {what} (see `memvault status`): {why}" for what, why in errors.items() if why
+    ]
+
+
+def seconds_since(home: str, step: str) -> float:
+    try:
+        return abs(time.time() - os.path.getmtime(os.path.join(home, "health", f"{step}.json")))
+    except OSError:
+        return float("inf")

@@ -29,3 +29,15 @@ def bundled(name: str) -> str:
     package = os.path.dirname(os.path.abspath(__file__))
     inside = os.path.join(package, "bundled", name)
     return inside if os.path.isdir(inside) else os.path.join(os.path.dirname(package), name)
+
+
+def add_git_to_path(home: str) -> None:
+    """A host may give its hooks no PATH at all. Relative entries go: they would run the project's own programs."""
+    try:
+        with open(os.path.join(home, "path")) as file:
+            recorded = file.read().strip()
+    except OSError:
+        recorded = ""
+    usual = ["/usr/local/bin", "/opt/homebrew/bin", "/usr/bin", "/bin"]
+    folders = [*os.environ.get("PATH", "").split(os.pathsep), recorded, *usual]
+    os.environ["PATH"] = os.pathsep.join(dict.fromkeys(folder for folder in folders if os.path.isabs(folder)))

@@ -9,6 +9,7 @@ Role = Literal["user", "assistant"]
 
 MEMORY_KINDS = ("correction", "preference", "decision", "warning", "learning", "fact", "task")
 KINDS = ("session", "summary", "handoff", "insight", "synthesis", "entity", "note", *MEMORY_KINDS)
+STATES = ("unsummarized", "pending", "flagged", "pinned", "superseded")
 MODES = ("hybrid", "keyword", "semantic", "deep")
 
 
@@ -105,6 +106,15 @@ class Note:
     parent_id: str = ""
     tags: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
+
+    @property
+    def is_subagent(self) -> bool:
+        return self.kind == "session" and bool(self.parent_id)
+
+    @property
+    def relation(self) -> str:
+        """To its parent."""
+        return "Subagent of" if self.is_subagent else "From session"
 
     def as_json(self) -> dict[str, Any]:
         return {

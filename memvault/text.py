@@ -37,3 +37,8 @@ def digest(*parts: object, length: int = 12) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
+def tokens(text: str) -> int:
+    """An estimate that errs high for prose: 3.5 bytes to a token. The models' own tokenizers aren't at hand."""
+    return -(-len(text.encode("utf-8", "replace")) * 2 // 7)

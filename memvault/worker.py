@@ -1,6 +1,5 @@
 """The detached process that hooks start: sweep, commit, pull, push, index, exit."""
 
-import contextlib
 import logging
 import logging.handlers
 import os
@@ -9,15 +8,14 @@ from collections.abc import Callable
 from pathlib import Path
 
 from memvault import background, health
-from memvault.core import capture, hints, indexing
+from memvault.core import capture, hints, indexing, upkeep
 from memvault.core.projects import Folders
 from memvault.core.sync import sync
 from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError, explain
-from memvault.locations import state_home
+from memvault.locations import add_git_to_path, state_home
 from memvault.redact import Redactor
 
-_USUAL_PATH = ("/usr/local/bin", "/opt/homebrew/bin", "/usr/bin", "/bin")
 _log = logging.getLogger("memvault.worker")
 
 
@@ -28,7 +26,10 @@ def main() -> None:
     )
     _log.handlers[0].setFormatter(logging.Formatter("%(asctime)s %(message)s"))
     _log.setLevel(logging.INFO)
-    _prepare_environment(home)
+    add_git_to_path(home)
+    # What the first hook's session had set applies to that session alone, and came in its request.
+    for name in ("MEMVAULT_VAULT", "MEMVAULT_PROJECT", "MEMVAULT_TAGS", "CLAUDE_CODE_SESSION_ID"):
+        os.environ.pop(name, None)
     lock: int | None = background.LOCK_DESCRIPTOR
     os.set_inheritable(background.LOCK_DESCRIPTOR, False)
     while lock is not None:
@@ -37,17 +38,6 @@ def main() -> None:
         os.close(lock)
         # A request that came just now saw the lock taken, and counts on us.
         lock = background.try_lock(home) if background.waiting(home) else None
-
-
-def _prepare_environment(home: str) -> None:
-    """What the first hook's session had set applies to that session alone, and came in its request."""
-    for name in ("MEMVAULT_VAULT", "MEMVAULT_PROJECT"):
-        os.environ.pop(name, None)
-    recorded = ""
-    with contextlib.suppress(OSError):
-        recorded = Path(home, "path").read_text().strip()
-    folders = [*os.environ.get("PATH", "").split(os.pathsep), recorded, *_USUAL_PATH]
-    os.environ["PATH"] = os.pathsep.join(dict.fromkeys(folder for folder in folders if os.path.isabs(folder)))
 
 
 def _serve(home: str, waiting: list[str]) -> None:
@@ -79,7 +69,7 @@ def _work(workspace: Workspace, requests: dict[str, dict[str, str]]) -> None:
 
     folders = Folders(workspace)
     for details in requests.values():
-        hints.remember(workspace, details.get("session_id", ""), {"project": details.get("project", "")})
+        hints.take_in(workspace, details)
         folders.checkout(details.get("cwd", ""))  # remembered now, in case the folder is deleted later
     named = [Path(path) for details in requests.values() if os.path.isfile(path := details.get("transcript_path", ""))]
     attempt(
@@ -89,6 +79,11 @@ def _work(workspace: Workspace, requests: dict[str, dict[str, str]]) -> None:
     for path in requests:
         Path(path).unlink(missing_ok=True)
     attempt("sync", lambda: sync(workspace))
+    ended = {details.get("session_id", "") for details in requests.values() if details.get("event") == "session-end"}
+    changed: list[bool] = []
+    attempt("summaries", lambda: changed.append(upkeep.run(workspace, ended, is_wanted_elsewhere)))
+    if any(changed):
+        attempt("sync", lambda: sync(workspace))
     # Long work gives way to a session that has just ended; the next round takes it up again.
     attempt("index", lambda: indexing.index_keywords(workspace, should_stop=is_wanted_elsewhere))
     if not is_wanted_elsewhere():

@@ -83,6 +83,7 @@ def pair(new_machine, remote):
     machines = new_machine("laptop"), new_machine("desktop")
     for machine in machines:
         machine.run("init", "--remote", remote)
+    machines[0].run("sync")
     return machines
 
 

@@ -186,6 +186,13 @@ def test_boilerplate_images_thinking_and_recalled_text_are_dropped(machine):
     assert machine.turns(transcript)[0] == ("user", f"[image]\n\n{prompt}")
 
 
+@pytest.mark.parametrize(
+    "prompt", ["<task-notification> keeps showing up, why?", "What is this: <system-reminder>X</system-reminder>"]
+)
+def test_a_prompt_about_the_clients_own_tags_is_kept(machine, prompt):
+    assert machine.turns(machine.capture(prompt)) == [("user", prompt)]
+
+
 def test_a_setting_keeps_thinking_from_then_on(machine):
     transcript = machine.transcript().user("Think").block({"type": "thinking", "thinking": "first musing"}).save()
     machine.run("scan")

@@ -127,6 +127,28 @@ def test_forget_wins_over_an_edit(pair, head):
     assert [note["path"] for note in laptop.notes()] == ["plan.md"]
 
 
+def test_forget_never_takes_another_note_that_has_the_same_id(machine):
+    for day in ("mon", "tue"):
+        machine.write(f"daily/{day}.md", f"---\nid: daily\n---\nOn {day}\n")
+    machine.run("forget", "daily/mon.md", "--yes")
+    assert [note["path"] for note in machine.notes()] == ["daily/tue.md"]
+    machine.run("forget", "daily/tue.md", "--yes")
+    machine.write("daily/wed.md", "---\nid: daily\n---\nOn wed\n")
+    assert "daily/wed.md: it belongs to a note that was forgotten" in machine.run("sync").stderr
+    assert "On wed" in machine.text()
+
+    transcript = machine.capture("A session")
+    machine.write("essay.md", machine.file_of(transcript).read_text() + "My essay")
+    assert "essay.md" in machine.run("forget", transcript.session_id, "--yes", code=1).stderr
+
+
+def test_exclude_takes_the_start_of_a_session_id_and_refuses_a_typo(machine):
+    transcript = machine.transcript().user("Off the record").save()
+    assert "no folder here" in machine.run("exclude", "clientwork", code=1).stderr
+    machine.run("exclude", transcript.session_id[:8])
+    assert titles(machine) == []
+
+
 def test_forget_names_a_fork_that_keeps_copies(machine):
     origin = machine.capture("Shared start", "Yes")
     fork = machine.transcript()

@@ -87,6 +87,26 @@ def test_several_texts_with_punctuation_and_line_breaks(machine):
     )
 
 
+def test_a_short_text_is_not_matched_with_other_spacing_and_a_long_one_is_when_escaped(machine):
+    machine.write("a.md", 'Summer2024! In summer 2024, on 2026-03-01, PIN 202603. {"v": "wombat lantern\\norchard"}')
+    machine.run("purge", "--yes", input="Summer2024!\n202603\nwombat lantern orchard")
+    assert (
+        machine.files()["a.md"].replace(b"[REDACTED:purged]", b"_")
+        == b'_ In summer 2024, on 2026-03-01, PIN _. {"v": "_"}'
+    )
+
+
+def test_a_second_remote_is_named_and_keeps_no_old_object_alive_here(leaked, tmp_path):
+    git(tmp_path, "init", "--quiet", "--bare", "backup.git")
+    for machine in leaked:
+        machine.git("remote", "add", "backup", tmp_path / "backup.git")
+        machine.git("push", "--quiet", "backup", "HEAD")
+        machine.git("fetch", "--quiet", "backup")
+    assert "remote backup is not purged" in leaked[0].run("purge", "--yes", input=SECRET).stderr
+    sync(leaked[1])
+    assert leaked[0].holds(SECRET) == leaked[1].holds(SECRET) == []
+
+
 def test_the_other_machine_adopts_it_and_keeps_its_unpushed_notes(leaked, remote):
     laptop, desktop = leaked
     desktop.edit(desktop.file_of(laptop.leak), "The rest stays.", "The rest stays.\n\nA remark by hand")

@@ -36,6 +36,15 @@ def test_an_unclosed_private_tag_hides_the_rest():
     )
 
 
+def test_a_private_tag_that_no_person_typed_hides_nothing(machine):
+    log = "auth: user <private> connected\n<private>hidden</private>\nFATAL quokka error"
+    transcript = machine.transcript().user("Look. <private>my aside").tool("Bash", log, command="log show").save()
+    machine.run("scan")
+    prompt, reply = (text for _, text in machine.turns(transcript))
+    assert prompt == "Look. [REDACTED:private]"
+    assert "user <private> connected\n> [REDACTED:private]\n> FATAL quokka error" in reply
+
+
 def test_own_patterns_an_allow_list_and_email_addresses(machine):
     public, private = github_token(), github_token()
     machine.run("config", "set", "redact_patterns", r"ACME-\d{4}", r"\d{8}")

@@ -145,9 +145,46 @@ def test_deleting_a_sessions_note_forgets_it_even_as_it_grows_elsewhere(pair):
     desktop.file_of(transcript).unlink()
     transcript.user("Three").save()
     laptop.run("scan")
-    assert not [path for path in converge(laptop, desktop) if path.startswith(("sessions", ".captured"))]
+    assert not [path for path in converge(laptop, desktop) if path.startswith("sessions")]
     laptop.run("scan")
     assert laptop.notes() == []
+
+
+def test_a_session_that_comes_back_from_the_trash_is_remembered_again(pair):
+    laptop, desktop = pair
+    transcript = laptop.capture("One", "Two")
+    sync(laptop, desktop)
+    file = laptop.file_of(transcript)
+    trashed = file.read_text()
+    file.unlink()
+    assert "put the note back" in laptop.run("sync").stderr
+    sync(desktop)
+    assert desktop.notes() == []
+    laptop.write(file, trashed + "\nA new remark\n")
+    sync(laptop)
+    transcript.user("Three").save()
+    laptop.run("scan")
+    converge(laptop, desktop)
+    assert [text for _, text in desktop.turns(transcript)] == ["One", "Two\n\nA new remark", "Three"]
+
+
+def test_what_git_cannot_take_is_named_and_blocks_nothing(pair):
+    laptop, desktop = pair
+    laptop.write("git~1/a.md", "A name that git refuses")
+    git(laptop.vault, "init", "--quiet", "nested")
+    laptop.write("nested/b.md", "In another repository")
+    laptop.write("fine.md", "Syncs")
+    assert set(laptop.json("sync")["held_back"]) == {"git~1/a.md", "nested/"}
+    sync(desktop)
+    assert "fine.md" in desktop.files() and "holds back a file" in laptop.run("context").stdout
+
+
+def test_a_large_folder_that_vanishes_stops_sync_even_in_a_larger_vault(machine):
+    for number in range(80):
+        machine.write(f"{'kept' if number % 3 else 'lost'}/{number}.md", f"Note {number}")
+    sync(machine)
+    (machine.vault / "lost").rename(machine.home / "lost")
+    assert "27 notes vanished" in machine.run("sync", code=1).stderr
 
 
 def test_files_that_are_not_notes_and_names_that_collide_are_all_kept(pair):

@@ -1,13 +1,13 @@
 import click
 
-from memvault.cli.options import json_option, open_workspace, vault_option, yes_option
+from memvault.cli.options import ids_argument, json_option, open_workspace, vault_option, yes_option
 from memvault.cli.output import confirm, print_json, warn
 from memvault.core.forget import forget, plan
 from memvault.text import count
 
 
 @click.command("forget")
-@click.argument("refs", metavar="ID...", nargs=-1, required=True)
+@ids_argument
 @yes_option
 @vault_option
 @json_option
@@ -22,7 +22,7 @@ def command(refs: tuple[str, ...], yes: bool, as_json: bool) -> None:
     """
     workspace = open_workspace()
     found = plan(workspace, refs)
-    everything = found.notes + found.subagents
+    everything = found.notes + found.dependants
     if not yes:
         for note in everything:
             warn(f"{note.id}  {note.kind}  {note.title}")

@@ -5,14 +5,14 @@ from memvault.cli.options import chosen_vault, vault_option
 
 
 @click.command("hook")
-@click.argument("event", type=click.Choice(hook.EVENTS))
+@click.argument("event", type=click.Choice(list(hook.EVENTS)))
 @click.option("--host", default="claude-code", metavar="NAME", show_default=True, help="The host that is calling.")
 @click.option("--home", default="", metavar="FOLDER", help="The local state, in place of MEMVAULT_HOME.")
 @vault_option
 def command(event: str, host: str, home: str) -> None:
     """Called by hosts, with their payload on stdin.
 
-    It starts the background worker and returns at once.
+    It wakes the background worker, and prints what the session should be told.
 
     \b
     Example:

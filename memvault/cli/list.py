@@ -3,7 +3,9 @@ import click
 from memvault.cli.options import json_option, kind_option, open_workspace, project_option, vault_option
 from memvault.cli.output import print_json, warn
 from memvault.core.filters import Filters
+from memvault.core.memory.states import in_state
 from memvault.core.notes import list_notes
+from memvault.model import STATES
 
 _SCREENFUL = 30
 
@@ -11,26 +13,29 @@ _SCREENFUL = 30
 @click.command("list")
 @kind_option
 @project_option
+@click.option("--state", type=click.Choice(STATES), help="Only notes in this state.")
 @click.option(
     "--limit", type=click.IntRange(1), help=f"The most notes to give.  [default: {_SCREENFUL}; all with --json]"
 )
 @vault_option
 @json_option
-def command(kind: str, project: str, limit: int | None, as_json: bool) -> None:
+def command(kind: str, project: str, state: str | None, limit: int | None, as_json: bool) -> None:
     """List notes, most recently active first.
 
     \b
     Example:
       memvault list --kind session --project shop
     """
-    notes = list_notes(open_workspace(), Filters(project=project, kind=kind))
+    workspace = open_workspace()
+    notes = in_state(workspace, list_notes(workspace, Filters(project=project, kind=kind)), state or "")
     if as_json:
         print_json({"notes": [note.as_json() for note in notes[:limit]]})
         return
     shown = notes[: limit or _SCREENFUL]
     for note in shown:
         about = click.style(
-            f"{note.created:%Y-%m-%d}  {'subagent' if note.parent_id else note.kind:8}  {note.project or '-'}", dim=True
+            f"{note.created:%Y-%m-%d}  {'subagent' if note.is_subagent else note.kind:8}  {note.project or '-'}",
+            dim=True,
         )
         click.echo(f"{click.style(note.id, fg='yellow')}  {about}  {note.title}")
     if not notes:

@@ -17,6 +17,7 @@ vault_option = click.option(
     "--vault", metavar="FOLDER", expose_value=False, callback=_keep_vault, help="The vault, if not the usual one."
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+ids_argument = click.argument("refs", metavar="ID...", nargs=-1, required=True)
 yes_option = click.option("--yes", "-y", is_flag=True, help="Don't ask first.")
 kind_option = click.option("--kind", default="", metavar="KIND", help="Only notes of this kind, such as session.")
 project_option = click.option("--project", default="", metavar="NAME", help="Only this project.")

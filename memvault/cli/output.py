@@ -11,14 +11,25 @@ import click
 
 from memvault.errors import MemvaultError
 from memvault.redact import Redactor
+from memvault.text import count
 
 
 def print_json(value: Any) -> None:
     click.echo(json.dumps(value, indent=2, default=asdict))
 
 
+def print_difference(text: str) -> None:
+    for line in text.split("\n"):
+        click.secho(line, fg={"+": "green", "-": "red"}.get(line[:1]))
+
+
 def warn(message: str) -> None:
     click.echo(Redactor().redact(message), err=True)
+
+
+def warn_forgotten(sessions: int) -> None:
+    if sessions:
+        warn(f"Forgot {count(sessions, 'session')} that you deleted by hand. To undo that, put the note back.")
 
 
 def warn_held_back(held_back: Mapping[str, str]) -> None:

@@ -34,6 +34,8 @@ def command(resume: bool, yes: bool, as_json: bool) -> None:
     for path in plan.files[:_SHOWN]:
         warn(f"  {path}")
     warn(f"It then replaces the history at {plan.remote}." if plan.remote else "No remote is updated.")
+    for name in workspace.remote.others():
+        warn(f"The git remote {name} is not purged, and keeps whatever you pushed to it.")
     if not yes:
         confirm("Purge? This can't be undone.")
     purged = purge.purge(workspace, texts)

@@ -1,23 +1,26 @@
 import click
 
 from memvault.cli.options import json_option, open_workspace, vault_option
-from memvault.cli.output import print_json
+from memvault.cli.output import print_difference, print_json
 from memvault.core import review
+from memvault.core.conflicts import Verdict
 from memvault.text import count
 
-_VERDICTS: dict[review.Verdict, tuple[str, str]] = {
-    "approve": ("Take the conflict copy's version.", "Approved"),
-    "reject": ("Keep the note as it is, and delete the conflict copy.", "Rejected"),
-    "dismiss": ("Keep both, as two notes.", "Dismissed"),
+_VERDICTS: dict[Verdict, tuple[str, str]] = {
+    "approve": ("Accept a proposal, replacement or conflict copy; merge duplicates; renew a stale note.", "Approved"),
+    "reject": ("Drop a proposal, conflict copy or stale note; keep a note that was taken for replaced.", "Rejected"),
+    "dismiss": ("Keep everything as it is, and stop asking. A proposal is dropped.", "Dismissed"),
 }
+_kind_option = click.option("--kind", type=click.Choice(review.KINDS), help="Only items of this kind.")
 
 
 @click.group("review", invoke_without_command=True)
+@_kind_option
 @vault_option
 @json_option
 @click.pass_context
-def command(context: click.Context, as_json: bool) -> None:
-    """List what waits for your decision: conflict copies from sync.
+def command(context: click.Context, kind: str | None, as_json: bool) -> None:
+    """List what waits for your decision: proposals, duplicates, replacements, stale notes, conflicts.
 
     \b
     Example:
@@ -26,12 +29,12 @@ def command(context: click.Context, as_json: bool) -> None:
     """
     if context.invoked_subcommand:
         return
-    items = review.queue(open_workspace())
+    items = [item for item in review.queue(open_workspace()) if kind in (None, item.kind)]
     if as_json:
         print_json({"items": items})
         return
     for item in items:
-        click.echo(f"{click.style(item.id, fg='yellow')}  {item.kind}  {item.path}")
+        click.echo(f"{click.style(item.id, fg='yellow')}  {item.kind}  {item.description}")
     click.echo("Next: memvault review show|approve|reject|dismiss ID" if items else "Nothing to review.")
 
 
@@ -40,30 +43,31 @@ def command(context: click.Context, as_json: bool) -> None:
 @vault_option
 @json_option
 def show(refs: tuple[str, ...], as_json: bool) -> None:
-    """Show what approving would change. With no ID, for every item."""
+    """Show the notes concerned, or how a conflict copy differs. With no ID, for every item."""
     workspace = open_workspace()
     items = review.find(workspace, refs) if refs else review.queue(workspace)
-    differences = {item.id: review.difference(workspace, item) for item in items}
+    differences = {item.id: review.details(workspace, item) for item in items}
     if as_json:
         print_json({"items": [vars(item) | {"difference": differences[item.id]} for item in items]})
         return
     for item in items:
         click.secho(f"{item.id}  {item.kind}", bold=True)
-        for line in differences[item.id].split("\n"):
-            click.secho(line, fg={"+": "green", "-": "red"}.get(line[:1]))
+        print_difference(differences[item.id])
 
 
-def _add_verdict(verdict: review.Verdict, description: str, done: str) -> None:
+def _add_verdict(verdict: Verdict, description: str, done: str) -> None:
     @command.command(verdict, help=description)
     @click.argument("refs", metavar="ID...", nargs=-1)
     @click.option("--all", "everything", is_flag=True, help="Every item in review.")
+    @_kind_option
     @vault_option
     @json_option
-    def settle(refs: tuple[str, ...], everything: bool, as_json: bool) -> None:
+    def settle(refs: tuple[str, ...], everything: bool, kind: str | None, as_json: bool) -> None:
         if bool(refs) == everything:
             raise click.UsageError("Give either ids or --all.")
         workspace = open_workspace()
         items = review.queue(workspace) if everything else review.find(workspace, refs)
+        items = [item for item in items if kind in (None, item.kind)]
         review.settle(workspace, items, verdict)
         print_json({"settled": [item.id for item in items]}) if as_json else click.echo(
             f"{done} {count(len(items), 'item')}."

@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from memvault.cli.options import json_option, open_workspace, vault_option
-from memvault.cli.output import print_json, progress_bar, warn, warn_held_back
+from memvault.cli.output import print_json, progress_bar, warn, warn_forgotten, warn_held_back
 from memvault.core import capture
 from memvault.core.sync import NotesVanished
 from memvault.errors import MemvaultError
@@ -32,10 +32,11 @@ def command(paths: tuple[Path, ...], hosts: tuple[str, ...], project: str, stric
     for path in paths:
         if not os.path.lexists(path):
             raise MemvaultError(f"{path} doesn't exist", "Name a transcript, or a folder of them.")
-    # The variable names the project at hand, which a sweep of all history is not.
+    # The variables describe the work at hand, which a sweep of all history is not.
     project = project or (os.environ.get("MEMVAULT_PROJECT", "") if paths else "")
+    tags = os.environ.get("MEMVAULT_TAGS", "") if paths else ""
     with progress_bar("Capturing") as progress:
-        scanned = capture.scan(workspace, capture.transcripts(paths, hosts), project, progress)
+        scanned = capture.scan(workspace, capture.transcripts(paths, hosts), project, progress, tags)
     print_json(scanned) if as_json else click.echo(summary(scanned))
     warn_about(scanned)
     unread = sum(problem.whole_file for problem in scanned.skipped)
@@ -51,6 +52,7 @@ def summary(scanned: capture.Scanned) -> str:
 def warn_about(scanned: capture.Scanned) -> None:
     for problem in scanned.skipped:
         warn(f"Skipped {'' if problem.whole_file else 'part of '}{problem.path}: {problem.reason}")
+    warn_forgotten(scanned.committed.forgotten)
     warn_held_back(scanned.committed.held_back)
     if scanned.committed.vanished:
         warn(str(NotesVanished(len(scanned.committed.vanished))))

@@ -33,7 +33,7 @@ def command(ref: str, turn: int | None, as_json: bool) -> None:
 def print_content(content: Content) -> None:
     note = content.note
     about = [f"{note.id}  {note.kind}  {note.created:%Y-%m-%d}  {note.project}".rstrip(), note.path]
-    about += [f"Subagent of {note.parent_id}"] if note.parent_id else []
+    about += [f"{note.relation} {note.parent_id}"] if note.parent_id else []
     about += [f"Subagent {child.id}: {child.title}" for child in content.subagents]
     click.secho(note.title, bold=True)
     click.secho("\n".join(about), dim=True)

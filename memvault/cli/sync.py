@@ -2,7 +2,7 @@ import click
 
 from memvault.cli.consent import disclosure
 from memvault.cli.options import json_option, open_workspace, vault_option
-from memvault.cli.output import is_interactive, print_json, progress_bar, warn, warn_held_back
+from memvault.cli.output import is_interactive, print_json, progress_bar, warn, warn_forgotten, warn_held_back
 from memvault.core import capture, indexing
 from memvault.core.sync import NotesVanished, restore_deleted, shown_url, sync
 from memvault.text import count
@@ -38,6 +38,7 @@ def command(yes: bool, restore: bool, as_json: bool) -> None:
         indexing.index_keywords(workspace, progress=progress)
     if synced.adopted_purge:
         warn("Another machine purged text. It is now gone from this machine's notes and history too.")
+    warn_forgotten(synced.forgotten)
     warn_held_back(synced.held_back)
     for path in synced.conflicts:
         warn(f"Two machines changed the same text; `memvault review` has the other version, {path}.")

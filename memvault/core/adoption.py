@@ -86,6 +86,8 @@ def move_over(workspace: Workspace, scrubber: "Scrubber", renewed: dict[str, str
 def clean_up(workspace: Workspace, scrubber: "Scrubber") -> None:
     """Drop the old objects and whatever local state may quote the text. Use under the sync and write locks."""
     repository = workspace.repository
+    done = purge_records.in_commit(repository, repository.head())
+    workspace.remote.drop_copies(lambda tip: purge_records.holds_old_history(repository, done, [tip]))
     with repository.changing("local"), repository.changing("remote"):
         for name in ("ORIG_HEAD", "FETCH_HEAD", "COMMIT_EDITMSG", "AUTO_MERGE"):
             (repository.git_dir / name).unlink(missing_ok=True)
@@ -100,7 +102,6 @@ def clean_up(workspace: Workspace, scrubber: "Scrubber") -> None:
         for graph in (repository.git_dir / "objects" / "info").glob("commit-graph*"):
             shutil.rmtree(graph) if graph.is_dir() else graph.unlink()
     _clean_state(workspace, scrubber)
-    done = purge_records.in_commit(repository, repository.head())
     write_atomic(repository.scratch / "purges-done", "\n".join(done).encode())
 
 

@@ -17,6 +17,11 @@ class Bookmark:
     problems: list[str] = field(default_factory=list)
 
 
+def stamp_of(path: Path) -> str:
+    stat = path.stat()
+    return f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
+
+
 class Bookmarks:
     def __init__(self, file: Path) -> None:
         try:
@@ -40,6 +45,13 @@ class Bookmarks:
     def problems(self) -> dict[str, list[str]]:
         rows = self._database.execute("SELECT path, mark FROM marks WHERE mark NOT LIKE '%\"problems\": []}'")
         return {os.fsdecode(path): json.loads(mark)["problems"] for path, mark in rows if os.path.exists(path)}
+
+    def sizes(self) -> dict[str, int]:
+        """The bytes of each session's transcript, by its note's id."""
+        marks = (Bookmark(**json.loads(mark)) for (mark,) in self._database.execute("SELECT mark FROM marks"))
+        return {
+            note_id: int(mark.stamp.split()[0]) for mark in marks if mark.stamp for note_id in list(mark.ledgers)[:1]
+        }
 
     @staticmethod
     def _open(file: Path) -> sqlite3.Connection:

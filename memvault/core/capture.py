@@ -9,14 +9,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from memvault import __version__, health
-from memvault.core.bookmarks import Bookmark, Bookmarks
+from memvault.core.bookmarks import Bookmark, Bookmarks, stamp_of
 from memvault.core.commit import Committed, commit
 from memvault.core.placement import Placer
 from memvault.core.recovery import self_healing
+from memvault.core.summaries import proposals
 from memvault.core.workspace import Progress, Workspace, no_progress
 from memvault.errors import DamagedIndex, MemvaultError, explain
 from memvault.hosts import HOSTS
-from memvault.model import Reading, Session
+from memvault.model import Reading, Session, Speech
 from memvault.text import count, digest
 from memvault.transcripts import READERS, Reader
 from memvault.vault import ledger
@@ -58,13 +59,13 @@ def transcripts(paths: Sequence[Path] = (), hosts: Sequence[str] = ()) -> dict[P
 
 @self_healing
 def scan(
-    workspace: Workspace, files: dict[Path, Reader], project: str = "", progress: Progress = no_progress
+    workspace: Workspace, files: dict[Path, Reader], project: str = "", progress: Progress = no_progress, tags: str = ""
 ) -> Scanned:
     """Capture what is new in each transcript, and commit. A bad line or file is named, and the rest is kept."""
     scanned = Scanned(transcripts=len(files))
     with workspace.store.writing():  # finishes an interrupted write, and refuses a newer format, before any reading
         workspace.catalog.refresh()
-    capture = _Capture(workspace, project, scanned)
+    capture = _Capture(workspace, Placer(workspace, project, tags), scanned)
     with closing(capture.bookmarks):
         for done, (path, reader) in enumerate(files.items()):
             progress(done, len(files))
@@ -94,11 +95,11 @@ def survey(workspace: Workspace, files: dict[Path, Reader]) -> Counter[str]:
 
 
 class _Capture:
-    def __init__(self, workspace: Workspace, project: str, scanned: Scanned) -> None:
+    def __init__(self, workspace: Workspace, placer: Placer, scanned: Scanned) -> None:
         self.bookmarks = Bookmarks(workspace.state / "bookmarks.sqlite")
         self._workspace = workspace
         self._scanned = scanned
-        self._placer = Placer(workspace, project)
+        self._placer = placer
         self._renderer = Renderer(workspace.redactor)
         self._settings = digest(__version__, workspace.config.exclude)
 
@@ -118,8 +119,7 @@ class _Capture:
 
     def _read(self, path: Path, reader: Reader) -> list[str]:
         root = self._workspace.root
-        stat = path.stat()
-        stamp = f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
+        stamp = stamp_of(path)
         mark = self.bookmarks.get(path)
         if mark.settings != self._settings or any(
             ledger.size_of(root, key) < size for key, size in mark.ledgers.items()
@@ -146,11 +146,16 @@ class _Capture:
             if writer.was_deleted:
                 yield "", _PASSED_OVER
                 continue
-            for event in session.events:
-                if self._placer.admits(event):
-                    writer.add(event)
+            proposed: list[proposals.Proposal] = []
+            is_proposing = workspace.config.propose_memories and not session.parent_session_id
+            for event in filter(self._placer.admits, session.events):
+                turn = writer.add(event)
+                if turn and is_proposing and isinstance(event, Speech) and event.role == "user":
+                    proposed += proposals.in_prompt(event.text, turn, self._renderer.clean)
             writer.finish()
             workspace.catalog.update(writer.written)
+            if proposed:
+                proposals.file(workspace, workspace.catalog.notes("id = ?", writer.note_id)[0], proposed)
             if writer.written and placement.parts:
                 self._scanned.updated += 1
             elif writer.written:

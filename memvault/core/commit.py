@@ -1,11 +1,13 @@
 """Commits what changed in the vault, whoever changed it, except what must not spread."""
 
+import re
 from dataclasses import dataclass, field
 
-from memvault.core.markers import enforce_markers, mark_forgotten
+from memvault import health
+from memvault.core.markers import FORGOTTEN_ID, enforce_markers, forgotten_paths, mark_forgotten, welcome_back
 from memvault.core.recovery import self_healing
 from memvault.core.workspace import Workspace
-from memvault.errors import GitError
+from memvault.errors import Busy, GitError
 from memvault.files import decode, read_if_present
 from memvault.text import count
 from memvault.vault import frontmatter, layout, screening
@@ -13,11 +15,14 @@ from memvault.vault.draft import Draft, drafting
 
 # Fewer deletions than this are never taken for an accident.
 _MANY_NOTES = 5
+_TOO_MANY_NOTES = 25
+_REFUSED_NAME = re.compile(r"(?i)(?:^|[/\\])(?:git~1|\.git)[. ]*(?:[/\\:]|$)")
 
 
 @dataclass
 class Committed:
     files: int = 0
+    forgotten: int = 0  # sessions whose notes were deleted by hand
     held_back: dict[str, str] = field(default_factory=dict)  # each path, and why
     vanished: list[str] = field(default_factory=list)  # too many deleted notes to commit unasked
 
@@ -42,8 +47,12 @@ def commit(workspace: Workspace, message: str = "", allow_deletions: bool = Fals
             for document in deleted.values():
                 if document.text("kind") == "session" and not workspace.catalog.parts(document.text("id")):
                     mark_forgotten(workspace, document.text("id"))
-        if enforce_markers(workspace) or deleted:
-            status = repository.status()
+                    result.forgotten += 1
+        welcome_back(workspace)
+        is_marked = bool(forgotten_paths(workspace))
+        result.held_back = enforce_markers(workspace)
+        if is_marked or status:
+            status = {path: code for path, code in repository.status().items() if path not in result.held_back}
         if status:
             with drafting(repository) as draft:
                 _draft_changes(workspace, list(status), draft, result)
@@ -52,12 +61,24 @@ def commit(workspace: Workspace, message: str = "", allow_deletions: bool = Fals
                     repository.advance(head, draft.commit(message or f"Update {count(result.files, 'file')}", [head]))
                 elif head and any(code[0] not in " ?" for code in status.values()):
                     repository.advance(head, head)  # git's index lags after a kill
+        told = "; ".join(f"{path}: {reason}" for path, reason in list(result.held_back.items())[:3])
+        if told or health.read(str(workspace.home), "held-back").get("error"):
+            health.record(str(workspace.home), str(workspace.root), "held-back", workspace.redactor.redact(told))
         return result
+
+
+def commit_if_possible(workspace: Workspace, message: str = "") -> None:
+    """For a note that is safely on disk: trouble in git is no reason to say that it wasn't saved."""
+    try:
+        commit(workspace, message)
+    except (GitError, Busy) as error:
+        health.record(str(workspace.home), str(workspace.root), "sync", workspace.redactor.redact(str(error)))
 
 
 def held_back(workspace: Workspace) -> dict[str, str]:
     """The files that a commit would leave out, and why. Changes nothing."""
     verdicts = {path: _screen(workspace, path)[1] for path in workspace.repository.status()}
+    verdicts |= {path: FORGOTTEN_ID for path in forgotten_paths(workspace) if path in verdicts}
     return {path: objection for path, objection in verdicts.items() if objection}
 
 
@@ -81,8 +102,8 @@ def _deleted_notes(workspace: Workspace, paths: list[str]) -> dict[str, frontmat
 
 
 def _is_mass_deletion(workspace: Workspace, deleted: dict[str, frontmatter.Document]) -> bool:
-    if len(deleted) < _MANY_NOTES:
-        return False
+    if not _MANY_NOTES <= len(deleted) < _TOO_MANY_NOTES:
+        return len(deleted) >= _TOO_MANY_NOTES
     committed = workspace.repository.tree(workspace.repository.head())
     return len(deleted) * 2 > sum(layout.is_note(path) and path != "README.md" for path in committed)
 
@@ -90,6 +111,10 @@ def _is_mass_deletion(workspace: Workspace, deleted: dict[str, frontmatter.Docum
 def _screen(workspace: Workspace, path: str) -> tuple[bytes | None, str]:
     """A changed file's bytes, if it is a plain file that may be committed; else the objection, if any."""
     file = workspace.root / path
+    if path.endswith("/"):
+        return None, "it is a git repository of its own"
+    if _REFUSED_NAME.search(path) and file.exists():
+        return None, "git refuses its name"
     if file.is_symlink() or not file.is_file() or file.resolve() != file:
         return None, ""
     try:

@@ -1,10 +1,12 @@
 """Keeps folders and sessions out of the vault from now on."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from memvault import config, uncaptured
+from memvault.core.capture import transcripts
 from memvault.core.commit import commit
 from memvault.core.notes import resolve
 from memvault.core.projects import Folders
@@ -60,7 +62,7 @@ def _exclude_session(workspace: Workspace, ref: str, undo: bool) -> Excluded:
         captured = [note] if (note := resolve(workspace, ref)).kind == "session" else []
     except NotFound:
         captured = []
-    session_id = captured[0].session_id if captured else ref
+    session_id = captured[0].session_id if captured else _uncaptured_session(ref)
     store = workspace.store
     with store.writing():
         for host in [captured[0].host] if captured else READERS:
@@ -71,3 +73,14 @@ def _exclude_session(workspace: Workspace, ref: str, undo: bool) -> Excluded:
             uncaptured.remove(str(workspace.home), session_id)
         commit(workspace, "Include a session" if undo else "Exclude a session")
     return Excluded("session", session_id, [] if undo else captured)
+
+
+def _uncaptured_session(ref: str) -> str:
+    """Confirming the exclusion of a typo would be worse than refusing it."""
+    names = {path.stem for path in transcripts() if path.stem.startswith(ref)} if ref else set()
+    if ref in names or (not names and re.fullmatch(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", ref)):
+        return ref
+    if len(names) != 1:
+        cause = f"{ref!r} is no folder here, and fits {len(names)} sessions"
+        raise NotFound(cause, "Give a folder's full path, or a session's whole id.")
+    return names.pop()

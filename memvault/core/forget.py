@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from memvault.core.commit import commit
-from memvault.core.markers import mark_forgotten, scrub_indexes
+from memvault.core.commit import commit_if_possible
+from memvault.core.markers import forgotten_paths, mark_forgotten, scrub_indexes
 from memvault.core.notes import resolve
 from memvault.core.recovery import self_healing
 from memvault.core.workspace import Workspace
+from memvault.errors import MemvaultError
 from memvault.model import Note
 from memvault.vault import layout
 from memvault.vault.ledger import Ledger
@@ -16,16 +17,21 @@ from memvault.vault.ledger import Ledger
 @dataclass(frozen=True)
 class Forgetting:
     notes: list[Note]
-    subagents: list[Note]  # forgotten with their sessions
+    dependants: list[Note]  # subagents, summaries and proposals, which go with their sessions
     forks: list[Note]  # other sessions that hold copies of some turns, and stay
 
 
 @self_healing
 def plan(workspace: Workspace, refs: Sequence[str]) -> Forgetting:
     """Fails if any ref is unknown, so that a typo forgets nothing."""
-    notes = list({(note := resolve(workspace, ref)).id: note for ref in refs}.values())
+    notes = list({(note := resolve(workspace, ref)).path: note for ref in refs}.values())
     catalog, ids = workspace.catalog, {note.id for note in notes}
-    subagents = {child.id: child for note in notes for child in catalog.notes("parent_id = ?", note.id)}
+    dependants = {child.id: child for note in notes for child in catalog.notes("parent_id = ?", note.id)}
+    for note in notes:
+        files = catalog.notes("id = ?", note.id)
+        if note.kind == "session" and len(files) > len(catalog.parts(note.id)):
+            cause = f"a copy of a note has the id {note.id} too: {', '.join(file.path for file in files[:4])}"
+            raise MemvaultError(cause, "Take the `id` line out of the copy, or delete it; then forget again.")
     forks = {}
     for note in notes:
         others = catalog.notes("created = ? AND kind = 'session'", int(note.created.timestamp()))
@@ -33,7 +39,7 @@ def plan(workspace: Workspace, refs: Sequence[str]) -> Forgetting:
             keys = (Ledger.load(workspace.root, each.id).turn_of.keys() for each in (note, other))
             if other.id not in ids and next(keys) & next(keys):
                 forks[other.id] = other
-    return Forgetting(notes, list(subagents.values()), list(forks.values()))
+    return Forgetting(notes, list(dependants.values()), list(forks.values()))
 
 
 @self_healing
@@ -43,12 +49,18 @@ def forget(workspace: Workspace, notes: Sequence[Note]) -> None:
     with store.writing():
         workspace.catalog.refresh()
         for note in notes:
-            if note.id == layout.id_by_path(note.path):  # no marker reaches a note that states no id
-                copies = (
-                    path for path, _ in layout.walk_notes(workspace.root) if layout.original_of(path) == note.path
-                )
-                for path in {note.path, *copies}:
+            # No marker reaches a note that states no id, and none may reach others that a template gave the same.
+            is_shared = note.kind != "session" and len(workspace.catalog.notes("id = ?", note.id)) > 1
+            note_id = layout.id_by_path(note.path) if is_shared else note.id
+            if note_id == layout.id_by_path(note.path):
+                files = [path for path, _ in layout.walk_notes(workspace.root) if layout.original_of(path) == note.path]
+                for path in {note.path, *files}:
                     store.delete(path)
-            mark_forgotten(workspace, note.id)
-        commit(workspace, "Forget")
+            mark_forgotten(workspace, note_id, for_good=True)
+        named = {note.id for note in notes}
+        for path, note_id in forgotten_paths(workspace).items():
+            if any({each.id, each.parent_id} & named for each in workspace.catalog.notes_at(path)):
+                store.delete(path)  # asked for here and now, so also what isn't committed
+                mark_forgotten(workspace, note_id, for_good=True)
+        commit_if_possible(workspace, "Forget")
     scrub_indexes(workspace)

@@ -1,6 +1,7 @@
 """What only a session's own hook can know about it, kept until its transcript is read."""
 
 import json
+import os
 from pathlib import Path
 
 from memvault.core.workspace import Workspace
@@ -8,7 +9,25 @@ from memvault.files import read_if_present, write_atomic
 from memvault.text import digest
 
 
-def remember(workspace: Workspace, session_id: str, hints: dict[str, str]) -> None:
+def take_in(workspace: Workspace, details: dict[str, str]) -> None:
+    """From one hook's request."""
+    session_id, cleared = details.get("session_id", ""), f"cleared in {details.get('cwd', '')}"
+    _remember(workspace, session_id, {key: details.get(key, "") for key in ("project", "tags")})
+    if details.get("reason") == "clear":
+        _remember(workspace, cleared, {"session": session_id})
+    elif details.get("source") == "clear":
+        _remember(workspace, recall(workspace, cleared).get("session", ""), {"next": session_id})
+
+
+def running_session(workspace: Workspace) -> str:
+    """The session that started this process. A server outlives /clear, after which its variable is out of date."""
+    chain = [os.environ.get("CLAUDE_CODE_SESSION_ID", "")]
+    while (following := recall(workspace, chain[-1]).get("next")) and following not in chain:
+        chain.append(following)
+    return chain[-1]
+
+
+def _remember(workspace: Workspace, session_id: str, hints: dict[str, str]) -> None:
     if session_id and any(hints.values()):
         merged = recall(workspace, session_id) | {key: value for key, value in hints.items() if value}
         write_atomic(_file(workspace, session_id), json.dumps(merged).encode())

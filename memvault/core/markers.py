@@ -8,15 +8,28 @@ from memvault.files import decode, read_if_present, write_atomic
 from memvault.text import digest
 from memvault.vault import frontmatter, layout, ledger
 
+FORGOTTEN_ID = "it belongs to a note that was forgotten; delete it, or take out its `id` and `parent_id` lines"
 
-def mark_forgotten(workspace: Workspace, note_id: str) -> None:
-    """Use under the write lock."""
+
+def mark_forgotten(workspace: Workspace, note_id: str, for_good: bool = False) -> None:
+    """Use under the write lock. A session deleted by hand keeps its ledgers, which is how it can be put back."""
     store, marker = workspace.store, layout.marker_path(note_id)
     if store.read(marker) is None:
         store.replace(marker, None, f"{note_id}\n".encode())
-    for path in ledger.paths_of(workspace.root, note_id).values():
+    for path in ledger.paths_of(workspace.root, note_id).values() if for_good else ():
         store.delete(path)
     store.apply()
+
+
+def welcome_back(workspace: Workspace) -> None:
+    """A session's note that was deleted by hand is back from the trash: drop its marker."""
+    repository, store = workspace.repository, workspace.store
+    for path, note_id in forgotten_paths(workspace).items():
+        marker = layout.marker_path(note_id)
+        is_new = repository.read_committed(path) is None and repository.read_committed(marker) is not None
+        if is_new and ledger.paths_of(workspace.root, note_id) and store.read(marker) is not None:
+            store.delete(marker)
+            store.apply()
 
 
 def forgotten_paths(workspace: Workspace) -> dict[str, str]:
@@ -34,14 +47,20 @@ def forgotten_paths(workspace: Workspace) -> dict[str, str]:
     return found
 
 
-def enforce_markers(workspace: Workspace) -> bool:
-    """Delete what a marker names. Use under the write lock, with a fresh catalog. Says whether anything was."""
-    paths = forgotten_paths(workspace)
+def enforce_markers(workspace: Workspace) -> dict[str, str]:
+    """Delete what a marker names, unless git has never had those bytes. Returns each path that stays, and why.
+
+    Use under the write lock, with a fresh catalog.
+    """
+    paths, kept = forgotten_paths(workspace), {}
     for path, note_id in paths.items():
-        workspace.store.delete(path)
-        mark_forgotten(workspace, note_id)
+        if workspace.store.read(path) == workspace.repository.read_committed(path):
+            workspace.store.delete(path)
+            mark_forgotten(workspace, note_id)
+        else:
+            kept[path] = FORGOTTEN_ID
     workspace.catalog.update(list(paths))
-    return bool(paths)
+    return kept
 
 
 @self_healing
@@ -49,6 +68,7 @@ def scrub_indexes(workspace: Workspace) -> None:
     """Search skips deleted text at once, but its words stay in the index files until this has run."""
     markers = digest(*_marker_names(workspace))
     workspace.catalog.refresh()
+    (workspace.state / "index" / "cards.json").unlink(missing_ok=True)
     workspace.indexes.tidy(lambda: False, thorough=True)
     write_atomic(workspace.state / "scrubbed", markers.encode())
 

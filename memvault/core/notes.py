@@ -13,6 +13,7 @@ from memvault.files import decode, read_if_present
 from memvault.model import Note, Turn
 from memvault.text import printable
 from memvault.vault import frontmatter, layout, turns
+from memvault.vault.escaping import unescape
 from memvault.vault.session_writer import writer_of
 
 _TURNS_AROUND = 1
@@ -73,7 +74,7 @@ def read(workspace: Workspace, ref: str, turn: int | None = None) -> Content:
         return workspace.redactor.redact(frontmatter.parse(text).body)
 
     if note.kind != "session":
-        return Content(note, [], body(note.path).strip("\n"), 0, [])
+        return Content(note, [], unescape(body(note.path)).strip("\n"), 0, [])
     joined = turns.join((writer_of(part), body(path)) for part, path in workspace.catalog.parts(note.id).items())
     last = max((each.number for each in joined), default=0)
     if turn is not None:
@@ -81,7 +82,13 @@ def read(workspace: Workspace, ref: str, turn: int | None = None) -> Content:
             raise UsageError(f"session {note.id} has no turn {turn}", f"Its last turn is {last}.")
         joined = [each for each in joined if abs(each.number - turn) <= _TURNS_AROUND]
     text = "\n\n".join(each.heading + each.text for each in joined)
-    return Content(note, joined, text, last, _whole(workspace, workspace.catalog.notes("parent_id = ?", note.id)))
+    return Content(
+        note,
+        joined,
+        text,
+        last,
+        _whole(workspace, workspace.catalog.notes("parent_id = ? AND kind = 'session'", note.id)),
+    )
 
 
 def _whole(workspace: Workspace, files: list[Note]) -> list[Note]:

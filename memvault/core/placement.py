@@ -4,6 +4,7 @@ import posixpath
 
 from memvault import uncaptured
 from memvault.core import hints
+from memvault.core.memory.writing import session_tags
 from memvault.core.projects import Folders, matching_projects
 from memvault.core.workspace import Workspace
 from memvault.errors import Unparsable
@@ -15,10 +16,11 @@ from memvault.vault.session_writer import Placement, note_id_of, writer_of
 
 
 class Placer:
-    def __init__(self, workspace: Workspace, project: str) -> None:
+    def __init__(self, workspace: Workspace, project: str, tags: str = "") -> None:
         self.folders = Folders(workspace)
         self._workspace = workspace
         self._project = project
+        self._tags = tags
 
     def is_wanted(self, session: Session) -> bool:
         workspace = self._workspace
@@ -66,13 +68,16 @@ class Placer:
             relative=lambda path: self._relative(session, path),
             links=lambda first_key: self._links(session, note_id, first_key),
             keep_thinking=workspace.config.keep_thinking,
+            tags=session_tags(
+                hints.recall(workspace, session.parent_session_id or session.session_id).get("tags", self._tags)
+            ),
         )
 
     def link_subagents(self, note_id: str) -> None:
         """For subagents that were captured before their parent."""
         catalog, store = self._workspace.catalog, self._workspace.store
         parent = catalog.notes("id = ?", note_id)[0]
-        for child in catalog.notes("parent_id = ?", note_id):
+        for child in catalog.notes("parent_id = ? AND kind = 'session'", note_id):
             try:
                 store.revise(
                     child.path, store.read(child.path) or b"", {"parent": layout.link_to(parent.path, parent.title)}

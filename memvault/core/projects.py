@@ -14,11 +14,11 @@ from memvault.vault.project import Checkout, checkout_at, folder_name, normalise
 _MAX_SIBLINGS = 500
 
 
-def current_project() -> str:
+def current_project(cwd: str = "") -> str:
     if named := os.environ.get("MEMVAULT_PROJECT"):
         return named
     try:
-        folder = os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd()
+        folder = os.environ.get("CLAUDE_PROJECT_DIR") or cwd or os.getcwd()
     except FileNotFoundError:
         return ""
     checkout = checkout_at(folder)
@@ -30,6 +30,13 @@ def matching_projects(typed: str, known: set[str]) -> set[str]:
     wanted = {typed.casefold(), normalise_remote(typed)}
     exact = {project for project in known if project.casefold() in wanted}
     return exact or {project for project in known if project.casefold().endswith(f"/{typed.casefold()}")}
+
+
+def full_project(workspace: Workspace, typed: str) -> str:
+    """The name to file a note under: that of the one project that the typed name fits, else the name as typed."""
+    known = {name for (name,) in workspace.catalog.rows("SELECT DISTINCT project FROM notes")}
+    fitting = matching_projects(typed, known) if typed else set()
+    return fitting.pop() if len(fitting) == 1 else typed
 
 
 class Folders:

@@ -88,8 +88,6 @@ def purge(workspace: Workspace, texts: Sequence[str]) -> Purged:
         else:
             unreachable = GitError("other machines kept pushing")
         with workspace.store.writing():
-            records = purge_records.in_commit(repository, repository.head())
-            remote.drop_copies(lambda tip: purge_records.holds_old_history(repository, records, [tip]))
             adoption.clean_up(workspace, scrubber)
     assert purged
     if unreachable:

@@ -1,107 +1,137 @@
-"""Lists conflict copies, shows how each differs from its note, and settles them."""
+"""One queue for everything that waits for a person's decision."""
 
-import difflib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from datetime import timedelta
 
+from memvault import dates
+from memvault.core import conflicts
 from memvault.core.commit import commit
+from memvault.core.conflicts import Verdict
+from memvault.core.forget import forget
+from memvault.core.memory import curating, relations, writing
+from memvault.core.memory.cards import Card, Deck
+from memvault.core.notes import read, resolve
 from memvault.core.recovery import self_healing
 from memvault.core.workspace import Workspace
-from memvault.errors import NotFound, Unparsable
-from memvault.files import Editable, decode
-from memvault.vault import frontmatter, layout, merge_note, screening
+from memvault.errors import NotFound
+from memvault.text import digest
 
-Verdict = Literal["approve", "reject", "dismiss"]
+KINDS = ("conflict", "proposal", "replacement", "rival", "duplicate", "stale")
+_STALE_AFTER = {"task": timedelta(days=30), "fact": timedelta(days=365)}
 
 
 @dataclass(frozen=True)
 class Item:
     id: str
-    kind: str  # conflict
+    kind: str
+    description: str
     path: str
-    original: str  # the path of the file that it competes with, which may be gone
+    notes: tuple[str, ...]  # the ids concerned; of a pair, the older first
+    original: str | None = None  # for a conflict copy, the file that it competes with
 
 
 @self_healing
 def queue(workspace: Workspace) -> list[Item]:
-    workspace.catalog.refresh()
-    items = []
-    for path in sorted(layout.walk_files(workspace.root)):
-        if layout.original_of(path) != path and not path.startswith(".trash/"):
-            items.append(Item(layout.id_by_path(path), "conflict", path, _original_of(workspace, path)))
-    return items
+    copies = [
+        Item(copy.id, "conflict", copy.path, copy.path, (copy.id,), copy.original)
+        for copy in conflicts.copies(workspace)
+    ]
+    return copies + list(_about_memories(workspace, Deck(workspace)))
 
 
 def find(workspace: Workspace, refs: Sequence[str]) -> list[Item]:
-    """A ref is an item's id or the start of it, its path, or its original's path."""
+    """A ref is an item's id or the start of it, or the id or path of a note that is in one item only."""
     items, found = queue(workspace), []
     for ref in refs:
-        matches = [item for item in items if ref and (item.id.startswith(ref) or ref in (item.path, item.original))]
+        matches = [item for item in items if ref and item.id.startswith(ref)] or [
+            item
+            for item in items
+            if ref in (item.path, item.original) or (ref and any(each.startswith(ref) for each in item.notes))
+        ]
         if len(matches) != 1:
             raise NotFound(f"{ref!r} fits {len(matches)} items in review", "`memvault review` lists their ids.")
         found += matches
     return list(dict.fromkeys(found))
 
 
-def difference(workspace: Workspace, item: Item) -> str:
-    """What approving the copy would change."""
-    current, approved = workspace.store.read(item.original) or b"", _approved(workspace, item)
-    if not all(screening.is_text(item.original, data) for data in (current, approved)):
-        return f"Not text: {len(current):,} bytes as it is, and {len(approved):,} in the copy."
-    before, after = (workspace.redactor.redact(decode(data)).splitlines() for data in (current, approved))
-    return (
-        "\n".join(difflib.unified_diff(before, after, item.original, item.path, lineterm="", n=2)) or "No difference."
-    )
+def flags_on(workspace: Workspace, refs: Sequence[str]) -> list[Item]:
+    """The computed doubts about some notes, which an agent may dismiss."""
+    ids = {resolve(workspace, ref).id for ref in refs}
+    return [
+        item
+        for item in queue(workspace)
+        if item.kind in ("duplicate", "replacement", "rival") and ids & set(item.notes)
+    ]
 
 
+def details(workspace: Workspace, item: Item) -> str:
+    if item.original:
+        return conflicts.difference(workspace, conflicts.Copy(item.id, item.path, item.original))
+    return "\n\n".join(f"{note_id}: {read(workspace, note_id).text}" for note_id in item.notes)
+
+
+@self_healing
 def settle(workspace: Workspace, items: Sequence[Item], verdict: Verdict) -> None:
-    """Approve takes the copy's version, reject keeps the note's, and dismiss keeps both as notes of their own."""
-    store = workspace.store
-    with store.writing():
+    unwanted = []
+    with workspace.store.writing():
         commit(workspace)  # whatever is dropped below is in history first
-        for item in items:
-            copy = store.read(item.path)
-            if copy is None:
-                continue
-            if verdict == "dismiss" or (verdict == "approve" and (workspace.root / item.original).is_dir()):
-                store.move(item.path, copy, layout.kept_copy_path(item.path), _with_keys(copy, {"conflict_of": None}))
-            else:
-                if verdict == "approve":
-                    store.replace(item.original, store.read(item.original), _approved(workspace, item))
-                store.delete(item.path)
-            store.apply()
-        commit(workspace, "Settle conflicts")
+        conflicts.settle(
+            workspace, [conflicts.Copy(item.id, item.path, item.original) for item in items if item.original], verdict
+        )
+        for item in (item for item in items if not item.original):
+            deck = Deck(workspace)
+            # An earlier item of this batch may have merged or replaced one of these notes.
+            cards = list({(last := [name, *deck.chain(name)][-1]): deck.by_id[last] for name in item.notes}.values())
+            if len(cards) == 2:
+                _settle_pair(workspace, item.kind, verdict, cards[0], cards[1])
+            elif item.kind == "stale" and verdict != "reject":
+                ends = {"expires": None} if verdict == "approve" and cards[0].is_expired else {}
+                writing.change(workspace, cards[0].note, {"reviewed": dates.now(), **ends})
+            elif item.kind == "proposal" and verdict == "approve":
+                writing.change(workspace, cards[0].note, {"pending": None, "parent_id": None})
+            elif item.kind in ("stale", "proposal"):
+                unwanted.append(resolve(workspace, cards[0].id))
+        commit(workspace, "Review")
+    if unwanted:
+        forget(workspace, unwanted)
 
 
-def _original_of(workspace: Workspace, path: str) -> str:
-    if layout.is_note(path):
-        document = frontmatter.parse(decode(workspace.store.read(path) or b""))
-        if found := workspace.catalog.parts(document.text("conflict_of")).get(document.text("part")):
-            return found
-    return layout.original_of(path)
+def _settle_pair(workspace: Workspace, kind: str, verdict: Verdict, older: Card, newer: Card) -> None:
+    if kind == "duplicate" and verdict == "approve":
+        curating.merge(workspace, [older.id, newer.id])
+        return
+    keeper, other = (older, newer) if kind == "rival" and verdict == "reject" else (newer, older)
+    key = "supersedes" if verdict == "approve" or keeper is older else "distinct_from"
+    writing.change(workspace, keeper.note, writing.extended(workspace, keeper.note, key, [other.id]))
 
 
-def _approved(workspace: Workspace, item: Item) -> bytes:
-    """The copy's version, with whatever the note has gained since the conflict."""
-    store, repository = workspace.store, workspace.repository
-    copy, current = store.read(item.path) or b"", store.read(item.original)
-    if not layout.is_note(item.path):
-        return copy
-    if original_id := frontmatter.parse(decode(copy)).text("conflict_of"):
-        copy = _with_keys(copy, {"id": original_id, "conflict_of": None})
-    added = repository.ask("rev-list", "--full-history", "--topo-order", "HEAD", "--", item.path).split()
-    then = (
-        repository.tree(added[-1], layout.original_of(item.path)).get(layout.original_of(item.path)) if added else None
+def _about_memories(workspace: Workspace, deck: Deck) -> Iterator[Item]:
+    for card in deck.cards:
+        if card.is_pending:
+            yield Item(card.id, "proposal", f"{card.note.kind}: {card.note.title}", card.note.path, (card.id,))
+    pairs = [("rival", "competes with", *pair) for pair in relations.rivals(deck)]
+    guesses = relations.guesses(deck.current).values()
+    pairs += [("replacement", f"{guess.extent} replaces", guess.older, guess.newer) for guess in guesses]
+    alike = relations.look_alikes(deck.current, workspace.config.similarity_threshold)
+    pairs += [("duplicate", "resembles", *pair) for pair in alike]
+    seen = set()
+    for kind, verb, older, newer in pairs:
+        if (older.id, newer.id) not in seen:
+            seen.add((older.id, newer.id))
+            description = f'"{newer.note.title}" {verb} "{older.note.title}"'
+            yield Item(digest(older.id, newer.id), kind, description, newer.note.path, (older.id, newer.id))
+    for card in deck.cards:
+        if not card.is_pending and card.id not in deck.successor and (reason := _staleness(card)):
+            yield Item(digest("stale", card.id), "stale", f"{reason}: {card.note.title}", card.note.path, (card.id,))
+
+
+def _staleness(card: Card) -> str:
+    reviewed, expires = card.time("reviewed"), card.time("expires")
+    if expires and card.is_expired:
+        return "" if reviewed and reviewed >= expires else f"expired {expires:%Y-%m-%d}"
+    touched = max(card.note.updated, reviewed or card.note.updated)
+    is_old = (
+        not card.is_pinned and not expires and dates.now() - touched > _STALE_AFTER.get(card.note.kind, timedelta.max)
     )
-    if then is None or current is None:
-        return copy
-    return merge_note.merge(repository.read(then.blob), copy, current, one_wins=True).data
-
-
-def _with_keys(data: bytes, changes: dict[str, str | None]) -> bytes:
-    file = Editable(data)
-    try:
-        return file.encode(frontmatter.edit(file.text, changes)) if "conflict_of" in file.text else data
-    except Unparsable:
-        return data
+    return f"a {card.note.kind} untouched since {touched:%Y-%m-%d}" if is_old else ""

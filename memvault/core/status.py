@@ -9,6 +9,7 @@ from memvault.core import review
 from memvault.core.bookmarks import Bookmarks
 from memvault.core.commit import held_back
 from memvault.core.filters import Filters
+from memvault.core.memory.states import in_state
 from memvault.core.notes import list_notes
 from memvault.core.recovery import self_healing
 from memvault.core.sync import shown_url
@@ -44,15 +45,18 @@ class Status:
     sync: Step
     index: Step
     vectors: Step
+    summaries: Step
+    context: Step
     held_back: dict[str, str]
     conflicts: list[str]
+    to_review: int
     skipped_transcripts: dict[str, list[str]]
     unreadable_notes: dict[str, str]
 
 
 @self_healing
 def status(workspace: Workspace) -> Status:
-    notes = list_notes(workspace, Filters())
+    notes = in_state(workspace, list_notes(workspace, Filters()), "")
     index = workspace.indexes.fulltext()
     in_git = workspace.repository.git_dir.is_dir()
     remote = shown_url(workspace) if in_git else ""
@@ -60,6 +64,7 @@ def status(workspace: Workspace) -> Status:
         skipped = bookmarks.problems()
     changed = workspace.repository.status() if in_git else {}
     unpushed, unpushed_notes = workspace.remote.unpushed() if remote else (0, [])
+    waiting = review.queue(workspace)
     return Status(
         vault=str(workspace.root),
         notes=dict(Counter(note.kind for note in notes).most_common()),
@@ -75,7 +80,8 @@ def status(workspace: Workspace) -> Status:
         unembedded=0 if workspace.config.backend == "off" else len(workspace.indexes.unembedded(index.corpus)),
         **{name: _step(workspace, name) for name in health.STEPS},
         held_back=held_back(workspace) if in_git else {},
-        conflicts=[item.path for item in review.queue(workspace)],
+        conflicts=[item.path for item in waiting if item.kind == "conflict"],
+        to_review=len(waiting),
         skipped_transcripts=skipped,
         unreadable_notes=workspace.catalog.problems(),
     )
@@ -96,6 +102,8 @@ def describe(status: Status) -> str:
         f"Index     {count(status.passages, 'passage')}; {status.unindexed:,} wait for the keyword index"
         f" and {status.unembedded:,} for vectors",
     ]
+    if status.to_review:
+        lines.append(f"Review    {count(status.to_review, 'item')} for a person to settle with `memvault review`")
     for name in health.STEPS:
         step: Step = getattr(status, name)
         if step.error:

@@ -30,6 +30,7 @@ class NotesVanished(MemvaultError):
 class Synced:
     remote: str = ""
     committed: int = 0
+    forgotten: int = 0
     pulled: int = 0
     pushed: bool = False
     adopted_purge: bool = False
@@ -98,6 +99,7 @@ def _sync(workspace: Workspace, allow_deletions: bool) -> Synced:
 def _commit(workspace: Workspace, synced: Synced, allow_deletions: bool = False) -> None:
     committed = commit(workspace, allow_deletions=allow_deletions)
     synced.committed += committed.files
+    synced.forgotten += committed.forgotten
     synced.held_back = committed.held_back
     if committed.vanished:
         raise NotesVanished(len(committed.vanished))

@@ -20,6 +20,7 @@ _STATE = (
     "uncaptured",
     "config.yaml",
     "machine-id",
+    "model-calls*",
     "python",
     "path",
     "worker.lock",

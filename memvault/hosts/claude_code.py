@@ -9,8 +9,8 @@ from memvault.hosts import jsonc
 from memvault.hosts.host import Host, Launcher, SettingsFile
 from memvault.locations import absolute
 
-_SCRIPTS = {"SessionStart": "session-start.sh", "SessionEnd": "session-end.sh"}
-_OURS = re.compile(r"/hooks/session-(?:start|end)\.sh'? --memvault-python ")
+_SCRIPTS = {"SessionStart": "session-start.sh", "SessionEnd": "session-end.sh", "UserPromptSubmit": "prompt.sh"}
+_OURS = re.compile(r"/hooks/(?:session-start|session-end|prompt)\.sh'? --memvault-python ")
 _SERVER = ("mcpServers", "memvault")
 # SessionEnd gets 1.5 s unless a timeout is set, which a busy machine can use up before Python has started.
 _TIMEOUT = 10

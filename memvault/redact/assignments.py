@@ -8,17 +8,27 @@ from collections.abc import Iterator
 
 from memvault.redact.values import Secret, is_placeholder, looks_random
 
-_SUFFIX = r"(?:[_-]?(?:key|base|value|data|hash|prod|production|dev|staging|test|live|old|new|\d{1,2})){0,3}+"
+_SUFFIX = r"(?P<suffix>s?+(?:key|base|value|data|hash|\d{1,2})?+(?:[_-][a-z0-9]{1,16}+){0,4}+)"
+# With one of these the name is about a secret, and doesn't hold it.
+_ABOUT = re.compile(
+    r"[_-](?:id|file|path|dir|ur[il]|name|type|count|len(?:gth)?|min|max|size|limit|ttl|expir\w*|timeout|header|field|env"
+    r"|var|ref|arn|policy|prefix|format|endpoint|host|port|user(?:name)?|version|label|hint|error|message|prompt|pattern"
+    r"|regex|method|mode|provider|enabled|required|stdin|reset|changed?|input|at|ref)s?(?:[_-]|$)"
+)
 # To the value on the next line, past a diff's sign or a line number.
 _NEXT_LINE = r"[ \t]{0,9}+\n[ \t]{0,9}+(?:\d{1,6}[→\t]|[+>-] ){0,2}[ \t]{0,40}+"
 _SEPARATOR = (
     rf"(?P<separator>: [>|][+-]?{_NEXT_LINE}"  # a YAML block
-    rf"|[\"']?{_NEXT_LINE}value: "  # a name, then its value, as in Kubernetes
+    # A name, then its value: in Kubernetes, in JSON and in XML.
+    rf"|[\"']?,?(?:{_NEXT_LINE}| ?)\"?value(?:\"?: ?|=)"
+    rf"|\":{_NEXT_LINE}(?=\")"
+    r"| (?:\|\||\?\?|or) (?=[\"'])| ?\?= ?|:-| \[none\]: "  # a default; a prompt of the AWS command line
+    r"| (?:for|of|on|to) [\w .@-]{1,40}? (?:is|was):? "
     r"|[\"'], ?(?=[\"'])"  # define('NAME', 'value')
     r"|(?:\\?[\"']\]?|\*\*|`)?[ \t]{0,30}+(?::[ \t]?(?:str|string|&str)[ \t]?=|:=|=>|=(?!=)|:(?![:/]))"
     r"(?:\*\*(?= ))?[ \t]{0,30}+|[ \t](?:(?:is|was|to):?[ \t])?)"
 )
-_WORDS = ("pass(?:word|wd|phrase)?", "pwd", "secret", "token", "key", "auth", "credentials?")
+_WORDS = ("pass(?:word|wd|phrase)?", "pwd?", "secret", "token", "key", "auth", "credentials?")
 _NAMES = [re.compile(f"(?P<word>{word}){_SUFFIX}{_SEPARATOR}") for word in _WORDS]
 _VALUE = re.compile(
     r"""[brf]?\\"(?P<escaped>[^"\\\n]{1,8000}+)"""
@@ -36,12 +46,21 @@ _NOT_SECRET = re.compile(
 )
 _CODE = re.compile(r"[&*!@]?[A-Za-z_$][\w$]*+(?:(?:\??\.|::|->)[A-Za-z_$][\w$]*+)*+(?P<call>[(\[<{].*)?[!?]?")
 _NAME_LIKE = re.compile(r"[A-Za-z]+\d{0,3}(?:[_./:-]+[A-Za-z]+\d{0,3})*|[~.]{0,2}/[\w./-]{0,200}|https?://.*")
-_MENTION = re.compile(r"(?i)pass(?:word|wd|phrase)|pwd|secret|token|key|credential")
+_MENTION = re.compile(r"(?i)pass(?:word|wd|phrase)|pwd|(?<![a-z])(?:secret|token|key|credential)")
+_VERSION = re.compile(r"[\^~<>=v]{0,2}\d+(?:\.[\dx*]+){1,3}(?:[-+][\w.]{1,20})?")
+# In an environment file a password runs to the end of its line, whatever it looks like.
+_PASSWORD_LINE = re.compile(r"(?:PASSWORD|PASSWD|_PASS|_PW)=(?![\"'`])(\S{6,200}+)[ \t]*$", re.MULTILINE)
 _NEXT_PARAMETER = re.compile(r"[&;,][\w .-]{1,40}=")
+_SETTER = r"""(?:define|setenv|setproperty|setdefault|getenv|environ\.get|env)\(["'][\w.]*$"""
 _MAX_BARE = 8000
 
 
 def find(text: str, lower: str) -> Iterator[Secret]:
+    for line in _PASSWORD_LINE.finditer(text) if "pass" in lower or "_pw" in lower else ():
+        if not is_placeholder(line[1].rstrip("\"'`,;)")) and not re.search(
+            r"environ|getenv|env\.|\(.*\)|REDACTED|\\n", line[1]
+        ):
+            yield Secret(line.start(1), line.start(1) + len(line[1].rstrip("\"'`")), "password")
     for pattern in _NAMES:
         done = 0
         for name in pattern.finditer(lower):
@@ -61,9 +80,11 @@ def _strength(text: str, lower: str, name: re.Match[str]) -> str:
     """`password` if any value is a secret, `token` if only a random-looking one is, else nothing."""
     before = lower[max(name.start() - 60, 0) : name.start()]
     word, separator = name["word"], name["separator"]
-    if separator in (" ", "\t") and not re.search(r"(?:^|\s)--[\w-]*$|\b(?:env|set|configure set) [\w.]*$", before):
+    if _ABOUT.search(name["suffix"]) or (word == "pw" and not before.endswith("_")):
         return ""
-    if separator[1:2] == "," and not re.search(r"""(?:define|setenv|setproperty|setdefault)\(["'][\w.]*$""", before):
+    if separator in (" ", "\t") and not re.search(r"(?:^|\s)--[\w-]*$|\b(?:env|set|configure set) [\w.]*$", before):
+        return "token" if re.search(r"\b(?:my|the|our|this) (?:(?:api|access|secret) )?$", before) else ""
+    if separator[1:2] == "," and "value" not in separator and not re.search(_SETTER, before):
         return ""
     if word == "key":
         in_variable = before.endswith("_") and text[name.start() : name.end("word")].isupper()
@@ -71,14 +92,14 @@ def _strength(text: str, lower: str, name: re.Match[str]) -> str:
         return (
             "token" if _SECRET_KEY.search(before) or (in_variable and not public) or before[-1:] in ("?", "&") else ""
         )
-    if word in ("pass", "pwd"):
+    if word in ("pass", "pwd", "pw"):
         # Alone these are also a test result and the working directory.
         joined = before[-1:] in ("_", ";") or before.endswith("--")
         if not joined and text.startswith("PASS:", name.start()):
             return ""
         return "" if _NOT_SECRET.search(before) else "password" if joined else "token"
     if word.startswith("pass"):
-        return "password"
+        return "token" if name["suffix"] and not text[name.start() : name.end("suffix")].isupper() else "password"
     if word == "token" and re.search(r"(?:page|next|continuation|pad|eos|bos|unk)[_-]?$", before):
         return ""
     is_variable = text[name.start() : name.end("word")].isupper() and separator == "="
@@ -89,16 +110,20 @@ def _judge(text: str, name: re.Match[str], match: re.Match[str], is_password: bo
     form = match.lastgroup or ""
     value, start = match[form], match.start(form)
     separator = name["separator"]
-    in_prose = separator.strip(" \t:") in ("is", "was", "to")
+    in_prose = separator.strip(" \t:").rpartition(" ")[2] in ("is", "was", "to") or (
+        separator == " " and not is_password
+    )
     if form == "bare":
         if parameter := _NEXT_PARAMETER.search(value):
             value = value[: parameter.start()]
         if is_placeholder(value):
             return None
-        value = value.rstrip("\\,;)]}." if in_prose else "\\,;)]}")
+        value = value.rstrip("\\,;)]}." if in_prose else "\\,;:)]}")
     elif value[0] == " " or (separator.strip() in ("=", ":") and re.match(r"[,+;] |\)[,;:]?(?: |$)", value)):
         return None  # the quote closes a string that ends with the name
     if len(value) < (4 if is_password else 8) or is_placeholder(value) or ("[REDACTED" in value and len(value) < 40):
+        return None
+    if _VERSION.fullmatch(value):
         return None
     if in_prose:
         found = " " not in value and len(value) >= 6 and looks_random(value) and (is_password or _is_opaque(value))
@@ -122,7 +147,10 @@ def _bare_is_secret(text: str, name: re.Match[str], value: str, is_password: boo
     if not is_password:
         return _is_opaque(value) or (is_variable and len(value) >= 16 and value.isalpha())
     if is_variable or not code or any(character.isdigit() for character in value):
-        return not value.startswith(("/", "~/", "./"))
+        is_argument = (
+            bool(code) and "_" in value and not is_variable and text[name.end() + len(value) :][:1] in (",", ")")
+        )
+        return not is_argument and not (value.startswith(("/", "~/", "./")) and not looks_random(value))
     # A plain word: a password in a config file or a flag, a variable in code, or the start of a sentence.
     after = text[name.end() + len(value) : name.end() + len(value) + 2]
     ends = after[:1] in ("", "\n", '"', "'", "&") or after == " #"

@@ -20,13 +20,13 @@ _MAX_GAP = 100
 _PRIVATE_TAG = re.compile(r"<(/?)private>")
 
 
-def find(text: str, lower: str) -> Iterator[Secret]:
+def find(text: str, lower: str, is_typed: bool) -> Iterator[Secret]:
     if "PRIVATE KEY" in text:
         for match in _KEY.finditer(text):
             yield Secret(*match.span(), "private-key")
         yield from _without_head(text)
     if "<private>" in lower:
-        yield from _marked_private(lower)
+        yield from _marked_private(text, lower, is_typed)
 
 
 def _without_head(text: str) -> Iterator[Secret]:
@@ -42,16 +42,16 @@ def _without_head(text: str) -> Iterator[Secret]:
         floor = end.end()
 
 
-def _marked_private(lower: str) -> Iterator[Secret]:
-    depth = start = 0
+def _marked_private(text: str, lower: str, is_typed: bool) -> Iterator[Secret]:
+    opened: list[int] = []
     for tag in _PRIVATE_TAG.finditer(lower):
-        if tag[1]:
-            if depth == 1:
-                yield Secret(start, tag.end(), "private")
-            depth = max(depth - 1, 0)
-        elif not lower.startswith("`<private>`", max(tag.start() - 1, 0)):
-            start = start if depth else tag.start()
-            depth += 1
-    # A forgotten closing tag must not publish the text.
-    if depth:
-        yield Secret(start, len(lower), "private")
+        if tag[1] and opened:
+            yield Secret(opened.pop(), tag.end(), "private")
+        elif not tag[1] and not lower.startswith("`<private>`", max(tag.start() - 1, 0)):
+            opened.append(tag.start())
+    # A person's forgotten closing tag must not publish the text. In a log, or in `Key<Private>`, it is no tag.
+    unclosed = (
+        start for start in opened if text.startswith("<private>", start) and not text[start - 1 : start].isalnum()
+    )
+    if is_typed and (start := next(unclosed, None)) is not None:
+        yield Secret(start, len(text), "private")

@@ -19,6 +19,8 @@ SHORTEST = 6
 _BASE = 0x9E3779B97F4A7C15
 _INVERSE = pow(_BASE, -1, 1 << 64)
 _CHUNK = 1 << 20
+_LOOSE_FROM = 12  # letters
+_ESCAPED_SPACE = re.compile(r"\\[nrt]")
 _EDGE = re.compile(r"[^\w\s\"'`\[\]|/]")
 
 
@@ -27,6 +29,8 @@ class Letters:
 
     def __init__(self, text: str) -> None:
         self.text = text
+        # In JSON a line break is written with a letter.
+        self.unescaped = Letters(spaced) if (spaced := _ESCAPED_SPACE.sub("  ", text)) != text else None
         points = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), dtype=np.uint32)
         table = np.zeros(int(points.max(initial=0)) + 1, dtype=np.uint32)
         table[points] = 1
@@ -82,14 +86,16 @@ class Fingerprint:
 
     def find(self, letters: Letters) -> Iterator[tuple[int, int]]:
         text = letters.text
+        if letters.unescaped:
+            yield from self.find(letters.unescaped)
         for offset, hashes in letters.quick_hashes(self.length):
             for first in (np.flatnonzero(hashes == self.quick) + offset).tolist():
                 if _hash(self.salt, letters.plain[first : first + self.length]) != self.hash:
                     continue
                 start, end = letters.span(first, self.length)
                 is_whole_words = not text[start - 1 : start].isalnum() and not text[end : end + 1].isalnum()
-                # `notable` is not in "cannot ablest".
-                if is_whole_words or letters.gaps(first, self.length) == self.gaps:
+                # Other spacing is the same text only if it is long: `Summer2024` isn't "summer 2024".
+                if letters.gaps(first, self.length) == self.gaps or (is_whole_words and self.length >= _LOOSE_FROM):
                     yield (
                         start - _run(text[max(start - self.before, 0) : start][::-1]),
                         end + _run(text[end : end + self.after]),

@@ -25,10 +25,10 @@ class Redactor:
             self._own.append(("email", _EMAIL))
         self._allow = [re.compile(pattern) for pattern in allow]
 
-    def find(self, text: str) -> list[Secret]:
-        """The secrets in `text`, in order and not overlapping."""
+    def find(self, text: str, is_typed: bool = True) -> list[Secret]:
+        """The secrets in `text`, in order and not overlapping. `is_typed` is False for text that no person wrote."""
         found: list[Secret] = []
-        for secret in sorted(self._candidates(text), key=lambda secret: (secret.start, -secret.end)):
+        for secret in sorted(self._candidates(text, is_typed), key=lambda secret: (secret.start, -secret.end)):
             value = text[secret.start : secret.end]
             if secret.kind not in ("private", "purged") and any(allowed.fullmatch(value) for allowed in self._allow):
                 continue
@@ -38,10 +38,10 @@ class Redactor:
                 found.append(secret)
         return found
 
-    def redact(self, text: str) -> str:
+    def redact(self, text: str, is_typed: bool = True) -> str:
         # A replacement can put a value next to a name, so go on until nothing is left to find.
         for _ in range(_MAX_PASSES):
-            secrets = self.find(text)
+            secrets = self.find(text, is_typed)
             if not secrets:
                 break
             pieces, position = [], 0
@@ -51,10 +51,10 @@ class Redactor:
             text = "".join(pieces) + text[position:]
         return text
 
-    def _candidates(self, text: str) -> Iterator[Secret]:
+    def _candidates(self, text: str, is_typed: bool) -> Iterator[Secret]:
         # Rules look for lower-case words; positions must stay the same, which `str.lower` doesn't promise.
         lower = text.encode("ascii", "replace").lower().decode()
-        yield from blocks.find(text, lower)
+        yield from blocks.find(text, lower, is_typed)
         yield from tokens.find(text, lower)
         yield from assignments.find(text, lower)
         for rule in self._rules:

@@ -49,8 +49,16 @@ def slug(text: str, fallback: str) -> str:
 
 
 def session_path(project: str, started: datetime, title: str, part: str) -> str:
-    folder = slug("/".join(project.split("/")[-2:]), "unknown")
-    return f"sessions/{folder}/{started:%Y-%m-%d}/{slug(title, 'session')}-{part}.md"
+    return f"sessions/{_folder_of(project)}/{started:%Y-%m-%d}/{slug(title, 'session')}-{part}.md"
+
+
+def note_path(kind: str, project: str, title: str, note_id: str) -> str:
+    top = {"summary": "summaries", "handoff": "handoffs", "insight": "insights"}.get(kind, "memories")
+    return f"{top}/{_folder_of(project) if project else 'global'}/{slug(title, kind)}-{note_id[:8]}.md"
+
+
+def _folder_of(project: str) -> str:
+    return slug("/".join(project.split("/")[-2:]), "unknown")
 
 
 def id_by_path(path: str) -> str:

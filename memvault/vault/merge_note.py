@@ -157,6 +157,8 @@ def _merge_keys(base: str, won: str, lost: str) -> tuple[str, bool]:
                 item for item in dict.fromkeys(kept + added) if item not in before or (item in kept and item in added)
             ]
             merged = flatyaml.edit(merged, {key: items})
+        elif key == "updated" and isinstance(ours, str) and isinstance(theirs, str):  # both edited, so both set it
+            merged = _with_source(merged, key, source[2]) if theirs > ours else merged
         else:
             clashed = True
     old_comments, _, new_comments = (_comments(text, found) for text, found in zip(texts, entries, strict=True))

@@ -26,6 +26,7 @@ _MOVED = (
     "incorrect old value",
     "stale info",
 )
+_PROTECTED = ("denying non-fast-forward", "protected branch", "force push", "force-push")
 _REMEDY = (
     "Your notes are safe here. Check that `git -C {root} {command}` works with no prompt, then run `memvault sync`."
 )
@@ -76,11 +77,15 @@ class Remote:
         return {ref.replace(_TAGS, "refs/tags/", 1): tip for ref, tip in self._repository.refs(_TAGS).items()}
 
     def drop_copies(self, is_unwanted: Callable[[str], bool]) -> None:
-        """Forget the fetched tags, and the fetched branches whose commit is unwanted."""
-        refs = self._repository.refs(_TRACKING, _TAGS)
+        """Forget the fetched tags, and the fetched branches of any remote whose commit is unwanted."""
+        refs = self._repository.refs("refs/remotes", _TAGS)
         with self._repository.changing("remote"):
             for ref in (ref for ref, tip in refs.items() if ref.startswith(_TAGS) or is_unwanted(tip)):
                 self._repository.run("update-ref", "-d", ref)
+
+    def others(self) -> list[str]:
+        """The remotes that the user added besides the one that memvault syncs with."""
+        return [name for name in self._repository.run("remote").split() if name != NAME]
 
     def tip(self, branch: str) -> str:
         return self._repository.resolve(_TRACKING + branch)
@@ -123,7 +128,9 @@ class Remote:
     def _push(self, *arguments: str) -> bool:
         with self._repository.changing("remote"):
             status, errors = self._transfer("push", "--progress", *arguments)
-        if status and ("denying non-fast-forward" in errors or not any(sign in errors for sign in _MOVED)):
+        if status and "--force" in arguments[0] and any(sign in errors.lower() for sign in _PROTECTED):
+            raise GitError("the remote refuses forced pushes; allow them for this branch until the purge is through")
+        if status and not any(sign in errors for sign in _MOVED):
             raise self._failure("push", errors)
         return not status
 

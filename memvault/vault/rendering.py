@@ -27,12 +27,12 @@ class Renderer:
     def __init__(self, redactor: Redactor) -> None:
         self._redactor = redactor
 
-    def clean(self, text: str) -> str:
-        return self._redactor.redact(printable(text)) if text else ""
+    def clean(self, text: str, is_typed: bool = True) -> str:
+        return self._redactor.redact(printable(text), is_typed) if text else ""
 
-    def speech(self, text: str, label: str) -> list[str]:
+    def speech(self, text: str, label: str, is_typed: bool) -> list[str]:
         """A huge paste comes in pieces, so that it can go on in the session's next file."""
-        text = self.clean(text).strip("\n").rstrip()
+        text = self.clean(text, is_typed).strip("\n").rstrip()
         pieces = [f"*{label}:*"] if label else []
         start = 0
         while start < len(text):
@@ -45,19 +45,19 @@ class Renderer:
         return pieces
 
     def call(self, call: ToolCall, result_only: bool) -> str:
-        subject = one_line(self.clean(call.subject), _SUBJECT)
+        subject = one_line(self.clean(call.subject, is_typed=False), _SUBJECT)
         name = one_line(self.clean(re.sub(r"^mcp__(.+?)__", r"\1 ", call.name)), _SUBJECT)
         title = name + (" result" if result_only else "") + (" failed" if call.failed else "")
         sections = []
-        if not result_only and (detail := self.clean(call.detail)).strip():
+        if not result_only and (detail := self.clean(call.detail, is_typed=False)).strip():
             limits = _COMMAND if call.language == "sh" or call.output_is_prose else _CHANGE
             sections.append(_fenced(_clipped(detail, *limits), call.language))
-        if (output := self.clean(call.output)).strip():
+        if (output := self.clean(call.output, is_typed=False)).strip():
             sections.append(_fenced(_clipped(output, *(_REPORT if call.output_is_prose else _OUTPUT)), ""))
         return _callout("failure" if call.failed else "example", f"{title} · {subject}" if subject else title, sections)
 
     def aside(self, aside: Aside) -> str:
-        text = self.clean(aside.text).strip()
+        text = self.clean(aside.text, is_typed=False).strip()
         body = _fenced(_clipped(text, *_REPORT), "") if aside.is_output else escape_prose(text)
         title = one_line(self.clean(aside.title), _SUBJECT)
         return _callout("quote" if aside.is_thinking else "info", title, [body] if text else [])

@@ -1,7 +1,7 @@
 """Adds to a session's notes whatever the vault doesn't have of it yet, and never takes anything away."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -24,6 +24,10 @@ def note_id_of(host: str, session_id: str) -> str:
     return digest("session", host, session_id)
 
 
+def writer_id(note_id: str, machine_id: str) -> str:
+    return digest(note_id, machine_id, length=8)
+
+
 def writer_of(part: str) -> str:
     return part.partition("-")[0]
 
@@ -39,6 +43,7 @@ class Placement:
     relative: Callable[[str], str]  # a changed file's path within its repository
     links: Callable[[str], dict[str, str]]  # properties for a new note, given its first event's key
     keep_thinking: bool = False
+    tags: Sequence[str] = ()
 
 
 @dataclass
@@ -60,7 +65,7 @@ class SessionWriter:
         self._renderer = renderer
         self._session = session
         self._placement = placement
-        self._writer = digest(self.note_id, placement.machine_id, length=8)
+        self._writer = writer_id(self.note_id, placement.machine_id)
         self._ledger = Ledger.load(store.root, self.note_id)
         self._pending = _Pending()
         self._parts = dict(placement.parts)
@@ -76,13 +81,14 @@ class SessionWriter:
     def was_deleted(self) -> bool:
         return bool(self._ledger.files) and not self._parts
 
-    def add(self, event: Event) -> None:
+    def add(self, event: Event) -> int:
+        """Returns the number of the turn that the event was added to, or 0."""
         self._first_key = self._first_key or event.key
         seen = self._ledger.turn_of
         keys = [event.key, event.result_key] if isinstance(event, ToolCall) and event.result_key else [event.key]
         new_keys = [key for key in dict.fromkeys(keys) if key not in seen]
         if not new_keys or (isinstance(event, Speech) and event.twin in seen):
-            return
+            return 0
         is_dropped = isinstance(event, Aside) and event.is_thinking and not self._placement.keep_thinking
         is_old = self._captured_until and (event.at is None or event.at.replace(microsecond=0) <= self._captured_until)
         blocks = [] if is_dropped or is_old else self._render(event, result_only=event.key in seen)
@@ -101,6 +107,7 @@ class SessionWriter:
             self._pending.files.append(self._renderer.clean(self._placement.relative(event.path)))
         if self._pending.size > self._room:
             self._flush()
+        return number if blocks else 0
 
     def finish(self) -> None:
         self._flush(is_last=True)
@@ -147,7 +154,7 @@ class SessionWriter:
         if abandoned := self._ledger.turn_of.get(event.replaces):
             is_same_turn = abandoned == self._ledger.turn
             label = "In place of the cancelled prompt above" if is_same_turn else f"Rewound to before turn {abandoned}"
-        return self._renderer.speech(event.text, label)
+        return self._renderer.speech(event.text, label, is_typed=event.role == "user" or label == "The user answered")
 
     def _append(self, number: int, role: Role, at: datetime | None, block: str) -> None:
         if self._headed != number:
@@ -198,6 +205,8 @@ class SessionWriter:
             changes |= self._progress(document.items("files") + files)
             if not files:
                 del changes["files"]
+            if not set(self._placement.tags) <= set(tags := document.items("tags")):
+                changes["tags"] = list(dict.fromkeys([*tags, *self._placement.tags]))
         self._store.revise(self._path, old, changes, body)
         self._title = title or self._title
         self.written.append(self._path)
@@ -220,6 +229,7 @@ class SessionWriter:
             "project": placement.project,
             "created": session.started,
             **self._progress(files),
+            "tags": list(placement.tags) or None,
             "branch": session.branch or None,
             "host": session.host,
             "model": session.model or None,

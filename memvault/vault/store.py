@@ -61,13 +61,15 @@ class Store:
     def create(self, path: str, meta: Meta, body: str) -> None:
         self._stage(path, None, frontmatter.compose(self._clean_meta(meta), self._clean(body)).encode())
 
-    def revise(self, path: str, old: bytes, changes: Meta, appended: str = "") -> None:
-        """Change keys of the note that was read as `old`, and add to its end. Its other bytes stay."""
+    def revise(self, path: str, old: bytes, changes: Meta, appended: str = "", body: str | None = None) -> None:
+        """Change keys of the note that was read as `old`, and add to its body or replace it. Its other bytes stay."""
         file = Editable(old)
         try:
             text = frontmatter.edit(file.text, self._clean_meta(changes)) if changes else file.text
         except Unparsable as error:
             raise Unparsable(f"{path}: {error.cause}", "Correct its frontmatter; the file was not changed.") from None
+        if body is not None:
+            text = text[: frontmatter.head_length(text)] + self._clean(body)
         if appended:
             text += ("" if text.endswith("\n") else "\n") + self._clean(appended)
         self._stage(path, old, file.encode(text))

@@ -12,6 +12,7 @@ _HEADING = re.compile(
     r"^# (\d{1,9}) · (User|Assistant)\b[ \t]*(.*)\n?(?:\*(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d) UTC\*[ \t]*$)?", re.MULTILINE
 )
 _CALLOUT = re.compile(r"^> \[![a-z]+\]- (.*(?:\n>.*)*)", re.MULTILINE)
+_FENCED = re.compile(r"^(```+)[a-z]*\n(.*?)\n\1$", re.MULTILINE | re.DOTALL)
 _QUOTING = re.compile(r"^> ?(?:```+[a-z]*$\n?)?", re.MULTILINE)
 
 
@@ -33,6 +34,16 @@ def sections(text: str) -> Iterator[tuple[bool, str]]:
         is_prose = index % 2 == 0
         if plain := unescape(piece if is_prose else _QUOTING.sub("", piece)).strip():
             yield is_prose, plain
+
+
+def calls(text: str) -> Iterator[tuple[str, str, str, str, bool]]:
+    """Each tool call in a turn: its name, subject, input and output, and whether it failed."""
+    for callout in _CALLOUT.findall(text):
+        title, _, body = unescape(re.sub(r"(?m)^> ?", "", callout)).partition("\n")
+        name, _, subject = title.partition(" · ")
+        detail, output, *_ = [*(block for _, block in _FENCED.findall(body)), "", ""]
+        if not name.removesuffix(" failed").endswith(" result"):
+            yield name.removesuffix(" failed"), subject, detail, output, name.endswith(" failed")
 
 
 def join(parts: Iterable[tuple[str, str]]) -> list[Turn]:

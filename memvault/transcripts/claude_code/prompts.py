@@ -39,6 +39,8 @@ def text_of(content: object) -> str:
 def classify(raw: str) -> UserText:
     text = without_wrappers(raw)
     start = text.lstrip()
+    if (tag := re.match(r"<([a-z-]+)>", start)) and f"</{tag[1]}>" not in start:
+        return UserText("prompt", text)  # the client closes its tags, so this is somebody asking about one
     if not start or start.startswith(_CLIENT_OUTPUT):
         return UserText("nothing")
     if re.fullmatch(r"\[Request interrupted by user[^\]\n]*\]\s*", start):
@@ -69,7 +71,8 @@ def without_wrappers(text: str) -> str:
             found = text.find(closing, opening.end())
             ends[closing] = found + len(closing) if found >= 0 else -1
         end = ends[closing]
-        is_injected = end > 0 and (start == position or text[start - 1] == "\n" or text[end : end + 1] in ("", "\n"))
+        ends_a_line = text[end : end + 1] in ("", "\n") and text[start - 1] != " "
+        is_injected = end > 0 and (start == position == 0 or text[start - 1] in "\n>" or ends_a_line)
         kept.append(text[position : start if is_injected else opening.end()])
         position = end if is_injected else opening.end()
     return ("".join(kept) + text[position:]).strip("\n")

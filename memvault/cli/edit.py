@@ -1,0 +1,37 @@
+from dataclasses import replace
+from typing import Any
+
+import click
+
+from memvault.cli.options import json_option, open_workspace, vault_option
+from memvault.cli.output import is_interactive
+from memvault.cli.saving import print_notes, text_from
+from memvault.core.memory.cards import own_words
+from memvault.core.memory.curating import Revision, revise
+from memvault.core.notes import read
+
+
+@click.command("edit")
+@click.argument("ref", metavar="ID")
+@click.argument("words", metavar="[TEXT]", required=False)
+@click.option("--text", help="The new text, or - for stdin.")
+@click.option("--kind", help="Another kind of memory.")
+@click.option("--title", help="A new title.")
+@click.option("--tag", "tags", multiple=True, metavar="TAG", help="Replaces the tags. Repeatable.")
+@click.option("--importance", type=click.IntRange(1, 5), help="1 to 5.")
+@click.option("--expires", metavar="DATE", help="A date, 30d, or never.")
+@vault_option
+@json_option
+def command(ref: str, words: str | None, text: str | None, tags: tuple[str, ...], as_json: bool, **rest: Any) -> None:
+    """Change a note. With no change given, it opens your editor.
+
+    \b
+    Example:
+      memvault edit 3f2a9c "Use pnpm 9" --importance 4
+    """
+    workspace = open_workspace()
+    text = words if text is None else text
+    revision = Revision(text=text and text_from(text), tags=tags or None, **rest)
+    if revision == Revision() and is_interactive():
+        revision = replace(revision, text=click.edit(own_words(read(workspace, ref).text), extension=".md"))
+    print_notes("Edited", revise(workspace, [ref], revision), as_json)

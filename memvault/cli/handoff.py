@@ -1,0 +1,49 @@
+import click
+
+from memvault.cli.options import json_option, open_workspace, vault_option
+from memvault.cli.output import print_json
+from memvault.cli.saving import print_saved, scope, scope_option, text_from
+from memvault.core.briefing.stopped import where_work_stopped
+from memvault.core.memory.saving import Draft, save
+from memvault.dates import stamp
+
+
+@click.group("handoff")
+@vault_option
+def command() -> None:
+    """Leave word for the next session, on any machine.
+
+    \b
+    Example:
+      memvault handoff save "Migration written; the backfill is next"
+    """
+
+
+@command.command("save")
+@click.argument("text", default="-")
+@scope_option
+@vault_option
+@json_option
+def save_(text: str, project: str, as_json: bool) -> None:
+    """Save a handoff. With no TEXT, from stdin."""
+    print_saved(save(open_workspace(), Draft(text_from(text), "handoff", scope(project, False))), as_json)
+
+
+@command.command("show")
+@scope_option
+@vault_option
+@json_option
+def show(project: str, as_json: bool) -> None:
+    """Print the latest handoff or, if a session is newer, its digest."""
+    stop = where_work_stopped(open_workspace(), scope(project, False))
+    if as_json:
+        fields = stop and {
+            "id": stop.note_id,
+            "kind": stop.kind,
+            "time": stamp(stop.at),
+            "machine": stop.machine,
+            "text": stop.text,
+        }
+        print_json({"handoff": fields})
+    else:
+        click.echo(f"{stop.heading}\n{stop.text}" if stop else "No handoff and no session for this project.")

@@ -1,0 +1,20 @@
+import click
+
+from memvault.cli.options import ids_argument, json_option, open_workspace, vault_option
+from memvault.cli.saving import print_notes, text_from
+from memvault.core.memory.curating import merge
+
+
+@click.command("merge")
+@ids_argument
+@click.option("--text", default="", help="The joined note's text, in place of all of theirs.")
+@vault_option
+@json_option
+def command(refs: tuple[str, ...], text: str, as_json: bool) -> None:
+    """Join notes into a new one that supersedes them.
+
+    \b
+    Example:
+      memvault merge 3f2a9c 7d04e5
+    """
+    print_notes("Merged into", [merge(open_workspace(), refs, text_from(text))], as_json)

@@ -1,0 +1,19 @@
+import click
+
+from memvault.cli.options import ids_argument, json_option, open_workspace, vault_option
+from memvault.cli.saving import print_notes
+from memvault.core.memory.curating import Revision, revise
+
+
+@click.command("pin")
+@ids_argument
+@vault_option
+@json_option
+def command(refs: tuple[str, ...], as_json: bool) -> None:
+    """Tell a note to every session of its project, or to all if it is global.
+
+    \b
+    Example:
+      memvault pin 3f2a9c
+    """
+    print_notes("Pinned", revise(open_workspace(), refs, Revision(pinned=True)), as_json)

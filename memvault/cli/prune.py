@@ -1,0 +1,35 @@
+import click
+
+from memvault.cli.options import json_option, kind_option, open_workspace, project_option, vault_option
+from memvault.cli.output import print_json
+from memvault.core.filters import Filters
+from memvault.core.forget import forget
+from memvault.core.memory.curating import prunable
+from memvault.text import count
+
+
+@click.command("prune")
+@click.option("--older-than", default="", metavar="DATE", help="Notes not touched since: 2y, 2025-01.")
+@kind_option
+@project_option
+@click.option("--yes", "-y", is_flag=True, help="Really forget them.")
+@vault_option
+@json_option
+def command(older_than: str, kind: str, project: str, yes: bool, as_json: bool) -> None:
+    """List expired or old notes and, with --yes, forget them. Pins are spared.
+
+    \b
+    Example:
+      memvault prune --kind session --older-than 2y
+    """
+    workspace = open_workspace()
+    notes = prunable(workspace, Filters(project=project, kind=kind), older_than)
+    if yes and notes:
+        forget(workspace, notes)
+    if as_json:
+        print_json({"forgotten": yes, "notes": [note.as_json() for note in notes]})
+        return
+    for note in notes:
+        click.echo(f"{note.id}  {note.updated:%Y-%m-%d}  {note.kind}  {note.title}")
+    number = count(len(notes), "note")
+    click.echo(f"Forgot {number}." if yes else f"A dry run: --yes would forget {number}.")

@@ -1,0 +1,37 @@
+from typing import Any
+
+import click
+
+from memvault.cli.options import json_option, open_workspace, vault_option
+from memvault.cli.saving import global_option, print_saved, scope, scope_option, text_from
+from memvault.core.memory.cards import TOOL_TAG
+from memvault.core.memory.saving import SAVED_KINDS, Draft, save
+
+
+@click.command("remember")
+@click.argument("text")
+@click.option("--kind", type=click.Choice(SAVED_KINDS), default="fact", show_default=True, help="What it is.")
+@scope_option
+@global_option
+@click.option("--tool", default="", metavar="NAME", help="About this tool: global, and shown when a prompt names it.")
+@click.option("--title", default="", help="For an insight, the topic to add to.")
+@click.option("--tag", "tags", multiple=True, metavar="TAG", help="Repeatable.")
+@click.option("--importance", type=click.IntRange(1, 5), help="1 to 5.  [default: 3]")
+@click.option("--pin", "pinned", is_flag=True, help="Tell it to every session.")
+@click.option("--expires", default="", metavar="DATE", help="When it stops holding: 2027-03-14, 30d.")
+@click.option("--supersedes", multiple=True, metavar="ID", help="A note that this replaces. Repeatable.")
+@click.option("--session", default="", metavar="ID", help="The session that it comes from, or summarizes.")
+@vault_option
+@json_option
+def command(
+    text: str, project: str, is_global: bool, tool: str, tags: tuple[str, ...], as_json: bool, **rest: Any
+) -> None:
+    """Save a memory. TEXT may be - for stdin.
+
+    \b
+    Example:
+      memvault remember "Use pnpm, never npm" --kind preference --global --pin
+    """
+    tags = (*tags, TOOL_TAG + tool) if tool else tags
+    draft = Draft(text_from(text), project=scope(project, is_global or bool(tool and not project)), tags=tags, **rest)
+    print_saved(save(open_workspace(), draft), as_json)

@@ -1,0 +1,41 @@
+import click
+
+from memvault.cli.options import json_option, open_workspace, project_option, vault_option
+from memvault.cli.output import print_json, warn
+from memvault.core.filters import Filters
+from memvault.core.summaries import models
+from memvault.core.summaries.summarize import summarize, unsummarized
+from memvault.text import count
+
+
+@click.command("summarize")
+@click.argument("refs", metavar="[ID]...", nargs=-1)
+@project_option
+@click.option("--limit", type=click.IntRange(1), default=5, show_default=True, help="With no ID, how many sessions.")
+@vault_option
+@json_option
+def command(refs: tuple[str, ...], project: str, limit: int, as_json: bool) -> None:
+    """Have a model summarize sessions; with no ID, the newest that have no summary.
+
+    It sends the redacted notes, and only once the `summarizer` setting is on.
+
+    \b
+    Example:
+      memvault summarize 3f2a9c
+    """
+    workspace = open_workspace()
+    models.require_enabled(workspace)
+    done = []
+    for ref in refs or [note.id for note in unsummarized(workspace, Filters(project=project))[:limit]]:
+        done.append(result := summarize(workspace, ref))
+        if result.failure:
+            warn(f"Session {result.session} has no new summary from the model: {result.failure}. See {result.summary}.")
+            break
+        if not as_json:
+            click.echo(
+                f"Summarized {result.session} as {result.summary}, with {count(len(result.proposals), 'proposal')}."
+            )
+    if as_json:
+        print_json({"sessions": done})
+    elif not done:
+        click.echo("Every session has a summary.")

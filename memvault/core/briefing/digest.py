@@ -1,0 +1,118 @@
+"""Where a session stopped, worked out with no model: from its note, or from a transcript not captured yet."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from memvault.core.workspace import Workspace
+from memvault.files import decode, read_if_present
+from memvault.model import Event, Note, Session, Speech, ToolCall
+from memvault.text import one_line, printable
+from memvault.vault import frontmatter, titles, turns
+
+_OPEN_TODO = re.compile(r"^\s*(?:[-*] )?\[[ ~]\] (.+)", re.MULTILINE)
+_LABEL = re.compile(r"\A\*[^*\n]+:\*\n+")
+
+
+@dataclass
+class Digest:
+    note_id: str
+    ended: datetime
+    machine: str = ""
+    branch: str = ""
+    goal: str = ""
+    last_prompt: str = ""
+    last_state: str = ""
+    is_unanswered: bool = False
+    todos: list[str] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)
+    failing: dict[str, str] = field(default_factory=dict)  # commands whose last run failed, with the end of its output
+    tasks: dict[str, str] = field(default_factory=dict)
+
+    def said(self, role: str, text: str) -> None:
+        self.is_unanswered = role == "user"
+        if role == "user":
+            self.goal, self.last_prompt = min(self.goal or text, text, key=titles.is_weak), text
+        else:
+            self.last_state = text
+
+    def called(self, name: str, subject: str, detail: str, output: str, failed: bool) -> None:
+        if name == "TodoWrite":
+            self.todos = _OPEN_TODO.findall(detail)
+        elif name == "TaskCreate":  # the client numbers a session's tasks from 1
+            self.tasks[str(len(self.tasks) + 1)] = subject
+        elif name == "TaskUpdate" and re.search(r"^status: (?:completed|deleted)$", detail, re.MULTILINE):
+            for number in re.findall(r"^taskId: (\S+)$", detail, re.MULTILINE):
+                self.tasks[number] = ""
+        elif name in ("Bash", "Shell") and not output.startswith("Rejected by the user"):
+            self.failing.pop(detail, None)
+            if failed:
+                self.failing[detail] = output.strip().rpartition("\n")[2]
+
+    def text(self) -> str:
+        todos = [*self.todos, *filter(None, self.tasks.values())]
+        asked = "Last prompt, not yet answered" if self.is_unanswered else "Last prompt"
+        lines = {
+            "Goal": one_line(self.goal, 200),
+            asked: one_line(self.last_prompt, 160) if self.last_prompt != self.goal else "",
+            "Open to-dos": "; ".join(one_line(todo, 80) for todo in todos[:6]) + _more(todos, 6),
+            "Failing": next(
+                (
+                    f"`{one_line(command, 100)}`: {one_line(end, 120)}"
+                    for command, end in reversed(self.failing.items())
+                ),
+                "",
+            ),
+            "Branch": self.branch,
+            "Files": ", ".join(self.files[-6:]) + _more(self.files, 6),
+            "Last state": one_line(self.last_state, 400),
+        }
+        return "\n".join(f"{label}: {value}" for label, value in lines.items() if value)
+
+
+def of_note(workspace: Workspace, note: Note) -> Digest:
+    paths = list(workspace.catalog.parts(note.id).values())
+    digest = Digest(note.id, note.updated, files=list(note.files))
+    for path in dict.fromkeys([*paths[:1], *paths[-2:]]):
+        document = frontmatter.parse(printable(decode(read_if_present(workspace.root / path) or b"")))
+        digest.machine, digest.branch = document.text("machine"), document.text("branch")
+        for turn in turns.split(document.body):
+            for is_prose, text in turns.sections(turn.text) if turn.number else ():
+                if is_prose:
+                    digest.said(turn.role, _LABEL.sub("", text))
+            for call in turns.calls(turn.text):
+                digest.called(*call)
+    return _redacted(workspace, digest)
+
+
+def of_transcript(workspace: Workspace, note_id: str, session: Session, events: Iterable[Event]) -> Digest:
+    digest = Digest(note_id, session.started, workspace.machine_name)
+    for event in events:
+        digest.ended = max(digest.ended, event.at or digest.ended).replace(microsecond=0)
+        if isinstance(event, Speech):
+            digest.said(event.role or "assistant", event.text)
+        elif isinstance(event, ToolCall):
+            digest.called(event.name, event.subject, event.detail, event.output[-4000:], event.failed)
+            if event.changes_path and event.subject not in digest.files:
+                digest.files.append(event.subject)
+    digest.branch = session.branch
+    return _redacted(workspace, digest)
+
+
+def _redacted(workspace: Workspace, digest: Digest) -> Digest:
+    """Before anything is cut short."""
+
+    def clean(text: str) -> str:
+        return workspace.redactor.redact(printable(text))
+
+    for name in ("machine", "branch", "goal", "last_prompt", "last_state"):
+        setattr(digest, name, clean(getattr(digest, name)))
+    digest.todos, digest.files = list(map(clean, digest.todos)), list(map(clean, digest.files))
+    digest.tasks = {number: clean(subject) for number, subject in digest.tasks.items()}
+    digest.failing = {clean(command): clean(end) for command, end in list(digest.failing.items())[-1:]}
+    return digest
+
+
+def _more(items: list[str], shown: int) -> str:
+    return f" (+{len(items) - shown} more)" if len(items) > shown else ""

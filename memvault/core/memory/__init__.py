@@ -1,0 +1,1 @@
+"""Memories and the other short notes: saving, curating, and how they relate."""

@@ -1,0 +1,146 @@
+"""The notes that are not sessions, with all their properties. Small enough to hold in memory together."""
+
+import contextlib
+import json
+import os
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+from memvault import dates, flatyaml
+from memvault.core.markers import forgotten_paths
+from memvault.core.projects import matching_projects
+from memvault.core.superseding import successors
+from memvault.core.workspace import Workspace
+from memvault.files import decode, read_if_present, write_atomic
+from memvault.model import MEMORY_KINDS, Note
+from memvault.text import printable
+from memvault.vault import frontmatter, layout
+from memvault.vault.escaping import unescape
+
+DEFAULT_IMPORTANCE = 3
+TOOL_TAG = "tool/"
+_KEPT = 20_000  # characters of each body
+_EVIDENCE = re.compile(r"\n+> \[!quote\]- Said in .*(?:\n>.*)*")
+
+
+@dataclass(frozen=True)
+class Card:
+    note: Note
+    meta: dict[str, Any]
+    text: str
+    version: str  # changes with the file
+
+    @property
+    def id(self) -> str:
+        return self.note.id
+
+    @property
+    def is_memory(self) -> bool:
+        return self.note.kind in MEMORY_KINDS
+
+    @property
+    def is_pinned(self) -> bool:
+        return flatyaml.as_truth(self.meta.get("pinned"))
+
+    @property
+    def is_pending(self) -> bool:
+        return flatyaml.as_truth(self.meta.get("pending"))
+
+    @property
+    def importance(self) -> int:
+        stated = self.value("importance")
+        return int(stated) if stated in ("1", "2", "3", "4", "5") else DEFAULT_IMPORTANCE
+
+    @property
+    def is_expired(self) -> bool:
+        expires = self.time("expires")
+        return expires is not None and expires <= dates.now()
+
+    @property
+    def tools(self) -> list[str]:
+        return [tag.removeprefix(TOOL_TAG) for tag in self.note.tags if tag.startswith(TOOL_TAG)]
+
+    @property
+    def age(self) -> tuple[datetime, int, str]:
+        """Sorts older first. `order` settles notes that were saved within one second."""
+        return self.note.created, int(order) if (order := self.value("order")).isdecimal() else 0, self.id
+
+    def value(self, key: str) -> str:
+        return flatyaml.as_text(self.meta.get(key))
+
+    def items(self, key: str) -> list[str]:
+        return flatyaml.as_list(self.meta.get(key))
+
+    def time(self, key: str) -> datetime | None:
+        return dates.parse_time(self.value(key))
+
+
+class Deck:
+    """All cards, oldest first. Load it from a fresh catalog."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        forgotten = forgotten_paths(workspace)
+        self.cards = sorted(
+            (card for card in _load(workspace) if card.note.path not in forgotten), key=lambda card: card.age
+        )
+        self.by_id = {card.id: card for card in self.cards}
+        self.successor = successors(workspace, forgotten)
+
+    @cached_property
+    def current(self) -> list[Card]:
+        """Approved, not expired and not superseded."""
+        return [card for card in self.cards if not (card.is_pending or card.is_expired or card.id in self.successor)]
+
+    def for_project(self, project: str) -> list[Card]:
+        """The current cards of a project, and the global ones. A person may have typed the project's short name."""
+        stated = {card.note.project for card in self.cards}
+        names = matching_projects(project, stated) | {name for name in stated if matching_projects(name, {project})}
+        return [card for card in self.current if not card.note.project or card.note.project in names]
+
+    def chain(self, note_id: str) -> list[str]:
+        """What replaced a note, what replaced that, and so on."""
+        chain: list[str] = []
+        while (note_id := self.successor.get(note_id, "")) and note_id not in chain:
+            chain.append(note_id)
+        return chain
+
+
+def own_words(body: str) -> str:
+    """A note's text without the quotation that a proposal carries."""
+    return unescape(_EVIDENCE.sub("", body)).strip()
+
+
+def _load(workspace: Workspace) -> list[Card]:
+    """Parsing YAML is too slow for a hook to do for every note, so what was parsed is kept beside the catalog."""
+    catalog, file = workspace.catalog, workspace.state / "index" / "cards.json"
+    query = "SELECT path, content FROM files JOIN notes USING (path) WHERE kind != 'session'"
+    versions = {os.fsdecode(path): content for path, content in catalog.rows(query)}
+    try:
+        cached = dict(json.loads(read_if_present(file) or "{}"))
+    except (ValueError, TypeError):
+        cached = {}
+    stored, cards = {}, []
+    for note in catalog.notes("kind != 'session'"):
+        if note.path not in versions or layout.original_of(note.path) != note.path:
+            continue
+        version, meta, text = cached.get(note.path, ("", {}, ""))
+        if version != versions[note.path]:
+            version, (meta, text) = versions[note.path], _parse(workspace, note.path)
+        stored[note.path] = [version, meta, text]
+        cards.append(Card(note, meta, text, version))
+    if stored != cached:
+        with contextlib.suppress(OSError):
+            write_atomic(file, json.dumps(stored).encode())
+    return cards
+
+
+def _parse(workspace: Workspace, path: str) -> tuple[dict[str, Any], str]:
+    document = frontmatter.parse(printable(decode(read_if_present(workspace.root / path) or b"")))
+    redact = workspace.redactor.redact
+    known = ("pinned", "pending", "importance", "expires", "order", "reviewed", "turns", "by", "machine")
+    meta: dict[str, Any] = {key: redact(document.text(key)) for key in known if document.text(key)}
+    meta |= {key: document.items(key) for key in ("supersedes", "distinct_from", "covers") if document.items(key)}
+    return meta, own_words(redact(document.body[: 2 * _KEPT]))[:_KEPT]

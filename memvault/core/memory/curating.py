@@ -1,0 +1,114 @@
+"""Edits, pins, merges and prunes notes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from memvault import dates, flatyaml
+from memvault.core.commit import commit_if_possible
+from memvault.core.filters import Filters
+from memvault.core.memory import writing
+from memvault.core.memory.cards import Deck, own_words
+from memvault.core.memory.saving import expiry
+from memvault.core.memory.writing import Meta
+from memvault.core.notes import list_notes, read, resolve
+from memvault.core.recovery import self_healing
+from memvault.core.workspace import Workspace
+from memvault.errors import MemvaultError, UsageError
+from memvault.files import decode
+from memvault.model import MEMORY_KINDS, Note
+from memvault.vault import frontmatter
+
+
+@dataclass(frozen=True)
+class Revision:
+    """None leaves a thing as it is."""
+
+    text: str | None = None
+    kind: str | None = None
+    title: str | None = None
+    tags: Sequence[str] | None = None
+    importance: int | None = None
+    pinned: bool | None = None
+    expires: str | None = None  # `never` removes it
+
+
+@self_healing
+def revise(workspace: Workspace, refs: Sequence[str], revision: Revision) -> list[Note]:
+    if revision == Revision():
+        raise UsageError("no change was given")
+    if revision.text is not None and len(refs) > 1:
+        raise UsageError("one text can replace only one note's", "Give one id, or merge the notes.")
+    if revision.kind and revision.kind not in (*MEMORY_KINDS, "insight", "note"):
+        raise UsageError(
+            f"can't make a note a {revision.kind!r}", f"Use one of: {', '.join(MEMORY_KINDS)}, insight, note."
+        )
+    text = None if revision.text is None else writing.clean(workspace, revision.text)
+    changes: Meta = {key: value for key in ("kind", "title", "importance") if (value := getattr(revision, key))}
+    if revision.tags is not None:
+        changes["tags"] = writing.clean_tags(revision.tags) or None
+    if revision.pinned is not None:
+        changes["pinned"] = revision.pinned or None
+    if revision.expires:
+        changes["expires"] = None if revision.expires == "never" else expiry(revision.expires)
+    with workspace.store.writing():
+        notes = [resolve(workspace, ref) for ref in refs]
+        deck = Deck(workspace)
+        for note in notes:
+            if note.kind == "session" and (text is not None or revision.kind):
+                raise UsageError(
+                    f"{note.id} is a session, whose text is a record", "Edit its file by hand if you must."
+                )
+            if revision.pinned and note.id in deck.by_id and deck.by_id[note.id].is_pending:
+                raise MemvaultError(
+                    f"{note.id} is a proposal that isn't approved",
+                    f"A person runs `memvault review approve {note.id}`.",
+                )
+        commit_if_possible(workspace)  # an edit by hand must be in history before it is replaced
+        revised = [writing.change(workspace, note, changes, text) for note in notes]
+        commit_if_possible(workspace, "Edit")
+    return revised
+
+
+@self_healing
+def merge(workspace: Workspace, refs: Sequence[str], text: str = "") -> Note:
+    """A new note that supersedes the others, so that nothing is lost. With no text it joins theirs."""
+    with workspace.store.writing():
+        ids = {resolve(workspace, ref).id for ref in refs}
+        cards = [card for card in Deck(workspace).cards if card.id in ids]
+        if len(cards) < max(len(ids), 2) or any(card.is_pending for card in cards):
+            raise UsageError("merge needs two or more notes, and no session or unapproved proposal")
+        bodies = dict.fromkeys(own_words(read(workspace, card.id).text) for card in cards)
+        projects = {card.note.project for card in cards}
+        meta: Meta = {
+            "tags": writing.clean_tags(tag for card in cards for tag in card.note.tags) or None,
+            "importance": max(card.importance for card in cards),
+            "pinned": any(card.is_pinned for card in cards) or None,
+            "supersedes": [card.id for card in cards],
+        }
+        joined = writing.clean(workspace, text or "\n\n".join(bodies))
+        note = writing.create(
+            workspace, cards[-1].note.kind, projects.pop() if len(projects) == 1 else "", joined, meta
+        )
+        commit_if_possible(workspace, "Merge notes")
+    return note
+
+
+@self_healing
+def prunable(workspace: Workspace, filters: Filters, older_than: str = "") -> list[Note]:
+    """Expired notes or, given a date, those not touched since. Never a pin, nor a session that has one."""
+    notes = list_notes(workspace, filters)
+    deck = Deck(workspace)
+    spared = {name for card in deck.cards if card.is_pinned for name in (card.id, card.note.parent_id)}
+    if older_than:
+        limit = dates.parse_span(older_than)[0]
+        # A note that the user wrote is theirs to delete, unless they ask for that kind.
+        old = [note for note in notes if note.updated < limit and (filters.kind or note.kind != "note")]
+        sessions = (note for note in workspace.catalog.notes("kind = 'session'") if note.updated < limit)
+        spared |= {name for note in sessions if _is_pinned(workspace, note) for name in (note.id, note.parent_id)}
+    else:
+        old = [note for note in notes if note.id in deck.by_id and deck.by_id[note.id].is_expired]
+    return [note for note in old if note.id not in spared and note.parent_id not in spared - {""}]
+
+
+def _is_pinned(workspace: Workspace, note: Note) -> bool:
+    return flatyaml.as_truth(frontmatter.parse(decode(workspace.store.read(note.path) or b"")).meta.get("pinned"))

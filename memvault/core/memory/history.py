@@ -1,0 +1,113 @@
+"""A note's earlier versions, which git keeps."""
+
+import difflib
+from dataclasses import dataclass
+
+from memvault.core.commit import commit, commit_if_possible
+from memvault.core.filters import Filters
+from memvault.core.notes import resolve
+from memvault.core.recovery import self_healing
+from memvault.core.workspace import Workspace
+from memvault.errors import NotFound, UsageError
+from memvault.files import decode
+from memvault.model import Note
+from memvault.vault import layout
+
+_FORMAT = "--format=%x01%H %cI %s"
+_RECENT_COMMITS = "--max-count=1000"
+
+
+@dataclass(frozen=True)
+class Version:
+    commit: str
+    date: str
+    action: str
+    path: str
+    id: str = ""
+    title: str = ""
+
+
+@self_healing
+def versions(workspace: Workspace, ref: str) -> list[Version]:
+    """Newest first, across renames."""
+    return _versions(workspace, resolve(workspace, ref))
+
+
+@self_healing
+def activity(workspace: Workspace, project: str, limit: int) -> list[Version]:
+    """The latest changes to a project's notes and the global ones. What was forgotten isn't named."""
+    workspace.catalog.refresh()
+    notes = workspace.catalog.notes()
+    admitted = Filters(project=project).admit(notes)
+    known = {note.path: note for note, ok in zip(notes, admitted, strict=True) if ok or not note.project}
+    found = _log(workspace, _RECENT_COMMITS, "--no-renames")
+    return [_named(version, known[version.path]) for version in found if version.path in known][:limit]
+
+
+def text_at(workspace: Workspace, version: Version) -> str:
+    return workspace.redactor.redact(decode(_bytes_at(workspace, version)))
+
+
+@self_healing
+def difference(workspace: Workspace, ref: str, revision: str = "") -> str:
+    """From a version, by default the one before, to the note as it is."""
+    note = resolve(workspace, ref)
+    version = _choose(workspace, note, revision)
+    now = workspace.redactor.redact(decode(workspace.store.read(note.path) or b""))
+    before = text_at(workspace, version).splitlines()
+    return "\n".join(difflib.unified_diff(before, now.splitlines(), version.commit, "now", lineterm=""))
+
+
+@self_healing
+def revert(workspace: Workspace, ref: str, revision: str = "") -> Note:
+    """The version that it replaces stays in history, so this can be undone."""
+    with workspace.store.writing():
+        note = resolve(workspace, ref)
+        if note.path in commit(workspace).held_back:
+            raise UsageError(f"{note.path} has changes that aren't in history", "Run `memvault redact --apply` first.")
+        if note.kind == "session":
+            raise UsageError(f"{note.id} is a session, whose later turns would be lost", "Edit its file by hand.")
+        text = text_at(workspace, _choose(workspace, note, revision))
+        workspace.store.replace(note.path, workspace.store.read(note.path), text.encode())
+        commit_if_possible(workspace, "Revert")
+    return resolve(workspace, note.path)
+
+
+def _choose(workspace: Workspace, note: Note, revision: str) -> Version:
+    current = workspace.store.read(note.path)
+    for version in _versions(workspace, note):
+        if version.commit.startswith(revision[:12]) if revision else _bytes_at(workspace, version) != current:
+            return version
+    cause = f"{note.id} has no version {revision}" if revision else f"{note.id} has no earlier version"
+    raise NotFound(cause, f"`memvault history {note.id}` lists them.")
+
+
+def _versions(workspace: Workspace, note: Note) -> list[Version]:
+    found = _log(workspace, "--follow", "--full-history", "--", note.path)
+    # Git takes a new note that resembles another for a copy of it.
+    own = next((index + 1 for index, version in enumerate(found) if version.action == "created"), len(found))
+    return [_named(version, note) for version in found[:own]]
+
+
+def _named(version: Version, note: Note) -> Version:
+    return Version(version.commit, version.date, version.action, version.path, note.id, note.title)
+
+
+def _bytes_at(workspace: Workspace, version: Version) -> bytes:
+    entry = workspace.repository.tree(version.commit, version.path).get(version.path)
+    return workspace.repository.read(entry.blob) if entry else b""
+
+
+def _log(workspace: Workspace, *arguments: str) -> list[Version]:
+    actions = {"A": "created", "C": "created", "M": "changed", "R": "renamed"}
+    found = []
+    output = workspace.repository.ask("log", _FORMAT, "--name-status", "-z", "--no-show-signature", *arguments)
+    for entry in output.split("\x01")[1:]:
+        header, _, listing = entry.partition("\0")
+        commit_id, date, _ = f"{header} ".split(" ", 2)
+        fields = iter(filter(None, listing.lstrip("\n").split("\0")))
+        for status in fields:
+            path = [next(fields) for _ in range(2 if status[0] in "RC" else 1)][-1]
+            if status[0] in actions and layout.is_note(path):
+                found.append(Version(commit_id[:12], date, actions[status[0]], path))
+    return found

@@ -1,0 +1,185 @@
+"""Saves a memory, an insight, a handoff or a summary. Nothing is dropped or overwritten for being similar."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from memvault import dates
+from memvault.core import hints
+from memvault.core.commit import commit_if_possible
+from memvault.core.memory import relations, wording, writing
+from memvault.core.memory.cards import DEFAULT_IMPORTANCE, Card, Deck
+from memvault.core.memory.writing import Meta
+from memvault.core.notes import resolve
+from memvault.core.projects import full_project
+from memvault.core.recovery import self_healing
+from memvault.core.workspace import Workspace
+from memvault.errors import NotFound, UsageError
+from memvault.files import decode
+from memvault.model import MEMORY_KINDS, Note
+from memvault.vault import frontmatter
+
+SAVED_KINDS = (*MEMORY_KINDS, "insight", "handoff", "summary")
+
+
+@dataclass(frozen=True)
+class Draft:
+    text: str
+    kind: str = "fact"
+    project: str = ""  # empty for global
+    title: str = ""  # an insight's topic
+    tags: Sequence[str] = ()
+    importance: int | None = None
+    pinned: bool = False
+    expires: str = ""
+    session: str = ""
+    supersedes: Sequence[str] = ()
+    decisions: Sequence[str] = ()
+    files: Sequence[str] = ()
+    extra: Meta = field(default_factory=dict)
+
+
+@dataclass
+class Saved:
+    note: Note
+    outcome: str = "saved"  # or `unchanged`, `extended`, `updated`
+    similar: list[Card] = field(default_factory=list)
+    replaced: list[Card] = field(default_factory=list)  # by a guess, so still in force
+
+    def notices(self) -> list[str]:
+        lines = [f"This may replace {card.id}: {card.note.title}" for card in self.replaced]
+        lines += [f"Similar to {card.id}: {card.note.title}" for card in self.similar if card not in self.replaced]
+        return lines[:5]
+
+
+@self_healing
+def save(workspace: Workspace, draft: Draft) -> Saved:
+    if draft.kind not in SAVED_KINDS:
+        raise UsageError(f"can't save the kind {draft.kind!r}", f"Use one of: {', '.join(SAVED_KINDS)}.")
+    if draft.importance is not None and not 1 <= draft.importance <= 5:
+        raise UsageError(f"importance can't be {draft.importance}", "Use 1 (least) to 5 (most).")
+    text = writing.clean(workspace, draft.text)
+    with workspace.store.writing():
+        workspace.catalog.refresh()
+        saver = _summary if draft.kind == "summary" else _note
+        saved = saver(workspace, draft, text, Deck(workspace))
+        commit_if_possible(workspace, f"Save a {draft.kind}".replace("a i", "an i"))
+    if saved.note.kind in MEMORY_KINDS and saved.outcome == "saved":
+        _compare(workspace, saved)
+    return saved
+
+
+def _note(workspace: Workspace, draft: Draft, text: str, deck: Deck) -> Saved:
+    project = full_project(workspace, draft.project)
+    olds = [_replaceable(workspace, ref).id for ref in draft.supersedes]
+    tags = writing.clean_tags([*draft.tags, *writing.session_tags(os.environ.get("MEMVAULT_TAGS", ""))])
+    peers = [card for card in deck.current if card.note.project == project and card.id not in olds]
+    if draft.kind == "handoff":
+        peers = [card for card in peers if card.note.kind == "handoff"][-1:]
+    else:
+        guessed = relations.guesses(deck.current)  # saying an overturned thing again is news
+        peers = [
+            card
+            for card in peers
+            if card.id not in guessed
+            and (card.is_memory if draft.kind in MEMORY_KINDS else card.note.kind == draft.kind)
+        ]
+    same = next((card for card in peers if wording.is_identical(card.text, text)), None)
+    topic = next(
+        (
+            card
+            for card in peers
+            if draft.kind == "insight" and card.note.title.casefold() == draft.title.strip().casefold()
+        ),
+        None,
+    )
+    if existing := same or topic:
+        is_news = not same and f"\n\n{text}\n\n" not in f"\n\n{existing.text}\n\n"
+        changes = writing.extended(workspace, existing.note, "supersedes", olds)
+        changes |= writing.extended(workspace, existing.note, "tags", tags) if is_news else {}
+        changes |= {"pinned": True} if draft.pinned and not existing.is_pinned else {}
+        if not changes and not is_news:
+            return Saved(existing.note, "unchanged")
+        note = writing.change(workspace, existing.note, changes, appended=text if is_news else "")
+        return Saved(note, "extended" if is_news else "updated")
+    meta: Meta = {
+        "tags": tags or None,
+        "importance": draft.importance or (DEFAULT_IMPORTANCE if draft.kind in MEMORY_KINDS else None),
+        "pinned": draft.pinned or None,
+        "expires": expiry(draft.expires) if draft.expires else None,
+        "supersedes": olds or None,
+        "machine": workspace.machine_name if draft.kind == "handoff" else None,
+        **writing.from_session(workspace, _session_id(workspace, draft.session)),
+    }
+    return Saved(writing.create(workspace, draft.kind, project, text, meta | draft.extra, draft.title))
+
+
+def _summary(workspace: Workspace, draft: Draft, text: str, deck: Deck) -> Saved:
+    """A session has one summary. An earlier one stays in git's history."""
+    ref = draft.session or hints.running_session(workspace)
+    if not ref:
+        raise UsageError("a summary needs its session", "Give the session's id.")
+    session = resolve(workspace, ref)
+    if session.kind != "session":
+        raise UsageError(f"{ref} is a {session.kind}, not a session")
+    if draft.decisions:
+        text += "\n\n## Decisions\n" + "\n".join(f"- {writing.clean(workspace, each)}" for each in draft.decisions)
+    parts = [
+        frontmatter.parse(decode(workspace.store.read(path) or b""))
+        for path in workspace.catalog.parts(session.id).values()
+    ]
+    meta: Meta = {
+        "tags": writing.clean_tags([*draft.tags, *writing.session_tags(os.environ.get("MEMVAULT_TAGS", ""))]) or None,
+        "files": list(draft.files or session.files) or None,
+        "turns": max((int(turns) for part in parts if (turns := part.text("turns")).isdecimal()), default=0),
+        "by": None,
+        **writing.from_session(workspace, session.session_id),
+        "parent_id": session.id,
+    } | draft.extra
+    for card in reversed(deck.cards):
+        if card.note.kind == "summary" and card.note.parent_id == session.id:
+            if wording.is_identical(card.text, text) and card.value("turns") == str(meta["turns"]):
+                return Saved(card.note, "unchanged")
+            meta |= {
+                "tags": writing.clean_tags([*card.note.tags, *draft.tags]) or None,
+                "title": draft.title or card.note.title,
+            }
+            return Saved(writing.change(workspace, card.note, meta, text), "updated")
+    return Saved(writing.create(workspace, "summary", session.project, text, meta, draft.title or session.title))
+
+
+def expiry(typed: str) -> datetime:
+    """`30d` counts forward; a day or a month lasts until its end."""
+    first, last = dates.parse_span(typed.lower().removeprefix("in "))
+    is_duration = first == last and dates.parse_time(typed) is None
+    return dates.now() + (dates.now() - last) if is_duration else last
+
+
+def _replaceable(workspace: Workspace, ref: str) -> Note:
+    note = resolve(workspace, ref)
+    if note.kind == "session":
+        raise UsageError(f"{ref} is a session, which can't be superseded", "Name a memory or another note.")
+    return note
+
+
+def _session_id(workspace: Workspace, ref: str) -> str:
+    try:
+        return (resolve(workspace, ref).session_id or ref) if ref else hints.running_session(workspace)
+    except NotFound:
+        return ref  # not captured yet
+
+
+def _compare(workspace: Workspace, saved: Saved) -> None:
+    deck = Deck(workspace)
+    if card := deck.by_id.get(saved.note.id):
+        others = (other for other in deck.current if other.is_memory and other.id != card.id)
+        threshold = workspace.config.similarity_threshold
+        saved.similar = [
+            other
+            for other in others
+            if relations.share_a_scope(card, other) and wording.similarity(card.text, other.text) >= threshold
+        ]
+        saved.replaced = [
+            guess.older for guess in relations.guesses(deck.current).values() if guess.newer.id == card.id
+        ]

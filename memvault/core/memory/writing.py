@@ -1,0 +1,90 @@
+"""How every short note is made and changed. Use under the write lock."""
+
+import re
+import secrets
+from collections.abc import Iterable
+
+from memvault import dates
+from memvault.core.memory.cards import own_words
+from memvault.core.workspace import Workspace
+from memvault.errors import Unparsable, UsageError
+from memvault.files import Editable, decode
+from memvault.flatyaml import Value
+from memvault.model import Note
+from memvault.text import one_line, printable
+from memvault.vault import frontmatter, layout, titles
+from memvault.vault.escaping import escape_prose
+
+MAX_TEXT = 1_000_000
+Meta = dict[str, Value | None]
+
+
+def clean(workspace: Workspace, text: str) -> str:
+    if len(text) > MAX_TEXT:
+        raise UsageError(f"the text has more than {MAX_TEXT:,} characters", "Save it in several parts.")
+    if not (cleaned := workspace.redactor.redact(printable(text)).strip()):
+        raise UsageError("there is no text to save")
+    return cleaned
+
+
+def clean_tags(tags: Iterable[str]) -> list[str]:
+    """As Obsidian takes them: no spaces or signs, and not digits alone."""
+    names = (
+        re.sub(r"[^\w/-]+", "-", name.lower().replace(":", "/")).strip("-/") for tag in tags for name in tag.split(",")
+    )
+    return list(dict.fromkeys(f"n{name}" if name.isdecimal() else name for name in names if name))
+
+
+def session_tags(variable: str) -> list[str]:
+    """From `MEMVAULT_TAGS`, which separates them by commas or spaces."""
+    return clean_tags(variable.split())
+
+
+def from_session(workspace: Workspace, session_id: str) -> Meta:
+    """The link works once the session is captured; the id is enough until then."""
+    for note in workspace.catalog.notes("session_id = ? AND kind = 'session'", session_id) if session_id else ():
+        return {"session": layout.link_to(note.path, note.title), "session_id": session_id}
+    return {"session_id": session_id or None}
+
+
+def create(
+    workspace: Workspace, kind: str, project: str, text: str, meta: Meta, title: str = "", tail: str = ""
+) -> Note:
+    """`text` is clean already. `tail` is markdown of memvault's own, and goes after it."""
+    note_id, now = str(meta.get("id") or secrets.token_hex(6)), dates.now()
+    title = one_line(clean(workspace, title), 200) if title.strip() else titles.from_prompt(text)
+    project = clean(workspace, project) if project.strip() else ""
+    path = layout.note_path(kind, project, title, note_id)
+    if workspace.redactor.find(path):
+        path = layout.note_path(kind, project, "", note_id)
+    order = len(workspace.catalog.notes("created = ? AND kind != 'session'", int(now.timestamp())))
+    head: Meta = {"id": note_id, "kind": kind, "title": title, "project": project or None, "created": now}
+    workspace.store.create(path, head | meta | {"order": order or None}, f"\n{escape_prose(text)}\n{tail}")
+    return _landed(workspace, path)
+
+
+def change(workspace: Workspace, note: Note, changes: Meta, text: str | None = None, appended: str = "") -> Note:
+    """Other keys and comments stay. A title that was made from the old text follows the new."""
+    old = workspace.store.read(note.path) or b""
+    document = frontmatter.parse(decode(old))
+    if document.problem:
+        raise Unparsable(f"{note.path}: {document.problem}", "Correct its frontmatter; the file was not changed.")
+    if text is not None and document.text("title") == titles.from_prompt(own_words(document.body)):
+        changes = {"title": titles.from_prompt(text), **changes}
+    if text is not None or appended:
+        changes = changes | {"updated": dates.now()}
+    body = None if text is None else f"\n{escape_prose(text)}\n"
+    workspace.store.revise(note.path, old, changes, appended and f"\n{escape_prose(appended)}\n", body)
+    return _landed(workspace, note.path)
+
+
+def extended(workspace: Workspace, note: Note, key: str, items: Iterable[str]) -> Meta:
+    """The change that adds to one of a note's lists."""
+    held = frontmatter.parse(Editable(workspace.store.read(note.path) or b"").text).items(key)
+    return {key: merged} if (merged := list(dict.fromkeys([*held, *items]))) != held else {}
+
+
+def _landed(workspace: Workspace, path: str) -> Note:
+    workspace.store.apply()
+    workspace.catalog.update([path])
+    return workspace.catalog.notes_at(path)[0]

@@ -1,0 +1,126 @@
+"""Asks a language model, through the user's `claude` command or the Anthropic API. Off unless the user turns it on."""
+
+import contextlib
+import json
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+from typing import Any
+
+from memvault import dates, health
+from memvault.core.workspace import Workspace
+from memvault.errors import MemvaultError
+from memvault.files import read_if_present, write_atomic
+from memvault.locks import locked
+from memvault.text import one_line
+
+_ATTEMPTS = 2
+_DEFAULT_MODEL = {"claude": "haiku", "anthropic": "claude-haiku-4-5"}
+
+
+class ModelFailed(MemvaultError):
+    """The model gave no usable answer."""
+
+
+class CapReached(ModelFailed):
+    pass
+
+
+def require_enabled(workspace: Workspace) -> None:
+    if workspace.config.summarizer == "off":
+        remedy = "To send redacted notes to a model: `memvault config set summarizer claude` (or `anthropic`)."
+        raise MemvaultError("the summarizer is off", remedy)
+
+
+def ask(workspace: Workspace, instructions: str, text: str, key: str) -> dict[str, Any]:
+    """The JSON object that the model answers with, which has text under `key`. Only redacted text is sent."""
+    require_enabled(workspace)
+    config, redacted = workspace.config, workspace.redactor.redact(text)
+    call = _through_cli if config.summarizer == "claude" else _through_api
+    failure = ""
+    for _ in range(_ATTEMPTS):
+        try:
+            _count_call(workspace)
+            answer = _object_in(
+                call(
+                    config.summarizer_model or _DEFAULT_MODEL[config.summarizer],
+                    instructions,
+                    redacted,
+                    config.summarizer_timeout,
+                ),
+                key,
+            )
+        except CapReached:
+            if not failure:
+                raise
+            break
+        except ModelFailed as error:
+            failure = workspace.redactor.redact(str(error))
+        else:
+            health.record(str(workspace.home), str(workspace.root), "summaries")
+            return answer
+    health.record(str(workspace.home), str(workspace.root), "summaries", failure)
+    raise ModelFailed(failure)
+
+
+def _count_call(workspace: Workspace) -> None:
+    file, today, cap = workspace.home / "model-calls", f"{dates.now():%Y-%m-%d}", workspace.config.summarizer_daily_cap
+    with locked(workspace.home / "model-calls.lock", "counting"):
+        day, _, number = (read_if_present(file) or b"").decode(errors="replace").partition(" ")
+        used = int(number) if day == today and number.isdecimal() else 0
+        if used >= cap:
+            raise CapReached(f"today's {cap} calls of the model are used up", "Wait, or raise `summarizer_daily_cap`.")
+        write_atomic(file, f"{today} {used + 1}".encode())
+
+
+def _object_in(answer: str, key: str) -> dict[str, Any]:
+    with contextlib.suppress(ValueError, RecursionError):
+        found = json.JSONDecoder(strict=False).raw_decode(answer[answer.index("{") :])[0]
+        if isinstance(found.get(key), str) and found[key].strip():
+            return dict(found)
+    raise ModelFailed("the model's answer wasn't the JSON that was asked for")
+
+
+def _through_cli(model: str, instructions: str, text: str, timeout: int) -> str:
+    program = shutil.which(
+        "claude", path=os.pathsep.join([os.environ.get("PATH", ""), os.path.expanduser("~/.local/bin")])
+    )
+    if not program:
+        raise ModelFailed("the `claude` command isn't on the PATH")
+    # No tools, servers or hooks, and no transcript: the summarizer must not act, or be summarized in its turn.
+    command = [program, "-p", "--model", model, "--system-prompt", instructions, "--tools", "", "--strict-mcp-config"]
+    command += ["--no-session-persistence", "--disable-slash-commands", "--settings", '{"disableAllHooks": true}']
+    environment = {
+        name: value for name, value in os.environ.items() if name not in ("CLAUDECODE", "CLAUDE_CODE_SESSION_ID")
+    }
+    environment |= {"MEMVAULT_INTERNAL": "1", "CLAUDE_CODE_MAX_RETRIES": "0"}
+    with tempfile.TemporaryDirectory() as folder:
+        pipes: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        process = subprocess.Popen(command, cwd=folder, env=environment, start_new_session=True, **pipes)
+        try:
+            output, errors = process.communicate(text.encode(), timeout)
+        except subprocess.TimeoutExpired:
+            raise ModelFailed(f"claude didn't answer within {timeout} s") from None
+        finally:
+            if process.poll() is None:
+                os.killpg(process.pid, signal.SIGKILL)
+                process.wait()
+    if process.returncode:
+        raise ModelFailed(f"claude failed: {one_line((errors + output).decode(errors='replace'), 200)}")
+    return bytes(output).decode(errors="replace")
+
+
+def _through_api(model: str, instructions: str, text: str, timeout: int) -> str:
+    try:
+        import anthropic
+    except ImportError:
+        raise ModelFailed("the Anthropic SDK isn't installed; run ./install.sh --anthropic") from None
+    try:
+        with anthropic.Anthropic(timeout=timeout, max_retries=0) as client:
+            messages: Any = [{"role": "user", "content": text}]
+            reply = client.messages.create(model=model, max_tokens=2000, system=instructions, messages=messages)
+    except (anthropic.AnthropicError, TypeError) as error:  # with no key, the SDK raises TypeError
+        raise ModelFailed(f"the Anthropic API failed: {one_line(str(error), 200)}") from None
+    return "".join(block.text for block in reply.content if block.type == "text")

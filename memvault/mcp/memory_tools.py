@@ -1,0 +1,117 @@
+"""The tools that carry memory over: context, save, revise and forget."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Annotated, Literal
+
+from mcp.server.mcpserver import MCPServer
+from mcp.types import ToolAnnotations
+from pydantic import Field
+
+from memvault.core import forget as forgetting
+from memvault.core import review as reviewing
+from memvault.core import usage
+from memvault.core.briefing.context import fresh
+from memvault.core.memory import curating, saving
+from memvault.core.projects import current_project
+from memvault.core.workspace import Workspace
+from memvault.errors import UsageError
+from memvault.model import MEMORY_KINDS
+
+READ_ONLY = ToolAnnotations(read_only_hint=True, destructive_hint=False, open_world_hint=False)
+_ADDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
+_CHANGES = ToolAnnotations(read_only_hint=False, destructive_hint=True, open_world_hint=False)
+_MAX_IDS = 20
+
+Ids = list[str] | str
+
+
+def listed(ids: Ids | None) -> list[str]:
+    found = [ids] if isinstance(ids, str) else ids or []
+    if len(found) > _MAX_IDS:
+        raise UsageError(f"give at most {_MAX_IDS} at once")
+    return [each for each in found if each]
+
+
+def required(ids: Ids) -> list[str]:
+    if not (found := listed(ids)):
+        raise UsageError(f"give between 1 and {_MAX_IDS} ids")
+    return found
+
+
+def add(
+    server: MCPServer, opened: Callable[[], AbstractContextManager[Workspace]], changed: Callable[[], None]
+) -> None:
+    @server.tool(annotations=READ_ONLY, structured_output=False)
+    def context(project: str = "", max_tokens: int | None = None) -> str:
+        """Pins, where work stopped and the best memories: what a session starts with."""
+        with opened() as workspace:
+            text = fresh(workspace, project or current_project(), max_tokens).text or "Nothing is remembered yet."
+            usage.record(workspace, "context", text)
+            return text
+
+    @server.tool(annotations=_ADDS, structured_output=False)
+    def save(
+        text: str,
+        kind: Annotated[str, Field(description=", ".join([*MEMORY_KINDS, "insight", "handoff", "summary"]))],
+        title: Annotated[str, Field(description="An insight adds to the topic of this title")] = "",
+        project: Annotated[str, Field(description="Default: current. Or global")] = "",
+        tags: list[str] | None = None,
+        importance: Annotated[int | None, Field(description="1-5")] = None,
+        session: str = "",
+        supersedes: Ids | None = None,
+        decisions: Annotated[list[str] | None, Field(description="For a summary")] = None,
+        files: list[str] | None = None,
+    ) -> str:
+        """Save what later sessions should know: one lasting point, a handoff, or a session's summary."""
+        with opened() as workspace:
+            scope = "" if project.lower() == "global" else project or current_project()
+            draft = saving.Draft(
+                text,
+                kind,
+                scope,
+                title,
+                tags or (),
+                importance,
+                session=session,
+                supersedes=listed(supersedes),
+                decisions=decisions or (),
+                files=files or (),
+            )
+            saved = saving.save(workspace, draft)
+        changed()
+        outcome = "Already saved as" if saved.outcome == "unchanged" else saved.outcome.capitalize()
+        hint = ["Both are kept. To replace it, save again with supersedes."] if saved.notices() else []
+        return "\n".join([f"{outcome} {saved.note.id}.", *saved.notices(), *hint])
+
+    @server.tool(annotations=_CHANGES, structured_output=False)
+    def revise(
+        ids: Ids,
+        text: str | None = None,
+        kind: str | None = None,
+        tags: list[str] | None = None,
+        pinned: bool | None = None,
+        review: Literal["dismiss"] | None = None,
+    ) -> str:
+        """Edit, retag or pin notes, or dismiss their duplicate flags. Only a person can approve a proposal."""
+        with opened() as workspace:
+            refs, revision = required(ids), curating.Revision(text=text, kind=kind, tags=tags, pinned=pinned)
+            lines = []
+            if revision != curating.Revision() or not review:
+                lines += [f"Revised {note.id}." for note in curating.revise(workspace, refs, revision)]
+            if review:
+                flags = reviewing.flags_on(workspace, refs)
+                reviewing.settle(workspace, flags, "dismiss")
+                lines.append(f"Dismissed {len(flags)} flags.")
+        changed()
+        return "\n".join(lines)
+
+    @server.tool(annotations=_CHANGES, structured_output=False)
+    def forget(ids: Ids) -> str:
+        """Remove notes on every machine, when the user asks."""
+        with opened() as workspace:
+            found = forgetting.plan(workspace, required(ids))
+            forgetting.forget(workspace, found.notes)
+        changed()
+        gone = ", ".join(note.id for note in found.notes + found.dependants)
+        return f"Forgot {gone}. Git history still holds the text; the user's `memvault purge` removes a secret from it."
