@@ -50,13 +50,14 @@ class Retrieval:
 
     def run(self, use_words: bool, closeness: Floats | None, reranker: Reranker | None, limit: int) -> list[Found]:
         match = self._match(use_words, closeness, limit)
-        scores = match.turns * ranking.priors(self._query, self._index, self._scope)
+        priors = ranking.priors(self._query, self._index, self._scope)
+        scores = match.turns * priors
         turns = np.flatnonzero(self._timeline.any(match.found))
         if len(turns) > _POOL + limit:
             turns = turns[scores[turns] >= np.partition(scores[turns], -_POOL - limit)[-_POOL - limit]]
         hits = self._distinct(self._spread(turns, scores), scores, match, max(limit, _RERANKED, _DECISIONS))
         if reranker and hits:
-            hits = self._reranked(hits, reranker)
+            hits = self._reranked(hits, reranker, priors)
         if self._query.asks_for_a_decision and hits:
             hits = self._latest_decision_first(hits, match)
         return hits[:limit]
@@ -128,11 +129,12 @@ class Retrieval:
                 break
         return hits
 
-    def _reranked(self, hits: list[Found], reranker: Reranker) -> list[Found]:
-        """The reranker's opinion is added, so dates, projects and sessions still count."""
+    def _reranked(self, hits: list[Found], reranker: Reranker, priors: Floats) -> list[Found]:
+        """The reranker's opinion is added to the match, so dates, projects and sessions still count."""
         head = hits[:_RERANKED]
         logits = reranker.score(self._query.text, [self._with_context(hit) for hit in head])
         gains = (logits - logits.min()) * _RERANKER_WEIGHT * head[0].score
+        gains *= priors[[hit.turn for hit in head]] / priors[head[0].turn]
         head = [replace(hit, score=hit.score + float(gain)) for hit, gain in zip(head, gains, strict=True)]
         return sorted(head, key=lambda hit: -round(hit.score, 4)) + hits[_RERANKED:]
 
