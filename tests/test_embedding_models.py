@@ -90,9 +90,9 @@ def test_a_model_in_a_local_folder(with_extra, notes):
 
 
 def test_deep_search_puts_the_answer_above_a_text_that_only_shares_its_words(with_extra, machine):
-    machine.write("a.md", "Who wrote the billing service, and who wrote its tests, is a thing to ask about.")
-    machine.write("b.md", "Priya Raman is the author of the billing service.")
-    query = "who wrote the billing service"
+    machine.write("a.md", "The importer uses workers.")
+    machine.write("b.md", "The importer runs with twelve workers, and uses one queue.")
+    query = "how many workers does the importer use"
     assert machine.hits(query, mode="hybrid")[0]["path"] == "a.md"
     answer = machine.json("search", query, "--mode", "deep")
     assert (answer["mode"], answer["hits"][0]["path"]) == ("deep", "b.md")
