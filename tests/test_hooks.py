@@ -54,7 +54,7 @@ def test_the_end_hook_captures_pushes_and_indexes(pair, remote):
     assert fire(laptop, "end", payload_of(transcript)) == ""
     laptop.wait_for_worker()
     assert git(remote, "grep", "-l", "heron", "HEAD")
-    assert fire(desktop, "start") == ""
+    fire(desktop, "start")
     desktop.wait_for_worker()
     status = desktop.json("status")
     assert (status["notes"], status["passages"], status["unindexed"]) == ({"session": 1}, 2, 0)
@@ -125,12 +125,15 @@ def test_the_worker_is_detached_at_low_priority_and_its_death_loses_nothing(mach
     assert machine.turns(transcript) == [("user", "Survives")]
 
 
-def test_the_hook_imports_nothing_heavy(machine):
-    command = [sys.executable, "-X", "importtime", "-m", "memvault", "hook", "session-start", "--host", "claude-code"]
-    imported = subprocess.run(command, env=machine.env, input="{}", capture_output=True, text=True, check=True).stderr
+@pytest.mark.parametrize("event, also", [("session-end", {"yaml", "sqlite3", "subprocess"}), ("session-start", set()), ("prompt", set())])
+def test_a_hook_imports_nothing_heavy(machine, event, also):
+    machine.capture("Something to tell")
+    command = [sys.executable, "-X", "importtime", "-m", "memvault", "hook", event, "--host", "claude-code"]
+    payload = json.dumps({"session_id": "s", "cwd": "/home/dev/shop", "prompt": "Something"})
+    imported = subprocess.run(command, env=machine.env, input=payload, capture_output=True, text=True, check=True).stderr
     names = {line.split("|")[-1].strip() for line in imported.splitlines()}
     assert "memvault.hook" in names
-    assert not names & {"click", "yaml", "git", "numpy", "whoosh", "mcp", "sqlite3", "subprocess"}
+    assert not names & {"click", "git", "numpy", "whoosh", "mcp", *also}
 
 
 def test_a_background_failure_is_shown_by_status_and_to_the_next_session(pair, remote):
@@ -148,7 +151,7 @@ def test_a_background_failure_is_shown_by_status_and_to_the_next_session(pair, r
     fire(laptop, "end")
     laptop.wait_for_worker()
     assert git(remote, "grep", "-l", "Written offline", "HEAD")
-    assert fire(laptop, "start") == ""
+    assert "failed" not in fire(laptop, "start")
 
 
 def test_a_broken_config_or_a_missing_vault_never_fails_the_hook(machine):

@@ -9,10 +9,11 @@ import pytest
 from conftest import CLIENT, need
 
 from support import scripted_model
-from support.machine import git
+from support.machine import MEMVAULT, git
 
 pytestmark = pytest.mark.client
 
+SESSION = "22222222-2222-4222-8222-222222222222"
 UNSHARE = ["unshare", "--net"] if os.geteuid() == 0 else ["unshare", "--net", "--map-root-user"]
 ISOLATED = [*UNSHARE, "sh", "-c", 'PATH=$PATH:/usr/sbin:/sbin ip link set lo up && exec "$@"', "sh"]
 
@@ -34,9 +35,13 @@ def set_up(machine, remote, clone_url):
 
 
 def converse(machine, prompt):
+    return with_scripted_model(machine, CLIENT, "-p", prompt)
+
+
+def with_scripted_model(machine, *command):
     log = machine.home / "requests.json"
     done = subprocess.run(
-        [*ISOLATED, sys.executable, "-P", scripted_model.__file__, CLIENT, prompt, log],
+        [*ISOLATED, sys.executable, "-P", scripted_model.__file__, log, *command],
         cwd=machine.home / "shop",
         env=machine.env | {"TERM": "xterm-256color", "SHELL": "/bin/bash"},
         capture_output=True,
@@ -64,3 +69,33 @@ def test_a_session_on_one_machine_is_found_by_the_agent_on_another(new_machine, 
 
     assert [note["project"] for note in desktop.notes()] == ["github.com/acme/shop"] * 2
     assert desktop.text().count("tide tables.") == 1, "what search returned must not be captured again"
+
+
+def test_a_pin_and_unfinished_work_reach_the_model_on_the_other_machine(new_machine, remote):
+    laptop, desktop = new_machine("laptop"), new_machine("desktop")
+    for machine in (laptop, desktop):
+        set_up(machine, remote, "git@github.com:acme/shop.git")
+    laptop.run("remember", "Never touch the ledger table", "--pin", "--global")
+    converse(laptop, "Move the prices to integer cents, starting with the cart.")
+
+    # Nobody syncs. What the start hook's pull brings too late for the first prompt comes with the next.
+    first = with_scripted_model(desktop, CLIENT, "-p", "Good morning", "--session-id", SESSION)
+    second = with_scripted_model(desktop, CLIENT, "-p", "Carry on", "--resume", SESSION)
+    seen = json.dumps([first, second])
+    assert "Never touch the ledger table" in seen and "Goal: Move the prices to integer cents" in seen
+    assert desktop.text().count("Goal:") == 0, "what a hook injected must not be captured"
+
+
+def test_the_summarizer_runs_the_client_once_with_no_tools_and_is_not_captured(new_machine, remote):
+    machine = new_machine("laptop")
+    set_up(machine, remote, "git@github.com:acme/shop.git")
+    machine.capture("Finance wants every price in whole cents", "Converted.")
+    (machine.home / ".local" / "bin").mkdir(parents=True)
+    machine.env["PATH"] = f"{machine.home}/.local/bin:{machine.env['PATH']}"
+    (machine.home / ".local" / "bin" / "claude").symlink_to(CLIENT)
+    machine.run("config", "set", "summarizer", "claude")
+    (request,) = with_scripted_model(machine, *MEMVAULT, "summarize")
+    assert not request.get("tools") and "whole cents" in json.dumps(request["messages"])
+    assert not (machine.state / "worker.lock").exists(), "no hook and no server of ours ran"
+    machine.run("scan")
+    assert sorted(note["kind"] for note in machine.notes()) == ["handoff", "session", "summary"]

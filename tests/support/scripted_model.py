@@ -1,6 +1,6 @@
-"""A loopback stand-in for the Anthropic API, and one run of the real client against it.
+"""A loopback stand-in for the Anthropic API, and one run of a command against it.
 
-Run as `python scripted_model.py CLIENT PROMPT LOG`, in the isolated environment that the client should get.
+Run as `python scripted_model.py LOG COMMAND...`, in the isolated environment that the client should get.
 A prompt that starts with "recall: " is answered with a call of memvault's search; any other is acknowledged.
 """
 
@@ -9,10 +9,26 @@ import subprocess
 import sys
 import threading
 import uuid
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from os import environ
 
 ANSWER = "Noted, the rollout waits for the lighthouse review."
+SUMMARY = {
+    "title": "Prices in cents",
+    "summary": "Prices became integers, which ends the rounding drift.",
+    "tags": ["money"],
+    "decisions": ["Keep integers everywhere"],
+    "handoff": "Backfill the old orders next.",
+    "text": "In short: no tabs, and weekly releases.",
+    "memories": [
+        {"kind": "decision", "text": "Prices are stored in whole cents", "quote": "every price in whole cents"},
+        {"kind": "fact", "text": "Finance prefers dollars", "quote": "words that nobody said"},
+        {"kind": "fact", "text": "The migration is currently half done", "quote": "every price in whole cents"},
+        {"kind": "fact", "text": "The total is defined in cart.py", "quote": "every price in whole cents"},
+        "not even an object",
+    ],
+}
 
 
 def blocks_of(request):
@@ -23,6 +39,8 @@ def blocks_of(request):
 
 def reply_to(request):
     blocks = list(blocks_of(request))
+    if "Answer with one JSON object" in json.dumps(request.get("system")):
+        return {"type": "text", "text": ""}, {"type": "text_delta", "text": f"```json\n{json.dumps(SUMMARY)}\n```"}, "end_turn"
     asked = [block["text"] for block in blocks if block.get("text", "").startswith("recall: ")]
     if asked and not any(block["type"] == "tool_result" for block in blocks):
         block = {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": "mcp__memvault__search", "input": {}}
@@ -42,6 +60,20 @@ class Handler(BaseHTTPRequestHandler):
             "stop_reason": None,
             "usage": {"input_tokens": 9, "output_tokens": 1},
         }
+        if self.server.behaviour == "silence":
+            self.server.released.wait(10)
+        elif self.server.behaviour == "error":
+            self.send_error(500)
+        elif request.get("stream"):
+            self.stream(message, block, delta, stop)
+        else:
+            text = "I'd rather not." if self.server.behaviour == "nonsense" else delta["text"]
+            self.send_response(200)
+            self.send_header("content-type", "application/json")
+            self.end_headers()
+            self.wfile.write(json.dumps(message | {"content": [block | {"text": text}], "stop_reason": stop}).encode())
+
+    def stream(self, message, block, delta, stop):
         self.send_response(200)
         self.send_header("content-type", "text/event-stream")
         self.end_headers()
@@ -59,18 +91,25 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
-def main(client, prompt, log):
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    server.requests = []
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    environment = dict(environ) | {
-        "ANTHROPIC_BASE_URL": f"http://127.0.0.1:{server.server_port}",
-        "ANTHROPIC_API_KEY": "made-up-for-the-test",
-        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
-        "CLAUDE_CODE_MAX_RETRIES": "0",
-        "DISABLE_AUTOUPDATER": "1",
-    }
-    done = subprocess.run([client, "-p", prompt], env=environment, stdin=subprocess.DEVNULL, timeout=120)
+@contextmanager
+def serving():
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.requests, server.behaviour = [], "answer"
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def main(log, *command):
+    with serving() as server:
+        environment = dict(environ) | {
+            "ANTHROPIC_BASE_URL": f"http://127.0.0.1:{server.server_port}",
+            "ANTHROPIC_API_KEY": "made-up-for-the-test",
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "CLAUDE_CODE_MAX_RETRIES": "0",
+            "DISABLE_AUTOUPDATER": "1",
+        }
+        done = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, timeout=120)
     with open(log, "w") as file:
         json.dump(server.requests, file)
     return done.returncode

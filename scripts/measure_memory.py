@@ -1,0 +1,54 @@
+"""Measures the guess that one memory replaces another, and how often the prompt hook speaks.
+
+    .venv/bin/python scripts/measure_memory.py [FOLDER OF CLAUDE CODE TRANSCRIPTS]
+
+With a folder, it saves 100 made-up memories as global ones in a throwaway vault, and puts every prompt in those
+transcripts to the prompt hook, session by session.
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from memvault.core import capture, setup
+from memvault.core.briefing.telling import at_prompt
+from memvault.core.memory.replacement import replaces
+from memvault.core.memory.saving import Draft, save
+from memvault.core.workspace import Workspace
+from memvault.model import Reading, Speech
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
+
+from support.replacement_pairs import BOTH_TRUE, REPLACED
+
+
+def measure_replacement() -> None:
+    right = [pair for pair in REPLACED if replaces(pair[1], pair[0])]
+    wrong = [pair for pair in BOTH_TRUE if replaces(pair[1], pair[0])]
+    print(f"{len(right)} of {len(right) + len(wrong)} detections are right; {len(right)} of {len(REPLACED)} are found")
+    print(*(f"  wrong: {pair}" for pair in wrong), *(f"  missed: {pair}" for pair in REPLACED if pair not in right), sep="\n")
+
+
+def measure_prompts(folder: Path) -> None:
+    prompts = spoke = 0
+    with tempfile.TemporaryDirectory() as scratch, Workspace(f"{scratch}/vault", f"{scratch}/state") as workspace:
+        setup.create_vault(workspace)
+        for _, newer in REPLACED:
+            save(workspace, Draft(newer))
+        for older, _ in BOTH_TRUE:
+            save(workspace, Draft(older))
+        for path, reader in capture.transcripts([folder]).items():
+            for session in reader.read(path, Reading()):
+                for event in session.events:
+                    if isinstance(event, Speech) and event.role == "user" and not session.parent_session_id:
+                        prompts += 1
+                        if said := at_prompt(workspace, "", session.session_id, event.text):
+                            spoke += 1
+                            print(f"{event.text[:100]!r}\n  {said.splitlines()[1:]}")
+    print(f"The hook spoke at {spoke} of {prompts} prompts ({spoke / max(prompts, 1):.1%})")
+
+
+if __name__ == "__main__":
+    measure_replacement()
+    for argument in sys.argv[1:]:
+        measure_prompts(Path(argument))

@@ -1,0 +1,253 @@
+"""Saving and curating memories."""
+
+import shutil
+
+import pytest
+import yaml
+
+from memvault.core import upkeep
+from memvault.core.memory.replacement import replaces
+from memvault.model import MEMORY_KINDS
+from support.made_up import github_token
+from support.replacement_pairs import BOTH_TRUE, REPLACED
+
+
+def remember(machine, text, *options, **variables):
+    return machine.json("remember", text, *(options if "--global" in options else ("--project", "shop", *options)), **variables)
+
+
+def properties(machine, note):
+    return yaml.safe_load((machine.vault / note["path"]).read_text().split("---\n")[1])
+
+
+def text_of(machine, note):
+    return machine.json("show", note["id"])["text"]
+
+
+def queue(machine, kind=None):
+    return [item for item in machine.json("review")["items"] if kind in (None, item["kind"])]
+
+
+def found(machine, query, *options):
+    return [hit["id"] for hit in machine.hits(query, *options)]
+
+
+def test_a_memory_is_a_committed_note_with_its_properties_and_its_session(machine):
+    transcript = machine.capture("Hello there")
+    options = ["--kind", "warning", "--tag", "Dev Ops", "--importance", "5", "--pin", "--expires", "2099-01-31"]
+    note = remember(machine, "Deploys need the VPN", *options, CLAUDE_CODE_SESSION_ID=transcript.session_id, MEMVAULT_TAGS="q3")
+    assert note["path"].startswith("memories/shop/deploys-need-the-vpn-") and note["session_id"] == transcript.session_id
+    stored = properties(machine, note)
+    assert stored.items() >= {"kind": "warning", "tags": ["dev-ops", "q3"], "importance": 5, "pinned": True}.items()
+    assert stored["session"].startswith(f"[[{machine.file_of(transcript).stem}|") and stored["expires"].year == 2099
+    assert machine.git("status", "--porcelain") == "" and found(machine, "vpn", "--tag", "q3") == [note["id"]]
+
+
+def test_every_kind_and_scope(machine):
+    for kind in MEMORY_KINDS:
+        assert remember(machine, f"A {kind} of note", "--kind", kind, "--global")["project"] is None
+    assert len(machine.notes("--kind", "memory")) == 7
+    assert properties(machine, machine.json("remember", "Pass -x first", "--tool", "pytest"))["tags"] == ["tool/pytest"]
+
+
+@pytest.mark.parametrize("arguments", [[" "], ["x", "--expires", "soon"], ["x", "--global", "--project", "a"], ["x", "--importance", "9"]])
+def test_bad_input_saves_nothing(machine, arguments):
+    machine.run("remember", *arguments, code=2)
+    assert machine.notes() == []
+
+
+def test_a_secret_or_markup_in_a_memory_is_made_harmless(machine):
+    token = github_token()
+    note = remember(machine, f"Use {token} with <iframe>")
+    assert machine.holds(token[4:]) == [] and "<iframe>\n" not in machine.text().split("---")[-1]
+    assert text_of(machine, note) == "Use [REDACTED:github-token] with <iframe>"
+
+
+def test_identical_text_is_a_no_op(machine):
+    first = remember(machine, "Use pnpm here")
+    before = machine.files()
+    assert remember(machine, " Use  pnpm here\n")["id"] == first["id"] and machine.files() == before
+
+
+@pytest.mark.parametrize("older, newer", [("staging uses port 8080", "staging uses port 9090"), ("use pnpm", "never use pnpm")])
+def test_similar_text_is_saved_and_flagged(machine, older, newer):
+    first = remember(machine, older)
+    assert first["id"] in machine.run("remember", newer, "--project", "shop").stderr
+    assert len(machine.notes()) == len(machine.notes("--state", "flagged")) == 2 and len(queue(machine)) == 1
+
+
+def test_the_threshold_is_a_setting_and_a_dismissal_lives_in_the_vault(machine):
+    for port in (8080, 9090):
+        remember(machine, f"staging uses port {port}")
+    machine.run("config", "set", "similarity_threshold", "0.9")
+    assert queue(machine) == []
+    machine.run("config", "set", "similarity_threshold")
+    machine.run("review", "dismiss", queue(machine, "duplicate")[0]["id"])
+    shutil.rmtree(machine.state)
+    assert queue(machine) == [] and len(machine.notes()) == 2
+
+
+def test_saying_an_overturned_thing_again_is_news(machine):
+    first = remember(machine, "use pnpm")
+    remember(machine, "never use pnpm")
+    assert remember(machine, "use pnpm")["id"] != first["id"]
+
+
+def test_an_insight_is_kept_by_topic_and_added_to(machine):
+    notes = [remember(machine, text, "--kind", "insight", "--title", title) for text, title in (("One.", "Caching"), ("Two.", "caching"), ("Two.", "Caching"))]
+    assert len({note["id"] for note in notes}) == 1 and text_of(machine, notes[0]) == "One.\n\nTwo."
+
+
+def test_a_superseded_note_leaves_search_and_context_and_keeps_its_chain(machine):
+    first = remember(machine, "The queue is RabbitMQ", "--kind", "decision", "--pin")
+    untouched = (machine.vault / first["path"]).read_bytes()
+    second = remember(machine, "The queue is SQS", "--kind", "decision", "--supersedes", first["id"])
+    third = remember(machine, "The queue is NATS", "--kind", "decision", "--supersedes", second["id"][:6])
+    assert (machine.vault / first["path"]).read_bytes() == untouched
+    (hit,) = machine.hits("queue")
+    assert hit["id"] == third["id"] and f"replaces {second['id']}" in machine.run("search", "queue").stdout
+    assert {hit["id"]: hit.get("superseded_by") for hit in machine.hits("queue", "--include-history")} == {
+        first["id"]: second["id"], second["id"]: third["id"], third["id"]: None}
+    assert f"{second['id']}, then {third['id']}" in machine.run("show", first["id"]).stdout
+    context = machine.run("context", "--project", "shop").stdout
+    assert "The queue is NATS (replaced: The queue is SQS)" in context and "RabbitMQ" not in context
+
+
+@pytest.mark.parametrize("older, extent", [("We use Redis for sessions.", "probably"), ("We use Redis for sessions. Logs are kept a week.", "partly")])
+def test_a_guessed_replacement_hides_nothing_ranks_lower_and_waits_in_review(machine, older, extent):
+    old = remember(machine, older)
+    new = remember(machine, "We switched from Redis to Postgres for sessions, since every deploy emptied it.")
+    assert found(machine, "use Redis for sessions") == [new["id"], old["id"]]
+    for command in (["search", "redis"], ["context", "--project", "shop"]):
+        assert f"{extent} replaced by {new['id']}" in machine.run(*command).stdout
+    machine.run("review", "approve", queue(machine, "replacement")[0]["id"])
+    assert found(machine, "redis") == [new["id"]] and queue(machine) == []
+
+
+def test_nearly_every_detected_replacement_is_right():
+    right, wrong = (sum(bool(replaces(newer, older)) for older, newer in pairs) for pairs in (REPLACED, BOTH_TRUE))
+    assert (len(REPLACED), len(BOTH_TRUE)) == (50, 50)
+    assert right / (right + wrong) >= 0.95 and right >= 30
+
+
+@pytest.mark.parametrize("verdict, left", [("approve", ["b"]), ("reject", ["a"]), ("dismiss", ["a", "b"])])
+def test_rival_successors_from_two_machines(pair, verdict, left):
+    laptop, desktop = pair
+    old = remember(laptop, "The queue is RabbitMQ")
+    laptop.run("sync")
+    desktop.run("sync")
+    for machine, name, day in ((laptop, "a", 1), (desktop, "b", 2)):
+        machine.write(f"{name}.md", f"---\nid: {name}\nkind: fact\ncreated: 2026-12-0{day}\nsupersedes: \"{old['id']}\"\n---\nqueue {name * 5}\n")
+    for machine in (laptop, desktop, laptop):
+        machine.run("sync")
+    assert [item["notes"] for item in queue(laptop, "rival")] == [["a", "b"]]
+    laptop.run("review", verdict, "--all", "--kind", "rival")
+    assert sorted(found(laptop, "queue")) == left and queue(laptop, "rival") == []
+
+
+def test_merge_joins_notes_and_bulk_approval_merges_a_whole_cluster(machine):
+    notes = [remember(machine, f"staging uses port {port}", "--tag", f"t{port}", *extra) for port, extra in ((1111, ["--pin"]), (2222, []))]
+    merged = machine.json("merge", *(note["id"] for note in notes))
+    assert text_of(machine, merged) == "staging uses port 1111\n\nstaging uses port 2222"
+    assert properties(machine, merged).items() >= {"tags": ["t1111", "t2222"], "pinned": True}.items()
+    for port in (3333, 4444, 5555):
+        remember(machine, f"the admin panel listens on {port}")
+    machine.run("review", "approve", "--all")
+    (joined,) = machine.hits("admin panel")
+    assert all(str(port) in text_of(machine, joined) for port in (3333, 4444, 5555))
+
+
+def test_edit_history_diff_and_revert(machine):
+    note = remember(machine, "Use pnpm 8")
+    machine.edit(note["path"], "kind: fact", "# my comment\nkind: fact").rename(machine.vault / "moved.md")
+    machine.run("edit", note["id"], "Use pnpm 9", "--kind", "preference")
+    assert "# my comment\nkind: preference\ntitle: Use pnpm 9" in machine.files()["moved.md"].decode()
+    versions = machine.json("history", note["id"])["history"]
+    assert [version["action"] for version in versions] == ["changed", "renamed", "created"]
+    assert "\n-Use pnpm 8\n+Use pnpm 9" in machine.run("diff", note["id"]).stdout
+    machine.run("revert", note["id"], versions[-1]["commit"])
+    assert text_of(machine, note) == "Use pnpm 8"
+    machine.run("revert", note["id"])
+    assert text_of(machine, note) == "Use pnpm 9"
+    machine.json("remember", "Elsewhere", "--project", "blog")
+    assert {version["id"] for version in machine.json("history", "--project", "shop")["history"]} == {note["id"]}
+
+
+def test_an_edit_on_one_machine_and_a_pin_on_the_other_merge(pair):
+    laptop, desktop = pair
+    note = remember(laptop, "Use pnpm 8")
+    for machine in pair:
+        machine.run("sync")
+    laptop.run("edit", note["id"], "Use pnpm 9")
+    desktop.run("pin", note["id"])
+    for machine in (laptop, desktop, laptop):
+        machine.run("sync")
+    assert properties(laptop, note)["pinned"] and text_of(laptop, note) == "Use pnpm 9" and queue(laptop) == []
+
+
+def test_a_note_with_broken_frontmatter_is_refused_with_the_reason(machine):
+    file = machine.write("odd.md", "---\nid: odd\ntitle: a: b\n---\nText\n")
+    before = file.read_bytes()
+    assert "invalid YAML" in machine.run("pin", "odd", code=1).stderr and file.read_bytes() == before
+
+
+def test_a_save_succeeds_while_git_is_stuck(machine):
+    (machine.vault / ".git" / "MERGE_HEAD").write_text(machine.git("rev-parse", "HEAD"))
+    note = remember(machine, "Saved all the same")
+    assert found(machine, "saved") == [note["id"]] and "half done" in machine.run("status").stdout
+
+
+def test_an_expired_memory_leaves_search_and_is_stale_until_renewed(machine):
+    note = remember(machine, "The freeze is on", "--expires", "2020-01-01")
+    later = remember(machine, "The trial licence works", "--expires", "30d")
+    assert (found(machine, "freeze"), found(machine, "freeze", "--include-history")) == ([], [note["id"]])
+    assert found(machine, "trial") == [later["id"]] and "freeze" not in machine.run("context", "--project", "shop").stdout
+    machine.run("review", "approve", queue(machine, "stale")[0]["id"])
+    assert found(machine, "freeze") == [note["id"]] and queue(machine) == []
+
+
+def test_prune_is_a_dry_run_unless_confirmed_and_spares_pins(machine):
+    expired = remember(machine, "Gone soon", "--expires", "2020-01-01")
+    pinned = remember(machine, "Kept by its pin", "--expires", "2020-01-01", "--pin")
+    before = machine.files()
+    assert [note["id"] for note in machine.json("prune")["notes"]] == [expired["id"]] and machine.files() == before
+    machine.run("prune", "--yes")
+    assert [note["id"] for note in machine.notes()] == [pinned["id"]]
+
+
+def test_retention_is_off_by_default_and_spares_pins(machine):
+    old, pinned = (machine.capture(name, start="2020-01-01T00:00:00") for name in ("Old session", "Pinned session"))
+    machine.run("pin", pinned.session_id)
+    for days, left in ((None, 2), ("365", 1)):
+        machine.run("config", "set", "retention_days", *filter(None, [days]))
+        with machine.workspace() as workspace:
+            upkeep.run(workspace, set(), lambda: False)
+        assert len(machine.notes()) == left
+    assert machine.notes()[0]["session_id"] == pinned.session_id != old.session_id
+
+
+def test_explicit_wishes_are_proposed_and_wait_for_a_person(machine):
+    prompt = "Thanks. Remember that invoices are numbered per country. Never mind the rest. Always squash merge commits. "
+    prompt += "Remember that the tests are failing right now. Do you always lint first?"
+    transcript = machine.capture(prompt, "Always happy to help.")
+    invoices, squash = queue(machine, "proposal")
+    assert "Always squash merge commits" in squash["description"] and len(queue(machine)) == 2
+    assert "Remember that invoices are numbered per country." in machine.run("review", "show", invoices["id"]).stdout
+    assert machine.hits("invoices", "--kind", "memory", "--include-history") == machine.notes("--kind", "memory") == []
+    assert "[fact" not in machine.run("context", "--project", "shop").stdout
+    assert "review approve" in machine.run("pin", invoices["id"], code=1).stderr
+
+    machine.run("review", "approve", invoices["id"])
+    machine.run("review", "reject", squash["id"])
+    machine.capture("Always squash merge commits.")
+    machine.run("forget", transcript.session_id, "--yes")
+    assert queue(machine) == []
+    assert "] Invoices are numbered per country.\n" in machine.run("context", "--project", "shop").stdout
+
+
+def test_a_proposal_can_be_approved_in_obsidian_and_goes_with_a_forgotten_session(machine):
+    transcript = machine.capture("Always squash merge commits. Never deploy on Fridays.")
+    machine.edit(queue(machine)[0]["path"], "pending: true", "pending: false")
+    assert len(machine.notes("--kind", "memory")) == len(queue(machine)) == 1
+    machine.run("forget", transcript.session_id, "--yes")
+    assert machine.holds("Fridays") == ["git"]
