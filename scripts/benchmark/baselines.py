@@ -1,4 +1,4 @@
-"""Textbook retrieval over the same captured turns, with the same terms and vectors as memvault's own."""
+"""Textbook retrieval with memvault's own passages, terms and vectors. A turn scores as its best passage."""
 
 from collections import Counter, defaultdict
 
@@ -26,17 +26,17 @@ class Baselines:
         ]
         texts = workspace.catalog.texts(corpus.ids)
         self._postings: dict[str, Counter[int]] = defaultdict(Counter)
-        self._lengths = np.zeros(len(timeline))
-        for passage, turn in zip(corpus.ids.tolist(), timeline.of_passage.tolist(), strict=True):
+        self._lengths = np.zeros(len(corpus))
+        for row, passage in enumerate(corpus.ids.tolist()):
             for term in analyzer.terms(texts[passage]):
-                self._postings[term][turn] += 1
-                self._lengths[turn] += 1
+                self._postings[term][row] += 1
+                self._lengths[row] += 1
 
     def bm25(self, question: str) -> list[Place]:
         return [self.places[turn] for turn in _best(self._bm25_scores(question))]
 
     def rank_fusion(self, question: str) -> list[Place]:
-        """Reciprocal rank fusion of BM25 and the cosine of each turn's closest passage."""
+        """Reciprocal rank fusion of BM25 and cosine similarity."""
         vector = self._indexes.meaning(download=False).of_queries([question])[0]
         cosines = np.nan_to_num(self._indexes.vectors.similarities(vector, self._corpus.hash))
         fused = np.zeros(len(self.places))
@@ -45,14 +45,14 @@ class Baselines:
         return [self.places[turn] for turn in _best(fused)]
 
     def _bm25_scores(self, question: str) -> Floats:
-        scores = np.zeros(len(self.places))
+        scores = np.zeros(len(self._corpus))
         damping = _K1 * (1 - _B + _B * self._lengths / self._lengths.mean())
         for term in sorted({term for word in telling_words(question) for term in analyzer.terms_of(word)}):
             if postings := self._postings.get(term):
-                turns, counts = np.array(list(postings.items())).T
-                rarity = np.log(1 + (len(scores) - len(turns) + 0.5) / (len(turns) + 0.5))
-                scores[turns] += rarity * counts * (_K1 + 1) / (counts + damping[turns])
-        return scores
+                rows, counts = np.array(list(postings.items())).T
+                rarity = np.log(1 + (len(scores) - len(rows) + 0.5) / (len(rows) + 0.5))
+                scores[rows] += rarity * counts * (_K1 + 1) / (counts + damping[rows])
+        return self._timeline.best(scores)
 
 
 def _best(scores: Floats) -> Ints:
