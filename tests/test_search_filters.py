@@ -158,3 +158,10 @@ def test_a_forgotten_note_that_comes_back_is_not_found(machine):
     assert len(machine.hits("queue")) == 1
     machine.write("forgotten/0123456789ab.txt", "0123456789ab\n")
     assert machine.hits("queue", "--include-history") == []
+
+
+def test_a_proposal_is_not_found_until_it_is_approved(machine):
+    machine.write("proposal.md", "---\nkind: preference\npending: true\n---\nAlways drain the queue.")
+    assert machine.hits("queue", "--include-history") == []
+    machine.edit("proposal.md", "pending: true\n", "")
+    assert len(machine.hits("queue")) == 1

@@ -9,9 +9,9 @@ import numpy as np
 
 from memvault.core.filters import Filters
 from memvault.core.markers import forgotten_paths
+from memvault.core.memory.cards import Deck
 from memvault.core.projects import matching_projects
 from memvault.core.recovery import self_healing
-from memvault.core.superseding import successors
 from memvault.core.workspace import Workspace, no_progress
 from memvault.errors import ModelUnavailable, UsageError
 from memvault.index import query
@@ -82,9 +82,10 @@ def search(
     corpus, timeline = index.corpus, index.timeline
     if missing := len(index.missing):
         results.notices.append(f"{count(missing, 'passage')} not indexed yet; `memvault index` finishes that.")
-    forgotten = forgotten_paths(workspace)
-    replaced = successors(workspace, forgotten)
-    scope = _scope(index, filters, favoured, forgotten.values(), replaced)
+    deck = Deck(workspace)
+    replaced = deck.successor
+    hidden = [*forgotten_paths(workspace).values(), *(card.id for card in deck.cards if card.is_pending)]
+    scope = _scope(index, filters, favoured, hidden, replaced)
     if filters.project and not matching_projects(filters.project, set(timeline.projects)):
         results.notices.append(f"No project is called {one_line(filters.project, 60)}; `status` lists them.")
     if not scope.admitted.any() or not any(character.isalnum() for character in text):
@@ -106,9 +107,7 @@ def search(
     return results
 
 
-def _scope(
-    index: FullText, filters: Filters, favoured: str, forgotten: Iterable[str], replaced: Iterable[str]
-) -> Scope:
+def _scope(index: FullText, filters: Filters, favoured: str, hidden: Iterable[str], replaced: Iterable[str]) -> Scope:
     """A session passes the filters if any of its files does."""
     corpus, timeline = index.corpus, index.timeline
 
@@ -121,7 +120,7 @@ def _scope(
     if filters.narrows_notes:
         passes[timeline.source_of_note[np.array(filters.admit(corpus.notes), bool)]] = True
     superseded = sources(replaced)
-    passes &= ~sources(forgotten) & (filters.include_history | ~superseded)
+    passes &= ~sources(hidden) & (filters.include_history | ~superseded)
     since, until = (moment.timestamp() for moment in filters.span())
     admitted = passes[timeline.source_of_passage] & (corpus.at >= since) & (corpus.at <= until)
     current = matching_projects(favoured, set(timeline.projects)) if favoured else set()

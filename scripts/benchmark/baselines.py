@@ -24,6 +24,7 @@ class Baselines:
             (corpus.notes[note].session_id, int(number))
             for note, number in zip(timeline.note, timeline.number, strict=True)
         ]
+        self._is_turn = timeline.number > 0  # capture also proposes memories, which search leaves out
         texts = workspace.catalog.texts(corpus.ids)
         self._postings: dict[str, Counter[int]] = defaultdict(Counter)
         self._lengths = np.zeros(len(corpus))
@@ -40,7 +41,7 @@ class Baselines:
         vector = self._indexes.meaning(download=False).of_queries([question])[0]
         cosines = np.nan_to_num(self._indexes.vectors.similarities(vector, self._corpus.hash))
         fused = np.zeros(len(self.places))
-        for turns in (_best(self._bm25_scores(question)), _best(self._timeline.best(cosines))):
+        for turns in (_best(self._bm25_scores(question)), _best(self._timeline.best(cosines) * self._is_turn)):
             fused[turns] += 1 / (_FUSION_CONSTANT + 1 + np.arange(len(turns)))
         return [self.places[turn] for turn in _best(fused)]
 
@@ -52,7 +53,7 @@ class Baselines:
                 rows, counts = np.array(list(postings.items())).T
                 rarity = np.log(1 + (len(scores) - len(rows) + 0.5) / (len(rows) + 0.5))
                 scores[rows] += rarity * counts * (_K1 + 1) / (counts + damping[rows])
-        return self._timeline.best(scores)
+        return self._timeline.best(scores) * self._is_turn
 
 
 def _best(scores: Floats) -> Ints:
