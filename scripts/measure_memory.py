@@ -26,7 +26,11 @@ def measure_replacement() -> None:
     right = [pair for pair in REPLACED if replaces(pair[1], pair[0])]
     wrong = [pair for pair in BOTH_TRUE if replaces(pair[1], pair[0])]
     print(f"{len(right)} of {len(right) + len(wrong)} detections are right; {len(right)} of {len(REPLACED)} are found")
-    print(*(f"  wrong: {pair}" for pair in wrong), *(f"  missed: {pair}" for pair in REPLACED if pair not in right), sep="\n")
+    print(
+        *(f"  wrong: {pair}" for pair in wrong),
+        *(f"  missed: {pair}" for pair in REPLACED if pair not in right),
+        sep="\n",
+    )
 
 
 def measure_prompts(folder: Path) -> None:

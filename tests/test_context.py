@@ -34,8 +34,13 @@ def soon():
 
 def unfinished(machine, **options):
     transcript = machine.transcript(gitBranch="cents", **options).user("Move prices to integer cents")
-    todos = [{"content": "Convert the model", "status": "completed"}, {"content": "Backfill orders", "status": "pending"}]
-    transcript.tool("TodoWrite", todos=todos).tool("TaskCreate", subject="Write tests").tool("TaskCreate", subject="Tell finance")
+    todos = [
+        {"content": "Convert the model", "status": "completed"},
+        {"content": "Backfill orders", "status": "pending"},
+    ]
+    transcript.tool("TodoWrite", todos=todos).tool("TaskCreate", subject="Write tests").tool(
+        "TaskCreate", subject="Tell finance"
+    )
     transcript.tool("TaskUpdate", taskId="1", status="completed")
     transcript.tool("Edit", file_path="/home/dev/shop/cart.py", old_string="a", new_string="b")
     transcript.tool("Bash", "no", is_error=True, command="make lint").tool("Bash", "ok", command="make lint")
@@ -160,8 +165,13 @@ def test_the_real_scripts_answer_in_the_hosts_format(machine):
     machine.json("remember", "Pass -x", "--tool", "pytest")
     payload = json.dumps({"session_id": "s", "cwd": "/home/dev/shop", "prompt": "run pytest"})
     lock = background.try_lock(str(machine.state))
-    for script, event, words in (("session-start.sh", "SessionStart", "Be brief"), ("prompt.sh", "UserPromptSubmit", "Pass -x")):
-        done = subprocess.run([CHECKOUT / "hooks" / script], input=payload, env=machine.env | {"PATH": ""}, capture_output=True, text=True)
+    for script, event, words in (
+        ("session-start.sh", "SessionStart", "Be brief"),
+        ("prompt.sh", "UserPromptSubmit", "Pass -x"),
+    ):
+        done = subprocess.run(
+            [CHECKOUT / "hooks" / script], input=payload, env=machine.env | {"PATH": ""}, capture_output=True, text=True
+        )
         output = json.loads(done.stdout)["hookSpecificOutput"]
         assert output["hookEventName"] == event and words in output["additionalContext"]
     os.close(lock)
@@ -199,7 +209,9 @@ def test_usage_is_counted_holds_no_text_and_can_be_turned_off(machine):
     remember(machine, "A walrus fact", "--pin")
     text = told(machine)
     stats = machine.json("stats")
-    assert stats["tokens_by_tool"] == {"session-start": tokens(text)} and list(stats["tokens_by_day"].values()) == [tokens(text)]
+    assert stats["tokens_by_tool"] == {"session-start": tokens(text)} and list(stats["tokens_by_day"].values()) == [
+        tokens(text)
+    ]
     assert "walrus" not in next(machine.state.rglob("usage.log")).read_text()
     machine.run("config", "set", "track_usage", "false")
     told(machine)

@@ -125,12 +125,16 @@ def test_the_worker_is_detached_at_low_priority_and_its_death_loses_nothing(mach
     assert machine.turns(transcript) == [("user", "Survives")]
 
 
-@pytest.mark.parametrize("event, also", [("session-end", {"yaml", "sqlite3", "subprocess"}), ("session-start", set()), ("prompt", set())])
+@pytest.mark.parametrize(
+    "event, also", [("session-end", {"yaml", "sqlite3", "subprocess"}), ("session-start", set()), ("prompt", set())]
+)
 def test_a_hook_imports_nothing_heavy(machine, event, also):
     machine.capture("Something to tell")
     command = [sys.executable, "-X", "importtime", "-m", "memvault", "hook", event, "--host", "claude-code"]
     payload = json.dumps({"session_id": "s", "cwd": "/home/dev/shop", "prompt": "Something"})
-    imported = subprocess.run(command, env=machine.env, input=payload, capture_output=True, text=True, check=True).stderr
+    imported = subprocess.run(
+        command, env=machine.env, input=payload, capture_output=True, text=True, check=True
+    ).stderr
     names = {line.split("|")[-1].strip() for line in imported.splitlines()}
     assert "memvault.hook" in names
     assert not names & {"click", "git", "numpy", "whoosh", "mcp", *also}

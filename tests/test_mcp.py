@@ -3,45 +3,14 @@
 import json
 import re
 import sys
-from contextlib import contextmanager
 
 import pytest
-from anyio.from_thread import start_blocking_portal
-from mcp import Client, StdioServerParameters
-from mcp.client.stdio import stdio_client
 
 from memvault.core.filters import Filters
 from memvault.core.search import search
 from memvault.mcp import replies
-from support.machine import MEMVAULT, Machine, wait_until
-
-
-class Agent:
-    def __init__(self, portal, client):
-        self.portal, self.client = portal, client
-
-    def start(self, tool, **arguments):
-        return self.portal.start_task_soon(self.client.call_tool, tool, arguments)
-
-    def call(self, tool, fails=False, **arguments):
-        result = self.start(tool, **arguments).result(120)
-        (content,) = result.content
-        assert result.is_error == fails, content.text
-        return content.text
-
-    def tools(self):
-        return self.portal.call(self.client.list_tools).tools
-
-
-@contextmanager
-def serving(machine, command=(*MEMVAULT, "mcp")):
-    server = StdioServerParameters(command=command[0], args=list(command[1:]), env=machine.env, cwd=machine.home)
-    with (
-        (machine.home / "server.log").open("w") as log,
-        start_blocking_portal() as portal,
-        portal.wrap_async_context_manager(Client(stdio_client(server, log), read_timeout_seconds=120)) as client,
-    ):
-        yield Agent(portal, client)
+from support.agent import serving
+from support.machine import Machine, wait_until
 
 
 @pytest.fixture(scope="module")
@@ -63,8 +32,9 @@ def agent(host):
 
 def test_the_tools_are_few_short_and_marked_read_only(agent):
     tools = agent.tools()
-    assert [tool.name for tool in tools] == ["search", "read", "status"]
-    assert all(tool.annotations.read_only_hint and tool.description for tool in tools)
+    assert [tool.name for tool in tools if tool.annotations.read_only_hint] == ["search", "read", "context", "status"]
+    assert [tool.name for tool in tools if tool.annotations.destructive_hint] == ["revise", "forget"]
+    assert len(tools) == 7 and all(tool.description for tool in tools)
     definitions = json.dumps([tool.model_dump(by_alias=True, exclude_none=True) for tool in tools])
     # No tokenizer makes more than a token of each word and each sign in such text.
     assert len(re.findall(r"\w+|\S", definitions + agent.client.instructions)) < 1500

@@ -2,7 +2,7 @@
 
 import re
 
-from test_mcp import serving
+from support.agent import serving
 
 
 def test_an_agent_saves_revises_summarizes_and_forgets(machine):
@@ -13,7 +13,9 @@ def test_an_agent_saves_revises_summarizes_and_forgets(machine):
     with serving(machine) as agent:
         first = re.search(r"\w{12}", agent.call("save", text="staging uses port 8080", kind="fact"))[0]
         assert agent.call("save", text="staging uses port 8080", kind="fact") == f"Already saved as {first}."
-        assert f"Similar to {first}: staging uses port 8080" in agent.call("save", text="staging uses port 9090", kind="fact")
+        assert f"Similar to {first}: staging uses port 8080" in agent.call(
+            "save", text="staging uses port 9090", kind="fact"
+        )
         assert agent.call("search", state="flagged").count("staging") == 2
         assert "Dismissed 1" in agent.call("revise", ids=[first], review="dismiss", pinned=True, tags=["ops"])
         assert agent.call("search", state="flagged") == "No notes."
@@ -21,13 +23,18 @@ def test_an_agent_saves_revises_summarizes_and_forgets(machine):
         assert f"Pinned:\n- [fact {first}]" in agent.call("context")
         assert "Use one of" in agent.call("save", fails=True, text="x", kind="gossip")
 
+        agent.call("revise", ids=first, text="staging uses port 8080, behind the VPN")
+        assert agent.call("read", ids=[first], history=True).count("\nstaging uses port 8080\n") == 2
+
         proposal = re.search(r"\n(\w{12}) preference", agent.call("search", state="pending"))[1]
         agent.call("revise", fails=True, ids=[proposal], review="approve")
         assert "A person" in agent.call("revise", fails=True, ids=[proposal], pinned=True)
 
         listed = re.search(r"\n(\w{12}) session", agent.call("search", state="unsummarized"))[1]
         agent.call("read", ids=[listed])
-        agent.call("save", text="Reworked the basket", kind="summary", session=listed, title="Basket", decisions=["No floats"])
+        agent.call(
+            "save", text="Reworked the basket", kind="summary", session=listed, title="Basket", decisions=["No floats"]
+        )
         assert agent.call("search", state="unsummarized") == "No notes."
         summary = re.search(rf"(\w{{12}}) summary of {listed}", agent.call("search", query="basket"))[1]
         assert all(words in agent.call("read", ids=[summary]) for words in (listed, "cart.py", "No floats"))

@@ -13,7 +13,9 @@ from support.replacement_pairs import BOTH_TRUE, REPLACED
 
 
 def remember(machine, text, *options, **variables):
-    return machine.json("remember", text, *(options if "--global" in options else ("--project", "shop", *options)), **variables)
+    return machine.json(
+        "remember", text, *(options if "--global" in options else ("--project", "shop", *options)), **variables
+    )
 
 
 def properties(machine, note):
@@ -35,8 +37,12 @@ def found(machine, query, *options):
 def test_a_memory_is_a_committed_note_with_its_properties_and_its_session(machine):
     transcript = machine.capture("Hello there")
     options = ["--kind", "warning", "--tag", "Dev Ops", "--importance", "5", "--pin", "--expires", "2099-01-31"]
-    note = remember(machine, "Deploys need the VPN", *options, CLAUDE_CODE_SESSION_ID=transcript.session_id, MEMVAULT_TAGS="q3")
-    assert note["path"].startswith("memories/shop/deploys-need-the-vpn-") and note["session_id"] == transcript.session_id
+    note = remember(
+        machine, "Deploys need the VPN", *options, CLAUDE_CODE_SESSION_ID=transcript.session_id, MEMVAULT_TAGS="q3"
+    )
+    assert (
+        note["path"].startswith("memories/shop/deploys-need-the-vpn-") and note["session_id"] == transcript.session_id
+    )
     stored = properties(machine, note)
     assert stored.items() >= {"kind": "warning", "tags": ["dev-ops", "q3"], "importance": 5, "pinned": True}.items()
     assert stored["session"].startswith(f"[[{machine.file_of(transcript).stem}|") and stored["expires"].year == 2099
@@ -50,7 +56,9 @@ def test_every_kind_and_scope(machine):
     assert properties(machine, machine.json("remember", "Pass -x first", "--tool", "pytest"))["tags"] == ["tool/pytest"]
 
 
-@pytest.mark.parametrize("arguments", [[" "], ["x", "--expires", "soon"], ["x", "--global", "--project", "a"], ["x", "--importance", "9"]])
+@pytest.mark.parametrize(
+    "arguments", [[" "], ["x", "--expires", "soon"], ["x", "--global", "--project", "a"], ["x", "--importance", "9"]]
+)
 def test_bad_input_saves_nothing(machine, arguments):
     machine.run("remember", *arguments, code=2)
     assert machine.notes() == []
@@ -69,7 +77,9 @@ def test_identical_text_is_a_no_op(machine):
     assert remember(machine, " Use  pnpm here\n")["id"] == first["id"] and machine.files() == before
 
 
-@pytest.mark.parametrize("older, newer", [("staging uses port 8080", "staging uses port 9090"), ("use pnpm", "never use pnpm")])
+@pytest.mark.parametrize(
+    "older, newer", [("staging uses port 8080", "staging uses port 9090"), ("use pnpm", "never use pnpm")]
+)
 def test_similar_text_is_saved_and_flagged(machine, older, newer):
     first = remember(machine, older)
     assert first["id"] in machine.run("remember", newer, "--project", "shop").stderr
@@ -94,7 +104,10 @@ def test_saying_an_overturned_thing_again_is_news(machine):
 
 
 def test_an_insight_is_kept_by_topic_and_added_to(machine):
-    notes = [remember(machine, text, "--kind", "insight", "--title", title) for text, title in (("One.", "Caching"), ("Two.", "caching"), ("Two.", "Caching"))]
+    notes = [
+        remember(machine, text, "--kind", "insight", "--title", title)
+        for text, title in (("One.", "Caching"), ("Two.", "caching"), ("Two.", "Caching"))
+    ]
     assert len({note["id"] for note in notes}) == 1 and text_of(machine, notes[0]) == "One.\n\nTwo."
 
 
@@ -107,13 +120,19 @@ def test_a_superseded_note_leaves_search_and_context_and_keeps_its_chain(machine
     (hit,) = machine.hits("queue")
     assert hit["id"] == third["id"] and f"replaces {second['id']}" in machine.run("search", "queue").stdout
     assert {hit["id"]: hit.get("superseded_by") for hit in machine.hits("queue", "--include-history")} == {
-        first["id"]: second["id"], second["id"]: third["id"], third["id"]: None}
+        first["id"]: second["id"],
+        second["id"]: third["id"],
+        third["id"]: None,
+    }
     assert f"{second['id']}, then {third['id']}" in machine.run("show", first["id"]).stdout
     context = machine.run("context", "--project", "shop").stdout
     assert "The queue is NATS (replaced: The queue is SQS)" in context and "RabbitMQ" not in context
 
 
-@pytest.mark.parametrize("older, extent", [("We use Redis for sessions.", "probably"), ("We use Redis for sessions. Logs are kept a week.", "partly")])
+@pytest.mark.parametrize(
+    "older, extent",
+    [("We use Redis for sessions.", "probably"), ("We use Redis for sessions. Logs are kept a week.", "partly")],
+)
 def test_a_guessed_replacement_hides_nothing_ranks_lower_and_waits_in_review(machine, older, extent):
     old = remember(machine, older)
     new = remember(machine, "We switched from Redis to Postgres for sessions, since every deploy emptied it.")
@@ -137,7 +156,10 @@ def test_rival_successors_from_two_machines(pair, verdict, left):
     laptop.run("sync")
     desktop.run("sync")
     for machine, name, day in ((laptop, "a", 1), (desktop, "b", 2)):
-        machine.write(f"{name}.md", f"---\nid: {name}\nkind: fact\ncreated: 2026-12-0{day}\nsupersedes: \"{old['id']}\"\n---\nqueue {name * 5}\n")
+        machine.write(
+            f"{name}.md",
+            f'---\nid: {name}\nkind: fact\ncreated: 2026-12-0{day}\nsupersedes: "{old["id"]}"\n---\nqueue {name * 5}\n',
+        )
     for machine in (laptop, desktop, laptop):
         machine.run("sync")
     assert [item["notes"] for item in queue(laptop, "rival")] == [["a", "b"]]
@@ -146,7 +168,10 @@ def test_rival_successors_from_two_machines(pair, verdict, left):
 
 
 def test_merge_joins_notes_and_bulk_approval_merges_a_whole_cluster(machine):
-    notes = [remember(machine, f"staging uses port {port}", "--tag", f"t{port}", *extra) for port, extra in ((1111, ["--pin"]), (2222, []))]
+    notes = [
+        remember(machine, f"staging uses port {port}", "--tag", f"t{port}", *extra)
+        for port, extra in ((1111, ["--pin"]), (2222, []))
+    ]
     merged = machine.json("merge", *(note["id"] for note in notes))
     assert text_of(machine, merged) == "staging uses port 1111\n\nstaging uses port 2222"
     assert properties(machine, merged).items() >= {"tags": ["t1111", "t2222"], "pinned": True}.items()
@@ -201,7 +226,9 @@ def test_an_expired_memory_leaves_search_and_is_stale_until_renewed(machine):
     note = remember(machine, "The freeze is on", "--expires", "2020-01-01")
     later = remember(machine, "The trial licence works", "--expires", "30d")
     assert (found(machine, "freeze"), found(machine, "freeze", "--include-history")) == ([], [note["id"]])
-    assert found(machine, "trial") == [later["id"]] and "freeze" not in machine.run("context", "--project", "shop").stdout
+    assert (
+        found(machine, "trial") == [later["id"]] and "freeze" not in machine.run("context", "--project", "shop").stdout
+    )
     machine.run("review", "approve", queue(machine, "stale")[0]["id"])
     assert found(machine, "freeze") == [note["id"]] and queue(machine) == []
 
@@ -227,7 +254,9 @@ def test_retention_is_off_by_default_and_spares_pins(machine):
 
 
 def test_explicit_wishes_are_proposed_and_wait_for_a_person(machine):
-    prompt = "Thanks. Remember that invoices are numbered per country. Never mind the rest. Always squash merge commits. "
+    prompt = (
+        "Thanks. Remember that invoices are numbered per country. Never mind the rest. Always squash merge commits. "
+    )
     prompt += "Remember that the tests are failing right now. Do you always lint first?"
     transcript = machine.capture(prompt, "Always happy to help.")
     invoices, squash = queue(machine, "proposal")
@@ -243,6 +272,11 @@ def test_explicit_wishes_are_proposed_and_wait_for_a_person(machine):
     machine.run("forget", transcript.session_id, "--yes")
     assert queue(machine) == []
     assert "] Invoices are numbered per country.\n" in machine.run("context", "--project", "shop").stdout
+
+
+def test_a_proposal_keeps_its_first_word_whole(machine):
+    machine.capture("Remember that tokens expire after an hour.")
+    assert [item["description"] for item in queue(machine)] == ["fact: Tokens expire after an hour"]
 
 
 def test_a_proposal_can_be_approved_in_obsidian_and_goes_with_a_forgotten_session(machine):

@@ -22,7 +22,9 @@ def api(machine):
 
 @pytest.fixture
 def session(machine):
-    transcript = machine.transcript(start="2026-03-01T09:00:00").talk("Finance wants every price in whole cents", "Converted.")
+    transcript = machine.transcript(start="2026-03-01T09:00:00").talk(
+        "Finance wants every price in whole cents", "Converted."
+    )
     transcript.tool("Edit", file_path="/home/dev/shop/cart.py", old_string="a", new_string="b").save()
     machine.run("scan")
     return transcript
@@ -55,13 +57,17 @@ def test_a_summary_a_handoff_and_only_well_founded_proposals(machine, api, sessi
     shown = machine.run("show", hit["id"]).stdout
     assert all(words in shown for words in (f"From session {result['session']}", "cart.py", "- Keep integers"))
     assert SUMMARY["handoff"] in machine.run("context", "--project", "shop").stdout
-    assert [item["description"] for item in machine.json("review")["items"]] == ["decision: Prices are stored in whole cents"]
+    assert [item["description"] for item in machine.json("review")["items"]] == [
+        "decision: Prices are stored in whole cents"
+    ]
 
     machine.run("forget", session.session_id, "--yes")
     assert machine.notes() == machine.json("review")["items"] == []
 
 
-@pytest.mark.parametrize("behaviour, named", [("error", "API failed"), ("nonsense", "wasn't the JSON"), ("silence", "API failed")])
+@pytest.mark.parametrize(
+    "behaviour, named", [("error", "API failed"), ("nonsense", "wasn't the JSON"), ("silence", "API failed")]
+)
 def test_a_failing_model_is_tried_twice_recorded_and_replaced_by_the_digest(machine, api, session, behaviour, named):
     machine.run("config", "set", "summarizer_timeout", "1")
     api.behaviour, api.released = behaviour, threading.Event()
@@ -73,7 +79,9 @@ def test_a_failing_model_is_tried_twice_recorded_and_replaced_by_the_digest(mach
 
     api.behaviour = "answer"
     machine.run("summarize")
-    assert [(note["id"], note["title"]) for note in machine.notes("--kind", "summary")] == [(summary["id"], SUMMARY["title"])]
+    assert [(note["id"], note["title"]) for note in machine.notes("--kind", "summary")] == [
+        (summary["id"], SUMMARY["title"])
+    ]
 
 
 def test_the_daily_cap_holds(machine, api, session):
@@ -83,7 +91,9 @@ def test_the_daily_cap_holds(machine, api, session):
 
 
 @pytest.mark.parametrize("behaviour, requests", [("answer", 1), ("error", 6)])
-def test_the_worker_summarizes_an_ended_session_once_and_gives_up_in_the_end(machine, api, session, behaviour, requests):
+def test_the_worker_summarizes_an_ended_session_once_and_gives_up_in_the_end(
+    machine, api, session, behaviour, requests
+):
     api.behaviour = behaviour
     machine.run("config", "set", "auto_summarize", "true")
     fresh = machine.capture("Just now", "Done", start=dates.now().replace(tzinfo=None).isoformat())
@@ -96,7 +106,9 @@ def test_the_worker_summarizes_an_ended_session_once_and_gives_up_in_the_end(mac
 
 
 def test_a_synthesis_stands_in_for_its_memories_until_one_changes(machine, api):
-    notes = [machine.json("remember", text, "--project", "shop") for text in ("Tabs are banned", "Releases are on Mondays")]
+    notes = [
+        machine.json("remember", text, "--project", "shop") for text in ("Tabs are banned", "Releases are on Mondays")
+    ]
     synthesis = machine.json("synthesize", "--project", "shop")
     machine.json("remember", "Saved later", "--project", "shop")
     context = machine.run("context", "--project", "shop").stdout

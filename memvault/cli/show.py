@@ -2,6 +2,7 @@ import click
 
 from memvault.cli.options import json_option, open_workspace, vault_option
 from memvault.cli.output import print_json
+from memvault.core.memory.states import properties
 from memvault.core.notes import Content, read
 from memvault.dates import stamp
 
@@ -20,20 +21,21 @@ def command(ref: str, turn: int | None, as_json: bool) -> None:
     Example:
       memvault show 3f2a9c --turn 4
     """
-    content = read(open_workspace(), ref, turn)
+    workspace = open_workspace()
+    content = read(workspace, ref, turn)
     if as_json:
         turns = [
             {"turn": t.number, "role": t.role, "time": t.at and stamp(t.at), "text": t.text} for t in content.turns
         ]
         print_json(content.note.as_json() | {"text": content.text, "turns": turns})
     else:
-        print_content(content)
+        print_content(content, properties(workspace, content.note))
 
 
-def print_content(content: Content) -> None:
+def print_content(content: Content, lines: list[str]) -> None:
     note = content.note
     about = [f"{note.id}  {note.kind}  {note.created:%Y-%m-%d}  {note.project}".rstrip(), note.path]
-    about += [f"{note.relation} {note.parent_id}"] if note.parent_id else []
+    about += lines
     about += [f"Subagent {child.id}: {child.title}" for child in content.subagents]
     click.secho(note.title, bold=True)
     click.secho("\n".join(about), dim=True)

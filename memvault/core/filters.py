@@ -19,6 +19,7 @@ class Filters:
     since: str = ""
     until: str = ""
     file: str = ""
+    state: str = ""
     include_history: bool = False  # search leaves out superseded notes without it
 
     @property

@@ -1,7 +1,7 @@
 """Finds the turns and notes that answer a query."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -9,7 +9,9 @@ import numpy as np
 
 from memvault.core.filters import Filters
 from memvault.core.markers import forgotten_paths
+from memvault.core.memory import relations
 from memvault.core.memory.cards import Deck
+from memvault.core.memory.states import ids_in, standing
 from memvault.core.projects import matching_projects
 from memvault.core.recovery import self_healing
 from memvault.core.workspace import Workspace, no_progress
@@ -29,6 +31,7 @@ from memvault.text import count, one_line, printable
 # A search catches up on recent changes, but leaves a long build to `memvault index` or the worker.
 _INDEXING_SECONDS = 10
 _EMBEDDING_SECONDS = 1
+_SPARE = 10  # hits past the limit, among which may be the successor of one within it
 
 
 @dataclass(frozen=True)
@@ -39,15 +42,19 @@ class Hit:
     snippet: str
     score: float
     superseded_by: str = ""
+    remark: str = ""  # how it stands to other notes
 
     @property
     def place(self) -> str:
         place = f"turn {self.turn}" if self.turn else self.note.kind
-        return f"{place} (superseded by {self.superseded_by})" if self.superseded_by else place
+        if self.note.kind == "summary" and self.note.parent_id:
+            place += f" of {self.note.parent_id}"
+        return f"{place} ({self.remark})" if self.remark else place
 
     def as_json(self) -> dict[str, Any]:
         found = {"date": self.at.date().isoformat(), "turn": self.turn, "snippet": self.snippet, "score": self.score}
-        return self.note.as_json() | found | ({"superseded_by": self.superseded_by} if self.superseded_by else {})
+        standing = {"superseded_by": self.superseded_by, "remark": self.remark}
+        return self.note.as_json() | found | {key: value for key, value in standing.items() if value}
 
 
 @dataclass
@@ -83,9 +90,10 @@ def search(
     if missing := len(index.missing):
         results.notices.append(f"{count(missing, 'passage')} not indexed yet; `memvault index` finishes that.")
     deck = Deck(workspace)
-    replaced = deck.successor
-    hidden = [*forgotten_paths(workspace).values(), *(card.id for card in deck.cards if card.is_pending)]
-    scope = _scope(index, filters, favoured, hidden, replaced)
+    wanted = ids_in(workspace, deck, filters.state) if filters.state else None
+    hidden = {*forgotten_paths(workspace).values(), *(ids_in(workspace, deck, "pending") - (wanted or set()))}
+    outdated = {*deck.successor, *(card.id for card in deck.cards if card.is_expired)}
+    scope = _scope(index, filters, favoured, hidden, outdated, wanted)
     if filters.project and not matching_projects(filters.project, set(timeline.projects)):
         results.notices.append(f"No project is called {one_line(filters.project, 60)}; `status` lists them.")
     if not scope.admitted.any() or not any(character.isalnum() for character in text):
@@ -94,21 +102,38 @@ def search(
     parsed = query.parse(text, index)
     closeness = _closeness(workspace, meaning, text, index, results) if meaning else None
     retrieval = Retrieval(parsed, index, workspace.catalog, scope)
-    found = retrieval.run(results.mode != "semantic", closeness, reranker, limit)
+    found = retrieval.run(results.mode != "semantic", closeness, reranker, limit + _SPARE * bool(deck.cards))
     texts = workspace.catalog.texts(corpus.ids[each.passage] for each in found)
     for each in found:
         note = corpus.notes[corpus.note[each.passage]]
         if passage := texts.get(int(corpus.ids[each.passage])):  # else deleted just now
             turn, at = int(corpus.turn[each.passage]), datetime.fromtimestamp(corpus.at[each.passage], UTC)
             shown = snippet(passage, parsed.terms)
-            results.hits.append(Hit(note, turn or None, at, shown, round(each.score, 3), replaced.get(note.id, "")))
+            results.hits.append(Hit(note, turn or None, at, shown, round(each.score, 3)))
+    results.hits = _with_standing(results.hits, deck)[:limit]
     if results.hits and parsed.unknown and results.mode != "semantic" and not missing:
         results.notices.append(f"Not in any note: {one_line(', '.join(parsed.unknown), 60)}")
     return results
 
 
-def _scope(index: FullText, filters: Filters, favoured: str, hidden: Iterable[str], replaced: Iterable[str]) -> Scope:
-    """A session passes the filters if any of its files does."""
+def _with_standing(hits: list[Hit], deck: Deck) -> list[Hit]:
+    """Says what each note replaced or was replaced by. One that a guess says is replaced goes below its successor."""
+    guesses = relations.guesses(deck.current) if any(hit.note.id in deck.by_id for hit in hits) else {}
+    ordered = [
+        replace(hit, superseded_by=deck.successor.get(hit.note.id, ""), remark=standing(deck, guesses, hit.note.id))
+        for hit in hits
+    ]
+    for guess in sorted(guesses.values(), key=lambda guess: guess.older.age):
+        ids = [hit.note.id for hit in ordered]
+        if {guess.older.id, guess.newer.id} <= set(ids) and ids.index(guess.newer.id) > ids.index(guess.older.id):
+            ordered.insert(ids.index(guess.older.id), ordered.pop(ids.index(guess.newer.id)))
+    return [replace(hit, score=place.score) for hit, place in zip(ordered, hits, strict=True)]
+
+
+def _scope(
+    index: FullText, filters: Filters, favoured: str, hidden: set[str], outdated: set[str], wanted: set[str] | None
+) -> Scope:
+    """A session passes the filters if any of its files does. The sets hold ids."""
     corpus, timeline = index.corpus, index.timeline
 
     def sources(ids: Iterable[str]) -> Mask:
@@ -119,8 +144,8 @@ def _scope(index: FullText, filters: Filters, favoured: str, hidden: Iterable[st
     passes = np.full(timeline.sources, not filters.narrows_notes)
     if filters.narrows_notes:
         passes[timeline.source_of_note[np.array(filters.admit(corpus.notes), bool)]] = True
-    superseded = sources(replaced)
-    passes &= ~sources(hidden) & (filters.include_history | ~superseded)
+    superseded = sources(outdated)
+    passes &= ~sources(hidden) & ((filters.include_history | ~superseded) if wanted is None else sources(wanted))
     since, until = (moment.timestamp() for moment in filters.span())
     admitted = passes[timeline.source_of_passage] & (corpus.at >= since) & (corpus.at <= until)
     current = matching_projects(favoured, set(timeline.projects)) if favoured else set()

@@ -27,8 +27,12 @@ def listing(notes: list[Note], limit: int) -> str:
     return "\n".join([_RECORD, *lines, *more]) if lines else "No notes."
 
 
-def page(contents: list[Content], turn: int | None, cursor: str | None) -> str:
-    text = "\n\n".join(_whole(content, turn) for content in contents)
+def page(contents: list[tuple[Content, list[str]]], turn: int | None, cursor: str | None) -> str:
+    """Each note comes with the lines to show above it."""
+    return paged("\n\n".join(_whole(content, about, turn) for content, about in contents), cursor)
+
+
+def paged(text: str, cursor: str | None) -> str:
     if cursor and not (cursor.isdecimal() and int(cursor) < len(text)):
         raise UsageError(f"{cursor!r} is not a cursor for these notes", "Use the one from the last reply, or none.")
     start = int(cursor or 0)
@@ -39,10 +43,10 @@ def page(contents: list[Content], turn: int | None, cursor: str | None) -> str:
     return f'{_RECORD}\n{text[start:end]}\n[{len(text) - end:,} more characters: call read again with cursor "{end}".]'
 
 
-def _whole(content: Content, turn: int | None) -> str:
+def _whole(content: Content, properties: list[str], turn: int | None) -> str:
     note = content.note
     about = [_line(note) + (f" ({content.last_turn} turns)" if content.last_turn else "")]
-    about += [f"Subagent of {note.parent_id}"] if note.parent_id else []
+    about += properties
     about += [f"Subagent {child.id}: {child.title}" for child in content.subagents[:20] if turn is None]
     if turn is None or not content.turns:
         return "\n".join([*about, "", content.text])

@@ -217,5 +217,6 @@ HARMLESS = [
     "PASSWORD_MIN_LENGTH=1000",
     "TOKEN_URL=https://example.com/oauth2/token",
     "The type Key<Private> is wrong.",
+    'run("-e", "API_KEY_B64="+encodedKey64, image)',
     "Write to bob@example.com",
 ]

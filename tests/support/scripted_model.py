@@ -40,7 +40,11 @@ def blocks_of(request):
 def reply_to(request):
     blocks = list(blocks_of(request))
     if "Answer with one JSON object" in json.dumps(request.get("system")):
-        return {"type": "text", "text": ""}, {"type": "text_delta", "text": f"```json\n{json.dumps(SUMMARY)}\n```"}, "end_turn"
+        return (
+            {"type": "text", "text": ""},
+            {"type": "text_delta", "text": f"```json\n{json.dumps(SUMMARY)}\n```"},
+            "end_turn",
+        )
     asked = [block["text"] for block in blocks if block.get("text", "").startswith("recall: ")]
     if asked and not any(block["type"] == "tool_result" for block in blocks):
         block = {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": "mcp__memvault__search", "input": {}}

@@ -42,3 +42,28 @@ def in_state(workspace: Workspace, notes: list[Note], state: str) -> list[Note]:
         return [note for note in notes if note.id in wanted]
     hidden = ids_in(workspace, deck, "pending") | set(deck.successor)
     return [note for note in notes if note.id not in hidden]
+
+
+def standing(deck: Deck, guesses: dict[str, relations.Guess], note_id: str) -> str:
+    """A few words on how a note stands to others, or nothing."""
+    card = deck.by_id.get(note_id)
+    if chain := deck.chain(note_id):
+        return f"superseded by {', then '.join(chain)}"
+    if guess := guesses.get(note_id):
+        return f"{guess.extent} replaced by {guess.newer.id}"
+    if card and (card.is_pending or card.is_expired):
+        return "proposed, not approved" if card.is_pending else "expired"
+    return f"replaces {', '.join(olds)}" if card and (olds := card.items("supersedes")) else ""
+
+
+def properties(workspace: Workspace, note: Note) -> list[str]:
+    """Lines about a note, for showing above its text."""
+    deck = Deck(workspace)
+    lines = [f"{note.relation} {note.parent_id}"] if note.parent_id else []
+    if note.kind == "session":
+        summaries = (card for card in deck.cards if card.note.kind == "summary" and card.note.parent_id == note.id)
+        return lines + [f"Summary {card.id}" for card in summaries]
+    remark = standing(deck, relations.guesses(deck.current), note.id)
+    listed = {"Tags": note.tags, "Files": note.files[:30], "Session": () if note.parent_id else (note.session_id,)}
+    lines += [f"{label}: {text}" for label, items in listed.items() if (text := ", ".join(items))]
+    return lines + ([remark[0].upper() + remark[1:]] if remark else [])

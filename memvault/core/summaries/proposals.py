@@ -18,12 +18,13 @@ _SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s+|\n+")
 _FENCED = re.compile(r"```.*?(?:```|\Z)|^>.*?$", re.DOTALL | re.MULTILINE)
 _EXPLICIT = re.compile(
     r"(?i)(?:(?:and|also|ok|okay|please|so|oh|btw|from now on|in future|going forward)[,:]? )*"
-    r"(?:remember(?: that|:|,| (?=to (?:always|never)\b))(?: ?to)? ?(?P<fact>.+)"
+    r"(?:remember(?: that|:|,| to(?= (?:always|never)\b)) (?P<fact>.+)"
     r"|(?P<rule>(?:always|never) (?!mind\b|been\b|seen\b|heard\b)\w+ .+))"
 )
 _VOLATILE = re.compile(
     r"(?i)\b(?:right now|for now|currently|at the moment|today|tonight|this (?:time|session|pr|run|once)"
-    r"|just now|in progress|line \d+|pid \d+|(?:is|are) (?:still |now )?(?:failing|passing|running)|\d+ tests? (?:pass|fail)\w*)\b|/tmp/"
+    r"|just now|in progress|line \d+|pid \d+|(?:is|are) (?:still |now )?(?:failing|passing|running)"
+    r"|\d+ tests? (?:pass|fail)\w*)\b|/tmp/"
 )
 _PLAIN_FROM_CODE = re.compile(
     r"(?i)\b(?:is|are) (?:defined|implemented|declared|located) in\b|\bis written in\b"
