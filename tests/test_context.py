@@ -89,6 +89,16 @@ def test_a_killed_sessions_digest_needs_no_model_and_no_end_hook(machine, captur
     ]
 
 
+@pytest.mark.parametrize("later", [["pytest -q"], ["ls"] * 9])
+def test_a_failure_that_was_mended_or_left_behind_is_not_reported(machine, later):
+    transcript = unfinished(machine)
+    for command in later:
+        transcript.tool("Bash", "fine", command=command)
+    transcript.save()
+    machine.run("scan")
+    assert "Goal:" in told(machine) and "Failing" not in told(machine)
+
+
 def test_an_excluded_session_is_not_digested(machine):
     hidden = unfinished(machine)
     machine.run("exclude", hidden.session_id)

@@ -257,7 +257,9 @@ def test_explicit_wishes_are_proposed_and_wait_for_a_person(machine):
     prompt = (
         "Thanks. Remember that invoices are numbered per country. Never mind the rest. Always squash merge commits. "
     )
-    prompt += "Remember that the tests are failing right now. Do you always lint first?"
+    prompt += (
+        "Remember that the tests are failing right now. Do you always lint first?\n- Always calls the parser twice."
+    )
     transcript = machine.capture(prompt, "Always happy to help.")
     invoices, squash = queue(machine, "proposal")
     assert "Always squash merge commits" in squash["description"] and len(queue(machine)) == 2

@@ -119,7 +119,9 @@ def _judge(text: str, name: re.Match[str], match: re.Match[str], is_password: bo
         if is_placeholder(value):
             return None
         value = value.rstrip("\\,;)]}." if in_prose else "\\,;:)]}")
-    elif value[0] == " " or (separator.strip() in ("=", ":") and re.match(r"[,+;] |\+[\w.]+[,)+]|\)[,;:]?(?: |$)", value)):
+    elif value[0] == " " or (
+        separator.strip() in ("=", ":") and re.match(r"[,+;] |\+[\w.]+[,)+]|\)[,;:]?(?: |$)", value)
+    ):
         return None  # the quote closes a string that ends with the name
     if len(value) < (4 if is_password else 8) or is_placeholder(value) or ("[REDACTED" in value and len(value) < 40):
         return None

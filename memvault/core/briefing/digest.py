@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import takewhile
 
 from memvault.core.workspace import Workspace
 from memvault.files import decode, read_if_present
@@ -12,6 +13,7 @@ from memvault.text import one_line, printable
 from memvault.vault import frontmatter, titles, turns
 
 _OPEN_TODO = re.compile(r"^\s*(?:[-*] )?\[[ ~]\] (.+)", re.MULTILINE)
+_MOVED_ON = 8  # commands; a failure that long ago was dealt with some other way
 _LABEL = re.compile(r"\A\*[^*\n]+:\*\n+")
 
 
@@ -27,7 +29,8 @@ class Digest:
     is_unanswered: bool = False
     todos: list[str] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
-    failing: dict[str, str] = field(default_factory=dict)  # commands whose last run failed, with the end of its output
+    failing: tuple[str, str] | None = None  # the last command that failed, and the end of its output
+    commands_since: int = 0
     tasks: dict[str, str] = field(default_factory=dict)
 
     def said(self, role: str, text: str) -> None:
@@ -46,9 +49,11 @@ class Digest:
             for number in re.findall(r"^taskId: (\S+)$", detail, re.MULTILINE):
                 self.tasks[number] = ""
         elif name in ("Bash", "Shell") and not output.startswith("Rejected by the user"):
-            self.failing.pop(detail, None)
+            self.commands_since = 0 if failed else self.commands_since + 1
             if failed:
-                self.failing[detail] = output.strip().rpartition("\n")[2]
+                self.failing = detail, output.strip().rpartition("\n")[2]
+            elif self.failing and (self.commands_since > _MOVED_ON or _gist(self.failing[0]) == _gist(detail)):
+                self.failing = None
 
     def text(self) -> str:
         todos = [*self.todos, *filter(None, self.tasks.values())]
@@ -57,13 +62,7 @@ class Digest:
             "Goal": one_line(self.goal, 200),
             asked: one_line(self.last_prompt, 160) if self.last_prompt != self.goal else "",
             "Open to-dos": "; ".join(one_line(todo, 80) for todo in todos[:6]) + _more(todos, 6),
-            "Failing": next(
-                (
-                    f"`{one_line(command, 100)}`: {one_line(end, 120)}"
-                    for command, end in reversed(self.failing.items())
-                ),
-                "",
-            ),
+            "Failing": self.failing and f"`{one_line(self.failing[0], 100)}`: {one_line(self.failing[1], 120)}",
             "Branch": self.branch,
             "Files": ", ".join(self.files[-6:]) + _more(self.files, 6),
             "Last state": one_line(self.last_state, 400),
@@ -110,8 +109,14 @@ def _redacted(workspace: Workspace, digest: Digest) -> Digest:
         setattr(digest, name, clean(getattr(digest, name)))
     digest.todos, digest.files = list(map(clean, digest.todos)), list(map(clean, digest.files))
     digest.tasks = {number: clean(subject) for number, subject in digest.tasks.items()}
-    digest.failing = {clean(command): clean(end) for command, end in list(digest.failing.items())[-1:]}
+    digest.failing = digest.failing and (clean(digest.failing[0]), clean(digest.failing[1]))
     return digest
+
+
+def _gist(command: str) -> list[str]:
+    """What stays the same when a command is run again with other flags."""
+    words = re.sub(r"^(?:cd \S+ && )+", "", command).split()
+    return list(takewhile(lambda word: word[0].isalpha() or word[0] == ".", words[:3]))
 
 
 def _more(items: list[str], shown: int) -> str:

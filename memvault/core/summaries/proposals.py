@@ -19,7 +19,7 @@ _FENCED = re.compile(r"```.*?(?:```|\Z)|^>.*?$", re.DOTALL | re.MULTILINE)
 _EXPLICIT = re.compile(
     r"(?i)(?:(?:and|also|ok|okay|please|so|oh|btw|from now on|in future|going forward)[,:]? )*"
     r"(?:remember(?: that|:|,| to(?= (?:always|never)\b)) (?P<fact>.+)"
-    r"|(?P<rule>(?:always|never) (?!mind\b|been\b|seen\b|heard\b)\w+ .+))"
+    r"|(?P<rule>(?:always|never) (?!(?:mind|been|seen|heard|\w+[^su\W]s|\w+[^e\W]ed)\b)\w+ .+))"
 )
 _VOLATILE = re.compile(
     r"(?i)\b(?:right now|for now|currently|at the moment|today|tonight|this (?:time|session|pr|run|once)"
