@@ -170,6 +170,27 @@ def test_what_a_pull_brings_after_the_start_arrives_with_the_next_prompt(pair):
     assert "Start with the refunds" in asked(desktop, "and now?")
 
 
+def test_old_news_is_not_told_again_after_compaction_or_as_a_session_grows_elsewhere(pair):
+    laptop, desktop = pair
+    desktop.run("handoff", "save", "The old handoff", "--project", "shop")
+    assert "old handoff" in told(desktop)
+    desktop.capture("This session's work", session_id="now", start=soon())
+    told(desktop, source="compact")
+    assert asked(desktop, "go on") == ""
+    running = laptop.transcript(start="2099-01-01T00:00:00")
+    for is_first in (True, False):
+        running.user("Work on the laptop").save()
+        laptop.run("scan")
+        for machine in pair:
+            machine.run("sync")
+        assert ("on the laptop" in asked(desktop, "go on")) == is_first
+
+
+def test_a_long_pin_is_told_whole_when_there_is_room(machine):
+    remember(machine, "A rule of some length. " * 40 + "NEVER FORCE PUSH", "--pin")
+    assert "NEVER FORCE PUSH" in told(machine)
+
+
 def test_the_real_scripts_answer_in_the_hosts_format(machine):
     remember(machine, "Be brief", "--pin")
     machine.json("remember", "Pass -x", "--tool", "pytest")

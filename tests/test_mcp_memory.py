@@ -21,6 +21,8 @@ def test_an_agent_saves_revises_summarizes_and_forgets(machine):
         assert agent.call("search", state="flagged") == "No notes."
         assert "9090" not in agent.call("search", query="staging", state="pinned")
         assert f"Pinned:\n- [fact {first}]" in agent.call("context")
+        assert "no argument colour" in agent.call("save", fails=True, text="x", kind="fact", colour="red")
+        assert "belongs to a project" in agent.call("save", fails=True, text="x", kind="handoff", project="global")
         assert "Use one of" in agent.call("save", fails=True, text="x", kind="gossip")
 
         agent.call("revise", ids=first, text="staging uses port 8080, behind the VPN")

@@ -8,7 +8,7 @@ import yaml
 from memvault.core import upkeep
 from memvault.core.memory.replacement import replaces
 from memvault.model import MEMORY_KINDS
-from support.made_up import github_token
+from support.made_up import UPPER, github_token, noise
 from support.replacement_pairs import BOTH_TRUE, REPLACED
 
 
@@ -287,3 +287,101 @@ def test_a_proposal_can_be_approved_in_obsidian_and_goes_with_a_forgotten_sessio
     assert len(machine.notes("--kind", "memory")) == len(queue(machine)) == 1
     machine.run("forget", transcript.session_id, "--yes")
     assert machine.holds("Fridays") == ["git"]
+
+
+def test_text_is_replaced_only_once_git_has_it(machine):
+    session = machine.capture("Hello there")
+    summary = remember(machine, "First", "--kind", "summary", "--session", session.session_id)
+    machine.edit(summary["path"], "\nFirst\n", "\nFirst, and a walrus\n")
+    remember(machine, "Second", "--kind", "summary", "--session", session.session_id)
+    assert "git" in machine.holds("walrus")
+    held = machine.edit(summary["path"], "\nSecond\n", f"\nAn otter {github_token()}\n").read_bytes()
+    assert "aren't in history" in machine.run("edit", summary["id"], "Third", code=1).stderr
+    assert machine.files()[summary["path"]] == held
+
+
+def test_a_reworded_proposal_leaves_the_queue_and_takes_nothing_with_it(machine):
+    machine.capture("Always run the linter before pushing.")
+    (proposal,) = queue(machine)
+    mine = remember(machine, "Run ruff and mypy first", "--supersedes", proposal["id"])
+    machine.run("review", "reject", proposal["id"], code=1)
+    assert queue(machine) == [] and found(machine, "ruff") == [mine["id"]]
+
+
+def test_bulk_rejection_heeds_the_kind_and_asks_before_forgetting(machine):
+    machine.capture("Always run the linter before pushing.")
+    remember(machine, "The freeze is on", "--expires", "2020-01-01")
+    machine.run("review", "reject", "--all", code=1)
+    machine.run("review", "--kind", "proposal", "reject", "--all")
+    assert [item["kind"] for item in queue(machine)] == ["stale"]
+
+
+@pytest.mark.parametrize("elsewhere", ["forgets the session", "proposes it too"])
+def test_an_approval_holds_whatever_another_machine_does(pair, elsewhere):
+    laptop, desktop = pair
+    session = laptop.capture("Always run the linter before pushing.")
+    if elsewhere == "forgets the session":
+        for machine in pair:
+            machine.run("sync")
+        desktop.run("forget", session.session_id, "--yes")
+    else:
+        desktop.capture("One more thing, with other words around it. Always run the linter before pushing.")
+    laptop.edit(queue(laptop)[0]["path"], "pending: true", "pending: false")
+    for machine in (desktop, laptop, desktop):
+        machine.run("sync")
+    assert len(desktop.notes("--kind", "memory")) == 1 and queue(desktop) == []
+
+
+def test_a_typo_in_the_frontmatter_neither_approves_nor_unpins(machine):
+    machine.capture("Always run the linter before pushing.")
+    for path in (queue(machine)[0]["path"], remember(machine, "Be brief", "--pin")["path"]):
+        machine.edit(path, "\nkind:", "\nnote: a: b: c\nkind:")
+    context = machine.run("context", "--project", "shop").stdout
+    assert "[preference" not in context and "] Be brief\n" in context.partition("Pinned:")[2]
+
+
+def test_prune_spares_what_was_touched_and_revives_nothing(machine):
+    for name in ("idle", "edited", "renewed"):
+        machine.write(f"{name}.md", f"---\nid: {name}\nkind: fact\ncreated: 2020-01-01\n---\n{name * 3}\n")
+    machine.run("sync")
+    machine.edit("edited.md", "editededited", "still true: ")
+    machine.run("review", "approve", "renewed")
+    assert [note["id"] for note in machine.json("prune", "--older-than", "1y")["notes"]] == ["idle"]
+    old = remember(machine, "Deploy with the old script")
+    remember(machine, "Never deploy that way", "--supersedes", old["id"], "--expires", "2020-01-01")
+    machine.run("prune", "--yes")
+    assert found(machine, "deploy", "--include-history") == []
+
+
+def test_forget_takes_a_merges_sources_and_names_what_it_revives(machine):
+    sources = [remember(machine, text)["id"] for text in ("Ann is on leave", "Ann is on long leave")]
+    machine.run("forget", machine.json("merge", *sources)["id"], "--yes")
+    assert machine.notes() == []
+    old = remember(machine, "The queue is SQS")
+    new = remember(machine, "The queue is NATS", "--supersedes", old["id"])
+    assert f"{old['id']} is no longer superseded" in machine.run("forget", new["id"], "--yes").stderr
+
+
+def test_merge_keeps_scope_expiry_and_a_persons_own_markup(machine):
+    first, second = (remember(machine, f"Deploy from branch {name}", "--expires", "2d") for name in ("one", "two"))
+    everywhere = remember(machine, "Deploy from branch main", "--global")
+    assert "different scopes" in machine.run("merge", first["id"], everywhere["id"], code=2).stderr
+    assert all(everywhere["id"] not in item["notes"] for item in queue(machine))
+    markup = "See [[Runbook]] #ops ![[diagram.png]]"
+    machine.edit(first["path"], "\nDeploy from branch one\n", f"\n{markup}\n")
+    merged = machine.json("merge", first["id"], second["id"])
+    machine.run("edit", merged["id"], f"{markup} ![[other]]")
+    assert "expires" in properties(machine, merged)
+    assert f"\n{markup} !\u2060[" in machine.files()[merged["path"]].decode()
+
+
+def test_a_secret_in_a_tag_is_redacted(machine):
+    key = "AKIA" + noise(16, UPPER)
+    remember(machine, "A fact", "--tag", key)
+    assert machine.holds(key) == []
+
+
+def test_a_repeated_save_says_what_it_did_not_change(machine):
+    remember(machine, "Use pnpm", "--expires", "2d")
+    again = machine.run("remember", "Use pnpm", "--project", "shop", "--kind", "correction")
+    assert "keeps its own kind and expiry" in again.stderr

@@ -28,11 +28,13 @@ def command(refs: tuple[str, ...], yes: bool, as_json: bool) -> None:
             warn(f"{note.id}  {note.kind}  {note.title}")
         confirm(f"Forget {count(len(everything), 'note')} on every machine?")
     forget(workspace, found.notes)
-    history = "Git history still holds the text. To remove a secret from there too, use `memvault purge`."
+    history = "Git history still holds what was committed. To remove a secret from there, use `memvault purge`."
     if as_json:
         print_json({"forgotten": [note.id for note in everything]})
         warn(history)
     else:
         click.echo(f"Forgot {count(len(everything), 'note')}; other machines follow when they sync.\n{history}")
+    for note in found.revived:
+        warn(f"{note.id} is no longer superseded, and is in force again: {note.title}")
     for fork in found.forks:
         warn(f"Session {fork.id} is a fork with copies of some of those turns, and was kept.")

@@ -1,6 +1,7 @@
 import click
 
 from memvault.cli.options import ids_argument, json_option, open_workspace, vault_option
+from memvault.cli.output import warn
 from memvault.cli.saving import print_notes
 from memvault.core.memory.curating import Revision, revise
 
@@ -16,4 +17,7 @@ def command(refs: tuple[str, ...], as_json: bool) -> None:
     Example:
       memvault pin 3f2a9c
     """
-    print_notes("Pinned", revise(open_workspace(), refs, Revision(pinned=True)), as_json)
+    notes = revise(open_workspace(), refs, Revision(pinned=True))
+    print_notes("Pinned", notes, as_json)
+    if any(note.kind == "session" for note in notes):
+        warn("A pinned session is only spared from pruning. To tell it to other sessions, pin its summary.")

@@ -3,8 +3,8 @@ import click
 from memvault.cli.options import json_option, kind_option, open_workspace, project_option, vault_option
 from memvault.cli.output import print_json
 from memvault.core.filters import Filters
-from memvault.core.forget import forget
-from memvault.core.memory.curating import prunable
+from memvault.core.forget import dependants, forget
+from memvault.core.memory.pruning import prunable
 from memvault.text import count
 
 
@@ -24,8 +24,10 @@ def command(older_than: str, kind: str, project: str, yes: bool, as_json: bool) 
     """
     workspace = open_workspace()
     notes = prunable(workspace, Filters(project=project, kind=kind), older_than)
+    along = dependants(workspace, notes)
     if yes and notes:
         forget(workspace, notes)
+    notes += along
     if as_json:
         print_json({"forgotten": yes, "notes": [note.as_json() for note in notes]})
         return

@@ -1,7 +1,7 @@
 import click
 
-from memvault.cli.options import json_option, open_workspace, vault_option
-from memvault.cli.output import print_difference, print_json
+from memvault.cli.options import json_option, open_workspace, vault_option, yes_option
+from memvault.cli.output import confirm, print_difference, print_json
 from memvault.core import review
 from memvault.core.conflicts import Verdict
 from memvault.text import count
@@ -60,14 +60,21 @@ def _add_verdict(verdict: Verdict, description: str, done: str) -> None:
     @click.argument("refs", metavar="ID...", nargs=-1)
     @click.option("--all", "everything", is_flag=True, help="Every item in review.")
     @_kind_option
+    @yes_option
     @vault_option
     @json_option
-    def settle(refs: tuple[str, ...], everything: bool, kind: str | None, as_json: bool) -> None:
+    @click.pass_context
+    def settle(
+        context: click.Context, refs: tuple[str, ...], everything: bool, kind: str | None, yes: bool, as_json: bool
+    ) -> None:
+        kind = kind or (context.parent.params["kind"] if context.parent else None)
         if bool(refs) == everything:
             raise click.UsageError("Give either ids or --all.")
         workspace = open_workspace()
         items = review.queue(workspace) if everything else review.find(workspace, refs)
         items = [item for item in items if kind in (None, item.kind)]
+        if everything and verdict == "reject" and not yes and (stale := sum(item.kind == "stale" for item in items)):
+            confirm(f"This forgets {count(stale, 'stale note')} on every machine. Go on?")
         review.settle(workspace, items, verdict)
         print_json({"settled": [item.id for item in items]}) if as_json else click.echo(
             f"{done} {count(len(items), 'item')}."

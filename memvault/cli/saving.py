@@ -38,5 +38,3 @@ def print_saved(saved: Saved, as_json: bool) -> None:
     )
     for notice in saved.notices():
         warn(notice)
-    if saved.notices():
-        warn("Both are kept; `memvault review` settles it.")

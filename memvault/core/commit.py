@@ -96,6 +96,7 @@ def _deleted_notes(workspace: Workspace, paths: list[str]) -> dict[str, frontmat
         document = frontmatter.parse(decode(data))
         note_id, part = document.identity
         is_forgotten = (workspace.root / layout.marker_path(note_id or layout.id_by_path(path))).exists()
+        is_forgotten = is_forgotten or (workspace.root / layout.marker_path(document.text("parent_id"))).exists()
         if not is_forgotten and not (note_id and part in workspace.catalog.parts(note_id)):
             deleted[path] = frontmatter.Document(document.meta, "")
     return deleted

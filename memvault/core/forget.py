@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from memvault.core.commit import commit_if_possible
-from memvault.core.markers import forgotten_paths, mark_forgotten, scrub_indexes
+from memvault.core.markers import forgotten_paths, goes_with_its_parent, mark_forgotten, scrub_indexes
+from memvault.core.memory.cards import Deck
 from memvault.core.notes import resolve
 from memvault.core.recovery import self_healing
 from memvault.core.workspace import Workspace
@@ -17,7 +18,8 @@ from memvault.vault.ledger import Ledger
 @dataclass(frozen=True)
 class Forgetting:
     notes: list[Note]
-    dependants: list[Note]  # subagents, summaries and proposals, which go with their sessions
+    dependants: list[Note]
+    revived: list[Note]  # what these superseded, which is in force again
     forks: list[Note]  # other sessions that hold copies of some turns, and stay
 
 
@@ -26,7 +28,6 @@ def plan(workspace: Workspace, refs: Sequence[str]) -> Forgetting:
     """Fails if any ref is unknown, so that a typo forgets nothing."""
     notes = list({(note := resolve(workspace, ref)).path: note for ref in refs}.values())
     catalog, ids = workspace.catalog, {note.id for note in notes}
-    dependants = {child.id: child for note in notes for child in catalog.notes("parent_id = ?", note.id)}
     for note in notes:
         files = catalog.notes("id = ?", note.id)
         if note.kind == "session" and len(files) > len(catalog.parts(note.id)):
@@ -39,7 +40,23 @@ def plan(workspace: Workspace, refs: Sequence[str]) -> Forgetting:
             keys = (Ledger.load(workspace.root, each.id).turn_of.keys() for each in (note, other))
             if other.id not in ids and next(keys) & next(keys):
                 forks[other.id] = other
-    return Forgetting(notes, list(dependants.values()), list(forks.values()))
+    along, deck = dependants(workspace, notes), Deck(workspace)
+    gone = ids | {note.id for note in along}
+    revived = [card.note for card in deck.cards if deck.successor.get(card.id) in gone and card.id not in gone]
+    return Forgetting(notes, along, revived, list(forks.values()))
+
+
+def dependants(workspace: Workspace, notes: Sequence[Note]) -> list[Note]:
+    """What holds the same text: a session's subagents, summary and proposals; a merge's sources; a synthesis."""
+    deck, ids = Deck(workspace), {note.id for note in notes}
+    children = (child for note in notes for child in workspace.catalog.notes("parent_id = ?", note.id))
+    found = [child for child in children if goes_with_its_parent(workspace, child.path, child.kind)]
+    for card in deck.cards:
+        heirs = (deck.by_id[heir] for heir in deck.chain(card.id) if heir in ids and heir in deck.by_id)
+        is_merged = any(f"\n\n{card.text}\n\n" in f"\n\n{heir.text}\n\n" for heir in heirs)
+        if is_merged or any(cover.partition("@")[0] in ids for cover in card.items("covers")):
+            found.append(card.note)
+    return list({note.id: note for note in found if note.id not in ids}.values())
 
 
 @self_healing
@@ -48,7 +65,8 @@ def forget(workspace: Workspace, notes: Sequence[Note]) -> None:
     store = workspace.store
     with store.writing():
         workspace.catalog.refresh()
-        for note in notes:
+        along = dependants(workspace, notes)
+        for note in [*notes, *(note for note in along if not note.parent_id)]:
             # No marker reaches a note that states no id, and none may reach others that a template gave the same.
             is_shared = note.kind != "session" and len(workspace.catalog.notes("id = ?", note.id)) > 1
             note_id = layout.id_by_path(note.path) if is_shared else note.id
@@ -57,10 +75,11 @@ def forget(workspace: Workspace, notes: Sequence[Note]) -> None:
                 for path in {note.path, *files}:
                     store.delete(path)
             mark_forgotten(workspace, note_id, for_good=True)
-        named = {note.id for note in notes}
+        named = {note.id for note in [*notes, *along]}
         for path, note_id in forgotten_paths(workspace).items():
-            if any({each.id, each.parent_id} & named for each in workspace.catalog.notes_at(path)):
+            if note_id in named:
                 store.delete(path)  # asked for here and now, so also what isn't committed
-                mark_forgotten(workspace, note_id, for_good=True)
+        for subagent in (note for note in along if note.is_subagent):
+            mark_forgotten(workspace, subagent.id, for_good=True)
         commit_if_possible(workspace, "Forget")
     scrub_indexes(workspace)

@@ -2,9 +2,11 @@
 
 import os
 
+from memvault import flatyaml
 from memvault.core.recovery import self_healing
 from memvault.core.workspace import Workspace
 from memvault.files import decode, read_if_present, write_atomic
+from memvault.model import MEMORY_KINDS
 from memvault.text import digest
 from memvault.vault import frontmatter, layout, ledger
 
@@ -36,15 +38,27 @@ def forgotten_paths(workspace: Workspace) -> dict[str, str]:
     """Files that are still there, or are back, although a marker names them or their parent. Each with its id."""
     markers = {f"{layout.FORGOTTEN}/{name}" for name in _marker_names(workspace)}
     found = {}
-    for path, note_id, parent_id in workspace.catalog.rows("SELECT path, id, parent_id FROM notes") if markers else ():
+    rows = workspace.catalog.rows("SELECT path, id, parent_id, kind FROM notes") if markers else []
+    for path, note_id, parent_id, kind in rows:
         name = os.fsdecode(path)
         if layout.original_of(name) != name:
-            parent_id = frontmatter.parse(decode(read_if_present(workspace.root / name) or b"")).text("conflict_of")
+            parent_id = _document(workspace, name).text("conflict_of")
         # An id that comes from the path would also hit a new note of the same name.
         is_marked = layout.marker_path(note_id) in markers and note_id != layout.id_by_path(name)
-        if is_marked or (parent_id and layout.marker_path(parent_id) in markers):
+        if is_marked or (
+            parent_id and layout.marker_path(parent_id) in markers and goes_with_its_parent(workspace, name, kind)
+        ):
             found[name] = note_id
     return found
+
+
+def goes_with_its_parent(workspace: Workspace, path: str, kind: str) -> bool:
+    """A proposal that a person has approved stands on its own."""
+    return kind not in MEMORY_KINDS or flatyaml.as_truth(_document(workspace, path).meta.get("pending"))
+
+
+def _document(workspace: Workspace, path: str) -> frontmatter.Document:
+    return frontmatter.parse(decode(read_if_present(workspace.root / path) or b""))
 
 
 def enforce_markers(workspace: Workspace) -> dict[str, str]:
@@ -53,10 +67,10 @@ def enforce_markers(workspace: Workspace) -> dict[str, str]:
     Use under the write lock, with a fresh catalog.
     """
     paths, kept = forgotten_paths(workspace), {}
-    for path, note_id in paths.items():
+    for path in paths:
         if workspace.store.read(path) == workspace.repository.read_committed(path):
             workspace.store.delete(path)
-            mark_forgotten(workspace, note_id)
+            workspace.store.apply()
         else:
             kept[path] = FORGOTTEN_ID
     workspace.catalog.update(list(paths))

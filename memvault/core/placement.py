@@ -4,7 +4,7 @@ import posixpath
 
 from memvault import uncaptured
 from memvault.core import hints
-from memvault.core.memory.writing import session_tags
+from memvault.core.memory.writing import clean_tags
 from memvault.core.projects import Folders, matching_projects
 from memvault.core.workspace import Workspace
 from memvault.errors import Unparsable
@@ -60,6 +60,7 @@ class Placer:
         if writers - set(map(writer_of, parts)) or not all((workspace.root / path).exists() for path in parts.values()):
             workspace.catalog.refresh()  # a pull, a rename or another scan came since ours began
             parts = workspace.catalog.parts(note_id)
+        hinted = hints.recall(workspace, session.parent_session_id or session.session_id)
         return Placement(
             workspace.machine_id,
             workspace.machine_name,
@@ -68,9 +69,7 @@ class Placer:
             relative=lambda path: self._relative(session, path),
             links=lambda first_key: self._links(session, note_id, first_key),
             keep_thinking=workspace.config.keep_thinking,
-            tags=session_tags(
-                hints.recall(workspace, session.parent_session_id or session.session_id).get("tags", self._tags)
-            ),
+            tags=clean_tags(workspace, hinted.get("tags", self._tags).split()),
         )
 
     def link_subagents(self, note_id: str) -> None:

@@ -81,8 +81,9 @@ def settle(workspace: Workspace, items: Sequence[Item], verdict: Verdict) -> Non
         )
         for item in (item for item in items if not item.original):
             deck = Deck(workspace)
-            # An earlier item of this batch may have merged or replaced one of these notes.
-            cards = list({(last := [name, *deck.chain(name)][-1]): deck.by_id[last] for name in item.notes}.values())
+            # An earlier item of this batch may have merged or replaced one of a pair.
+            names = item.notes if len(item.notes) == 1 else {[name, *deck.chain(name)][-1] for name in item.notes}
+            cards = [card for card in deck.cards if card.id in names]
             if len(cards) == 2:
                 _settle_pair(workspace, item.kind, verdict, cards[0], cards[1])
             elif item.kind == "stale" and verdict != "reject":
@@ -108,7 +109,7 @@ def _settle_pair(workspace: Workspace, kind: str, verdict: Verdict, older: Card,
 
 def _about_memories(workspace: Workspace, deck: Deck) -> Iterator[Item]:
     for card in deck.cards:
-        if card.is_pending:
+        if card.is_pending and card.id not in deck.successor:
             yield Item(card.id, "proposal", f"{card.note.kind}: {card.note.title}", card.note.path, (card.id,))
     pairs = [("rival", "competes with", *pair) for pair in relations.rivals(deck)]
     guesses = relations.guesses(deck.current).values()
@@ -130,7 +131,7 @@ def _staleness(card: Card) -> str:
     reviewed, expires = card.time("reviewed"), card.time("expires")
     if expires and card.is_expired:
         return "" if reviewed and reviewed >= expires else f"expired {expires:%Y-%m-%d}"
-    touched = max(card.note.updated, reviewed or card.note.updated)
+    touched = card.touched
     is_old = (
         not card.is_pinned and not expires and dates.now() - touched > _STALE_AFTER.get(card.note.kind, timedelta.max)
     )

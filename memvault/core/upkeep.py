@@ -5,7 +5,7 @@ from collections.abc import Callable
 from memvault.core.briefing.telling import drop_old_records
 from memvault.core.filters import Filters
 from memvault.core.forget import forget
-from memvault.core.memory.curating import prunable
+from memvault.core.memory.pruning import prunable
 from memvault.core.summaries.summarize import catch_up
 from memvault.core.workspace import Workspace
 

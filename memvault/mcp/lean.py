@@ -3,6 +3,7 @@
 from typing import Any
 
 from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import Tool
 
 
@@ -10,6 +11,14 @@ class LeanServer(MCPServer):
     async def list_tools(self) -> list[Tool]:
         tools = await super().list_tools()
         return [tool.model_copy(update={"input_schema": _lean(tool.input_schema)}) for tool in tools]
+
+    async def call_tool(self, name: str, arguments: dict[str, Any], *rest: Any, **options: Any) -> Any:
+        """The SDK ignores an argument that it doesn't know, and the agent would think that it had been used."""
+        for tool in await super().list_tools():
+            if tool.name == name and (unknown := sorted(arguments.keys() - tool.input_schema["properties"].keys())):
+                known = ", ".join(tool.input_schema["properties"]) or "none"
+                raise ToolError(f"{name} has no argument {', '.join(unknown)}. Its arguments are: {known}.")
+        return await super().call_tool(name, arguments, *rest, **options)
 
 
 def _lean(schema: dict[str, Any]) -> dict[str, Any]:

@@ -81,8 +81,7 @@ def add(
             saved = saving.save(workspace, draft)
         changed()
         outcome = "Already saved as" if saved.outcome == "unchanged" else saved.outcome.capitalize()
-        hint = ["Both are kept. To replace it, save again with supersedes."] if saved.notices() else []
-        return "\n".join([f"{outcome} {saved.note.id}.", *saved.notices(), *hint])
+        return "\n".join([f"{outcome} {saved.note.id}.", *saved.notices()])
 
     @server.tool(annotations=_CHANGES, structured_output=False)
     def revise(
@@ -114,4 +113,5 @@ def add(
             forgetting.forget(workspace, found.notes)
         changed()
         gone = ", ".join(note.id for note in found.notes + found.dependants)
-        return f"Forgot {gone}. Git history still holds the text; the user's `memvault purge` removes a secret from it."
+        revived = "".join(f" {note.id}, which that superseded, is in force again." for note in found.revived)
+        return f"Forgot {gone}.{revived} Git history still holds it; the user's `memvault purge` removes a secret."

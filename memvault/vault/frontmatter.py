@@ -13,7 +13,8 @@ MAX_FRONTMATTER = 1 << 20
 _OPENING = re.compile(r"(?:[ \t]*\r?\n){0,5}---[ \t]*\r?\n")
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*\r?(?:\n|\Z)", re.MULTILINE)
 _IDENTITY_LINE = re.compile(
-    r"""^(id|part|kind|title|project|created|session_id|host): *["']?(.*?)["']? *$""", re.MULTILINE
+    r"""^(id|part|kind|title|project|created|session_id|host|parent_id|pending|pinned): *["']?(.*?)["']? *$""",
+    re.MULTILINE,
 )
 
 
@@ -69,7 +70,7 @@ def parse(text: str) -> Document:
         pieces = split(text)
         return Document(flatyaml.load(pieces.yaml), pieces.body)
     except Unparsable as error:
-        # A typo in one line must not make the note look deleted, or like another note.
+        # A typo in one line must not make the note look deleted or approved, or like another note.
         head = text[:8000].split("\n\n", 1)[0]
         return Document(dict(reversed(_IDENTITY_LINE.findall(head))), text, error.cause)
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from memvault import flatyaml
 from memvault.errors import Unparsable
-from memvault.files import Editable
+from memvault.files import Editable, decode
 from memvault.vault import frontmatter, layout
 
 _LIST_KEYS = ("tags", "aliases", "cssclasses")
@@ -34,11 +34,24 @@ def merge(base: bytes | None, one: bytes, other: bytes, is_note: bool = True, on
     winner, loser = (one, other) if one_wins else sorted((one, other), key=lambda data: (len(data), data), reverse=True)
     if not is_note:
         return Merged(winner, loser)
+    if base is None and (proposal := _one_proposal(winner, loser)):
+        return Merged(proposal)
     data, clashed = _merged(base, winner, loser)
     if not clashed:
         return Merged(data)
     # The copy has the changes that did fit too, so it differs from the note only where the two clashed.
     return Merged(data, loser if one_wins or base is None else _merged(base, loser, winner)[0])
+
+
+def _one_proposal(*versions: bytes) -> bytes | None:
+    """Two machines proposed the same words, each from a session of its own. An approval wins."""
+    documents = [frontmatter.parse(decode(data)) for data in versions]
+    claims = {document.body.partition("> [!quote]- Said in")[0].strip().lower().rstrip(".!") for document in documents}
+    if len(claims) > 1 or not all("> [!quote]- Said in" in document.body for document in documents):
+        return None
+    return min(zip(versions, documents, strict=True), key=lambda pair: flatyaml.as_truth(pair[1].meta.get("pending")))[
+        0
+    ]
 
 
 def _merged(base: bytes | None, winner: bytes, loser: bytes) -> tuple[bytes, bool]:

@@ -91,7 +91,9 @@ def build(
     memories.sort(key=lambda card: (card.id not in guesses, _worth(card), card.age), reverse=True)
     for heading, group in (("Pinned:", pins), ("Memories:", memories)):
         for card in group:
-            line = line_for(card, deck, guesses)
+            # A pin is told whole if that leaves each of the others as much.
+            whole = max(int(budget.tokens * 3 / len(pins)), _LINE) if card.is_pinned else _LINE
+            line = line_for(card, deck, guesses, min(whole, HOST_CAP // 2))
             if budget.take(line := line if heading in lines else f"{heading}\n{line}"):
                 lines += line.split("\n")
                 context.told.append(card.id)
@@ -104,12 +106,12 @@ def build(
     return context
 
 
-def line_for(card: Card, deck: Deck, guesses: dict[str, relations.Guess]) -> str:
+def line_for(card: Card, deck: Deck, guesses: dict[str, relations.Guess], limit: int = _LINE) -> str:
     replaced = [deck.by_id[old] for old in card.items("supersedes") if old in deck.by_id]
     remark = f" (replaced: {one_line(replaced[-1].text, 60)})" if len(replaced) == 1 else ""
     if guess := guesses.get(card.id):
         remark = f" ({guess.extent} replaced by {guess.newer.id})"
-    return f"- [{card.note.kind} {card.id}] {one_line(card.text or card.note.title, _LINE)}{remark}"
+    return f"- [{card.note.kind} {card.id}] {one_line(card.text or card.note.title, limit)}{remark}"
 
 
 def cover_of(card: Card) -> str:

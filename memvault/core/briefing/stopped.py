@@ -37,7 +37,11 @@ class Stop:
 
     @property
     def key(self) -> str:
-        return f"{self.note_id} {self.at.timestamp():.0f}"
+        return f"stop {self.note_id} {self.at.timestamp():.0f}"
+
+    def is_news(self, told: list[str]) -> bool:
+        earlier = (key.rsplit(" ", 1) for key in told if key.startswith("stop "))
+        return all(name != f"stop {self.note_id}" and int(at) <= self.at.timestamp() for name, at in earlier)
 
     @property
     def heading(self) -> str:
@@ -54,12 +58,23 @@ def where_work_stopped(workspace: Workspace, project: str) -> Stop | None:
 
 
 def latest(
-    workspace: Workspace, project: str, cards: list[Card], but: str = "", beside: Path | None = None
+    workspace: Workspace,
+    project: str,
+    cards: list[Card],
+    but: str = "",
+    beside: Path | None = None,
+    digested: bool = True,
 ) -> Stop | None:
-    """`but` is a session to pass over. `beside` is a transcript whose neighbours may not be captured yet."""
+    """`but` is a session to pass over. `beside` is a transcript whose neighbours may not be captured yet.
+
+    Reading a session takes time: unless `digested`, a session's stop has no text.
+    """
     sessions = [
         stop
-        for stop in (_captured(workspace, project, but), beside and _uncaptured(workspace, project, beside, but))
+        for stop in (
+            _captured(workspace, project, but, digested),
+            beside and _uncaptured(workspace, project, beside, but),
+        )
         if stop
     ]
     session = max(reversed(sessions), key=lambda stop: stop.at, default=None)
@@ -75,7 +90,7 @@ def latest(
     return handoff if is_its_own and (handoff.session_id or began_before) else session
 
 
-def _captured(workspace: Workspace, project: str, but: str) -> Stop | None:
+def _captured(workspace: Workspace, project: str, but: str, digested: bool) -> Stop | None:
     catalog = workspace.catalog
     names = matching_projects(project, {name for (name,) in catalog.rows("SELECT DISTINCT project FROM notes")})
     forgotten = set(forgotten_paths(workspace).values())
@@ -84,7 +99,7 @@ def _captured(workspace: Workspace, project: str, but: str) -> Stop | None:
     for note_id, part, name in catalog.rows(query, but or "\0"):
         if name in names and note_id not in forgotten:
             note = catalog.notes("id = ?", note_id)[-1]
-            found = digest.of_note(workspace, note)
+            found = digest.of_note(workspace, note) if digested else digest.Digest(note_id, note.updated)
             is_from_here = writer_of(part) == writer_id(note_id, workspace.machine_id)
             return Stop(note_id, "session", found.ended, found.machine, found.text(), note.session_id, is_from_here)
     return None

@@ -23,8 +23,9 @@ def at_start(workspace: Workspace, project: str, session_id: str, source: str, t
     # A resumed session has its own past before it. After compaction its own digest is what it needs.
     built = context.build(workspace, project, None, "" if source == "compact" else session_id, transcript)
     if session_id:
-        earlier = _told(workspace, session_id) if source == "resume" else None
-        _remember(workspace, session_id, [*(earlier or ()), *built.told])
+        # Compaction takes memories out of the model's sight, so they may be told again. Old news may not.
+        earlier = [key for key in _told(workspace, session_id) or () if source == "resume" or key.startswith("stop ")]
+        _remember(workspace, session_id, [*earlier, *built.told])
     usage.record(workspace, "session-start", built.text)
     return built.text
 
@@ -36,14 +37,15 @@ def at_prompt(workspace: Workspace, project: str, session_id: str, prompt: str) 
     deck = Deck(workspace)
     cards = deck.for_project(project)
     told = _told(workspace, session_id)
-    stop = stopped.latest(workspace, project, cards, session_id)
+    stop = stopped.latest(workspace, project, cards, session_id, digested=False)
     pins = [card for card in cards if card.is_pinned]
     if told is None:  # the start hook didn't run, so nothing counts as having arrived since
         told = [card.id for card in pins if card not in relevant(prompt, pins)] + ([stop.key] if stop else [])
         _remember(workspace, session_id, told)
     budget, lines, said = Budget(_PROMPT_TOKENS), [], []
     # Another session on this machine changes its digest at every turn.
-    if stop and stop.key not in told and not stop.is_from_here and stop.session_id != session_id:
+    if stop and stop.is_news(told) and not stop.is_from_here and stop.session_id != session_id:
+        stop = stopped.latest(workspace, project, cards, session_id) or stop
         budget.take(work := f"{stop.heading}\n{budget.shortened(stop.text, 0.6, stop.note_id)}")
         lines, said = [work], [stop.key]
     fresh = [card for card in cards if card.id not in told and card.note.session_id != session_id]

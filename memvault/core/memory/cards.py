@@ -68,6 +68,10 @@ class Card:
         """Sorts older first. `order` settles notes that were saved within one second."""
         return self.note.created, int(order) if (order := self.value("order")).isdecimal() else 0, self.id
 
+    @property
+    def touched(self) -> datetime:
+        return max(self.note.updated, self.time("reviewed") or self.note.updated)
+
     def value(self, key: str) -> str:
         return flatyaml.as_text(self.meta.get(key))
 
@@ -143,4 +147,5 @@ def _parse(workspace: Workspace, path: str) -> tuple[dict[str, Any], str]:
     known = ("pinned", "pending", "importance", "expires", "order", "reviewed", "turns", "by", "machine")
     meta: dict[str, Any] = {key: redact(document.text(key)) for key in known if document.text(key)}
     meta |= {key: document.items(key) for key in ("supersedes", "distinct_from", "covers") if document.items(key)}
-    return meta, own_words(redact(document.body[: 2 * _KEPT]))[:_KEPT]
+    body = document.body[frontmatter.head_length(document.body) if document.problem else 0 :]
+    return meta, own_words(redact(body[: 2 * _KEPT]))[:_KEPT]

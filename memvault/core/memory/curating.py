@@ -1,22 +1,19 @@
-"""Edits, pins, merges and prunes notes."""
+"""Edits, pins and merges notes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from memvault import dates, flatyaml
 from memvault.core.commit import commit_if_possible
-from memvault.core.filters import Filters
 from memvault.core.memory import writing
 from memvault.core.memory.cards import Deck, own_words
 from memvault.core.memory.saving import expiry
 from memvault.core.memory.writing import Meta
-from memvault.core.notes import list_notes, read, resolve
+from memvault.core.notes import read, resolve
 from memvault.core.recovery import self_healing
 from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError, UsageError
 from memvault.files import decode
 from memvault.model import MEMORY_KINDS, Note
-from memvault.vault import frontmatter
 
 
 @dataclass(frozen=True)
@@ -45,7 +42,7 @@ def revise(workspace: Workspace, refs: Sequence[str], revision: Revision) -> lis
     text = None if revision.text is None else writing.clean(workspace, revision.text)
     changes: Meta = {key: value for key in ("kind", "title", "importance") if (value := getattr(revision, key))}
     if revision.tags is not None:
-        changes["tags"] = writing.clean_tags(revision.tags) or None
+        changes["tags"] = writing.clean_tags(workspace, revision.tags) or None
     if revision.pinned is not None:
         changes["pinned"] = revision.pinned or None
     if revision.expires:
@@ -63,7 +60,6 @@ def revise(workspace: Workspace, refs: Sequence[str], revision: Revision) -> lis
                     f"{note.id} is a proposal that isn't approved",
                     f"A person runs `memvault review approve {note.id}`.",
                 )
-        commit_if_possible(workspace)  # an edit by hand must be in history before it is replaced
         revised = [writing.change(workspace, note, changes, text) for note in notes]
         commit_if_possible(workspace, "Edit")
     return revised
@@ -78,37 +74,20 @@ def merge(workspace: Workspace, refs: Sequence[str], text: str = "") -> Note:
         if len(cards) < max(len(ids), 2) or any(card.is_pending for card in cards):
             raise UsageError("merge needs two or more notes, and no session or unapproved proposal")
         bodies = dict.fromkeys(own_words(read(workspace, card.id).text) for card in cards)
-        projects = {card.note.project for card in cards}
+        if len(projects := {card.note.project or "global" for card in cards}) > 1:
+            raise UsageError(
+                f"these notes have different scopes: {', '.join(sorted(projects))}", "Merge notes of one scope."
+            )
+        ends = [end for card in cards if (end := card.time("expires"))]
         meta: Meta = {
-            "tags": writing.clean_tags(tag for card in cards for tag in card.note.tags) or None,
+            "tags": writing.clean_tags(workspace, [tag for card in cards for tag in card.note.tags]) or None,
             "importance": max(card.importance for card in cards),
             "pinned": any(card.is_pinned for card in cards) or None,
+            "expires": max(ends) if len(ends) == len(cards) else None,
             "supersedes": [card.id for card in cards],
         }
         joined = writing.clean(workspace, text or "\n\n".join(bodies))
-        note = writing.create(
-            workspace, cards[-1].note.kind, projects.pop() if len(projects) == 1 else "", joined, meta
-        )
+        source = "\n".join(decode(workspace.store.read(card.note.path) or b"") for card in cards)
+        note = writing.create(workspace, cards[-1].note.kind, cards[-1].note.project, joined, meta, source=source)
         commit_if_possible(workspace, "Merge notes")
     return note
-
-
-@self_healing
-def prunable(workspace: Workspace, filters: Filters, older_than: str = "") -> list[Note]:
-    """Expired notes or, given a date, those not touched since. Never a pin, nor a session that has one."""
-    notes = list_notes(workspace, filters)
-    deck = Deck(workspace)
-    spared = {name for card in deck.cards if card.is_pinned for name in (card.id, card.note.parent_id)}
-    if older_than:
-        limit = dates.parse_span(older_than)[0]
-        # A note that the user wrote is theirs to delete, unless they ask for that kind.
-        old = [note for note in notes if note.updated < limit and (filters.kind or note.kind != "note")]
-        sessions = (note for note in workspace.catalog.notes("kind = 'session'") if note.updated < limit)
-        spared |= {name for note in sessions if _is_pinned(workspace, note) for name in (note.id, note.parent_id)}
-    else:
-        old = [note for note in notes if note.id in deck.by_id and deck.by_id[note.id].is_expired]
-    return [note for note in old if note.id not in spared and note.parent_id not in spared - {""}]
-
-
-def _is_pinned(workspace: Workspace, note: Note) -> bool:
-    return flatyaml.as_truth(frontmatter.parse(decode(workspace.store.read(note.path) or b"")).meta.get("pinned"))

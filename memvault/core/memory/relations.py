@@ -33,7 +33,7 @@ def guesses(cards: list[Card]) -> dict[str, Guess]:
 
 
 def look_alikes(cards: list[Card], threshold: float) -> Iterator[tuple[Card, Card]]:
-    """Pairs of memories, the older first, that an agent would be shown together."""
+    """Pairs of memories, the older first, of one scope."""
     memories = [card for card in cards if card.is_memory]
     holding: dict[str, list[int]] = defaultdict(list)
     for position, card in enumerate(memories):
@@ -41,7 +41,7 @@ def look_alikes(cards: list[Card], threshold: float) -> Iterator[tuple[Card, Car
         for other, shared in sorted(Counter(other for term in words for other in holding[term]).items()):
             older = memories[other]
             is_alike = 2 * shared >= threshold * (len(words) + len(terms(older.text)))
-            if is_alike and share_a_scope(older, card) and not are_distinct(older, card):
+            if is_alike and older.note.project == card.note.project and not are_distinct(older, card):
                 yield older, card
         for term in words:
             holding[term].append(position)
@@ -72,4 +72,5 @@ def share_a_scope(one: Card, other: Card) -> bool:
 
 
 def are_distinct(one: Card, other: Card) -> bool:
-    return other.id in one.items("distinct_from") or one.id in other.items("distinct_from")
+    """Also for a file and its copy: with one id between them, no answer could be stored."""
+    return one.id == other.id or other.id in one.items("distinct_from") or one.id in other.items("distinct_from")

@@ -7,9 +7,10 @@ from datetime import datetime
 
 from memvault import dates
 from memvault.core import hints
+from memvault.core.briefing import stopped
 from memvault.core.commit import commit_if_possible
 from memvault.core.memory import relations, wording, writing
-from memvault.core.memory.cards import DEFAULT_IMPORTANCE, Card, Deck
+from memvault.core.memory.cards import DEFAULT_IMPORTANCE, TOOL_TAG, Card, Deck
 from memvault.core.memory.writing import Meta
 from memvault.core.notes import resolve
 from memvault.core.projects import full_project
@@ -46,11 +47,14 @@ class Saved:
     outcome: str = "saved"  # or `unchanged`, `extended`, `updated`
     similar: list[Card] = field(default_factory=list)
     replaced: list[Card] = field(default_factory=list)  # by a guess, so still in force
+    kept: list[str] = field(default_factory=list)  # how the note that was there differs from the draft
 
     def notices(self) -> list[str]:
         lines = [f"This may replace {card.id}: {card.note.title}" for card in self.replaced]
         lines += [f"Similar to {card.id}: {card.note.title}" for card in self.similar if card not in self.replaced]
-        return lines[:5]
+        both = ["Both are kept: supersede one, or settle it with `memvault review`."] if lines else []
+        kept = [f"It keeps its own {' and '.join(self.kept)}; `memvault edit` changes that."] if self.kept else []
+        return lines[:5] + both + kept
 
 
 @self_healing
@@ -73,10 +77,13 @@ def save(workspace: Workspace, draft: Draft) -> Saved:
 def _note(workspace: Workspace, draft: Draft, text: str, deck: Deck) -> Saved:
     project = full_project(workspace, draft.project)
     olds = [_replaceable(workspace, ref).id for ref in draft.supersedes]
-    tags = writing.clean_tags([*draft.tags, *writing.session_tags(os.environ.get("MEMVAULT_TAGS", ""))])
+    tags = writing.clean_tags(workspace, [*draft.tags, *os.environ.get("MEMVAULT_TAGS", "").split()])
     peers = [card for card in deck.current if card.note.project == project and card.id not in olds]
     if draft.kind == "handoff":
-        peers = [card for card in peers if card.note.kind == "handoff"][-1:]
+        if not project:
+            raise UsageError("a handoff belongs to a project", "Name the project.")
+        stop = stopped.latest(workspace, project, peers, digested=False)  # once outdated, the same words are news
+        peers = [card for card in peers if stop and card.id == stop.note_id]
     else:
         guessed = relations.guesses(deck.current)  # saying an overturned thing again is news
         peers = [
@@ -100,7 +107,14 @@ def _note(workspace: Workspace, draft: Draft, text: str, deck: Deck) -> Saved:
         changes |= writing.extended(workspace, existing.note, "tags", tags) if is_news else {}
         changes |= {"pinned": True} if draft.pinned and not existing.is_pinned else {}
         if not changes and not is_news:
-            return Saved(existing.note, "unchanged")
+            differences = {
+                "kind": draft.kind != existing.note.kind,
+                "importance": draft.importance not in (None, existing.importance),
+                "expiry": bool(draft.expires) != bool(existing.time("expires")),
+                "tags": not set(tags) <= set(existing.note.tags)
+                or any(TOOL_TAG + tool not in tags for tool in existing.tools),
+            }
+            return Saved(existing.note, "unchanged", kept=[name for name, differs in differences.items() if differs])
         note = writing.change(workspace, existing.note, changes, appended=text if is_news else "")
         return Saved(note, "extended" if is_news else "updated")
     meta: Meta = {
@@ -130,7 +144,7 @@ def _summary(workspace: Workspace, draft: Draft, text: str, deck: Deck) -> Saved
         for path in workspace.catalog.parts(session.id).values()
     ]
     meta: Meta = {
-        "tags": writing.clean_tags([*draft.tags, *writing.session_tags(os.environ.get("MEMVAULT_TAGS", ""))]) or None,
+        "tags": writing.clean_tags(workspace, [*draft.tags, *os.environ.get("MEMVAULT_TAGS", "").split()]) or None,
         "files": list(draft.files or session.files) or None,
         "turns": max((int(turns) for part in parts if (turns := part.text("turns")).isdecimal()), default=0),
         "by": None,
@@ -142,7 +156,7 @@ def _summary(workspace: Workspace, draft: Draft, text: str, deck: Deck) -> Saved
             if wording.is_identical(card.text, text) and card.value("turns") == str(meta["turns"]):
                 return Saved(card.note, "unchanged")
             meta |= {
-                "tags": writing.clean_tags([*card.note.tags, *draft.tags]) or None,
+                "tags": writing.clean_tags(workspace, [*card.note.tags, *draft.tags]) or None,
                 "title": draft.title or card.note.title,
             }
             return Saved(writing.change(workspace, card.note, meta, text), "updated")

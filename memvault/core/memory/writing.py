@@ -5,16 +5,18 @@ import secrets
 from collections.abc import Iterable
 
 from memvault import dates
+from memvault.core.commit import commit
 from memvault.core.memory.cards import own_words
 from memvault.core.workspace import Workspace
-from memvault.errors import Unparsable, UsageError
+from memvault.errors import MemvaultError, Unparsable, UsageError
 from memvault.files import Editable, decode
 from memvault.flatyaml import Value
 from memvault.model import Note
 from memvault.text import one_line, printable
 from memvault.vault import frontmatter, layout, titles
-from memvault.vault.escaping import escape_prose
+from memvault.vault.escaping import escape_inline, escape_prose
 
+_LIVE_MARKUP = re.compile(r"!?\[\[[^\]\n<%]{1,300}\]\]|(?<!\S)#[\w/-]+")
 MAX_TEXT = 1_000_000
 Meta = dict[str, Value | None]
 
@@ -27,17 +29,11 @@ def clean(workspace: Workspace, text: str) -> str:
     return cleaned
 
 
-def clean_tags(tags: Iterable[str]) -> list[str]:
-    """As Obsidian takes them: no spaces or signs, and not digits alone."""
-    names = (
-        re.sub(r"[^\w/-]+", "-", name.lower().replace(":", "/")).strip("-/") for tag in tags for name in tag.split(",")
-    )
+def clean_tags(workspace: Workspace, tags: Iterable[str]) -> list[str]:
+    """As Obsidian takes them: no spaces or signs, and not digits alone. Redacted first, while a key has its shape."""
+    typed = (name for tag in tags for name in workspace.redactor.redact(printable(tag)).split(","))
+    names = (re.sub(r"[^\w/-]+", "-", name.lower().replace(":", "/")).strip("-/") for name in typed)
     return list(dict.fromkeys(f"n{name}" if name.isdecimal() else name for name in names if name))
-
-
-def session_tags(variable: str) -> list[str]:
-    """From `MEMVAULT_TAGS`, which separates them by commas or spaces."""
-    return clean_tags(variable.split())
 
 
 def from_session(workspace: Workspace, session_id: str) -> Meta:
@@ -48,9 +44,19 @@ def from_session(workspace: Workspace, session_id: str) -> Meta:
 
 
 def create(
-    workspace: Workspace, kind: str, project: str, text: str, meta: Meta, title: str = "", tail: str = ""
+    workspace: Workspace,
+    kind: str,
+    project: str,
+    text: str,
+    meta: Meta,
+    title: str = "",
+    tail: str = "",
+    source: str = "",
 ) -> Note:
-    """`text` is clean already. `tail` is markdown of memvault's own, and goes after it."""
+    """`text` is clean already. `tail` is markdown of memvault's own, and goes after it.
+
+    `source` is the markdown that the text comes from, if it was in the vault.
+    """
     note_id, now = str(meta.get("id") or secrets.token_hex(6)), dates.now()
     title = one_line(clean(workspace, title), 200) if title.strip() else titles.from_prompt(text)
     project = clean(workspace, project) if project.strip() else ""
@@ -59,7 +65,7 @@ def create(
         path = layout.note_path(kind, project, "", note_id)
     order = len(workspace.catalog.notes("created = ? AND kind != 'session'", int(now.timestamp())))
     head: Meta = {"id": note_id, "kind": kind, "title": title, "project": project or None, "created": now}
-    workspace.store.create(path, head | meta | {"order": order or None}, f"\n{escape_prose(text)}\n{tail}")
+    workspace.store.create(path, head | meta | {"order": order or None}, f"\n{_escaped(text, source)}\n{tail}")
     return _landed(workspace, path)
 
 
@@ -69,11 +75,13 @@ def change(workspace: Workspace, note: Note, changes: Meta, text: str | None = N
     document = frontmatter.parse(decode(old))
     if document.problem:
         raise Unparsable(f"{note.path}: {document.problem}", "Correct its frontmatter; the file was not changed.")
+    if text is not None:
+        _require_in_history(workspace, note, old)
     if text is not None and document.text("title") == titles.from_prompt(own_words(document.body)):
         changes = {"title": titles.from_prompt(text), **changes}
     if text is not None or appended:
         changes = changes | {"updated": dates.now()}
-    body = None if text is None else f"\n{escape_prose(text)}\n"
+    body = None if text is None else f"\n{_escaped(text, document.body)}\n"
     workspace.store.revise(note.path, old, changes, appended and f"\n{escape_prose(appended)}\n", body)
     return _landed(workspace, note.path)
 
@@ -82,6 +90,22 @@ def extended(workspace: Workspace, note: Note, key: str, items: Iterable[str]) -
     """The change that adds to one of a note's lists."""
     held = frontmatter.parse(Editable(workspace.store.read(note.path) or b"").text).items(key)
     return {key: merged} if (merged := list(dict.fromkeys([*held, *items]))) != held else {}
+
+
+def _escaped(text: str, source: str) -> str:
+    """Links, embeds and tags that a person wrote into the source stay live."""
+    escaped = escape_prose(text)
+    for markup in sorted(set(_LIVE_MARKUP.findall(source)), key=len, reverse=True):
+        escaped = escaped.replace(escape_inline(markup), markup)
+    return escaped
+
+
+def _require_in_history(workspace: Workspace, note: Note, data: bytes) -> None:
+    """Text is replaced only once git has it."""
+    if workspace.repository.read_committed(note.path) != data and note.path in commit(workspace).held_back:
+        raise MemvaultError(
+            f"{note.path} has changes that aren't in history", "`memvault status` says why; nothing was changed."
+        )
 
 
 def _landed(workspace: Workspace, path: str) -> Note:

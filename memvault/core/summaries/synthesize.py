@@ -33,7 +33,6 @@ def synthesize(workspace: Workspace, project: str) -> Note:
     text = writing.clean(workspace, models.ask(workspace, _INSTRUCTIONS, listing, "text")["text"])
     meta: writing.Meta = {"by": workspace.config.summarizer, "covers": [cover_of(card) for card in memories]}
     with workspace.store.writing():
-        commit_if_possible(workspace)
         earlier = [
             card.note
             for card in Deck(workspace).current
