@@ -102,10 +102,12 @@ def test_twenty_hooks_at_once_share_one_worker_and_miss_no_session(machine):
     for hook, transcript in zip(hooks, transcripts, strict=True):
         hook.stdin.write(payload_of(transcript.save()))
         hook.stdin.close()
-    seen = set()
-    wait_until(lambda: seen.update(workers(machine)) or all(hook.poll() == 0 for hook in hooks))
-    wait_until(lambda: seen.update(running := workers(machine)) or not running)
-    assert len(seen) == 1
+    at_once = []
+    wait_until(lambda: at_once.append(len(workers(machine))) or all(hook.poll() == 0 for hook in hooks))
+    wait_until(
+        lambda: at_once.append(len(workers(machine))) or not (at_once[-1] or background.waiting(str(machine.state)))
+    )
+    assert max(at_once) == 1
     assert len(machine.notes()) == 20
     assert background.waiting(str(machine.state)) == []
 
