@@ -264,7 +264,7 @@ def test_an_error_on_the_last_line_of_a_long_log_is_searchable(machine, in_side_
 )
 def test_any_title_gives_a_distinct_portable_name(machine, title):
     for name in (title, title.lower()):
-        machine.transcript(cwd=f"/work/{name.replace('/', '')[:50]}").user("Hello there").raw(
+        machine.transcript(cwd=f"/srv/{name.replace('/', '')[:50]}").user("Hello there").raw(
             type="custom-title", customTitle=name
         ).save()
     machine.run("scan")

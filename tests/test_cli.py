@@ -54,15 +54,16 @@ def test_the_vault_comes_from_the_flag_then_the_variable_then_the_config(machine
 @pytest.mark.parametrize("encoding, line_end", [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")])
 def test_config_set_keeps_comments_and_encoding(machine, encoding, line_end):
     file = machine.state / "config.yaml"
-    text = "# Mine\nMachine: no  # not a boolean\nexclude: ~/work\n\nsync_timeout: 5\n"
+    text = "# Mine\nMachine: no  # not a boolean\nexclude: ~/clients\n\nsync_timeout: 5\n"
     file.write_bytes(text.replace("\n", line_end).encode(encoding))
     assert machine.run("config", "get", "machine").stdout == "no\n"
     machine.run("config", "set", "machine", "1.10")
     machine.run("config", "set", "sync_timeout")
-    expected = '# Mine\nmachine: "1.10"  # not a boolean\nexclude: ~/work\n\n'
+    expected = '# Mine\nmachine: "1.10"  # not a boolean\nexclude: ~/clients\n\n'
     assert file.read_bytes() == expected.replace("\n", line_end).encode(encoding)
     assert (
-        machine.json("config", "show").items() >= {"machine": "1.10", "exclude": ["~/work"], "sync_timeout": 30}.items()
+        machine.json("config", "show").items()
+        >= {"machine": "1.10", "exclude": ["~/clients"], "sync_timeout": 30}.items()
     )
 
 

@@ -99,6 +99,14 @@ def test_a_failure_that_was_mended_or_left_behind_is_not_reported(machine, later
     assert "Goal:" in told(machine) and "Failing" not in told(machine)
 
 
+def test_after_clear_the_session_that_was_just_cleared_is_where_work_stopped(machine):
+    machine.capture("Older work", start="2026-01-01T09:00:00")
+    cleared = unfinished(machine)
+    new = machine.transcript(session_id="now").user("<command-name>/clear</command-name>").save()
+    assert cleared.path.stat().st_mtime <= new.path.stat().st_mtime
+    assert "Goal: Move prices to integer cents" in told(machine, source="clear", transcript_path=str(new.path))
+
+
 def test_an_excluded_session_is_not_digested(machine):
     hidden = unfinished(machine)
     machine.run("exclude", hidden.session_id)

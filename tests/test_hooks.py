@@ -98,16 +98,15 @@ def test_the_hook_runs_with_no_path_in_a_project_that_shadows_our_modules(machin
 @pytest.mark.skipif(sys.platform != "linux", reason="looks for processes in /proc")
 def test_twenty_hooks_at_once_share_one_worker_and_miss_no_session(machine):
     transcripts = [machine.transcript().user(f"Session number {number}") for number in range(20)]
-    hooks = [start(machine, "end") for _ in transcripts]
-    for hook, transcript in zip(hooks, transcripts, strict=True):
-        hook.stdin.write(payload_of(transcript.save()))
-        hook.stdin.close()
-    at_once = []
-    wait_until(lambda: at_once.append(len(workers(machine))) or all(hook.poll() == 0 for hook in hooks))
-    wait_until(
-        lambda: at_once.append(len(workers(machine))) or not (at_once[-1] or background.waiting(str(machine.state)))
-    )
-    assert max(at_once) == 1
+    seen = set()
+    with machine.workspace() as workspace, workspace.store.writing():  # so the worker can't end before the last hook
+        hooks = [start(machine, "end") for _ in transcripts]
+        for hook, transcript in zip(hooks, transcripts, strict=True):
+            hook.stdin.write(payload_of(transcript.save()))
+            hook.stdin.close()
+        wait_until(lambda: seen.update(workers(machine)) or (seen and all(hook.poll() == 0 for hook in hooks)))
+    wait_until(lambda: seen.update(running := workers(machine)) or not running)
+    assert len(seen) == 1
     assert len(machine.notes()) == 20
     assert background.waiting(str(machine.state)) == []
 
@@ -161,7 +160,7 @@ def test_a_background_failure_is_shown_by_status_and_to_the_next_session(pair, r
 
 
 def test_a_broken_config_or_a_missing_vault_never_fails_the_hook(machine):
-    (machine.state / "config.yaml").write_text("exclud: [/work]\n")
+    (machine.state / "config.yaml").write_text("exclud: [/srv]\n")
     machine.transcript().user("Perhaps excluded").save()
     fire(machine, "end")
     machine.wait_for_worker()

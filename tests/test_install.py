@@ -26,7 +26,7 @@ OTHER_TOOLS = """{
 def fresh(new_machine):
     machine = new_machine("my laptop")
     machine.transcript().talk("An old session", "From last week").save()
-    machine.transcript(cwd="/work/client/app").talk("Confidential", "Quite").save()
+    machine.transcript(cwd="/srv/client/app").talk("Confidential", "Quite").save()
     machine.settings = machine.home / ".claude" / "settings.json"
     return machine
 
@@ -109,7 +109,7 @@ def test_on_a_terminal_it_asks_and_shows_progress(fresh, remote, answer, is_push
 
 
 def test_an_excluded_folder_is_neither_listed_nor_imported(fresh, remote):
-    said = fresh.run("install", "--remote", remote, "--exclude", "/work/client", "--yes").stdout
+    said = fresh.run("install", "--remote", remote, "--exclude", "/srv/client", "--yes").stdout
     assert "app" not in said.split("go to")[1].split("\n", 1)[1].split("That repository")[0]
     assert [note["title"] for note in fresh.notes()] == ["An old session"]
 

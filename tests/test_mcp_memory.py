@@ -45,3 +45,20 @@ def test_an_agent_saves_revises_summarizes_and_forgets(machine):
         assert "8080" not in agent.call("search", query="staging")
     stats = machine.json("stats")
     assert set(stats["tokens_by_tool"]) == {"search", "read", "context"} and stats["tokens_saved"] > 10_000
+
+
+def test_two_servers_and_the_command_line_save_at_once(machine):
+    machine.env["MEMVAULT_PROJECT"] = "shop"
+    with serving(machine) as first, serving(machine) as second:
+        commands = [machine.spawn("remember", f"Typed number {number}") for number in range(2)]
+        calls = [
+            agent.start("save", text=f"Server {name} says {number}", kind="insight", title="One topic")
+            for number in range(4)
+            for name, agent in (("a", first), ("b", second))
+        ]
+        assert not any(call.result(120).is_error for call in calls)
+        assert [command.wait(120) for command in commands] == [0, 0]
+    machine.wait_for_worker()
+    (insight,) = machine.notes("--kind", "insight")
+    assert machine.json("show", insight["id"])["text"].count("says") == 8
+    assert len(machine.notes("--kind", "fact")) == 2 and machine.git("status", "--porcelain") == ""

@@ -178,22 +178,22 @@ def test_exclude_covers_subfolders_worktrees_symlinks_and_subagents(machine):
 
 
 def test_a_session_that_wanders_into_an_excluded_folder_leaves_that_part_out(machine):
-    machine.run("exclude", "/work/client")
-    transcript = machine.transcript().user("Begin").tool("Read", "Confidential", file_path="/work/client/a.txt")
-    transcript.assistant("Confidential", cwd="/work/client/src").assistant("Back again").save()
+    machine.run("exclude", "/srv/client")
+    transcript = machine.transcript().user("Begin").tool("Read", "Confidential", file_path="/srv/client/a.txt")
+    transcript.assistant("Confidential", cwd="/srv/client/src").assistant("Back again").save()
     machine.run("scan")
     assert machine.turns(transcript) == [("user", "Begin"), ("assistant", "Back again")]
 
 
 def test_an_excluded_folder_is_matched_in_either_encoding_of_its_accents(machine):
-    machine.run("exclude", "/work/caf\u00e9")
-    machine.transcript(cwd="/work/cafe\u0301/src").user("Confidential").save()
+    machine.run("exclude", "/srv/caf\u00e9")
+    machine.transcript(cwd="/srv/cafe\u0301/src").user("Confidential").save()
     assert titles(machine) == []
 
 
 def test_excluding_says_what_is_already_captured(machine):
-    machine.capture("Too late", cwd="/work/client")
-    assert f"memvault forget {machine.notes()[0]['id']}" in machine.run("exclude", "/work/client").stderr
+    machine.capture("Too late", cwd="/srv/client")
+    assert f"memvault forget {machine.notes()[0]['id']}" in machine.run("exclude", "/srv/client").stderr
 
 
 def test_an_excluded_session_is_excluded_on_every_machine(pair):

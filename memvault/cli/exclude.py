@@ -18,7 +18,7 @@ def command(target: str, undo: bool, as_json: bool) -> None:
 
     \b
     Example:
-      memvault exclude ~/work/client
+      memvault exclude ~/clients/acme
     """
     excluded = exclude(open_workspace(must_exist=False), target, undo)
     ids = [note.id for note in excluded.captured]

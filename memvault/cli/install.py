@@ -29,7 +29,7 @@ def command(
 
     \b
     Example:
-      memvault install --remote git@github.com:you/memory.git --exclude ~/work/client
+      memvault install --remote git@github.com:you/memory.git --exclude ~/clients/acme
     """
 
     def say(message: str) -> None:

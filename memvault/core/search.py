@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from memvault.core.filters import Filters
-from memvault.core.markers import forgotten_paths
 from memvault.core.memory import relations
 from memvault.core.memory.cards import Deck
 from memvault.core.memory.states import ids_in, standing
@@ -91,7 +90,7 @@ def search(
         results.notices.append(f"{count(missing, 'passage')} not indexed yet; `memvault index` finishes that.")
     deck = Deck(workspace)
     wanted = ids_in(workspace, deck, filters.state) if filters.state else None
-    hidden = {*forgotten_paths(workspace).values(), *(ids_in(workspace, deck, "pending") - (wanted or set()))}
+    hidden = {*deck.forgotten.values(), *(ids_in(workspace, deck, "pending") - (wanted or set()))}
     outdated = {*deck.successor, *(card.id for card in deck.cards if card.is_expired)}
     scope = _scope(index, filters, favoured, hidden, outdated, wanted)
     if filters.project and not matching_projects(filters.project, set(timeline.projects)):

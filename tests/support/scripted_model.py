@@ -8,7 +8,6 @@ import json
 import subprocess
 import sys
 import threading
-import time
 import uuid
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -47,10 +46,7 @@ def reply_to(request):
             "end_turn",
         )
     asked = [block["text"] for block in blocks if block.get("text", "").startswith("recall: ")]
-    results = [json.dumps(block) for block in blocks if block["type"] == "tool_result"]
-    # Ask again while only the question itself is found: on a loaded machine the worker's pull is slow.
-    if asked and len(results) < 10 and all(result.count(" turn ") < 2 for result in results):
-        time.sleep(2 if results else 0)
+    if asked and not any(block["type"] == "tool_result" for block in blocks):
         block = {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": "mcp__memvault__search", "input": {}}
         arguments = json.dumps({"query": asked[0].removeprefix("recall: ")})
         return block, {"type": "input_json_delta", "partial_json": arguments}, "tool_use"

@@ -12,7 +12,7 @@ from memvault.model import Event, Note, Session, Speech, ToolCall
 from memvault.text import one_line, printable
 from memvault.vault import frontmatter, titles, turns
 
-_OPEN_TODO = re.compile(r"^\s*(?:[-*] )?\[[ ~]\] (.+)", re.MULTILINE)
+_UNTICKED = re.compile(r"^\s*(?:[-*] )?\[[ ~]\] (.+)", re.MULTILINE)
 _MOVED_ON = 8  # commands; a failure that long ago was dealt with some other way
 _LABEL = re.compile(r"\A\*[^*\n]+:\*\n+")
 
@@ -42,7 +42,7 @@ class Digest:
 
     def called(self, name: str, subject: str, detail: str, output: str, failed: bool) -> None:
         if name == "TodoWrite":
-            self.todos = _OPEN_TODO.findall(detail)
+            self.todos = _UNTICKED.findall(detail)
         elif name == "TaskCreate":  # the client numbers a session's tasks from 1
             self.tasks[str(len(self.tasks) + 1)] = subject
         elif name == "TaskUpdate" and re.search(r"^status: (?:completed|deleted)$", detail, re.MULTILINE):

@@ -86,7 +86,7 @@ class Deck:
     """All cards, oldest first. Load it from a fresh catalog."""
 
     def __init__(self, workspace: Workspace) -> None:
-        forgotten = forgotten_paths(workspace)
+        self.forgotten = forgotten = forgotten_paths(workspace)
         self.cards = sorted(
             (card for card in _load(workspace) if card.note.path not in forgotten), key=lambda card: card.age
         )
