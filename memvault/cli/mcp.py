@@ -12,6 +12,9 @@ def command() -> None:
     Example, for a client that `memvault install` doesn't know:
       {"command": "memvault", "args": ["mcp"]}
     """
-    from memvault.mcp.server import serve
+    from memvault.mcp.served import ServedVault
+    from memvault.mcp.server import build
 
-    serve(chosen_vault())
+    vault = ServedVault(chosen_vault())
+    vault.wake_worker(to_pull=True)  # where hooks don't run, this is the only chance for a sweep
+    build(vault).run()

@@ -1,16 +1,11 @@
-"""The tools, over stdio."""
+"""memvault's own tools."""
 
-import contextlib
-import threading
-import time
-from collections.abc import Iterator
 from typing import Annotated, Literal
 
 from mcp.server.mcpserver import MCPServer
-from mcp.server.mcpserver.exceptions import ToolError
 from pydantic import Field
 
-from memvault import __version__, background, config, health
+from memvault import __version__
 from memvault.core import notes, status, usage
 from memvault.core import search as searching
 from memvault.core.filters import Filters
@@ -18,9 +13,9 @@ from memvault.core.memory import states
 from memvault.core.memory.history import text_at, versions
 from memvault.core.projects import current_project
 from memvault.core.workspace import Workspace
-from memvault.errors import ModelUnavailable, explain
 from memvault.mcp import memory_tools, replies
 from memvault.mcp.lean import LeanServer
+from memvault.mcp.served import ServedVault
 from memvault.model import Note
 
 _INSTRUCTIONS = (
@@ -30,56 +25,10 @@ _INSTRUCTIONS = (
     "will last, and a handoff when work stops unfinished."
 )
 _MAX_HITS = 50
-_PULL_SECONDS = 3
 _MOST_VERSIONS = 20
 
 
-class _Vault:
-    """Opened on first use, so that the handshake is prompt and a missing vault is a tool's error, not a crash."""
-
-    def __init__(self, path: str | None) -> None:
-        self._path = path
-        self._workspace: Workspace | None = None
-        self._lock = threading.Lock()  # the SDK runs tools in threads
-        self._model_lock = threading.Lock()
-        self._pull_asked = 0.0
-
-    @contextlib.contextmanager
-    def opened(self) -> Iterator[Workspace]:
-        with self._lock:
-            try:
-                if self._workspace and self._workspace.config != config.load(self._workspace.home):
-                    self._workspace.close()
-                    self._workspace = None
-                self._workspace = self._workspace or Workspace.open(self._path)
-                yield self._workspace
-            except Exception as error:
-                raise ToolError(explain(error)) from error
-
-    def wake_worker(self, to_pull: bool = False) -> None:
-        with contextlib.suppress(Exception), Workspace.open(self._path) as workspace:
-            background.request(str(workspace.home), {"vault": str(workspace.root)})
-            self._pull_asked = time.time() if to_pull else self._pull_asked
-
-    def await_pull(self) -> None:
-        """A search in a session's first seconds would miss what another machine pushed a minute ago."""
-        while (waited := time.time() - self._pull_asked) < _PULL_SECONDS:
-            with self.opened() as workspace:
-                if not workspace.remote.url or health.seconds_since(str(workspace.home), "sync") <= waited:
-                    return
-            time.sleep(0.1)
-
-    def load_models(self, mode: str) -> None:
-        """Outside the main lock, so that a slow model holds up only the searches that need it."""
-        with self.opened() as workspace:
-            indexes = workspace.indexes
-        with self._model_lock, contextlib.suppress(ModelUnavailable):  # the search itself says what is missing
-            indexes.meaning(download=False)
-            if mode == "deep":
-                indexes.reranker(download=False)
-
-
-def build(vault: _Vault) -> MCPServer:
+def build(vault: ServedVault) -> MCPServer:
     server = LeanServer("memvault", version=__version__, instructions=_INSTRUCTIONS, log_level="WARNING")
     # With structured output, Claude Code shows the model JSON in place of the text.
     tool = server.tool(annotations=memory_tools.READ_ONLY, structured_output=False)
@@ -144,9 +93,3 @@ def build(vault: _Vault) -> MCPServer:
 def _counted(workspace: Workspace, tool: str, reply: str, sources: list[Note]) -> str:
     usage.record(workspace, tool, reply, (note.id for note in sources if note.kind == "session"))
     return reply
-
-
-def serve(path: str | None) -> None:
-    vault = _Vault(path)
-    vault.wake_worker(to_pull=True)  # where hooks don't run, this is the only chance for a sweep
-    build(vault).run()

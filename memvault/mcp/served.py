@@ -1,0 +1,59 @@
+"""The vault that a server's tools share."""
+
+import contextlib
+import threading
+import time
+from collections.abc import Iterator
+
+from mcp.server.mcpserver.exceptions import ToolError
+
+from memvault import background, config, health
+from memvault.core.workspace import Workspace
+from memvault.errors import ModelUnavailable, explain
+
+_PULL_SECONDS = 3
+
+
+class ServedVault:
+    """Opened on first use, so that the handshake is prompt and a missing vault is a tool's error, not a crash."""
+
+    def __init__(self, path: str | None) -> None:
+        self._path = path
+        self._workspace: Workspace | None = None
+        self._lock = threading.Lock()  # the SDK runs tools in threads
+        self._model_lock = threading.Lock()
+        self._pull_asked = 0.0
+
+    @contextlib.contextmanager
+    def opened(self) -> Iterator[Workspace]:
+        with self._lock:
+            try:
+                if self._workspace and self._workspace.config != config.load(self._workspace.home):
+                    self._workspace.close()
+                    self._workspace = None
+                self._workspace = self._workspace or Workspace.open(self._path)
+                yield self._workspace
+            except Exception as error:
+                raise ToolError(explain(error)) from error
+
+    def wake_worker(self, to_pull: bool = False) -> None:
+        with contextlib.suppress(Exception), Workspace.open(self._path) as workspace:
+            background.request(str(workspace.home), {"vault": str(workspace.root)})
+            self._pull_asked = time.time() if to_pull else self._pull_asked
+
+    def await_pull(self) -> None:
+        """A search in a session's first seconds would miss what another machine pushed a minute ago."""
+        while (waited := time.time() - self._pull_asked) < _PULL_SECONDS:
+            with self.opened() as workspace:
+                if not workspace.remote.url or health.seconds_since(str(workspace.home), "sync") <= waited:
+                    return
+            time.sleep(0.1)
+
+    def load_models(self, mode: str) -> None:
+        """Outside the main lock, so that a slow model holds up only the searches that need it."""
+        with self.opened() as workspace:
+            indexes = workspace.indexes
+        with self._model_lock, contextlib.suppress(ModelUnavailable):  # the search itself says what is missing
+            indexes.meaning(download=False)
+            if mode == "deep":
+                indexes.reranker(download=False)
