@@ -10,6 +10,23 @@ Role = Literal["user", "assistant"]
 MEMORY_KINDS = ("correction", "preference", "decision", "warning", "learning", "fact", "task")
 KINDS = ("session", "summary", "handoff", "insight", "synthesis", "entity", "note", *MEMORY_KINDS)
 STATES = ("unsummarized", "pending", "flagged", "pinned", "superseded")
+ENTITY_TYPES = ("project", "file", "concept", "tool", "library", "pattern", "error", "person", "service", "other")
+RELATION_TYPES = (
+    "uses",
+    "depends_on",
+    "implements",
+    "fixes",
+    "related_to",
+    "part_of",
+    "alternative_to",
+    "caused_by",
+    "learned_from",
+    "configured_with",
+    "deployed_to",
+    "other",
+)
+# A note from outside the vault has a path that no note of the vault can have: this, its source's name, and its own.
+SOURCE_PREFIX = ".source:"
 MODES = ("hybrid", "keyword", "semantic", "deep")
 
 
@@ -106,6 +123,18 @@ class Note:
     parent_id: str = ""
     tags: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
+    author: str = ""  # of a teammate's note
+    is_bare: bool = False  # it is there to be linked to, or to hold links, and has no text to find
+
+    @property
+    def source(self) -> str:
+        """The name of the source that it comes from. Empty for a note of the vault."""
+        return source_of(self.path)
+
+    @property
+    def origin(self) -> str:
+        """Where a note from outside the vault comes from, in words."""
+        return self.source and (f"by {self.author}, from {self.source}" if self.author else f"from {self.source}")
 
     @property
     def is_subagent(self) -> bool:
@@ -125,4 +154,8 @@ class Note:
             "path": self.path,
             "date": self.created.date().isoformat(),
             "session_id": self.session_id or None,
-        }
+        } | ({"source": self.source, "author": self.author or None} if self.source else {})
+
+
+def source_of(path: str) -> str:
+    return path[len(SOURCE_PREFIX) :].partition("/")[0] if path.startswith(SOURCE_PREFIX) else ""

@@ -38,7 +38,7 @@ def forgotten_paths(workspace: Workspace) -> dict[str, str]:
     """Files that are still there, or are back, although a marker names them or their parent. Each with its id."""
     markers = {f"{layout.FORGOTTEN}/{name}" for name in _marker_names(workspace)}
     found = {}
-    rows = workspace.catalog.rows("SELECT path, id, parent_id, kind FROM notes") if markers else []
+    rows = workspace.catalog.rows("SELECT path, id, parent_id, kind FROM notes WHERE source = ''") if markers else []
     for path, note_id, parent_id, kind in rows:
         name = os.fsdecode(path)
         if layout.original_of(name) != name:

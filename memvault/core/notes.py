@@ -6,13 +6,14 @@ from pathlib import Path
 
 from memvault.core.filters import Filters
 from memvault.core.markers import forgotten_paths
+from memvault.core.projects import present_name
 from memvault.core.recovery import self_healing
 from memvault.core.workspace import Workspace
 from memvault.errors import NotFound, UsageError
 from memvault.files import decode, read_if_present
 from memvault.model import Note, Turn
 from memvault.text import printable
-from memvault.vault import frontmatter, layout, turns
+from memvault.vault import frontmatter, turns
 from memvault.vault.escaping import unescape
 from memvault.vault.session_writer import writer_of
 
@@ -32,7 +33,8 @@ class Content:
 def list_notes(workspace: Workspace, filters: Filters, limit: int | None = None) -> list[Note]:
     """Most recently active first."""
     workspace.catalog.refresh()
-    notes = _whole(workspace, workspace.catalog.notes())
+    filters = replace(filters, project=present_name(workspace, filters.project))
+    notes = _whole(workspace, workspace.catalog.notes("1" if filters.kind.lower() == "entity" else "NOT is_bare"))
     since, until = filters.span()
     admitted = [note for note, ok in zip(notes, filters.admit(notes), strict=True) if ok]
     in_span = [note for note in admitted if note.updated >= since and note.created <= until]
@@ -49,7 +51,7 @@ def resolve(workspace: Workspace, ref: str) -> Note:
     is_path = name.lower().endswith(".md") or name.startswith(("/", "..")) or "/../" in name
     if is_path or "/" in name:
         path = os.path.relpath(name, workspace.root) if Path(name).is_absolute() else name.removeprefix("./")
-        layout.inside(workspace.root, path)
+        catalog.file_at(path)  # refuses what leads outside
         for note in catalog.notes_at(path) or catalog.notes_at(f"{path}.md"):
             if notes := _whole(workspace, [note]):
                 return notes[0]
@@ -70,7 +72,7 @@ def read(workspace: Workspace, ref: str, turn: int | None = None) -> Content:
     note = resolve(workspace, ref)
 
     def body(path: str) -> str:
-        text = printable(decode(read_if_present(layout.inside(workspace.root, path)) or b""))
+        text = printable(decode(read_if_present(workspace.catalog.file_at(path)) or b""))
         return workspace.redactor.redact(frontmatter.parse(text).body)
 
     if note.kind != "session":

@@ -45,8 +45,9 @@ class Placer:
         """A session keeps the project that it was first given, and a subagent has its parent's."""
         main = session.parent_session_id or session.session_id
         for name in (session.session_id, main):
-            for note in self._workspace.catalog.notes("id = ? AND project != ''", note_id_of(session.host, name)):
-                return note.project
+            query = "SELECT stated_project FROM notes WHERE id = ? AND project != '' ORDER BY updated, part"
+            for (stated,) in self._workspace.catalog.rows(query, note_id_of(session.host, name)):
+                return str(stated)
         project = self._project or hints.recall(self._workspace, main).get("project")
         return self._workspace.redactor.redact(
             printable(project or self.folders.checkout(session.parent_cwd or session.cwd).project)

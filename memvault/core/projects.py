@@ -32,10 +32,22 @@ def matching_projects(typed: str, known: set[str]) -> set[str]:
     return exact or {project for project in known if project.casefold().endswith(f"/{typed.casefold()}")}
 
 
+def present_name(workspace: Workspace, typed: str) -> str:
+    """What a project is called since it was merged or renamed. Any other name is returned as it is."""
+    aliases = workspace.catalog.project_aliases() if typed else {}
+    if not matching_projects(typed, set(aliases)):
+        return typed
+    names = {aliases.get(name, name) for name in matching_projects(typed, known_projects(workspace) | set(aliases))}
+    return names.pop() if len(names) == 1 else typed
+
+
+def known_projects(workspace: Workspace) -> set[str]:
+    return {name for (name,) in workspace.catalog.rows("SELECT DISTINCT project FROM notes WHERE project != ''")}
+
+
 def full_project(workspace: Workspace, typed: str) -> str:
     """The name to file a note under: that of the one project that the typed name fits, else the name as typed."""
-    known = {name for (name,) in workspace.catalog.rows("SELECT DISTINCT project FROM notes")}
-    fitting = matching_projects(typed, known) if typed else set()
+    fitting = matching_projects(present_name(workspace, typed), known_projects(workspace)) if typed else set()
     return fitting.pop() if len(fitting) == 1 else typed
 
 

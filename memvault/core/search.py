@@ -11,7 +11,7 @@ from memvault.core.filters import Filters
 from memvault.core.memory import relations
 from memvault.core.memory.cards import Deck
 from memvault.core.memory.states import ids_in, standing
-from memvault.core.projects import matching_projects
+from memvault.core.projects import matching_projects, present_name
 from memvault.core.recovery import self_healing
 from memvault.core.workspace import Workspace, no_progress
 from memvault.errors import ModelUnavailable, UsageError
@@ -48,7 +48,8 @@ class Hit:
         place = f"turn {self.turn}" if self.turn else self.note.kind
         if self.note.kind == "summary" and self.note.parent_id:
             place += f" of {self.note.parent_id}"
-        return f"{place} ({self.remark})" if self.remark else place
+        remarks = "; ".join(filter(None, (self.note.origin, self.remark)))
+        return f"{place} ({remarks})" if remarks else place
 
     def as_json(self) -> dict[str, Any]:
         found = {"date": self.at.date().isoformat(), "turn": self.turn, "snippet": self.snippet, "score": self.score}
@@ -80,6 +81,10 @@ def search(
         raise UsageError(f"unknown mode {mode!r}", f"Use one of: {', '.join(MODES)}.")
     text = printable(text).strip()[: query.MAX_CHARACTERS]
     workspace.catalog.refresh()
+    filters, favoured = (
+        replace(filters, project=present_name(workspace, filters.project)),
+        present_name(workspace, favoured),
+    )
     workspace.indexes.index_keywords(after(_INDEXING_SECONDS), no_progress)
     results = Results(mode)
     meaning = _meaning(workspace, results) if mode != "keyword" else None

@@ -19,6 +19,7 @@ from memvault.vault import layout
 from memvault.vault.purge_records import PurgedText
 from memvault.vault.remote import Remote
 from memvault.vault.repository import Repository
+from memvault.vault.sources import Sources
 from memvault.vault.store import Store
 
 if TYPE_CHECKING:
@@ -82,9 +83,13 @@ class Workspace:
         return Store(self.repository, self.state / "write.lock", self.redactor)
 
     @cached_property
+    def sources(self) -> Sources:
+        return Sources(self.state)
+
+    @cached_property
     def catalog(self) -> Catalog:
         settings = digest(self.config.redact_patterns, self.config.redact_allow, self.config.redact_emails)
-        return Catalog(self.state / "index" / "catalog.sqlite", self.root, self.redactor, settings)
+        return Catalog(self.state / "index" / "catalog.sqlite", self.root, self.redactor, settings, self.sources)
 
     @cached_property
     def indexes(self) -> "Indexes":

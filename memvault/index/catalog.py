@@ -13,13 +13,14 @@ from pathlib import Path
 from typing import Any
 
 from memvault.errors import DamagedIndex
-from memvault.index import passages
-from memvault.model import Note
+from memvault.index import aliases, passages
+from memvault.model import SOURCE_PREFIX, Note, source_of
 from memvault.redact import Redactor
 from memvault.vault import layout
+from memvault.vault.sources import Source, Sources
 
 # Raise it when passages, the analyzer or these tables change: every index is then rebuilt.
-VERSION = 2
+VERSION = 3
 MAX_NOTE_BYTES = 50_000_000
 
 _SCHEMA = (
@@ -28,7 +29,8 @@ _SCHEMA = (
     """CREATE TABLE notes (
         file INTEGER PRIMARY KEY, id TEXT, kind TEXT, title TEXT, project TEXT, path BLOB UNIQUE, created INTEGER,
         updated INTEGER, session_id TEXT, host TEXT, parent_id TEXT, tags TEXT, files TEXT, part TEXT,
-        supersedes TEXT)""",
+        supersedes TEXT, author TEXT, is_bare INTEGER, source TEXT, stated_project TEXT, claims TEXT, is_page INTEGER,
+        commits TEXT)""",
     "CREATE INDEX notes_that_supersede ON notes (created, id) WHERE supersedes != '[]'",
     "CREATE INDEX notes_by_id ON notes (id)",
     "CREATE INDEX notes_by_parent ON notes (parent_id)",
@@ -40,18 +42,22 @@ _SCHEMA = (
     "CREATE INDEX passages_by_file ON passages (file)",
     "CREATE TABLE texts (id INTEGER PRIMARY KEY, text TEXT)",
     "CREATE TRIGGER drop_text AFTER DELETE ON passages BEGIN DELETE FROM texts WHERE id = old.id; END",
+    *aliases.SCHEMA,
 )
-_NOTE_COLUMNS = "id, kind, title, project, path, created, updated, session_id, host, parent_id, tags, files"
+_NOTE_COLUMNS = (
+    "id, kind, title, project, path, created, updated, session_id, host, parent_id, tags, files, author, is_bare"
+)
 _BATCH = 50
 
 
 class Catalog:
-    def __init__(self, file: Path, root: Path, redactor: Redactor, settings: str) -> None:
+    def __init__(self, file: Path, root: Path, redactor: Redactor, settings: str, sources: Sources) -> None:
         """`settings` stands for whatever besides the files decides what is stored."""
         self._file = file
         self._root = root
         self._redactor = redactor
         self._settings = f"{VERSION} {settings}"
+        self._sources = sources
         self._skeleton = layout.skeleton()
         self._connection: sqlite3.Connection | None = None
         self._inode = 0
@@ -66,19 +72,31 @@ class Catalog:
         if self._connection and (not self._file.exists() or self._file.stat().st_ino != self._inode):
             self.close()
         known = {os.fsdecode(path): stamp for path, stamp in self.rows("SELECT path, stamp FROM files")}
-        found = dict(layout.walk_notes(self._root))
+        found = dict(layout.walk_notes(self._root)) | dict(self._walk_sources())
         stale = [path for path, stat in found.items() if known.get(path) != _stamp(stat)]
         stale.sort(key=lambda path: found[path].st_mtime_ns, reverse=True)
         return self.update([*stale, *(known.keys() - found.keys())])
 
     def update(self, paths: Sequence[str]) -> int:
-        changed = 0
+        changed, sources = 0, self._sources.load() if any(map(source_of, paths)) else {}
         for start in range(0, len(paths), _BATCH):
             with self._transaction() as database:
-                batch = sum(self._update_file(database, path) for path in paths[start : start + _BATCH])
+                batch = sum(self._update_file(database, path, sources) for path in paths[start : start + _BATCH])
+                if batch:
+                    aliases.refresh(database)
                 database.execute("UPDATE about SET changes = changes + ?", (batch,))
             changed += batch
         return changed
+
+    def file_at(self, path: str) -> Path:
+        """For reading a note, which may be from a source."""
+        if source := self._sources.load().get(source_of(path)):
+            return layout.inside(self._sources.notes_of(source).resolve(), path.partition("/")[2])
+        return layout.inside(self._root, path)
+
+    def project_aliases(self) -> dict[str, str]:
+        """The name that each merged or renamed project now goes by."""
+        return dict(self.rows("SELECT alias, project FROM project_aliases"))
 
     def version(self) -> tuple[str, int]:
         """This catalog's own name, and a number that grows with every change."""
@@ -114,6 +132,15 @@ class Catalog:
         with _damage_reported():
             return self._database().execute(query, parameters).fetchall()
 
+    def _walk_sources(self) -> Iterator[tuple[str, os.stat_result]]:
+        for source in self._sources.load().values():
+            folder = self._sources.notes_of(source)
+            # The vault may be a folder of the Obsidian vault that is a source.
+            inner = f"{self._root.relative_to(folder)}/" if self._root.is_relative_to(folder) else "\0"
+            for path, stat in layout.walk_notes(folder):
+                if not path.startswith(inner):
+                    yield f"{SOURCE_PREFIX}{source.name}/{path}", stat
+
     def _database(self) -> sqlite3.Connection:
         if self._connection is None:
             self._file.parent.mkdir(parents=True, exist_ok=True)
@@ -141,15 +168,16 @@ class Catalog:
             with database:
                 yield database
 
-    def _update_file(self, database: sqlite3.Connection, path: str) -> bool:
-        key = os.fsencode(path)
+    def _update_file(self, database: sqlite3.Connection, path: str, sources: dict[str, Source]) -> bool:
+        key, source = os.fsencode(path), sources.get(source_of(path))
+        file = self._sources.notes_of(source) / path.partition("/")[2] if source else self._root / path
         data, stat, problem = b"", None, ""
         try:
-            stat = os.lstat(self._root / path)
+            stat = os.lstat(file)
             if stat.st_size > MAX_NOTE_BYTES:
                 problem = f"larger than {MAX_NOTE_BYTES // 1_000_000} MB, so not searched"
-            elif not os.path.islink(self._root / path):
-                data = (self._root / path).read_bytes()
+            elif not os.path.islink(file):
+                data = file.read_bytes()
         except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
             stat = None
         except OSError as error:
@@ -166,7 +194,7 @@ class Catalog:
         if problem or data == self._skeleton.get(path):
             self._drop_note(database, key)
         else:
-            parsed = passages.parse(path, data, stat.st_mtime, self._redactor)
+            parsed = passages.parse(path, data, stat.st_mtime, self._redactor, source)
             problem = parsed.problem and f"{parsed.problem}; searched as plain text"
             content = content if parsed.is_dated else undated
             self._store(database, key, parsed)
@@ -183,10 +211,10 @@ class Catalog:
         times = int(note.created.timestamp()), int(note.updated.timestamp())
         values = (file, note.id, note.kind, note.title, note.project, key, *times, note.session_id, note.host)
         lists = json.dumps(note.tags), json.dumps(note.files)
-        insert = f"REPLACE INTO notes VALUES ({', '.join('?' * 15)})"
-        file = database.execute(
-            insert, (*values, note.parent_id, *lists, parsed.part, json.dumps(parsed.supersedes))
-        ).lastrowid
+        standing = parsed.part, json.dumps(parsed.supersedes), note.author, note.is_bare, note.source
+        graph = note.project, parsed.claims, parsed.is_page, json.dumps(parsed.commits)
+        insert = f"REPLACE INTO notes VALUES ({', '.join('?' * 22)})"
+        file = database.execute(insert, (*values, note.parent_id, *lists, *standing, *graph)).lastrowid
         # Passages that are still there keep their ids, so a growing session is indexed only where it grew.
         old = database.execute(
             "SELECT turn, is_user, is_prose, at, marks, hash, id FROM passages WHERE file = ?", (file,)
@@ -226,7 +254,20 @@ def _hash(text: str) -> int:
 
 
 def _note(row: Sequence[Any]) -> Note:
-    note_id, kind, title, project, path, created, updated, session_id, host, parent_id, tags, files = row
+    note_id, kind, title, project, path, created, updated, session_id, host, parent_id, tags, files, author, bare = row
     times = datetime.fromtimestamp(created, UTC), datetime.fromtimestamp(updated, UTC)
     lists = tuple(json.loads(tags)), tuple(json.loads(files))
-    return Note(note_id, kind, title, project, os.fsdecode(path), *times, session_id, host, parent_id, *lists)
+    return Note(
+        note_id,
+        kind,
+        title,
+        project,
+        os.fsdecode(path),
+        *times,
+        session_id,
+        host,
+        parent_id,
+        *lists,
+        author,
+        bool(bare),
+    )

@@ -2,17 +2,18 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import PurePosixPath
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from memvault.dates import parse_time
 from memvault.files import decode
 from memvault.model import KINDS, Note
 from memvault.redact import Redactor
 from memvault.text import printable
-from memvault.vault import frontmatter, layout, turns
+from memvault.vault import claims, frontmatter, layout, project_page, turns
+from memvault.vault.sources import Source
 
 # Prose must fit the embedding model's window of 256 tokens.
 _PROSE_SIZE = 900
@@ -42,10 +43,15 @@ class Parsed:
     passages: list[Passage]
     supersedes: list[str]
     is_dated: bool  # if not, the file's own time stands in
+    claims: str
+    is_page: bool  # of a project
+    commits: list[str]
 
 
-def parse(path: str, data: bytes, modified: float, redactor: Redactor) -> Parsed:
+def parse(path: str, data: bytes, modified: float, redactor: Redactor, source: Source | None = None) -> Parsed:
     document = frontmatter.parse(printable(decode(data)))
+    if source:
+        document = _as_outsider(document, source)
     is_copy = layout.original_of(path) != path
     kind = document.text("kind").lower()
     stated = parse_time(document.text("created")) or parse_time(document.text("date"))
@@ -67,16 +73,49 @@ def parse(path: str, data: bytes, modified: float, redactor: Redactor) -> Parsed
         parent_id=document.text("parent_id"),
         tags=tuple(tags),
         files=tuple(document.items("files")),
+        author=document.text("author") if source else "",
     )
+    note = replace(note, is_bare=_is_bare(note, document))
     # A secret pasted by hand is in the file, but must not spread to the indexes.
-    passages = list(_passages(note, document, redactor))
+    passages = [] if note.is_bare else list(_passages(note, document, redactor))
     supersedes = [] if is_copy else document.items("supersedes")
-    return Parsed(note, document.text("part"), document.problem, passages, supersedes, stated is not None)
+    claimed = "" if is_copy or source else claims.read(document, note.kind).encode()
+    if claimed:
+        clean = frontmatter.Document(_redacted(document.meta, redactor), redactor.redact(document.body))
+        claimed = claims.read(clean, note.kind).encode()
+    is_page = note.kind == "entity" and document.text("type").lower() == "project" and note.project == note.title
+    about = document.text("part"), document.problem
+    commits = [redactor.redact(commit) for commit in document.items("commits")]
+    return Parsed(note, *about, passages, supersedes, stated is not None, claimed, is_page, commits)
+
+
+def _as_outsider(document: frontmatter.Document, source: Source) -> frontmatter.Document:
+    """A note from outside can't take the id of one of the vault's, replace one, or pass for a session."""
+    kept = ["title", "project", "created", "date", "updated", "tags", "aliases"]
+    kept += ["kind", "author", "files"] if source.is_team else []
+    meta = {key: value for key, value in document.meta.items() if key in kept}
+    return replace(
+        document, meta=meta | ({"project": source.projects[0]} if source.projects and not source.is_team else {})
+    )
+
+
+def _is_bare(note: Note, document: frontmatter.Document) -> bool:
+    is_of_the_graph = note.kind == "entity" or document.text("by") == "graph"
+    if not is_of_the_graph or not document.text("id") or document.body.strip() not in ("", project_page.BODY.strip()):
+        return False
+    return not (document.text("description") or note.tags or (document.items("aliases") and not note.project))
+
+
+def _redacted(value: Any, redactor: Redactor) -> Any:
+    if isinstance(value, dict):
+        return {redactor.redact(key): _redacted(inner, redactor) for key, inner in value.items()}
+    return [_redacted(inner, redactor) for inner in value] if isinstance(value, list) else redactor.redact(value)
 
 
 def _passages(note: Note, document: frontmatter.Document, redactor: Redactor) -> Iterator[Passage]:
     created = int(note.created.timestamp())
-    labels = " ".join([*note.tags, *map(redactor.redact, document.items("aliases"))])
+    described = document.items("description") if note.kind == "entity" else []
+    labels = " ".join([*note.tags, *map(redactor.redact, document.items("aliases") + described)])
     body = redactor.redact(document.body)
     numbered = turns.split(body) if note.kind == "session" else []
     opening = " ".join((numbered[0].text if numbered else body)[:2000].split())

@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from memvault.errors import UsageError
 from memvault.locations import bundled
+from memvault.model import source_of
 from memvault.text import digest
 
 FORMAT = 1
@@ -49,15 +50,15 @@ def slug(text: str, fallback: str) -> str:
 
 
 def session_path(project: str, started: datetime, title: str, part: str) -> str:
-    return f"sessions/{_folder_of(project)}/{started:%Y-%m-%d}/{slug(title, 'session')}-{part}.md"
+    return f"sessions/{folder_of(project)}/{started:%Y-%m-%d}/{slug(title, 'session')}-{part}.md"
 
 
 def note_path(kind: str, project: str, title: str, note_id: str) -> str:
     top = {"summary": "summaries", "handoff": "handoffs", "insight": "insights"}.get(kind, "memories")
-    return f"{top}/{_folder_of(project) if project else 'global'}/{slug(title, kind)}-{note_id[:8]}.md"
+    return f"{top}/{folder_of(project) if project else 'global'}/{slug(title, kind)}-{note_id[:8]}.md"
 
 
-def _folder_of(project: str) -> str:
+def folder_of(project: str) -> str:
     return slug("/".join(project.split("/")[-2:]), "unknown")
 
 
@@ -116,6 +117,9 @@ def looks_like_notes(paths: Iterable[str]) -> bool:
 
 def inside(root: Path, path: str) -> Path:
     """The file at a vault-relative path. Refuses whatever leads out of the vault or into `.git`."""
+    if source := source_of(path):
+        cause = f"{path.partition('/')[2]} belongs to the source {source}, which memvault only reads"
+        raise UsageError(cause, "Change it where it comes from, or save a note that supersedes it.")
     names = path.split("/")
     file = root / path
     is_plain = "\0" not in path and all(name.lower().rstrip(". ") not in ("", ".git") for name in names)

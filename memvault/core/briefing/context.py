@@ -101,7 +101,7 @@ def build(
                 context.left_out += 1
     if context.left_out:
         lines.append(f"({count(context.left_out, 'more note')} left out.)")
-    if lines or workspace.catalog.rows("SELECT 1 FROM notes LIMIT 1"):
+    if lines or workspace.catalog.rows("SELECT 1 FROM notes WHERE NOT is_bare LIMIT 1"):
         context.text = "\n".join([RECORD, *lines, _HOW_TO_SEARCH] if lines else [_HOW_TO_SEARCH])
     return context
 
@@ -111,7 +111,8 @@ def line_for(card: Card, deck: Deck, guesses: dict[str, relations.Guess], limit:
     remark = f" (replaced: {one_line(replaced[-1].text, 60)})" if len(replaced) == 1 else ""
     if guess := guesses.get(card.id):
         remark = f" ({guess.extent} replaced by {guess.newer.id})"
-    return f"- [{card.note.kind} {card.id}] {one_line(card.text or card.note.title, limit)}{remark}"
+    origin = f", {card.note.origin}" if card.note.source else ""
+    return f"- [{card.note.kind} {card.id}{origin}] {one_line(card.text or card.note.title, limit)}{remark}"
 
 
 def cover_of(card: Card) -> str:

@@ -11,7 +11,7 @@ from memvault.core.markers import forgotten_paths
 from memvault.core.memory.cards import Card, Deck
 from memvault.core.notes import read
 from memvault.core.placement import Placer
-from memvault.core.projects import matching_projects
+from memvault.core.projects import known_projects, matching_projects, present_name
 from memvault.core.recovery import self_healing
 from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError
@@ -69,6 +69,7 @@ def latest(
 
     Reading a session takes time: unless `digested`, a session's stop has no text.
     """
+    project = present_name(workspace, project)
     sessions = [
         stop
         for stop in (
@@ -92,7 +93,7 @@ def latest(
 
 def _captured(workspace: Workspace, project: str, but: str, digested: bool) -> Stop | None:
     catalog = workspace.catalog
-    names = matching_projects(project, {name for (name,) in catalog.rows("SELECT DISTINCT project FROM notes")})
+    names = matching_projects(project, known_projects(workspace))
     forgotten = set(forgotten_paths(workspace).values())
     query = """SELECT id, part, project FROM notes WHERE kind = 'session' AND parent_id = '' AND session_id != ?
         ORDER BY updated DESC"""
@@ -122,7 +123,7 @@ def _uncaptured(workspace: Workspace, project: str, beside: Path, but: str) -> S
             if (
                 was_deleted
                 or not placer.is_wanted(session)
-                or not matching_projects(project, {placer.project_of(session)})
+                or not matching_projects(project, {present_name(workspace, placer.project_of(session))})
             ):
                 return None
             found = digest.of_transcript(workspace, note_id, session, filter(placer.admits, session.events))

@@ -11,11 +11,11 @@ from typing import Any
 
 from memvault import dates, flatyaml
 from memvault.core.markers import forgotten_paths
-from memvault.core.projects import matching_projects
+from memvault.core.projects import matching_projects, present_name
 from memvault.core.superseding import successors
 from memvault.core.workspace import Workspace
 from memvault.files import decode, read_if_present, write_atomic
-from memvault.model import MEMORY_KINDS, Note
+from memvault.model import MEMORY_KINDS, Note, source_of
 from memvault.text import printable
 from memvault.vault import frontmatter, layout
 from memvault.vault.escaping import unescape
@@ -83,13 +83,16 @@ class Card:
 
 
 class Deck:
-    """All cards, oldest first. Load it from a fresh catalog."""
+    """The vault's own cards, oldest first. Load it from a fresh catalog."""
 
     def __init__(self, workspace: Workspace) -> None:
         self.forgotten = forgotten = forgotten_paths(workspace)
-        self.cards = sorted(
+        loaded = sorted(
             (card for card in _load(workspace) if card.note.path not in forgotten), key=lambda card: card.age
         )
+        self.cards = [card for card in loaded if not card.note.source]
+        self._trusted = [card for card in loaded if card.note.source]
+        self._workspace = workspace
         self.by_id = {card.id: card for card in self.cards}
         self.successor = successors(workspace, forgotten)
 
@@ -99,10 +102,13 @@ class Deck:
         return [card for card in self.cards if not (card.is_pending or card.is_expired or card.id in self.successor)]
 
     def for_project(self, project: str) -> list[Card]:
-        """The current cards of a project, and the global ones. A person may have typed the project's short name."""
-        stated = {card.note.project for card in self.cards}
+        """The current cards of a project, a trusted team's too, and the global ones. Its short name will do."""
+        project = present_name(self._workspace, project)
+        stated = {card.note.project for card in self.cards + self._trusted}
         names = matching_projects(project, stated) | {name for name in stated if matching_projects(name, {project})}
-        return [card for card in self.current if not card.note.project or card.note.project in names]
+        shared = (card for card in self._trusted if not (card.is_expired or card.id in self.successor))
+        own = [card for card in self.current if not card.note.project or card.note.project in names]
+        return own + [card for card in shared if card.note.project and card.note.project in names]
 
     def chain(self, note_id: str) -> list[str]:
         """What replaced a note, what replaced that, and so on."""
@@ -120,14 +126,16 @@ def own_words(body: str) -> str:
 def _load(workspace: Workspace) -> list[Card]:
     """Parsing YAML is too slow for a hook to do for every note, so what was parsed is kept beside the catalog."""
     catalog, file = workspace.catalog, workspace.state / "index" / "cards.json"
-    query = "SELECT path, content FROM files JOIN notes USING (path) WHERE kind != 'session'"
-    versions = {os.fsdecode(path): content for path, content in catalog.rows(query)}
+    places = json.dumps(["", *(source.name for source in workspace.sources.load().values() if source.is_trusted)])
+    wanted = "kind != 'session' AND NOT is_bare AND source IN (SELECT value FROM json_each(?))"
+    query = f"SELECT path, content FROM files JOIN notes USING (path) WHERE {wanted}"
+    versions = {os.fsdecode(path): content for path, content in catalog.rows(query, places)}
     try:
         cached = dict(json.loads(read_if_present(file) or "{}"))
     except (ValueError, TypeError):
         cached = {}
     stored, cards = {}, []
-    for note in catalog.notes("kind != 'session'"):
+    for note in catalog.notes(wanted, places):
         if note.path not in versions or layout.original_of(note.path) != note.path:
             continue
         version, meta, text = cached.get(note.path, ("", {}, ""))
@@ -142,7 +150,8 @@ def _load(workspace: Workspace) -> list[Card]:
 
 
 def _parse(workspace: Workspace, path: str) -> tuple[dict[str, Any], str]:
-    document = frontmatter.parse(printable(decode(read_if_present(workspace.root / path) or b"")))
+    file = workspace.catalog.file_at(path) if source_of(path) else workspace.root / path
+    document = frontmatter.parse(printable(decode(read_if_present(file) or b"")))
     redact = workspace.redactor.redact
     known = ("pinned", "pending", "importance", "expires", "order", "reviewed", "turns", "by", "machine")
     meta: dict[str, Any] = {key: redact(document.text(key)) for key in known if document.text(key)}

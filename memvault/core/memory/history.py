@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from memvault.core.commit import commit, commit_if_possible
 from memvault.core.filters import Filters
 from memvault.core.notes import resolve
+from memvault.core.projects import present_name
 from memvault.core.recovery import self_healing
 from memvault.core.workspace import Workspace
 from memvault.errors import NotFound, UsageError
@@ -37,8 +38,8 @@ def versions(workspace: Workspace, ref: str) -> list[Version]:
 def activity(workspace: Workspace, project: str, limit: int) -> list[Version]:
     """The latest changes to a project's notes and the global ones. What was forgotten isn't named."""
     workspace.catalog.refresh()
-    notes = workspace.catalog.notes()
-    admitted = Filters(project=project).admit(notes)
+    notes = workspace.catalog.notes("NOT is_bare")
+    admitted = Filters(project=present_name(workspace, project)).admit(notes)
     known = {note.path: note for note, ok in zip(notes, admitted, strict=True) if ok or not note.project}
     found = _log(workspace, _RECENT_COMMITS, "--no-renames")
     return [_named(version, known[version.path]) for version in found if version.path in known][:limit]

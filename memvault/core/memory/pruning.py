@@ -16,7 +16,7 @@ from memvault.vault import frontmatter
 @self_healing
 def prunable(workspace: Workspace, filters: Filters, older_than: str = "") -> list[Note]:
     """Expired notes or, given a date, those not touched since. Never a pin, nor a session that one depends on."""
-    notes = list_notes(workspace, filters)
+    notes = [note for note in list_notes(workspace, filters) if not note.source]
     deck = Deck(workspace)
     kept = [card.note for card in deck.cards if card.is_pinned]
     if older_than:
@@ -26,8 +26,8 @@ def prunable(workspace: Workspace, filters: Filters, older_than: str = "") -> li
         kept += [card.note for card in touched if not card.is_pending]
         sessions = (note for note in workspace.catalog.notes("kind = 'session'") if note.updated < limit)
         kept += [note for note in sessions if _is_pinned(workspace, note)]
-        # A note that the user wrote is theirs to delete, unless they ask for that kind.
-        old = [note for note in notes if note.updated < limit and (filters.kind or note.kind != "note")]
+        # A note that the user wrote is theirs to delete, and an entity doesn't age, unless they ask for that kind.
+        old = [note for note in notes if note.updated < limit and (filters.kind or note.kind not in ("note", "entity"))]
     else:
         old = [note for note in notes if note.id in deck.by_id and deck.by_id[note.id].is_expired]
     spared = {name for note in kept for name in (note.id, note.parent_id) if name}

@@ -60,6 +60,7 @@ def properties(workspace: Workspace, note: Note) -> list[str]:
     """Lines about a note, for showing above its text."""
     deck = Deck(workspace)
     lines = [f"{note.relation} {note.parent_id}"] if note.parent_id else []
+    lines += [note.origin[0].upper() + note.origin[1:]] if note.source else []
     if note.kind == "session":
         summaries = (card for card in deck.cards if card.note.kind == "summary" and card.note.parent_id == note.id)
         return lines + [f"Summary {card.id}" for card in summaries]

@@ -1,0 +1,36 @@
+"""The note that stands for a project: what its other notes link to, and where its other names are kept."""
+
+from memvault.text import digest
+from memvault.vault import layout
+from memvault.vault.store import Meta
+
+BODY = """
+```base
+filters:
+  and:
+    - file.path != this.file.path
+    - or:
+        - project == this.project
+        - list(this.aliases).contains(project)
+views:
+  - type: table
+    name: Notes
+    order: [file.name, title, kind, created]
+    sort:
+      - property: created
+        direction: DESC
+```
+"""
+
+
+def id_of(project: str) -> str:
+    return digest("project", project)
+
+
+def path_of(project: str) -> str:
+    return f"projects/{layout.folder_of(project)}-{id_of(project)[:6]}.md"
+
+
+def meta_of(project: str) -> Meta:
+    """With no date, so that every machine writes the same bytes and even plain git merges them."""
+    return {"id": id_of(project), "kind": "entity", "type": "project", "title": project, "project": project}
