@@ -32,9 +32,15 @@ def agent(host):
 
 def test_the_tools_are_few_short_and_marked_read_only(agent):
     tools = agent.tools()
-    assert [tool.name for tool in tools if tool.annotations.read_only_hint] == ["search", "read", "context", "status"]
+    assert [tool.name for tool in tools if tool.annotations.read_only_hint] == [
+        "search",
+        "read",
+        "context",
+        "graph",
+        "status",
+    ]
     assert [tool.name for tool in tools if tool.annotations.destructive_hint] == ["revise", "forget"]
-    assert len(tools) == 7 and all(tool.description for tool in tools)
+    assert len(tools) == 8 and all(tool.description for tool in tools)
     definitions = json.dumps([tool.model_dump(by_alias=True, exclude_none=True) for tool in tools])
     # No tokenizer makes more than a token of each word and each sign in such text.
     assert len(re.findall(r"\w+|\S", definitions + agent.client.instructions)) < 1500

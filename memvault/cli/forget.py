@@ -12,8 +12,9 @@ from memvault.text import count
 @vault_option
 @json_option
 def command(refs: tuple[str, ...], yes: bool, as_json: bool) -> None:
-    """Remove notes from the vault and the indexes, on every machine.
+    """Remove notes, entities or relations from the vault and the indexes, on every machine.
 
+    An entity can be given by name, and a relation as "shop uses Postgres".
     A forgotten session isn't captured again. Git history still holds the text; `purge` removes it there.
 
     \b
@@ -23,17 +24,24 @@ def command(refs: tuple[str, ...], yes: bool, as_json: bool) -> None:
     workspace = open_workspace()
     found = plan(workspace, refs)
     everything = found.notes + found.dependants
+    unwritten = len(found.ids) - len({note.id for note in everything})
+    amounts = {"note": len(everything), "item": unwritten}
+    what = " and ".join(count(number, noun) for noun, number in amounts.items() if number) + " of the graph" * bool(
+        unwritten
+    )
     if not yes:
         for note in everything:
             warn(f"{note.id}  {note.kind}  {note.title}")
-        confirm(f"Forget {count(len(everything), 'note')} on every machine?")
-    forget(workspace, found.notes)
+        for claim in found.claims:
+            warn(f"{claim.id}  {claim.text}, as asserted in {count(len(claim.notes), 'note')}")
+        confirm(f"Forget {what} on every machine?")
+    forget(workspace, found.notes, found.claims)
     history = "Git history still holds what was committed. To remove a secret from there, use `memvault purge`."
     if as_json:
-        print_json({"forgotten": [note.id for note in everything]})
+        print_json({"forgotten": found.ids})
         warn(history)
     else:
-        click.echo(f"Forgot {count(len(everything), 'note')}; other machines follow when they sync.\n{history}")
+        click.echo(f"Forgot {what}; other machines follow when they sync.\n{history}")
     for note in found.revived:
         warn(f"{note.id} is no longer superseded, and is in force again: {note.title}")
     for fork in found.forks:

@@ -24,6 +24,7 @@ COMMANDS = (
     "show",
     "status",
     "stats",
+    "graph",
     "remember",
     "edit",
     "pin",

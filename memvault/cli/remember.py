@@ -4,6 +4,7 @@ import click
 
 from memvault.cli.options import json_option, open_workspace, vault_option
 from memvault.cli.saving import global_option, print_saved, scope, scope_option, text_from
+from memvault.core.graph.drafts import EntityDraft, RelationDraft
 from memvault.core.memory.cards import TOOL_TAG
 from memvault.core.memory.saving import SAVED_KINDS, Draft, save
 
@@ -21,6 +22,8 @@ from memvault.core.memory.saving import SAVED_KINDS, Draft, save
 @click.option("--expires", default="", metavar="DATE", help="When it stops holding: 2027-03-14, 30d.")
 @click.option("--supersedes", multiple=True, metavar="ID", help="A note that this replaces. Repeatable.")
 @click.option("--session", default="", metavar="ID", help="The session that it comes from, or summarizes.")
+@click.option("--entity", "entities", multiple=True, metavar="NAME[:TYPE]", help="What it is about. Repeatable.")
+@click.option("--relation", "relations", multiple=True, metavar="'A TYPE B'", help="What it asserts. Repeatable.")
 @vault_option
 @json_option
 def command(
@@ -31,7 +34,10 @@ def command(
     \b
     Example:
       memvault remember "Use pnpm, never npm" --kind preference --global --pin
+      memvault remember "Sessions live in Postgres" --entity Postgres:tool --relation "shop uses Postgres"
     """
     tags = (*tags, TOOL_TAG + tool) if tool else tags
+    rest["entities"] = [EntityDraft.read(each) for each in rest["entities"]]
+    rest["relations"] = [RelationDraft.read(each) for each in rest["relations"]]
     draft = Draft(text_from(text), project=scope(project, is_global or bool(tool and not project)), tags=tags, **rest)
     print_saved(save(open_workspace(), draft), as_json)

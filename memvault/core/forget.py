@@ -1,18 +1,25 @@
 """Forgets notes on request."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 
+from memvault.core import project_pages
 from memvault.core.commit import commit_if_possible
+from memvault.core.graph import loading, retracting
+from memvault.core.graph.network import Entity, Relation
 from memvault.core.markers import forgotten_paths, goes_with_its_parent, mark_forgotten, scrub_indexes
 from memvault.core.memory.cards import Deck
 from memvault.core.notes import resolve
 from memvault.core.recovery import self_healing
 from memvault.core.workspace import Workspace
-from memvault.errors import MemvaultError
+from memvault.errors import MemvaultError, NotFound, Unparsable
+from memvault.files import decode
 from memvault.model import Note
-from memvault.vault import layout
+from memvault.vault import frontmatter, layout, project_page
 from memvault.vault.ledger import Ledger
+from memvault.vault.links import Link
 
 
 @dataclass(frozen=True)
@@ -21,12 +28,20 @@ class Forgetting:
     dependants: list[Note]
     revived: list[Note]  # what these superseded, which is in force again
     forks: list[Note]  # other sessions that hold copies of some turns, and stay
+    claims: list[Entity | Relation]  # to take out of the notes that assert them
+
+    @property
+    def ids(self) -> list[str]:
+        return list(dict.fromkeys([*(note.id for note in self.notes + self.dependants), *(c.id for c in self.claims)]))
 
 
 @self_healing
 def plan(workspace: Workspace, refs: Sequence[str]) -> Forgetting:
     """Fails if any ref is unknown, so that a typo forgets nothing."""
-    notes = list({(note := resolve(workspace, ref)).path: note for ref in refs}.values())
+    named = [_named_by(workspace, ref) for ref in refs]
+    claims = list(dict.fromkeys(each for each in named if not isinstance(each, Note)))
+    own = (note for each in claims if isinstance(each, Entity) for note in each.own_notes)
+    notes = list({note.path: note for note in [*named, *own] if isinstance(note, Note)}.values())
     catalog, ids = workspace.catalog, {note.id for note in notes}
     for note in notes:
         files = catalog.notes("id = ?", note.id)
@@ -43,7 +58,23 @@ def plan(workspace: Workspace, refs: Sequence[str]) -> Forgetting:
     along, deck = dependants(workspace, notes), Deck(workspace)
     gone = ids | {note.id for note in along}
     revived = [card.note for card in deck.cards if deck.successor.get(card.id) in gone and card.id not in gone]
-    return Forgetting(notes, along, revived, list(forks.values()))
+    return Forgetting(notes, along, revived, list(forks.values()), claims)
+
+
+def _named_by(workspace: Workspace, ref: str) -> Note | Entity | Relation:
+    try:
+        note = resolve(workspace, ref)
+    except NotFound:
+        if not (claim := retracting.named_by(loading.load(workspace), ref)):
+            raise
+        retracting.require_retractable(claim)
+        return claim
+    layout.inside(workspace.root, note.path)  # refuses a source's note
+    is_prefix = ref != note.id and (note.id.startswith(ref.lower()) or note.session_id.startswith(ref))
+    if is_prefix and (namesake := loading.entities_only(workspace).named(ref)):
+        raise NotFound(f"{ref} fits the entity {namesake.id} and the note {note.id}", "Give the whole id.")
+    entities = loading.load(workspace).entities.values() if note.kind == "entity" else ()
+    return next((each for each in entities if note in each.own_notes and not each.project), note)
 
 
 def dependants(workspace: Workspace, notes: Sequence[Note]) -> list[Note]:
@@ -60,16 +91,23 @@ def dependants(workspace: Workspace, notes: Sequence[Note]) -> list[Note]:
 
 
 @self_healing
-def forget(workspace: Workspace, notes: Sequence[Note]) -> None:
+def forget(workspace: Workspace, notes: Sequence[Note], claims: Sequence[Entity | Relation] = ()) -> None:
     """Remove notes from the vault and the indexes. Other machines follow at their next sync; git history keeps them."""
     store = workspace.store
     with store.writing():
         workspace.catalog.refresh()
+        if claims:
+            commit_if_possible(workspace)  # what is edited next should be in history as it was
+            entities = [each for each in claims if isinstance(each, Entity)]
+            retracting.retract(workspace, entities, [each for each in claims if isinstance(each, Relation)])
         along = dependants(workspace, notes)
         for note in [*notes, *(note for note in along if not note.parent_id)]:
             # No marker reaches a note that states no id, and none may reach others that a template gave the same.
             is_shared = note.kind != "session" and len(workspace.catalog.notes("id = ?", note.id)) > 1
             note_id = layout.id_by_path(note.path) if is_shared else note.id
+            if note.kind == "entity" and note.id == project_page.id_of(note.title):
+                store.delete(note.path)  # with no marker: the project's next note needs a page of that id
+                continue
             if note_id == layout.id_by_path(note.path):
                 files = [path for path, _ in layout.walk_notes(workspace.root) if layout.original_of(path) == note.path]
                 for path in {note.path, *files}:
@@ -81,5 +119,27 @@ def forget(workspace: Workspace, notes: Sequence[Note]) -> None:
                 store.delete(path)  # asked for here and now, so also what isn't committed
         for subagent in (note for note in along if note.is_subagent):
             mark_forgotten(workspace, subagent.id, for_good=True)
+        store.apply()
+        workspace.catalog.refresh()
+        _unlink(workspace, [note for note in [*notes, *along] if note.kind == "session"])
+        project_pages.drop_unused(workspace)
         commit_if_possible(workspace, "Forget")
     scrub_indexes(workspace)
+
+
+def _unlink(workspace: Workspace, sessions: Sequence[Note]) -> None:
+    """A link to a forgotten session would lead nowhere, and still tell its title."""
+    store, catalog = workspace.store, workspace.catalog
+    names = {PurePosixPath(session.path).stem for session in sessions}
+    related = "(session_id = ? AND kind != 'session') OR (created = ? AND kind = 'session')"
+    notes = (
+        note for each in sessions for note in catalog.notes(related, each.session_id, int(each.created.timestamp()))
+    )
+    for note in {note.path: note for note in notes}.values():
+        old = store.read(note.path) or b""
+        document = frontmatter.parse(decode(old))
+        key = "shares_history_with" if note.kind == "session" else "session"
+        if document.text(key) and (key == "session" or Link.read(document.text(key)).target in names):
+            with suppress(Unparsable):
+                store.revise(note.path, old, {key: None})
+    store.apply()

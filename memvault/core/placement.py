@@ -1,9 +1,10 @@
 """Decides whether a session belongs in the vault, under which project, and which notes it links to."""
 
 import posixpath
+from contextlib import suppress
 
 from memvault import uncaptured
-from memvault.core import hints
+from memvault.core import hints, project_pages
 from memvault.core.memory.writing import clean_tags
 from memvault.core.projects import Folders, matching_projects
 from memvault.core.workspace import Workspace
@@ -62,28 +63,28 @@ class Placer:
             workspace.catalog.refresh()  # a pull, a rename or another scan came since ours began
             parts = workspace.catalog.parts(note_id)
         hinted = hints.recall(workspace, session.parent_session_id or session.session_id)
+        project = self.project_of(session)
         return Placement(
             workspace.machine_id,
             workspace.machine_name,
-            self.project_of(session),
+            project,
             parts,
             relative=lambda path: self._relative(session, path),
-            links=lambda first_key: self._links(session, note_id, first_key),
+            links=lambda first_key: project_pages.link(workspace, project) | self._links(session, note_id, first_key),
             keep_thinking=workspace.config.keep_thinking,
             tags=clean_tags(workspace, hinted.get("tags", self._tags).split()),
         )
 
     def link_subagents(self, note_id: str) -> None:
-        """For subagents that were captured before their parent."""
+        """For subagents, and saved notes, that came before the session was captured."""
         catalog, store = self._workspace.catalog, self._workspace.store
         parent = catalog.notes("id = ?", note_id)[0]
-        for child in catalog.notes("parent_id = ? AND kind = 'session'", note_id):
-            try:
-                store.revise(
-                    child.path, store.read(child.path) or b"", {"parent": layout.link_to(parent.path, parent.title)}
-                )
-            except Unparsable:
-                continue
+        waiting = "(parent_id = ?1 AND kind = 'session') OR (session_id = ?2 AND kind != 'session')"
+        for child in catalog.notes(waiting, note_id, parent.session_id):
+            link = {"parent" if child.is_subagent else "session": layout.link_to(parent.path, parent.title)}
+            if (old := store.read(child.path)) is not None:
+                with suppress(Unparsable):
+                    store.revise(child.path, old, link)
         store.apply()
 
     def _relative(self, session: Session, path: str) -> str:

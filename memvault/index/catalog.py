@@ -34,6 +34,7 @@ _SCHEMA = (
     "CREATE INDEX notes_that_supersede ON notes (created, id) WHERE supersedes != '[]'",
     "CREATE INDEX notes_by_id ON notes (id)",
     "CREATE INDEX notes_by_parent ON notes (parent_id)",
+    "CREATE INDEX notes_by_session ON notes (session_id)",
     "CREATE INDEX notes_by_time ON notes (created)",
     # Ids are never reused: the keyword index refers to them.
     """CREATE TABLE passages (

@@ -22,10 +22,12 @@ class LeanServer(MCPServer):
 
 
 def _lean(schema: dict[str, Any]) -> dict[str, Any]:
-    """Without generated titles and empty defaults, and with one type for each argument. Others are still accepted."""
+    """Without generated titles and defaults, and with one type for each argument. Others are still accepted."""
     lean = {
-        key: value for key, value in schema.items() if key not in ("title", "anyOf") and (key != "default" or value)
+        key: value for key, value in schema.items() if key not in ("title", "anyOf", "default", "additionalProperties")
     }
+    if "items" in lean:
+        lean["items"] = _lean(lean["items"])
     if "anyOf" in schema:
         lean |= _lean(schema["anyOf"][0])
     if "enum" in lean:

@@ -2,28 +2,34 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from typing import Annotated, Literal
+from typing import Any, Literal
 
 from mcp.server.mcpserver import MCPServer
 from mcp.types import ToolAnnotations
-from pydantic import Field
 
 from memvault.core import forget as forgetting
 from memvault.core import review as reviewing
 from memvault.core import usage
 from memvault.core.briefing.context import fresh
+from memvault.core.graph.drafts import EntityDraft, RelationDraft
 from memvault.core.memory import curating, saving
 from memvault.core.projects import current_project
 from memvault.core.workspace import Workspace
 from memvault.errors import UsageError
-from memvault.model import MEMORY_KINDS
+from memvault.mcp import graph_tool
 
 READ_ONLY = ToolAnnotations(read_only_hint=True, destructive_hint=False, open_world_hint=False)
 _ADDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
 _CHANGES = ToolAnnotations(read_only_hint=False, destructive_hint=True, open_world_hint=False)
 _MAX_IDS = 20
+_SAVE = (
+    f"Save one lasting point. kind: {' '.join(saving.SAVED_KINDS)}. An insight adds to its title. "
+    "project: current or global. importance: 1-5. entities: {name type description aliases}. "
+    "relations: {source type target} with types like uses or depends_on."
+)
 
 Ids = list[str] | str
+Claim = dict[str, Any] | str
 
 
 def listed(ids: Ids | None) -> list[str]:
@@ -44,26 +50,27 @@ def add(
 ) -> None:
     @server.tool(annotations=READ_ONLY, structured_output=False)
     def context(project: str = "", max_tokens: int | None = None) -> str:
-        """Pins, where work stopped and the best memories: what a session starts with."""
+        """Pins, memories and where work stopped."""
         with opened() as workspace:
             text = fresh(workspace, project or current_project(), max_tokens).text or "Nothing is remembered yet."
             usage.record(workspace, "context", text)
             return text
 
-    @server.tool(annotations=_ADDS, structured_output=False)
+    @server.tool(description=_SAVE, annotations=_ADDS, structured_output=False)
     def save(
         text: str,
-        kind: Annotated[str, Field(description=", ".join([*MEMORY_KINDS, "insight", "handoff", "summary"]))],
-        title: Annotated[str, Field(description="An insight adds to the topic of this title")] = "",
-        project: Annotated[str, Field(description="Default: current. Or global")] = "",
+        kind: str,
+        title: str = "",
+        project: str = "",
         tags: list[str] | None = None,
-        importance: Annotated[int | None, Field(description="1-5")] = None,
+        importance: int | None = None,
         session: str = "",
         supersedes: Ids | None = None,
-        decisions: Annotated[list[str] | None, Field(description="For a summary")] = None,
+        decisions: list[str] | None = None,
         files: list[str] | None = None,
+        entities: list[Claim] | None = None,
+        relations: list[Claim] | None = None,
     ) -> str:
-        """Save what later sessions should know: one lasting point, a handoff, or a session's summary."""
         with opened() as workspace:
             scope = "" if project.lower() == "global" else project or current_project()
             draft = saving.Draft(
@@ -77,6 +84,8 @@ def add(
                 supersedes=listed(supersedes),
                 decisions=decisions or (),
                 files=files or (),
+                entities=[EntityDraft.read(each) for each in entities or ()],
+                relations=[RelationDraft.read(each) for each in relations or ()],
             )
             saved = saving.save(workspace, draft)
         changed()
@@ -92,7 +101,7 @@ def add(
         pinned: bool | None = None,
         review: Literal["dismiss"] | None = None,
     ) -> str:
-        """Edit, retag or pin notes, or dismiss their duplicate flags. Only a person can approve a proposal."""
+        """Edit or pin notes or dismiss duplicate flags. Only people approve proposals."""
         with opened() as workspace:
             refs, revision = required(ids), curating.Revision(text=text, kind=kind, tags=tags, pinned=pinned)
             lines = []
@@ -107,11 +116,13 @@ def add(
 
     @server.tool(annotations=_CHANGES, structured_output=False)
     def forget(ids: Ids) -> str:
-        """Remove notes on every machine, when the user asks."""
+        """Remove notes, entities or relations when the user asks."""
         with opened() as workspace:
             found = forgetting.plan(workspace, required(ids))
-            forgetting.forget(workspace, found.notes)
+            forgetting.forget(workspace, found.notes, found.claims)
         changed()
-        gone = ", ".join(note.id for note in found.notes + found.dependants)
+        gone = ", ".join(found.ids)
         revived = "".join(f" {note.id}, which that superseded, is in force again." for note in found.revived)
         return f"Forgot {gone}.{revived} Git history still holds it; the user's `memvault purge` removes a secret."
+
+    graph_tool.add(server, opened, READ_ONLY)

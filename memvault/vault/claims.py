@@ -31,6 +31,11 @@ class Statement(NamedTuple):
     target: Link
     description: str = ""
 
+    @property
+    def written(self) -> str:
+        statement = f"{self.source.written if self.source else ''} {self.type} {self.target.written}".lstrip()
+        return f"{statement}: {self.description}" if self.description else statement
+
 
 @dataclass
 class Claims:

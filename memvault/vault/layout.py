@@ -32,6 +32,7 @@ STRUCTURAL_WORDS = (
 )
 
 _DEVICE_NAMES = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
+_SPECIAL_NAMES = ("readme", "start", "claude", "agents", "gemini")  # the skeleton's, and those that agents obey
 _CONFLICT_MARK = re.compile(r" \(conflict [0-9a-f]{8}\)(?=(\.[^./]*)?$)")
 _NOTE_TYPES = (".md", ".canvas", ".base", ".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg", ".pdf", ".txt")
 _SLUG_LENGTH = 60
@@ -56,6 +57,17 @@ def session_path(project: str, started: datetime, title: str, part: str) -> str:
 def note_path(kind: str, project: str, title: str, note_id: str) -> str:
     top = {"summary": "summaries", "handoff": "handoffs", "insight": "insights"}.get(kind, "memories")
     return f"{top}/{folder_of(project) if project else 'global'}/{slug(title, kind)}-{note_id[:8]}.md"
+
+
+def entity_path(name: str) -> str:
+    """The name itself where that is safe, so that a typed `[[Access token]]` leads there."""
+    plain = unicodedata.normalize("NFC", name).lower()
+    is_safe = re.fullmatch(r"\w(?:[\w +.-]{0,38}[\w+])?", plain) and not _DEVICE_NAMES.fullmatch(
+        plain.partition(".")[0]
+    )
+    if not is_safe or plain in _SPECIAL_NAMES or plain.endswith(".md"):
+        plain = f"{slug(name, 'entity')}-{digest(plain, length=6)}"
+    return f"entities/{plain}.md"
 
 
 def folder_of(project: str) -> str:
@@ -95,8 +107,13 @@ def kept_copy_path(path: str) -> str:
 
 def link_to(path: str, label: str) -> str:
     """Session names end in a hash, so the name alone finds the note wherever it is moved."""
-    label = re.sub(r"[\[\]|#^]", "", label)
-    return f"[[{PurePosixPath(path).stem}|{label}]]"
+    return link_by_path(PurePosixPath(path).name, label)
+
+
+def link_by_path(path: str, label: str) -> str:
+    """For a note whose name another may have too."""
+    label = re.sub(r"[\[\]|^]|<(?=%)|%(?=%)|#(?=\S)", "", label).strip()
+    return f"[[{path[:-3]}|{label}]]" if label else f"[[{path[:-3]}]]"
 
 
 def is_note(path: str) -> bool:

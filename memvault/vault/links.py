@@ -31,14 +31,25 @@ class Link(NamedTuple):
     def shown(self) -> str:
         return self.label or self.target
 
+    @property
+    def written(self) -> str:
+        return f"[[{self.target}|{self.label}]]" if self.label else f"[[{self.target}]]"
+
 
 def links_in(text: str) -> list[Link]:
     return [Link.read(found) for found in re.findall(LINK, text)]
 
 
 def own_lines(body: str) -> Iterator[tuple[int, str]]:
-    """Each line, by its index, that is neither code, a comment nor a quotation. Code spans are blanked."""
-    fence, is_in_list, kept = "", False, []
+    """Each line in which a link counts, by its index. Code spans and comments are blanked, and nothing moves."""
+    kept = "\n".join(_SPAN.sub(lambda span: "`" * len(span[0]), line) for line in prose_lines(body))
+    visible = _HIDDEN.sub(lambda comment: re.sub(r"[^\n]", " ", comment[0]), kept)
+    return ((index, line) for index, line in enumerate(visible.split("\n")) if line.strip())
+
+
+def prose_lines(body: str) -> Iterator[str]:
+    """Every line, with those of code blocks and quotations emptied."""
+    fence, is_in_list = "", False
     for line in body.split("\n"):
         opening = _FENCE.match(line)
         is_code = bool(fence or opening)
@@ -50,7 +61,4 @@ def own_lines(body: str) -> Iterator[tuple[int, str]]:
             is_code = not (is_in_list and _ITEM.match(line))
         elif line.strip():
             is_in_list = bool(_ITEM.match(line))
-        is_left_out = is_code or line.lstrip().startswith(">")
-        kept.append("" if is_left_out else _SPAN.sub(lambda span: "`" * len(span[0]), line))
-    visible = _HIDDEN.sub(lambda comment: re.sub(r"[^\n]", " ", comment[0]), "\n".join(kept))
-    return ((index, line) for index, line in enumerate(visible.split("\n")) if line.strip())
+        yield "" if is_code or line.lstrip().startswith(">") else line

@@ -13,7 +13,7 @@ from memvault.text import digest, one_line
 from memvault.vault import frontmatter, layout, ledger, titles, turns
 from memvault.vault.ledger import Ledger
 from memvault.vault.rendering import Renderer, turn_heading
-from memvault.vault.store import Store
+from memvault.vault.store import Meta, Store
 
 # Past this a session goes on in another file: memory stays bounded, Obsidian quick and git willing.
 PART_BYTES = 4_000_000
@@ -41,7 +41,7 @@ class Placement:
     project: str
     parts: dict[str, str]  # the path of each file that the session has
     relative: Callable[[str], str]  # a changed file's path within its repository
-    links: Callable[[str], dict[str, str]]  # properties for a new note, given its first event's key
+    links: Callable[[str], Meta]  # properties for a new note, given its first event's key
     keep_thinking: bool = False
     tags: Sequence[str] = ()
 

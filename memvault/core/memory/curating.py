@@ -14,6 +14,7 @@ from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError, UsageError
 from memvault.files import decode
 from memvault.model import MEMORY_KINDS, Note
+from memvault.vault import frontmatter
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,12 @@ def merge(workspace: Workspace, refs: Sequence[str], text: str = "") -> Note:
             "supersedes": [card.id for card in cards],
         }
         joined = writing.clean(workspace, text or "\n\n".join(bodies))
-        source = "\n".join(decode(workspace.store.read(card.note.path) or b"") for card in cards)
+        files = [decode(workspace.store.read(card.note.path) or b"") for card in cards]
+        for key in ("entities", "relations", "retracted"):  # or they would be retired with the old notes
+            meta[key] = (
+                list(dict.fromkeys(item for file in files for item in frontmatter.parse(file).items(key))) or None
+            )
+        source = "\n".join(files)
         note = writing.create(workspace, cards[-1].note.kind, cards[-1].note.project, joined, meta, source=source)
         commit_if_possible(workspace, "Merge notes")
     return note

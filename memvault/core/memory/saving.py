@@ -9,6 +9,8 @@ from memvault import dates
 from memvault.core import hints
 from memvault.core.briefing import stopped
 from memvault.core.commit import commit_if_possible
+from memvault.core.graph import asserting
+from memvault.core.graph.drafts import MOST, EntityDraft, RelationDraft
 from memvault.core.memory import relations, wording, writing
 from memvault.core.memory.cards import DEFAULT_IMPORTANCE, TOOL_TAG, Card, Deck
 from memvault.core.memory.writing import Meta
@@ -38,6 +40,8 @@ class Draft:
     supersedes: Sequence[str] = ()
     decisions: Sequence[str] = ()
     files: Sequence[str] = ()
+    entities: Sequence[EntityDraft] = ()
+    relations: Sequence[RelationDraft] = ()
     extra: Meta = field(default_factory=dict)
 
 
@@ -63,6 +67,8 @@ def save(workspace: Workspace, draft: Draft) -> Saved:
         raise UsageError(f"can't save the kind {draft.kind!r}", f"Use one of: {', '.join(SAVED_KINDS)}.")
     if draft.importance is not None and not 1 <= draft.importance <= 5:
         raise UsageError(f"importance can't be {draft.importance}", "Use 1 (least) to 5 (most).")
+    if max(len(draft.entities), len(draft.relations)) > MOST:
+        raise UsageError(f"one note can assert at most {MOST} entities and {MOST} relations", "Save several notes.")
     text = writing.clean(workspace, draft.text)
     with workspace.store.writing():
         workspace.catalog.refresh()
@@ -101,9 +107,12 @@ def _note(workspace: Workspace, draft: Draft, text: str, deck: Deck) -> Saved:
         ),
         None,
     )
+    expires = expiry(draft.expires) if draft.expires else None
+    asserted = asserting.Writer(workspace).write(draft.entities, draft.relations, project)
     if existing := same or topic:
         is_news = not same and f"\n\n{text}\n\n" not in f"\n\n{existing.text}\n\n"
         changes = writing.extended(workspace, existing.note, "supersedes", olds)
+        changes |= asserted.added_to(workspace, existing.note)
         changes |= writing.extended(workspace, existing.note, "tags", tags) if is_news else {}
         changes |= {"pinned": True} if draft.pinned and not existing.is_pinned else {}
         if not changes and not is_news:
@@ -121,10 +130,11 @@ def _note(workspace: Workspace, draft: Draft, text: str, deck: Deck) -> Saved:
         "tags": tags or None,
         "importance": draft.importance or (DEFAULT_IMPORTANCE if draft.kind in MEMORY_KINDS else None),
         "pinned": draft.pinned or None,
-        "expires": expiry(draft.expires) if draft.expires else None,
+        "expires": expires,
         "supersedes": olds or None,
         "machine": workspace.machine_name if draft.kind == "handoff" else None,
         **writing.from_session(workspace, _session_id(workspace, draft.session)),
+        **asserted.meta,
     }
     return Saved(writing.create(workspace, draft.kind, project, text, meta | draft.extra, draft.title))
 
@@ -151,16 +161,20 @@ def _summary(workspace: Workspace, draft: Draft, text: str, deck: Deck) -> Saved
         **writing.from_session(workspace, session.session_id),
         "parent_id": session.id,
     } | draft.extra
+    asserted = asserting.Writer(workspace).write(draft.entities, draft.relations, session.project)
     for card in reversed(deck.cards):
         if card.note.kind == "summary" and card.note.parent_id == session.id:
-            if wording.is_identical(card.text, text) and card.value("turns") == str(meta["turns"]):
+            added = asserted.added_to(workspace, card.note)
+            if wording.is_identical(card.text, text) and card.value("turns") == str(meta["turns"]) and not added:
                 return Saved(card.note, "unchanged")
-            meta |= {
+            meta |= added | {
                 "tags": writing.clean_tags(workspace, [*card.note.tags, *draft.tags]) or None,
                 "title": draft.title or card.note.title,
             }
             return Saved(writing.change(workspace, card.note, meta, text), "updated")
-    return Saved(writing.create(workspace, "summary", session.project, text, meta, draft.title or session.title))
+    return Saved(
+        writing.create(workspace, "summary", session.project, text, meta | asserted.meta, draft.title or session.title)
+    )
 
 
 def expiry(typed: str) -> datetime:

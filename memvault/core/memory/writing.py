@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Iterable
 
 from memvault import dates
+from memvault.core import project_pages
 from memvault.core.commit import commit
 from memvault.core.memory.cards import own_words
 from memvault.core.workspace import Workspace
@@ -63,10 +64,11 @@ def create(
     path = layout.note_path(kind, project, title, note_id)
     if workspace.redactor.find(path):
         path = layout.note_path(kind, project, "", note_id)
-    order = len(workspace.catalog.notes("created = ? AND kind != 'session'", int(now.timestamp())))
+    order = len(workspace.catalog.notes("created = ? AND kind NOT IN ('session', 'entity')", int(now.timestamp())))
     head: Meta = {"id": note_id, "kind": kind, "title": title, "project": project or None, "created": now}
+    meta = meta | project_pages.link(workspace, project)
     workspace.store.create(path, head | meta | {"order": order or None}, f"\n{_escaped(text, source)}\n{tail}")
-    return _landed(workspace, path)
+    return landed(workspace, path)
 
 
 def change(workspace: Workspace, note: Note, changes: Meta, text: str | None = None, appended: str = "") -> Note:
@@ -83,7 +85,7 @@ def change(workspace: Workspace, note: Note, changes: Meta, text: str | None = N
         changes = changes | {"updated": dates.now()}
     body = None if text is None else f"\n{_escaped(text, document.body)}\n"
     workspace.store.revise(note.path, old, changes, appended and f"\n{escape_prose(appended)}\n", body)
-    return _landed(workspace, note.path)
+    return landed(workspace, note.path)
 
 
 def extended(workspace: Workspace, note: Note, key: str, items: Iterable[str]) -> Meta:
@@ -108,7 +110,7 @@ def _require_in_history(workspace: Workspace, note: Note, data: bytes) -> None:
         )
 
 
-def _landed(workspace: Workspace, path: str) -> Note:
+def landed(workspace: Workspace, path: str) -> Note:
     workspace.store.apply()
     workspace.catalog.update([path])
     return workspace.catalog.notes_at(path)[0]

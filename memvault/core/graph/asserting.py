@@ -1,0 +1,186 @@
+"""Writes entities as notes of their own, and relations into the note that asserts them."""
+
+import json
+import re
+import secrets
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+from memvault import dates
+from memvault.core import project_pages
+from memvault.core.commit import commit_if_possible
+from memvault.core.graph import loading
+from memvault.core.graph.drafts import EntityDraft, RelationDraft, known_type
+from memvault.core.graph.network import Entity, Graph, key_of
+from memvault.core.memory import writing
+from memvault.core.memory.writing import Meta
+from memvault.core.projects import full_project
+from memvault.core.recovery import self_healing
+from memvault.core.workspace import Workspace
+from memvault.errors import UsageError
+from memvault.files import decode
+from memvault.model import ENTITY_TYPES, RELATION_TYPES, Note
+from memvault.text import digest, one_line, printable
+from memvault.vault import frontmatter, layout
+from memvault.vault.claims import RESERVED_KEYS
+from memvault.vault.escaping import escape_inline, escape_prose, unescape
+
+_LONGEST_NAME = 200
+
+
+@dataclass
+class Asserted:
+    entities: list[str] = field(default_factory=list)  # as links
+    relations: list[str] = field(default_factory=list)  # as statements
+    created: list[str] = field(default_factory=list)  # the names of new entities
+
+    @property
+    def meta(self) -> Meta:
+        return {"entities": self.entities or None, "relations": self.relations or None}
+
+    def added_to(self, workspace: Workspace, note: Note) -> Meta:
+        """The change that adds this to what a note asserts already."""
+        entities = writing.extended(workspace, note, "entities", self.entities)
+        return entities | writing.extended(workspace, note, "relations", self.relations)
+
+
+@dataclass(frozen=True)
+class Assertion:
+    """Entities and relations that come with no memory, and who asserted them."""
+
+    entities: Sequence[EntityDraft] = ()
+    relations: Sequence[RelationDraft] = ()
+    project: str = ""
+    session_id: str = ""
+    at: datetime | None = None
+
+
+@self_healing
+def add(workspace: Workspace, assertions: Sequence[Assertion], message: str = "Add to the graph") -> list[Asserted]:
+    """Each becomes a note that holds only links. The same assertion made again adds nothing."""
+    results = []
+    with workspace.store.writing():
+        workspace.catalog.refresh()
+        writer = Writer(workspace)
+        for each in assertions:
+            project = full_project(workspace, each.project)
+            results.append(asserted := writer.write(each.entities, each.relations, project))
+            stated = (project, each.session_id, *sorted(asserted.entities), *sorted(asserted.relations))
+            name, when = digest(*stated), each.at or dates.now()
+            path = f"{loading.ENTITIES}/statements/{name}.md"
+            if asserted.entities and workspace.store.read(path) is None:
+                meta: Meta = {"id": secrets.token_hex(6), "kind": "note", "title": "Statements"}
+                meta |= {"project": project or None, "created": when, "by": "graph", **asserted.meta}
+                meta |= project_pages.link(workspace, project) | writing.from_session(workspace, each.session_id)
+                workspace.store.create(path, meta, "")
+                writing.landed(workspace, path)
+        commit_if_possible(workspace, message)
+    return results
+
+
+class Writer:
+    """Use under the write lock, with a fresh catalog."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._graph: Graph | None = None
+
+    def write(self, entities: Sequence[EntityDraft], relations: Sequence[RelationDraft], project: str) -> Asserted:
+        """Creates or completes the entities, and returns what the asserting note should say."""
+        asserted = Asserted()
+        entities = [self._cleaned(draft) for draft in entities]  # all is checked before anything is written
+        ends = [[self._cleaned(EntityDraft(name)) for name in (each.source, each.target)] for each in relations]
+        if entities or relations:
+            project_pages.link(self._workspace, project)  # so that its name is known at its first note
+        for draft in entities:
+            self._link(draft, project, asserted)
+        for relation, drafts in zip(relations, ends, strict=True):
+            source, target = (self._link(draft, project, asserted) for draft in drafts)
+            kind = known_type(relation.type, RELATION_TYPES)
+            # A type that isn't one of ours is still worth a word.
+            words = [relation.type.strip()] * (not kind) + [relation.description.strip()]
+            description = escape_inline(" ".join(self._text(": ".join(filter(None, words))).split()))
+            statement = f"{source} {kind or 'other'} {target}" + (f": {description}" if description else "")
+            asserted.relations += [statement] * (statement not in asserted.relations)
+        return asserted
+
+    def _link(self, draft: EntityDraft, project: str, asserted: Asserted) -> str:
+        if self._graph is None or (project and project not in self._graph.projects):
+            self._graph = loading.entities_only(self._workspace)
+        graph = self._graph
+        entity = graph.named(draft.name, project)
+        # An alias leads to an entity only by that entity's own name: two may share an abbreviation.
+        entity = entity or next(filter(None, (graph.entities.get(key_of(alias)) for alias in draft.aliases)), None)
+        if entity is None:
+            entity = graph.add(Entity(key_of(draft.name), draft.name))
+            entity.own_notes.append(self._create(draft))
+            asserted.created.append(draft.name)
+        else:
+            note = project_pages.page(self._workspace, entity.project) if entity.project else entity.own_notes[0]
+            entity.own_notes[:1] = [note]
+            self._complete(graph, entity, draft)
+        entity.aliases += [name for name in (draft.name, *draft.aliases) if key_of(name) not in graph.by_alias]
+        graph.by_alias = {key_of(alias): entity for alias in entity.aliases} | graph.by_alias
+        link = layout.link_by_path(entity.own_notes[0].path, entity.name)
+        asserted.entities += [link] * (link not in asserted.entities)
+        return link
+
+    def _create(self, draft: EntityDraft) -> Note:
+        workspace, kind = self._workspace, known_type(draft.type, ENTITY_TYPES)
+        path = layout.entity_path(draft.name)
+        if workspace.redactor.find(path):
+            path = layout.entity_path(digest(draft.name))
+        while (workspace.root / path).exists():
+            path = layout.next_name(path)
+        meta: Meta = {"id": secrets.token_hex(6), "kind": "entity", "title": draft.name, "type": kind or "other"}
+        meta |= {"created": dates.now(), "aliases": list(draft.aliases) or None, **self._properties(draft)}
+        workspace.store.create(path, meta, f"\n{escape_prose(draft.description)}\n" if draft.description else "")
+        return writing.landed(workspace, path)
+
+    def _complete(self, graph: Graph, entity: Entity, draft: EntityDraft) -> None:
+        """Adds what is new. Only a property's value is ever replaced."""
+        workspace, note = self._workspace, entity.own_notes[0]
+        document = frontmatter.parse(decode(workspace.store.read(note.path) or b""))
+        # A name that leads elsewhere stays there: as an alias it could merge two projects.
+        aliases = [name for name in (draft.name, *draft.aliases) if graph.named(name, entity.project) is None]
+        changes = writing.extended(workspace, note, "aliases", aliases)
+        changes |= {key: value for key, value in self._properties(draft).items() if document.text(key) != value}
+        if (kind := known_type(draft.type, ENTITY_TYPES)) not in ("", "other") and document.text("type") in (
+            "",
+            "other",
+        ):
+            changes["type"] = kind
+        is_news = draft.description not in unescape(document.body) + document.text("description")
+        if changes or is_news:
+            writing.change(workspace, note, changes, appended=draft.description if is_news else "")
+
+    def _cleaned(self, draft: EntityDraft) -> EntityDraft:
+        name, *aliases = (self._name(each) for each in (draft.name, *filter(str.strip, draft.aliases)))
+        unique = {key_of(alias): alias for alias in aliases if key_of(alias) != key_of(name)}
+        return replace(draft, name=name, aliases=list(unique.values()), description=self._text(draft.description))
+
+    def _name(self, typed: str) -> str:
+        name = unicodedata.normalize("NFC", " ".join(self._text(typed).split()))
+        name = name[2:-2].strip() if name.startswith("[[") and name.endswith("]]") else name
+        if not name or len(name) > _LONGEST_NAME:
+            raise UsageError(f"an entity's name needs 1 to {_LONGEST_NAME} characters: {one_line(name, 40)!r}")
+        return name
+
+    def _text(self, text: str) -> str:
+        return writing.clean(self._workspace, text) if printable(text).strip() else ""
+
+    def _properties(self, draft: EntityDraft) -> Meta:
+        given: Mapping[str, object] = draft.properties
+        if draft.type.strip() and not known_type(draft.type, ENTITY_TYPES):
+            given = {"subtype": draft.type, **given}
+        properties: Meta = {}
+        for typed, value in given.items():
+            key = re.sub(r"\W+", "_", self._text(typed).lower()).strip("_")[:60]
+            text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+            # A value is recognised as a secret by its key, so the two are redacted together.
+            together = self._text(f"{key}: {text}")
+            if key and (text := together.partition(": ")[2] or self._text(text)):
+                properties[f"its_{key}" if key in RESERVED_KEYS or key[0].isdigit() else key] = text
+        return properties

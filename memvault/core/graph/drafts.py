@@ -1,0 +1,72 @@
+"""Entities and relations as a person, an agent or an import gives them."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from memvault.errors import UsageError
+from memvault.model import ENTITY_TYPES, RELATION_TYPES
+from memvault.text import one_line
+
+MOST = 200  # of either, in one save
+_TYPE = "|".join(name.replace("_", "[_ -]") for name in RELATION_TYPES)
+_RELATION = re.compile(rf"(?is)(.+?) ({_TYPE}) (.+?)(?:: (.*))?")
+
+
+def known_type(typed: str, types: Sequence[str]) -> str:
+    name = re.sub(r"[ -]", "_", typed.strip().lower())
+    return name if name in types else ""
+
+
+@dataclass(frozen=True)
+class EntityDraft:
+    name: str
+    type: str = ""
+    description: str = ""
+    aliases: Sequence[str] = ()
+    properties: Mapping[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def read(cls, given: str | Mapping[str, Any]) -> "EntityDraft":
+        """From `Postgres`, `Postgres:tool`, or an object with this class's fields."""
+        if isinstance(given, str):
+            name, _, kind = given.rpartition(":")
+            return cls(name, kind) if name and name[-1] != ":" and known_type(kind, ENTITY_TYPES) else cls(given)
+        values = _fields(given, "an entity", ["name"], ["type", "description", "aliases", "properties"])
+        aliases, properties = values.pop("aliases", []), values.pop("properties", {})
+        aliases = [aliases] if isinstance(aliases, str) else aliases
+        if not isinstance(aliases, list) or not all(isinstance(alias, str) for alias in aliases):
+            raise UsageError("an entity's aliases must be a list of names")
+        if not isinstance(properties, dict):
+            raise UsageError("an entity's properties must be an object")
+        return cls(**values, aliases=aliases, properties=properties)
+
+
+@dataclass(frozen=True)
+class RelationDraft:
+    source: str
+    type: str
+    target: str
+    description: str = ""
+
+    @classmethod
+    def read(cls, given: str | Mapping[str, Any]) -> "RelationDraft":
+        """From `shop uses Postgres`, with `: why` if wanted, or an object with this class's fields."""
+        if not isinstance(given, str):
+            return cls(**_fields(given, "a relation", ["source", "type", "target"], ["description"]))
+        if not (match := _RELATION.fullmatch(" ".join(given.split())) if len(given) < 5000 else None):
+            remedy = f"Write `A uses B`, with one of: {', '.join(RELATION_TYPES)}."
+            raise UsageError(f"{one_line(given, 60)!r} is not a relation", remedy)
+        return cls(*match.groups(""))
+
+
+def _fields(given: Mapping[str, Any], what: str, required: list[str], optional: list[str]) -> dict[str, Any]:
+    values = {key: value for key, value in given.items() if value is not None}
+    remedy = f"Its fields are: {', '.join([*required, *(f'{key}?' for key in optional)])}."
+    if unknown := sorted(values.keys() - {*required, *optional}):
+        raise UsageError(f"{what} has no field {one_line(', '.join(unknown), 60)}", remedy)
+    for key in (key for key in [*required, *optional] if key not in ("aliases", "properties")):
+        if not isinstance(values.get(key, None if key in required else ""), str):
+            raise UsageError(f"{what} needs text as its {key}", remedy)
+    return values
