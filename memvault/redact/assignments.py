@@ -56,7 +56,7 @@ _MAX_BARE = 8000
 
 
 def find(text: str, lower: str) -> Iterator[Secret]:
-    for line in _PASSWORD_LINE.finditer(text) if "pass" in lower or "_pw" in lower else ():
+    for line in _PASSWORD_LINE.finditer(text) if "PASS" in text or "_PW=" in text else ():
         if not is_placeholder(line[1].rstrip("\"'`,;)")) and not re.search(
             r"environ|getenv|env\.|\(.*\)|REDACTED|\\n", line[1]
         ):

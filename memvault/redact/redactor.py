@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from types import ModuleType
 
-from memvault.redact import assignments, blocks, tokens
 from memvault.redact.values import Secret
 
 _MARKER = re.compile(r"\[REDACTED:[a-z-]+\]")
@@ -52,6 +53,7 @@ class Redactor:
         return text
 
     def _candidates(self, text: str, is_typed: bool) -> Iterator[Secret]:
+        assignments, blocks, tokens = _rules()
         # Rules look for lower-case words; positions must stay the same, which `str.lower` doesn't promise.
         lower = text.encode("ascii", "replace").lower().decode()
         yield from blocks.find(text, lower, is_typed)
@@ -65,3 +67,11 @@ class Redactor:
                 for match in pattern.finditer(masked):
                     if match[0].strip():
                         yield Secret(*match.span(), kind)
+
+
+@cache
+def _rules() -> tuple[ModuleType, ...]:
+    """Compiling them takes as long as a search, which seldom needs them."""
+    from memvault.redact import assignments, blocks, tokens
+
+    return assignments, blocks, tokens

@@ -2,7 +2,9 @@
 
 import base64
 import re
+import string
 from collections.abc import Iterator
+from functools import cache
 
 from memvault.redact.values import Secret, is_placeholder, looks_random
 
@@ -52,9 +54,14 @@ _SHAPES = [
     ("tailscale-key", r"tskey-[a-z]{3,8}-[\w-]{20,}+", False),
     ("planetscale-token", r"pscale_(?:tkn|pw|oauth)_[\w.=-]{30,}+", False),
     ("age-key", r"AGE-SECRET-KEY-1[A-Z0-9]{50,}+", False),
-    ("jwt", r"eyJ[\w-]{8,}+(?:\.[\w-]*+){0,4}+", True),
 ]
-_KEYS = [(kind, re.compile(shape, re.ASCII), starts_word) for kind, shape, starts_word in _SHAPES]
+_JWT = re.compile(r"eyJ[\w-]{8,}+(?:\.[\w-]*+){0,4}+", re.ASCII)
+# Every shape is a run of at least this many of these characters. Little text is, and one look at that is enough.
+SHORTEST_KEY = 20
+KEY_CHARACTERS = string.ascii_letters + string.digits + "_-.+/="
+_AS_RUNS = bytes(ord("x" if chr(byte) in KEY_CHARACTERS else " ") for byte in range(256))
+_RUN = b"x" * SHORTEST_KEY
+_ANY_KEY = "|".join(shape for _, shape, _ in _SHAPES)
 _INSIDE_WORD = re.compile(r"(?<=[A-Za-z0-9])(?<!\\[nrt])(?<!%[0-9A-F]{2})")
 
 # Group 1 is the secret. A rule runs only on text that holds its word.
@@ -66,7 +73,8 @@ _IN_CONTEXT = [
     ("webhook", "hooks.slack.com/", r"hooks\.slack\.com/(?:services|workflows|triggers)/([A-Za-z0-9/]{20,}+)"),
     ("webhook", "/api/webhooks/", r"/api/webhooks/\d{10,24}/([\w-]{30,}+)"),
     ("telegram-token", ":aa", r":(?<=\d{8}:)(AA[\w-]{32,}+)"),
-    ("signature", "sig", r"[?&](?:sig|X-(?:Amz|Goog)-Signature|Signature)=([\w%+/=-]{20,}+)"),
+    ("signature", "sig=", r"[?&]sig=([\w%+/=-]{20,}+)"),
+    ("signature", "signature=", r"[?&](?:X-(?:Amz|Goog)-)?Signature=([\w%+/=-]{20,}+)"),
     ("password", "curl", r"""curl\b[^\n]{0,300}? (?:-u ?|--user[ =])["']?[^\s:"']{0,100}+:([^\s"'`]{1,200}+)"""),
     ("password", "mysql", rf"""mysql(?:dump|admin)? [^\n|;&]{{0,200}}?(?<= )-p["']?({_ARGUMENT})"""),
     ("password", "sshpass", rf"""sshpass -p ?["']?({_ARGUMENT})"""),
@@ -77,7 +85,6 @@ _IN_CONTEXT = [
     ("password", "password '", r"(?i:(?:with|encrypted|login) password) '([^'\n]{1,200}+)'"),
     ("password", "</password>", r"(?i:<password>)([^<\n]{1,200}+)</"),
 ]
-_CONTEXTS = [(kind, word, re.compile(shape, re.ASCII)) for kind, word, shape in _IN_CONTEXT]
 _BEARER = re.compile(r"bearer[ \t]{1,4}([\w.~+/|:-]{12,}+=*+)")
 _BASIC = re.compile(r"basic[ \t]{1,4}([a-z0-9+/]{8,}+=*+)")
 _HEADER = re.compile(
@@ -88,33 +95,49 @@ _COOKIE_VALUE = re.compile(r"=([^\s;]{16,}+)")
 
 
 def find(text: str, lower: str) -> Iterator[Secret]:
-    for kind, shape, starts_word in _KEYS:
-        for match in shape.finditer(text):
-            if starts_word and _INSIDE_WORD.match(text, match.start()):
-                continue
-            if kind != "jwt" or "." in match[0].rstrip("."):
-                yield Secret(match.start(), match.start() + len(match[0].rstrip(".")), kind)
-    for kind, word, shape in _CONTEXTS:
+    if (runs := _long_runs(text, lower)) and _compiled(_ANY_KEY).search(runs):
+        for kind, shape, starts_word in _SHAPES:
+            for match in _compiled(shape).finditer(text):
+                if not (starts_word and _INSIDE_WORD.match(text, match.start())):
+                    yield Secret(match.start(), match.start() + len(match[0].rstrip(".")), kind)
+    for match in _JWT.finditer(text) if "eyJ" in text else ():
+        if "." in (token := match[0].rstrip(".")) and not _INSIDE_WORD.match(text, match.start()):
+            yield Secret(match.start(), match.start() + len(token), "jwt")
+    for kind, word, shape in _IN_CONTEXT:
         if word in lower:
-            for match in shape.finditer(text):
+            for match in _compiled(shape).finditer(text):
                 if not is_placeholder(match[1]):
                     yield Secret(*match.span(1), kind)
     yield from _in_headers(text, lower)
 
 
+@cache
+def _compiled(shape: str) -> re.Pattern[str]:
+    return re.compile(shape, re.ASCII)
+
+
+def _long_runs(text: str, lower: str) -> str:
+    marks = lower.encode().translate(_AS_RUNS) + b" "
+    runs, end = set(), 0
+    while (start := marks.find(_RUN, end)) >= 0:
+        end = marks.find(b" ", start)
+        runs.add(text[start:end])
+    return " ".join(runs)
+
+
 def _in_headers(text: str, lower: str) -> Iterator[Secret]:
-    for match in _BEARER.finditer(lower):
+    for match in _BEARER.finditer(lower) if "bearer" in lower else ():
         value = text[match.start(1) : match.end(1)].rstrip(".:")
         if looks_random(value) and not is_placeholder(value):
             yield Secret(match.start(1), match.start(1) + len(value), "bearer-token")
-    for match in _BASIC.finditer(lower):
+    for match in _BASIC.finditer(lower) if "basic" in lower else ():
         if _is_login(text[match.start(1) : match.end(1)]):
             yield Secret(*match.span(1), "basic-auth")
-    for match in _HEADER.finditer(lower):
+    for match in _HEADER.finditer(lower) if "authorization" in lower else ():
         value = text[match.start(1) : match.end(1)]
         if not is_placeholder(value) and (looks_random(value) or (value.isalpha() and value.islower())):
             yield Secret(*match.span(1), "auth-token")
-    for line in _COOKIE_LINE.finditer(lower):
+    for line in _COOKIE_LINE.finditer(lower) if "cookie:" in lower else ():
         for match in _COOKIE_VALUE.finditer(text, *line.span(1)):
             if looks_random(match[1]) and not is_placeholder(match[1]):
                 yield Secret(*match.span(1), "cookie")
