@@ -3,7 +3,6 @@
 import codecs
 import os
 import stat
-import tempfile
 from pathlib import Path
 
 
@@ -52,7 +51,8 @@ def read_if_present(path: Path) -> bytes | None:
 
 def write_temporary(folder: Path, data: bytes, like: Path) -> Path:
     """A flushed file in `folder`, with the permissions of `like` if that exists and private otherwise."""
-    descriptor, name = tempfile.mkstemp(dir=folder, prefix=".memvault-", suffix=".tmp")
+    name = folder / f".memvault-{os.urandom(8).hex()}.tmp"
+    descriptor = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
     try:
         with os.fdopen(descriptor, "wb") as file:
             file.write(data)
@@ -63,7 +63,7 @@ def write_temporary(folder: Path, data: bytes, like: Path) -> Path:
     except BaseException:
         os.unlink(name)
         raise
-    return Path(name)
+    return name
 
 
 def write_atomic(path: Path, data: bytes) -> None:

@@ -6,26 +6,21 @@ Every scalar is a string: a typed loader would turn `01234567`, `1.10` and `no` 
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
-
-import yaml
+from typing import Any, NamedTuple
 
 from memvault import dates
 from memvault.errors import Unparsable
 
 Value = str | int | float | bool | datetime | list[str]
 
-MAX_DEPTH = 50
-_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_SIMPLE_LINE = re.compile(r'(?:([a-z_]{1,40}):|  -)(?: ([\w/~].*)| ("(?:[^"\\]|\\["\\])*+"))?')
 _PLAIN = re.compile(r"[^\W\d](?:[\w ./()+,'@?!…-]*[\w./()+'?!…])?")
 _KEYWORDS = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
 _UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(NamedTuple):
     """A top-level key: its value, and where its lines start and end in the text."""
 
     value: Any
@@ -34,41 +29,14 @@ class Entry:
 
 
 def load(text: str) -> dict[str, Any]:
-    return {key: entry.value for key, entry in entries(text).items()}
+    simple = _load_simple(text)
+    return simple if simple is not None else {key: entry.value for key, entry in entries(text).items()}
 
 
 def entries(text: str) -> dict[str, Entry]:
-    """Keys in lower case. Values are strings, lists and dicts; null is the empty string."""
-    # Bytes that aren't UTF-8 are kept by editors as surrogates, which the parser refuses.
-    readable = text.encode("utf-8", "replace").decode()
-    try:
-        events = list(_bounded(yaml.parse(readable, Loader=_LOADER)))
-    except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        problem = getattr(error, "problem", None) or "it holds a character that YAML forbids"
-        raise Unparsable(f"invalid YAML{f' on line {mark.line + 1}' if mark else ''}: {problem}") from None
-    events = [event for event in events if isinstance(event, yaml.NodeEvent | yaml.CollectionEndEvent)]
-    if not events or (len(events) == 1 and not getattr(events[0], "value", "")):
-        return {}
-    if not isinstance(events[0], yaml.MappingStartEvent):
-        raise Unparsable("expected lines of the form `key: value`")
-    found: dict[str, Entry] = {}
-    anchors: dict[str, Any] = {}
-    position = 1
-    while not isinstance(events[position], yaml.MappingEndEvent):
-        first = position
-        key, position = _node(events, position, anchors)
-        value, position = _node(events, position, anchors)
-        # A block collection ends, with no width, where the next key starts: past any comments.
-        last = max((end for start, end in map(_span, events[first:position]) if start < end), default=1)
-        start = text.rfind("\n", 0, _span(events[first])[0]) + 1
-        name = str(key).lower()
-        if name in found:
-            raise Unparsable(f"the key `{name}` appears twice")
-        found[name] = Entry(value, start, text.find("\n", last - 1) + 1 or len(text))
-    if position != len(events) - 1:
-        raise Unparsable("expected one YAML document, found several")
-    return found
+    from memvault import yamlparser  # PyYAML takes longer to import than a hook has
+
+    return {key: Entry(*found) for key, found in yamlparser.entries(text).items()}
 
 
 def edit(text: str, changes: Mapping[str, Value | None]) -> str:
@@ -123,37 +91,23 @@ def _with_comment(new: str, old: str) -> str:
     return new.replace("\n", comment[1] + "\n", 1) if comment else new
 
 
-def _span(event: Any) -> tuple[int, int]:
-    return event.start_mark.index, event.end_mark.index
-
-
-def _bounded(events: Any) -> Any:
-    depth = 0
-    for event in events:
-        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-        if depth > MAX_DEPTH:
-            raise Unparsable(f"YAML nested more than {MAX_DEPTH} levels deep")
-        yield event
-
-
-def _node(events: list[Any], position: int, anchors: dict[str, Any]) -> tuple[Any, int]:
-    event = events[position]
-    position += 1
-    value: Any
-    if isinstance(event, yaml.AliasEvent):
-        # Only flat values are repeated, so that aliases of aliases can't multiply.
-        value = anchors.get(event.anchor or "", "")
-        return (value if isinstance(value, str) else as_list(value)), position
-    if isinstance(event, yaml.ScalarEvent):
-        value = "" if not event.style and event.value in ("~", "null", "Null", "NULL") else event.value
-    else:
-        items = []
-        while not isinstance(events[position], yaml.CollectionEndEvent):
-            item, position = _node(events, position, anchors)
-            items.append(item)
-        position += 1
-        is_mapping = isinstance(event, yaml.MappingStartEvent)
-        value = dict(zip(map(str, items[::2]), items[1::2], strict=True)) if is_mapping else items
-    if event.anchor:
-        anchors[event.anchor] = value
-    return value, position
+def _load_simple(text: str) -> dict[str, Any] | None:
+    """What `dump` writes is read five times as fast here. None for anything else, which is left to PyYAML."""
+    found: dict[str, Any] = {}
+    listed = ""  # the key that items may follow
+    for line in filter(None, text.split("\n")):
+        match = _SIMPLE_LINE.fullmatch(line)
+        if not match or not line.isprintable():
+            return None
+        key, plain, quoted = match.groups()
+        if plain and (": " in plain or " #" in plain or plain[-1] in ": "):
+            return None
+        value = json.loads(quoted) if quoted else "" if plain in (None, "null", "Null", "NULL", "~") else plain
+        if key in found or key == "null" or not (key or listed):
+            return None
+        if key:
+            found[key], listed = value, "" if plain or quoted else key
+        else:
+            found[listed] = found[listed] or []
+            found[listed].append(value)
+    return found
