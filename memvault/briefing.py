@@ -22,7 +22,7 @@ def answer(home: str, details: dict[str, str], prompt: str) -> str:
 
     def refresh() -> None:
         with Workspace.open(home=home) as workspace:
-            workspace.catalog.refresh()
+            workspace.catalog.refresh_recent(_REFRESH_SECONDS)
 
     def tell() -> None:
         with Workspace.open(home=home) as workspace:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from memvault import background, health
 from memvault.core import capture, hints, indexing, upkeep
+from memvault.core.briefing import stopped
 from memvault.core.projects import Folders
 from memvault.core.sync import sync
 from memvault.core.workspace import Workspace
@@ -21,6 +22,7 @@ _log = logging.getLogger("memvault.worker")
 
 def main() -> None:
     home = state_home()
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     _log.addHandler(
         logging.handlers.RotatingFileHandler(f"{home}/worker.log", maxBytes=200_000, backupCount=1, delay=True)
     )
@@ -84,6 +86,7 @@ def _work(workspace: Workspace, requests: dict[str, dict[str, str]]) -> None:
     attempt("summaries", lambda: changed.append(upkeep.run(workspace, ended, is_wanted_elsewhere)))
     if any(changed):
         attempt("sync", lambda: sync(workspace))
+    attempt("index", lambda: stopped.prepare(workspace))
     # Long work gives way to a session that has just ended; the next round takes it up again.
     attempt("index", lambda: indexing.index_keywords(workspace, should_stop=is_wanted_elsewhere))
     if not is_wanted_elsewhere():

@@ -35,12 +35,16 @@ def index_keywords(
     progress: Progress = no_progress,
     should_stop: Callable[[], bool] = _never,
 ) -> Indexed:
-    """Read the notes that changed and index their new passages."""
+    """Read the notes that changed, index their new passages, and tidy up."""
+    from memvault.core import tidying  # all of sync, which a search does without
+
     if rebuild:
         discard_indexes(workspace)
-    notes = workspace.catalog.refresh()
+    notes = workspace.catalog.refresh(list_all=True)
     indexed = workspace.indexes.index_keywords(should_stop, progress)
     workspace.indexes.tidy(should_stop)
+    if not should_stop():
+        tidying.tidy(workspace)
     health.record(str(workspace.home), str(workspace.root), "index")
     return Indexed(notes, indexed, len(workspace.indexes.fulltext().corpus))
 

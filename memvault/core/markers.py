@@ -1,11 +1,13 @@
 """Markers that keep a forgotten note gone, on every machine and through every later scan."""
 
+import json
 import os
 
 from memvault import flatyaml
 from memvault.core.recovery import self_healing
 from memvault.core.workspace import Workspace
 from memvault.files import decode, read_if_present, write_atomic
+from memvault.index.catalog import IS_IRREGULAR
 from memvault.model import MEMORY_KINDS
 from memvault.text import digest
 from memvault.vault import frontmatter, layout, ledger
@@ -36,9 +38,15 @@ def welcome_back(workspace: Workspace) -> None:
 
 def forgotten_paths(workspace: Workspace) -> dict[str, str]:
     """Files that are still there, or are back, although a marker names them or their parent. Each with its id."""
-    markers = {f"{layout.FORGOTTEN}/{name}" for name in _marker_names(workspace)}
+    names = marker_names(workspace)
+    markers = {f"{layout.FORGOTTEN}/{name}" for name in names}
     found = {}
-    rows = workspace.catalog.rows("SELECT path, id, parent_id, kind FROM notes WHERE source = ''") if markers else []
+    ids = json.dumps([name.removesuffix(".txt") for name in names])
+    conditions = (*(f"{key} IN (SELECT value FROM json_each(?1))" for key in ("id", "parent_id")), IS_IRREGULAR)
+    query = " UNION ".join(
+        f"SELECT path, id, parent_id, kind FROM notes WHERE source = '' AND {each}" for each in conditions
+    )
+    rows = workspace.catalog.rows(query, ids) if markers else []
     for path, note_id, parent_id, kind in rows:
         name = os.fsdecode(path)
         if layout.original_of(name) != name:
@@ -80,7 +88,7 @@ def enforce_markers(workspace: Workspace) -> dict[str, str]:
 @self_healing
 def scrub_indexes(workspace: Workspace) -> None:
     """Search skips deleted text at once, but its words stay in the index files until this has run."""
-    markers = digest(*_marker_names(workspace))
+    markers = digest(*marker_names(workspace))
     workspace.catalog.refresh()
     (workspace.state / "index" / "cards.json").unlink(missing_ok=True)
     workspace.indexes.tidy(lambda: False, thorough=True)
@@ -89,12 +97,12 @@ def scrub_indexes(workspace: Workspace) -> None:
 
 def scrub_if_forgotten(workspace: Workspace) -> None:
     """For markers that came from another machine, or from deleting a note by hand."""
-    names = _marker_names(workspace)
+    names = marker_names(workspace)
     if names and read_if_present(workspace.state / "scrubbed") != digest(*names).encode():
         scrub_indexes(workspace)
 
 
-def _marker_names(workspace: Workspace) -> list[str]:
+def marker_names(workspace: Workspace) -> list[str]:
     try:
         return sorted(os.listdir(workspace.root / layout.FORGOTTEN))
     except OSError:

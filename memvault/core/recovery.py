@@ -2,8 +2,6 @@
 
 import functools
 import os
-import shutil
-import uuid
 from collections.abc import Callable
 from typing import Concatenate, ParamSpec, TypeVar
 
@@ -17,9 +15,11 @@ _ATTEMPTS = 3
 
 
 def discard_indexes(workspace: Workspace) -> None:
+    import shutil
+
     workspace.close()
     try:
-        os.rename(workspace.state / "index", workspace.state / f"discarded-{uuid.uuid4().hex}")
+        os.rename(workspace.state / "index", workspace.state / f"discarded-{os.urandom(16).hex()}")
     except FileNotFoundError:
         return
     for folder in workspace.state.glob("discarded-*"):

@@ -1,6 +1,6 @@
 """Finds the turns and notes that answer a query."""
 
-from collections.abc import Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
@@ -8,21 +8,20 @@ from typing import Any
 import numpy as np
 
 from memvault.core.filters import Filters
-from memvault.core.memory import relations
-from memvault.core.memory.cards import Deck
-from memvault.core.memory.states import ids_in, standing
-from memvault.core.projects import matching_projects, present_name
+from memvault.core.memory.cards import Deck, deck_of
+from memvault.core.memory.states import standing
+from memvault.core.projects import known_projects, matching_projects, present_name
 from memvault.core.recovery import self_healing
+from memvault.core.scope import scope_of
 from memvault.core.workspace import Workspace, no_progress
 from memvault.errors import ModelUnavailable, UsageError
 from memvault.index import query
-from memvault.index.corpus import Floats, Mask
+from memvault.index.corpus import Floats, Ints, Mask
 from memvault.index.fulltext import FullText
 from memvault.index.indexes import after
 from memvault.index.meaning import Meaning
-from memvault.index.ranking import Scope
 from memvault.index.reranker import Reranker
-from memvault.index.retrieval import Retrieval
+from memvault.index.retrieval import Measure, Retrieval
 from memvault.index.snippets import snippet
 from memvault.model import MODES, Note
 from memvault.text import count, one_line, printable
@@ -30,6 +29,9 @@ from memvault.text import count, one_line, printable
 # A search catches up on recent changes, but leaves a long build to `memvault index` or the worker.
 _INDEXING_SECONDS = 10
 _EMBEDDING_SECONDS = 1
+_LONG_BUILD_SECONDS = 0.7  # for each of reading and indexing, which is enough for the newest sessions
+_LONG_INDEXING = 5_000_000  # characters
+_LONG_EMBEDDING = 200  # passages
 _SPARE = 10  # hits past the limit, among which may be the successor of one within it
 
 
@@ -80,49 +82,62 @@ def search(
     if mode not in MODES:
         raise UsageError(f"unknown mode {mode!r}", f"Use one of: {', '.join(MODES)}.")
     text = printable(text).strip()[: query.MAX_CHARACTERS]
-    workspace.catalog.refresh()
+    workspace.catalog.refresh(_LONG_BUILD_SECONDS)
     filters, favoured = (
         replace(filters, project=present_name(workspace, filters.project)),
         present_name(workspace, favoured),
     )
-    workspace.indexes.index_keywords(after(_INDEXING_SECONDS), no_progress)
     results = Results(mode)
-    meaning = _meaning(workspace, results) if mode != "keyword" else None
+    index = _caught_up(workspace, results)
+    is_complete = not results.notices
+    meaning = _meaning(workspace, index, results) if mode != "keyword" else None
     reranker = _reranker(workspace, results) if results.mode == "deep" else None
-    index = workspace.indexes.fulltext()
-    corpus, timeline = index.corpus, index.timeline
-    if missing := len(index.missing):
-        results.notices.append(f"{count(missing, 'passage')} not indexed yet; `memvault index` finishes that.")
-    deck = Deck(workspace)
-    wanted = ids_in(workspace, deck, filters.state) if filters.state else None
-    hidden = {*deck.forgotten.values(), *(ids_in(workspace, deck, "pending") - (wanted or set()))}
-    outdated = {*deck.successor, *(card.id for card in deck.cards if card.is_expired)}
-    scope = _scope(index, filters, favoured, hidden, outdated, wanted)
-    if filters.project and not matching_projects(filters.project, set(timeline.projects)):
+    index = workspace.indexes.fulltext() if meaning else index  # embedding may have taken up a newer one
+    corpus, deck = index.corpus, deck_of(workspace)
+    scope = scope_of(workspace, index, deck, filters, favoured)
+    if filters.project and not matching_projects(filters.project, known_projects(workspace)):
         results.notices.append(f"No project is called {one_line(filters.project, 60)}; `status` lists them.")
     if not scope.admitted.any() or not any(character.isalnum() for character in text):
         return results
 
     parsed = query.parse(text, index)
-    closeness = _closeness(workspace, meaning, text, index, results) if meaning else None
+    measure = _measure(workspace, meaning, text, index, results) if meaning else None
     retrieval = Retrieval(parsed, index, workspace.catalog, scope)
-    found = retrieval.run(results.mode != "semantic", closeness, reranker, limit + _SPARE * bool(deck.cards))
+    found = retrieval.run(results.mode != "semantic", measure, reranker, limit + _SPARE * bool(deck.cards))
+    files = [corpus.notes.file.item(corpus.note[each.passage]) for each in found]
+    notes = workspace.catalog.notes_by_file(files)
     texts = workspace.catalog.texts(corpus.ids[each.passage] for each in found)
-    for each in found:
-        note = corpus.notes[corpus.note[each.passage]]
-        if passage := texts.get(int(corpus.ids[each.passage])):  # else deleted just now
+    hits = []
+    for each, file in zip(found, files, strict=True):
+        if file in notes and (passage := texts.get(int(corpus.ids[each.passage]))):  # else deleted just now
             turn, at = int(corpus.turn[each.passage]), datetime.fromtimestamp(corpus.at[each.passage], UTC)
-            shown = snippet(passage, parsed.terms)
-            results.hits.append(Hit(note, turn or None, at, shown, round(each.score, 3)))
-    results.hits = _with_standing(results.hits, deck)[:limit]
-    if results.hits and parsed.unknown and results.mode != "semantic" and not missing:
+            hits.append(Hit(notes[file], turn or None, at, passage, round(each.score, 3)))
+    terms = parsed.terms
+    results.hits = [replace(hit, snippet=snippet(hit.snippet, terms)) for hit in _with_standing(hits, deck)[:limit]]
+    if results.hits and parsed.unknown and results.mode != "semantic" and is_complete:
         results.notices.append(f"Not in any note: {one_line(', '.join(parsed.unknown), 60)}")
     return results
 
 
+def _caught_up(workspace: Workspace, results: Results) -> FullText:
+    index = workspace.indexes.fulltext()
+    if len(index.missing):
+        is_long = workspace.catalog.unread or index.corpus.size[index.missing].sum() > _LONG_INDEXING
+        should_stop = after(_LONG_BUILD_SECONDS if is_long else _INDEXING_SECONDS)
+        workspace.indexes.index_keywords(should_stop, no_progress, in_haste=True)
+        index = workspace.indexes.fulltext()
+    if unread := workspace.catalog.unread:
+        results.notices.append(f"Up to {count(unread, 'note')} not indexed yet; `memvault index` finishes that.")
+    elif missing := len(index.missing):
+        results.notices.append(f"{count(missing, 'passage')} not indexed yet; `memvault index` finishes that.")
+    return index
+
+
 def _with_standing(hits: list[Hit], deck: Deck) -> list[Hit]:
     """Says what each note replaced or was replaced by. One that a guess says is replaced goes below its successor."""
-    guesses = relations.guesses(deck.current) if any(hit.note.id in deck.by_id for hit in hits) else {}
+    if not any(hit.note.id in deck.by_id or hit.note.id in deck.successor for hit in hits):
+        return hits
+    guesses = deck.guesses
     ordered = [
         replace(hit, superseded_by=deck.successor.get(hit.note.id, ""), remark=standing(deck, guesses, hit.note.id))
         for hit in hits
@@ -134,37 +149,15 @@ def _with_standing(hits: list[Hit], deck: Deck) -> list[Hit]:
     return [replace(hit, score=place.score) for hit, place in zip(ordered, hits, strict=True)]
 
 
-def _scope(
-    index: FullText, filters: Filters, favoured: str, hidden: set[str], outdated: set[str], wanted: set[str] | None
-) -> Scope:
-    """A session passes the filters if any of its files does. The sets hold ids."""
-    corpus, timeline = index.corpus, index.timeline
-
-    def sources(ids: Iterable[str]) -> Mask:
-        named = np.zeros(timeline.sources, bool)
-        named[timeline.source_of_note[[file for note_id in ids for file in corpus.files_of.get(note_id, [])]]] = True
-        return named
-
-    passes = np.full(timeline.sources, not filters.narrows_notes)
-    if filters.narrows_notes:
-        passes[timeline.source_of_note[np.array(filters.admit(corpus.notes), bool)]] = True
-    superseded = sources(outdated)
-    passes &= ~sources(hidden) & ((filters.include_history | ~superseded) if wanted is None else sources(wanted))
-    since, until = (moment.timestamp() for moment in filters.span())
-    admitted = passes[timeline.source_of_passage] & (corpus.at >= since) & (corpus.at <= until)
-    current = matching_projects(favoured, set(timeline.projects)) if favoured else set()
-    is_current = np.array([project in current for project in timeline.projects], bool)[timeline.project]
-    return Scope(admitted, is_current, superseded[timeline.source])
-
-
-def _meaning(workspace: Workspace, results: Results) -> Meaning | None:
+def _meaning(workspace: Workspace, index: FullText, results: Results) -> Meaning | None:
     try:
         meaning = workspace.indexes.meaning(download=False)
     except ModelUnavailable as error:
         results.mode = "keyword"
         results.notices.append(f"Searched by keyword only: {error.cause}. {error.remedy}")
         return None
-    workspace.indexes.embed(after(_EMBEDDING_SECONDS), no_progress, download=False)
+    if 0 < _unembedded(workspace, index) <= _LONG_EMBEDDING:
+        workspace.indexes.embed(after(_EMBEDDING_SECONDS), no_progress, download=False)
     return meaning
 
 
@@ -177,11 +170,22 @@ def _reranker(workspace: Workspace, results: Results) -> Reranker | None:
         return None
 
 
-def _closeness(workspace: Workspace, meaning: Meaning, text: str, index: FullText, results: Results) -> Floats:
+def _unembedded(workspace: Workspace, index: FullText) -> int:
+    workspace.indexes.vectors.open()
+    return int(np.count_nonzero(index.corpus.is_prose & ~workspace.indexes.vectors.has(index.corpus.hash)))
+
+
+def _measure(workspace: Workspace, meaning: Meaning, text: str, index: FullText, results: Results) -> Measure:
     corpus = index.corpus
-    cosines = workspace.indexes.vectors.similarities(meaning.of_queries([text])[0], corpus.hash)
-    if waiting := int(np.count_nonzero(np.isnan(cosines) & corpus.is_prose)):
+    if waiting := _unembedded(workspace, index):
         results.notices.append(
             f"{count(waiting, 'passage')} can be found only by keyword until `memvault index` has run."
         )
-    return meaning.closeness(np.where(corpus.is_prose, cosines, np.nan))
+
+    def measure(admitted: Mask, exact: Callable[[], Ints]) -> Floats:
+        (vector,) = meaning.of_queries([text])
+        cosines = workspace.indexes.vectors.similarities(vector, corpus.hash, admitted, exact)
+        cosines[~corpus.is_prose] = np.nan
+        return meaning.closeness(cosines)
+
+    return measure

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-from memvault.core.briefing.telling import drop_old_records
 from memvault.core.filters import Filters
 from memvault.core.forget import forget
 from memvault.core.memory.pruning import prunable
@@ -13,7 +12,6 @@ from memvault.core.workspace import Workspace
 def run(workspace: Workspace, ended: set[str], should_stop: Callable[[], bool]) -> bool:
     """`ended` has the host's ids of sessions that have just ended. Says whether the vault changed."""
     config = workspace.config
-    drop_old_records(workspace)
     old = prunable(workspace, Filters(kind="session"), f"{config.retention_days}d") if config.retention_days else []
     if old:
         forget(workspace, old)

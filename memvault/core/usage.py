@@ -1,12 +1,16 @@
 """How much memvault has said to agents. Only days, tool names, sizes and ids; it stays on this machine."""
 
 import contextlib
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from memvault import dates
 from memvault.core.workspace import Workspace
+from memvault.files import write_atomic
 from memvault.text import tokens
+
+_LONG_LOG = 100_000  # bytes
 
 
 class Use(NamedTuple):
@@ -21,6 +25,21 @@ def record(workspace: Workspace, tool: str, reply: str, sessions: Iterable[str] 
         ids = [name for name in dict.fromkeys(sessions) if name.isalnum()]
         with contextlib.suppress(OSError), (workspace.state / "usage.log").open("a") as file:
             file.write(" ".join([f"{dates.now():%Y-%m-%d}", tool, str(tokens(reply)), *ids]) + "\n")
+
+
+def tidy(workspace: Workspace) -> None:
+    """Joins each day's uses of a tool, once that would halve a long log. The totals stay the same."""
+    file = workspace.state / "usage.log"
+    if not file.exists() or file.stat().st_size < _LONG_LOG:
+        return
+    totals, sessions, lines = Counter[tuple[str, str, bool]](), defaultdict[object, list[str]](list), 0
+    for use in uses(workspace):
+        totals[key := (use.day, use.tool, bool(use.sessions))] += use.tokens
+        sessions[key] += use.sessions
+        lines += 1
+    if lines > 2 * len(totals):
+        joined = (" ".join([*key[:2], str(total), *dict.fromkeys(sessions[key])]) for key, total in totals.items())
+        write_atomic(file, "".join(f"{line}\n" for line in joined).encode())
 
 
 def uses(workspace: Workspace) -> Iterator[Use]:

@@ -2,8 +2,6 @@
 
 import sqlite3
 
-from memvault.vault.claims import Claims
-
 SCHEMA = (
     "CREATE TABLE project_aliases (alias TEXT PRIMARY KEY, project TEXT) WITHOUT ROWID",
     "CREATE INDEX project_pages ON notes (stated_project) WHERE is_page",
@@ -13,9 +11,18 @@ SCHEMA = (
 )
 
 
-def refresh(database: sqlite3.Connection) -> None:
-    pages = database.execute("SELECT stated_project, claims FROM notes WHERE is_page ORDER BY stated_project DESC")
-    direct = {alias: name for name, claims in pages for alias in Claims.decode(claims).aliases if alias != name}
+def pages(database: sqlite3.Connection) -> list[tuple[str, str]]:
+    return database.execute(
+        "SELECT stated_project, claims FROM notes WHERE is_page ORDER BY stated_project DESC"
+    ).fetchall()
+
+
+def refresh(database: sqlite3.Connection, pages_before: list[tuple[str, str]]) -> None:
+    if (stated := pages(database)) == pages_before:
+        return
+    from memvault.vault.claims import Claims
+
+    direct = {alias: name for name, claims in stated for alias in Claims.decode(claims).aliases if alias != name}
     aliases = {alias: name for alias in direct if (name := _last(alias, direct)) != alias}
     if aliases != dict(database.execute("SELECT alias, project FROM project_aliases")):
         database.execute("DELETE FROM project_aliases")

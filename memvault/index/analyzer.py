@@ -31,6 +31,8 @@ def terms(text: str) -> list[str]:
 @lru_cache(maxsize=200_000)
 def terms_of(word: str) -> tuple[str, ...]:
     """The whole word first, then its parts: `refreshAccessToken` is also `refresh`, `access` and `token`."""
+    if word.isascii() and word.isalpha() and word[1:].islower():  # most words, and the rest would say the same
+        return (stem(word.lower()[:_MAX_WORD]),)
     if is_cjk(word):
         return (*(word[index : index + 2] for index in range(len(word) - 1)), *word)
     if version := VERSION.fullmatch(word):

@@ -2,30 +2,39 @@
 
 import hashlib
 import json
+import math
 import os
 import sqlite3
 import time
-import uuid
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from memvault.errors import DamagedIndex
-from memvault.index import aliases, passages
+from memvault.index import aliases, survey, tree
+from memvault.index.taking_turns import turn_at
+from memvault.index.tree import Tree
 from memvault.model import SOURCE_PREFIX, Note, source_of
 from memvault.redact import Redactor
 from memvault.vault import layout
 from memvault.vault.sources import Source, Sources
 
+if TYPE_CHECKING:
+    from memvault.index.passages import Parsed
+
 # Raise it when passages, the analyzer or these tables change: every index is then rebuilt.
-VERSION = 3
+VERSION = 4
 MAX_NOTE_BYTES = 50_000_000
+# A note with an id that memvault didn't make, its own or its parent's, or perhaps a conflict copy.
+IS_IRREGULAR = """(length(id) != 12 OR length(parent_id) NOT IN (0, 12) OR id || parent_id GLOB '*[^0-9a-f]*'
+    OR instr(path, CAST(' (conflict ' AS BLOB)))"""
 
 _SCHEMA = (
     "CREATE TABLE about (instance TEXT, settings TEXT, changes INTEGER)",
-    "CREATE TABLE files (path BLOB PRIMARY KEY, stamp TEXT, content TEXT, problem TEXT) WITHOUT ROWID",
+    *tree.SCHEMA,
     """CREATE TABLE notes (
         file INTEGER PRIMARY KEY, id TEXT, kind TEXT, title TEXT, project TEXT, path BLOB UNIQUE, created INTEGER,
         updated INTEGER, session_id TEXT, host TEXT, parent_id TEXT, tags TEXT, files TEXT, part TEXT,
@@ -36,6 +45,15 @@ _SCHEMA = (
     "CREATE INDEX notes_by_parent ON notes (parent_id)",
     "CREATE INDEX notes_by_session ON notes (session_id)",
     "CREATE INDEX notes_by_time ON notes (created)",
+    "CREATE INDEX notes_by_project ON notes (project, updated)",
+    "CREATE INDEX notes_but_sessions ON notes (source) WHERE kind != 'session'",
+    f"CREATE INDEX irregular_notes ON notes (source) WHERE {IS_IRREGULAR}",
+    # When each note last changed, so that a copy of the passages can catch up without reading them all.
+    "CREATE TABLE touched (number INTEGER PRIMARY KEY AUTOINCREMENT, file INTEGER UNIQUE)",
+    *(
+        f"CREATE TRIGGER on_{event} AFTER {event} ON notes BEGIN REPLACE INTO touched VALUES (NULL, {row}.file); END"
+        for event, row in (("insert", "new"), ("update", "new"), ("delete", "old"))
+    ),
     # Ids are never reused: the keyword index refers to them.
     """CREATE TABLE passages (
         id INTEGER PRIMARY KEY AUTOINCREMENT, file INTEGER, turn INTEGER, is_user INTEGER, is_prose INTEGER,
@@ -43,12 +61,16 @@ _SCHEMA = (
     "CREATE INDEX passages_by_file ON passages (file)",
     "CREATE TABLE texts (id INTEGER PRIMARY KEY, text TEXT)",
     "CREATE TRIGGER drop_text AFTER DELETE ON passages BEGIN DELETE FROM texts WHERE id = old.id; END",
+    # Where a session stopped. It quotes the note, and so goes with it.
+    "CREATE TABLE digests (id TEXT PRIMARY KEY, version TEXT, machine TEXT, text TEXT)",
+    "CREATE TRIGGER drop_digest AFTER DELETE ON notes BEGIN DELETE FROM digests WHERE id = old.id; END",
     *aliases.SCHEMA,
 )
 _NOTE_COLUMNS = (
     "id, kind, title, project, path, created, updated, session_id, host, parent_id, tags, files, author, is_bare"
 )
 _BATCH = 50
+_LONG_BACKLOG = 500  # files
 
 
 class Catalog:
@@ -59,33 +81,42 @@ class Catalog:
         self._redactor = redactor
         self._settings = f"{VERSION} {settings}"
         self._sources = sources
-        self._skeleton = layout.skeleton()
+        self._trees: dict[tuple[str, str, str], Tree] = {}
         self._connection: sqlite3.Connection | None = None
         self._inode = 0
+        self.unread = 0  # files that the last refresh left for later
 
     def close(self) -> None:
+        while self._trees:
+            self._trees.popitem()[1].close()
         if self._connection:
             self._connection.close()
             self._connection = None
 
-    def refresh(self) -> int:
-        """Read the files that changed. Returns how many did."""
-        if self._connection and (not self._file.exists() or self._file.stat().st_ino != self._inode):
-            self.close()
-        known = {os.fsdecode(path): stamp for path, stamp in self.rows("SELECT path, stamp FROM files")}
-        found = dict(layout.walk_notes(self._root)) | dict(self._walk_sources())
-        stale = [path for path, stat in found.items() if known.get(path) != _stamp(stat)]
-        stale.sort(key=lambda path: found[path].st_mtime_ns, reverse=True)
-        return self.update([*stale, *(known.keys() - found.keys())])
+    def refresh(self, seconds: float | None = None, list_all: bool = False) -> int:
+        """Read the files that changed, newest first. Returns how many did.
+
+        A long backlog gets only `seconds`, if given. `list_all` doesn't rely on the times of folders.
+        """
+        surveys = [(each, found) for each in self._follow() if (found := each.changes(self.rows, list_all))]
+        changed = self._read(surveys, seconds)
+        for each, found in () if self.unread else surveys:
+            with self._transaction() if found.folders else nullcontext() as database:
+                each.record(database, found)
+        return changed
+
+    def refresh_recent(self, seconds: float) -> None:
+        """All but old sessions, for a hook: it has no time to look at each of those."""
+        self._read([(each, each.recent_changes(self.rows)) for each in self._follow()], seconds)
 
     def update(self, paths: Sequence[str]) -> int:
         changed, sources = 0, self._sources.load() if any(map(source_of, paths)) else {}
         for start in range(0, len(paths), _BATCH):
             with self._transaction() as database:
-                batch = sum(self._update_file(database, path, sources) for path in paths[start : start + _BATCH])
-                if batch:
-                    aliases.refresh(database)
-                database.execute("UPDATE about SET changes = changes + ?", (batch,))
+                pages = aliases.pages(database)
+                if batch := sum(self._update_file(database, path, sources) for path in paths[start : start + _BATCH]):
+                    aliases.refresh(database, pages)
+                    database.execute("UPDATE about SET changes = changes + ?", (batch,))
             changed += batch
         return changed
 
@@ -114,8 +145,16 @@ class Catalog:
     def notes_at(self, path: str) -> list[Note]:
         return self.notes("path = ?", os.fsencode(path))
 
-    def notes_by_file(self) -> dict[int, Note]:
-        return {row[-1]: _note(row[:-1]) for row in self.rows(f"SELECT {_NOTE_COLUMNS}, file FROM notes")}
+    def notes_by_file(self, files: Iterable[int]) -> dict[int, Note]:
+        query = f"SELECT {_NOTE_COLUMNS}, file FROM notes WHERE file IN (SELECT value FROM json_each(?))"
+        return {row[-1]: _note(row[:-1]) for row in self.rows(query, json.dumps([int(file) for file in files]))}
+
+    def projects(self) -> set[str]:
+        """Steps from one name to the next in their index, and so reads no note."""
+        query = """WITH RECURSIVE names (name) AS (SELECT '' UNION ALL
+            SELECT (SELECT min(project) FROM notes WHERE project > name) FROM names WHERE name IS NOT NULL)
+            SELECT name FROM names WHERE name != ''"""
+        return {name for (name,) in self.rows(query)}
 
     def parts(self, note_id: str) -> dict[str, str]:
         query = "SELECT part, path FROM notes WHERE id = ? ORDER BY updated, length(part), part, length(path) DESC"
@@ -129,18 +168,61 @@ class Catalog:
         rows = self.rows("SELECT path, problem FROM files WHERE problem != ''")
         return {os.fsdecode(path): problem for path, problem in rows}
 
+    def tidy(self) -> None:
+        """Gives back the room that deleted notes left, once that is much."""
+        ((free, pages),) = self.rows("SELECT * FROM pragma_freelist_count, pragma_page_count")
+        if free > max(pages // 3, 1000):
+            self.rows("VACUUM")
+
     def rows(self, query: str, *parameters: object) -> list[Any]:
         with _damage_reported():
             return self._database().execute(query, parameters).fetchall()
 
-    def _walk_sources(self) -> Iterator[tuple[str, os.stat_result]]:
+    @contextmanager
+    def unchanging(self) -> Iterator[None]:
+        """Reads within see one state of the catalog."""
+        with self._transaction("DEFERRED"):
+            yield
+
+    def _follow(self) -> list[Tree]:
+        """The vault and each source. The notes of a source that was removed are dropped."""
+        if self._connection and (not self._file.exists() or self._file.stat().st_ino != self._inode):
+            self.close()
+        wanted = [(str(self._root), "", "")]
         for source in self._sources.load().values():
             folder = self._sources.notes_of(source)
             # The vault may be a folder of the Obsidian vault that is a source.
-            inner = f"{self._root.relative_to(folder)}/" if self._root.is_relative_to(folder) else "\0"
-            for path, stat in layout.walk_notes(folder):
-                if not path.startswith(inner):
-                    yield f"{SOURCE_PREFIX}{source.name}/{path}", stat
+            inner = str(self._root.relative_to(folder)) if self._root.is_relative_to(folder) else ""
+            wanted.append((str(folder), f"{SOURCE_PREFIX}{source.name}/", inner))
+        for key in self._trees.keys() - set(wanted):
+            self._trees.pop(key).close()
+        start, end = tree.span(SOURCE_PREFIX)
+        bounds = [start, *sorted(bound for _, prefix, _ in wanted[1:] for bound in tree.span(prefix)), end]
+        for between in zip(bounds[::2], bounds[1::2], strict=True):
+            if self.rows("SELECT 1 FROM folders WHERE path >= ? AND path < ? LIMIT 1", *between):
+                self.rows("DELETE FROM folders WHERE path >= ? AND path < ?", *between)
+            strays = self.rows("SELECT path FROM files WHERE path >= ? AND path < ?", *between)
+            self.update([os.fsdecode(path) for (path,) in strays])
+        return [self._trees.setdefault(key, Tree(*key)) for key in wanted]
+
+    def _read(self, surveys: list[tuple[Tree, survey.Changes]], seconds: float | None) -> int:
+        stale = [
+            (survey.day_of(path), modified, each.path_of(path))
+            for each, found in surveys
+            for path, modified in found.files.items()
+        ]
+        paths = [path for *_, path in sorted(stale, reverse=True)]
+        self.unread = 0
+        if len(paths) < _LONG_BACKLOG:
+            return self.update(paths)
+        changed, deadline = 0, time.monotonic() + (math.inf if seconds is None else seconds)
+        # SQLite would keep a second writer waiting for as long as the first has work.
+        with turn_at(self._file.with_name("reading.lock"), deadline) as is_our_turn:
+            while is_our_turn and paths and time.monotonic() < deadline:
+                changed += self.update(paths[: 4 * _BATCH])
+                del paths[: 4 * _BATCH]
+        self.unread = len(paths)
+        return changed
 
     def _database(self) -> sqlite3.Connection:
         if self._connection is None:
@@ -157,27 +239,27 @@ class Catalog:
                 if not database.execute("SELECT 1 FROM sqlite_master").fetchone():
                     for statement in _SCHEMA:
                         database.execute(statement)
-                    database.execute("INSERT INTO about VALUES (?, ?, 0)", (uuid.uuid4().hex, self._settings))
+                    database.execute("INSERT INTO about VALUES (?, ?, 0)", (os.urandom(16).hex(), self._settings))
         if database.execute("SELECT settings FROM about").fetchall() != [(self._settings,)]:
             raise DamagedIndex("the catalog was built by another version, or with other settings")
 
     @contextmanager
-    def _transaction(self) -> Iterator[sqlite3.Connection]:
+    def _transaction(self, kind: str = "IMMEDIATE") -> Iterator[sqlite3.Connection]:
         with _damage_reported():
             database = self._database()
-            database.execute("BEGIN IMMEDIATE")
+            database.execute(f"BEGIN {kind}")
             with database:
                 yield database
 
     def _update_file(self, database: sqlite3.Connection, path: str, sources: dict[str, Source]) -> bool:
         key, source = os.fsencode(path), sources.get(source_of(path))
-        file = self._sources.notes_of(source) / path.partition("/")[2] if source else self._root / path
+        file = self._sources.notes_of(source).resolve() / path.partition("/")[2] if source else self._root / path
         data, stat, problem = b"", None, ""
         try:
-            stat = os.lstat(file)
-            if stat.st_size > MAX_NOTE_BYTES:
+            stat = os.lstat(file) if os.path.realpath(file) == str(file) else None
+            if stat and stat.st_size > MAX_NOTE_BYTES:
                 problem = f"larger than {MAX_NOTE_BYTES // 1_000_000} MB, so not searched"
-            elif not os.path.islink(file):
+            elif stat:
                 data = file.read_bytes()
         except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
             stat = None
@@ -187,7 +269,7 @@ class Catalog:
             self._drop_note(database, key)
             return database.execute("DELETE FROM files WHERE path = ?", (key,)).rowcount > 0
         content = hashlib.sha256(data).hexdigest()[:24] + problem
-        stamp = _stamp(stat) if _has_settled(stat) else ""
+        stamp = survey.stamp_of(stat)
         undated = f"{content} {int(stat.st_mtime)}"
         unchanged = "UPDATE files SET stamp = ? WHERE path = ? AND content IN (?, ?)"
         if database.execute(unchanged, (stamp, key, content, undated)).rowcount:
@@ -195,19 +277,27 @@ class Catalog:
         if problem or data == self._skeleton.get(path):
             self._drop_note(database, key)
         else:
+            from memvault.index import passages  # the parsers, which a hook seldom needs
+
             parsed = passages.parse(path, data, stat.st_mtime, self._redactor, source)
             problem = parsed.problem and f"{parsed.problem}; searched as plain text"
             content = content if parsed.is_dated else undated
             self._store(database, key, parsed)
-        database.execute("REPLACE INTO files VALUES (?, ?, ?, ?)", (key, stamp, content, problem))
+        day = survey.day_of(key.partition(b"/")[2] if source else key)
+        database.execute("REPLACE INTO files VALUES (?, ?, ?, ?, ?)", (key, stamp, day, content, problem))
         return True
+
+    @cached_property
+    def _skeleton(self) -> dict[str, bytes]:
+        return layout.skeleton()
 
     def _drop_note(self, database: sqlite3.Connection, key: bytes) -> None:
         database.execute("DELETE FROM passages WHERE file = (SELECT file FROM notes WHERE path = ?)", (key,))
         database.execute("DELETE FROM notes WHERE path = ?", (key,))
 
-    def _store(self, database: sqlite3.Connection, key: bytes, parsed: passages.Parsed) -> None:
+    def _store(self, database: sqlite3.Connection, key: bytes, parsed: "Parsed") -> None:
         note = parsed.note
+        database.execute("DELETE FROM digests WHERE id IN (SELECT id FROM notes WHERE path = ?)", (key,))
         (file,) = database.execute("SELECT file FROM notes WHERE path = ?", (key,)).fetchone() or (None,)
         times = int(note.created.timestamp()), int(note.updated.timestamp())
         values = (file, note.id, note.kind, note.title, note.project, key, *times, note.session_id, note.host)
@@ -238,16 +328,6 @@ def _damage_reported() -> Iterator[None]:
         if "locked" in str(error) or "full" in str(error):
             raise
         raise DamagedIndex(f"the catalog can't be read: {error}") from error
-
-
-def _stamp(stat: os.stat_result) -> str:
-    return f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns} {stat.st_ino}"
-
-
-def _has_settled(stat: os.stat_result) -> bool:
-    """A second write within one tick of the file system's clock would leave the same stamp."""
-    tick = 0.05 if stat.st_ctime_ns % 1_000_000_000 else 2
-    return abs(time.time() - stat.st_ctime) > tick
 
 
 def _hash(text: str) -> int:

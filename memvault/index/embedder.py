@@ -1,8 +1,10 @@
 """Turns text into unit vectors, with onnxruntime or sentence-transformers. Both are imported on first use."""
 
 import importlib.util
+import os
 import shutil
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Protocol
 
 import numpy as np
@@ -16,7 +18,7 @@ from memvault.index.corpus import Floats
 _ONNX_REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 _ONNX_FILES = ("tokenizer.json", "onnx/model.onnx")
 _ONNX_WINDOW = 256
-_ONNX_BATCH_TOKENS = 1024
+_MOST_THREADS = 8
 
 
 class Embedder(Protocol):
@@ -53,28 +55,21 @@ class OnnxEmbedder:
         self._tokenizer.no_padding()
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 3
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        options.intra_op_num_threads = 1
         self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
 
     def embed(self, texts: Sequence[str]) -> Floats:
-        tokens = [self._tokenizer.encode(text).ids for text in texts]
-        # Batches of like length waste little on padding.
-        waiting = sorted(range(len(texts)), key=lambda index: -len(tokens[index]))
-        vectors: dict[int, Floats] = {}
-        while waiting:
-            size = max(_ONNX_BATCH_TOKENS // len(tokens[waiting[0]]), 1)
-            batch, waiting = waiting[:size], waiting[size:]
-            vectors.update(zip(batch, self._run([tokens[index] for index in batch]), strict=True))
-        return np.array([vectors[index] for index in range(len(texts))], dtype=np.float32)
+        """One text to a core: quicker than padded batches, and a vector doesn't depend on its company."""
+        if len(texts) < 2:
+            return np.array([self._run(text) for text in texts], dtype=np.float32)
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+            return np.array(list(pool.map(self._run, texts)), dtype=np.float32)
 
-    def _run(self, tokens: list[list[int]]) -> Floats:
-        ids = np.zeros((len(tokens), len(tokens[0])), dtype=np.int64)
-        mask = np.zeros_like(ids)
-        for row, sequence in enumerate(tokens):
-            ids[row, : len(sequence)], mask[row, : len(sequence)] = sequence, 1
-        inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
-        summed: Floats = (self._session.run(None, inputs)[0] * mask[:, :, None].astype(np.float32)).sum(axis=1)
-        unit: Floats = summed / np.linalg.norm(summed, axis=1, keepdims=True)
+    def _run(self, text: str) -> Floats:
+        ids = np.array([self._tokenizer.encode(text).ids], dtype=np.int64)
+        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        summed = self._session.run(None, inputs)[0][0].sum(axis=0)
+        unit: Floats = summed / np.linalg.norm(summed)
         return unit
 
 

@@ -4,9 +4,11 @@ A change adds a shard and rewrites nothing, and passages that have left the cata
 So a crash leaves nothing half done, readers need no lock, and scores equal those of a fresh rebuild.
 """
 
+import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -15,14 +17,19 @@ from memvault.errors import DamagedIndex
 from memvault.index import shard
 from memvault.index.catalog import Catalog
 from memvault.index.corpus import Corpus, Floats, Ints, positions
+from memvault.index.lengths import Lengths
 from memvault.index.shard import Shard
 from memvault.index.timeline import Timeline
 
-# A shard of this many characters takes a few seconds to build.
-_FULL_SHARD = 3_000_000
-_MERGE_AT = 8
+# In characters. A query's time grows with the number of shards; a full one takes seconds and 200 MB to build.
+FULL_SHARD = 16_000_000
+QUICK_SHARD = 1_000_000
+_LEAST_SIZE = 250  # what a passage counts for, so that a shard's are few enough to number in 16 bits
+_MERGE_AT = 6
 _DEAD_SHARE = 0.25
-_REMEMBERED_TERMS = 128
+_REMEMBERED_POSTINGS = 1_000_000
+
+Postings = tuple[Ints, Floats]
 
 
 class FullText:
@@ -31,14 +38,23 @@ class FullText:
     def __init__(self, parent: Path, corpus: Corpus, previous: "FullText | None" = None) -> None:
         self.corpus = corpus
         self._folder = parent / corpus.version[0]  # passage ids mean nothing to another catalog
-        self._shards: dict[str, Shard] = previous._shards if previous and previous._folder == self._folder else {}
+        self._shards: dict[str, Shard] = {}
+        if previous and previous._folder == self._folder:
+            self._shards = previous._shards
+        elif previous:
+            previous.close()
         self._rows: dict[str, Ints] = {}
-        self._postings: dict[str, tuple[Ints, Floats]] = {}  # a query asks for each term several times
-        self.lengths = np.full(len(corpus), -1, dtype=np.int64)  # in terms; -1 for a passage that isn't indexed
+        self._postings: dict[str, Postings] = {}  # a query asks for each term several times
+        self._remembered = 0
+        self._lengths = np.full(len(corpus), -1, dtype=np.int32)  # in terms; -1 for a passage that isn't indexed
+        self.missing: Ints = np.arange(len(corpus))
 
     def open(self) -> None:
         """Catch up with the shards on disk. A damaged one is dropped, which makes its passages missing."""
-        names = sorted(path.name for path in self._folder.glob("[0-9a-f]*"))
+        try:
+            names = sorted(name for name in os.listdir(self._folder) if name.isalnum())
+        except OSError:
+            names = []
         for name in self._shards.keys() - set(names):
             self._shards.pop(name).close()
         for name in names:
@@ -52,13 +68,15 @@ class FullText:
         if self._rows.keys() != self._shards.keys():
             self._rows.clear()
             self._postings.clear()
-            self.lengths[:] = -1
+            self.__dict__.pop("lengths", None)
+            self._lengths[:] = -1
             for name, opened in sorted(self._shards.items(), key=lambda item: -len(item[1].ids)):
                 rows = positions(self.corpus.ids, opened.ids)
                 live = rows >= 0
-                live[live] = self.lengths[rows[live]] < 0  # an interrupted merge leaves a passage in two shards
+                live[live] = self._lengths[rows[live]] < 0  # an interrupted merge leaves a passage in two shards
                 self._rows[name] = np.where(live, rows, -1)
-                self.lengths[rows[live]] = opened.lengths[live]
+                self._lengths[rows[live]] = opened.lengths[live]
+            self.missing = np.flatnonzero(self._lengths < 0)
 
     def close(self) -> None:
         for opened in self._shards.values():
@@ -69,42 +87,49 @@ class FullText:
     def timeline(self) -> Timeline:
         return Timeline(self.corpus)
 
-    @property
-    def missing(self) -> Ints:
-        return np.flatnonzero(self.lengths < 0)
+    @cached_property
+    def lengths(self) -> Lengths:
+        return Lengths(np.maximum(self._lengths, 0), self.timeline)
 
     def has(self, term: str) -> bool:
-        return any(opened.has(term) for opened in self._shards.values()) and len(self.postings(term)[0]) > 0
+        return len(self.postings(term)[0]) > 0
+
+    def known(self, terms: Sequence[str]) -> list[str]:
+        """Those that the index has. For many terms of which few are."""
+        keys = shard.keys_of(term.encode() for term in terms)
+        listed = np.zeros(len(terms), bool)
+        for opened in self._shards.values():
+            listed |= opened.has(keys)
+        return [term for term, is_listed in zip(terms, listed, strict=True) if is_listed and self.has(term)]
 
     def starting_with(self, prefix: str, limit: int) -> list[str]:
         found = {term for opened in self._shards.values() for term in opened.starting_with(prefix, limit * 4)}
-        return [term for term in sorted(found)[: limit * 4] if self.has(term)][:limit]
+        return list(islice(filter(self.has, sorted(found)[: limit * 4]), limit))
 
-    def postings(self, term: str) -> tuple[Ints, Floats]:
+    def postings(self, term: str) -> Postings:
         """The corpus rows that hold a term, and its count in each."""
         if term not in self._postings:
-            if len(self._postings) >= _REMEMBERED_TERMS:
-                del self._postings[next(iter(self._postings))]
+            if self._remembered > _REMEMBERED_POSTINGS:
+                self._postings, self._remembered = {}, 0
             self._postings[term] = self._read_postings(term)
+            self._remembered += len(self._postings[term][0]) + 100
         return self._postings[term]
 
-    def _read_postings(self, term: str) -> tuple[Ints, Floats]:
-        rows: list[Ints] = [np.empty(0, np.int64)]
-        counts: list[Floats] = [np.empty(0, np.float32)]
-        for name, opened in self._shards.items():
-            documents, found = opened.postings(term)
-            rows.append(self._rows[name][documents])
-            counts.append(found)
-        all_rows = np.concatenate(rows)
-        return all_rows[all_rows >= 0], np.concatenate(counts)[all_rows >= 0]
+    def _read_postings(self, term: str) -> Postings:
+        (key,) = shard.keys_of([term.encode()])
+        found = [(name, held) for name, opened in self._shards.items() if (held := opened.postings(key))]
+        if not found:
+            return np.empty(0, np.int64), np.empty(0, np.float32)
+        rows = np.concatenate([self._rows[name].take(documents) for name, (documents, _) in found])
+        counts = np.concatenate([counts for _, (_, counts) in found], dtype=np.float32)
+        return (rows, counts) if rows.min() >= 0 else (rows[rows >= 0], counts[rows >= 0])
 
     # The rest writes: hold the index lock, with a corpus that was loaded under it.
 
-    def add_next(self, catalog: Catalog) -> int:
-        """Index the newest missing passages, a shard's worth. Returns how many."""
-        missing = self.missing
-        missing = missing[np.argsort(-self.corpus.at[missing], kind="stable")]
-        batch = missing[: np.searchsorted(np.cumsum(self.corpus.size[missing]), _FULL_SHARD) + 1]
+    def add_next(self, catalog: Catalog, size: int) -> int:
+        """Index the newest missing passages, about `size` characters of them. Returns how many."""
+        missing = self.missing[np.argsort(-self.corpus.at[self.missing], kind="stable")]
+        batch = missing[: np.searchsorted(np.cumsum(self._sizes(missing)), size) + 1]
         self._build(catalog, batch)
         self.open()
         return len(batch)
@@ -122,14 +147,22 @@ class FullText:
             self.open()
 
     def _next_merge(self, thorough: bool) -> list[str]:
-        tiers: dict[int, list[str]] = {}
+        """Shards of like size, once there are enough or they fill one: so text is indexed again only a few times."""
+        tiers: dict[int, dict[str, int]] = {}
         for name, rows in self._rows.items():
             if np.mean(rows < 0) > (0 if thorough else _DEAD_SHARE):
                 return [name]
-            size = int(self.corpus.size[rows[rows >= 0]].sum())
-            if size < _FULL_SHARD / 2:
-                tiers.setdefault(int(np.log(max(size, 20_000)) / np.log(_MERGE_AT)), []).append(name)
-        return next((names[:_MERGE_AT] for _, names in sorted(tiers.items()) if len(names) >= _MERGE_AT), [])
+            size = int(self._sizes(rows[rows >= 0]).sum())
+            if size < FULL_SHARD / 2:
+                tiers.setdefault(int(np.log(FULL_SHARD / 2 / max(size, 20_000)) / np.log(_MERGE_AT)), {})[name] = size
+        for _, sizes in sorted(tiers.items(), reverse=True):
+            fitting = int(np.searchsorted(np.cumsum(list(sizes.values())), FULL_SHARD))
+            if fitting >= _MERGE_AT or fitting < len(sizes):
+                return list(sizes)[:fitting]
+        return []
+
+    def _sizes(self, rows: Ints) -> Ints:
+        return np.maximum(self.corpus.size[rows], _LEAST_SIZE)
 
     def _build(self, catalog: Catalog, rows: Ints) -> None:
         if len(rows):
@@ -138,5 +171,6 @@ class FullText:
             shard.build(self._folder, {passage: texts.get(passage, "") for passage in ids})
 
     def _remove(self, name: str) -> None:
-        self._shards.pop(name, None)
+        if opened := self._shards.pop(name, None):
+            opened.close()
         shutil.rmtree(self._folder / name, ignore_errors=True)

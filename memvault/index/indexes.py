@@ -1,5 +1,6 @@
 """Keeps the keyword index and the vectors in step with the catalog."""
 
+import math
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -7,18 +8,18 @@ from pathlib import Path
 import numpy as np
 
 from memvault.config import Config
-from memvault.errors import Busy
-from memvault.index import meaning
+from memvault.index import fulltext, meaning
 from memvault.index.catalog import Catalog
 from memvault.index.corpus import Corpus, Ints
 from memvault.index.fulltext import FullText
 from memvault.index.meaning import Meaning
 from memvault.index.reranker import CrossEncoderReranker, Reranker
+from memvault.index.taking_turns import turn_at
 from memvault.index.vectors import Vectors
-from memvault.locks import locked
 
 _EMBEDDING_BATCH = 32
 _SMALL_BATCH = 8  # for a search, which has little time
+_COPY_AFTER = 50  # changed notes; fewer are quicker to catch up on than the copy is to write
 
 Stop = Callable[[], bool]
 Report = Callable[[int, int], None]
@@ -37,6 +38,8 @@ class Indexes:
         self._catalog = catalog
         self._config = config
         self._fulltext: FullText | None = None
+        self._corpus_file = state / "index" / "corpus.i64"
+        self._copied = "", 0  # the catalog that the file is a copy of, and how far
         self._meaning: Meaning | None = None
         self.loaded_reranker: Reranker | None = None
         # Outside `index`, which a rebuild deletes: the same text is never embedded twice.
@@ -49,7 +52,7 @@ class Indexes:
     def fulltext(self) -> FullText:
         """The keyword index as it is now, with the corpus that it covers."""
         if self._fulltext is None or self._fulltext.corpus.version != self._catalog.version():
-            self._fulltext = FullText(self._state / "index" / "fulltext", Corpus.load(self._catalog), self._fulltext)
+            self._fulltext = FullText(self._state / "index" / "fulltext", self._corpus(), self._fulltext)
         self._fulltext.open()
         return self._fulltext
 
@@ -64,15 +67,14 @@ class Indexes:
             self.loaded_reranker = CrossEncoderReranker(self._config.reranker, download)
         return self.loaded_reranker
 
-    def index_keywords(self, should_stop: Stop, report: Report) -> int:
+    def index_keywords(self, should_stop: Stop, report: Report, in_haste: bool = False) -> int:
+        """Newest first. The first shard is small, so that recent sessions can soon be found; in haste, all are."""
         done = 0
         while (left := len(self.fulltext().missing)) and not should_stop():
             report(done, done + left)
-            try:
-                with locked(self._state / "fulltext.lock", "indexing", timeout=0.1):
-                    done += self.fulltext().add_next(self._catalog)
-            except Busy:
-                continue
+            with turn_at(self._state / "fulltext.lock", time.monotonic() + 0.1) as is_our_turn:
+                size = fulltext.FULL_SHARD if done and not in_haste else fulltext.QUICK_SHARD
+                done += self.fulltext().add_next(self._catalog, size) if is_our_turn else 0
         report(done, done + left)
         return done
 
@@ -80,30 +82,55 @@ class Indexes:
         """Rows of prose with no vector, newest first, one for each distinct text."""
         self.vectors.open()
         rows = np.flatnonzero(corpus.is_prose & ~self.vectors.has(corpus.hash))
-        rows = rows[np.unique(corpus.hash[rows], return_index=True)[1]]
-        return rows[np.argsort(-corpus.at[rows], kind="stable")]
+        rows = rows[np.argsort(-corpus.at[rows], kind="stable")]
+        return rows[np.sort(np.unique(corpus.hash[rows], return_index=True)[1])]
 
     def embed(self, should_stop: Stop, report: Report, download: bool) -> int:
+        """Processes take turns batch by batch, so none embeds what another is at."""
         corpus = self.fulltext().corpus
         rows = self.unembedded(corpus)
-        done = 0
-        while done < len(rows) and not should_stop():
+        total = len(rows)
+        while len(rows) and not should_stop():
             model = self.meaning(download)
-            report(done, len(rows))
-            batch = rows[done : done + (_EMBEDDING_BATCH if download else _SMALL_BATCH)]
-            self.vectors.open()
-            texts = self._catalog.texts(corpus.ids[batch[~self.vectors.has(corpus.hash[batch])]])
-            if texts:
-                hashes = corpus.hash[np.searchsorted(corpus.ids, list(texts))]
-                vectors = model.of_passages(list(texts.values()))
-                with locked(self._state / "vectors.lock", "storing vectors"):
-                    self.vectors.add(hashes, vectors)
-            done += len(batch)
-        report(done, len(rows))
-        return done
+            report(total - len(rows), total)
+            with turn_at(self._state / "embedding.lock", time.monotonic() + 0.1) as is_our_turn:
+                self.vectors.open()
+                batch = rows[: _EMBEDDING_BATCH if download else _SMALL_BATCH]
+                if (is_embedded := self.vectors.has(corpus.hash[batch])).any():
+                    rows = np.concatenate([batch[~is_embedded], rows[len(batch) :]])
+                elif is_our_turn:
+                    self._embed(model, corpus, batch)
+                    rows = rows[len(batch) :]
+        report(total - len(rows), total)
+        return total - len(rows)
 
     def tidy(self, should_stop: Stop, thorough: bool = False) -> None:
-        with locked(self._state / "fulltext.lock", "indexing"):
+        """Use with a catalog that has read every file: the vectors of text that it lacks may be dropped."""
+        with turn_at(self._state / "fulltext.lock", math.inf):
             self.fulltext().tidy(self._catalog, thorough, should_stop)
-        with locked(self._state / "vectors.lock", "storing vectors"):
+            for leftover in self._corpus_file.parent.glob("corpus.[0-9]*"):
+                leftover.unlink(missing_ok=True)
+            if thorough:
+                self._corpus_file.unlink(missing_ok=True)
+                self._copy(self.fulltext().corpus)
+        with turn_at(self._state / "vectors.lock", math.inf):
             self.vectors.keep_only(self.fulltext().corpus.hash, thorough)
+
+    def _embed(self, model: Meaning, corpus: Corpus, rows: Ints) -> None:
+        if texts := self._catalog.texts(corpus.ids[rows]):
+            vectors = model.of_passages(list(texts.values()))
+            with turn_at(self._state / "vectors.lock", math.inf):
+                self.vectors.add(corpus.hash[np.searchsorted(corpus.ids, list(texts))], vectors)
+
+    def _corpus(self) -> Corpus:
+        earlier = self._fulltext.corpus if self._fulltext else None
+        if earlier is None and (earlier := Corpus.read(self._corpus_file)) is not None:
+            self._copied = earlier.version[0], earlier.touched
+        corpus = Corpus.load(self._catalog, earlier)
+        if corpus.touched - (self._copied[1] if self._copied[0] == corpus.version[0] else 0) >= _COPY_AFTER:
+            self._copy(corpus)
+        return corpus
+
+    def _copy(self, corpus: Corpus) -> None:
+        corpus.write(self._corpus_file)
+        self._copied = corpus.version[0], corpus.touched

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from memvault.dates import parse_time
 from memvault.files import decode
+from memvault.index.marks import ASKS, LAST, TITLE
 from memvault.model import KINDS, Note
 from memvault.redact import Redactor
 from memvault.text import printable
@@ -19,11 +20,6 @@ from memvault.vault.sources import Source
 _PROSE_SIZE = 900
 _FOLDED_SIZE = 2400
 _BREAKS = ("\n\n", "\n", ". ", "。", " ")
-
-# A passage's marks.
-TITLE = 1  # a session's title and tags, filed under its first turn
-LAST = 2  # the end of a turn's prose
-ASKS = 4  # and that end is a question
 
 
 class Passage(NamedTuple):

@@ -3,8 +3,9 @@
 The weights are in units of the best passage's BM25 score, so they mean the same in a vault of any size.
 """
 
+import math
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from functools import lru_cache
 
 import numpy as np
 
@@ -12,16 +13,13 @@ from memvault import dates
 from memvault.index import english
 from memvault.index.corpus import Floats, Ints, Mask
 from memvault.index.fulltext import FullText
+from memvault.index.lengths import K1
 from memvault.index.query import Concept, Query
+from memvault.index.surroundings import Surroundings
 from memvault.index.timeline import Timeline, highest
 
-_K1, _B = 1.2, 0.75
-_TOOL_OUTPUT = 0.5
-
 # Added to a turn's own match.
-_FROM_QUESTION = 0.9  # an answer seldom repeats the words of its question
 _COVERAGE = 1.0
-_NEARBY = 0.6
 _SESSION = 0.75
 _MEANING = 1.25
 _MEANING_OF_QUESTION = 0.5
@@ -46,7 +44,7 @@ _CLEAR_LEAD = 0.3
 _WEEK = 7 * 86_400
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Scope:
     admitted: Mask  # the passages that pass the filters
     is_current: Mask  # the turns of the project at hand
@@ -63,68 +61,63 @@ class Match:
 
 
 def by_words(query: Query, index: FullText, admitted: Mask) -> Match:
-    corpus, timeline = index.corpus, index.timeline
-    lengths = np.maximum(index.lengths, 0)
-    mean_length = max(lengths.mean(), 1)
-    session_lengths = _sums(lengths.astype(float), timeline.source_of_passage, timeline.sources)
-    sessions = max(int(np.count_nonzero(session_lengths)), 1)
-    session_lengths /= max(session_lengths.sum() / sessions, 1)
+    corpus, timeline, lengths = index.corpus, index.timeline, index.lengths
     passages, covered = np.zeros((2, len(corpus)), np.float32)
-    in_context = np.zeros(len(timeline), np.float32)
-    by_session = np.zeros(timeline.sources)
+    in_context = Surroundings(timeline)
+    by_session = np.zeros(timeline.sources, np.float32)
     found = np.zeros(len(corpus), bool)
     for concept in query.concepts:
         rows, counts = _postings(concept, index)
-        weights = concept.weight * np.where(corpus.is_prose[rows], 1, _TOOL_OUTPUT)
-        scores = weights * _bm25(counts, lengths[rows] / mean_length, len(rows), len(corpus))
-        passages[rows] += scores
-        covered[rows] += weights
-        found[rows] |= not concept.is_optional
-        in_context += _in_context(timeline.best(scores, rows), timeline)
-        totals = _sums(counts * weights / concept.weight, timeline.source_of_passage[rows], timeline.sources)
-        by_session += concept.weight * _bm25(totals, session_lengths, int(np.count_nonzero(totals)), sessions)
+        worth = lengths.worth.take(rows)
+        scores = worth * _bm25(concept.weight, counts, lengths.of_passages.take(rows), len(rows), len(corpus))
+        np.add.at(passages, rows, scores)
+        np.add.at(covered, rows, worth * concept.weight)
+        if not concept.is_optional:
+            found[rows] = True
+        in_context.add(scores, rows)
+        totals = _sums(counts * worth, timeline.source_of_passage.take(rows), timeline.sources)
+        holding = int(np.count_nonzero(totals > 0))
+        by_session += _bm25(concept.weight, totals, lengths.of_sessions, holding, lengths.sessions)
     found &= admitted
-    if not found.any():
-        return Match(np.zeros(len(timeline)), np.zeros(len(corpus)), found)
-    best = passages[found].max()
-    by_session /= by_session[timeline.source_of_passage[found]].max()
-    coverage = timeline.best(covered) / sum(concept.weight for concept in query.concepts)
-    turns = in_context / best + _COVERAGE * coverage + _SESSION * by_session[timeline.source]
-    return Match(turns, passages / best * found, found)
+    rows = np.flatnonzero(found)
+    if not len(rows):
+        return Match(np.zeros(len(timeline), np.float32), np.zeros(len(corpus), np.float32), found)
+    passages *= found
+    best = passages.max()
+    by_session *= _SESSION / by_session.take(timeline.source_of_passage.take(rows)).max()
+    turns = in_context.total() / best + by_session.take(timeline.source)
+    turns += timeline.best(covered) * (_COVERAGE / sum(concept.weight for concept in query.concepts))
+    return Match(turns, passages / best, found)
 
 
 def by_meaning(closeness: Floats, timeline: Timeline, admitted: Mask, words: Match | None) -> Match:
     """`closeness` is NaN for a passage with no vector."""
     has_vector = ~np.isnan(closeness)
-    known = closeness[has_vector & admitted]
-    passages = np.zeros(len(closeness), np.float32)
-    if len(known):
+    passages: Floats = np.zeros(len(closeness), np.float32)
+    if known := np.count_nonzero(has_vector & admitted):
         # When nothing is close, the least distant passage must not count as a perfect match.
-        usual = min(float(closeness[has_vector].mean(dtype=np.float64)), _MOST_USUAL)
-        passages = np.where(has_vector, np.maximum(closeness - usual, 0) / max(known.max() - usual, _CLEAR_LEAD), 0)
+        total = np.fmax(closeness, 0).sum(dtype=np.float64) + np.fmin(closeness, 0).sum(dtype=np.float64)
+        usual = min(float(total) / int(np.count_nonzero(has_vector)), _MOST_USUAL)
+        passages = np.fmax(closeness - usual, 0)  # `fmax` passes over NaN
+        passages /= max((passages * admitted).max(), _CLEAR_LEAD)
     if words:  # prose that waits for its vector is taken to be as close as its words suggest
-        passages = np.where(timeline.corpus.is_prose & ~has_vector, words.passages, passages)
+        passages = passages + words.passages * (timeline.corpus.is_prose & ~has_vector)
     own = timeline.best(passages)
-    turns = (
-        _MEANING * own
-        + _MEANING_OF_QUESTION * timeline.before(own * timeline.asks)
-        + _MEANING_OF_SESSION * highest(own, timeline.source, timeline.sources)[timeline.source]
+    turns = _MEANING * own + (_MEANING_OF_SESSION * highest(own, timeline.source, timeline.sources)).take(
+        timeline.source
     )
-    least = _CLOSE + _CLOSER_PER_TENFOLD * np.log10(max(len(known) / 100, 1))
+    turns[timeline.answers] += _MEANING_OF_QUESTION * own.take(timeline.answers - 1)
+    least = _CLOSE + _CLOSER_PER_TENFOLD * math.log10(max(known / 100, 1))
     return Match(turns, passages, admitted & (closeness >= least))
 
 
 def priors(query: Query, index: FullText, scope: Scope) -> Floats:
     timeline = index.timeline
-    is_note = timeline.number == 0
-    size = np.clip(timeline.prose_size, 20, 20 * _USUAL_SIZE[1])
-    unusual = np.maximum(size / _USUAL_SIZE[1], np.where(is_note, 1, np.maximum(_USUAL_SIZE[0] / size, 1)))
-    factors: Floats = unusual**-_SIZE_POWER * (1 + _ON_THE_DATE * _on_the_date(query.text, timeline.at))
-    factors[timeline.is_memory] *= _MEMORY
-    factors[scope.is_current] *= _CURRENT_PROJECT
-    factors[scope.is_superseded] *= _SUPERSEDED
+    factors = _usual_priors(timeline, scope).copy()
+    if (nearness := _on_the_date(query.text, timeline)) is not None:
+        factors *= 1 + _ON_THE_DATE * nearness
     if english.ABOUT_THE_USER.search(query.text):
-        factors[timeline.is_user] *= _BY_THE_USER
+        factors *= 1 + np.float32(_BY_THE_USER - 1) * timeline.is_user
     if english.ASKS_WHEN.search(query.text):
         tells = np.zeros(len(index.corpus), bool)
         tells[_postings(Concept(english.TIME_TERMS), index)[0]] = True
@@ -132,38 +125,45 @@ def priors(query: Query, index: FullText, scope: Scope) -> Floats:
     return factors
 
 
+@lru_cache(maxsize=1)
+def _usual_priors(timeline: Timeline, scope: Scope) -> Floats:
+    """What doesn't depend on the query."""
+    size = np.clip(timeline.prose_size, 20, 20 * _USUAL_SIZE[1]).astype(np.float32)
+    too_short = np.maximum(_USUAL_SIZE[0] / size * (timeline.number > 0), 1)
+    factors: Floats = np.maximum(size / _USUAL_SIZE[1], too_short) ** -_SIZE_POWER
+    factors[timeline.is_memory] *= _MEMORY
+    factors[scope.is_current] *= _CURRENT_PROJECT
+    factors[scope.is_superseded] *= _SUPERSEDED
+    return factors
+
+
 def _postings(concept: Concept, index: FullText) -> tuple[Ints, Floats]:
     postings = [index.postings(term) for term in concept.spellings]
     if len(postings) == 1:
         return postings[0]
-    rows, places = np.unique(np.concatenate([rows for rows, _ in postings]), return_inverse=True)
-    return rows, _sums(np.concatenate([counts for _, counts in postings]), places, len(rows))
+    rows, counts = (np.concatenate(column) for column in zip(*postings, strict=True))
+    totals = _sums(counts, rows, len(index.corpus))
+    rows = np.flatnonzero(totals > 0)
+    return rows, totals.take(rows)
 
 
 def _sums(values: Floats, groups: Ints, size: int) -> Floats:
-    return np.asarray(np.bincount(groups, values, size), dtype=np.float64)
+    totals = np.zeros(size, np.float32)
+    np.add.at(totals, groups, values)
+    return totals
 
 
-def _bm25(counts: Floats, relative_lengths: Floats, holding: int, total: int) -> Floats:
-    rarity = np.log(1 + (max(total - holding, 0) + 0.5) / (holding + 0.5))
-    scores: Floats = rarity * counts * (_K1 + 1) / (counts + _K1 * (1 - _B + _B * relative_lengths))
-    return scores
+def _bm25(weight: float, counts: Floats, damping: Floats, holding: int, total: int) -> Floats:
+    rarity = math.log(1 + (max(total - holding, 0) + 0.5) / (holding + 0.5))
+    return weight * rarity * (K1 + 1) * counts / (counts + damping)
 
 
-def _in_context(own: Floats, timeline: Timeline) -> Floats:
-    """One word's worth to each turn. Neighbours supply a word that the turn lacks; repeating it adds nothing."""
-    nearby = own
-    for step in (1, 2):
-        nearby = np.maximum(nearby, np.maximum(timeline.before(own, step), timeline.after(own, step)))
-    worth: Floats = np.maximum(own, _FROM_QUESTION * timeline.before(own * timeline.asks)) + _NEARBY * nearby
-    return worth
-
-
-def _on_the_date(text: str, at: Ints) -> Floats:
+def _on_the_date(text: str, timeline: Timeline) -> Floats | None:
     """1 within a date that the text names, and a little in the week after, when it is still talked about."""
-    years = range(datetime.fromtimestamp(at.min(), UTC).year, datetime.fromtimestamp(at.max(), UTC).year + 1)
-    nearness = np.zeros(len(at))
-    for first, last in dates.mentioned(text, years[-50:]):
-        start, end = first.timestamp(), last.timestamp()
-        nearness = np.maximum(nearness, (at >= start) * np.where(at <= end, 1, 0.25 * (at <= end + _WEEK)))
+    at, nearness = timeline.at, None
+    for first, last in dates.mentioned(text, timeline.years[-50:]):
+        if nearness is None:
+            nearness = np.zeros(len(at), np.float32)
+        rows = np.flatnonzero((at >= int(first.timestamp())) & (at <= int(last.timestamp()) + _WEEK))
+        nearness[rows] = np.maximum(nearness[rows], np.where(at[rows] <= last.timestamp(), 1, 0.25))
     return nearness

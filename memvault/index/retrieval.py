@@ -1,16 +1,18 @@
 """From a query to turns in their final order."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from memvault.index import analyzer, english, phrases, ranking
 from memvault.index.catalog import Catalog
-from memvault.index.corpus import Floats, Ints
+from memvault.index.corpus import Floats, Ints, Mask
 from memvault.index.fulltext import FullText
 from memvault.index.query import Query
 from memvault.index.ranking import Scope
 from memvault.index.reranker import Reranker
+from memvault.model import KINDS
 
 _QUOTED = 1.5
 _VERBATIM = 1.3
@@ -30,6 +32,9 @@ _DECISIONS = 30
 _SAME_SUBJECT = 0.6  # of the best match
 _BRIEF = 400
 
+# Each passage's closeness. In a large vault it is exact only for the closest admitted ones, and for the rows asked for.
+Measure = Callable[[Mask, Callable[[], Ints]], Floats]
+
 
 @dataclass(frozen=True)
 class Found:
@@ -48,26 +53,28 @@ class Retrieval:
         self._scope = scope
         self._corpus, self._timeline = index.corpus, index.timeline
 
-    def run(self, use_words: bool, closeness: Floats | None, reranker: Reranker | None, limit: int) -> list[Found]:
-        match = self._match(use_words, closeness, limit)
+    def run(self, use_words: bool, measure: Measure | None, reranker: Reranker | None, limit: int) -> list[Found]:
+        match = self._match(use_words, measure, limit)
         priors = ranking.priors(self._query, self._index, self._scope)
         scores = match.turns * priors
         turns = np.flatnonzero(self._timeline.any(match.found))
         if len(turns) > _POOL + limit:
             turns = turns[scores[turns] >= np.partition(scores[turns], -_POOL - limit)[-_POOL - limit]]
-        hits = self._distinct(self._spread(turns, scores), scores, match, max(limit, _RERANKED, _DECISIONS))
+        wanted = max(limit, _RERANKED * bool(reranker), _DECISIONS * self._query.asks_for_a_decision)
+        hits = self._distinct(self._spread(turns, scores), scores, match, wanted)
         if reranker and hits:
             hits = self._reranked(hits, reranker, priors)
         if self._query.asks_for_a_decision and hits:
             hits = self._latest_decision_first(hits, match)
         return hits[:limit]
 
-    def _match(self, use_words: bool, closeness: Floats | None, limit: int) -> ranking.Match:
+    def _match(self, use_words: bool, measure: Measure | None, limit: int) -> ranking.Match:
         query = self._query
         words = ranking.by_words(query, self._index, self._scope.admitted) if use_words else None
-        if closeness is None:
+        if measure is None:
             assert words
             return self._with_phrases(words, limit)
+        closeness = measure(self._scope.admitted, lambda: self._promising(words))
         meaning = ranking.by_meaning(closeness, self._timeline, self._scope.admitted, words)
         if words is None:
             return meaning
@@ -76,6 +83,15 @@ class Retrieval:
             by_words = by_words & self._corpus.is_prose & ~(closeness < _FAINT)
         passages = words.passages + meaning.passages + words.found  # a snippet shows the query's words if it can
         return self._with_phrases(ranking.Match(words.turns + meaning.turns, passages, by_words | meaning.found), limit)
+
+    def _promising(self, words: ranking.Match | None) -> Ints:
+        """The passages of the turns that lead by their words."""
+        if words is None:
+            return np.empty(0, np.int64)
+        scores = words.turns * self._timeline.any(words.found)
+        sample = np.sort(scores[:: (step := len(scores) // 10_000 + 1)])
+        least = sample[-min(_POOL // step, len(sample))]
+        return np.flatnonzero((scores > least).take(self._timeline.of_passage))
 
     def _with_phrases(self, match: ranking.Match, limit: int) -> ranking.Match:
         """A query that is all in quotes demands its phrases. Otherwise they, or the query as it stands, add weight."""
@@ -91,37 +107,42 @@ class Retrieval:
             )
             has_phrase = self._timeline.any(holding)
             has_all &= has_phrase
-            turns, passages, found = turns * np.where(has_phrase, factor, 1), passages + 3 * holding, found | holding
+            turns[has_phrase] *= factor
+            passages[holding] += 3
+            found = found | holding
         return ranking.Match(
             turns, passages, found & has_all[self._timeline.of_passage] if query.is_all_quoted else found
         )
 
     def _in_order(self, turns: Ints, scores: Floats) -> Ints:
         """Best first, then newest. Rounding keeps the last bits of a vector from deciding."""
-        return turns[np.lexsort((turns, -self._timeline.at[turns], -scores[turns].round(4)))]
+        timeline = self._timeline
+        sources = self._corpus.notes.source[timeline.source[turns]]
+        return turns[np.lexsort((turns, sources, -timeline.at[turns], -scores[turns].round(4)))]
 
     def _spread(self, turns: Ints, scores: Floats) -> Ints:
         """Lowers the score of each further turn of a session, subagents included. Gives the turns in order."""
         turns = self._in_order(turns, scores)
-        turns = turns[np.argsort(self._timeline.family[turns], kind="stable")]
-        families = self._timeline.family[turns]
+        families = self._corpus.notes.family[self._timeline.note[turns]]
+        by_family = np.argsort(families, kind="stable")
+        turns, families = turns[by_family], families[by_family]
         place = np.arange(len(turns)) - np.searchsorted(families, families)
         scores[turns] *= _CROWDING ** np.clip(place + 1 - _FREE_HITS, 0, 20)
         return self._in_order(turns, scores)
 
     def _distinct(self, turns: Ints, scores: Floats, match: ranking.Match, limit: int) -> list[Found]:
         """A fork repeats its origin's turns, with their times. Its last shared turn may have grown since."""
-        timeline = self._timeline
+        corpus, timeline = self._corpus, self._timeline
         hits: list[Found] = []
         seen: set[tuple[int, int, int, int]] = set()
         for turn in turns.tolist():
-            rows = timeline.passages(turn)
-            rows = rows[match.found[rows]]
-            row = int(rows[match.passages[rows].round(4).argmax()])
-            place = timeline.project[turn], timeline.at[turn], timeline.number[turn] or -turn
-            keys = {(*place, timeline.fingerprint[turn])}
-            if not self._corpus.is_title[row]:
-                keys.add((*place, self._corpus.hash[row]))
+            rows = timeline.passages(turn).tolist()
+            row = max(filter(match.found.item, rows), key=lambda row: round(match.passages.item(row), 4))
+            project = corpus.notes.project.item(timeline.note.item(turn))
+            place = project, timeline.at.item(turn), timeline.number.item(turn) or -turn
+            # A fork may have another title.
+            hashes = {each: corpus.hash.item(each) for each in rows if not corpus.is_title[each]}
+            keys = {(*place, sum(hashes.values()))} | ({(*place, hashes[row])} if row in hashes else set())
             if seen.isdisjoint(keys):
                 hits.append(Found(turn, row, float(scores[turn])))
             seen |= keys
@@ -158,7 +179,7 @@ class Retrieval:
     def _is_decision(self, hit: Found) -> bool:
         if self._scope.is_superseded[hit.turn]:
             return False
-        if self._corpus.notes[self._timeline.note[hit.turn]].kind in ("decision", "correction", "preference"):
+        if KINDS[self._corpus.notes.kind[self._timeline.note[hit.turn]]] in ("decision", "correction", "preference"):
             return True
         sentences = english.decisions_in(self._text(hit.passage)) if self._corpus.is_prose[hit.passage] else []
         # A long reply says "instead" or "replaced" about all sorts of things.

@@ -46,4 +46,4 @@ def _corrections(word: str, index: FullText) -> list[str]:
         if len(word) > 5:
             edits |= {head + letter + tail[1:] for letter in string.ascii_lowercase}
     stems = {stem for edit in edits if len(stem := analyzer.stem(edit)) >= max(len(word) - 6, 4)}
-    return [stem for stem in sorted(stems) if index.has(stem)][:_MOST]
+    return index.known(sorted(stems))[:_MOST]

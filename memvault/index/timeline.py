@@ -1,84 +1,98 @@
 """Groups passages into turns, which are what search ranks. A note that isn't a session is one turn."""
 
+from datetime import UTC, datetime
+from functools import cached_property
+
 import numpy as np
 
 from memvault.index.corpus import Corpus, Floats, Ints, Mask
-from memvault.model import MEMORY_KINDS
+from memvault.model import KINDS, MEMORY_KINDS
+
+_REACH = 2  # how many turns away a neighbour may be
 
 
 class Timeline:
-    """Each array has one row for each turn, a session's turns in order. The order doesn't depend on passage ids."""
+    """Each array has one row for each turn, a session's turns in order.
+
+    Sessions come in the order of their files, which keeps memory access close. No result may depend on that order.
+    """
 
     def __init__(self, corpus: Corpus) -> None:
         self.corpus = corpus
         notes = corpus.notes
-        # A session may have several files, and a copied note may repeat an id.
-        self.source_of_note = _numbered([note.id + ("" if note.kind == "session" else note.path) for note in notes])
-        self.source_of_passage = self.source_of_note[corpus.note]
-        self._order = np.lexsort((corpus.at, corpus.hash, corpus.turn, self.source_of_passage))
-        places = (self.source_of_passage << 32 | corpus.turn)[self._order]
-        places, self._starts, sizes = np.unique(places, return_index=True, return_counts=True)
-        self._ends = self._starts + sizes
+        _, firsts, groups = np.unique(notes.source, return_index=True, return_inverse=True)
+        self.source_of_note: Ints = firsts.take(groups)
+        self.source_of_passage = self.source_of_note.take(corpus.note)
+        self.sources = len(notes.file)  # at most
+        places = self.source_of_passage << 32 | corpus.turn
+        self._order = np.argsort(places, kind="stable")
+        places = places.take(self._order)
+        is_first = np.ones(len(places), bool)
+        is_first[1:] = places[1:] != places[:-1]
+        self._bounds = np.append(np.flatnonzero(is_first), len(places))
         self.of_passage = np.empty(len(corpus), np.int64)
-        self.of_passage[self._order] = np.repeat(np.arange(len(places)), sizes)
-        self._adjoins = {step: places[step:] - places[:-step] == step for step in (1, 2)}
+        self.of_passage[self._order] = np.cumsum(is_first) - 1
+        places = places[is_first]
+        self.source: Ints = places >> 32
+        self.number: Ints = places & 0xFFFFFFFF
 
-        first = self._order[self._starts]
-        self.source: Ints = self.source_of_passage[first]
-        self.sources = len(notes)  # at most
-        self.note: Ints = corpus.note[first]
-        self.number: Ints = corpus.turn[first]
-        self.at: Ints = corpus.at[first]
-        self.is_user: Mask = corpus.is_user[first]
-        self.asks: Mask = self.any(corpus.asks)
-        self.is_memory: Mask = np.array([note.kind in MEMORY_KINDS for note in notes], bool)[self.note]
-        self.family: Ints = _numbered([note.parent_id or note.id for note in notes])[self.note]
-        self.projects = sorted({note.project for note in notes})
-        self.project: Ints = _numbered([note.project for note in notes])[self.note]
-        self.prose_size: Ints = self._total(corpus.size * corpus.is_prose)
-        self.fingerprint: Ints = self._total(corpus.hash * ~corpus.is_title)  # a fork may have another title
+        # Slots are turns with room between sessions, so that a turn's neighbours are next to it and nothing else is.
+        self.slot: Ints = np.cumsum(np.minimum(np.diff(places, prepend=-1 << 32), _REACH + 1))
+        self.slots = int(self.slot.max(initial=0)) + 2 * _REACH + 1
+        self.slot_of_passage: Ints = self.slot.take(self.of_passage)
+        self.slot_asks: Mask = np.zeros(self.slots, bool)
+        self.slot_asks[self.slot_of_passage[corpus.asks]] = True
+
+        first = self._first_passages()
+        self.note: Ints = corpus.note.take(first)
+        self.at: Ints = corpus.at.take(first)
+        self.is_user: Mask = corpus.is_user.take(first)
+        self.is_memory: Mask = np.array([kind in MEMORY_KINDS for kind in KINDS]).take(notes.kind).take(self.note)
+        self.prose_size: Ints = np.zeros(len(self), np.int64)
+        np.add.at(self.prose_size, self.of_passage, (corpus.size * corpus.is_prose).astype(np.int64))
 
     def __len__(self) -> int:
-        return len(self._starts)
+        return len(self._bounds) - 1
+
+    @cached_property
+    def answers(self) -> Ints:
+        """The turns that follow a question."""
+        return np.flatnonzero(self.slot_asks.take(self.slot - 1))
+
+    @cached_property
+    def years(self) -> range:
+        first, last = (datetime.fromtimestamp(at, UTC).year for at in (self.at.min(), self.at.max()))
+        return range(first, last + 1)
 
     def passages(self, turn: int) -> Ints:
-        return self._order[self._starts[turn] : self._ends[turn]]
+        """In an order that doesn't depend on their ids."""
+        rows = self._order[self._bounds[turn] : self._bounds[turn + 1]]
+        return rows[np.lexsort((self.corpus.at[rows], self.corpus.hash[rows]))] if len(rows) > 1 else rows
 
-    def best(self, values: Floats, rows: Ints | None = None) -> Floats:
-        """Each turn's highest value, and at least 0. The values are for the passages in `rows`, or for all."""
-        return highest(values, self.of_passage if rows is None else self.of_passage[rows], len(self))
+    def best(self, values: Floats) -> Floats:
+        """The highest value among each turn's passages, and at least 0."""
+        return highest(values, self.of_passage, len(self))
 
     def any(self, passages: Mask) -> Mask:
         found = np.zeros(len(self), bool)
-        found[self.of_passage[passages]] = True
+        found[self.of_passage.take(np.flatnonzero(passages))] = True
         return found
 
-    def before(self, values: Floats, step: int = 1) -> Floats:
-        """For each turn, the value of the turn `step` earlier in its session, or 0."""
-        moved = np.zeros_like(values)
-        moved[step:] = values[:-step] * self._adjoins[step]
-        return moved
-
-    def after(self, values: Floats, step: int = 1) -> Floats:
-        moved = np.zeros_like(values)
-        moved[:-step] = values[step:] * self._adjoins[step]
-        return moved
-
     def follows(self, turn: int) -> bool:
-        return turn > 0 and bool(self._adjoins[1][turn - 1])
+        return turn > 0 and bool(self.slot[turn] == self.slot[turn - 1] + 1)
 
-    def _total(self, values: Ints) -> Ints:
-        totals = np.zeros(len(self), np.int64)
-        np.add.at(totals, self.of_passage, values)
-        return totals
+    def _first_passages(self) -> Ints:
+        """For each turn, the one that `passages` gives first."""
+        corpus = self.corpus
+        ranks = corpus.hash >> 32 << 32 | corpus.at & 0xFFFFFFFF
+        least = np.full(len(self), np.iinfo(np.int64).max)
+        np.minimum.at(least, self.of_passage, ranks)
+        rows = np.flatnonzero(ranks == least.take(self.of_passage))
+        least[self.of_passage.take(rows)] = rows
+        return least
 
 
 def highest(values: Floats, groups: Ints, size: int) -> Floats:
     found = np.zeros(size, np.float32)
     np.maximum.at(found, groups, values.astype(np.float32, copy=False))
     return found
-
-
-def _numbered(names: list[str]) -> Ints:
-    numbers = {name: number for number, name in enumerate(sorted(set(names)))}
-    return np.array([numbers[name] for name in names], np.int64)

@@ -20,8 +20,9 @@ class Baselines:
         self._indexes = workspace.indexes
         index = workspace.indexes.fulltext()
         self._corpus, self._timeline = corpus, timeline = index.corpus, index.timeline
+        notes = workspace.catalog.notes_by_file(corpus.notes.file)
         self.places: list[Place] = [
-            (corpus.notes[note].session_id, int(number))
+            (notes[corpus.notes.file[note]].session_id, int(number))
             for note, number in zip(timeline.note, timeline.number, strict=True)
         ]
         self._is_turn = timeline.number > 0  # capture also proposes memories, which search leaves out

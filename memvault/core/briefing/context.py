@@ -5,8 +5,7 @@ from pathlib import Path
 
 from memvault import dates, health
 from memvault.core.briefing import stopped
-from memvault.core.memory import relations
-from memvault.core.memory.cards import Card, Deck
+from memvault.core.memory.cards import Card, Deck, Guess
 from memvault.core.recovery import self_healing
 from memvault.core.workspace import Workspace
 from memvault.errors import UsageError
@@ -83,7 +82,7 @@ def build(
     if stop and budget.take(work := f"{stop.heading}\n{budget.shortened(stop.text, _WORK_SHARE, stop.note_id)}"):
         lines.append(work)
         context.told.append(stop.key)
-    guesses = relations.guesses(deck.current)
+    guesses = deck.guesses
     covered = _syntheses(cards, budget, lines)
     memories = [
         card for card in cards if card.is_memory and not card.is_pinned and not card.tools and card.id not in covered
@@ -106,7 +105,7 @@ def build(
     return context
 
 
-def line_for(card: Card, deck: Deck, guesses: dict[str, relations.Guess], limit: int = _LINE) -> str:
+def line_for(card: Card, deck: Deck, guesses: dict[str, Guess], limit: int = _LINE) -> str:
     replaced = [deck.by_id[old] for old in card.items("supersedes") if old in deck.by_id]
     remark = f" (replaced: {one_line(replaced[-1].text, 60)})" if len(replaced) == 1 else ""
     if guess := guesses.get(card.id):

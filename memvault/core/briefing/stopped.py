@@ -1,28 +1,26 @@
 """Where work on a project stopped: the latest handoff or, if a session is newer, that session's digest."""
 
+import os
 from contextlib import closing
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
+from memvault import __version__
 from memvault.core.bookmarks import Bookmarks, stamp_of
-from memvault.core.briefing import digest
 from memvault.core.markers import forgotten_paths
 from memvault.core.memory.cards import Card, Deck
-from memvault.core.notes import read
-from memvault.core.placement import Placer
 from memvault.core.projects import known_projects, matching_projects, present_name
 from memvault.core.recovery import self_healing
 from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError
-from memvault.model import Reading
-from memvault.transcripts import READERS
-from memvault.vault import ledger
-from memvault.vault.session_writer import note_id_of, writer_id, writer_of
+from memvault.model import Note, Reading
+from memvault.text import digest as text_digest
 
 # A session goes on for a moment after it has written its own handoff.
 _WINDING_UP = timedelta(minutes=10)
 _LARGEST_TRANSCRIPT = 20_000_000
+_SPARE = 20  # sessions, for those whose notes turn out to be gone
 
 
 @dataclass(frozen=True)
@@ -33,11 +31,16 @@ class Stop:
     machine: str
     text: str
     session_id: str
-    is_from_here: bool = False
+    part: str = ""  # of a captured session's latest file
 
     @property
     def key(self) -> str:
         return f"stop {self.note_id} {self.at.timestamp():.0f}"
+
+    def is_from(self, machine_id: str) -> bool:
+        from memvault.vault.session_writer import writer_id, writer_of
+
+        return writer_of(self.part) == writer_id(self.note_id, machine_id)
 
     def is_news(self, told: list[str]) -> bool:
         earlier = (key.rsplit(" ", 1) for key in told if key.startswith("stop "))
@@ -52,6 +55,8 @@ class Stop:
 @self_healing
 def where_work_stopped(workspace: Workspace, project: str) -> Stop | None:
     """With a handoff's whole text."""
+    from memvault.core.notes import read
+
     workspace.catalog.refresh()
     stop = latest(workspace, project, Deck(workspace).for_project(project))
     return replace(stop, text=read(workspace, stop.note_id).text) if stop and stop.kind == "handoff" else stop
@@ -91,47 +96,83 @@ def latest(
     return handoff if is_its_own and (handoff.session_id or began_before) else session
 
 
-def _captured(workspace: Workspace, project: str, but: str, digested: bool) -> Stop | None:
+@self_healing
+def prepare(workspace: Workspace) -> None:
+    """Works out ahead, for the projects in hand, what a session's start would have to wait for."""
+    added = "SELECT project FROM notes WHERE kind = 'session' ORDER BY file DESC LIMIT 50"
+    newest = "SELECT project FROM notes WHERE kind = 'session' ORDER BY created DESC LIMIT 200"
+    for (project,) in {*workspace.catalog.rows(added), *workspace.catalog.rows(newest)}:
+        _captured(workspace, project, "", digested=True, keep=True)
+    Deck(workspace).guesses  # noqa: B018
+
+
+def _captured(workspace: Workspace, project: str, but: str, digested: bool, keep: bool = False) -> Stop | None:
     catalog = workspace.catalog
     names = matching_projects(project, known_projects(workspace))
     forgotten = set(forgotten_paths(workspace).values())
-    query = """SELECT id, part, project FROM notes WHERE kind = 'session' AND parent_id = '' AND session_id != ?
-        ORDER BY updated DESC"""
-    for note_id, part, name in catalog.rows(query, but or "\0"):
-        if name in names and note_id not in forgotten:
+    query = """SELECT updated, id, part, path FROM notes WHERE project = ? AND kind = 'session' AND parent_id = ''
+        AND session_id != ? ORDER BY updated DESC LIMIT ?"""
+    rows = [row for name in names for row in catalog.rows(query, name, but or "\0", len(forgotten) + _SPARE)]
+    for _, note_id, part, path in sorted(rows, key=lambda row: -row[0]):
+        if note_id not in forgotten and catalog.file_at(os.fsdecode(path)).exists():
             note = catalog.notes("id = ?", note_id)[-1]
-            found = digest.of_note(workspace, note) if digested else digest.Digest(note_id, note.updated)
-            is_from_here = writer_of(part) == writer_id(note_id, workspace.machine_id)
-            return Stop(note_id, "session", found.ended, found.machine, found.text(), note.session_id, is_from_here)
+            machine, text = _digest(workspace, note, keep) if digested else ("", "")
+            return Stop(note_id, "session", note.updated, machine, text, note.session_id, part)
     return None
+
+
+def _digest(workspace: Workspace, note: Note, keep: bool) -> tuple[str, str]:
+    """The machine and the text. A hook doesn't `keep` them: it might have to wait for the catalog."""
+    catalog = workspace.catalog
+    contents = catalog.rows("SELECT content FROM notes JOIN files USING (path) WHERE id = ? ORDER BY path", note.id)
+    version = text_digest(__version__, contents)
+    for machine, text in catalog.rows(
+        "SELECT machine, text FROM digests WHERE id = ? AND version = ?", note.id, version
+    ):
+        return machine, text
+    from memvault.core.briefing import digest
+
+    found = digest.of_note(workspace, note)
+    if keep:
+        insert = "REPLACE INTO digests SELECT id, ?, ?, ? FROM notes WHERE id = ?"
+        catalog.rows(insert, version, found.machine, found.text(), note.id)
+    return found.machine, found.text()
 
 
 def _uncaptured(workspace: Workspace, project: str, beside: Path, but: str) -> Stop | None:
     """A session that was killed, or ended by /clear a moment ago. The worker is only now on its way to it."""
     try:
-        files = [
-            file for file in beside.parent.glob("*.jsonl") if file.stem != but and not file.name.startswith("agent-")
-        ]
-        newest = max(files, key=lambda file: file.stat().st_mtime)
+        with os.scandir(beside.parent) as listing:
+            files = [each for each in listing if each.name.endswith(".jsonl") and not each.name.startswith("agent-")]
+        newest = Path(
+            max((each for each in files if each.name != f"{but}.jsonl"), key=lambda each: each.stat().st_mtime)
+        )
         with closing(Bookmarks(workspace.state / "bookmarks.sqlite")) as bookmarks:
             if bookmarks.get(newest).stamp == stamp_of(newest) or newest.stat().st_size > _LARGEST_TRANSCRIPT:
                 return None
-        placer = Placer(workspace, "")
-        for session in READERS["claude-code"].read(newest, Reading()):
-            note_id = note_id_of(session.host, session.session_id)
-            was_deleted = ledger.paths_of(workspace.root, note_id) and not workspace.catalog.parts(note_id)
-            if (
-                was_deleted
-                or not placer.is_wanted(session)
-                or not matching_projects(project, {present_name(workspace, placer.project_of(session))})
-            ):
-                return None
-            found = digest.of_transcript(workspace, note_id, session, filter(placer.admits, session.events))
-            return (
-                Stop(note_id, "session", found.ended, found.machine, found.text(), session.session_id, True)
-                if found.goal
-                else None
-            )
+        return _in_transcript(workspace, project, newest)
     except (ValueError, OSError, MemvaultError):
-        pass
+        return None
+
+
+def _in_transcript(workspace: Workspace, project: str, file: Path) -> Stop | None:
+    from memvault.core.briefing import digest
+    from memvault.core.placement import Placer
+    from memvault.transcripts import READERS
+    from memvault.vault import ledger
+    from memvault.vault.session_writer import note_id_of
+
+    placer = Placer(workspace, "")
+    for session in READERS["claude-code"].read(file, Reading()):
+        note_id = note_id_of(session.host, session.session_id)
+        was_deleted = ledger.paths_of(workspace.root, note_id) and not workspace.catalog.parts(note_id)
+        if (
+            was_deleted
+            or not placer.is_wanted(session)
+            or not matching_projects(project, {present_name(workspace, placer.project_of(session))})
+        ):
+            return None
+        found = digest.of_transcript(workspace, note_id, session, filter(placer.admits, session.events))
+        stop = Stop(note_id, "session", found.ended, found.machine, found.text(), session.session_id)
+        return stop if found.goal else None
     return None

@@ -1,5 +1,6 @@
 """What the hooks say to a session. It remembers what it has said, so as never to say it twice."""
 
+import contextlib
 import json
 import time
 from pathlib import Path
@@ -7,8 +8,6 @@ from pathlib import Path
 from memvault.core import usage
 from memvault.core.briefing import context, stopped
 from memvault.core.briefing.context import Budget
-from memvault.core.briefing.relevance import relevant
-from memvault.core.memory import relations
 from memvault.core.memory.cards import Deck
 from memvault.core.recovery import self_healing
 from memvault.core.workspace import Workspace
@@ -34,6 +33,8 @@ def at_start(workspace: Workspace, project: str, session_id: str, source: str, t
 def at_prompt(workspace: Workspace, project: str, session_id: str, prompt: str) -> str:
     if not session_id or prompt.lstrip().startswith("<task-notification>"):
         return ""
+    from memvault.core.briefing.relevance import relevant  # the analyzer, which a session's start does without
+
     deck = Deck(workspace)
     cards = deck.for_project(project)
     told = _told(workspace, session_id)
@@ -44,7 +45,7 @@ def at_prompt(workspace: Workspace, project: str, session_id: str, prompt: str) 
         _remember(workspace, session_id, told)
     budget, lines, said = Budget(_PROMPT_TOKENS), [], []
     # Another session on this machine changes its digest at every turn.
-    if stop and stop.is_news(told) and not stop.is_from_here and stop.session_id != session_id:
+    if stop and stop.is_news(told) and not stop.is_from(workspace.machine_id) and stop.session_id != session_id:
         stop = stopped.latest(workspace, project, cards, session_id) or stop
         budget.take(work := f"{stop.heading}\n{budget.shortened(stop.text, 0.6, stop.note_id)}")
         lines, said = [work], [stop.key]
@@ -53,7 +54,7 @@ def at_prompt(workspace: Workspace, project: str, session_id: str, prompt: str) 
     chosen += relevant(
         prompt, [card for card in fresh if not card.is_pinned and (card.is_memory or card.note.kind == "insight")]
     )
-    guesses = relations.guesses(deck.current) if chosen else {}
+    guesses = deck.guesses if chosen else {}
     for card in chosen:
         if budget.take(line := context.line_for(card, deck, guesses)):
             lines.append(line)
@@ -67,8 +68,9 @@ def at_prompt(workspace: Workspace, project: str, session_id: str, prompt: str) 
 
 def drop_old_records(workspace: Workspace) -> None:
     for file in (workspace.state / "told").glob("*.json"):
-        if time.time() - file.stat().st_mtime > _KEPT_SECONDS:
-            file.unlink(missing_ok=True)
+        with contextlib.suppress(FileNotFoundError):
+            if time.time() - file.stat().st_mtime > _KEPT_SECONDS:
+                file.unlink()
 
 
 def _told(workspace: Workspace, session_id: str) -> list[str] | None:

@@ -7,23 +7,27 @@ import re
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from memvault import dates, flatyaml
-from memvault.core.markers import forgotten_paths
+from memvault import __version__, dates, flatyaml
+from memvault.core.markers import forgotten_paths, marker_names
 from memvault.core.projects import matching_projects, present_name
 from memvault.core.superseding import successors
 from memvault.core.workspace import Workspace
 from memvault.files import decode, read_if_present, write_atomic
 from memvault.model import MEMORY_KINDS, Note, source_of
-from memvault.text import printable
+from memvault.text import digest, printable
 from memvault.vault import frontmatter, layout
-from memvault.vault.escaping import unescape
+
+if TYPE_CHECKING:
+    from memvault.index.catalog import Catalog
 
 DEFAULT_IMPORTANCE = 3
 TOOL_TAG = "tool/"
 _KEPT = 20_000  # characters of each body
 _EVIDENCE = re.compile(r"\n+> \[!quote\]- Said in .*(?:\n>.*)*")
+
+_decks: "dict[Catalog, tuple[object, datetime | None, Deck]]" = {}  # only the last
 
 
 @dataclass(frozen=True)
@@ -82,6 +86,12 @@ class Card:
         return dates.parse_time(self.value(key))
 
 
+class Guess(NamedTuple):
+    older: Card
+    newer: Card
+    extent: Literal["probably", "partly"]
+
+
 class Deck:
     """The vault's own cards, oldest first. Load it from a fresh catalog."""
 
@@ -101,6 +111,24 @@ class Deck:
         """Approved, not expired and not superseded."""
         return [card for card in self.cards if not (card.is_pending or card.is_expired or card.id in self.successor)]
 
+    @cached_property
+    def guesses(self) -> dict[str, Guess]:
+        """Which current memories seem to replace which. Working that out is too slow for a hook, so it is kept."""
+        file, cards = self._workspace.state / "index" / "guesses.json", self.current
+        key = digest(
+            __version__, *(f"{card.note.path} {card.note.project} {card.version}" for card in cards), length=24
+        )
+        with contextlib.suppress(ValueError, TypeError, LookupError):
+            kept = json.loads(read_if_present(file) or "{}")[key]
+            return {cards[older].id: Guess(cards[older], cards[newer], extent) for older, newer, extent in kept}
+        from memvault.core.memory import relations
+
+        found, places = relations.guesses(cards), {card.note.path: place for place, card in enumerate(cards)}
+        kept = [(places[each.older.note.path], places[each.newer.note.path], each.extent) for each in found.values()]
+        with contextlib.suppress(OSError):
+            write_atomic(file, json.dumps({key: kept}).encode())
+        return found
+
     def for_project(self, project: str) -> list[Card]:
         """The current cards of a project, a trusted team's too, and the global ones. Its short name will do."""
         project = present_name(self._workspace, project)
@@ -118,8 +146,22 @@ class Deck:
         return chain
 
 
+def deck_of(workspace: Workspace) -> Deck:
+    """The same deck for as long as it holds true."""
+    state = workspace.catalog.version(), marker_names(workspace), workspace.sources.load()
+    known, until, deck = _decks.get(workspace.catalog, (None, None, None))
+    if deck is None or known != state or (until and until <= dates.now()):
+        now, deck = dates.now(), Deck(workspace)
+        until = min((ends for card in deck.cards if (ends := card.time("expires")) and ends > now), default=None)
+        _decks.clear()
+        _decks[workspace.catalog] = state, until, deck
+    return deck
+
+
 def own_words(body: str) -> str:
     """A note's text without the quotation that a proposal carries."""
+    from memvault.vault.escaping import unescape
+
     return unescape(_EVIDENCE.sub("", body)).strip()
 
 

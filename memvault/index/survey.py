@@ -1,0 +1,109 @@
+"""Finds the notes that differ from what the catalog knows. Only a folder that has itself changed is listed again."""
+
+import os
+import re
+import stat
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+TOP = b"."
+TIMELESS = "9999"  # the day of whatever isn't a session, which sorts as the newest
+
+_DAY = re.compile(rb"sessions/[^/]+/(\d{4}-\d\d-\d\d)(?:/|$)")
+
+Stamps = Mapping[bytes, int]
+
+
+@dataclass
+class Changes:
+    """Paths are relative to the top folder."""
+
+    files: dict[bytes, int] = field(default_factory=dict)  # new, changed or gone, each with its time of change
+    folders: dict[bytes, int | None] = field(default_factory=dict)  # the new stamp of each; None if it is gone
+
+
+def stamp_of(found: os.stat_result) -> int:
+    """0 while it can't be trusted: a second write within one tick of the file system's clock would leave it alike."""
+    tick = 0.05 if found.st_ctime_ns % 1_000_000_000 else 2
+    is_settled = abs(time.time() - found.st_ctime) > tick
+    return hash((found.st_size, found.st_mtime_ns, found.st_ctime_ns, found.st_ino)) if is_settled else 0
+
+
+def day_of(path: bytes) -> str:
+    return match[1].decode() if (match := _DAY.match(path)) else TIMELESS
+
+
+def changes(
+    top: str, files: Stamps, folders: Stamps, is_wanted: Callable[[bytes], bool], list_all: bool = False
+) -> Changes:
+    """Like Obsidian it skips dot-folders, and it never follows a symlink.
+
+    `is_wanted` is asked about each folder before it is listed.
+    """
+    found = Changes()
+    try:
+        descriptor = os.open(top, os.O_RDONLY | os.O_DIRECTORY)
+    except OSError:
+        return Changes(dict.fromkeys(files, 0), dict.fromkeys(folders))
+    try:
+        waiting = list(folders if list_all else _differing(descriptor, folders))
+        waiting += [] if TOP in folders else [TOP]
+        found.files = _differing(descriptor, files)
+    finally:
+        os.close(descriptor)
+    prefix = os.fsencode(top) + b"/"
+    while waiting:
+        if not is_wanted(folder := waiting.pop()):
+            continue
+        stamp, entries = _listing(prefix + folder)
+        if stamp != folders.get(folder):
+            found.folders[folder] = stamp
+        for entry in entries:
+            path = entry.name if folder == TOP else folder + b"/" + entry.name
+            if entry.is_dir(follow_symlinks=False):
+                waiting += [] if path in folders else [path]
+            elif path not in files and path[-3:].lower() == b".md" and entry.is_file(follow_symlinks=False):
+                found.files[path] = _modified(entry)
+    # What lay in a folder that has become a symlink can still be reached, and looks unchanged.
+    gone = (folder for folder, stamp in found.folders.items() if stamp is None)
+    if links := tuple(folder + b"/" for folder in gone if os.path.islink(prefix + folder)):
+        found.files |= {path: 0 for path in files if path.startswith(links)}
+        found.folders |= {path: None for path in (*folders, *found.folders) if path.startswith(links)}
+    return found
+
+
+def _differing(descriptor: int, known: Stamps) -> dict[bytes, int]:
+    """Every search from a command runs this for each file and folder, so it calls nothing that it can do without."""
+    differing, lstat = {}, os.lstat
+    for path, stamp in known.items():
+        try:
+            now = lstat(path, dir_fd=descriptor)
+        except OSError:
+            differing[path] = 0
+            continue
+        if hash((now.st_size, now.st_mtime_ns, now.st_ctime_ns, now.st_ino)) != stamp:
+            differing[path] = now.st_mtime_ns
+    return differing
+
+
+def _listing(folder: bytes) -> tuple[int | None, list[os.DirEntry[bytes]]]:
+    """The stamp is taken first, so whatever the listing misses changes it."""
+    try:
+        found = os.lstat(folder)
+        if not stat.S_ISDIR(found.st_mode):
+            return None, []
+        stamp = stamp_of(found)
+        with os.scandir(folder) as listing:
+            return stamp, [entry for entry in listing if not entry.name.startswith(b".")]
+    except (FileNotFoundError, NotADirectoryError):
+        return None, []
+    except OSError:
+        return 0, []
+
+
+def _modified(entry: os.DirEntry[bytes]) -> int:
+    try:
+        return entry.stat(follow_symlinks=False).st_mtime_ns
+    except OSError:
+        return 0
