@@ -44,7 +44,7 @@ def load(path: Path, questions: Path, scratch: Path) -> Iterator[Conversation]:
         folder = scratch / f"transcripts-{number}"
         folder.mkdir()
         for session_id, session in enumerate(conversation["sessions"], 1):
-            lines = (json.dumps(record) + "\n" for record in _records(str(session_id), session))
+            lines = (json.dumps(record) + "\n" for record in records(str(session_id), session))
             (folder / f"{session_id}.jsonl").write_text("".join(lines))
         yield Conversation(conversation["name"], folder, _questions(conversation["questions"]))
 
@@ -60,7 +60,7 @@ def _questions(items: list[dict[str, Any]]) -> list[Question]:
     ]
 
 
-def _records(session_id: str, session: dict[str, Any]) -> Iterator[dict[str, Any]]:
+def records(session_id: str, session: dict[str, Any]) -> Iterator[dict[str, Any]]:
     started = datetime.fromisoformat(session["started"])
     previous = None
     for index, text in enumerate(session["turns"]):

@@ -1,0 +1,79 @@
+"""Times memvault against baselines, on vaults made up from TEXT. docs/benchmarks.md has the method.
+
+TEXT is files or folders of recall data sets, Claude Code transcripts or plain text.
+"""
+
+import os
+import platform
+import sys
+import tempfile
+from collections.abc import Iterable
+from contextlib import nullcontext
+from pathlib import Path
+
+import click
+from timings import building, capture, history, hooks, queries, server
+from timings.figures import Figure, Setting
+from timings.machine import Machine
+
+from memvault.core.capture import transcripts
+from memvault.errors import MemvaultError
+from memvault.index import embedder
+
+_PARTS = ("hooks", "queries", "server", "rebuild", "session", "capture", "embedding")
+_MOST_FOR_STOCK_WHOOSH = 20_000  # sessions; it takes a quarter of a minute for each thousand
+
+
+@click.command(help=__doc__)
+@click.argument("text", nargs=-1, required=True, type=click.Path(exists=True, resolve_path=True, path_type=Path))
+@click.option(
+    "--sessions", "sizes", multiple=True, type=click.IntRange(100), default=(1000, 10_000), help="Repeatable."
+)
+@click.option("--only", "parts", multiple=True, type=click.Choice(_PARTS), default=_PARTS, help="Repeatable.")
+@click.option("--repeats", type=click.IntRange(1, 100), default=9, help="Runs of each process; the median counts.")
+@click.option("--keep", type=click.Path(file_okay=False, resolve_path=True, path_type=Path), help="Reuse vaults here.")
+def main(text: tuple[Path], sizes: tuple[int], parts: tuple[str], repeats: int, keep: Path | None) -> None:
+    try:
+        prose = history.Prose(text)
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise click.ClickException(f"can't make vaults from that text: {error}") from error
+    if {"queries", "server", "embedding"} & set(parts):
+        for backend in ("onnx", "sentence-transformers")[: 1 + ("embedding" in parts)]:
+            Machine.download(embedder.DEFAULT_MODEL, backend)
+    click.echo(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
+    click.echo("The vaults' vectors are synthetic. Each line: figure, ratio, target, peak memory, baseline.")
+    with nullcontext(keep) if keep else tempfile.TemporaryDirectory(prefix="memvault-benchmark-") as name:
+        folder = Path(name)
+        machines = {sessions: Machine(folder / str(sessions)) for sessions in sorted(sizes)}
+        files = [file for file in transcripts(text, ["claude-code"]) if file.suffix == ".jsonl"]
+        setting = Setting(prose, files, folder, machines, repeats)
+        for sessions, machine in machines.items():
+            machine.fill(prose, sessions)
+            click.echo(f"\n{sessions:,} sessions, {sessions * history.TURNS:,} passages")
+            at_one_size = {
+                "hooks": hooks.measure(setting, machine),
+                "queries": queries.measure(setting, machine),
+                "server": server.measure(setting, machine),
+                "rebuild": building.rebuild(setting, machine, sessions <= _MOST_FOR_STOCK_WHOOSH),
+            }
+            _print(at_one_size, parts)
+        click.echo("\nOther figures")
+        others = {
+            "session": capture.of_one_session(setting),
+            "capture": capture.in_bulk(setting),
+            "embedding": building.embedding(setting),
+        }
+        _print(others, parts)
+
+
+def _print(measurements: dict[str, Iterable[Figure]], wanted: tuple[str]) -> None:
+    for part, figures in measurements.items():
+        for figure in figures if part in wanted else ():
+            click.echo(figure.line())
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except (MemvaultError, RuntimeError) as error:
+        sys.exit(str(error))
