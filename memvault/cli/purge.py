@@ -34,6 +34,8 @@ def command(resume: bool, yes: bool, as_json: bool) -> None:
     for path in plan.files[:_SHOWN]:
         warn(f"  {path}")
     warn(f"It then replaces the history at {plan.remote}." if plan.remote else "No remote is updated.")
+    for name in plan.teams:
+        warn(f"If you shared the text with the team source {name}, it replaces the history there too.")
     for name in workspace.remote.others():
         warn(f"The git remote {name} is not purged, and keeps whatever you pushed to it.")
     if not yes:

@@ -5,6 +5,7 @@ from memvault.cli.options import json_option, open_workspace, vault_option
 from memvault.cli.output import is_interactive, print_json, progress_bar, warn, warn_forgotten, warn_held_back
 from memvault.core import capture, indexing
 from memvault.core.sync import NotesVanished, restore_deleted, shown_url, sync
+from memvault.errors import MemvaultError
 from memvault.text import count
 
 
@@ -49,3 +50,8 @@ def command(yes: bool, restore: bool, as_json: bool) -> None:
         click.echo(f"In sync with {synced.remote}: {count(synced.pulled, 'note')} pulled, {pushed}.")
     else:
         click.echo(f"Committed {count(synced.committed, 'file')}. To sync, run `memvault init --remote URL`.")
+    for team in () if as_json else synced.teams:
+        if not team.error:
+            click.echo(f"Team {team.name}: {team.shared} shared, {team.withdrawn} withdrawn, {team.received} received.")
+    if synced.team_errors:
+        raise MemvaultError(synced.team_errors)

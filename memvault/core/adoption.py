@@ -116,6 +116,7 @@ def _clean_state(workspace: Workspace, scrubber: "Scrubber") -> None:
         *home.glob("health/*"),
         *state.glob("hints/*"),
         *state.glob("*.json"),
+        *state.glob("sources/*/notes/*"),
     ]
     for file in texts:
         data = read_if_present(file) or b""

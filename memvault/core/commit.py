@@ -106,7 +106,8 @@ def _is_mass_deletion(workspace: Workspace, deleted: dict[str, frontmatter.Docum
     if not _MANY_NOTES <= len(deleted) < _TOO_MANY_NOTES:
         return len(deleted) >= _TOO_MANY_NOTES
     committed = workspace.repository.tree(workspace.repository.head())
-    return len(deleted) * 2 > sum(layout.is_note(path) and path != "README.md" for path in committed)
+    own = (path for path in committed.keys() - layout.skeleton().keys() if not path.startswith("projects/"))
+    return len(deleted) * 2 > sum(map(layout.is_note, own))
 
 
 def _screen(workspace: Workspace, path: str) -> tuple[bytes | None, str]:

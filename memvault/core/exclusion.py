@@ -52,6 +52,7 @@ def _exclude_folder(workspace: Workspace, folder: str, undo: bool) -> Excluded:
     workspace.catalog.refresh()
     folders = Folders(workspace)
     projects = {folders.checkout(folder).project, *folders.projects_under(Path(folder))}
+    projects = {workspace.catalog.project_aliases().get(name, name) for name in projects}
     sessions = workspace.catalog.notes("kind = 'session' AND parent_id = ''")
     return Excluded("folder", folder, list({note.id: note for note in sessions if note.project in projects}.values()))
 

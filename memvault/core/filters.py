@@ -1,8 +1,10 @@
 """Narrows listing and search to the notes that were asked for."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 
 from memvault.core.projects import matching_projects
 from memvault.dates import parse_span
@@ -38,23 +40,26 @@ class Filters:
         kinds = _kinds(self.kind.lower())
         projects = matching_projects(self.project, {note.project for note in notes}) if self.project else None
         tags = [tag.lower().lstrip("#") for tag in self.tags]
-        file = self.file.replace("\\", "/").removeprefix("./").rstrip("/")
         return [
             note.kind in kinds
             and (projects is None or note.project in projects)
             and (not self.host or note.host == self.host.lower())
             and all(any(f"{held}/".startswith(f"{tag}/") for held in note.tags) for tag in tags)
-            and (not file or any(_is_same_file(file, changed) for changed in note.files))
+            and (not self.file or any(map(self.admits_file, note.files)))
             for note in notes
         ]
+
+    def admits_file(self, changed: str) -> bool:
+        """Notes hold paths within the repository; people type a name, a folder, or a path from anywhere."""
+        wanted = self._wanted_file
+        return f"/{wanted.lstrip('/')}/" in f"/{changed}/" or (wanted[:1] == "/" and wanted.endswith(f"/{changed}"))
+
+    @cached_property
+    def _wanted_file(self) -> str:
+        return re.sub(r"^(\.\.?/)+", "", self.file.replace("\\", "/")).rstrip("/")
 
 
 def _kinds(kind: str) -> Sequence[str]:
     if kind and kind not in (*KINDS, "memory"):
         raise UsageError(f"unknown kind {kind!r}", f"Use one of: {', '.join(KINDS)}, memory.")
     return MEMORY_KINDS if kind == "memory" else (kind,) if kind else KINDS
-
-
-def _is_same_file(wanted: str, changed: str) -> bool:
-    """Notes hold paths within the repository; people type a name, a folder or a full path."""
-    return f"/{wanted.lstrip('/')}/" in f"/{changed}/" or (wanted.startswith("/") and wanted.endswith(f"/{changed}"))

@@ -11,6 +11,7 @@ from memvault.core.graph import loading, retracting
 from memvault.core.graph.network import Entity, Relation
 from memvault.core.markers import forgotten_paths, goes_with_its_parent, mark_forgotten, scrub_indexes
 from memvault.core.memory.cards import Deck
+from memvault.core.memory.writing import Meta
 from memvault.core.notes import resolve
 from memvault.core.recovery import self_healing
 from memvault.core.workspace import Workspace
@@ -121,25 +122,30 @@ def forget(workspace: Workspace, notes: Sequence[Note], claims: Sequence[Entity 
             mark_forgotten(workspace, subagent.id, for_good=True)
         store.apply()
         workspace.catalog.refresh()
-        _unlink(workspace, [note for note in [*notes, *along] if note.kind == "session"])
+        _unlink(workspace, [*notes, *along])
         project_pages.drop_unused(workspace)
         commit_if_possible(workspace, "Forget")
     scrub_indexes(workspace)
 
 
-def _unlink(workspace: Workspace, sessions: Sequence[Note]) -> None:
-    """A link to a forgotten session would lead nowhere, and still tell its title."""
+def _unlink(workspace: Workspace, forgotten: Sequence[Note]) -> None:
+    """A link to a forgotten note would lead nowhere, and still tell its title."""
     store, catalog = workspace.store, workspace.catalog
-    names = {PurePosixPath(session.path).stem for session in sessions}
-    related = "(session_id = ? AND kind != 'session') OR (created = ? AND kind = 'session')"
-    notes = (
-        note for each in sessions for note in catalog.notes(related, each.session_id, int(each.created.timestamp()))
+    names = {PurePosixPath(note.path).stem for note in forgotten}
+    sessions = {note.session_id for note in forgotten if note.kind == "session"}
+    related = """source = '' AND ((session_id = ? AND kind != 'session') OR (created = ? AND kind = 'session')
+        OR (supersedes != '[]' AND instr(supersedes, ?)))"""
+    found = (
+        catalog.notes(related, each.session_id or None, int(each.created.timestamp()), each.id) for each in forgotten
     )
-    for note in {note.path: note for note in notes}.values():
+    for note in {note.path: note for notes in found for note in notes}.values():
         old = store.read(note.path) or b""
         document = frontmatter.parse(decode(old))
-        key = "shares_history_with" if note.kind == "session" else "session"
-        if document.text(key) and (key == "session" or Link.read(document.text(key)).target in names):
+        changes: Meta = {"session": None} if document.text("session") and note.session_id in sessions else {}
+        for key in ("shares_history_with", "replaces"):
+            kept = [link for link in document.items(key) if Link.read(link).target.rpartition("/")[2] not in names]
+            changes |= {key: kept or None} if kept != document.items(key) else {}
+        if changes:
             with suppress(Unparsable):
-                store.revise(note.path, old, {key: None})
+                store.revise(note.path, old, changes)
     store.apply()

@@ -76,6 +76,7 @@ def _skeleton_in(ours: Tree, theirs: Tree, blobs: Blobs) -> Tree:
 def _require_vault(tree: Tree, blobs: Blobs) -> None:
     if layout.FORMAT_FILE in tree:
         check_format(blobs.read(tree[layout.FORMAT_FILE]), "the remote vault")
-    elif not layout.looks_like_notes(tree):
+    elif layout.TEAM_FILE in tree or not layout.looks_like_notes(tree):
+        what = "a team's shared notes" if layout.TEAM_FILE in tree else "another project"
         remedy = "Use an empty private repository: `memvault init --remote URL`."
-        raise GitError("the remote holds another project, not a vault", remedy)
+        raise GitError(f"the remote holds {what}, not a vault", remedy)

@@ -8,7 +8,7 @@ from memvault import health
 from memvault.core import adoption
 from memvault.core.commit import commit
 from memvault.core.pull import take_in
-from memvault.core.sync import NotesVanished, shown_url, syncing
+from memvault.core.sync import NotesVanished, exchange_with_teams, shown_url, syncing
 from memvault.core.workspace import Workspace
 from memvault.errors import GitError, UsageError
 from memvault.redact.fingerprints import SHORTEST, Fingerprint, Letters
@@ -27,6 +27,7 @@ class Purged:
     renamed: int = 0
     commits: int = 0
     remote: str | None = None  # the remote that is, or would be, updated
+    teams: list[str] = field(default_factory=list)  # the sources in whose history our own notes are, too
 
 
 def texts_in(typed: str) -> list[str]:
@@ -89,6 +90,9 @@ def purge(workspace: Workspace, texts: Sequence[str]) -> Purged:
             unreachable = GitError("other machines kept pushing")
         with workspace.store.writing():
             adoption.clean_up(workspace, scrubber)
+        for team in exchange_with_teams(workspace):
+            if team.error and not unreachable:
+                unreachable = GitError(f"the team source {team.name}: {team.error}")
     assert purged
     if unreachable:
         failure = GitError(f"purged on this machine, but not on the remote: {unreachable.cause}", adoption.FINISH)
@@ -137,4 +141,6 @@ def _new_fingerprints(records: Records, texts: Sequence[str]) -> list[Fingerprin
 def _summary(workspace: Workspace, scrubber: Scrubber, history: History) -> Purged:
     names = [(path, new_path) for path, _, new_path, _ in adoption.files_with_text(workspace, scrubber)]
     remote = shown_url(workspace) if workspace.remote.is_agreed else None
-    return Purged([new for _, new in names], sum(old != new for old, new in names), len(history.rewritten), remote)
+    teams = [source.name for source in workspace.sources.load().values() if source.is_team]
+    renamed = sum(old != new for old, new in names)
+    return Purged([new for _, new in names], renamed, len(history.rewritten), remote, teams)

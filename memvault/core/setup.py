@@ -1,21 +1,21 @@
 """Creates a vault, or joins the one at a remote."""
 
-import os
 from pathlib import Path
 
 from memvault import config
 from memvault.core.commit import commit
+from memvault.core.skeleton import add_skeleton
 from memvault.core.sync import syncing
 from memvault.core.workspace import Workspace
-from memvault.errors import MemvaultError, UsageError
+from memvault.errors import MemvaultError
 from memvault.vault import guard, layout
+from memvault.vault.remote import address_of
 
 
 def create_vault(workspace: Workspace, remote: str = "") -> bool:
     """Safe to repeat, and keeps whatever the folder holds. Uses no network. Says whether the vault is new."""
     root, repository = workspace.root, workspace.repository
-    if remote.startswith("-"):
-        raise UsageError(f"{remote} is not the address of a git repository")
+    address = remote and address_of(remote)
     is_new = not workspace.exists
     if is_new:
         _require_suitable(workspace)
@@ -25,13 +25,10 @@ def create_vault(workspace: Workspace, remote: str = "") -> bool:
             repository.run("init", "--quiet", "--template=")
             repository.run("symbolic-ref", "HEAD", "refs/heads/main")
         with workspace.store.writing():
-            if workspace.store.read(layout.FORMAT_FILE) is None:
-                _add_skeleton(workspace)
+            add_skeleton(workspace)
         guard.install(repository)
-        if remote:
-            # Git would read a relative path from the vault, not from where it was typed.
-            is_folder = os.path.exists(os.path.expanduser(remote))
-            workspace.remote.point_to(os.path.abspath(os.path.expanduser(remote)) if is_folder else remote)
+        if address:
+            workspace.remote.point_to(address)
     commit(workspace, "Begin the vault" if is_new else "")
     return is_new
 
@@ -54,12 +51,3 @@ def _require_suitable(workspace: Workspace) -> None:
         files = repository.ask("ls-files", "-z").split("\0")
         if repository.git_dir.is_file() or not layout.looks_like_notes(filter(None, files)):
             raise MemvaultError(f"{root} is the repository of another project", remedy)
-
-
-def _add_skeleton(workspace: Workspace) -> None:
-    for path, data in layout.skeleton().items():
-        old = workspace.store.read(path)
-        if old is None:
-            workspace.store.replace(path, None, data)
-        elif path.startswith(".git") and data not in old:
-            workspace.store.replace(path, old, old.rstrip(b"\n") + b"\n" + data)

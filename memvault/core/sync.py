@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from memvault import health
 from memvault.core import adoption
@@ -16,6 +17,9 @@ from memvault.errors import GitError, MemvaultError, explain
 from memvault.locks import locked
 from memvault.text import count
 from memvault.vault import guard, layout
+
+if TYPE_CHECKING:
+    from memvault.core.sources.exchange import Exchanged
 
 _ATTEMPTS = 8
 
@@ -36,6 +40,11 @@ class Synced:
     adopted_purge: bool = False
     conflicts: list[str] = field(default_factory=list)
     held_back: dict[str, str] = field(default_factory=dict)
+    teams: list["Exchanged"] = field(default_factory=list)
+
+    @property
+    def team_errors(self) -> str:
+        return "; ".join(f"the team source {team.name}: {team.error}" for team in self.teams if team.error)
 
 
 @contextmanager
@@ -49,13 +58,27 @@ def sync(workspace: Workspace, allow_deletions: bool = False) -> Synced:
     """Pushes only to a remote that the user has agreed to. With no remote it commits and succeeds."""
     try:
         with syncing(workspace):
-            synced = _sync(workspace, allow_deletions)
+            try:
+                synced = _sync(workspace, allow_deletions)
+            except GitError:
+                exchange_with_teams(workspace)  # a team's remote may be in reach when ours isn't
+                raise
+            synced.teams = exchange_with_teams(workspace)
         scrub_if_forgotten(workspace)
     except Exception as error:
         health.record(str(workspace.home), str(workspace.root), "sync", workspace.redactor.redact(explain(error)))
         raise
-    health.record(str(workspace.home), str(workspace.root), "sync")
+    health.record(str(workspace.home), str(workspace.root), "sync", synced.team_errors)
     return synced
+
+
+def exchange_with_teams(workspace: Workspace) -> list["Exchanged"]:
+    """Use under the sync lock."""
+    if not any(source.is_team for source in workspace.sources.load().values()):
+        return []
+    from memvault.core.sources.exchange import exchange_all  # numpy, which most syncs can do without
+
+    return exchange_all(workspace)
 
 
 def restore_deleted(workspace: Workspace) -> int:

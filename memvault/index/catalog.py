@@ -89,6 +89,11 @@ class Catalog:
             changed += batch
         return changed
 
+    def reread(self, source: str) -> None:
+        """For when a source's settings have changed, and its files haven't."""
+        prefix = f"{SOURCE_PREFIX}{source}/".encode()
+        self.rows("UPDATE files SET stamp = '', content = '' WHERE substr(path, 1, ?) = ?", len(prefix), prefix)
+
     def file_at(self, path: str) -> Path:
         """For reading a note, which may be from a source."""
         if source := self._sources.load().get(source_of(path)):

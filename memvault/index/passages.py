@@ -92,7 +92,7 @@ def parse(path: str, data: bytes, modified: float, redactor: Redactor, source: S
 def _as_outsider(document: frontmatter.Document, source: Source) -> frontmatter.Document:
     """A note from outside can't take the id of one of the vault's, replace one, or pass for a session."""
     kept = ["title", "project", "created", "date", "updated", "tags", "aliases"]
-    kept += ["kind", "author", "files"] if source.is_team else []
+    kept += ["kind", "author"] if source.is_team else []
     meta = {key: value for key, value in document.meta.items() if key in kept}
     return replace(
         document, meta=meta | ({"project": source.projects[0]} if source.projects and not source.is_team else {})

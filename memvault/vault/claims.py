@@ -13,8 +13,8 @@ from memvault.vault.links import LINK, Link, links_in, own_lines
 # These mean something to memvault or Obsidian, so they are no property of an entity.
 RESERVED_KEYS = frozenset(
     """id kind type title project project_page created updated date ended order aliases tags cssclasses description
-    entities relations retracted pinned pending importance expires reviewed supersedes distinct_from covers session
-    session_id parent parent_id part host files commits turns by machine conflict_of author""".split()  # noqa: SIM905
+    entities relations retracted pinned pending importance expires reviewed supersedes replaces distinct_from covers
+    session session_id parent parent_id part host files commits turns by machine conflict_of author""".split()  # noqa: SIM905
 ) | frozenset(RELATION_TYPES)
 
 _TYPE = "|".join(name.replace("_", "[_ -]") for name in RELATION_TYPES)

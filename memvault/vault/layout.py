@@ -14,6 +14,7 @@ from memvault.text import digest
 
 FORMAT = 1
 FORMAT_FILE = "memvault.yaml"
+TEAM_FILE = "memvault-team.yaml"
 FORGOTTEN = "forgotten"
 EXCLUDED = "excluded"
 PURGED = "purged"

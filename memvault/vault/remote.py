@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from memvault.errors import GitError
+from memvault.errors import GitError, UsageError
 from memvault.vault.layout import FORMAT_FILE, is_note
 from memvault.vault.repository import Repository, failure
 
@@ -32,9 +32,18 @@ _REMEDY = (
 )
 
 
+def address_of(typed: str) -> str:
+    """Git would read a relative path from the vault, not from where it was typed."""
+    if typed.startswith("-") or not typed.strip():
+        raise UsageError(f"{typed!r} is not the address of a git repository")
+    path = os.path.expanduser(typed)
+    return os.path.abspath(path) if os.path.exists(path) else typed
+
+
 class Remote:
-    def __init__(self, repository: Repository, timeout: int) -> None:
+    def __init__(self, repository: Repository, timeout: int, remedy: str = _REMEDY) -> None:
         self._repository = repository
+        self._remedy = remedy
         self._timeout = timeout
 
     @property
@@ -65,6 +74,10 @@ class Remote:
             if self._repository.ask("rev-parse", "--verify", "--quiet", f"{_TRACKING}{name}:{FORMAT_FILE}"):
                 return name
         return names[0] if names else self._unborn_branch() or preferred[0]
+
+    def peek(self, branch: str) -> str:
+        """A branch's commit, without fetching it."""
+        return self._require("ls-remote", NAME, f"refs/heads/{branch}").partition("\t")[0]
 
     def branches(self) -> dict[str, str]:
         """The commit of each branch as last fetched, by its ref on the remote."""
@@ -127,7 +140,7 @@ class Remote:
 
     def _push(self, *arguments: str) -> bool:
         with self._repository.changing("remote"):
-            status, errors = self._transfer("push", "--progress", *arguments)
+            status, errors, _ = self._transfer("push", "--progress", *arguments)
         if status and "--force" in arguments[0] and any(sign in errors.lower() for sign in _PROTECTED):
             raise GitError("the remote refuses forced pushes; allow them for this branch until the purge is through")
         if status and not any(sign in errors for sign in _MOVED):
@@ -140,15 +153,16 @@ class Remote:
             self._require("clone", "--bare", "--progress", "--", self.url, folder)
             return (Path(folder) / "HEAD").read_text().strip().partition("refs/heads/")[2]
 
-    def _require(self, command: str, *arguments: str) -> None:
-        status, errors = self._transfer(command, *arguments)
+    def _require(self, command: str, *arguments: str) -> str:
+        status, errors, output = self._transfer(command, *arguments)
         if status:
             raise self._failure(command, errors)
+        return output
 
     def _failure(self, command: str, errors: str) -> GitError:
-        return failure(command, errors, _REMEDY.format(root=self._repository.root, command=command))
+        return failure(command, errors, self._remedy.format(root=self._repository.root, command=command))
 
-    def _transfer(self, command: str, *arguments: str) -> tuple[int, str]:
+    def _transfer(self, command: str, *arguments: str) -> tuple[int, str, str]:
         """The limit is on silence, so a large first push on a slow line goes through."""
         running = self._repository.start(command, *arguments)
         process, errors = running.proc, b""
@@ -164,7 +178,9 @@ class Remote:
                         time.sleep(0.002)
                     ended = ended and not chunk
                 if ended:
-                    return process.returncode, errors.decode("utf-8", "replace")
+                    has_output = select.select([process.stdout], [], [], 0)[0]
+                    output = os.read(process.stdout.fileno(), 1 << 16) if has_output else b""
+                    return process.returncode, errors.decode("utf-8", "replace"), output.decode("utf-8", "replace")
                 if time.monotonic() - heard > self._timeout or time.monotonic() - began > _LONGEST_TRANSFER:
                     raise self._failure(command, f"timed out: the remote didn't answer for {self._timeout} s")
         finally:

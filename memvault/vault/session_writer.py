@@ -10,14 +10,14 @@ from memvault.dates import parse_time
 from memvault.files import decode
 from memvault.model import Aside, Event, Role, Session, Speech, ToolCall
 from memvault.text import digest, one_line
-from memvault.vault import frontmatter, layout, ledger, titles, turns
+from memvault.vault import commits, frontmatter, layout, ledger, titles, turns
 from memvault.vault.ledger import Ledger
 from memvault.vault.rendering import Renderer, turn_heading
 from memvault.vault.store import Meta, Store
 
 # Past this a session goes on in another file: memory stays bounded, Obsidian quick and git willing.
 PART_BYTES = 4_000_000
-_MAX_FILES = 1000
+_MAX_LISTED = 1000
 
 
 def note_id_of(host: str, session_id: str) -> str:
@@ -52,7 +52,7 @@ class _Pending:
 
     blocks: list[str] = field(default_factory=list)
     size: int = 0
-    files: list[str] = field(default_factory=list)
+    lists: dict[str, list[str]] = field(default_factory=lambda: {"files": [], "commits": []})
 
 
 class SessionWriter:
@@ -103,8 +103,8 @@ class SessionWriter:
             if self._pending.size > self._room and len(blocks) > 1:
                 self._flush(complete=False)
             self._append(number, role, event.at, block)
-        if blocks and isinstance(event, ToolCall) and event.changes_path:
-            self._pending.files.append(self._renderer.clean(self._placement.relative(event.path)))
+        if blocks and isinstance(event, ToolCall):
+            self._note_effects(event)
         if self._pending.size > self._room:
             self._flush()
         return number if blocks else 0
@@ -156,6 +156,13 @@ class SessionWriter:
             label = "In place of the cancelled prompt above" if is_same_turn else f"Rewound to before turn {abandoned}"
         return self._renderer.speech(event.text, label, is_typed=event.role == "user" or label == "The user answered")
 
+    def _note_effects(self, call: ToolCall) -> None:
+        lists, clean = self._pending.lists, self._renderer.clean
+        if call.changes_path:
+            lists["files"].append(clean(self._placement.relative(call.path)))
+        if call.language == "sh":
+            lists["commits"] += [commits.shortened(clean(each)) for each in commits.made_by(call.detail, call.output)]
+
     def _append(self, number: int, role: Role, at: datetime | None, block: str) -> None:
         if self._headed != number:
             self._pending.blocks.append(turn_heading(number, role, at))
@@ -169,9 +176,9 @@ class SessionWriter:
         body = "".join(f"\n{block}\n" for block in pending.blocks)
         title = self._new_title()
         if self._path and (body or title):
-            self._extend(body, pending.files, title)
+            self._extend(body, pending.lists, title)
         elif body:
-            self._begin(body, pending.files, title)
+            self._begin(body, pending.lists, title)
         if complete and self._parts and (added := self._ledger.take_added()):
             path = ledger.path_of(self.note_id, self._writer)
             old = self._store.read(path)
@@ -189,29 +196,27 @@ class SessionWriter:
             self._ledger.add(self._writer, "title", *map(digest, fresh))
         return given[-1] if given and given[-1] in fresh and is_ours else ""
 
-    def _progress(self, files: list[str]) -> dict[str, flatyaml.Value | None]:
+    def _progress(self, lists: dict[str, list[str]]) -> dict[str, flatyaml.Value | None]:
         return {
             "ended": self._ended or self._session.started,
             "turns": self._ledger.turn,
-            "files": list(dict.fromkeys(files))[:_MAX_FILES] or None,
+            **{key: list(dict.fromkeys(items))[:_MAX_LISTED] for key, items in lists.items() if items},
         }
 
-    def _extend(self, body: str, files: list[str], title: str) -> None:
+    def _extend(self, body: str, lists: dict[str, list[str]], title: str) -> None:
         old = self._store.read(self._path) or b""
         document = frontmatter.parse(decode(old))
         changes: dict[str, flatyaml.Value | None] = {"title": title} if title else {}
         if body:
             self._ended = max(filter(None, (self._ended, parse_time(document.text("ended")))), default=None)
-            changes |= self._progress(document.items("files") + files)
-            if not files:
-                del changes["files"]
+            changes |= self._progress({key: document.items(key) + new for key, new in lists.items() if new})
             if not set(self._placement.tags) <= set(tags := document.items("tags")):
                 changes["tags"] = list(dict.fromkeys([*tags, *self._placement.tags]))
         self._store.revise(self._path, old, changes, body)
         self._title = title or self._title
         self.written.append(self._path)
 
-    def _begin(self, body: str, files: list[str], title: str) -> None:
+    def _begin(self, body: str, lists: dict[str, list[str]], title: str) -> None:
         session, placement = self._session, self._placement
         if not (title := title or self._title):
             title = titles.from_prompt(self._renderer.clean(self._first_prompt or self._first_words))
@@ -228,7 +233,7 @@ class SessionWriter:
             "title": title,
             "project": placement.project,
             "created": session.started,
-            **self._progress(files),
+            **self._progress(lists),
             "tags": list(placement.tags) or None,
             "branch": session.branch or None,
             "host": session.host,

@@ -17,13 +17,13 @@ from memvault.vault.repository import Repository
 Meta = Mapping[str, flatyaml.Value | None]
 
 
-def check_format(data: bytes, where: str) -> None:
+def check_format(data: bytes, where: str, name: str = layout.FORMAT_FILE) -> None:
     try:
         number = flatyaml.as_text(flatyaml.load(decode(data)).get("format"))
     except Unparsable as error:
-        raise Unparsable(f"{layout.FORMAT_FILE} in {where}: {error.cause}", "Restore it from git.") from None
+        raise Unparsable(f"{name} in {where}: {error.cause}", "Restore it from git.") from None
     if not number.isdecimal():
-        raise Unparsable(f"{layout.FORMAT_FILE} in {where} has no `format` number", "Restore it from git.")
+        raise Unparsable(f"{name} in {where} has no `format` number", "Restore it from git.")
     if int(number) > layout.FORMAT:
         cause = f"{where} has format {number}, and this memvault writes only format {layout.FORMAT}"
         raise MemvaultError(cause, "Update memvault: run ./update.sh in its checkout.")

@@ -20,6 +20,8 @@ def is_weak(prompt: str) -> bool:
 
 def from_prompt(prompt: str) -> str:
     text = _IMAGE.sub("", prompt[:2000]).strip()
+    if text.startswith("[["):  # Obsidian takes a property that is all in brackets for a link
+        text = text.replace("[[", "").replace("]]", "")
     if preamble := _PREAMBLE.match(text):
         text = text[preamble.end() :]
         text = text[0].upper() + text[1:] if re.match(r"[a-z]+\s", text) else text

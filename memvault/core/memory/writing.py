@@ -66,7 +66,7 @@ def create(
         path = layout.note_path(kind, project, "", note_id)
     order = len(workspace.catalog.notes("created = ? AND kind NOT IN ('session', 'entity')", int(now.timestamp())))
     head: Meta = {"id": note_id, "kind": kind, "title": title, "project": project or None, "created": now}
-    meta = meta | project_pages.link(workspace, project)
+    meta = meta | _replaced(workspace, meta) | project_pages.link(workspace, project)
     workspace.store.create(path, head | meta | {"order": order or None}, f"\n{_escaped(text, source)}\n{tail}")
     return landed(workspace, path)
 
@@ -83,6 +83,7 @@ def change(workspace: Workspace, note: Note, changes: Meta, text: str | None = N
         changes = {"title": titles.from_prompt(text), **changes}
     if text is not None or appended:
         changes = changes | {"updated": dates.now()}
+    changes = changes | _replaced(workspace, changes)
     body = None if text is None else f"\n{_escaped(text, document.body)}\n"
     workspace.store.revise(note.path, old, changes, appended and f"\n{escape_prose(appended)}\n", body)
     return landed(workspace, note.path)
@@ -92,6 +93,14 @@ def extended(workspace: Workspace, note: Note, key: str, items: Iterable[str]) -
     """The change that adds to one of a note's lists."""
     held = frontmatter.parse(Editable(workspace.store.read(note.path) or b"").text).items(key)
     return {key: merged} if (merged := list(dict.fromkeys([*held, *items]))) != held else {}
+
+
+def _replaced(workspace: Workspace, meta: Meta) -> Meta:
+    """`supersedes` decides, by id. These links show it in Obsidian, also as the old note's backlinks."""
+    ids = meta.get("supersedes")
+    olds = (workspace.catalog.notes("id = ? AND source = ''", each) for each in ids) if isinstance(ids, list) else ()
+    links = [layout.link_by_path(notes[0].path, notes[0].title) for notes in olds if notes]
+    return {"replaces": links or None} if "supersedes" in meta else {}
 
 
 def _escaped(text: str, source: str) -> str:

@@ -1,0 +1,65 @@
+import click
+
+from memvault.cli.options import json_option, open_workspace, vault_option
+from memvault.cli.output import print_json
+from memvault.core import project_names
+from memvault.core.project_names import Project
+
+
+@click.group("projects", invoke_without_command=True)
+@vault_option
+@json_option
+@click.pass_context
+def command(context: click.Context, as_json: bool) -> None:
+    """List projects, most recently active first. Renaming and merging move no note.
+
+    \b
+    Example:
+      memvault projects merge old-shop github.com/acme/shop
+    """
+    if context.invoked_subcommand:
+        return
+    projects = project_names.list_projects(open_workspace())
+    if as_json:
+        print_json({"projects": projects})
+        return
+    click.echo("LAST ACTIVE  SESSIONS  MEMORIES  PROJECT" if projects else "No projects yet. Run `memvault scan`.")
+    for each in projects:
+        click.echo(f"{each.last_active or '-':11}  {each.sessions:8,}  {each.memories:8,}  {_named(each)}")
+
+
+@command.command("rename")
+@click.argument("old")
+@click.argument("new")
+@vault_option
+@json_option
+def rename(old: str, new: str, as_json: bool) -> None:
+    """Give a project another name. The old one goes on working."""
+    _report(project_names.rename(open_workspace(), old, new), as_json)
+
+
+@command.command("merge")
+@click.argument("names", metavar="NAME...", nargs=-1, required=True)
+@click.argument("into")
+@vault_option
+@json_option
+def merge(names: tuple[str, ...], into: str, as_json: bool) -> None:
+    """Make projects part of the last one named."""
+    _report(project_names.merge(open_workspace(), names, into), as_json)
+
+
+@command.command("split")
+@click.argument("name")
+@vault_option
+@json_option
+def split(name: str, as_json: bool) -> None:
+    """Undo a merge: make this name a project of its own again."""
+    _report(project_names.split(open_workspace(), name), as_json)
+
+
+def _named(project: Project) -> str:
+    return project.name + (f" (also {', '.join(project.aliases)})" if project.aliases else "")
+
+
+def _report(project: Project, as_json: bool) -> None:
+    print_json(project) if as_json else click.echo(f"The project is now {_named(project)}.")

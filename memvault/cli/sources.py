@@ -1,0 +1,138 @@
+from collections import Counter
+
+import click
+
+from memvault.cli.options import json_option, open_workspace, vault_option, yes_option
+from memvault.cli.output import confirm, print_json, progress_bar, warn
+from memvault.core import indexing
+from memvault.core.sources import managing
+from memvault.core.sources.managing import Listed
+from memvault.core.sources.outgoing import PRIVATE_TAG
+from memvault.core.workspace import Workspace
+from memvault.model import Note
+from memvault.text import count
+from memvault.vault.sources import Source
+
+_SHOWN = 20
+
+
+@click.group("sources", invoke_without_command=True)
+@vault_option
+@json_option
+@click.pass_context
+def command(context: click.Context, as_json: bool) -> None:
+    """Search folders of notes outside the vault, and share a project's memories with a team.
+
+    \b
+    Example:
+      memvault sources add ~/Documents/Obsidian
+      memvault sources add git@example.com:acme/memory.git --team --project shop
+    """
+    if not context.invoked_subcommand:
+        context.invoke(list_all, as_json=as_json)
+
+
+@command.command("list")
+@vault_option
+@json_option
+def list_all(as_json: bool) -> None:
+    """List the sources."""
+    sources = managing.list_sources(open_workspace())
+    if as_json:
+        print_json({"sources": sources})
+    else:
+        click.echo("\n".join(map(_described, sources)) or "No sources. Add one with `memvault sources add FOLDER`.")
+
+
+@command.command("add")
+@click.argument("place", metavar="FOLDER|URL")
+@click.option("--team", is_flag=True, help="It is a git remote to share notes through.")
+@click.option("--project", "projects", multiple=True, metavar="NAME", help="What to share, or what a folder is about.")
+@click.option("--name", default="", help="What to call the source.")
+@click.option("--author", default="", metavar="NAME", help="How teammates see you.  [default: git's user.name]")
+@click.option("--trust", is_flag=True, help="Tell teammates' memories to sessions unasked.")
+@yes_option
+@vault_option
+@json_option
+def add(
+    place: str, team: bool, projects: tuple[str, ...], name: str, author: str, trust: bool, yes: bool, as_json: bool
+) -> None:
+    """Search a folder without changing it or, with --team, share projects through a git remote."""
+    if team and not projects:
+        raise click.UsageError("Name what to share with --project.")
+    if not team and (author or trust or len(projects) > 1):
+        raise click.UsageError("--author, --trust and a second --project go with --team.")
+    workspace = open_workspace()
+    if team:
+        source, notes = managing.plan_team(workspace, place, projects, name, author, trust)
+        warn(_disclosure(source, notes))
+        if not yes:
+            confirm("Share?")
+        managing.add_team(workspace, source)
+        added = managing.describe(workspace, source.name)
+    else:
+        added = managing.add_folder(workspace, place, name, *projects)
+    _index(workspace)
+    print_json(added) if as_json else click.echo(f"Added {_described(added)}")
+
+
+@command.command("trust")
+@click.argument("name")
+@click.option("--undo", is_flag=True, help="Only search them again.")
+@vault_option
+@json_option
+def trust(name: str, undo: bool, as_json: bool) -> None:
+    """Tell a team's memories to sessions unasked, as your own are."""
+    source = managing.set_trust(open_workspace(), name, not undo)
+    print_json(source) if as_json else click.echo(_described(source))
+
+
+@command.command("remove")
+@click.argument("name")
+@click.option("--withdraw", is_flag=True, help="First take back what you shared with the team.")
+@yes_option
+@vault_option
+@json_option
+def remove(name: str, withdraw: bool, yes: bool, as_json: bool) -> None:
+    """Stop searching a source, and stop sharing with it."""
+    workspace = open_workspace()
+    source = managing.find(workspace, name)
+    shared = managing.describe(workspace, source.name).shared
+    if withdraw and shared and not yes:
+        confirm(f"Take {count(shared, 'note')} back from {source.name}?")
+    withdrawn = managing.remove(workspace, source, withdraw)
+    if as_json:
+        print_json({"removed": source.name, "withdrawn": withdrawn})
+    else:
+        click.echo(f"Removed {source.name}" + (f", and took back {count(withdrawn, 'note')}." if withdraw else "."))
+    if shared and not withdraw:
+        warn(f"The team keeps your {count(shared, 'note')}. `forget` and `purge` reach them only if you add it again.")
+
+
+def _disclosure(source: Source, notes: list[Note]) -> str:
+    kinds = ", ".join(f"{kind} {number:,}" for kind, number in Counter(note.kind for note in notes).most_common())
+    lines = [
+        f"This shares the memories, insights and summaries of {', '.join(source.projects)} with everyone who can read"
+        f" {source.location}, under the name {source.author}.",
+        f"That is {count(len(notes), 'note')} now{kinds and f' ({kinds})'}, and each new one at the next sync.",
+        *(f"  {note.id}  {note.kind}  {note.title}" for note in notes[:_SHOWN]),
+        *([f"  and {len(notes) - _SHOWN:,} more"] if len(notes) > _SHOWN else []),
+        f"Transcripts, handoffs, global memories, proposals and notes tagged {PRIVATE_TAG} are never shared.",
+    ]
+    return "\n".join(lines)
+
+
+def _described(source: Listed) -> str:
+    facts = [count(source.notes, "note")]
+    if source.kind == "team":
+        facts = [
+            f"{facts[0]} from teammates, {'trusted' if source.trusted else 'only searched'}",
+            f"{source.shared:,} of {', '.join(source.projects)} shared as {source.author}",
+        ]
+    error = f"\n  Error: {source.error}" if source.error else ""
+    return f"{source.name}  {source.kind}  {source.location}  {'; '.join(facts)}{error}"
+
+
+def _index(workspace: Workspace) -> None:
+    with progress_bar("Indexing") as progress:
+        indexing.index_keywords(workspace, progress=progress)

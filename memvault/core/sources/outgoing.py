@@ -1,0 +1,68 @@
+"""What a team may see of the vault. Each file is composed afresh, so only what is named here can leave."""
+
+import os
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from memvault.core.memory.cards import Card, Deck, own_words
+from memvault.core.workspace import Workspace
+from memvault.files import decode, read_if_present
+from memvault.model import MEMORY_KINDS
+from memvault.text import printable
+from memvault.vault import frontmatter, layout
+from memvault.vault.escaping import escape_prose
+from memvault.vault.sources import Source
+from memvault.vault.store import Meta
+
+SHARED_KINDS = (*MEMORY_KINDS, "insight", "summary")
+PRIVATE_TAG = "private"
+
+
+@dataclass(frozen=True)
+class Outgoing:
+    cards: dict[str, Card]  # by their paths at the team
+    files: dict[str, bytes]
+    withheld: set[str]  # the paths of the projects' other notes
+
+
+def folder_of(source: Source) -> str:
+    return layout.slug(source.author, "member")
+
+
+def outgoing(workspace: Workspace, source: Source) -> Outgoing:
+    """Goes by the project that a note states, so that merging a project into a shared one shares nothing."""
+    workspace.catalog.refresh()
+    deck, agreed = Deck(workspace), {name.casefold() for name in source.projects}
+    stated = workspace.catalog.rows("SELECT path, stated_project FROM notes WHERE kind != 'session' AND source = ''")
+    of_projects = {os.fsdecode(path) for path, name in stated if name.casefold() in agreed}
+    current = {card.note.path for card in deck.current}
+    aliases = workspace.catalog.project_aliases()
+    cards, files, withheld = {}, {}, set()
+    for card in (card for card in deck.cards if card.note.path in of_projects):
+        path = f"{folder_of(source)}/{PurePosixPath(layout.marker_path(card.id)).stem}.md"
+        is_private = any(f"{tag}/".startswith(f"{PRIVATE_TAG}/") for tag in card.note.tags)
+        is_shared = card.note.kind in SHARED_KINDS and card.note.path in current and not is_private
+        if is_shared and (data := _composed(workspace, source, card, aliases)):
+            cards[path], files[path] = card, data
+        else:
+            withheld.add(path)
+    return Outgoing(cards, files, withheld - files.keys())
+
+
+def _composed(workspace: Workspace, source: Source, card: Card, aliases: dict[str, str]) -> bytes | None:
+    note, redact = card.note, workspace.redactor.redact
+    document = frontmatter.parse(printable(decode(read_if_present(workspace.root / note.path) or b"")))
+    if document.problem or not (text := own_words(redact(document.body))):
+        return None  # broken frontmatter may hide the very tag that keeps it private
+    # A teammate knows the project by its remote, whatever it has been renamed to here.
+    names = [name for name in source.projects if aliases.get(name, name) == note.project]
+    meta: Meta = {
+        "kind": note.kind,
+        "title": note.title,
+        "project": next((name for name in names if "/" in name), names[0] if names else note.project),
+        "author": source.author,
+        "created": note.created if document.text("created") or document.text("date") else None,
+        "updated": note.updated if note.updated != note.created else None,
+        "tags": list(note.tags) or None,
+    }
+    return frontmatter.compose(meta, f"\n{escape_prose(text)}\n").encode()
