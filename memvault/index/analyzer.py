@@ -2,26 +2,42 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import Any
 
 _CJK = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff"
 # Python's \w leaves out combining marks, which would cut Hindi or Tamil words apart.
 _LETTER = rf"(?:[^\W{_CJK}]|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff])"
-WORD = re.compile(
-    rf"[{_CJK}]+|[vV]?\d+(?:\.\d+)+(?!\w)|\b[A-Za-z](?:\+\+|#)(?![A-Za-z])"
-    rf"|{_LETTER}+(?:[.-]{_LETTER}+){{0,8}}(?:['’](?:s|t|re|ve|ll|d|m)\b)?"
+_WORD = (
+    r"{cjk}[vV]?\d+(?:\.\d+)+(?!\w)|\b[A-Za-z](?:\+\+|#)(?![A-Za-z])"
+    r"|{letter}+(?:[.-]{letter}+){{0,8}}(?:['’](?:s|t|re|ve|ll|d|m)\b)?"
 )
-_IS_CJK = re.compile(f"[{_CJK}]")
+_LATIN_WORD = re.compile(_WORD.format(cjk="", letter=r"\w"))
 VERSION = re.compile(r"[vV]?(\d+(?:\.\d+)+)")
 _PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_APOSTROPHE = re.compile(r"['’](?:s|re|ve|ll|d|m)$|['’]")
+_JOINTS = re.compile(r"[_.-]+")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 _MAX_WORD = 100
 
 
+class _AnyWord:
+    """The pattern for all scripts is slow to compile and to run, and most text can do without it."""
+
+    def finditer(self, text: str) -> Iterator[re.Match[str]]:
+        is_latin = text.isascii() or not any(_is_special(each) for each in set(text) if each > "\x7f")
+        return (_LATIN_WORD if is_latin else re.compile(_WORD.format(cjk=f"[{_CJK}]+|", letter=_LETTER))).finditer(text)
+
+
+WORD = _AnyWord()
+
+
 def words(text: str) -> list[str]:
-    return WORD.findall(text if text.isascii() else unicodedata.normalize("NFKC", text))
+    if text.isascii():
+        return _LATIN_WORD.findall(text)
+    return [word[0] for word in WORD.finditer(unicodedata.normalize("NFKC", text))]
 
 
 def terms(text: str) -> list[str]:
@@ -31,7 +47,7 @@ def terms(text: str) -> list[str]:
 @lru_cache(maxsize=200_000)
 def terms_of(word: str) -> tuple[str, ...]:
     """The whole word first, then its parts: `refreshAccessToken` is also `refresh`, `access` and `token`."""
-    if word.isascii() and word.isalpha() and word[1:].islower():  # most words, and the rest would say the same
+    if _is_plain(word):
         return (stem(word.lower()[:_MAX_WORD]),)
     if is_cjk(word):
         return (*(word[index : index + 2] for index in range(len(word) - 1)), *word)
@@ -44,17 +60,19 @@ def terms_of(word: str) -> tuple[str, ...]:
 
 
 def bare(word: str) -> str:
-    return re.sub(r"['’](?:s|re|ve|ll|d|m)$|['’]", "", word)
+    return word if word.isalnum() else _APOSTROPHE.sub("", word)
 
 
 def joined(word: str) -> str:
     """The same for `max_retries`, `max-retries` and `maxRetries`."""
-    return fold(re.sub(r"[_.-]", "", bare(word)))[:_MAX_WORD]
+    return fold(_JOINTS.sub("", bare(word)))[:_MAX_WORD]
 
 
 def parts_of(word: str) -> list[str]:
     """Folded, and empty for a plain word or a version."""
-    pieces = [piece for piece in re.split(r"[_.-]+", bare(word)[: _MAX_WORD * 2]) if piece]
+    if _is_plain(word):
+        return []
+    pieces = [piece for piece in _JOINTS.split(bare(word)[: _MAX_WORD * 2]) if piece]
     parts = [part for piece in pieces for part in _parts(piece)]
     if len(parts) < 2 or VERSION.fullmatch(word):
         return []
@@ -62,7 +80,7 @@ def parts_of(word: str) -> list[str]:
 
 
 def is_cjk(word: str) -> bool:
-    return _IS_CJK.match(word) is not None
+    return word >= _CJK[0] and any(_CJK[start] <= word[0] <= _CJK[start + 2] for start in range(0, len(_CJK), 3))
 
 
 def fold(text: str) -> str:
@@ -75,6 +93,15 @@ def fold(text: str) -> str:
 
 def stem(word: str) -> str:
     return str(_stemmer().stemWord(word)) if word.isascii() and word.isalpha() else word
+
+
+def _is_special(character: str) -> bool:
+    return "\u0300" <= character <= "\u0dff" or is_cjk(character)
+
+
+def _is_plain(word: str) -> bool:
+    """Most words are, and need none of the rules."""
+    return word.isascii() and word.isalpha() and word[1:].islower()
 
 
 def _releases(version: str) -> tuple[str, ...]:

@@ -123,7 +123,8 @@ class Catalog:
     def reread(self, source: str) -> None:
         """For when a source's settings have changed, and its files haven't."""
         prefix = f"{SOURCE_PREFIX}{source}/".encode()
-        self.rows("UPDATE files SET stamp = '', content = '' WHERE substr(path, 1, ?) = ?", len(prefix), prefix)
+        self.rows("UPDATE files SET stamp = 0, content = '' WHERE substr(path, 1, ?) = ?", len(prefix), prefix)
+        self.close()  # a watch would see no reason to look
 
     def file_at(self, path: str) -> Path:
         """For reading a note, which may be from a source."""

@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
 from itertools import accumulate
 
 from memvault.index import analyzer
@@ -11,13 +12,17 @@ _TOKEN = re.compile(r" ?(?:[A-Z]?[a-z]{1,6}|[A-Z]{1,2}|\d{1,2}|\S)")
 _TOKENS = 36
 _LEAD = 7
 _DECORATION = re.compile(r"```\w*|(?<!\S)\*\*(?=\w)|(?<=[\w:.])\*\*(?!\w)|[-=─━_]{4,}|^#+ ", re.MULTILINE)
+_SIGNS_OF_DECORATION = ("``", "**", "# ", "--", "==", "__", "-=", "=-", "-_", "=_", "_-", "_=", "─", "━")
 
 
 def snippet(text: str, terms: set[str]) -> str:
-    text = " ".join(_DECORATION.sub(" ", text).split()) or " ".join(text.split())
-    tokens = list(_TOKEN.finditer(text))
-    starts = [token.start() for token in tokens] + [len(text)]
-    spent = [0, *accumulate(1 if token[0][-1] < "\u0800" else 2 for token in tokens)]
+    is_decorated = any(sign in text for sign in _SIGNS_OF_DECORATION)
+    text = " ".join((_DECORATION.sub(" ", text) if is_decorated else text).split()) or " ".join(text.split())
+    tokens = _TOKEN.findall(text)
+    starts = [0, *accumulate(map(len, tokens))]
+    spent: Sequence[int] = range(len(starts))
+    if not text.isascii():
+        spent = [0, *accumulate([1 if token[-1] < "\u0800" else 2 for token in tokens])]
     if spent[-1] <= _TOKENS:
         return text
     marks = [(spent[bisect_right(starts, place) - 1], term) for place, term in _places(text, terms)]
@@ -38,9 +43,23 @@ def snippet(text: str, terms: set[str]) -> str:
 
 
 def _places(text: str, terms: set[str]) -> list[tuple[int, str]]:
+    """Analyzing every word would take longer than the search. A word starts as its term does, unless it has accents."""
+    lower = text.encode("ascii", "replace").lower().decode()
+    beginnings = {term[: 3 if len(term) > 3 else 2 if term.isalpha() and len(term) > 2 else 1] for term in terms}
+    starts = set()
+    for beginning in beginnings | (set() if text.isascii() else {"?"}):
+        place = lower.find(beginning)
+        while place >= 0:
+            starts.add(lower.rfind(" ", 0, place) + 1)
+            place = lower.find(beginning, lower.find(" ", place) + 1 or len(lower))
     places = []
-    for word in analyzer.WORD.finditer(text):
-        for term in terms.intersection(analyzer.terms_of(word[0])):
-            # One run of Chinese can be the whole passage.
-            places.append((word.start() + (word[0].find(term) if analyzer.is_cjk(term) else 0), term))
+    for start in starts:
+        piece = text[start : lower.find(" ", start) + 1 or None]
+        if piece[:-1].isalpha() and piece.isascii() and piece[-1] == " ":
+            places += [(start, term) for term in analyzer.terms_of(piece[:-1]) if term in terms]
+            continue
+        for word in analyzer.WORD.finditer(piece):
+            for term in terms.intersection(analyzer.terms_of(word[0])):
+                # One run of Chinese can be the whole passage.
+                places.append((start + word.start() + (word[0].find(term) if analyzer.is_cjk(term) else 0), term))
     return sorted(places)
