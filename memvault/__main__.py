@@ -8,7 +8,7 @@ import sys
 
 def main() -> None:
     arguments = sys.argv[1:]
-    gc.set_threshold(50_000)  # imports make many objects, and no garbage
+    gc.set_threshold(200_000)  # imports make many objects, and no garbage
     atexit.register(gc.freeze)  # spares the exit its last collections
     # Hooks bypass click: the agent waits for them, and a usage error must not reach the host.
     if len(arguments) > 1 and arguments[0] == "hook" and "--help" not in arguments:

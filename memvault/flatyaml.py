@@ -11,13 +11,14 @@ from typing import Any, NamedTuple
 
 from memvault import dates
 from memvault.errors import Unparsable
+from memvault.patterns import lazy
 
 Value = str | int | float | bool | datetime | list[str]
 
-_SIMPLE_LINE = re.compile(r'(?:([a-z_]{1,40}):|  -)(?: ([\w/~].*)| ("(?:[^"\\]|\\["\\])*+"))?')
-_PLAIN = re.compile(r"[^\W\d](?:[\w ./()+,'@?!…-]*[\w./()+'?!…])?")
+_SIMPLE_LINE = lazy(r'(?:([a-z_]{1,40}):|  -)(?: ([\w/~].*)| ("(?:[^"\\]|\\["\\])*+"))?')
+_PLAIN = lazy(r"[^\W\d](?:[\w ./()+,'@?!…-]*[\w./()+'?!…])?")
 _KEYWORDS = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
-_UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+_UNPRINTABLE = lazy("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
 
 class Entry(NamedTuple):

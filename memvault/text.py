@@ -1,10 +1,11 @@
 """Rules for text that every layer shares."""
 
 import hashlib
-import re
 
-_TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]{0,40}[ -/]{0,4}[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)|\([A-Z0-9])")
-_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
+from memvault.patterns import lazy
+
+_TERMINAL_CODE = lazy(r"\x1b(?:\[[0-?]{0,40}[ -/]{0,4}[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)|\([A-Z0-9])")
+_CONTROL = lazy(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
 
 
 def printable(text: str) -> str:
@@ -28,6 +29,11 @@ def one_line(text: str, limit: int) -> str:
         return line
     space = line.rfind(" ", limit // 2, limit)
     return line[: space if space > 0 else limit - 1].rstrip(" ,;:.") + "…"
+
+
+def short_name(project: str) -> str:
+    """`acme/shop` for `github.com/acme/shop`. As a filter it finds the same project."""
+    return "/".join(project.split("/")[-2:]) or "-"
 
 
 def digest(*parts: object, length: int = 12) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -19,12 +19,15 @@ from memvault.index import query
 from memvault.index.corpus import Floats, Ints, Mask
 from memvault.index.fulltext import FullText
 from memvault.index.indexes import after
-from memvault.index.meaning import Meaning
-from memvault.index.reranker import Reranker
 from memvault.index.retrieval import Measure, Retrieval
 from memvault.index.snippets import snippet
 from memvault.model import MODES, Note
 from memvault.text import count, one_line, printable
+from memvault.text import short_name as short_name
+
+if TYPE_CHECKING:
+    from memvault.index.meaning import Meaning
+    from memvault.index.reranker import Reranker
 
 # A search catches up on recent changes, but leaves a long build to `memvault index` or the worker.
 _INDEXING_SECONDS = 10
@@ -67,11 +70,6 @@ class Results:
 
     def as_json(self) -> dict[str, Any]:
         return {"mode": self.mode, "hits": [hit.as_json() for hit in self.hits]}
-
-
-def short_name(project: str) -> str:
-    """`acme/shop` for `github.com/acme/shop`. As a filter it finds the same project."""
-    return "/".join(project.split("/")[-2:]) or "-"
 
 
 @self_healing
@@ -149,7 +147,7 @@ def _with_standing(hits: list[Hit], deck: Deck) -> list[Hit]:
     return [replace(hit, score=place.score) for hit, place in zip(ordered, hits, strict=True)]
 
 
-def _meaning(workspace: Workspace, index: FullText, results: Results) -> Meaning | None:
+def _meaning(workspace: Workspace, index: FullText, results: Results) -> "Meaning | None":
     try:
         meaning = workspace.indexes.meaning(download=False)
     except ModelUnavailable as error:
@@ -161,7 +159,7 @@ def _meaning(workspace: Workspace, index: FullText, results: Results) -> Meaning
     return meaning
 
 
-def _reranker(workspace: Workspace, results: Results) -> Reranker | None:
+def _reranker(workspace: Workspace, results: Results) -> "Reranker | None":
     try:
         return workspace.indexes.reranker(download=False)
     except ModelUnavailable as error:
@@ -175,7 +173,7 @@ def _unembedded(workspace: Workspace, index: FullText) -> int:
     return int(np.count_nonzero(index.corpus.is_prose & ~workspace.indexes.vectors.has(index.corpus.hash)))
 
 
-def _measure(workspace: Workspace, meaning: Meaning, text: str, index: FullText, results: Results) -> Measure:
+def _measure(workspace: Workspace, meaning: "Meaning", text: str, index: FullText, results: Results) -> Measure:
     corpus = index.corpus
     if waiting := _unembedded(workspace, index):
         results.notices.append(

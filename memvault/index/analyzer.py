@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import Any
 
+from memvault.patterns import lazy
+
 _CJK = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff"
 # Python's \w leaves out combining marks, which would cut Hindi or Tamil words apart.
 _LETTER = rf"(?:[^\W{_CJK}]|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff])"
@@ -13,12 +15,12 @@ _WORD = (
     r"{cjk}[vV]?\d+(?:\.\d+)+(?!\w)|\b[A-Za-z](?:\+\+|#)(?![A-Za-z])"
     r"|{letter}+(?:[.-]{letter}+){{0,8}}(?:['’](?:s|t|re|ve|ll|d|m)\b)?"
 )
-_LATIN_WORD = re.compile(_WORD.format(cjk="", letter=r"\w"))
-VERSION = re.compile(r"[vV]?(\d+(?:\.\d+)+)")
-_PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
-_APOSTROPHE = re.compile(r"['’](?:s|re|ve|ll|d|m)$|['’]")
-_JOINTS = re.compile(r"[_.-]+")
-_ACCENT = re.compile("[\u0300-\u036f]")
+_LATIN_WORD = lazy(_WORD.format(cjk="", letter=r"\w"))
+VERSION = lazy(r"[vV]?(\d+(?:\.\d+)+)")
+_PART = lazy(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_APOSTROPHE = lazy(r"['’](?:s|re|ve|ll|d|m)$|['’]")
+_JOINTS = lazy(r"[_.-]+")
+_ACCENT = lazy("[\u0300-\u036f]")
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 _MAX_WORD = 100
 

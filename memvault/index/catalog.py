@@ -5,6 +5,7 @@ import json
 import math
 import os
 import sqlite3
+import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
@@ -15,6 +16,7 @@ from typing import TYPE_CHECKING, Any
 
 from memvault.errors import DamagedIndex
 from memvault.index import aliases, survey, tree
+from memvault.index.errand import Errand
 from memvault.index.taking_turns import turn_at
 from memvault.index.tree import Tree
 from memvault.model import SOURCE_PREFIX, Note, source_of
@@ -84,9 +86,11 @@ class Catalog:
         self._trees: dict[tuple[str, str, str], Tree] = {}
         self._connection: sqlite3.Connection | None = None
         self._inode = 0
+        self._errand: Errand | None = None
         self.unread = 0  # files that the last refresh left for later
 
     def close(self) -> None:
+        self._errand_succeeded()
         while self._trees:
             self._trees.popitem()[1].close()
         if self._connection:
@@ -98,12 +102,24 @@ class Catalog:
 
         A long backlog gets only `seconds`, if given. `list_all` doesn't rely on the times of folders.
         """
+        if self._errand_succeeded() and not list_all:
+            return 0
         surveys = [(each, found) for each in self._follow() if (found := each.changes(self.rows, list_all))]
         changed = self._read(surveys, seconds)
         for each, found in () if self.unread else surveys:
             with self._transaction() if found.folders else nullcontext() as database:
                 each.record(database, found)
         return changed
+
+    def start_refresh(self) -> None:
+        """For a command that has yet to import numpy. Its next `refresh` only waits for this one."""
+
+        def refresh() -> bool:
+            self.refresh(seconds=0)
+            return not self.unread
+
+        if not self._connection and "numpy" not in sys.modules:
+            self._errand = Errand(refresh)
 
     def refresh_recent(self, seconds: float) -> None:
         """All but old sessions, for a hook: it has no time to look at each of those."""
@@ -189,6 +205,10 @@ class Catalog:
         """Reads within see one state of the catalog."""
         with self._transaction("DEFERRED"):
             yield
+
+    def _errand_succeeded(self) -> bool:
+        errand, self._errand = self._errand, None
+        return errand is not None and errand.succeeded()
 
     def _follow(self) -> list[Tree]:
         """The vault and each source. The notes of a source that was removed are dropped."""

@@ -3,6 +3,7 @@
 import re
 
 from memvault.index.analyzer import stem
+from memvault.patterns import lazy
 
 STOP_WORDS = frozenset(
     re.findall(
@@ -39,22 +40,22 @@ TIME_TERMS = tuple(
     )
 )
 
-ASKS_WHEN = re.compile(r"(?i)^\W*when\b|\bhow long\b|\b(?:what|which) (?:year|month|day|date)\b")
+ASKS_WHEN = lazy(r"(?i)^\W*when\b|\bhow long\b|\b(?:what|which) (?:year|month|day|date)\b")
 # "What did I say" is about the user; "how do I" is not.
-ABOUT_THE_USER = re.compile(r"(?i)\bmy\b|(?<!\bdo )(?<!\bcan )(?<!\bshould )(?<!\bcould )(?<!\bwould )\bi(?![\w/.-])")
+ABOUT_THE_USER = lazy(r"(?i)\bmy\b|(?<!\bdo )(?<!\bcan )(?<!\bshould )(?<!\bcould )(?<!\bwould )\bi(?![\w/.-])")
 _DECIDE = r"decid(?:e|ed)|decisions?|settled? on|agreed? (?:on|about)|cho(?:o?se)|pick(?:ed)?|(?:go|went) with|end up"
-DECISION_WORDS = re.compile(rf"(?i)\b(?:(?:final|latest|last|current) )?(?:{_DECIDE})\b")
-ASKS_FOR_A_DECISION = re.compile(
+DECISION_WORDS = lazy(rf"(?i)\b(?:(?:final|latest|last|current) )?(?:{_DECIDE})\b")
+ASKS_FOR_A_DECISION = lazy(
     rf"(?i)^(?!\W*(?:why|when|who)\b).*?(?:\bwe (?:\w+ )?(?:{_DECIDE})\b|\bwhat\b.*\bdecid(?:e|ed)\b"
     r"|\bdecisions? (?:on|about|for|regarding)\b|\bdecision\W*$)"
 )
-_STATES_A_DECISION = re.compile(
+_STATES_A_DECISION = lazy(
     r"(?i)\b(?:decided|decision|chose|chosen|agreed|settled|picked|(?:go|going|went|stick|sticking|stay) with|instead"
     r"|no longer|from now on|switch(?:ed|ing)?|revert(?:ed|ing)?|revers(?:ed|ing)|replac(?:e|ed|ing)|drop(?:ped|ping)?"
     r"|(?:mov|migrat)(?:e|ed|ing)\b[^.]{0,40}\bto|changed? (?:of plans?|(?:my|our) minds?)"
     r"|(?:let['’]?s|we['’]ll|we will|we should|we now|now we) (?:use|keep|do))\b"
 )
-_SENTENCE = re.compile(r"(?:[^.!?\n]|[.!?](?=\w))+[.!?]?")
+_SENTENCE = lazy(r"(?:[^.!?\n]|[.!?](?=\w))+[.!?]?")
 
 
 def decisions_in(text: str) -> list[str]:

@@ -3,19 +3,23 @@
 import math
 import time
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from memvault.config import Config
-from memvault.index import fulltext, meaning
+from memvault.index import fulltext
 from memvault.index.catalog import Catalog
 from memvault.index.corpus import Corpus, Ints
 from memvault.index.fulltext import FullText
-from memvault.index.meaning import Meaning
-from memvault.index.reranker import CrossEncoderReranker, Reranker
 from memvault.index.taking_turns import turn_at
-from memvault.index.vectors import Vectors
+
+if TYPE_CHECKING:  # a keyword search needs none of them
+    from memvault.index.meaning import Meaning
+    from memvault.index.reranker import Reranker
+    from memvault.index.vectors import Vectors
 
 _EMBEDDING_BATCH = 32
 _SMALL_BATCH = 8  # for a search, which has little time
@@ -42,8 +46,14 @@ class Indexes:
         self._copied = "", 0  # the catalog that the file is a copy of, and how far
         self._meaning: Meaning | None = None
         self.loaded_reranker: Reranker | None = None
+
+    @cached_property
+    def vectors(self) -> "Vectors":
+        from memvault.index.meaning import identity
+        from memvault.index.vectors import Vectors
+
         # Outside `index`, which a rebuild deletes: the same text is never embedded twice.
-        self.vectors = Vectors(state / "vectors", meaning.identity(config))
+        return Vectors(self._state / "vectors", identity(self._config))
 
     def close(self) -> None:
         if self._fulltext:
@@ -56,14 +66,18 @@ class Indexes:
         self._fulltext.open()
         return self._fulltext
 
-    def meaning(self, download: bool) -> Meaning:
+    def meaning(self, download: bool) -> "Meaning":
         """Whoever may download is about to embed in bulk."""
         if self._meaning is None:
+            from memvault.index.meaning import Meaning
+
             self._meaning = Meaning(self._config, download, bulk=download)
         return self._meaning
 
-    def reranker(self, download: bool) -> Reranker:
+    def reranker(self, download: bool) -> "Reranker":
         if self.loaded_reranker is None:
+            from memvault.index.reranker import CrossEncoderReranker
+
             self.loaded_reranker = CrossEncoderReranker(self._config.reranker, download)
         return self.loaded_reranker
 
@@ -116,7 +130,7 @@ class Indexes:
         with turn_at(self._state / "vectors.lock", math.inf):
             self.vectors.keep_only(self.fulltext().corpus.hash, thorough)
 
-    def _embed(self, model: Meaning, corpus: Corpus, rows: Ints) -> None:
+    def _embed(self, model: "Meaning", corpus: Corpus, rows: Ints) -> None:
         if texts := self._catalog.texts(corpus.ids[rows]):
             vectors = model.of_passages(list(texts.values()))
             with turn_at(self._state / "vectors.lock", math.inf):

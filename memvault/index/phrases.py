@@ -11,10 +11,11 @@ from memvault.index.catalog import Catalog
 from memvault.index.corpus import Ints, Mask
 from memvault.index.fulltext import FullText
 from memvault.index.query import telling_words
+from memvault.patterns import lazy
 
 _BATCH = 200
 _AS_WORDS = bytes(byte if byte < 128 and chr(byte).isalnum() else ord(" ") for byte in range(256))
-_NOT_ASCII = re.compile(r"[^\0-\x7f]")
+_NOT_ASCII = lazy(r"[^\0-\x7f]")
 
 
 def holding(phrase: str, index: FullText, catalog: Catalog, admitted: Mask, enough: int, most_read: int) -> Mask:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from memvault import dates
 from memvault.index import analyzer, english, spelling
@@ -16,8 +16,7 @@ _CODE = re.compile(r".[A-Z_.+#]|\d")
 _GUESS_WEIGHT = 0.7
 
 
-@dataclass(frozen=True)
-class Concept:
+class Concept(NamedTuple):
     """One thing that the query asks for. A passage may hold any of its spellings."""
 
     spellings: tuple[str, ...]
@@ -25,8 +24,7 @@ class Concept:
     is_optional: bool = False  # a bonus, and no reason to count a passage as a match
 
 
-@dataclass(frozen=True)
-class Query:
+class Query(NamedTuple):
     text: str
     concepts: list[Concept]
     phrases: list[str]

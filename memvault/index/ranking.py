@@ -6,6 +6,7 @@ The weights are in units of the best passage's BM25 score, so they mean the same
 import math
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -51,8 +52,7 @@ class Scope:
     is_superseded: Mask  # the turns of notes that another has replaced
 
 
-@dataclass(frozen=True)
-class Match:
+class Match(NamedTuple):
     """What one kind of evidence says."""
 
     turns: Floats

@@ -1,7 +1,7 @@
 """From a query to turns in their final order."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -11,8 +11,10 @@ from memvault.index.corpus import Floats, Ints, Mask
 from memvault.index.fulltext import FullText
 from memvault.index.query import Query
 from memvault.index.ranking import Scope
-from memvault.index.reranker import Reranker
 from memvault.model import KINDS
+
+if TYPE_CHECKING:
+    from memvault.index.reranker import Reranker
 
 _QUOTED = 1.5
 _VERBATIM = 1.3
@@ -36,8 +38,7 @@ _BRIEF = 400
 Measure = Callable[[Mask, Callable[[], Ints]], Floats]
 
 
-@dataclass(frozen=True)
-class Found:
+class Found(NamedTuple):
     turn: int  # a row of the timeline
     passage: int  # the row of the corpus that shows it best
     score: float
@@ -53,7 +54,7 @@ class Retrieval:
         self._scope = scope
         self._corpus, self._timeline = index.corpus, index.timeline
 
-    def run(self, use_words: bool, measure: Measure | None, reranker: Reranker | None, limit: int) -> list[Found]:
+    def run(self, use_words: bool, measure: Measure | None, reranker: "Reranker | None", limit: int) -> list[Found]:
         match = self._match(use_words, measure, limit)
         priors = ranking.priors(self._query, self._index, self._scope)
         scores = match.turns * priors
@@ -150,13 +151,13 @@ class Retrieval:
                 break
         return hits
 
-    def _reranked(self, hits: list[Found], reranker: Reranker, priors: Floats) -> list[Found]:
+    def _reranked(self, hits: list[Found], reranker: "Reranker", priors: Floats) -> list[Found]:
         """The reranker's opinion is added to the match, so dates, projects and sessions still count."""
         head = hits[:_RERANKED]
         logits = reranker.score(self._query.text, [self._with_context(hit) for hit in head])
         gains = (logits - logits.min()) * _RERANKER_WEIGHT * head[0].score
         gains *= priors[[hit.turn for hit in head]] / priors[head[0].turn]
-        head = [replace(hit, score=hit.score + float(gain)) for hit, gain in zip(head, gains, strict=True)]
+        head = [hit._replace(score=hit.score + float(gain)) for hit, gain in zip(head, gains, strict=True)]
         return sorted(head, key=lambda hit: -round(hit.score, 4)) + hits[_RERANKED:]
 
     def _with_context(self, hit: Found) -> str:
@@ -174,7 +175,7 @@ class Retrieval:
         decisions = [hit for hit in hits[:_DECISIONS] if match.turns[hit.turn] >= least and self._is_decision(hit)]
         decisions.sort(key=lambda hit: (not self._scope.is_current[hit.turn], -timeline.at[hit.turn]))
         ordered = decisions + [hit for hit in hits if hit not in decisions]
-        return [replace(hit, score=place.score) for hit, place in zip(ordered, hits, strict=True)]
+        return [hit._replace(score=place.score) for hit, place in zip(ordered, hits, strict=True)]
 
     def _is_decision(self, hit: Found) -> bool:
         if self._scope.is_superseded[hit.turn]:

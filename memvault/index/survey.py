@@ -5,7 +5,6 @@ import re
 import stat
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 
 TOP = b"."
 TIMELESS = "9999"  # the day of whatever isn't a session, which sorts as the newest
@@ -15,12 +14,12 @@ _DAY = re.compile(rb"sessions/[^/]+/(\d{4}-\d\d-\d\d)(?:/|$)")
 Stamps = Mapping[bytes, int]
 
 
-@dataclass
 class Changes:
     """Paths are relative to the top folder."""
 
-    files: dict[bytes, int] = field(default_factory=dict)  # new, changed or gone, each with its time of change
-    folders: dict[bytes, int | None] = field(default_factory=dict)  # the new stamp of each; None if it is gone
+    def __init__(self) -> None:
+        self.files: dict[bytes, int] = {}  # new, changed or gone, each with its time of change
+        self.folders: dict[bytes, int | None] = {}  # the new stamp of each; None if it is gone
 
 
 def stamp_of(found: os.stat_result) -> int:
@@ -45,7 +44,8 @@ def changes(
     try:
         descriptor = os.open(top, os.O_RDONLY | os.O_DIRECTORY)
     except OSError:
-        return Changes(dict.fromkeys(files, 0), dict.fromkeys(folders))
+        found.files, found.folders = dict.fromkeys(files, 0), dict.fromkeys(folders)
+        return found
     try:
         waiting = list(folders if list_all else _differing(descriptor, folders))
         waiting += [] if TOP in folders else [TOP]

@@ -6,7 +6,6 @@ from mcp.server.mcpserver import MCPServer
 
 from memvault import __version__
 from memvault.core import notes, status, usage
-from memvault.core import search as searching
 from memvault.core.filters import Filters
 from memvault.core.memory import states
 from memvault.core.memory.history import text_at, versions
@@ -53,6 +52,8 @@ def build(vault: ServedVault) -> MCPServer:
             if not query.strip():
                 listed = states.in_state(workspace, notes.list_notes(workspace, filters), state)
                 return _counted(workspace, "search", replies.listing(listed, limit), [])
+            from memvault.core import search as searching  # numpy, which the handshake does without
+
             results = searching.search(workspace, query, filters, mode, limit, current_project())
             return _counted(workspace, "search", replies.hits(results), [hit.note for hit in results.hits])
 

@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from types import ModuleType
 
+from memvault.patterns import lazy
 from memvault.redact.values import Secret
 
-_MARKER = re.compile(r"\[REDACTED:[a-z-]+\]")
-_EMAIL = re.compile(r"(?<![\w.+-])(?!git@)[\w.+-]{1,64}+@(?:[A-Za-z0-9-]{1,63}+\.){1,8}[A-Za-z]{2,24}\b")
+_MARKER = lazy(r"\[REDACTED:[a-z-]+\]")
+_EMAIL = lazy(r"(?<![\w.+-])(?!git@)[\w.+-]{1,64}+@(?:[A-Za-z0-9-]{1,63}+\.){1,8}[A-Za-z]{2,24}\b")
 _MAX_PASSES = 4
 
 

@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from memvault.patterns import lazy
+
 
 class Secret(NamedTuple):
     start: int
@@ -10,7 +12,7 @@ class Secret(NamedTuple):
     kind: str
 
 
-_PLACEHOLDER = re.compile(
+_PLACEHOLDER = lazy(
     r"""
       \$[{(].* | \$[A-Z_][A-Z0-9_]* | \$[a-z_]+ | \$\d | \$env:.*       # shell and template variables
     | \{.*\} | \{\{.* | \#\{.* | %\(.* | %[sdvq] | %[A-Z_]+%

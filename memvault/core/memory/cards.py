@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import re
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -16,6 +15,7 @@ from memvault.core.superseding import successors
 from memvault.core.workspace import Workspace
 from memvault.files import decode, read_if_present, write_atomic
 from memvault.model import MEMORY_KINDS, Note, source_of
+from memvault.patterns import lazy
 from memvault.text import digest, printable
 from memvault.vault import frontmatter, layout
 
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 DEFAULT_IMPORTANCE = 3
 TOOL_TAG = "tool/"
 _KEPT = 20_000  # characters of each body
-_EVIDENCE = re.compile(r"\n+> \[!quote\]- Said in .*(?:\n>.*)*")
+_EVIDENCE = lazy(r"\n+> \[!quote\]- Said in .*(?:\n>.*)*")
 
 _decks: "dict[Catalog, tuple[object, datetime | None, Deck]]" = {}  # only the last
 
@@ -67,7 +67,7 @@ class Card:
     def tools(self) -> list[str]:
         return [tag.removeprefix(TOOL_TAG) for tag in self.note.tags if tag.startswith(TOOL_TAG)]
 
-    @property
+    @cached_property
     def age(self) -> tuple[datetime, int, str]:
         """Sorts older first. `order` settles notes that were saved within one second."""
         return self.note.created, int(order) if (order := self.value("order")).isdecimal() else 0, self.id
@@ -83,7 +83,7 @@ class Card:
         return flatyaml.as_list(self.meta.get(key))
 
     def time(self, key: str) -> datetime | None:
-        return dates.parse_time(self.value(key))
+        return dates.parse_time(stated) if (stated := self.value(key)) else None
 
 
 class Guess(NamedTuple):
