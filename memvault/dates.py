@@ -29,7 +29,12 @@ CALENDAR = re.compile(
     r"(?: (?P<after>\d\d?)(?:st|nd|rd|th)?\b)?(?:,? ?(?:of )?(?P<of>(?:19|20)\d\d)\b)?"
     r"|\b(?P<year>(?:19|20)\d\d)(?:[-/](?P<month>\d\d?)(?:[-/](?P<day>\d\d?))?)?\b"
 )
-_DAY_FORMS = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d %B %Y", "%d %b %Y", "%B %d %Y", "%b %d %Y")
+_WRITTEN = re.compile(
+    r"(?i)(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?P<day>.+?)"
+    r"(?:(?:,? (?:at )?|T)(?P<hour>\d\d?):(?P<rest>\d\d(?::\d\d)?) ?(?P<half>[ap]m)?"
+    r" ?(?P<zone>z|utc|gmt|[+-]\d\d:?\d\d)?)?"
+)
+_DAY_FORMS = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d %B %Y", "%d %b %Y", "%B %d %Y", "%b %d %Y")
 _MONTH_FORMS = ("%Y-%m", "%Y/%m", "%B %Y", "%b %Y")
 
 
@@ -48,7 +53,7 @@ def parse_time(value: object) -> datetime | None:
             try:
                 moment = datetime.fromisoformat(value.strip().upper().removesuffix(" UTC"))
             except ValueError:
-                return _by_form(value, _DAY_FORMS)
+                return _spelt_otherwise(value.strip()) if len(value) < 80 else None
             moment = moment.replace(tzinfo=UTC) if moment.tzinfo is None else moment.astimezone(UTC)
             return moment if moment.year >= 1970 else None
         if isinstance(value, int | float) and value > 1e8:
@@ -86,7 +91,7 @@ def parse_span(typed: str) -> tuple[datetime, datetime]:
         return year, _just_before(year.replace(year=year.year + 1))
     if month := _by_form(text, _MONTH_FORMS):
         return month, _just_before((month + timedelta(days=31)).replace(day=1))
-    if day := _by_form(text, _DAY_FORMS):
+    if ":" not in text and (day := _spelt_otherwise(text[:80])):
         return day, _just_before(day + timedelta(days=1))
     if exact := parse_time(text):
         return exact, exact
@@ -127,6 +132,23 @@ def _calendar_spans(match: re.Match[str], years: Sequence[int]) -> list[tuple[da
             continue
         spans.append((start, _just_before(end)))
     return spans
+
+
+def _spelt_otherwise(text: str) -> datetime | None:
+    """A day as people write it, perhaps with a time. `03/04/2026` is two days, and so none."""
+    match = _WRITTEN.fullmatch(text)
+    if not match:
+        return None
+    day = re.sub(r"(?i)(?<=\d)(?:st|nd|rd|th)\b", "", match["day"])
+    readings = {_by_form(day, forms) for forms in (_DAY_FORMS, ("%d/%m/%Y",), ("%m/%d/%Y",))} - {None}
+    if len(readings) != 1 or not (moment := readings.pop()):
+        return None
+    hour = int(match["hour"] or 0)
+    if match["half"]:
+        hour = hour % 12 + 12 * (match["half"].lower() == "pm")
+    zone = (match["zone"] or "").upper()
+    clock = f"{hour:02}:{match['rest'] or '00'}{zone if zone[:1] in ('+', '-') else 'Z'}"
+    return datetime.fromisoformat(f"{moment:%Y-%m-%d}T{clock}").astimezone(UTC)
 
 
 def _by_form(text: str, forms: tuple[str, ...]) -> datetime | None:
