@@ -6,34 +6,41 @@ from collections.abc import Callable
 from pathlib import Path
 
 from memvault import health
-from memvault.core.briefing import telling
+from memvault.core.briefing import opening
 from memvault.core.projects import current_project
-from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError, explain
 from memvault.locations import add_git_to_path
 
 _REFRESH_SECONDS = 0.5
-_ANSWER_SECONDS = 2.5
+_ANSWER_SECONDS = 3
 
 
 def answer(home: str, details: dict[str, str], prompt: str) -> str:
     add_git_to_path(home)
     answers = ["\n".join(health.failures(home)) if details["event"] == "session-start" else ""]
 
-    def refresh() -> None:
-        with Workspace.open(home=home) as workspace:
-            workspace.catalog.refresh_recent(_REFRESH_SECONDS)
+    session_id, source, transcript = (details.get(key, "") for key in ("session_id", "source", "transcript_path"))
 
     def tell() -> None:
+        project = current_project(details.get("cwd", ""))
+        if details["event"] != "prompt" and (text := opening.ready(home, project, session_id, source, transcript)):
+            answers.append(text)
+            return
+        from memvault.core.briefing import telling
+        from memvault.core.workspace import Workspace
+
+        def refresh() -> None:
+            with Workspace.open(home=home) as workspace:
+                workspace.catalog.refresh_recent(_REFRESH_SECONDS)
+
+        _within(_REFRESH_SECONDS, refresh)  # a long catch-up is left to the worker
         with Workspace.open(home=home) as workspace:
-            project, session_id = current_project(details.get("cwd", "")), details.get("session_id", "")
             if details["event"] == "prompt":
                 answers.append(telling.at_prompt(workspace, project, session_id, prompt))
             else:
-                transcript = Path(path) if os.path.isabs(path := details.get("transcript_path", "")) else None
-                answers.append(telling.at_start(workspace, project, session_id, details.get("source", ""), transcript))
+                beside = Path(transcript) if os.path.isabs(transcript) else None
+                answers.append(telling.at_start(workspace, project, session_id, source, beside))
 
-    _within(_REFRESH_SECONDS, refresh)  # a long catch-up is left to the worker
     if failure := _within(_ANSWER_SECONDS, tell):
         health.record(home, "", "context", failure)
     elif health.read(home, "context").get("error"):

@@ -49,7 +49,7 @@ def read_if_present(path: Path) -> bytes | None:
         return None
 
 
-def write_temporary(folder: Path, data: bytes, like: Path) -> Path:
+def write_temporary(folder: Path, data: bytes, like: Path, is_durable: bool = True) -> Path:
     """A flushed file in `folder`, with the permissions of `like` if that exists and private otherwise."""
     name = folder / f".memvault-{os.urandom(8).hex()}.tmp"
     descriptor = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
@@ -57,7 +57,8 @@ def write_temporary(folder: Path, data: bytes, like: Path) -> Path:
         with os.fdopen(descriptor, "wb") as file:
             file.write(data)
             file.flush()
-            os.fsync(file.fileno())
+            if is_durable:
+                os.fsync(file.fileno())
         if like.exists():
             os.chmod(name, stat.S_IMODE(like.stat().st_mode))
     except BaseException:
@@ -66,8 +67,8 @@ def write_temporary(folder: Path, data: bytes, like: Path) -> Path:
     return name
 
 
-def write_atomic(path: Path, data: bytes) -> None:
-    """Replace a file in one step. A symlink stays a symlink."""
+def write_atomic(path: Path, data: bytes, is_durable: bool = True) -> None:
+    """Replace a file in one step. A symlink stays a symlink. What a power cut may empty needn't wait for the disk."""
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    os.replace(write_temporary(path.parent, data, like=path), path)
+    os.replace(write_temporary(path.parent, data, path, is_durable), path)

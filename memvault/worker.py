@@ -3,13 +3,14 @@
 import logging
 import logging.handlers
 import os
+import time
 import traceback
 from collections.abc import Callable
 from pathlib import Path
 
 from memvault import background, health
 from memvault.core import capture, hints, indexing, upkeep
-from memvault.core.briefing import stopped
+from memvault.core.briefing import preparing
 from memvault.core.projects import Folders
 from memvault.core.sync import sync
 from memvault.core.workspace import Workspace
@@ -69,15 +70,21 @@ def _work(workspace: Workspace, requests: dict[str, dict[str, str]]) -> None:
         except Exception as error:
             _report(home, str(workspace.root), step, error, workspace.redactor)
 
-    folders = Folders(workspace)
+    folders, projects = Folders(workspace), set()
     for details in requests.values():
         hints.take_in(workspace, details)
-        folders.checkout(details.get("cwd", ""))  # remembered now, in case the folder is deleted later
+        checkout = folders.checkout(details.get("cwd", ""))  # remembered now, in case the folder is deleted later
+        if details.get("cwd") and not folders.is_excluded(details["cwd"]):
+            projects.add(details.get("project") or checkout.project)
     named = [Path(path) for details in requests.values() if os.path.isfile(path := details.get("transcript_path", ""))]
-    attempt(
-        "capture",
-        lambda: capture.scan(workspace, (capture.transcripts(named) if named else {}) | capture.transcripts()),
-    )
+    began, swept = time.time(), list[Path]()
+
+    def sweep() -> None:
+        files = (capture.transcripts(named) if named else {}) | capture.transcripts()
+        capture.scan(workspace, files)
+        swept.extend(files)
+
+    attempt("capture", sweep)
     for path in requests:
         Path(path).unlink(missing_ok=True)
     attempt("sync", lambda: sync(workspace))
@@ -86,7 +93,7 @@ def _work(workspace: Workspace, requests: dict[str, dict[str, str]]) -> None:
     attempt("summaries", lambda: changed.append(upkeep.run(workspace, ended, is_wanted_elsewhere)))
     if any(changed):
         attempt("sync", lambda: sync(workspace))
-    attempt("index", lambda: stopped.prepare(workspace))
+    attempt("index", lambda: preparing.prepare(workspace, projects, swept, began))
     # Long work gives way to a session that has just ended; the next round takes it up again.
     attempt("index", lambda: indexing.index_keywords(workspace, should_stop=is_wanted_elsewhere))
     if not is_wanted_elsewhere():

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from memvault import flatyaml
 from memvault.core import tidying, usage
-from memvault.core.briefing import stopped
+from memvault.core.briefing import preparing, stopped
 from memvault.core.filters import Filters
 from memvault.core.search import search
 from memvault.index import catalog, shard, survey, vectors, watching, whooshfiles
@@ -141,14 +141,14 @@ def test_a_hook_passes_over_old_sessions_only(machine, monkeypatch):
 def test_a_prepared_digest_goes_with_its_note(machine):
     machine.capture("Count the walruses", "There are nine narwhals.")
     with machine.workspace() as workspace:
-        stopped.prepare(workspace)
+        preparing.prepare(workspace, [], [], 0)
         (note,) = workspace.catalog.notes("kind = 'session'")
         assert "narwhals" in workspace.catalog.rows("SELECT text FROM digests")[0][0]
         file = machine.vault / note.path
         file.write_text(file.read_text().replace("narwhals", "belugas"))
         assert "belugas" in stopped.where_work_stopped(workspace, note.project).text
         assert not workspace.catalog.rows("SELECT * FROM digests")
-        stopped.prepare(workspace)
+        preparing.prepare(workspace, [], [], 0)
     machine.run("forget", note.id, "--yes")
     assert b"beluga" not in machine.state_bytes()
 

@@ -220,7 +220,7 @@ def test_the_real_scripts_answer_in_the_hosts_format(machine):
 
 def test_a_slow_vault_does_not_hold_up_the_agent(machine, monkeypatch):
     monkeypatch.setattr(briefing, "_ANSWER_SECONDS", 0.1)
-    monkeypatch.setattr(briefing.telling, "at_start", lambda *_: subprocess.run(["/bin/sleep", "1"]))
+    monkeypatch.setattr("memvault.core.briefing.telling.at_start", lambda *_: subprocess.run(["/bin/sleep", "1"]))
     assert told(machine) == "" and "no answer within" in machine.run("status").stdout
 
 

@@ -3,12 +3,15 @@
 import contextlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 from memvault import dates
-from memvault.core.workspace import Workspace
 from memvault.files import write_atomic
 from memvault.text import tokens
+
+if TYPE_CHECKING:
+    from memvault.core.workspace import Workspace
 
 _LONG_LOG = 100_000  # bytes
 
@@ -20,14 +23,19 @@ class Use(NamedTuple):
     sessions: list[str]  # the ids of the sessions that the reply drew on
 
 
-def record(workspace: Workspace, tool: str, reply: str, sessions: Iterable[str] = ()) -> None:
-    if workspace.config.track_usage and reply:
+def record(workspace: "Workspace", tool: str, reply: str, sessions: Iterable[str] = ()) -> None:
+    if workspace.config.track_usage:
+        append(workspace.state, tool, reply, sessions)
+
+
+def append(state: Path, tool: str, reply: str, sessions: Iterable[str] = ()) -> None:
+    if reply:
         ids = [name for name in dict.fromkeys(sessions) if name.isalnum()]
-        with contextlib.suppress(OSError), (workspace.state / "usage.log").open("a") as file:
+        with contextlib.suppress(OSError), (state / "usage.log").open("a") as file:
             file.write(" ".join([f"{dates.now():%Y-%m-%d}", tool, str(tokens(reply)), *ids]) + "\n")
 
 
-def tidy(workspace: Workspace) -> None:
+def tidy(workspace: "Workspace") -> None:
     """Joins each day's uses of a tool, once that would halve a long log. The totals stay the same."""
     file = workspace.state / "usage.log"
     if not file.exists() or file.stat().st_size < _LONG_LOG:
@@ -42,7 +50,7 @@ def tidy(workspace: Workspace) -> None:
         write_atomic(file, "".join(f"{line}\n" for line in joined).encode())
 
 
-def uses(workspace: Workspace) -> Iterator[Use]:
+def uses(workspace: "Workspace") -> Iterator[Use]:
     with contextlib.suppress(FileNotFoundError), (workspace.state / "usage.log").open(errors="replace") as file:
         for words in map(str.split, file):
             if len(words) >= 3 and words[2].isdecimal():

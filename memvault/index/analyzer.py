@@ -46,7 +46,7 @@ def terms(text: str) -> list[str]:
     return [term for word in words(text) for term in terms_of(word)]
 
 
-@lru_cache(maxsize=200_000)
+@lru_cache(maxsize=30_000)
 def terms_of(word: str) -> tuple[str, ...]:
     """The whole word first, then its parts: `refreshAccessToken` is also `refresh`, `access` and `token`."""
     if _is_plain(word):

@@ -66,6 +66,9 @@ _SCHEMA = (
     # Where a session stopped. It quotes the note, and so goes with it.
     "CREATE TABLE digests (id TEXT PRIMARY KEY, version TEXT, machine TEXT, text TEXT)",
     "CREATE TRIGGER drop_digest AFTER DELETE ON notes BEGIN DELETE FROM digests WHERE id = old.id; END",
+    # What a session of each project is told at its start. Any change empties it.
+    "CREATE TABLE openings (project TEXT PRIMARY KEY, opening TEXT)",
+    "CREATE TRIGGER drop_openings AFTER UPDATE ON about BEGIN DELETE FROM openings; END",
     *aliases.SCHEMA,
 )
 _NOTE_COLUMNS = (
@@ -142,6 +145,16 @@ class Catalog:
         self.rows("UPDATE files SET stamp = 0, content = '' WHERE substr(path, 1, ?) = ?", len(prefix), prefix)
         self.close()  # a watch would see no reason to look
 
+    def tops(self) -> list[tuple[str, str, str]]:
+        """The arguments of a `Tree` for the vault, and of one for each source."""
+        wanted = [(str(self._root), "", "")]
+        for source in self._sources.load().values():
+            folder = self._sources.notes_of(source)
+            # The vault may be a folder of the Obsidian vault that is a source.
+            inner = str(self._root.relative_to(folder)) if self._root.is_relative_to(folder) else ""
+            wanted.append((str(folder), f"{SOURCE_PREFIX}{source.name}/", inner))
+        return wanted
+
     def file_at(self, path: str) -> Path:
         """For reading a note, which may be from a source."""
         if source := self._sources.load().get(source_of(path)):
@@ -214,12 +227,7 @@ class Catalog:
         """The vault and each source. The notes of a source that was removed are dropped."""
         if self._connection and (not self._file.exists() or self._file.stat().st_ino != self._inode):
             self.close()
-        wanted = [(str(self._root), "", "")]
-        for source in self._sources.load().values():
-            folder = self._sources.notes_of(source)
-            # The vault may be a folder of the Obsidian vault that is a source.
-            inner = str(self._root.relative_to(folder)) if self._root.is_relative_to(folder) else ""
-            wanted.append((str(folder), f"{SOURCE_PREFIX}{source.name}/", inner))
+        wanted = self.tops()
         for key in self._trees.keys() - set(wanted):
             self._trees.pop(key).close()
         start, end = tree.span(SOURCE_PREFIX)

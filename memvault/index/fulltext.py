@@ -27,7 +27,6 @@ QUICK_SHARD = 1_000_000
 _LEAST_SIZE = 250  # what a passage counts for, so that a shard's are few enough to number in 16 bits
 _MERGE_AT = 6
 _DEAD_SHARE = 0.25
-_REMEMBERED_POSTINGS = 1_000_000
 
 Postings = tuple[Ints, Floats]
 
@@ -109,7 +108,7 @@ class FullText:
     def postings(self, term: str) -> Postings:
         """The corpus rows that hold a term, and its count in each."""
         if term not in self._postings:
-            if self._remembered > _REMEMBERED_POSTINGS:
+            if self._remembered > max(2 * len(self.corpus), 100_000):
                 self._postings, self._remembered = {}, 0
             self._postings[term] = self._read_postings(term)
             self._remembered += len(self._postings[term][0]) + 100

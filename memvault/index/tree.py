@@ -8,7 +8,6 @@ from typing import Any
 from memvault.index import survey
 from memvault.index.survey import Changes
 from memvault.index.watching import Watch, is_local
-from memvault.model import SOURCE_PREFIX
 
 SCHEMA = (
     "CREATE TABLE files (path BLOB PRIMARY KEY, stamp INTEGER, day TEXT, content TEXT, problem TEXT) WITHOUT ROWID",
@@ -91,5 +90,6 @@ class Tree:
             start, end = span(self._prefix)
             query = f"SELECT substr(path, ?), stamp FROM {table} WHERE path >= ? AND path < ? AND day >= ?"
             return dict(rows(query, len(start) + 1, start, end, since))
-        query = f"SELECT path, stamp FROM {table} WHERE day >= ? AND (path < ? OR path >= ?)"
-        return dict(rows(query, since, *span(SOURCE_PREFIX)))
+        # Only the sources' paths go on after a leading dot.
+        query = f"SELECT path, stamp FROM {table} WHERE day >= ? AND (path <= ? OR path >= ?)"
+        return dict(rows(query, since, *span(".")))

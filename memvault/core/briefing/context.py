@@ -5,7 +5,7 @@ from pathlib import Path
 
 from memvault import dates, health
 from memvault.core.briefing import stopped
-from memvault.core.memory.cards import Card, Deck, Guess
+from memvault.core.memory.cards import Card, Deck, Guess, deck_of
 from memvault.core.recovery import self_healing
 from memvault.core.workspace import Workspace
 from memvault.errors import UsageError
@@ -70,7 +70,7 @@ def build(
     most_tokens = workspace.config.context_tokens if most_tokens is None else most_tokens
     if most_tokens < LEAST_TOKENS:
         raise UsageError(f"a context needs at least {LEAST_TOKENS} tokens")
-    deck = Deck(workspace)
+    deck = deck_of(workspace)
     cards = deck.for_project(project)
     stop = stopped.latest(workspace, project, cards, session_id, transcript)
     pins = sorted((card for card in cards if card.is_pinned), key=_worth, reverse=True)

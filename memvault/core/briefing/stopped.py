@@ -96,14 +96,10 @@ def latest(
     return handoff if is_its_own and (handoff.session_id or began_before) else session
 
 
-@self_healing
-def prepare(workspace: Workspace) -> None:
-    """Works out ahead, for the projects in hand, what a session's start would have to wait for."""
-    added = "SELECT project FROM notes WHERE kind = 'session' ORDER BY file DESC LIMIT 50"
-    newest = "SELECT project FROM notes WHERE kind = 'session' ORDER BY created DESC LIMIT 200"
-    for (project,) in {*workspace.catalog.rows(added), *workspace.catalog.rows(newest)}:
-        _captured(workspace, project, "", digested=True, keep=True)
-    Deck(workspace).guesses  # noqa: B018
+def keep_digest(workspace: Workspace, project: str) -> list[str]:
+    """That of the project's latest session, whose files it returns."""
+    stop = _captured(workspace, present_name(workspace, project), "", digested=True, keep=True)
+    return list(workspace.catalog.parts(stop.note_id).values()) if stop else []
 
 
 def _captured(workspace: Workspace, project: str, but: str, digested: bool, keep: bool = False) -> Stop | None:

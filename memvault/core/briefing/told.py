@@ -1,0 +1,40 @@
+"""What each session has been told, so that nothing is said twice. `state` is the vault's local state."""
+
+import contextlib
+import json
+import time
+from pathlib import Path
+
+from memvault.files import read_if_present, write_atomic
+from memvault.text import digest
+
+_KEPT_SECONDS = 30 * 86_400
+
+
+def keys(state: Path, session_id: str) -> list[str] | None:
+    try:
+        return list(json.loads(read_if_present(_file(state, session_id)) or ""))
+    except (ValueError, TypeError):
+        return None
+
+
+def remember(state: Path, session_id: str, said: list[str]) -> None:
+    write_atomic(_file(state, session_id), json.dumps(list(dict.fromkeys(said))).encode(), is_durable=False)
+
+
+def begin(state: Path, session_id: str, source: str, said: list[str]) -> None:
+    """Compaction takes memories out of the model's sight, so they may be told again. Old news may not."""
+    if session_id:
+        earlier = [key for key in keys(state, session_id) or () if source == "resume" or key.startswith("stop ")]
+        remember(state, session_id, [*earlier, *said])
+
+
+def drop_old(state: Path) -> None:
+    for file in (state / "told").glob("*.json"):
+        with contextlib.suppress(FileNotFoundError):
+            if time.time() - file.stat().st_mtime > _KEPT_SECONDS:
+                file.unlink()
+
+
+def _file(state: Path, session_id: str) -> Path:
+    return state / "told" / f"{digest(session_id)}.json"
