@@ -1,8 +1,9 @@
 """Runs the rules and joins what they find."""
 
+import hashlib
 import re
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from types import ModuleType
 
 from memvault.patterns import lazy
@@ -11,6 +12,8 @@ from memvault.redact.values import Secret
 _MARKER = lazy(r"\[REDACTED:[a-z-]+\]")
 _EMAIL = lazy(r"(?<![\w.+-])(?!git@)[\w.+-]{1,64}+@(?:[A-Za-z0-9-]{1,63}+\.){1,8}[A-Za-z]{2,24}\b")
 _MAX_PASSES = 4
+_SHORT, _LONG = 200, 5000  # characters
+_MOST_CLEAN = 5000
 
 
 class Redactor:
@@ -22,6 +25,7 @@ class Redactor:
         rules: Sequence[Callable[[str], Iterator[Secret]]] = (),
     ) -> None:
         self._rules = rules
+        self._clean: set[bytes] = set()  # a note's body is checked as it is stored, and again as it is indexed
         self._own = [("custom", re.compile(pattern)) for pattern in patterns]
         if emails:
             self._own.append(("email", _EMAIL))
@@ -54,12 +58,15 @@ class Redactor:
         return text
 
     def _candidates(self, text: str, is_typed: bool) -> Iterator[Secret]:
-        assignments, blocks, tokens = _rules()
-        # Rules look for lower-case words; positions must stay the same, which `str.lower` doesn't promise.
-        lower = text.encode("ascii", "replace").lower().decode()
-        yield from blocks.find(text, lower, is_typed)
-        yield from tokens.find(text, lower)
-        yield from assignments.find(text, lower)
+        if len(text) < _SHORT:
+            yield from _in_short(text, is_typed)
+        elif len(text) < _LONG or (key := _key(text)) not in self._clean:
+            found = _built_in(text, is_typed)
+            if len(text) >= _LONG and is_typed and not found:
+                if len(self._clean) > _MOST_CLEAN:
+                    self._clean.clear()
+                self._clean.add(key)
+            yield from found
         for rule in self._rules:
             yield from rule(text)
         if self._own:
@@ -68,6 +75,20 @@ class Redactor:
                 for match in pattern.finditer(masked):
                     if match[0].strip():
                         yield Secret(*match.span(), kind)
+
+
+def _built_in(text: str, is_typed: bool) -> list[Secret]:
+    assignments, blocks, tokens = _rules()
+    # Rules look for lower-case words; positions must stay the same, which `str.lower` doesn't promise.
+    lower = text.lower() if text.isascii() else text.encode("ascii", "replace").lower().decode()
+    return [*blocks.find(text, lower, is_typed), *tokens.find(text, lower), *assignments.find(text, lower)]
+
+
+_in_short = lru_cache(maxsize=2000)(_built_in)  # names of tools, paths and the like come again and again
+
+
+def _key(text: str) -> bytes:
+    return hashlib.sha256(text.encode("utf-8", "surrogatepass")).digest()
 
 
 @cache

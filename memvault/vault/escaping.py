@@ -16,6 +16,9 @@ _ANYWHERE = re.compile(
     r"|^(?=# \d+ · |> \[!|<{7}|={7}|>{7})",  # our turn heading and callouts; git's conflict markers
     re.MULTILINE,
 )
+_TAG_SIGN = re.compile(r"<(?:%|(?i:private>))")
+_LINE_SIGN = re.compile(r"\n(?:# \d|> \[!|<{7}|={7}|>{7})")
+_INLINE_SIGN = re.compile(r"[<\[%$#`]")
 _BLOCK_IN_PROSE = re.compile(
     rf"^{_MARGIN}(?=```|~~~|#(?:[ \t]|$)|\$?=|\[!|\[[^\]]{{1,999}}\]:)"  # fence, heading, query, callout, link
     r"|^[ \t>]*+(?=-+[ \t]*$)"  # a rule, or an underline that makes a heading
@@ -27,6 +30,7 @@ _QUERY_IN_SPAN = re.compile(r"^`++\s*+(?=\$?=)")
 _QUERY_IN_FENCE = re.compile(r"^\s*+(?=\$?=)")
 _RUNNABLE = re.compile(r"(?i)dataview|datacore|query|base\b|tasks|button|meta-bind|js-engine|templater|run-|mermaid")
 _FENCE = re.compile(r"( *)(`{3,}+(?=[^`]*$)|~{3,}+)[ \t]*")
+_TICK_IN_LINK = re.compile(r"\]\([^)]{0,2000}`|://\S{0,2000}`\S")
 _TICKS = re.compile(r"(`+)")
 _MAX_UNCLOSED = 20
 
@@ -37,16 +41,18 @@ def unescape(text: str) -> str:
 
 def escape_code(text: str) -> str:
     """For text that goes inside a fence."""
-    return _break(_QUERY_IN_FENCE, _break(_ANYWHERE, text.replace(JOINER, JOINER * 2)))
+    text = _escape_anywhere(text)
+    query = _QUERY_IN_FENCE.match(text)
+    return query[0] + JOINER + text[query.end() :] if query else text
 
 
 def escape_inline(text: str) -> str:
     """For one line that follows other text."""
-    return _escape_line(_break(_ANYWHERE, text.replace(JOINER, JOINER * 2)), trust_spans=True)[0]
+    return _escape_line(_escape_anywhere(text), trust_spans=True)[0]
 
 
 def escape_prose(text: str) -> str:
-    lines = _break(_ANYWHERE, text.replace(JOINER, JOINER * 2)).split("\n")
+    lines = _escape_anywhere(text).split("\n")
     index, unclosed, trust_spans = 0, 0, True
     while index < len(lines):
         fence = _FENCE.match(lines[index])
@@ -63,6 +69,13 @@ def escape_prose(text: str) -> str:
         lines[index] = _break(_BLOCK_IN_PROSE, line)
         index += 1
     return "\n".join(lines)
+
+
+def _escape_anywhere(text: str) -> str:
+    """A pattern that starts with no literal is slow, so it runs only where the text has some sign of a match."""
+    text = text.replace(JOINER, JOINER * 2)
+    has_tag = "<" in text and _TAG_SIGN.search(text)
+    return _break(_ANYWHERE, text) if has_tag or _LINE_SIGN.search(f"\n{text}") else text
 
 
 def _fence_end(lines: list[str], start: int, fence: re.Match[str]) -> int | None:
@@ -92,11 +105,15 @@ def _continues_list(lines: list[str], start: int, indent: int) -> bool:
 
 def _escape_line(line: str, trust_spans: bool) -> tuple[str, bool]:
     """Leaves code spans alone while their backticks pair up beyond doubt. Says whether they still do."""
+    if not _INLINE_SIGN.search(line):
+        return line, trust_spans
     if "`" not in line:
         return _break(_INLINE_IN_PROSE, line), trust_spans
     pieces = _TICKS.split(line)
     escaped, index = [_break(_INLINE_IN_PROSE, pieces[0])], 1
-    trust_spans = trust_spans and "\\`" not in line and not re.search(r"\]\([^)]{0,2000}`|://\S{0,2000}`\S", line)
+    trust_spans = (
+        trust_spans and "\\`" not in line and not (("](" in line or "://" in line) and _TICK_IN_LINK.search(line))
+    )
     while trust_spans and index < len(pieces):
         end = next((later for later in range(index + 2, len(pieces), 2) if pieces[later] == pieces[index]), None)
         span = "".join(pieces[index : (end or index) + 1])
@@ -108,4 +125,8 @@ def _escape_line(line: str, trust_spans: bool) -> tuple[str, bool]:
 
 
 def _break(pattern: re.Pattern[str], text: str) -> str:
-    return pattern.sub(lambda match: match[0] + JOINER, text)
+    return pattern.sub(_with_joiner, text)
+
+
+def _with_joiner(match: re.Match[str]) -> str:
+    return match[0] + JOINER

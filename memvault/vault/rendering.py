@@ -64,12 +64,12 @@ class Renderer:
 
 
 def _callout(style: str, title: str, sections: list[str]) -> str:
-    lines = [f"[!{style}]- {escape_inline(title)}", *(line for section in sections for line in section.split("\n"))]
-    return "\n".join(f"> {line}" if line else ">" for line in lines)
+    lines = "\n".join([f"[!{style}]- {escape_inline(title)}", *sections]).split("\n")
+    return "\n".join([f"> {line}" if line else ">" for line in lines])
 
 
 def _fenced(text: str, language: str) -> str:
-    longest = max(map(len, re.findall(r"```+", text)), default=2)
+    longest = max(map(len, re.findall(r"```+", text))) if "```" in text else 2
     fence = "`" * (longest + 1)
     return f"{fence}{language}\n{escape_code(text)}\n{fence}"
 

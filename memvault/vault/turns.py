@@ -30,7 +30,7 @@ def split(body: str) -> list[Turn]:
 
 def sections(text: str) -> Iterator[tuple[bool, str]]:
     """A turn's plain text in order, each piece with whether it is prose or was folded."""
-    for index, piece in enumerate(_CALLOUT.split(text)):
+    for index, piece in enumerate(_CALLOUT.split(text) if "> [!" in text else [text]):
         is_prose = index % 2 == 0
         if plain := unescape(piece if is_prose else _QUOTING.sub("", piece)).strip():
             yield is_prose, plain
