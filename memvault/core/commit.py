@@ -48,10 +48,9 @@ def commit(workspace: Workspace, message: str = "", allow_deletions: bool = Fals
                 if document.text("kind") == "session" and not workspace.catalog.parts(document.text("id")):
                     mark_forgotten(workspace, document.text("id"))
                     result.forgotten += 1
-        welcome_back(workspace)
-        is_marked = bool(forgotten_paths(workspace))
-        result.held_back = enforce_markers(workspace)
-        if is_marked or status:
+        if result.forgotten or forgotten_paths(workspace):
+            welcome_back(workspace)
+            result.held_back = enforce_markers(workspace)
             status = {path: code for path, code in repository.status().items() if path not in result.held_back}
         if status:
             with drafting(repository) as draft:

@@ -17,6 +17,10 @@ def take_in(workspace: Workspace, incoming: str) -> list[str]:
     if base == incoming:
         return []
     blobs = Blobs(repository.read)
+    format_file = repository.tree(incoming, layout.FORMAT_FILE) if head and base == head else {}
+    if format_file and not any(map(layout.is_note, repository.status())):  # the usual case, which needs no whole tree
+        _require_vault(format_file, blobs)
+        return _write(workspace, (head, incoming), *repository.differences(head, incoming), blobs, set())
     ours, theirs = repository.tree(head), repository.tree(incoming)
     _require_vault(theirs, blobs)
     target, merged = incoming, theirs
@@ -40,9 +44,14 @@ def commit_tree(workspace: Workspace, old: Tree, new: Tree, blobs: Blobs, messag
 
 def check_out(workspace: Workspace, move: tuple[str, str], old: Tree, new: Tree, blobs: Blobs) -> list[str]:
     """A file with uncommitted changes gets the incoming change merged into it, and stays uncommitted."""
+    return _write(workspace, move, old, new, blobs, set(filter(layout.is_note, workspace.repository.status())))
+
+
+def _write(
+    workspace: Workspace, move: tuple[str, str], old: Tree, new: Tree, blobs: Blobs, uncommitted: set[str]
+) -> list[str]:
     store = workspace.store
     changed = {path for path in old.keys() | new.keys() if old.get(path) != new.get(path)}
-    uncommitted = {path for path in workspace.repository.status() if layout.is_note(path)}
     paths = {path for path in changed | uncommitted if _is_ours_to_write(workspace, path, old, new)}
     on_disk: Tree = {}
     for path in paths:

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 from memvault import health
 from memvault.core import adoption
 from memvault.core.commit import commit
-from memvault.core.markers import scrub_if_forgotten
+from memvault.core.markers import forgotten_paths, scrub_if_forgotten
 from memvault.core.pull import take_in
+from memvault.core.recovery import self_healing
 from memvault.core.workspace import Workspace
 from memvault.errors import GitError, MemvaultError, explain
 from memvault.locks import locked
@@ -128,6 +129,12 @@ def _commit(workspace: Workspace, synced: Synced, allow_deletions: bool = False)
         raise NotesVanished(len(committed.vanished))
 
 
+@self_healing
+def _holds_forgotten(workspace: Workspace) -> bool:
+    workspace.catalog.refresh()
+    return bool(forgotten_paths(workspace))
+
+
 def _catch_up(workspace: Workspace, tip: str, synced: Synced) -> None:
     with workspace.store.writing():
         purges = adoption.records_behind(workspace, tip)
@@ -139,7 +146,8 @@ def _catch_up(workspace: Workspace, tip: str, synced: Synced) -> None:
         synced.pulled += sum(map(layout.is_note, changed))
         copies = [path for path in changed if layout.original_of(path) != path]
         synced.conflicts += [path for path in copies if (workspace.root / path).exists()]
-        _commit(workspace, synced)  # what another machine forgot goes before anything is pushed
+        if purges or synced.held_back or _holds_forgotten(workspace):
+            _commit(workspace, synced)  # what another machine forgot goes before anything is pushed
         if scrubber:
             adoption.clean_up(workspace, scrubber)
             synced.adopted_purge = True

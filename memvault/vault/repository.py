@@ -132,6 +132,17 @@ class Repository:
         lines = (line.split("\t", 1) for line in listing.split("\0") if line)
         return {path: Entry(about[:6], about.rpartition(" ")[2]) for about, path in lines}
 
+    def differences(self, old: str, new: str) -> tuple[Tree, Tree]:
+        """Two commits' trees, less the entries that they share."""
+        words = self.run("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new).split("\0")
+        trees: tuple[Tree, Tree] = {}, {}
+        for about, path in zip(words[::2], words[1::2], strict=False):
+            fields = about[1:].split()
+            for tree, mode, blob in zip(trees, fields[:2], fields[2:4], strict=True):
+                if int(mode):
+                    tree[path] = Entry(mode, blob)
+        return trees
+
     def read(self, blob: str) -> bytes:
         return bytes(self._git.get_object_data(blob)[3])
 
