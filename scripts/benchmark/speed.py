@@ -12,7 +12,7 @@ from contextlib import nullcontext
 from pathlib import Path
 
 import click
-from timings import building, capture, history, hooks, queries, server
+from timings import aging, building, capture, history, hooks, queries, server
 from timings.figures import Figure, Setting
 from timings.machine import Machine
 
@@ -20,8 +20,7 @@ from memvault.core.capture import transcripts
 from memvault.errors import MemvaultError
 from memvault.index import embedder
 
-_PARTS = ("hooks", "queries", "server", "rebuild", "session", "capture", "embedding")
-_MOST_FOR_STOCK_WHOOSH = 20_000  # sessions; it takes a quarter of a minute for each thousand
+_PARTS = ("hooks", "queries", "server", "rebuild", "session", "capture", "embedding", "aging")
 
 
 @click.command(help=__doc__)
@@ -38,8 +37,7 @@ def main(text: tuple[Path], sizes: tuple[int], parts: tuple[str], repeats: int, 
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise click.ClickException(f"can't make vaults from that text: {error}") from error
     if {"queries", "server", "embedding"} & set(parts):
-        for backend in ("onnx", "sentence-transformers")[: 1 + ("embedding" in parts)]:
-            Machine.download(embedder.DEFAULT_MODEL, backend)
+        Machine.download(embedder.DEFAULT_MODEL, "onnx")
     click.echo(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
     click.echo("The vaults' vectors are synthetic. Each line: figure, ratio, target, peak memory, baseline.")
     with nullcontext(keep) if keep else tempfile.TemporaryDirectory(prefix="memvault-benchmark-") as name:
@@ -54,7 +52,7 @@ def main(text: tuple[Path], sizes: tuple[int], parts: tuple[str], repeats: int, 
                 "hooks": hooks.measure(setting, machine),
                 "queries": queries.measure(setting, machine),
                 "server": server.measure(setting, machine),
-                "rebuild": building.rebuild(setting, machine, sessions <= _MOST_FOR_STOCK_WHOOSH),
+                "rebuild": building.rebuild(setting, machine),
             }
             _print(at_one_size, parts)
         click.echo("\nOther figures")
@@ -62,6 +60,7 @@ def main(text: tuple[Path], sizes: tuple[int], parts: tuple[str], repeats: int, 
             "session": capture.of_one_session(setting),
             "capture": capture.in_bulk(setting),
             "embedding": building.embedding(setting),
+            "aging": aging.measure(setting),
         }
         _print(others, parts)
 

@@ -12,12 +12,13 @@ from memvault.config import DEFAULT_MODEL
 from timings.figures import Figure, Setting, in_turns
 from timings.machine import Machine, Run
 
-_EMBEDDED = 320
+_EMBEDDED = 128
+_STOCK_PASSAGES = 10_000  # more would take it many minutes, and only lower its rate
 # It is handed the passages, while memvault also reads, parses and redacts the notes.
 _STOCK_WHOOSH = """
 import sqlite3, sys, time
 from whoosh import analysis, fields, index
-rows = sqlite3.connect(sys.argv[1]).execute("SELECT id, text FROM texts").fetchall()
+rows = sqlite3.connect(sys.argv[1]).execute("SELECT id, text FROM texts LIMIT ?", sys.argv[3:]).fetchall()
 began = time.perf_counter()
 schema = fields.Schema(id=fields.STORED, text=fields.TEXT(analysis.StemmingAnalyzer()))
 writer = index.create_in(sys.argv[2], schema).writer()
@@ -43,20 +44,17 @@ embed = lambda texts: [model.embed(texts[start : start + 32]) for start in range
 _STOCK = f"import sentence_transformers; embed = sentence_transformers.SentenceTransformer({DEFAULT_MODEL!r}).encode"
 
 
-def rebuild(setting: Setting, machine: Machine, with_stock: bool = True) -> Iterator[Figure]:
+def rebuild(setting: Setting, machine: Machine) -> Iterator[Figure]:
     file, word = machine.new_transcript(setting.prose)
     machine.memvault("scan", file)
     ours = machine.memvault("index", "--rebuild", "--no-vectors")
     with machine.workspace() as workspace:
         indexes = workspace.state / "index"
         passages = len(workspace.indexes.fulltext().corpus)
-    if with_stock:
-        with tempfile.TemporaryDirectory(dir=setting.folder) as folder:
-            stock = float(machine.python(_STOCK_WHOOSH, indexes / "catalog.sqlite", folder).output)
-        yield Figure(
-            "rebuild", passages / ours.seconds, passages / stock, "stock Whoosh", "≥ 1.5", ours.megabytes, "/s"
-        )
-    yield Figure("rebuild, time", ours.seconds, passages / 1000, "at 1 ms a passage", "", ours.megabytes)
+    with tempfile.TemporaryDirectory(dir=setting.folder) as folder:
+        stock = float(machine.python(_STOCK_WHOOSH, indexes / "catalog.sqlite", folder, _STOCK_PASSAGES).output)
+    rates = passages / ours.seconds, min(passages, _STOCK_PASSAGES) / stock
+    yield Figure("rebuild", *rates, "stock Whoosh", "≥ 1.5", ours.megabytes, "/s")
 
     shutil.rmtree(indexes)
     began = time.perf_counter()
@@ -69,6 +67,7 @@ def rebuild(setting: Setting, machine: Machine, with_stock: bool = True) -> Iter
 
 
 def embedding(setting: Setting) -> Iterator[Figure]:
+    Machine.download(DEFAULT_MODEL, "sentence-transformers")
     machine, chance = Machine(setting.folder / "empty"), random.Random(0)
     texts = machine.home / "passages.json"
     texts.write_text(json.dumps([setting.prose.passage(chance) for _ in range(_EMBEDDED)]))
@@ -77,6 +76,6 @@ def embedding(setting: Setting) -> Iterator[Figure]:
         run = machine.python(_EMBED.format(load=load), texts)
         return Run(float(run.output), run.megabytes)
 
-    ours, stock = in_turns(1, lambda: embed(_OURS), lambda: embed(_STOCK))
+    ours, stock = embed(_OURS), embed(_STOCK)
     rates = _EMBEDDED / ours.seconds, _EMBEDDED / stock.seconds
     yield Figure("embedding", *rates, "stock sentence-transformers", "≥ 2", ours.megabytes, "/s")

@@ -4,7 +4,7 @@ import gzip
 import json
 import random
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -61,15 +61,19 @@ def write_vault(root: Path, prose: Prose, sessions: int) -> None:
         started = (_START + _SPAN * number / sessions).replace(microsecond=0)
         # Three projects are in hand at any time.
         project = PROJECTS[(number * 100 // sessions + chance.randrange(3)) % len(PROJECTS)]
-        files = dict(_session(f"session-{number}", project, started, [prose.passage(chance) for _ in range(TURNS)]))
+        files = dict(session(f"session-{number}", project, started, [prose.passage(chance) for _ in range(TURNS)]))
         if number % SESSIONS_PER_MEMORY == 0:
             files |= _memory(project, started, chance.choice(MEMORY_KINDS), chance.choice(prose.sentences))
-        for path, text in files.items():
-            (root / path).parent.mkdir(parents=True, exist_ok=True)
-            (root / path).write_text(text)
+        write(root, files.items())
 
 
-def _session(session_id: str, project: str, started: datetime, turns: list[str]) -> Iterator[tuple[str, str]]:
+def write(root: Path, files: Iterable[tuple[str, str]]) -> None:
+    for path, text in files:
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        (root / path).write_text(text)
+
+
+def session(session_id: str, project: str, started: datetime, turns: list[str]) -> Iterator[tuple[str, str]]:
     note_id = note_id_of("claude-code", session_id)
     part, title = writer_id(note_id, "another machine"), one_line(turns[0], 60)
     body, kept = "", f"title {digest(title)}\nfile\n"
@@ -101,10 +105,10 @@ def _texts(source: Path) -> Iterator[str]:
     for file in sorted(source.rglob("*")) if source.is_dir() else [source]:
         if file.name.endswith(".json.gz"):
             for conversation in json.loads(gzip.decompress(file.read_bytes())):
-                yield from (text for session in conversation["sessions"] for text in session["turns"])
+                yield from (text for each in conversation["sessions"] for text in each["turns"])
         elif file.suffix in (".txt", ".md") and file.is_file():
             yield file.read_text(errors="replace")
         elif file.suffix == ".jsonl":
             with suppress(Unparsable):  # not every such file is a transcript
-                for session in READERS["claude-code"].read(file, Reading()):
-                    yield from (event.text for event in session.events if isinstance(event, Speech))
+                for each in READERS["claude-code"].read(file, Reading()):
+                    yield from (event.text for event in each.events if isinstance(event, Speech))
