@@ -66,6 +66,8 @@ def test_blame_gives_the_prompt_the_commit_and_the_summary(machine, shop, monkey
     assert machine.json("blame", shop)["sessions"][0]["files"] == ["src/cart.py", "README.md"]
     assert len(machine.hits("totals", "--file", "../src/cart.py", "--kind", "session")) == 1
     monkeypatch.chdir(machine.home)
+    (machine.home / "link").symlink_to(shop)
+    assert machine.json("blame", "link/src/cart.py") == answer
     assert machine.json("blame", "src/cart.py")["total"] == 2
     assert machine.json("blame", "cart.py", "--project", "shop")["sessions"] == [found]
     assert "No session" in machine.run("blame", "art.py").stdout

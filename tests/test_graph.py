@@ -160,6 +160,14 @@ def test_forgetting_a_relation_or_an_entity_leaves_the_memory(machine):
     assert machine.json("show", note["id"])["text"] == "The stack"
 
 
+def test_forgetting_one_relation_of_a_typed_line_keeps_the_others(machine):
+    machine.write("design.md", "- [[api]] uses [[Redis]] and [[Kafka]]: for queues\n")
+    remember(machine, "Teams", "--relation", "the other team depends on Kafka")
+    machine.run("forget", "api uses Redis", "--yes")
+    assert set(relations(machine, "Kafka")) == {"api uses Kafka", "the other team depends_on Kafka"}
+    assert "api uses Redis" not in relations(machine, "api")
+
+
 def test_a_renamed_entity_keeps_its_relations(machine):
     remember(machine, "The stack", "--relation", "shop uses Redis")
     (machine.vault / "entities/redis.md").rename(machine.vault / "Cache server.md")

@@ -26,8 +26,10 @@ def test_merging_moves_no_note_and_reaches_other_machines(pair):
         assert "The rule of shop-old" in context and "rule of blog" not in context
     desktop.capture("More in the old folder", "Done", cwd="/srv/shop-old")
     assert projects(desktop)["shop"][0] == 3
+    desktop.run("remember", "Saved while merged", "--project", "shop-old")
     desktop.run("projects", "split", "shop-old")
     assert projects(desktop) == {"shop": (1, []), "shop-old": (2, []), "blog": (1, [])}
+    assert desktop.hits("merged")[0]["project"] == "shop-old"
 
 
 def test_a_project_can_be_renamed_again_and_back(machine):
@@ -50,6 +52,20 @@ def test_opposite_merges_on_two_machines_agree(pair):
     for machine in (laptop, desktop, laptop):
         machine.run("sync")
     assert projects(laptop) == projects(desktop) == {"shop": (2, ["shop-old"]), "blog": (1, [])}
+
+
+def test_what_is_typed_on_a_projects_page_stays_and_is_found(machine):
+    fill(machine)
+    machine.run("projects", "merge", "shop-old", "shop")
+    blog, shop = (min(machine.vault.glob(f"projects/{name}-??????.md")) for name in ("blog", "shop"))
+    machine.edit(shop, "title: shop", "title: The web shop")
+    machine.edit(blog, "type: project", "type: project\nowner: Quince Team")
+    machine.run(
+        "forget",
+        *(note["id"] for note in machine.notes("--project", "blog")[::-1] if note["kind"] != "entity"),
+        "--yes",
+    )
+    assert projects(machine)["shop"] == (2, ["shop-old"]) and machine.hits("quince")
 
 
 def test_a_wrong_name_changes_nothing(machine):

@@ -68,6 +68,13 @@ def test_a_copy_of_a_vault_note_is_not_that_note(machine, folder):
     assert "Use pnpm" in machine.run("context").stdout
 
 
+def test_a_project_named_in_a_folders_note_is_none_of_ours(machine, folder):
+    machine.run("remember", "Use tabs", "--project", "example.com/acme/shop")
+    (folder / "errands.md").write_text("---\nproject: Shop\n---\nMilk\n")
+    machine.run("sources", "add", folder)
+    assert machine.hits("tabs", "--project", "shop") and len(machine.json("projects")["projects"]) == 1
+
+
 def test_a_missing_folder_is_reported_and_search_goes_on(machine, folder):
     machine.run("sources", "add", folder)
     shutil.rmtree(folder)

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from support.agent import serving
 from support.machine import all_objects, git
 
 KEY = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
@@ -81,12 +82,50 @@ def test_it_says_what_it_shares_asks_first_and_shares_nothing_else(machine, team
     assert "walrus" not in everything.lower() and session.session_id not in everything
 
 
+def test_the_transcripts_words_and_what_is_marked_private_stay_here(ada, team):
+    sessions = [ada.capture(f"A walrus asks number {number}", "A walrus replies") for number in range(3)]
+    ada.run("edit", sessions[0].session_id, "--tag", "private")
+    remember(ada, "A private walrus", "--kind", "summary", "--session", sessions[0].session_id)
+    remember(ada, "Answered a question", "--kind", "summary", "--session", sessions[1].session_id)
+    digest = remember(ada, "Goal: a walrus", "--kind", "summary", "--session", sessions[2].session_id)
+    ada.edit(digest["path"], "kind: summary", "kind: summary\nby: digest")
+    head = "---\nkind: fact\nproject: shop\n---\n"
+    ada.write("walrus.md", f"{head}Shown %%a walrus%% and `a %% b` <!-- a\nwalrus --> too\n")
+    ada.write("inline.md", f"{head}A walrus #private\n")
+    sync(ada)
+    assert "Answered a question" in shared(team) and "too" in shared(team)
+    assert "walrus" not in all_objects(team).lower()
+
+
+def test_no_other_project_is_shared_by_its_name_an_alias_or_a_merge(machine, team, monkeypatch):
+    name = "example.com/acme/shop"
+    machine.run("remember", "The first rule", "--project", name)
+    diary = machine.capture("Dear diary", "Yes", cwd="/srv/diary")
+    join(machine, team, "Ada")
+    with serving(machine) as agent:
+        agent.call("save", text="Named", kind="fact", project=name, entities=[{"name": "shop", "aliases": ["store"]}])
+    assert machine.json("graph", "store")["entities"][0]["name"] == "shop"
+    machine.run("remember", "A walrus in another store", "--project", "store")
+    machine.run("projects", "merge", "diary", name)
+    secret = machine.json("remember", "A walrus in the diary", "--project", "diary")
+    machine.run("remember", "A walrus, in short", "--kind", "summary", "--session", diary.session_id)
+    machine.run("merge", secret["id"], machine.json("remember", "To be merged", "--project", name)["id"])
+    machine.run("projects", "merge", name, "store")
+    machine.run("remember", "Still shared", "--project", name)
+    (machine.home / "shop").mkdir()
+    monkeypatch.chdir(machine.home / "shop")
+    machine.run("remember", "A walrus in my own shop")
+    sync(machine)
+    assert "Still shared" in shared(team) and "walrus" not in all_objects(team).lower()
+
+
 def test_a_teammates_note_shows_its_author_and_is_told_only_if_trusted(ada, ben):
     remember(ada, "Deploy the checkout service with canary releases", "--pin")
     sync(ada, ben)
     (hit,) = ben.hits("canary")
     assert (hit["author"], hit["source"], hit["project"], hit["kind"]) == ("Ada", "team", "shop", "fact")
     assert "by Ada" in ben.run("search", "canary").stdout and "By Ada" in ben.run("show", hit["id"]).stdout
+    assert "by Ada" in ben.run("list").stdout
     assert len(ada.hits("canary")) == 1 and "canary" not in ben.text()
 
     def told(session):

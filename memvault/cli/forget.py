@@ -42,6 +42,8 @@ def command(refs: tuple[str, ...], yes: bool, as_json: bool) -> None:
         warn(history)
     else:
         click.echo(f"Forgot {what}; other machines follow when they sync.\n{history}")
+    for team in (source for source in workspace.sources.load().values() if source.is_team):
+        warn(f"What of this you shared with the team source {team.name} is withdrawn at the next sync.")
     for note in found.revived:
         warn(f"{note.id} is no longer superseded, and is in force again: {note.title}")
     for fork in found.forks:

@@ -37,7 +37,9 @@ def command(kind: str, project: str, state: str | None, limit: int | None, as_js
             f"{note.created:%Y-%m-%d}  {'subagent' if note.is_subagent else note.kind:8}  {note.project or '-'}",
             dim=True,
         )
-        click.echo(f"{click.style(note.id, fg='yellow')}  {about}  {note.title}")
+        click.echo(
+            f"{click.style(note.id, fg='yellow')}  {about}  {note.title}" + (note.origin and f"  ({note.origin})")
+        )
     if not notes:
         click.echo("No notes.")
     elif not limit and len(notes) > len(shown):

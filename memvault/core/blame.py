@@ -15,6 +15,7 @@ from memvault.core.projects import present_name
 from memvault.core.recovery import self_healing
 from memvault.core.workspace import Workspace
 from memvault.errors import UsageError
+from memvault.locations import absolute
 from memvault.model import Note, Turn
 from memvault.text import one_line
 from memvault.vault import commits, turns
@@ -66,7 +67,8 @@ def blame(workspace: Workspace, typed: str, project: str = "", limit: int = LIMI
     """A path in a checkout is that very file or folder, under earlier names too. Any other is matched by its end."""
     if not typed.strip() or "\0" in typed:
         raise UsageError("that is not a path", "Name a file or folder, such as src/cart.py.")
-    place = Path(os.path.abspath(os.path.expanduser(typed)))
+    place = Path(absolute(typed))
+    place = place.resolve() if place.is_dir() else place.parent.resolve() / place.name
     checkout = None if project else checkout_at(str(place))
     history = history_of(Path(checkout.top), place) if checkout else None
     if checkout and history and (history.commits or os.path.lexists(place)):

@@ -13,6 +13,7 @@ from memvault.core.markers import forgotten_paths, goes_with_its_parent, mark_fo
 from memvault.core.memory.cards import Deck
 from memvault.core.memory.writing import Meta
 from memvault.core.notes import resolve
+from memvault.core.projects import stated_by
 from memvault.core.recovery import self_healing
 from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError, NotFound, Unparsable
@@ -106,7 +107,7 @@ def forget(workspace: Workspace, notes: Sequence[Note], claims: Sequence[Entity 
             # No marker reaches a note that states no id, and none may reach others that a template gave the same.
             is_shared = note.kind != "session" and len(workspace.catalog.notes("id = ?", note.id)) > 1
             note_id = layout.id_by_path(note.path) if is_shared else note.id
-            if note.kind == "entity" and note.id == project_page.id_of(note.title):
+            if note.kind == "entity" and note.id == project_page.id_of(stated_by(workspace, note)):
                 store.delete(note.path)  # with no marker: the project's next note needs a page of that id
                 continue
             if note_id == layout.id_by_path(note.path):

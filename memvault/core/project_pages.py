@@ -3,13 +3,13 @@
 from memvault.core.workspace import Workspace
 from memvault.flatyaml import Value
 from memvault.model import Note
-from memvault.vault import layout, project_page
+from memvault.vault import frontmatter, layout, project_page
 
 
 def page(workspace: Workspace, project: str) -> Note:
     """Wherever its owner has moved it; made if there is none."""
     catalog, path = workspace.catalog, project_page.path_of(project)
-    for note in catalog.notes("(is_page AND stated_project = ?) OR id = ?", project, project_page.id_of(project)):
+    for note in catalog.notes("id = ?", project_page.id_of(project)):
         if (workspace.root / note.path).exists():
             return note
     if workspace.redactor.find(path):  # hyphens can join words into the shape of a key
@@ -33,6 +33,8 @@ def drop_unused(workspace: Workspace) -> None:
     """A project's name shouldn't outlast its last note, unless someone has written on its page or links to it."""
     unused = "is_page AND is_bare AND project NOT IN (SELECT project FROM notes WHERE NOT is_page AND source = '')"
     for note in workspace.catalog.notes(unused):
-        if not workspace.catalog.rows("SELECT 1 FROM notes WHERE instr(claims, ?) LIMIT 1", note.path[:-3]):
+        untouched = frontmatter.compose(project_page.meta_of(note.project), project_page.BODY).encode()
+        is_linked = workspace.catalog.rows("SELECT 1 FROM notes WHERE instr(claims, ?) LIMIT 1", note.path[:-3])
+        if not is_linked and workspace.store.read(note.path) == untouched:
             workspace.store.delete(note.path)
     workspace.store.apply()

@@ -9,6 +9,7 @@ from pathlib import Path
 from memvault.core.workspace import Workspace
 from memvault.files import read_if_present, write_atomic
 from memvault.locations import absolute
+from memvault.model import Note
 from memvault.vault.project import Checkout, checkout_at, folder_name, normalise_remote, worktrees_of
 
 _MAX_SIBLINGS = 500
@@ -42,13 +43,32 @@ def present_name(workspace: Workspace, typed: str) -> str:
 
 
 def known_projects(workspace: Workspace) -> set[str]:
-    return {name for (name,) in workspace.catalog.rows("SELECT DISTINCT project FROM notes WHERE project != ''")}
+    """The vault's own: a name in someone else's note must not draw ours to it."""
+    query = "SELECT DISTINCT project FROM notes WHERE project != '' AND source = ''"
+    return {name for (name,) in workspace.catalog.rows(query)}
 
 
 def full_project(workspace: Workspace, typed: str) -> str:
-    """The name to file a note under: that of the one project that the typed name fits, else the name as typed."""
-    fitting = matching_projects(present_name(workspace, typed), known_projects(workspace)) if typed else set()
-    return fitting.pop() if len(fitting) == 1 else typed
+    """The present name of the one project that the typed name fits, else the name as typed."""
+    name = name_to_state(workspace, typed)
+    return workspace.catalog.project_aliases().get(name, name)
+
+
+def name_to_state(workspace: Workspace, typed: str) -> str:
+    """The whole name for a new note, which may be an alias. Merging then neither shares it nor stops a split."""
+    aliases = workspace.catalog.project_aliases()
+    fitting = matching_projects(typed, known_projects(workspace) | set(aliases)) if typed else set()
+    fitting = {aliases.get(name, name) for name in fitting} if len(fitting) > 1 else fitting
+    name = fitting.pop() if len(fitting) == 1 else typed
+    is_shared = any(source.is_team and name in source.projects for source in workspace.sources.load().values())
+    # A folder that is only called like a shared project is a project of its own.
+    return typed if is_shared and name.casefold() != typed.casefold() and typed == current_project() else name
+
+
+def stated_by(workspace: Workspace, note: Note) -> str:
+    """The name that stands in the note's file."""
+    rows = workspace.catalog.rows("SELECT stated_project FROM notes WHERE path = ?", os.fsencode(note.path))
+    return str(rows[0][0]) if rows else note.project
 
 
 class Folders:

@@ -83,7 +83,7 @@ def parse(path: str, data: bytes, modified: float, redactor: Redactor, source: S
     if claimed:
         clean = frontmatter.Document(_redacted(document.meta, redactor), redactor.redact(document.body))
         claimed = claims.read(clean, note.kind).encode()
-    is_page = note.kind == "entity" and document.text("type").lower() == "project" and note.project == note.title
+    is_page = note.kind == "entity" and bool(note.project) and note.id == project_page.id_of(note.project)
     about = document.text("part"), document.problem
     commits = [redactor.redact(commit) for commit in document.items("commits")]
     return Parsed(note, *about, passages, supersedes, stated is not None, claimed, is_page, commits)
@@ -91,8 +91,8 @@ def parse(path: str, data: bytes, modified: float, redactor: Redactor, source: S
 
 def _as_outsider(document: frontmatter.Document, source: Source) -> frontmatter.Document:
     """A note from outside can't take the id of one of the vault's, replace one, or pass for a session."""
-    kept = ["title", "project", "created", "date", "updated", "tags", "aliases"]
-    kept += ["kind", "author"] if source.is_team else []
+    kept = ["title", "created", "date", "updated", "tags", "aliases"]
+    kept += ["kind", "author", "project"] if source.is_team else []
     meta = {key: value for key, value in document.meta.items() if key in kept}
     return replace(
         document, meta=meta | ({"project": source.projects[0]} if source.projects and not source.is_team else {})
@@ -103,7 +103,8 @@ def _is_bare(note: Note, document: frontmatter.Document) -> bool:
     is_of_the_graph = note.kind == "entity" or document.text("by") == "graph"
     if not is_of_the_graph or not document.text("id") or document.body.strip() not in ("", project_page.BODY.strip()):
         return False
-    return not (document.text("description") or note.tags or (document.items("aliases") and not note.project))
+    is_described = document.text("description") or note.tags or document.meta.keys() - claims.RESERVED_KEYS
+    return not (is_described or (document.items("aliases") and not note.project))
 
 
 def _redacted(value: Any, redactor: Redactor) -> Any:
@@ -114,7 +115,8 @@ def _redacted(value: Any, redactor: Redactor) -> Any:
 
 def _passages(note: Note, document: frontmatter.Document, redactor: Redactor) -> Iterator[Passage]:
     created = int(note.created.timestamp())
-    described = document.items("description") if note.kind == "entity" else []
+    keys = [key for key in document.meta if key == "description" or key not in claims.RESERVED_KEYS]
+    described = [f"{key}: {item}" for key in keys for item in document.items(key)] if note.kind == "entity" else []
     labels = " ".join([*note.tags, *map(redactor.redact, document.items("aliases") + described)])
     body = redactor.redact(document.body)
     numbered = turns.split(body) if note.kind == "session" else []

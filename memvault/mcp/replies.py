@@ -62,4 +62,5 @@ def _whole(content: Content, properties: list[str], turn: int | None) -> str:
 
 
 def _line(note: Note) -> str:
-    return f"{note.id} {note.kind} {note.created:%Y-%m-%d} {short_name(note.project)}: {one_line(note.title, 100)}"
+    kind = f"{note.kind} ({note.origin})" if note.source else note.kind
+    return f"{note.id} {kind} {note.created:%Y-%m-%d} {short_name(note.project)}: {one_line(note.title, 100)}"

@@ -12,9 +12,10 @@ from memvault.vault.links import LINK, Link, links_in, own_lines
 
 # These mean something to memvault or Obsidian, so they are no property of an entity.
 RESERVED_KEYS = frozenset(
-    """id kind type title project project_page created updated date ended order aliases tags cssclasses description
-    entities relations retracted pinned pending importance expires reviewed supersedes replaces distinct_from covers
-    session session_id parent parent_id part host files commits turns by machine conflict_of author""".split()  # noqa: SIM905
+    """id kind type title project project_page created updated date ended order aliases also_called tags cssclasses
+    description entities relations retracted pinned pending importance expires reviewed supersedes replaces
+    distinct_from covers session session_id parent parent_id part host files commits turns by machine conflict_of
+    author""".split()  # noqa: SIM905
 ) | frozenset(RELATION_TYPES)
 
 _TYPE = "|".join(name.replace("_", "[_ -]") for name in RELATION_TYPES)
@@ -42,6 +43,7 @@ class Claims:
     type: str = ""
     description: str = ""
     aliases: list[str] = field(default_factory=list)
+    also_called: list[str] = field(default_factory=list)  # aliases that merge no projects
     properties: dict[str, str] = field(default_factory=dict)
     entities: list[Link] = field(default_factory=list)
     linked: list[Link] = field(default_factory=list)  # in the body, so perhaps not to an entity
@@ -94,7 +96,7 @@ def read(document: Document, kind: str) -> Claims:
     claims.relations = [each for each in statements if each.source or kind == "entity"]
     if kind == "entity":
         claims.type, claims.description = document.text("type").lower(), document.text("description")
-        claims.aliases = document.items("aliases")
+        claims.aliases, claims.also_called = document.items("aliases"), document.items("also_called")
         claims.relations += [Statement(None, key, link) for key in RELATION_TYPES for link in links_of(document, key)]
         own_keys = (key for key in document.meta if key not in RESERVED_KEYS)
         claims.properties = {key: text for key in own_keys if (text := ", ".join(document.items(key)))}

@@ -47,7 +47,17 @@ def own_lines(body: str) -> Iterator[tuple[int, str]]:
     return ((index, line) for index, line in enumerate(visible.split("\n")) if line.strip())
 
 
-def prose_lines(body: str) -> Iterator[str]:
+def without_comments(body: str) -> str:
+    """What Obsidian hides when it shows a note is left out. In code, those signs are no comment."""
+    lines = body.split("\n")
+    shown = (_SPAN.sub(lambda span: "`" * len(span[0]), line) for line in prose_lines(body, keep_quotations=True))
+    masked = "\n".join(text or "`" * len(line) for text, line in zip(shown, lines, strict=True))
+    for comment in reversed(list(_HIDDEN.finditer(masked))):
+        body = body[: comment.start()] + body[comment.end() :]
+    return body
+
+
+def prose_lines(body: str, keep_quotations: bool = False) -> Iterator[str]:
     """Every line, with those of code blocks and quotations emptied."""
     fence, is_in_list = "", False
     for line in body.split("\n"):
@@ -61,4 +71,4 @@ def prose_lines(body: str) -> Iterator[str]:
             is_code = not (is_in_list and _ITEM.match(line))
         elif line.strip():
             is_in_list = bool(_ITEM.match(line))
-        yield "" if is_code or line.lstrip().startswith(">") else line
+        yield "" if is_code or (line.lstrip().startswith(">") and not keep_quotations) else line

@@ -143,9 +143,9 @@ class Writer:
         """Adds what is new. Only a property's value is ever replaced."""
         workspace, note = self._workspace, entity.own_notes[0]
         document = frontmatter.parse(decode(workspace.store.read(note.path) or b""))
-        # A name that leads elsewhere stays there: as an alias it could merge two projects.
         aliases = [name for name in (draft.name, *draft.aliases) if graph.named(name, entity.project) is None]
-        changes = writing.extended(workspace, note, "aliases", aliases)
+        # On a project's page an alias merges projects, which only a person may do.
+        changes = writing.extended(workspace, note, "also_called" if entity.project else "aliases", aliases)
         changes |= {key: value for key, value in self._properties(draft).items() if document.text(key) != value}
         if (kind := known_type(draft.type, ENTITY_TYPES)) not in ("", "other") and document.text("type") in (
             "",

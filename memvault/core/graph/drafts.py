@@ -10,8 +10,9 @@ from memvault.model import ENTITY_TYPES, RELATION_TYPES
 from memvault.text import one_line
 
 MOST = 200  # of either, in one save
-_TYPE = "|".join(name.replace("_", "[_ -]") for name in RELATION_TYPES)
-_RELATION = re.compile(rf"(?is)(.+?) ({_TYPE}) (.+?)(?:: (.*))?")
+_TYPE = "|".join(name.replace("_", "[_ -]") for name in RELATION_TYPES if name != "other")
+# "other" is an everyday word too, so it is the type only where no other is.
+_RELATION = re.compile(rf"(?is)(.+?) ({_TYPE}|other(?![^:]* (?:{_TYPE}) )) (.+?)(?:: (.*))?")
 
 
 def known_type(typed: str, types: Sequence[str]) -> str:

@@ -104,10 +104,11 @@ def _add_own_note(graph: Graph, note: Note, claims: Claims, is_page: bool, text:
         entity.type = claims.type
     described = (entity.description, claims.description, text.replace(project_page.BODY.strip(), "").strip())
     entity.description = "\n\n".join(dict.fromkeys(filter(None, described)))
-    entity.aliases = [alias for alias in dict.fromkeys(entity.aliases + claims.aliases) if alias != entity.name]
+    aliases = claims.aliases + claims.also_called
+    entity.aliases = [alias for alias in dict.fromkeys(entity.aliases + aliases) if alias != entity.name]
     entity.properties |= claims.properties
     stem = PurePosixPath(note.path).stem
-    for alias in [*claims.aliases, stem]:
+    for alias in [*aliases, stem]:
         graph.by_alias.setdefault(key_of(alias), entity)
     graph.by_file[key_of(note.path[:-3])] = entity
     graph.by_file.setdefault(key_of(stem), entity)

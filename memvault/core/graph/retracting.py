@@ -108,7 +108,8 @@ class _Editor:
         """A person wrote these links, so each becomes the words that it showed."""
         lines = body.split("\n")
         for index, visible in own_lines(body):
-            unwanted = [each for each in claiming.statements_in(visible) if self._is_unwanted(each)]
+            statements = claiming.statements_in(visible)
+            unwanted = [each for each in statements if self._is_unwanted(each)]
             self._unlinked += [
                 f"{each.source.shown} {each.type} {each.target.shown}" for each in unwanted if each.source
             ]
@@ -116,4 +117,6 @@ class _Editor:
                 link = Link.read(match[0])
                 if self._key(link) in self._gone or link in (each.target for each in unwanted):
                     lines[index] = lines[index][: match.start()] + link.shown + lines[index][match.end() :]
+            # With plain words in it the line is no statement any more, so the rest of it gets lines of its own.
+            lines[index] += "".join(f"\n- {each.written}" for each in statements if unwanted and each not in unwanted)
         return "\n".join(lines)

@@ -9,6 +9,7 @@ from memvault.core.memory.cards import Deck, own_words
 from memvault.core.memory.saving import expiry
 from memvault.core.memory.writing import Meta
 from memvault.core.notes import read, resolve
+from memvault.core.projects import stated_by
 from memvault.core.recovery import self_healing
 from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError, UsageError
@@ -94,6 +95,8 @@ def merge(workspace: Workspace, refs: Sequence[str], text: str = "") -> Note:
                 list(dict.fromkeys(item for file in files for item in frontmatter.parse(file).items(key))) or None
             )
         source = "\n".join(files)
-        note = writing.create(workspace, cards[-1].note.kind, cards[-1].note.project, joined, meta, source=source)
+        shared = {name for team in workspace.sources.load().values() if team.is_team for name in team.projects}
+        project = min((stated_by(workspace, card.note) for card in cards), key=shared.__contains__)
+        note = writing.create(workspace, cards[-1].note.kind, project, joined, meta, source=source)
         commit_if_possible(workspace, "Merge notes")
     return note

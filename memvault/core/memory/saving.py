@@ -15,7 +15,7 @@ from memvault.core.memory import relations, wording, writing
 from memvault.core.memory.cards import DEFAULT_IMPORTANCE, TOOL_TAG, Card, Deck
 from memvault.core.memory.writing import Meta
 from memvault.core.notes import resolve
-from memvault.core.projects import full_project
+from memvault.core.projects import full_project, name_to_state, stated_by
 from memvault.core.recovery import self_healing
 from memvault.core.workspace import Workspace
 from memvault.errors import NotFound, UsageError
@@ -81,7 +81,7 @@ def save(workspace: Workspace, draft: Draft) -> Saved:
 
 
 def _note(workspace: Workspace, draft: Draft, text: str, deck: Deck) -> Saved:
-    project = full_project(workspace, draft.project)
+    project, stated = full_project(workspace, draft.project), name_to_state(workspace, draft.project)
     olds = [_replaceable(workspace, ref).id for ref in draft.supersedes]
     tags = writing.clean_tags(workspace, [*draft.tags, *os.environ.get("MEMVAULT_TAGS", "").split()])
     peers = [card for card in deck.current if card.note.project == project and card.id not in olds]
@@ -99,13 +99,9 @@ def _note(workspace: Workspace, draft: Draft, text: str, deck: Deck) -> Saved:
             and (card.is_memory if draft.kind in MEMORY_KINDS else card.note.kind == draft.kind)
         ]
     same = next((card for card in peers if wording.is_identical(card.text, text)), None)
+    titled = (card for card in peers if card.note.title.casefold() == draft.title.strip().casefold())
     topic = next(
-        (
-            card
-            for card in peers
-            if draft.kind == "insight" and card.note.title.casefold() == draft.title.strip().casefold()
-        ),
-        None,
+        (card for card in titled if draft.kind == "insight" and stated_by(workspace, card.note) == stated), None
     )
     expires = expiry(draft.expires) if draft.expires else None
     asserted = asserting.Writer(workspace).write(draft.entities, draft.relations, project)
@@ -136,7 +132,7 @@ def _note(workspace: Workspace, draft: Draft, text: str, deck: Deck) -> Saved:
         **writing.from_session(workspace, _session_id(workspace, draft.session)),
         **asserted.meta,
     }
-    return Saved(writing.create(workspace, draft.kind, project, text, meta | draft.extra, draft.title))
+    return Saved(writing.create(workspace, draft.kind, stated, text, meta | draft.extra, draft.title))
 
 
 def _summary(workspace: Workspace, draft: Draft, text: str, deck: Deck) -> Saved:
@@ -172,9 +168,8 @@ def _summary(workspace: Workspace, draft: Draft, text: str, deck: Deck) -> Saved
                 "title": draft.title or card.note.title,
             }
             return Saved(writing.change(workspace, card.note, meta, text), "updated")
-    return Saved(
-        writing.create(workspace, "summary", session.project, text, meta | asserted.meta, draft.title or session.title)
-    )
+    project, title = stated_by(workspace, session), draft.title or session.title
+    return Saved(writing.create(workspace, "summary", project, text, meta | asserted.meta, title))
 
 
 def expiry(typed: str) -> datetime:

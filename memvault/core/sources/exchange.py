@@ -95,7 +95,9 @@ def exchange(workspace: Workspace, source: Source, withdraw: bool = False) -> Ex
     records = purge_records.in_commit(workspace.repository, workspace.repository.head())
     markers = sorted(file.stem for file in (workspace.root / layout.FORGOTTEN).glob("*.txt"))
     sent = {path: digest(data) for path, data in ours.files.items()}
-    now = Standing(standing.branch, standing.tip, sent, digest(markers, sorted(ours.withheld), sorted(records)))
+    now = Standing(
+        standing.branch, standing.tip, sent, digest(markers, sorted(ours.withheld), sorted(records), source.projects)
+    )
     folder = workspace.sources.home_of(source) / "clone"
     with team.opened(folder, source.location, workspace.config.sync_timeout) as remote:
         if now == standing and remote.remote.peek(standing.branch) == standing.tip:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from memvault.core.projects import matching_projects
 from memvault.core.sources.outgoing import SHARED_KINDS
 from memvault.core.workspace import Workspace
 from memvault.files import decode, read_if_present, write_atomic
@@ -18,7 +19,7 @@ def mirror(workspace: Workspace, source: Source, notes: Iterable[tuple[str, byte
     for path, data in notes:
         name = f"{digest(path)}.md"  # their names are not trusted on our disk
         left.discard(name)
-        if (clean := _cleaned(workspace, path, data)) != read_if_present(folder / name):
+        if (clean := _cleaned(workspace, source, path, data)) != read_if_present(folder / name):
             write_atomic(folder / name, clean)
             changed += 1
     for name in left:
@@ -26,7 +27,7 @@ def mirror(workspace: Workspace, source: Source, notes: Iterable[tuple[str, byte
     return changed + len(left)
 
 
-def _cleaned(workspace: Workspace, path: str, data: bytes) -> bytes:
+def _cleaned(workspace: Workspace, source: Source, path: str, data: bytes) -> bytes:
     def clean(text: str) -> str:
         return workspace.redactor.redact(printable(text))
 
@@ -36,7 +37,14 @@ def _cleaned(workspace: Workspace, path: str, data: bytes) -> bytes:
         "kind": kind if kind in SHARED_KINDS else "note",
         "title": one_line(clean(document.text("title") or path.rpartition("/")[2][:-3]), 200),
         "author": one_line(clean(document.text("author") or path.partition("/")[0]), 60),
-        **{key: one_line(clean(document.text(key)), 200) or None for key in ("project", "created", "updated")},
+        **{key: one_line(clean(document.text(key)), 200) or None for key in ("created", "updated")},
+        "project": _project(source, one_line(clean(document.text("project")), 200)) or None,
         "tags": [clean(tag) for tag in document.items("tags")] or None,
     }
     return frontmatter.compose(meta, clean(document.body)).encode()
+
+
+def _project(source: Source, stated: str) -> str:
+    """Our name for a shared project. Any other stays the team's, and can't be taken for one of ours."""
+    ours = [name for name in source.projects if matching_projects(stated, {name}) or matching_projects(name, {stated})]
+    return stated and (ours[0] if ours else f"{source.name}:{stated.replace('/', ':')}")

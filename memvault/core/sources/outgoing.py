@@ -1,21 +1,24 @@
 """What a team may see of the vault. Each file is composed afresh, so only what is named here can leave."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from memvault.core.memory.cards import Card, Deck, own_words
 from memvault.core.workspace import Workspace
 from memvault.files import decode, read_if_present
-from memvault.model import MEMORY_KINDS
+from memvault.model import MEMORY_KINDS, Note
 from memvault.text import printable
-from memvault.vault import frontmatter, layout
-from memvault.vault.escaping import escape_prose
+from memvault.vault import frontmatter, layout, titles
+from memvault.vault.escaping import escape_prose, unescape
+from memvault.vault.links import without_comments
 from memvault.vault.sources import Source
 from memvault.vault.store import Meta
 
 SHARED_KINDS = (*MEMORY_KINDS, "insight", "summary")
 PRIVATE_TAG = "private"
+_INLINE_TAG = re.compile(rf"(?<!\S)#{PRIVATE_TAG}(?![\w-])", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -37,10 +40,12 @@ def outgoing(workspace: Workspace, source: Source) -> Outgoing:
     of_projects = {os.fsdecode(path) for path, name in stated if name.casefold() in agreed}
     current = {card.note.path for card in deck.current}
     aliases = workspace.catalog.project_aliases()
+    private = {note.session_id for note in workspace.catalog.notes("kind = 'session'") if _is_private(note)}
     cards, files, withheld = {}, {}, set()
     for card in (card for card in deck.cards if card.note.path in of_projects):
         path = f"{folder_of(source)}/{PurePosixPath(layout.marker_path(card.id)).stem}.md"
-        is_private = any(f"{tag}/".startswith(f"{PRIVATE_TAG}/") for tag in card.note.tags)
+        # A digest stands in for a summary, and is made of the transcript's own words.
+        is_private = _is_private(card.note) or card.note.session_id in private or card.value("by") == "digest"
         is_shared = card.note.kind in SHARED_KINDS and card.note.path in current and not is_private
         if is_shared and (data := _composed(workspace, source, card, aliases)):
             cards[path], files[path] = card, data
@@ -49,16 +54,22 @@ def outgoing(workspace: Workspace, source: Source) -> Outgoing:
     return Outgoing(cards, files, withheld - files.keys())
 
 
+def _is_private(note: Note) -> bool:
+    return any(f"{tag}/".startswith(f"{PRIVATE_TAG}/") for tag in note.tags)
+
+
 def _composed(workspace: Workspace, source: Source, card: Card, aliases: dict[str, str]) -> bytes | None:
     note, redact = card.note, workspace.redactor.redact
     document = frontmatter.parse(printable(decode(read_if_present(workspace.root / note.path) or b"")))
-    if document.problem or not (text := own_words(redact(document.body))):
+    text = own_words(redact(without_comments(document.body)))
+    if document.problem or not text or _INLINE_TAG.search(unescape(document.body)):
         return None  # broken frontmatter may hide the very tag that keeps it private
     # A teammate knows the project by its remote, whatever it has been renamed to here.
     names = [name for name in source.projects if aliases.get(name, name) == note.project]
     meta: Meta = {
         "kind": note.kind,
-        "title": note.title,
+        # A summary takes its session's title, which is often the first prompt.
+        "title": note.title if note.kind != "summary" and document.text("title") else titles.from_prompt(text),
         "project": next((name for name in names if "/" in name), names[0] if names else note.project),
         "author": source.author,
         "created": note.created if document.text("created") or document.text("date") else None,

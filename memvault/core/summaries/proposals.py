@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from memvault.core.memory import wording, writing
 from memvault.core.memory.cards import Deck
+from memvault.core.projects import stated_by
 from memvault.core.workspace import Workspace
 from memvault.model import MEMORY_KINDS, Note
 from memvault.text import digest, one_line
@@ -77,5 +78,6 @@ def file(workspace: Workspace, session: Note, proposals: Sequence[Proposal]) -> 
             meta |= writing.from_session(workspace, session.session_id) | {"parent_id": session.id}
             quote = escape_inline(one_line(writing.clean(workspace, proposal.quote), 2 * _LONGEST))
             evidence = f"\n> [!quote]- Said in turn {proposal.turn}\n> “{quote}”\n"
-            filed.append(writing.create(workspace, proposal.kind, session.project, text, meta, tail=evidence))
+            project = stated_by(workspace, session)
+            filed.append(writing.create(workspace, proposal.kind, project, text, meta, tail=evidence))
     return filed
