@@ -1,18 +1,28 @@
 import click
 
 from memvault.cli.options import open_workspace, project_option, vault_option
-from memvault.core.export import as_markdown
+from memvault.cli.output import warn
+from memvault.core import export
 
 
 @click.command("export")
-@click.option("--format", type=click.Choice(["markdown"]), required=True, expose_value=False, help="The form to print.")
+@click.option("--format", "form", type=click.Choice(["json", "markdown"]), default="json", help="json unless given.")
+@click.option("--json", is_flag=True, expose_value=False, hidden=True)
 @project_option
 @vault_option
-def command(project: str) -> None:
-    """Print every current memory and insight, to paste into a tool with no MCP.
+def command(form: str, project: str) -> None:
+    """Print the vault as JSON that `import` puts back, or its memories as markdown.
+
+    The markdown has every current memory and insight, to paste into a tool with no MCP.
 
     \b
     Example:
+      memvault export > vault.json
       memvault export --format markdown --project shop
     """
-    click.echo(as_markdown(open_workspace(), project))
+    workspace = open_workspace()
+    if form == "markdown":
+        click.echo(export.as_markdown(workspace, project))
+    else:
+        for piece in export.as_json(workspace, project, warn):
+            click.echo(piece, nl=False)

@@ -1,0 +1,1 @@
+"""Moving in: what other tools, and our own export, hold becomes notes."""

@@ -1,0 +1,116 @@
+"""The notes that Claude Code keeps for itself, in `projects/<folder's slug>/memory/`."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from memvault import flatyaml
+from memvault.core.importing.formats import markdown_list, reading
+from memvault.core.importing.records import Found, Home, Memo, Piece
+from memvault.dates import parse_time
+from memvault.errors import MemvaultError, Unparsable
+from memvault.model import Reading
+from memvault.transcripts import claude_code
+from memvault.vault import frontmatter
+from memvault.vault.project import folder_name
+
+INDEX = "MEMORY.md"
+_KINDS = {"user": "preference", "feedback": "correction", "project": "fact", "reference": "fact"}
+_USUAL_PARENTS = re.compile(
+    r"(?i)^(?:[a-z]-)?-(?:root|(?:home|users)-[^-]+)-(?:(?:code|src|projects?|repos|dev|work|git|github|documents)-)*"
+)
+
+
+def folders_in(path: Path) -> list[Path]:
+    """`path` is a memory folder, a project's folder, `projects`, or Claude Code's own folder."""
+    if (path / INDEX).is_file() or (path.name == "memory" and any(path.glob("*.md"))):
+        return [path]
+    found = (folder for pattern in ("memory", "*/memory", "projects/*/memory") for folder in sorted(path.glob(pattern)))
+    return [
+        folder
+        for folder in found
+        if (folder / INDEX).is_file() or (_is_slug(folder.parent) and any(folder.glob("*.md")))
+    ]
+
+
+def read(folders: list[Path]) -> Found:
+    found = Found("Claude Code auto-memory")
+    for folder in folders:
+        home = _home(folder.parent)
+        for file in sorted(folder.rglob("*.md")):
+            where = file.relative_to(folder.parent.parent).as_posix()
+            try:
+                if not file.resolve().is_relative_to(folder.resolve()):
+                    raise Unparsable("it is a link that leads out of the folder")
+                memos = list(_index(file, where)) if file.name == INDEX else [_topic(file, where, home)]
+            except (OSError, Unparsable) as error:
+                found.skip(where, reading.reason(error))
+                continue
+            for memo in memos:
+                memo.home = home
+            found.memos += memos
+    return found
+
+
+def _topic(file: Path, where: str, home: Home) -> Memo:
+    text = reading.text_of(file)
+    document = frontmatter.parse(text)
+    meta, body = document.meta, document.body
+    if document.problem and (head := frontmatter.head_length(text)):  # models leave colons unquoted
+        meta, body = dict(re.findall(r"(?m)^\s*(\w+): *(.*)", text[:head])), text[head:]
+    meta = reading.fields(meta)
+    meta = meta | reading.fields(nested) if isinstance(nested := meta.get("metadata"), dict) else meta
+    name, about, stated = (flatyaml.as_text(meta.get(key)) for key in ("name", "description", "type"))
+    if heading := re.match(r"\s*# +(.+)\n", body):
+        name, body = name or heading[1], body[heading.end() :]
+    body = body.strip() if about in body else f"{body.strip()}\n\n{about}"
+    written = parse_time(flatyaml.as_text(meta.get("modified"))) or reading.modified(file)
+    origin = ("auto-memory", home.name, where.partition("/memory/")[2]) if home.name else ()
+    kind = _KINDS.get(stated.lower(), "insight")
+    memo = Memo(where, kind, [Piece(body, written)], origin=origin, title=name or file.stem)
+    memo.tags = ["reference"] if stated.lower() == "reference" else []
+    memo.session_id = flatyaml.as_text(meta.get("originsessionid"))
+    return memo
+
+
+def _index(file: Path, where: str) -> Iterator[Memo]:
+    """Lines that point to a topic's file say nothing of their own."""
+    for block in markdown_list.blocks(reading.text_of(file, markdown_list.LARGEST)):
+        link = re.match(r"\[[^\]]*\]\(([^)]+\.md)\)[^\n]*$", block.text)
+        if not (link and os.path.isfile(file.parent / link[1])):
+            yield markdown_list.memo_of(block, f"{where}, line {block.line}", reading.modified(file))
+
+
+def _is_slug(folder: Path) -> bool:
+    return bool(re.match(r"-|[A-Za-z]--", folder.name))
+
+
+def _home(project: Path) -> Home:
+    """A slug can't be reversed, but a transcript beside it names the folder, and the folder may still exist."""
+    for transcript in sorted(project.glob("*.jsonl"))[:20]:
+        try:
+            session = next(claude_code.read(transcript, Reading()), None)
+        except (MemvaultError, OSError):
+            continue
+        if session and session.cwd:
+            return Home(folder_name(session.cwd), session.cwd)
+    if not _is_slug(project):
+        return Home()
+    if folder := _folder_with(project.name[1:], "/"):
+        return Home(folder_name(folder), folder)
+    return Home(_USUAL_PARENTS.sub("", project.name).strip("-"))
+
+
+def _folder_with(slug: str, parent: str) -> str:
+    try:
+        names = sorted(os.listdir(parent), key=len, reverse=True)
+    except OSError:
+        return ""
+    for name in names:
+        own, folder = re.sub(r"[^A-Za-z0-9]", "-", name), os.path.join(parent, name)
+        if own == slug and os.path.isdir(folder):
+            return folder
+        if slug.startswith(f"{own}-") and (found := _folder_with(slug[len(own) + 1 :], folder)):
+            return found
+    return ""

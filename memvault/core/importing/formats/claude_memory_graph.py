@@ -1,0 +1,93 @@
+"""claude-memory's `knowledge-graph.json`."""
+
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+from memvault.core.graph.asserting import LONGEST_NAME
+from memvault.core.graph.drafts import EntityDraft, RelationDraft
+from memvault.core.graph.network import key_of
+from memvault.core.importing.formats import reading
+from memvault.core.importing.records import Claim, Found, Home, Sighting
+from memvault.dates import parse_time
+from memvault.errors import Unparsable
+from memvault.text import one_line, printable
+from memvault.transcripts.jsonl import Record, mapping, string
+
+_UNSTATED = ("", "manual", "unknown")
+_LARGEST_RECORD = 200_000
+
+
+def is_graph(data: Any) -> bool:
+    lists = [value for key, value in reading.fields(data).items() if key in ("entities", "relations")]
+    return bool(lists) and all(isinstance(each, list) for each in lists)
+
+
+def read(versions: list[Record], name: str, modified: datetime, found: Found) -> None:
+    """Git may have left several versions. Their records are joined."""
+    claims: dict[tuple[str, ...], Claim] = {}
+    for graph in map(reading.fields, versions):
+        names: dict[str, set[str]] = {}
+        for kind, records in (("entity", graph.get("entities", [])), ("relation", graph.get("relations", []))):
+            for number, raw in enumerate(records, 1):
+                record = reading.fields(raw)
+                label = one_line(string(record, "name") or string(record, "id"), 60)
+                where = f"{name}, {kind} {number}" + (f" ({label})" if label else "")
+                try:
+                    reading.check_record(raw)
+                    if len(str(record | {"mentions": None})) > _LARGEST_RECORD:
+                        raise Unparsable(f"it has more than {_LARGEST_RECORD:,} characters")
+                    draft = _entity(record, names) if kind == "entity" else _relation(record, names)
+                except Unparsable as error:
+                    found.skip(where, error.cause)
+                    continue
+                claim = Claim(where, draft, parse_time(record.get("createdat")) or modified)
+                claim = claims.setdefault((*map(key_of, claim.names), draft.type * (kind == "relation")), claim)
+                if draft.description not in claim.draft.description:
+                    both = f"{claim.draft.description}\n\n{draft.description}".strip()
+                    claim.draft = replace(claim.draft, description=both)
+                claim.sightings = list(dict.fromkeys([*claim.sightings, *_sightings(record, claim.at)]))
+    found.claims += sorted(claims.values(), key=lambda claim: isinstance(claim.draft, RelationDraft))
+
+
+def _entity(record: Record, names: dict[str, set[str]]) -> EntityDraft:
+    name = _name(string(record, "name").strip() or string(record, "id"))
+    names.setdefault(string(record, "id").lower(), set()).add(name)
+    properties = mapping(record, "properties")
+    return EntityDraft(name, string(record, "type"), string(record, "description").strip(), properties=properties)
+
+
+def _relation(record: Record, names: dict[str, set[str]]) -> RelationDraft:
+    """An end that is no entity becomes one. A name with no ASCII letter or digit has the empty id."""
+    ends = []
+    for key in ("source", "target"):
+        if not isinstance(end := record.get(key), str):
+            raise Unparsable(f"it has no {key}")
+        fitting = names.get(end.lower(), {end} - {""})
+        if not end and (len(fitting) != 1 or record.get("source") == record.get("target")):
+            raise Unparsable(f"its {key} has an empty id, which tells no one entity")
+        ends.append(_name(min(fitting)))
+    properties = [f"{key}: {value}" for key, value in mapping(record, "properties").items()]
+    description = "; ".join(filter(None, [string(record, "description").strip(), *properties]))
+    return RelationDraft(ends[0], string(record, "type").strip().lower() or "related_to", ends[1], description)
+
+
+def _name(typed: str) -> str:
+    name = " ".join(printable(typed).split())
+    name = name[2:-2].strip() if name.startswith("[[") and name.endswith("]]") else name
+    if not name or len(name) > LONGEST_NAME:
+        raise Unparsable(f"a name needs 1 to {LONGEST_NAME} characters")
+    return name
+
+
+def _sightings(record: Record, at: datetime) -> list[Sighting]:
+    found, mentions = [], record.get("mentions")
+    for mention in map(reading.fields, mentions if isinstance(mentions, list) else []):
+        project, session_id = (
+            "" if (value := string(mention, key).strip()) in _UNSTATED else value for key in ("project", "sessionid")
+        )
+        if project or session_id:
+            found.append(
+                Sighting(Home(project, is_global=not project), session_id, parse_time(mention.get("date")) or at)
+            )
+    return found

@@ -1,0 +1,58 @@
+"""claude-memory often named a project after the folder that a session began in. This joins what that split."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+from memvault.core.importing.records import Found, Home, OldSession
+
+_HOME_FOLDER = re.compile(r"(?:[A-Za-z]:)?/(?:root|(?:home|Users)/[^/]+)")
+
+
+def folder_of(project: str, paths: Iterable[str]) -> str:
+    """The folder of that name in which a session opened the most files."""
+    marker = f"/{project}/"
+    folders = Counter(path.partition(marker)[0] + marker[:-1] for path in paths if project and marker in f"{path}/")
+    return next((folder for folder, _ in folders.most_common(1) if not folder.endswith(f"{marker[:-1] * 2}")), "")
+
+
+def join_split_projects(found: Found) -> None:
+    """A subfolder belongs to the repository around it; a folder named after a neighbour and a branch is a worktree."""
+    repositories = {
+        session.home.folder: session.home.name
+        for session in found.sessions
+        if session.branch not in ("", "HEAD")
+        and session.home.folder
+        and not _HOME_FOLDER.fullmatch(session.home.folder)
+    }
+    homes: dict[str, Counter[Home]] = {}
+    for session in found.sessions:
+        if session.home.folder:
+            home = replace(session.home, name=_owner(session, repositories))
+            homes.setdefault(session.home.name, Counter())[home] += 1
+            session.home = home
+    usual = {name: counted.most_common(1)[0][0] for name, counted in homes.items()}
+    for session in found.sessions:
+        if not session.home.folder:
+            session.home = usual.get(session.home.name, session.home)
+    for memo in found.memos:
+        memo.home = usual.get(memo.home.name, memo.home)
+    for claim in found.claims:
+        claim.sightings = [replace(seen, home=usual.get(seen.home.name, seen.home)) for seen in claim.sightings]
+    for name, counted in sorted(homes.items()):
+        for owner in sorted({home.name for home in counted} - {name}):
+            found.notices.append(f"{name} is a subfolder or a worktree of {owner}.")
+
+
+def _owner(session: OldSession, repositories: dict[str, str]) -> str:
+    folder = PurePosixPath(session.home.folder)
+    for parent in reversed(folder.parents) if session.branch else ():
+        if str(parent) in repositories:
+            return repositories[str(parent)]
+    for branch in (session.branch.replace("/", "-"), session.branch.rpartition("/")[2]):
+        neighbour = re.sub(rf"[-_.]{re.escape(branch)}$", "", str(folder))
+        if branch and neighbour != str(folder) and neighbour in repositories:
+            return repositories[neighbour]
+    return session.home.name

@@ -1,0 +1,106 @@
+"""Tells from a file's or a folder's content which tool wrote it."""
+
+import os
+from pathlib import Path
+
+from memvault.core.export import FORMAT
+from memvault.core.importing.formats import (
+    auto_memory,
+    claude_memory,
+    claude_memory_graph,
+    markdown_list,
+    memory_exports,
+    reading,
+)
+from memvault.core.importing.records import Found
+from memvault.errors import MemvaultError, Unparsable
+from memvault.transcripts.jsonl import Record
+from memvault.vault import layout
+
+_KNOWN = (
+    "It reads a claude-memory vault, an export of memvault, sessionmem or Membank, a markdown list, "
+    "and Claude Code's memory folders."
+)
+_SCAN = "For transcripts, run `memvault scan` on it."
+_MARKDOWN = (".md", ".markdown")
+_LARGEST_JSON = 200_000_000
+_LARGEST_EXPORT = 2_000_000_000
+
+
+def read(path: Path) -> Found | Record:
+    """A foreign source's records, or our own export as it is."""
+    if not path.exists():
+        raise MemvaultError(f"{path} doesn't exist", _KNOWN)
+    path = Path(os.path.abspath(path))
+    try:
+        found = _folder(path) if path.is_dir() else _file(path)
+    except Unparsable as error:
+        raise Unparsable(f"{path}: {error.cause}", error.remedy or "Correct it, or export it again.") from None
+    if found is None:
+        has_transcripts = path.suffix == ".jsonl" or any(path.glob("*.jsonl")) or any(path.glob("*/*.jsonl"))
+        raise Unparsable(f"{path} is in no format that `import` knows", _SCAN if has_transcripts else _KNOWN)
+    return found
+
+
+def _folder(path: Path) -> Found | None:
+    if (path / layout.FORMAT_FILE).is_file():
+        raise Unparsable("it is a memvault vault", "Import what `memvault export --vault FOLDER` prints.")
+    if claude_memory.is_vault(path):
+        return claude_memory.read(path)
+    if folders := auto_memory.folders_in(path):
+        return auto_memory.read(folders)
+    return _team_folder(path)
+
+
+def _file(file: Path) -> Found | Record | None:
+    if not file.is_file():
+        raise Unparsable("it is not a plain file", "Save it to a file first.")
+    with file.open("rb") as stream:
+        start = reading.decoded(stream.read(4096)).lstrip()
+    suffix = file.suffix.lower()
+    if suffix == ".jsonl" or "\0" in start:
+        return None
+    if suffix == ".json" or (suffix not in _MARKDOWN and start.startswith(("{", "["))):
+        return _json(file, reading.text_of(file, _LARGEST_EXPORT if f'"{FORMAT}"' in start else _LARGEST_JSON))
+    if start.startswith("# Session: "):
+        raise Unparsable("it is one session of a claude-memory vault", "Name the folder that holds `sessions`.")
+    if file.name == auto_memory.INDEX and file.parent.name == "memory":
+        return auto_memory.read([file.parent])
+    if suffix not in (*_MARKDOWN, "", ".txt"):
+        return None
+    return markdown_list.read(reading.text_of(file, markdown_list.LARGEST), file.name, reading.modified(file))
+
+
+def _json(file: Path, text: str) -> Found | Record | None:
+    if not text.strip():
+        raise Unparsable("it is empty")
+    name, modified = file.name, reading.modified(file)
+    data, *others = map(reading.parse_json, reading.sides(text) if name == claude_memory.GRAPH else [text])
+    if isinstance(data, dict) and data.get("format") == FORMAT:
+        return data
+    if memory_exports.is_sessionmem(data):
+        return memory_exports.read_sessionmem(data, name, modified)
+    if memory_exports.is_membank(data):
+        return memory_exports.read_membank(data, name, modified)
+    if not all(map(claude_memory_graph.is_graph, [data, *others])):
+        return None
+    claude_memory_graph.read([data, *others], name, modified, found := Found(claude_memory.NAME))
+    return found
+
+
+def _team_folder(folder: Path) -> Found | None:
+    """sessionmem shares memories as `<project>/<user>.json`."""
+    found = Found("sessionmem")
+    for file in sorted([*folder.glob("*.json"), *folder.glob("*/*.json")]):
+        name = file.relative_to(folder).as_posix()
+        try:
+            if not memory_exports.is_sessionmem(data := reading.parse_json(reading.text_of(file))):
+                raise Unparsable("it is not an export of sessionmem")
+        except (OSError, Unparsable) as error:
+            found.skip(name, reading.reason(error))
+            continue
+        one = memory_exports.read_sessionmem(data, name, reading.modified(file))
+        found.memos += one.memos
+        found.skipped += one.skipped
+        found.notices += one.notices
+    return found if found.memos else None

@@ -1,0 +1,98 @@
+"""A markdown file in which each item of a list is a memory."""
+
+import re
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+
+from memvault.core.export import PREAMBLE
+from memvault.core.importing.records import Found, Home, Memo, Piece
+from memvault.dates import parse_time
+from memvault.model import MEMORY_KINDS
+from memvault.text import one_line
+from memvault.vault import frontmatter
+
+LARGEST = 5_000_000
+_KIND = "|".join(MEMORY_KINDS)
+_BULLET = re.compile(r"\s*(?:[-*+]|\d{1,9}[.)])[ \t]*")
+_DAY = re.compile(r"[\[(*]*(\d{4}-\d\d-\d\d)(?:[\])]:?|\*\*:?|:\**| [-–—])\s+")
+_LABEL = re.compile(
+    rf"(?i)(?:\*\*(?P<bold>{_KIND}|insight: .*?)(?P<pin>, pinned)?(?::\*\*|\*\*:)"
+    rf"|\[(?P<tag>{_KIND})\]|(?P<plain>{_KIND}):)\s+"
+)
+_DEEP_INDENT = re.compile(r"^ {13,}")
+_DEEP_MARKERS = re.compile(r"^((?: *+(?:>|[-*+] |\d{1,9}[.)] )){6}).*")
+_BOX = re.compile(r"\[([ xX])\]\s+")
+
+
+@dataclass(frozen=True)
+class Block:
+    line: int
+    text: str
+    is_item: bool
+    headings: tuple[str, ...]  # those above it, but for the document's title
+
+
+def blocks(text: str) -> Iterator[Block]:
+    """Each outermost item with all that is nested in it, and each other paragraph, table or fence."""
+    from markdown_it import MarkdownIt
+
+    head = frontmatter.head_length(text) if frontmatter.parse(text).meta else 0
+    text = "\n" * text.count("\n", 0, head) + re.sub(r"(?m)^( *)[•◦▪–][ \t]", r"\1- ", text[head:])
+    lines = text.split("\n")
+    # Only the outline is wanted. Past its nesting limit the parser would take the rest of the file for one item.
+    outline = "\n".join(
+        _DEEP_MARKERS.sub(r"\1x", _DEEP_INDENT.sub(" " * 12, line.expandtabs(4))[:300]) for line in lines
+    )
+    tokens = MarkdownIt("commonmark", {"maxNesting": 100}).disable("inline").parse(outline)
+    headings: dict[str, str] = {}
+    for index, token in enumerate(tokens):
+        is_item = token.type == "list_item_open" and token.level == 1
+        if not token.map or (token.level and not is_item) or token.type.endswith(("_list_open", "hr")):
+            continue
+        own = lines[token.map[0] : token.map[1]]
+        if token.type == "heading_open":
+            headings = {tag: name for tag, name in headings.items() if tag < token.tag}
+            headings[token.tag] = tokens[index + 1].content if index or token.tag != "h1" else ""
+            continue
+        if is_item:
+            own = [_BULLET.sub("", own[0], count=1), textwrap.dedent("\n".join(own[1:]))]
+        yield Block(token.map[0] + 1, "\n".join(own).strip(), is_item, tuple(filter(None, headings.values())))
+
+
+def memo_of(block: Block, where: str, modified: datetime) -> Memo:
+    """A label or a heading may give the kind, and a leading date the day. Other headings become tags."""
+    text, memo = block.text, Memo(where, "fact", [])
+    for heading in block.headings:
+        if named := re.fullmatch(rf"(?i)(?:\w+ )?({_KIND})s?:?", heading):
+            memo.kind = named[1].lower()
+        elif day := parse_time(heading):
+            modified = day
+        else:
+            memo.tags.append(one_line(heading, 60))
+    if box := _BOX.match(text):
+        text, memo.kind = text[box.end() :], "task"
+        memo.tags += ["done"] if box[1] != " " else []
+    if (dated := _DAY.match(text)) and (day := parse_time(dated[1])):
+        text, modified = text[dated.end() :], day
+    if label := _LABEL.match(text):
+        kind, _, memo.title = (label["bold"] or label["tag"] or label["plain"]).partition(": ")
+        text, memo.kind, memo.pinned = text[label.end() :], kind.lower(), bool(label["pin"])
+    memo.pieces = [Piece(text, modified)]
+    return memo
+
+
+def read(text: str, name: str, modified: datetime) -> Found | None:
+    found, parsed = Found("markdown list"), list(blocks(text))
+    is_own_export = bool(parsed) and parsed[0].text == PREAMBLE
+    for block in parsed[is_own_export:]:
+        where = f"{name}, line {block.line}"
+        if not block.is_item:
+            found.skip(where, "it is not an item of a list")
+            continue
+        found.memos.append(memo := memo_of(block, where, modified))
+        if is_own_export and block.headings:
+            scope, memo.tags = block.headings[0], []
+            memo.home = Home(is_global=True) if scope == "Everywhere" else Home(scope)
+    return found if found.memos else None

@@ -1,0 +1,109 @@
+"""Reads foreign files as people save them, and refuses what is too large or too deep to be one."""
+
+import json
+import re
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from memvault.errors import Unparsable
+from memvault.files import decode
+
+LARGEST_FILE = 50_000_000
+_DEEPEST = 40
+_TOO_DEEP = object()
+_JSON_STRUCTURE = re.compile(r'"(?:[^"\\]++|\\.)*+"?|([\[{]++)|([\]}]++)', re.DOTALL)
+_FENCE = re.compile(r"(?m)^ {0,3}```")
+
+
+def text_of(file: Path, largest: int = LARGEST_FILE) -> str:
+    if file.exists() and not file.is_file():
+        raise Unparsable("it is not a plain file")
+    if file.stat().st_size > largest:
+        raise Unparsable(f"it is larger than {largest // 1_000_000:,} MB", "Split it into smaller files.")
+    return decoded(file.read_bytes())
+
+
+def decoded(data: bytes) -> str:
+    """Also UTF-16 with no byte order mark, which every second byte gives away."""
+    for encoding, zeros in (("utf-16-le", data[1:8:2]), ("utf-16-be", data[0:8:2])):
+        if zeros == bytes(4) and any(data[:8]):
+            return decode(data.decode(encoding, "replace").encode())
+    return decode(data)
+
+
+def modified(file: Path) -> datetime:
+    return datetime.fromtimestamp(max(int(file.stat().st_mtime), 0), UTC)
+
+
+def reason(error: OSError | Unparsable) -> str:
+    return error.cause if isinstance(error, Unparsable) else f"it can't be read: {error.strerror}"
+
+
+def parse_json(text: str) -> Any:
+    """What is nested too deeply is cut out, so that `check_record` can refuse that record alone."""
+    try:
+        return json.loads(
+            _shallow(text),
+            strict=False,
+            parse_constant=lambda name: _TOO_DEEP if name == "-Infinity" else None,
+            parse_int=lambda digits: int(digits) if len(digits) < 100 else digits,
+        )
+    except json.JSONDecodeError as error:
+        raise Unparsable(f"invalid JSON on line {error.lineno}: {error.msg}") from None
+
+
+def check_record(record: Any) -> None:
+    if not isinstance(record, dict):
+        raise Unparsable("it is not a JSON object")
+    values = [record]
+    while values:
+        if (value := values.pop()) is _TOO_DEEP:
+            raise Unparsable(f"it is nested more than {_DEEPEST} levels deep")
+        values += value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+
+
+def fields(record: Any) -> dict[str, Any]:
+    """An object's values by plain keys: `createdAt` and `created_at` are both `createdat`."""
+    items = record.items() if isinstance(record, dict) else ()
+    return {re.sub(r"[\s_-]", "", str(key)).lower(): value for key, value in items}
+
+
+def sides(text: str, only_with: re.Pattern[str] | None = None) -> list[str]:
+    """Both versions of a file that git left in conflict, else the file. Markers that are only quoted stay."""
+    first, *pieces = re.split(r"(?m)^(?=<{7} )", text)
+    ours, theirs, fences = [first], [first], len(_FENCE.findall(first))
+    for piece in pieces:
+        one = other = piece
+        middle = re.search(r"(?m)^={7}\n", piece)
+        end = re.compile(r"(?m)^>{7} .*\n?").search(piece, middle.end()) if middle else None
+        if middle and end and (only_with.search(piece, 0, end.end()) if only_with else fences % 2 == 0):
+            one = re.split(r"(?m)^\|{7}", piece[piece.index("\n") + 1 : middle.start()])[0] + piece[end.end() :]
+            other = piece[middle.end() : end.start()] + piece[end.end() :]
+        ours.append(one)
+        theirs.append(other)
+        fences += len(_FENCE.findall(one))
+    return list(dict.fromkeys(["".join(ours), "".join(theirs)]))
+
+
+def is_in_fence(before: str) -> bool:
+    return len(_FENCE.findall(before)) % 2 == 1
+
+
+def table(head: str) -> dict[str, str]:
+    """The rows `| **Name** | value |`, by name in lower case."""
+    rows = re.findall(r"(?m)^[ \t]*+\|[ \t]*+\*\*(\w+)\*\*[ \t]*+\|([^|\n]*+)\|", head)
+    return {name.lower(): value.strip() for name, value in reversed(rows) if value.strip().lower() != "unknown"}
+
+
+def _shallow(text: str) -> str:
+    pieces, depth, position = [], 0, 0
+    for match in _JSON_STRUCTURE.finditer(text):
+        before, depth = depth, depth + len(match[1] or "") - len(match[2] or "")
+        if before <= _DEEPEST < depth:
+            pieces.append(text[position : match.start() + _DEEPEST - before] + "-Infinity")
+        elif depth <= _DEEPEST < before:
+            position = match.start() + before - _DEEPEST
+    if depth > _DEEPEST:
+        raise Unparsable(f"its JSON is nested more than {_DEEPEST} levels deep, and never closed")
+    return "".join([*pieces, text[position:]])

@@ -1,0 +1,175 @@
+"""Files foreign memories, insights and summaries.
+
+A note's id comes from its source, so every machine makes the same one. Each text gets a receipt, so that what a person
+edits or deletes stays that way.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from memvault.core import project_pages
+from memvault.core.importing.homes import Homes
+from memvault.core.importing.receipts import Receipts
+from memvault.core.importing.records import FORGOTTEN, Imported, Memo, Piece
+from memvault.core.importing.takeover import SOURCE_KEY
+from memvault.core.memory import writing
+from memvault.core.memory.cards import DEFAULT_IMPORTANCE, Deck
+from memvault.core.memory.writing import Meta
+from memvault.core.workspace import Workspace
+from memvault.errors import Unparsable, UsageError
+from memvault.files import decode
+from memvault.model import MEMORY_KINDS
+from memvault.text import digest, one_line
+from memvault.transcripts.claude_code import HOST
+from memvault.vault import frontmatter, layout, titles
+from memvault.vault.escaping import escape_prose, unescape
+from memvault.vault.project import folder_name
+from memvault.vault.session_writer import note_id_of
+
+
+@dataclass
+class _Held:
+    """A note that is in the vault, or would be after a dry run."""
+
+    id: str
+    path: str
+    updated: datetime
+    hashes: set[str] = field(default_factory=set)
+
+
+class Filer:
+    """Make it from a fresh catalog."""
+
+    def __init__(self, workspace: Workspace, homes: Homes, receipts: Receipts, report: Imported) -> None:
+        self._receipts = receipts
+        self._workspace = workspace
+        self._homes = homes
+        self._report = report
+        self._deck = deck = Deck(workspace)
+        self._held = {card.id: _Held(card.id, card.note.path, card.note.updated) for card in deck.cards}
+        said = [card for card in deck.cards if not card.is_pending]
+        self._said = {_words(card.note.kind, card.note.project, card.note.session_id, card.text) for card in said}
+        self._topics = {
+            (card.note.project, card.note.title.casefold()): card.id
+            for card in deck.current
+            if card.note.kind == "insight"
+        }
+        self._seconds: Counter[datetime] = Counter()
+
+    def file(self, memos: Sequence[Memo]) -> None:
+        """Use under the write lock."""
+        for memo in memos:
+            try:
+                self._file(memo)
+            except (UsageError, Unparsable) as error:
+                self._report.skip(memo.where, error.cause)
+
+    def _file(self, memo: Memo) -> None:
+        workspace, report = self._workspace, self._report
+        raw = [piece for piece in memo.pieces if piece.text.strip()] or [Piece("", memo.pieces[0].at)]
+        cleaned = [Piece(writing.clean(workspace, piece.text), piece.at.replace(microsecond=0)) for piece in raw]
+        pieces = {digest(*piece.text.split()): piece for piece in cleaned}
+        project = self._homes.project_with(memo.session_id if memo.kind == "summary" else "", memo.home)
+        note_id = digest("imported", *(memo.origin or (folder_name(project).casefold(), *pieces)))
+        if objection := self._objection(memo, note_id):
+            return report.skip(memo.where, objection)
+        topic = self._topics.get((project, memo.title.strip().casefold())) if memo.kind == "insight" else None
+        held = self._held.get(note_id) or self._held.get(topic or "")
+        if held:
+            pieces = self._lacking(held, pieces)
+        news = {key: piece for key, piece in pieces.items() if digest(note_id, "piece", key) not in self._receipts}
+        pieces = news if held else pieces
+        text = "\n\n".join(piece.text for piece in pieces.values())
+        words, version = _words(memo.kind, project, memo.session_id, text), digest(note_id, *pieces)
+        receipts = [note_id, *(digest(note_id, "piece", key) for key in pieces)]
+        if not pieces or words in self._said or version in self._held:
+            self._receipts.add(*receipts)
+            return report.present.append(memo.where)
+        if not held and note_id in self._receipts:
+            return report.skip(memo.where, FORGOTTEN)
+        updated = max(memo.updated or cleaned[0].at, *(piece.at for piece in pieces.values())).replace(microsecond=0)
+        if held and memo.kind == "insight" and memo.origin[:1] != ("auto-memory",):
+            self._extend(held, pieces, text, updated)
+        else:
+            # A record that changed in its source supersedes the note that it had become.
+            older = [[held.id, *self._deck.chain(held.id)][-1]] if held and held.id == note_id else []
+            if older and updated < self._held.get(older[0], self._held[note_id]).updated:
+                return report.skip(memo.where, f"the vault has a later version, {older[0]}")
+            self._create(memo, version if older else note_id, project, pieces, updated, older)
+        self._said.add(words)
+        self._receipts.add(*receipts)
+        report.redacted += any(workspace.redactor.find(piece.text) for piece in raw)
+        return None
+
+    def _objection(self, memo: Memo, note_id: str) -> str:
+        if (self._workspace.root / layout.marker_path(note_id)).exists():
+            return FORGOTTEN
+        if memo.kind == "summary" and (objection := self._homes.session_objection(memo.session_id)):
+            return objection.replace("it ", "its session ", 1)
+        return self._homes.objection(memo.home)
+
+    def _lacking(self, held: _Held, pieces: dict[str, Piece]) -> dict[str, Piece]:
+        if held.hashes:  # this import wrote it
+            self._workspace.store.apply()
+        body = unescape(frontmatter.parse(decode(self._workspace.store.read(held.path) or b"")).body)
+        body = f"\n\n{body.strip()}\n\n"
+        return {
+            key: piece
+            for key, piece in pieces.items()
+            if key not in held.hashes and f"\n\n{piece.text}\n\n" not in body
+        }
+
+    def _extend(self, held: _Held, pieces: dict[str, Piece], text: str, updated: datetime) -> None:
+        store = self._workspace.store
+        held.hashes, held.updated = held.hashes | set(pieces), max(held.updated, updated)
+        if not self._report.dry_run:
+            store.revise(
+                held.path, store.read(held.path) or b"", {"updated": held.updated}, f"\n{escape_prose(text)}\n"
+            )
+        self._report.updated["insight"] += 1
+
+    def _create(
+        self, memo: Memo, note_id: str, project: str, pieces: dict[str, Piece], updated: datetime, older: list[str]
+    ) -> None:
+        workspace, text = self._workspace, "\n\n".join(piece.text for piece in pieces.values())
+        created = updated if older else min(piece.at for piece in pieces.values())
+        title = one_line(writing.clean(workspace, memo.title), 200) if memo.title.strip() else titles.from_prompt(text)
+        path = layout.note_path(memo.kind, project, title, note_id)
+        if workspace.redactor.find(path):
+            path = layout.note_path(memo.kind, project, "", note_id)
+        meta: Meta = {
+            "id": note_id,
+            "kind": memo.kind,
+            "title": title,
+            "project": project or None,
+            "created": created,
+            "updated": updated if updated > created else None,
+            "tags": writing.clean_tags(workspace, memo.tags) or None,
+            "importance": (memo.importance or DEFAULT_IMPORTANCE) if memo.kind in MEMORY_KINDS else None,
+            "pinned": memo.pinned or None,
+            "expires": memo.expires,
+            "supersedes": older or None,
+            **writing.from_session(workspace, memo.session_id),
+            "parent_id": note_id_of(HOST, memo.session_id) if memo.kind == "summary" and memo.session_id else None,
+            "order": self._seconds[created] or None,
+            SOURCE_KEY: self._report.format,
+        }
+        if not self._report.dry_run:
+            meta |= project_pages.link(workspace, project)
+            workspace.store.create(path, meta, f"\n{escape_prose(text)}\n")
+        self._seconds[created] += 1
+        self._held[note_id] = _Held(note_id, path, updated, set(pieces))
+        if memo.kind == "insight":
+            self._topics[project, title.casefold()] = note_id
+        if older:
+            self._report.updated[memo.kind] += 1
+        else:
+            self._report.add(memo.kind, project)
+
+
+def _words(kind: str, project: str, session_id: str, text: str) -> str:
+    """The same for two notes of which the second would say nothing new."""
+    scope = session_id if kind == "summary" else project
+    return digest("memory" if kind in MEMORY_KINDS else kind, scope, *text.split())

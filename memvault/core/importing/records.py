@@ -1,0 +1,144 @@
+"""What a foreign format is read into, and what an import reports."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from memvault.core.commit import Committed
+from memvault.core.graph.drafts import EntityDraft, RelationDraft
+from memvault.dates import parse_time
+from memvault.model import Event
+from memvault.text import one_line
+
+FORGOTTEN = "it was forgotten"
+EXCLUDED = "it is excluded"
+
+
+@dataclass(frozen=True)
+class Skipped:
+    record: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Home:
+    """Where a record belongs, as far as its source tells. With no name, it is the current project."""
+
+    name: str = ""
+    folder: str = ""
+    root_hash: str = ""  # the start of the SHA-256 of its repository's path
+    is_global: bool = False
+
+
+@dataclass(frozen=True)
+class Piece:
+    text: str
+    at: datetime
+
+
+@dataclass
+class Memo:
+    """A memory, an insight or a summary. Only an insight has several pieces."""
+
+    where: str
+    kind: str
+    pieces: list[Piece]
+    home: Home = Home()
+    origin: tuple[str, ...] = ()  # names it in its source, whatever it says by now; without one, its words do
+    title: str = ""
+    tags: list[str] = field(default_factory=list)
+    importance: int | None = None
+    pinned: bool = False
+    updated: datetime | None = None
+    expires: datetime | None = None
+    session_id: str = ""
+
+
+@dataclass
+class OldSession:
+    where: str
+    session_id: str
+    home: Home
+    branch: str
+    started: datetime
+    events: Callable[[], list[Event]]  # read when needed: all sessions together may not fit in memory
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """Who asserted an entity or a relation."""
+
+    home: Home
+    session_id: str
+    at: datetime = field(compare=False)
+
+
+@dataclass
+class Claim:
+    where: str
+    draft: EntityDraft | RelationDraft
+    at: datetime
+    sightings: list[Sighting] = field(default_factory=list)
+
+    @property
+    def names(self) -> list[str]:
+        return [self.draft.name] if isinstance(self.draft, EntityDraft) else [self.draft.source, self.draft.target]
+
+
+@dataclass
+class Found:
+    format: str
+    memos: list[Memo] = field(default_factory=list)
+    sessions: list[OldSession] = field(default_factory=list)
+    claims: list[Claim] = field(default_factory=list)
+    needs_project: bool = False  # it names none, and may mix several
+    skipped: list[Skipped] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+
+    def skip(self, record: str, reason: str) -> None:
+        self.skipped.append(Skipped(record, reason))
+
+    def time(self, where: str, value: object) -> datetime | None:
+        """Says so if a stated time can't be read. `01/02/2026` can't: it is two dates."""
+        moment = parse_time(int(value) if isinstance(value, str) and re.fullmatch("[0-9]{10,13}", value) else value)
+        if moment is None and value not in (None, ""):
+            self.notices.append(f"{where}: the date {one_line(str(value), 40)!r} is ignored; write it as 2026-01-31.")
+        return moment
+
+
+@dataclass
+class Imported:
+    format: str
+    dry_run: bool
+    added: Counter[str] = field(default_factory=Counter)  # by kind
+    updated: Counter[str] = field(default_factory=Counter)
+    projects: Counter[str] = field(default_factory=Counter)  # of what was added
+    present: list[str] = field(default_factory=list)  # records that the vault has already
+    skipped: list[Skipped] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    redacted: int = 0  # records that held a secret
+    committed: Committed = field(default_factory=Committed)
+
+    def add(self, kind: str, project: str) -> None:
+        self.added[kind] += 1
+        self.projects[project or "global"] += 1
+
+    def skip(self, record: str, reason: str) -> None:
+        self.skipped.append(Skipped(record, reason))
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "format": self.format,
+            "dry_run": self.dry_run,
+            "imported": self.added.total(),
+            "added": dict(self.added),
+            "updated": dict(self.updated),
+            "projects": dict(self.projects),
+            "present": self.present,
+            "skipped": self.skipped,
+            "redacted": self.redacted,
+            "notices": self.notices,
+        }

@@ -1,0 +1,202 @@
+"""Puts our own export back, byte for byte. It never removes or overwrites what the vault got in another way."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+from memvault import flatyaml
+from memvault.core import export, project_pages
+from memvault.core.importing.homes import Homes
+from memvault.core.importing.records import EXCLUDED, FORGOTTEN, Home, Imported
+from memvault.core.importing.restore_files import File, file_of
+from memvault.core.workspace import Progress, Workspace
+from memvault.errors import MemvaultError, Unparsable
+from memvault.files import Editable, decode
+from memvault.model import KINDS, MEMORY_KINDS
+from memvault.text import one_line
+from memvault.transcripts.jsonl import Record, string
+from memvault.vault import claims, frontmatter, layout, ledger
+from memvault.vault.ledger import Ledger
+from memvault.vault.merge_tree import blob_id
+
+NAME = "memvault export"
+_BATCH = 200
+
+
+def restore(workspace: Workspace, data: Record, project: str, report: Imported, progress: Progress) -> None:
+    if str(data.get("version")).removesuffix(".0") != str(export.VERSION):
+        cause = f"the export has version {one_line(str(data.get('version')), 20)}; this memvault reads {export.VERSION}"
+        raise MemvaultError(cause, "Update memvault, or export the vault again.")
+    units: dict[str, list[File]] = {}  # a session's notes and ledgers come in together
+    for file in _files(workspace, data, report):
+        units.setdefault(file.session or f"/{file.path}", []).append(file)
+    restorer = _Restorer(workspace, project, report)
+    # What only links or marks comes after the notes, whose fate decides its own.
+    ordered = sorted(units.values(), key=lambda unit: (_is_page(unit[0]), unit[0].head.text("by") == "graph"))
+    for start in range(0, len(ordered), _BATCH):
+        progress(start, len(ordered))
+        with workspace.store.writing():
+            for unit in ordered[start : start + _BATCH]:
+                restorer.take(unit)
+    for path, moment in restorer.times.items():
+        with suppress(OSError):
+            os.utime(workspace.root / path, (moment, moment))
+
+
+def _files(workspace: Workspace, data: Record, report: Imported) -> Iterator[File]:
+    paths: set[str] = set()
+    folders: set[str] = set()
+    for key in ("notes", "files"):
+        if not isinstance(entries := data.get(key, [] if key == "files" else None), list):
+            raise Unparsable(f"the export has no list of {key}", "Export the vault again.")
+        for number, entry in enumerate(entries, 1):
+            try:
+                file = file_of(workspace, entry)
+                parents = set(map(str, PurePosixPath(file.path).parents))
+                if file.path in paths or file.path in folders or parents & paths:
+                    raise Unparsable("an earlier entry has taken its path")
+            except Unparsable as error:
+                report.skip(one_line(string(entry, "path"), 200) or f"{key}, entry {number}", error.cause)
+                continue
+            paths.add(file.path)
+            folders |= parents
+            yield file
+
+
+def _is_page(file: File) -> bool:
+    return file.kind == "entity" and file.head.text("project") == file.head.text("title") != ""
+
+
+class _Restorer:
+    def __init__(self, workspace: Workspace, project: str, report: Imported) -> None:
+        self.times: dict[str, float] = {}  # of notes that state no date
+        self._workspace = workspace
+        self._report = report
+        self._is_refiling = bool(project)
+        self._homes = Homes(workspace, project, [])
+        self._skeleton = layout.skeleton()
+        repository = workspace.repository
+        self._blobs = {entry.blob for entry in repository.tree(repository.head()).values()}
+        rows = workspace.catalog.rows("SELECT id, part, path, parent_id FROM notes WHERE source = ''")
+        self._paths = {(note_id, part): os.fsdecode(path) for note_id, part, path, _ in rows}
+        self._marked_if = {layout.marker_path(each) for row in rows for each in (row[0], row[3]) if each}
+        self._taken: set[str] = set()
+        self._refused: set[str] = set()  # paths
+        self._projects: dict[str, bool] = {}  # whether any of its notes was let in
+
+    def take(self, unit: list[File]) -> None:
+        report = self._report
+        ledgers = [file for file in unit if layout.is_bookkeeping(file.path)]
+        notes = [file for file in unit if not layout.is_bookkeeping(file.path)]
+        if not notes:
+            return self._bookkeeping(ledgers)
+        first, project = notes[0], notes[0].head.text("project")
+        objection = self._objection(first)
+        self._projects[project] = self._projects.get(project, False) or not objection
+        if objection:
+            self._refused.add(first.path)
+            return report.skip(first.path, objection)
+        if ledgers and self._is_captured(first.session, ledgers):
+            return report.present.append(first.path)
+        notes = [self._refiled(note) for note in notes]
+        outcomes = [self._put(note) for note in notes]
+        if "skipped" not in outcomes:  # a ledger vouches for all of its notes' text
+            self._bookkeeping(ledgers, has_notes=True)
+        kind = "project" if _is_page(first) else first.kind if first.kind in (*KINDS, "file") else "note"
+        if set(outcomes) == {"added"}:
+            report.add(kind, notes[0].head.text("project"))
+        elif {"added", "updated"} & set(outcomes):
+            report.updated[kind] += 1
+        elif "skipped" not in outcomes:
+            report.present.append(first.path)
+        report.redacted += any(note.is_redacted for note in notes) and "present" not in outcomes
+        return None
+
+    def _objection(self, file: File) -> str:
+        head, root = file.head, self._workspace.root
+        stands_alone = file.kind in MEMORY_KINDS and not flatyaml.as_truth(head.meta.get("pending"))
+        owners = [file.stated_id or layout.id_by_path(file.path), "" if stands_alone else head.text("parent_id")]
+        for note_id in filter(None, [*owners, head.text("conflict_of")]):
+            if (root / layout.marker_path(note_id)).exists():
+                return FORGOTTEN
+        if self._workspace.store.read(file.path) == file.data:
+            return ""
+        if file.kind in ("session", "summary") and (session_id := head.text("session_id")):
+            for note_id in filter(None, owners):
+                if self._homes.session_objection(session_id.partition("/")[0], note_id) == EXCLUDED:
+                    return EXCLUDED
+        links = {f"{link.target}.md" for link in claims.links_of(head, "entities")}
+        if head.text("by") == "graph" and links and links <= self._refused:
+            return "all that it links to was skipped"
+        if _is_page(file) and self._projects.get(head.text("project")) is False:
+            return "all of its project's notes were skipped"
+        return self._homes.objection(Home(head.text("project"), is_global=not head.text("project")))
+
+    def _is_captured(self, note_id: str, ledgers: list[File]) -> bool:
+        """By another machine than the one that exported it."""
+        root = self._workspace.root
+        if not ledger.paths_of(root, note_id) or any((root / file.path).exists() for file in ledgers):
+            return False
+        lines = (line.split() for file in ledgers for line in decode(file.data).splitlines())
+        keys = {key for words in lines if words[:1] == ["turn"] for key in words[3:]}
+        return keys <= Ledger.load(root, note_id).turn_of.keys()
+
+    def _refiled(self, file: File) -> File:
+        """Under the project that the user named. What holds everywhere stays so."""
+        stated, text = file.head.text("project"), Editable(file.data)
+        if not self._is_refiling or not stated or file.kind == "entity" or file.head.problem:
+            return file
+        if (project := self._homes.project(Home())) == stated:
+            return file
+        link = {} if self._report.dry_run else project_pages.link(self._workspace, project)
+        changes = {"project": project or None, "project_page": None, **link}
+        return replace(file, data=text.encode(frontmatter.edit(text.text, changes)))
+
+    def _put(self, file: File) -> str:
+        store = self._workspace.store
+        known = self._paths.get((file.stated_id, file.head.text("part")))
+        held = store.read(path := known or file.path)
+        if file.data in (held, store.read(file.path)) or (file.data and blob_id(file.data) in self._blobs and not held):
+            return "present"
+        outcome = "added"
+        if held is not None and held != self._skeleton.get(path):
+            if not known and file.stated_id:  # another note has its name
+                while store.read(path) is not None or path in self._taken:
+                    path = layout.next_name(path)
+                held = None
+            elif self._workspace.repository.ask("cat-file", "-t", blob_id(file.data)):
+                return "present"  # as an earlier version
+            elif self._is_outdated(File(path, held), file):
+                outcome = "updated"
+            else:
+                self._report.skip(file.path, f"the vault has another version, which stays: {path}")
+                return "skipped"
+        while held is None and path in self._taken:
+            path = layout.next_name(path)
+        self._write(path, held, file)
+        return outcome
+
+    def _is_outdated(self, held: File, file: File) -> bool:
+        """It came from an earlier export, and nobody has touched it since."""
+        repository = self._workspace.repository
+        if not (held.updated and file.updated and held.updated < file.updated):
+            return False
+        last = repository.ask("log", "-1", "--format=%s", "--", held.path)
+        return last == f"Import from {NAME}" and repository.read_committed(held.path) == held.data
+
+    def _bookkeeping(self, files: list[File], has_notes: bool = False) -> None:
+        for file in files:
+            held = self._workspace.store.read(file.path)
+            if held is None and file.path in self._marked_if:
+                self._report.skip(file.path, "it marks a note as forgotten that this vault has, and keeps")
+            # A ledger with no note would keep the session from ever being captured.
+            elif (has_notes or not file.session) and (held is None or (has_notes and file.data.startswith(held))):
+                self._write(file.path, held, file)
+
+    def _write(self, path: str, old: bytes | None, file: File) -> None:
+        self._taken.add(path)
+        if not self._report.dry_run:
+            self._workspace.store.replace(path, old, file.data)
+            self.times |= {path: file.modified.timestamp()} if file.modified else {}

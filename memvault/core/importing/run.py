@@ -1,0 +1,87 @@
+"""One import, from a path to a commit."""
+
+import os
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from memvault.core.commit import commit
+from memvault.core.importing import restore, sessions, takeover
+from memvault.core.importing.graph import GraphFiler
+from memvault.core.importing.homes import Homes
+from memvault.core.importing.memos import Filer
+from memvault.core.importing.receipts import Receipts
+from memvault.core.importing.records import Found, Home, Imported, Skipped
+from memvault.core.projects import current_project
+from memvault.core.recovery import self_healing
+from memvault.core.workspace import Progress, Workspace, no_progress
+from memvault.errors import UsageError
+from memvault.locks import locked
+from memvault.text import printable
+from memvault.transcripts.jsonl import Record
+
+T = TypeVar("T")
+Source = Found | Record
+
+_BATCH = 200  # records for each hold of the write lock, so that a long import holds up no agent's save
+
+
+def needs_project(source: Source) -> bool:
+    return isinstance(source, Found) and source.needs_project and not os.environ.get("MEMVAULT_PROJECT")
+
+
+@self_healing
+def take(
+    workspace: Workspace, source: Source, project: str = "", dry_run: bool = False, progress: Progress = no_progress
+) -> Imported:
+    """Adds what the vault lacks of a source, and commits. A record that can't be taken is named, and the rest is."""
+    project = project.strip()
+    if not project and needs_project(source):
+        remedy = "Give --project NAME, or `--project global` for memories that hold everywhere."
+        raise UsageError("this export doesn't say which project its memories belong to", remedy)
+    report = Imported(source.format if isinstance(source, Found) else restore.NAME, dry_run)
+    with locked(workspace.state / "import.lock", "importing"):
+        with workspace.store.writing():
+            workspace.catalog.refresh()
+            if not dry_run:
+                commit(workspace)  # so that the import is a commit of its own, which git can revert
+        if isinstance(source, Found):
+            _foreign(workspace, source, project, report, progress)
+        else:
+            restore.restore(workspace, source, project, report, progress)
+        if not dry_run:
+            with workspace.store.writing():
+                workspace.catalog.refresh()
+                takeover.settle(workspace)
+                report.committed = commit(workspace, f"Import from {report.format}")
+
+    def shown(text: str) -> str:
+        return workspace.redactor.redact(printable(text))
+
+    report.skipped = [Skipped(shown(each.record), shown(each.reason)) for each in report.skipped]
+    report.present, report.notices = list(map(shown, report.present)), list(map(shown, report.notices))
+    return report
+
+
+def _foreign(workspace: Workspace, found: Found, project: str, report: Imported, progress: Progress) -> None:
+    report.skipped += found.skipped
+    report.notices += found.notices
+    stated = [*(session.home for session in found.sessions), *(memo.home for memo in found.memos)]
+    if not project and Home() in stated:
+        report.notices.append(f"It names no project, so {current_project()} is used; --project chooses another.")
+    originals = sessions.capture_originals(workspace, found.sessions, project, report)
+    homes, receipts = Homes(workspace, project, stated), Receipts(workspace)
+    sessions.add(workspace, found.sessions, originals, homes, report, progress)
+
+    def in_batches(items: Sequence[T], file: Callable[[Sequence[T]], None]) -> None:
+        for start in range(0, len(items), _BATCH):
+            progress(start, len(items))
+            with workspace.store.writing():
+                file(items[start : start + _BATCH])
+                if not report.dry_run:
+                    receipts.write()
+
+    in_batches(found.memos, Filer(workspace, homes, receipts, report).file)
+    if found.claims:
+        workspace.catalog.refresh()
+        graph = GraphFiler(workspace, found, homes, receipts, report)
+        in_batches(graph.entries(), graph.file)

@@ -1,0 +1,119 @@
+"""Files foreign sessions, through the writer that captured ones go through."""
+
+from dataclasses import replace
+from datetime import datetime
+
+from memvault.core import capture, project_pages
+from memvault.core.importing import keys, takeover
+from memvault.core.importing.homes import Homes
+from memvault.core.importing.records import Imported, OldSession
+from memvault.core.placement import Placer
+from memvault.core.workspace import Progress, Workspace
+from memvault.model import Event, Session, Speech, ToolCall
+from memvault.text import count, digest
+from memvault.transcripts.claude_code import HOST
+from memvault.vault import turns
+from memvault.vault.ledger import Ledger
+from memvault.vault.rendering import Renderer
+from memvault.vault.session_writer import SessionWriter, note_id_of, writer_id
+
+
+def capture_originals(workspace: Workspace, sessions: list[OldSession], project: str, report: Imported) -> set[str]:
+    """A transcript that is still on this machine has more than its copy. Returns the sessions that this added."""
+    wanted = {old.session_id for old in sessions}
+    found = [path for path in capture.transcripts(hosts=[HOST]) if path.stem in wanted] if wanted else []
+    new = [path for path in found if not workspace.catalog.parts(note_id_of(HOST, path.stem))]
+    if found and not report.dry_run:
+        scanned = capture.scan(workspace, capture.transcripts(found, [HOST]), project)
+        report.notices += [f"{problem.path}: {problem.reason}" for problem in scanned.skipped]
+        new = [path for path in new if workspace.catalog.parts(note_id_of(HOST, path.stem))]
+    if new:
+        report.notices.append(f"The original transcript is used for {count(len(new), 'session')}.")
+    return {path.stem for path in new}
+
+
+def add(
+    workspace: Workspace,
+    sessions: list[OldSession],
+    originals: set[str],
+    homes: Homes,
+    report: Imported,
+    progress: Progress,
+) -> None:
+    placer, renderer = Placer(workspace, ""), Renderer(workspace.redactor)
+    for done, old in enumerate(sessions):
+        progress(done, len(sessions))
+        # One at a time, so that a long import holds up no agent's save.
+        with workspace.store.writing():
+            note_id = note_id_of(HOST, old.session_id)
+            held = workspace.catalog.notes("id = ?", note_id)
+            if objection := homes.session_objection(old.session_id) or homes.objection(old.home):
+                report.skip(old.where, objection)
+                continue
+            events = _news(workspace, note_id, list(filter(placer.admits, old.events())), renderer)
+            project = held[0].project if held else homes.project(old.home) or old.home.name
+            if old.session_id in originals or (events and not held):
+                report.add("session", project)
+            elif events:
+                report.updated["session"] += 1
+            elif held:
+                report.present.append(old.where)
+            else:
+                report.skip(old.where, "it holds nothing but the client's own messages")
+            report.redacted += any(workspace.redactor.find(_text(event)) for event in events)
+            if events and not report.dry_run:
+                _write(workspace, old, events, project, placer, report.format)
+
+
+def _write(
+    workspace: Workspace, old: OldSession, events: list[Event], project: str, placer: Placer, source: str
+) -> None:
+    session = Session(HOST, old.session_id, old.home.folder, old.started, branch=old.branch)
+    # The same import makes the same files on every machine, which git merges; any other makes files of its own.
+    author = digest("import", project, old.started, *(event.key for event in events))
+    links = project_pages.link(workspace, project) | {takeover.SOURCE_KEY: source}
+    placement = replace(
+        placer.place(session), machine_id=author, machine_name="", project=project, links=lambda _: links
+    )
+    writer = SessionWriter(workspace.store, Renderer(workspace.redactor), session, placement)
+    for event in events:
+        writer.add(event)
+    writer.finish()
+    if writer.written:
+        takeover.seal(workspace, writer.note_id, writer_id(writer.note_id, author), writer.written)
+        workspace.catalog.update(writer.written)
+        placer.link_subagents(writer.note_id)
+
+
+def _news(workspace: Workspace, note_id: str, events: list[Event], renderer: Renderer) -> list[Event]:
+    """What no import has brought, and came after all that was captured."""
+    seen = Ledger.load(workspace.root, note_id).turn_of
+    assign = keys.Keys(renderer.clean, seen).assign
+    for event in events:
+        assign(event)
+    imported = takeover.imported_parts(workspace, note_id).values()
+    captured = [note for note in workspace.catalog.notes("id = ?", note_id) if note.path not in imported]
+    if captured:
+        covered = _covered(events, max(note.updated for note in captured))
+        events = events[covered:]
+        # With no time in common, the words have to tell whether this is the same conversation again.
+        if not covered and (first := next((event for event in events if isinstance(event, Speech)), None)):
+            bodies = (("", (workspace.store.read(note.path) or b"").decode(errors="replace")) for note in captured)
+            if any(renderer.clean(first.text).strip() in turn.text for turn in turns.join(bodies)):
+                return []
+    return [
+        event
+        for event in events
+        if event.key not in seen or (isinstance(event, ToolCall) and event.output and event.result_key not in seen)
+    ]
+
+
+def _covered(events: list[Event], ended: datetime) -> int:
+    """How many events lie before the end. Their days may be too early, so the time of day counts first."""
+    earlier = [(number, event.at) for number, event in enumerate(events, 1) if not event.at or event.at <= ended]
+    exact = [number for number, at in earlier if at and at.time() == ended.time()]
+    return max(exact or [number for number, _ in earlier], default=0)
+
+
+def _text(event: Event) -> str:
+    return f"{event.detail}\n{event.output}" if isinstance(event, ToolCall) else getattr(event, "text", "")
