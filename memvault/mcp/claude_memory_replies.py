@@ -1,0 +1,80 @@
+"""What claude-memory's tools answer: markdown with the paths and headings that `get_session` takes."""
+
+import re
+
+from memvault.core.notes import Content
+from memvault.core.search import Results, short_name
+from memvault.errors import NotFound, UsageError
+from memvault.mcp.replies import RECORD
+from memvault.model import Note
+from memvault.text import one_line
+
+_LONGEST_REPLY = 50_000
+_LONGEST_SECTION = 45_000
+_PAGE = 20
+
+
+def positive(number: int | None, default: int) -> int:
+    return number if number and number > 0 else default
+
+
+def hits(results: Results) -> str:
+    blocks = []
+    for number, hit in enumerate(results.hits, 1):
+        note = hit.note
+        rows = {
+            "Session": note.session_id,
+            "Date": f"{hit.at:%F}",
+            "File": note.path,
+            "Heading": f"Turn {hit.turn}" if hit.turn else "",
+            "Kind": "" if hit.turn else hit.place,
+            "Snippet": hit.snippet,
+        }
+        lines = [f"- **{label}:** {value}" for label, value in rows.items() if value]
+        blocks.append("\n".join([f"### {number}. [{short_name(note.project)}] {one_line(note.title, 100)}", *lines]))
+    return "\n\n".join([*([RECORD, *blocks] if blocks else ["No results."]), *results.notices])
+
+
+def listing(notes: list[Note], limit: int, noun: str) -> str:
+    lines = [
+        f"- **{note.created:%F}** | {short_name(note.project)} | {note.session_id} | {one_line(note.title, 100)} "
+        f"| `{note.path}`"
+        for note in sorted(notes, key=lambda note: note.created, reverse=True)[:limit]
+    ]
+    shown = f" (the newest {limit} are shown)" if len(notes) > limit else ""
+    return "\n".join([RECORD, f"{noun}: {len(notes):,}{shown}", *lines]) if lines else f"{noun}: none."
+
+
+def sections(content: Content, heading: str, offset: int | None, limit: int | None) -> str:
+    """A section is a turn of a session, or what stands under one heading of another note."""
+    note, found = content.note, _sections(content)
+    if heading.strip():
+        wanted = re.sub(r"</?sub>|^#+", "", heading.strip()).strip()
+        named = re.compile(rf"(?i)(?<!\w){re.escape(f'Turn {wanted}' if wanted.isdecimal() else wanted)}(?!\w)")
+        if not (fitting := [section for section in found if named.search(section.partition("\n")[0])]):
+            some = "; ".join(one_line(section.partition("\n")[0].lstrip("#"), 60) for section in found[:10])
+            raise NotFound(f"no section has the heading {one_line(heading, 60)!r}", f"The first are: {some}.")
+        found = fitting
+    start = end = positive(offset, 0)
+    if start and start >= len(found):
+        raise UsageError(f"offset {start} is past the end", f"The last section is at offset {len(found) - 1}.")
+    stop = len(found) if offset is None and limit is None else min(start + positive(limit, _PAGE), len(found))
+    room = _LONGEST_REPLY - 1000
+    while end < stop and (room := room - len(found[end]) - 2) >= 0:
+        end += 1
+    about = " | ".join(filter(None, (note.kind, short_name(note.project), f"{note.created:%F}", note.session_id)))
+    more = [f"[{len(found) - end:,} more sections: call again with offset {end}.]"] * (end < len(found))
+    return "\n\n".join([RECORD, f"# {one_line(note.title, 200)}\n{about}", *found[start:end], *more])
+
+
+def _sections(content: Content) -> list[str]:
+    whole = [
+        f"## Turn {turn.number} · {turn.role.capitalize()}{f' {turn.at:%T} UTC, {turn.at:%F}' if turn.at else ''}"
+        f"\n\n{turn.text}"
+        for turn in content.turns
+    ] or [piece.strip() for piece in re.split(r"(?m)^(?=#{1,6} )", content.text) if piece.strip()]
+    found = []
+    for text in whole:
+        again = one_line(text.partition("\n")[0], 100) + " (continued)\n\n"
+        found += [again * bool(at) + text[at : at + _LONGEST_SECTION] for at in range(0, len(text), _LONGEST_SECTION)]
+    return found
