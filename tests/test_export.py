@@ -65,6 +65,8 @@ def test_nothing_is_lost_either_way(machine, other, exported):
 def test_one_project_and_no_source(machine, other, exported, tmp_path):
     transcript = machine.capture("Hello", "Hi")
     remember(machine, "Of the blog", project="blog")
+    machine.run("sources", "add", write(tmp_path / "notes/outside.md", "Of another folder").parent, "--project", "shop")
+    assert "another folder" not in machine.run("export").stdout
     file = exported(machine, "--project", "shop")
     assert "blog" not in file.read_text()
     other.run("import", file, "--project", "store")

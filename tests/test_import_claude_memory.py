@@ -223,6 +223,36 @@ def test_structure_in_a_message_stays_text(machine, old, text):
     assert [said for _, said in machine.turns(transcript)] == [text, "Seen.", "Next", "Done."]
 
 
+def test_spaces_at_the_ends_of_lines(machine, old):
+    transcript = Transcript(old.root).user("Look").tool("Bash", "a.py", command="ls").assistant("Done.")
+    file = old.session(transcript)
+    file.write_text(file.read_text().replace("\n", " \n").replace("\n \n", "\n\n"))
+    machine.run("import", old.root, "--strict")
+    imported = machine.turns(transcript)
+    transcript.copy_to(machine)
+    machine.run("scan")
+    assert machine.turns(transcript) == imported
+
+
+def test_git_can_take_an_import_back(machine, full):
+    machine.run("import", full.root, "--project", "wrong")
+    machine.git("revert", "--no-edit", "HEAD")
+    assert machine.json("import", full.root, "--strict")["projects"] == {"shop": 3}
+
+
+def test_repeated_records_and_words_between_parallel_calls(machine, old):
+    transcript = Transcript(old.root).user("Look").call("a", "Bash", command="ls").assistant("And the time.")
+    transcript.call("b", "Bash", command="date").result("a", "a.py").result("b", "Monday").assistant("Done.")
+    transcript.records += transcript.records[:2]
+    old.session(transcript)
+    machine.run("import", old.root)
+    imported = machine.turns(transcript)
+    transcript.copy_to(machine)
+    machine.run("scan")
+    assert machine.turns(transcript) == imported
+    assert len(imported) == 2
+
+
 def test_unknown_dates_and_midnight(machine, old):
     transcript = Transcript(old.root, start="2026-03-01T23:59:58").talk("Late", "Early")
     old.session(transcript, Date="unknown", Branch="unknown")
@@ -276,7 +306,7 @@ def test_bad_records_are_named_and_the_rest_comes_in(machine, old, tmp_path):
     graph.write_text(graph.read_text().replace('"DEEP"', "[" * 100_000 + "]" * 100_000))
     result = machine.run("import", old.root, "--strict", code=1)
     assert sorted(result.stderr.splitlines()) == [
-        "Skipped knowledge-graph.json, entity 2: a name needs 1 to 200 characters",
+        "Skipped knowledge-graph.json, entity 2: an entity's name needs 1 to 200 characters: ''",
         "Skipped knowledge-graph.json, entity 3: it is not a JSON object",
         "Skipped knowledge-graph.json, entity 4 (Deep): it is nested more than 40 levels deep",
         "Skipped knowledge-graph.json, relation 2 (--uses--): its source has an empty id, which tells no one entity",

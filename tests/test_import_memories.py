@@ -81,6 +81,11 @@ def test_a_markdown_list(machine, tmp_path):
     assert f"{cards['Staging is on 8080'].note.created:%F}" == "2026-01-05"
 
 
+def test_a_list_pasted_from_a_word_processor_or_a_terminal(machine, tmp_path):
+    machine.run("import", write(tmp_path / "a.md", "• One\n-\xa0Two\n\x1b[32m- Three\x1b[0m\0\n"), "--strict")
+    assert sorted(held(machine)) == ["One", "Three", "Two"]
+
+
 def test_deep_nesting_costs_no_other_item(machine, tmp_path):
     stairs = "".join(f"{'  ' * depth}- step\n" for depth in range(300))
     file = write(tmp_path / "notes.md", f"{stairs}{'- ' * 5000}x\n- {'word ' * 300_000}\n- The last\n")
@@ -147,7 +152,7 @@ def test_claude_codes_own_memory(machine, named):
         lambda text: text.replace("\n", "\r\n\r\n").encode("utf-16"),
         lambda text: text.encode("utf-16-le"),
         lambda text: text.encode("cp1252"),
-        lambda text: text.replace("createdAt", "created_at").replace("fact", " FACT").replace("content", "Content"),
+        lambda text: text.replace("createdAt", "created_at").replace("fact", " FACT.").replace("content", "Content"),
         lambda text: text.replace("2026-02-03T10:00:00.500Z", "2026-02-03 11:00:00+01:00"),
         lambda text: text.replace("2026-02-03T10:00:00.500Z", "1770112800000").replace(": 7", ': "7"'),
     ],

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cache
 
 from memvault.core.graph import asserting, loading
 from memvault.core.graph.drafts import MOST, EntityDraft, RelationDraft, known_type
@@ -10,8 +11,8 @@ from memvault.core.graph.network import key_of
 from memvault.core.importing.homes import Homes
 from memvault.core.importing.receipts import Receipts
 from memvault.core.importing.records import FORGOTTEN, Claim, Found, Home, Imported, Sighting
-from memvault.core.memory import writing
 from memvault.core.workspace import Workspace
+from memvault.errors import UsageError
 from memvault.model import RELATION_TYPES
 from memvault.text import digest
 from memvault.vault import layout
@@ -40,6 +41,10 @@ class _Writer(asserting.Writer):
         is_forgotten = (self._workspace.root / layout.marker_path(note_id)).exists()
         return fresh_id if is_forgotten else note_id, at or now
 
+    def key(self, name: str) -> str:
+        """Refuses a name that no entity can have."""
+        return key_of(self._name(name))
+
 
 class GraphFiler:
     """Make it from a fresh catalog."""
@@ -52,24 +57,31 @@ class GraphFiler:
         self._report = report
         self._graph = loading.load(workspace)
         self._times: dict[str, datetime] = {}
+        self._objection = cache(self._objection_to)
+        self._key = cache(_Writer(workspace, {}).key)
 
     def entries(self) -> list[Entry]:
         """Reports on every record, and returns what is to be written."""
         own: list[Entry] = []
         stated: dict[Sighting, list[Entry]] = {}
         for claim in self._found.claims:
+            try:
+                names = list(map(self._key, claim.names))
+            except UsageError as error:
+                self._report.skip(claim.where, error.cause)
+                continue
             if not (news := self._news(claim)):
                 continue
-            for name in claim.names:
-                self._times.setdefault(self._key(name), claim.at)
+            for name in names:
+                self._times.setdefault(name, claim.at)
             if isinstance(claim.draft, EntityDraft):
                 own.append(Entry(entities=[claim.draft], receipts=[*self._keys(claim), *news.pop(None, [])]))
             for sighting, keys in news.items():
-                entries = stated.setdefault(sighting or Sighting(Home(is_global=True), "", claim.at), [Entry()])
+                seen = sighting or Sighting(Home(is_global=True), "", claim.at)
+                entries = stated.setdefault(seen, [Entry(seen)])
                 if len(entries[-1].entities) + len(entries[-1].relations) >= MOST:
-                    entries.append(Entry())
+                    entries.append(Entry(seen))
                 entry = entries[-1]
-                entry.sighting = sighting or Sighting(Home(is_global=True), "", claim.at)
                 entry.receipts += [*self._keys(claim), *keys]
                 if isinstance(claim.draft, EntityDraft):
                     entry.entities.append(EntityDraft(claim.draft.name))
@@ -115,12 +127,9 @@ class GraphFiler:
             report.redacted += bool(self._workspace.redactor.find(f"{' '.join(claim.names)}\n{draft.description}"))
         return news
 
-    def _objection(self, seen: Sighting) -> str:
+    def _objection_to(self, seen: Sighting) -> str:
         of_session = self._homes.session_objection(seen.session_id) if seen.session_id else ""
         return of_session.replace("it ", "its session ", 1) or self._homes.objection(seen.home)
-
-    def _key(self, name: str) -> str:
-        return key_of(writing.clean(self._workspace, name))
 
     def _keys(self, claim: Claim) -> list[str]:
         """The record's own receipt, then those of a relation's ends."""

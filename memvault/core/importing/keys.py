@@ -14,6 +14,7 @@ from memvault.model import Aside, Event, Speech, ToolCall
 from memvault.text import digest
 
 SAID, CALL, CUT_CALL, OTHER = "said", "call", "cut", "other"
+LONE_RESULT = "Result"  # the reader's name for a result whose call is unknown
 _NOT_WORDS = re.compile(r"\[(?:image|document)\]|[\W_]+")
 
 
@@ -52,6 +53,7 @@ class Keys:
         sort, gists = SAID if isinstance(event, Speech) and not event.label else OTHER, [gist]
         if isinstance(event, ToolCall):
             sort = CALL if event.result_key and "…" not in event.output[-1:] + event.detail else CUT_CALL
+            sort = OTHER if event.name == LONE_RESULT else sort
             gists.append(digest(event.name, "", length=8))  # as it would be if the copy had cut its subject off
         slot = digest(type(event).__name__, event.role, time)
         self._seen.update([gists[-1] + time, slot])

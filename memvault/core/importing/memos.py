@@ -12,7 +12,7 @@ from datetime import datetime
 from memvault.core import project_pages
 from memvault.core.importing.homes import Homes
 from memvault.core.importing.receipts import Receipts
-from memvault.core.importing.records import FORGOTTEN, Imported, Memo, Piece
+from memvault.core.importing.records import EXCLUDED, FORGOTTEN, Imported, Memo, Piece
 from memvault.core.importing.takeover import SOURCE_KEY
 from memvault.core.memory import writing
 from memvault.core.memory.cards import DEFAULT_IMPORTANCE, Deck
@@ -78,9 +78,8 @@ class Filer:
         topic = self._topics.get((project, memo.title.strip().casefold())) if memo.kind == "insight" else None
         held = self._held.get(note_id) or self._held.get(topic or "")
         if held:
-            pieces = self._lacking(held, pieces)
-        news = {key: piece for key, piece in pieces.items() if digest(note_id, "piece", key) not in self._receipts}
-        pieces = news if held else pieces
+            news = {key: piece for key, piece in pieces.items() if digest(note_id, "piece", key) not in self._receipts}
+            pieces = news and self._lacking(held, news)
         text = "\n\n".join(piece.text for piece in pieces.values())
         words, version = _words(memo.kind, project, memo.session_id, text), digest(note_id, *pieces)
         receipts = [note_id, *(digest(note_id, "piece", key) for key in pieces)]
@@ -106,7 +105,8 @@ class Filer:
     def _objection(self, memo: Memo, note_id: str) -> str:
         if (self._workspace.root / layout.marker_path(note_id)).exists():
             return FORGOTTEN
-        if memo.kind == "summary" and (objection := self._homes.session_objection(memo.session_id)):
+        objection = self._homes.session_objection(memo.session_id) if memo.session_id else ""
+        if objection == EXCLUDED or (objection and memo.kind == "summary"):  # a memory outlives its session
             return objection.replace("it ", "its session ", 1)
         return self._homes.objection(memo.home)
 

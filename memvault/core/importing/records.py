@@ -104,6 +104,7 @@ class Found:
     def time(self, where: str, value: object) -> datetime | None:
         """Says so if a stated time can't be read. `01/02/2026` can't: it is two dates."""
         moment = parse_time(int(value) if isinstance(value, str) and re.fullmatch("[0-9]{10,13}", value) else value)
+        moment = moment if moment and moment.year < 9000 else None  # days are added to it
         if moment is None and value not in (None, ""):
             self.notices.append(f"{where}: the date {one_line(str(value), 40)!r} is ignored; write it as 2026-01-31.")
         return moment

@@ -109,10 +109,10 @@ def _news(workspace: Workspace, note_id: str, events: list[Event], renderer: Ren
 
 
 def _covered(events: list[Event], ended: datetime) -> int:
-    """How many events lie before the end. Their days may be too early, so the time of day counts first."""
-    earlier = [(number, event.at) for number, event in enumerate(events, 1) if not event.at or event.at <= ended]
-    exact = [number for number, at in earlier if at and at.time() == ended.time()]
-    return max(exact or [number for number, _ in earlier], default=0)
+    """How many events lie before the end. Their days are guessed, so the time of day counts first."""
+    times = list(enumerate((event.at for event in events), 1))
+    exact = [number for number, at in times if at and at.time() == ended.time()]
+    return max(exact or [number for number, at in times if not at or at <= ended], default=0)
 
 
 def _text(event: Event) -> str:

@@ -86,7 +86,7 @@ def _sides(workspace: Workspace, paths: list[str]) -> tuple[str, int, list[str]]
     joined = [turn for path in paths for turn in turns.split(_document(workspace, path).body)]
     sections = [section for turn in joined for section in turns.sections(turn.text)]
     lines = [line.strip() for is_prose, text in sections if is_prose for line in text.split("\n")]
-    calls = sum(len(list(turns.calls(turn.text))) for turn in joined)
+    calls = sum(name != keys.LONE_RESULT for turn in joined for name, *_ in turns.calls(turn.text))
     return "\n".join(text for _, text in sections), calls, [line.removesuffix("…") for line in lines]
 
 
@@ -105,7 +105,14 @@ def _make_way(workspace: Workspace, session: Session, note_id: str, parts: dict[
     store, writer = workspace.store, writer_id(note_id, workspace.machine_id)
     (first, path), *rest = parts.items()
     titles = " ".join(sorted(Ledger.load(workspace.root, note_id).titles))
-    changes: Meta = {"created": session.started, "ended": session.started, "turns": 0, "files": None, "part": writer}
+    changes: Meta = {
+        "created": session.started,
+        "ended": session.started,
+        "turns": 0,
+        "files": None,
+        "commits": None,
+        "part": writer,
+    }
     changes |= {"machine": workspace.machine_name, "model": session.model or None, SOURCE_KEY: None}
     store.revise(path, store.read(path) or b"", changes, body="")
     _empty(workspace, note_id, dict(rest), path)
@@ -123,7 +130,9 @@ def _empty(workspace: Workspace, note_id: str, parts: dict[str, str], successor:
     store = workspace.store
     link = layout.link_to(successor, _document(workspace, successor).text("title"))
     for path in parts.values():
-        store.revise(path, store.read(path) or b"", {"turns": 0, "files": None, "captured_in": link}, body="")
+        store.revise(
+            path, store.read(path) or b"", {"turns": 0, "files": None, "commits": None, "captured_in": link}, body=""
+        )
     for path in {ledger.path_of(note_id, writer_of(part)) for part in parts}:
         store.replace(path, store.read(path), b"file\n")
 

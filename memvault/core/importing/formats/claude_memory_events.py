@@ -16,7 +16,7 @@ from memvault.transcripts.claude_code.conversation import Conversation
 from memvault.transcripts.jsonl import Line, Record
 
 CUT = "…"
-_CALL = re.compile(r"^\*\*Tool: (\S+)\*\*\n```\n(.*)\n```$", re.MULTILINE)
+_CALL = re.compile(r"^\*\*Tool: (\S+)\*\* *\n``` *\n(.*)\n``` *$", re.MULTILINE)
 _FAILURE = re.compile(r"<tool_use_error>|Exit code [1-9]|The user doesn't want to")
 _WORDLESS = re.compile(r"(?i)\.(?:png|jpe?g|gif|webp)$")
 # The start of a key or a password has lost the shape that the redactor knows it by.
@@ -37,11 +37,13 @@ def events(messages: list[Message], day: datetime, cwd: str) -> list[Event]:
 def moments(messages: list[Message], day: datetime) -> Iterator[datetime | None]:
     """Only the first message has a date. A clock that goes far back has passed midnight."""
     last = None
+    dated: dict[str, datetime] = {}  # a rewritten transcript returns to one time again and again
     for message in messages:
         at = parse_time(f"{day:%Y-%m-%d}T{message.time}") if message.time else None
         if at and last and at < last - timedelta(hours=1):
-            day, at = day + timedelta(days=1), at + timedelta(days=1)
-        last = at or last
+            at = dated.get(message.time) or at + timedelta(days=1)
+        if at:
+            day = last = dated[message.time] = at
         yield at
 
 
@@ -55,6 +57,8 @@ def paths_in(messages: list[Message]) -> Iterator[str]:
 def _records(messages: list[Message], day: datetime) -> Iterator[Record]:
     waiting: deque[str] = deque()  # the file doesn't say which call a result answers: take them in order
     for number, (message, at) in enumerate(zip(messages, moments(messages, day), strict=True)):
+        if message.role == "assistant" and messages[number - 1].role == "user" and not _CALL.match(message.text):
+            waiting.clear()  # it speaks again, so no more results are coming
         blocks = _reply if message.role == "assistant" else _prompt
         yield {
             "type": message.role,
@@ -68,12 +72,10 @@ def _records(messages: list[Message], day: datetime) -> Iterator[Record]:
 def _reply(text: str, number: int, waiting: deque[str]) -> Iterator[Record]:
     pieces = _CALL.split(text)
     for index in range(0, len(pieces), 3):
-        if prose := pieces[index].strip("\n"):
-            waiting.clear()
-            if prose != "No response requested.":
-                yield {"type": "text", "text": prose}
+        if (prose := pieces[index].lstrip("\n").rstrip()) not in ("", "No response requested."):
+            yield {"type": "text", "text": prose}
         if index + 1 < len(pieces):
-            name, arguments, call_id = pieces[index + 1], _arguments(pieces[index + 2]), f"{number}-{index}"
+            name, arguments, call_id = pieces[index + 1], _arguments(pieces[index + 2].strip()), f"{number}-{index}"
             # A result with no text left no message.
             if name != "ToolSearch" and not (name == "Read" and _WORDLESS.search(str(arguments.get("file_path")))):
                 waiting.append(call_id)

@@ -1,17 +1,16 @@
 """claude-memory's `knowledge-graph.json`."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from memvault.core.graph.asserting import LONGEST_NAME
 from memvault.core.graph.drafts import EntityDraft, RelationDraft
 from memvault.core.graph.network import key_of
 from memvault.core.importing.formats import reading
 from memvault.core.importing.records import Claim, Found, Home, Sighting
-from memvault.dates import parse_time
 from memvault.errors import Unparsable
-from memvault.text import one_line, printable
+from memvault.text import one_line
 from memvault.transcripts.jsonl import Record, mapping, string
 
 _UNSTATED = ("", "manual", "unknown")
@@ -41,17 +40,17 @@ def read(versions: list[Record], name: str, modified: datetime, found: Found) ->
                 except Unparsable as error:
                     found.skip(where, error.cause)
                     continue
-                claim = Claim(where, draft, parse_time(record.get("createdat")) or modified)
+                claim = Claim(where, draft, found.time(where, record.get("createdat")) or modified)
                 claim = claims.setdefault((*map(key_of, claim.names), draft.type * (kind == "relation")), claim)
                 if draft.description not in claim.draft.description:
                     both = f"{claim.draft.description}\n\n{draft.description}".strip()
                     claim.draft = replace(claim.draft, description=both)
-                claim.sightings = list(dict.fromkeys([*claim.sightings, *_sightings(record, claim.at)]))
+                claim.sightings = list(dict.fromkeys([*claim.sightings, *_sightings(record, claim, found)]))
     found.claims += sorted(claims.values(), key=lambda claim: isinstance(claim.draft, RelationDraft))
 
 
 def _entity(record: Record, names: dict[str, set[str]]) -> EntityDraft:
-    name = _name(string(record, "name").strip() or string(record, "id"))
+    name = string(record, "name").strip() or string(record, "id")
     names.setdefault(string(record, "id").lower(), set()).add(name)
     properties = mapping(record, "properties")
     return EntityDraft(name, string(record, "type"), string(record, "description").strip(), properties=properties)
@@ -66,28 +65,18 @@ def _relation(record: Record, names: dict[str, set[str]]) -> RelationDraft:
         fitting = names.get(end.lower(), {end} - {""})
         if not end and (len(fitting) != 1 or record.get("source") == record.get("target")):
             raise Unparsable(f"its {key} has an empty id, which tells no one entity")
-        ends.append(_name(min(fitting)))
+        ends.append(min(fitting))
     properties = [f"{key}: {value}" for key, value in mapping(record, "properties").items()]
     description = "; ".join(filter(None, [string(record, "description").strip(), *properties]))
     return RelationDraft(ends[0], string(record, "type").strip().lower() or "related_to", ends[1], description)
 
 
-def _name(typed: str) -> str:
-    name = " ".join(printable(typed).split())
-    name = name[2:-2].strip() if name.startswith("[[") and name.endswith("]]") else name
-    if not name or len(name) > LONGEST_NAME:
-        raise Unparsable(f"a name needs 1 to {LONGEST_NAME} characters")
-    return name
-
-
-def _sightings(record: Record, at: datetime) -> list[Sighting]:
-    found, mentions = [], record.get("mentions")
+def _sightings(record: Record, claim: Claim, found: Found) -> Iterator[Sighting]:
+    mentions = record.get("mentions")
     for mention in map(reading.fields, mentions if isinstance(mentions, list) else []):
-        project, session_id = (
-            "" if (value := string(mention, key).strip()) in _UNSTATED else value for key in ("project", "sessionid")
+        project, session_id, date = (
+            "" if (value := string(mention, key).strip()).lower() in _UNSTATED else value
+            for key in ("project", "sessionid", "date")
         )
         if project or session_id:
-            found.append(
-                Sighting(Home(project, is_global=not project), session_id, parse_time(mention.get("date")) or at)
-            )
-    return found
+            yield Sighting(Home(project, is_global=not project), session_id, found.time(claim.where, date) or claim.at)

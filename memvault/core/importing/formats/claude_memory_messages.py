@@ -3,12 +3,13 @@
 import re
 from bisect import bisect_right
 from dataclasses import dataclass
+from itertools import groupby
 
 from memvault.core.importing.formats.reading import is_in_fence, sides, table
 
 HEADING = re.compile(r"^## (User|Assistant)(?: <sub>(\d\d:\d\d:\d\d)</sub>)?[ \t]*$", re.MULTILINE)
 RESULT = re.compile(
-    r"<details><summary>Tool result</summary>\n\n(.{0,520}?)\n\n</details>"
+    r"<details><summary>Tool result</summary> *\n *\n(.{0,800}?)\n *\n</details> *+"
     r"(?=\s*\Z|\n+(?:## (?:User|Assistant)\b|<details>)|\n(?!\n))",
     re.DOTALL,
 )
@@ -44,11 +45,14 @@ def copies(text: str) -> list[Copy]:
 
 
 def merged(versions: list[Copy]) -> list[Message]:
-    """The fullest version, then whatever only the others have."""
+    """The fullest version, then whatever only the others have. A resumed transcript repeats records, times and all."""
     messages: list[Message] = []
+    known: set[Message] = set()
     for version in sorted(versions, key=lambda version: -len(version.messages)):
-        known = set(messages)
-        messages += [message for message in version.messages if message not in known]
+        for _, together in groupby(version.messages, key=lambda message: message.time):
+            news = [message for message in together if message not in known]
+            messages += news
+            known.update(news)
     return messages
 
 
@@ -60,7 +64,7 @@ def _copy(text: str) -> Copy:
     headings = _real(text, headings, int(stated) if re.fullmatch(r"[0-9]{1,9}", stated) else None)
     ends = [*(heading.start() for heading in headings[1:]), len(text)]
     messages = [
-        Message(heading[1].lower(), heading[2] or "", text[heading.end() : end].strip("\n"))
+        Message(heading[1].lower(), heading[2] or "", text[heading.end() : end].lstrip("\n").rstrip())
         for heading, end in zip(headings, ends, strict=False)
     ]
     named = re.search(r"(?m)^# Session: *(\S+)", head)

@@ -58,7 +58,7 @@ def _file(file: Path) -> Found | Record | None:
     with file.open("rb") as stream:
         start = reading.decoded(stream.read(4096)).lstrip()
     suffix = file.suffix.lower()
-    if suffix == ".jsonl" or "\0" in start:
+    if suffix == ".jsonl" or (suffix not in _MARKDOWN and "\0" in start):
         return None
     if suffix == ".json" or (suffix not in _MARKDOWN and start.startswith(("{", "["))):
         return _json(file, reading.text_of(file, _LARGEST_EXPORT if f'"{FORMAT}"' in start else _LARGEST_JSON))

@@ -10,12 +10,13 @@ from memvault.core.export import PREAMBLE
 from memvault.core.importing.records import Found, Home, Memo, Piece
 from memvault.dates import parse_time
 from memvault.model import MEMORY_KINDS
-from memvault.text import one_line
+from memvault.text import one_line, printable
 from memvault.vault import frontmatter
 
 LARGEST = 5_000_000
 _KIND = "|".join(MEMORY_KINDS)
 _BULLET = re.compile(r"\s*(?:[-*+]|\d{1,9}[.)])[ \t]*")
+_TYPED_BULLET = re.compile(r"(?m)^( *+)(?:[•◦▪–][ \t\xa0]|[-*+]\xa0)")
 _DAY = re.compile(r"[\[(*]*(\d{4}-\d\d-\d\d)(?:[\])]:?|\*\*:?|:\**| [-–—])\s+")
 _LABEL = re.compile(
     rf"(?i)(?:\*\*(?P<bold>{_KIND}|insight: .*?)(?P<pin>, pinned)?(?::\*\*|\*\*:)"
@@ -38,8 +39,9 @@ def blocks(text: str) -> Iterator[Block]:
     """Each outermost item with all that is nested in it, and each other paragraph, table or fence."""
     from markdown_it import MarkdownIt
 
+    text = printable(text)
     head = frontmatter.head_length(text) if frontmatter.parse(text).meta else 0
-    text = "\n" * text.count("\n", 0, head) + re.sub(r"(?m)^( *)[•◦▪–][ \t]", r"\1- ", text[head:])
+    text = "\n" * text.count("\n", 0, head) + _TYPED_BULLET.sub(r"\1- ", text[head:])
     lines = text.split("\n")
     # Only the outline is wanted. Past its nesting limit the parser would take the rest of the file for one item.
     outline = "\n".join(

@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from memvault import flatyaml
+from memvault.core.graph.network import key_of
 from memvault.core.importing.formats import reading
 from memvault.core.importing.records import Found, Home, Memo, Piece
 from memvault.errors import Unparsable
@@ -63,7 +64,7 @@ def _memos(
         except Unparsable as error:
             found.skip(where, error.cause)
             continue
-        stated = string(record, kind_key).strip().lower()
+        stated = key_of(string(record, kind_key)).strip(".")
         stated = "decision" if stated == "architecture" else stated
         kind = stated if stated in (*MEMORY_KINDS, "summary") else "fact"
         created, updated = (found.time(where, record.get(key)) for key in ("createdat", "updatedat"))
