@@ -11,7 +11,7 @@ from memvault.core.importing.records import Found, Home, Memo, Piece
 from memvault.dates import parse_time
 from memvault.errors import MemvaultError, Unparsable
 from memvault.model import Reading
-from memvault.transcripts import claude_code
+from memvault.transcripts.claude_code import reader
 from memvault.vault import frontmatter
 from memvault.vault.project import folder_name
 
@@ -90,7 +90,7 @@ def _home(project: Path) -> Home:
     """A slug can't be reversed, but a transcript beside it names the folder, and the folder may still exist."""
     for transcript in sorted(project.glob("*.jsonl"))[:20]:
         try:
-            session = next(claude_code.read(transcript, Reading()), None)
+            session = next(reader.read(transcript, Reading()), None)
         except (MemvaultError, OSError):
             continue
         if session and session.cwd:
