@@ -12,7 +12,7 @@ from memvault.core.projects import Folders, current_project, full_project, match
 from memvault.core.workspace import Workspace
 from memvault.locations import absolute
 from memvault.text import one_line, printable
-from memvault.transcripts.claude_code import HOST
+from memvault.transcripts.claude_code.reader import HOST
 from memvault.vault import layout, ledger
 from memvault.vault.project import checkout_at, folder_name
 from memvault.vault.session_writer import note_id_of

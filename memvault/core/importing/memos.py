@@ -22,7 +22,7 @@ from memvault.errors import Unparsable, UsageError
 from memvault.files import decode
 from memvault.model import MEMORY_KINDS
 from memvault.text import digest, one_line
-from memvault.transcripts.claude_code import HOST
+from memvault.transcripts.claude_code.reader import HOST
 from memvault.vault import frontmatter, layout, titles
 from memvault.vault.escaping import escape_prose, unescape
 from memvault.vault.project import folder_name

@@ -11,7 +11,7 @@ from memvault.core.placement import Placer
 from memvault.core.workspace import Progress, Workspace
 from memvault.model import Event, Session, Speech, ToolCall
 from memvault.text import count, digest
-from memvault.transcripts.claude_code import HOST
+from memvault.transcripts.claude_code.reader import HOST
 from memvault.vault import turns
 from memvault.vault.ledger import Ledger
 from memvault.vault.rendering import Renderer

@@ -11,8 +11,8 @@ from typing import Any
 from memvault.core.importing.formats.claude_memory_messages import RESULT, Message
 from memvault.dates import parse_time
 from memvault.model import Event, Session
-from memvault.transcripts.claude_code import HOST
 from memvault.transcripts.claude_code.conversation import Conversation
+from memvault.transcripts.claude_code.reader import HOST
 from memvault.transcripts.jsonl import Line, Record
 
 CUT = "…"
