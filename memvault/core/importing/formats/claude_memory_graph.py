@@ -51,7 +51,8 @@ def read(versions: list[Record], name: str, modified: datetime, found: Found) ->
 
 def _entity(record: Record, names: dict[str, set[str]]) -> EntityDraft:
     name = string(record, "name").strip() or string(record, "id")
-    names.setdefault(string(record, "id").lower(), set()).add(name)
+    if name:
+        names.setdefault(string(record, "id").lower(), set()).add(name)
     properties = mapping(record, "properties")
     return EntityDraft(name, string(record, "type"), string(record, "description").strip(), properties=properties)
 
