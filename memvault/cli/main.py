@@ -40,6 +40,7 @@ COMMANDS = (
     "prune",
     "handoff",
     "context",
+    "import",
     "export",
     "summarize",
     "synthesize",

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from memvault import uncaptured
 from memvault.core import hints, project_pages
+from memvault.core.importing import takeover
 from memvault.core.memory.writing import clean_tags
 from memvault.core.projects import Folders, matching_projects
 from memvault.core.workspace import Workspace
@@ -61,6 +62,8 @@ class Placer:
         writers = set(ledger.paths_of(workspace.root, note_id))
         if writers - set(map(writer_of, parts)) or not all((workspace.root / path).exists() for path in parts.values()):
             workspace.catalog.refresh()  # a pull, a rename or another scan came since ours began
+            parts = workspace.catalog.parts(note_id)
+        if parts and takeover.meet(workspace, session):
             parts = workspace.catalog.parts(note_id)
         hinted = hints.recall(workspace, session.parent_session_id or session.session_id)
         project = self.project_of(session)

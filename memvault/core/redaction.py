@@ -44,19 +44,22 @@ def remove_secrets(workspace: Workspace) -> list[Finding]:
     with store.writing():
         findings = find_secrets(workspace)
         for path, data in _text_files(workspace) if findings else ():
-            file = Editable(data)
-            secrets = _secrets_in(workspace, path, file.text)
-            text, head = file.text, frontmatter.head_length(file.text) if layout.is_note(path) else 0
-            for secret in reversed(secrets):
-                # In YAML a bracket would begin a list.
-                marker = _IN_NAME if secret.start < head else f"[REDACTED:{secret.kind}]"
-                text = text[: secret.start] + marker + text[secret.end :]
-            store.move(
-                path, data, _clean_name(workspace, path, file.text, secrets), file.encode(text) if secrets else data
-            )
+            store.move(path, data, *without_secrets(workspace, path, data))
         commit(workspace, "Redact")
     scrub_indexes(workspace)
     return findings
+
+
+def without_secrets(workspace: Workspace, path: str, data: bytes) -> tuple[str, bytes]:
+    """A file's name and bytes, with a marker for each secret."""
+    file = Editable(data if screening.is_text(path, data) else b"")
+    secrets = _secrets_in(workspace, path, file.text)
+    text, head = file.text, frontmatter.head_length(file.text) if layout.is_note(path) else 0
+    for secret in reversed(secrets):
+        # In YAML a bracket would begin a list.
+        marker = _IN_NAME if secret.start < head else f"[REDACTED:{secret.kind}]"
+        text = text[: secret.start] + marker + text[secret.end :]
+    return _clean_name(workspace, path, file.text, secrets), file.encode(text) if secrets else data
 
 
 def _secrets_in(workspace: Workspace, path: str, text: str) -> list[Secret]:

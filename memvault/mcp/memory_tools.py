@@ -19,8 +19,8 @@ from memvault.errors import UsageError
 from memvault.mcp import graph_tool
 
 READ_ONLY = ToolAnnotations(read_only_hint=True, destructive_hint=False, open_world_hint=False)
-_ADDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
-_CHANGES = ToolAnnotations(read_only_hint=False, destructive_hint=True, open_world_hint=False)
+ADDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
+CHANGES = ToolAnnotations(read_only_hint=False, destructive_hint=True, open_world_hint=False)
 _MAX_IDS = 20
 _SAVE = (
     f"Save one lasting point. kind: {' '.join(saving.SAVED_KINDS)}. An insight adds to its title. "
@@ -56,7 +56,7 @@ def add(
             usage.record(workspace, "context", text)
             return text
 
-    @server.tool(description=_SAVE, annotations=_ADDS, structured_output=False)
+    @server.tool(description=_SAVE, annotations=ADDS, structured_output=False)
     def save(
         text: str,
         kind: str,
@@ -92,7 +92,7 @@ def add(
         outcome = "Already saved as" if saved.outcome == "unchanged" else saved.outcome.capitalize()
         return "\n".join([f"{outcome} {saved.note.id}.", *saved.notices()])
 
-    @server.tool(annotations=_CHANGES, structured_output=False)
+    @server.tool(annotations=CHANGES, structured_output=False)
     def revise(
         ids: Ids,
         text: str | None = None,
@@ -114,7 +114,7 @@ def add(
         changed()
         return "\n".join(lines)
 
-    @server.tool(annotations=_CHANGES, structured_output=False)
+    @server.tool(annotations=CHANGES, structured_output=False)
     def forget(ids: Ids) -> str:
         """Remove notes, entities or relations when the user asks."""
         with opened() as workspace:
