@@ -15,6 +15,8 @@ from memvault.patterns import lazy
 
 Value = str | int | float | bool | datetime | list[str]
 
+MAX_SIZE = 1 << 20
+TOO_LARGE = "YAML larger than 1 MB"
 _SIMPLE_LINE = lazy(r'(?:([a-z_]{1,40}):|  -)(?: ([\w/~].*)| ("(?:[^"\\]|\\["\\])*+"))?')
 _PLAIN = lazy(r"[^\W\d](?:[\w ./()+,'@?!…-]*[\w./()+'?!…])?")
 _KEYWORDS = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
@@ -30,6 +32,8 @@ class Entry(NamedTuple):
 
 
 def load(text: str) -> dict[str, Any]:
+    if len(text) > MAX_SIZE:
+        raise Unparsable(TOO_LARGE)
     simple = _load_simple(text)
     return simple if simple is not None else {key: entry.value for key, entry in entries(text).items()}
 

@@ -7,6 +7,8 @@ import yaml
 from memvault.errors import Unparsable
 
 MAX_DEPTH = 50
+MAX_ALIASES = 100
+_MOST_REPEATED = 4_000_000  # characters that aliases might come to
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
@@ -15,7 +17,7 @@ def entries(text: str) -> dict[str, tuple[Any, int, int]]:
     # Bytes that aren't UTF-8 are kept by editors as surrogates, which the parser refuses.
     readable = text.encode("utf-8", "replace").decode()
     try:
-        events = list(_bounded(yaml.parse(readable, Loader=_LOADER)))
+        events = list(_bounded(yaml.parse(readable, Loader=_LOADER), len(text)))
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         problem = getattr(error, "problem", None) or "it holds a character that YAML forbids"
@@ -48,12 +50,15 @@ def _span(event: Any) -> tuple[int, int]:
     return event.start_mark.index, event.end_mark.index
 
 
-def _bounded(events: Any) -> Any:
-    depth = 0
+def _bounded(events: Any, size: int) -> Any:
+    depth = aliases = 0
     for event in events:
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
         if depth > MAX_DEPTH:
             raise Unparsable(f"YAML nested more than {MAX_DEPTH} levels deep")
+        aliases += isinstance(event, yaml.AliasEvent)
+        if aliases > MAX_ALIASES or aliases * size > _MOST_REPEATED:
+            raise Unparsable(f"YAML with more than {aliases - 1} aliases")
         yield event
 
 

@@ -140,7 +140,6 @@ def test_imported_on_one_machine_and_captured_on_another(pair, old):
     captured = desktop.turns(transcript)
     for each in (desktop, laptop):
         each.run("sync")
-    laptop.run("import", old.root)
     assert laptop.turns(transcript) == captured
 
 

@@ -43,7 +43,7 @@ def test_the_worker_can_be_killed_at_every_step(pair, remote, tmp_path):
     with restorable(tmp_path) as restore:
         work()
         expected = end_state()
-        assert len(expected) == 9 and len(laptop.turns(growing)) == 4
+        assert len(expected) == len(layout.skeleton()) + 5 and len(laptop.turns(growing)) == 4
         for step in count():
             restore()
             if not killed_at(step, laptop, work):

@@ -144,3 +144,10 @@ def test_a_password_in_the_vaults_own_remote_is_not_shown_or_logged(machine):
     result = machine.run("init", "--remote", f"unknown://bob:{password}@localhost/vault.git", code=1)
     assert password not in result.output + machine.run("status").output
     assert password.encode() not in machine.state_bytes()
+
+
+def test_a_token_variable_may_hold_a_passphrase():
+    assert (
+        Redactor().redact("DEPLOY_TOKEN=" + "-".join(["plum", "quince", "medlar"]) + " ok")
+        == "DEPLOY_TOKEN=[REDACTED:secret] ok"
+    )

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 # A search catches up on recent changes, but leaves a long build to `memvault index` or the worker.
 _INDEXING_SECONDS = 10
 _EMBEDDING_SECONDS = 1
+LONGEST_QUERY = 100_000
 _LONG_BUILD_SECONDS = 0.7  # for each of reading and indexing, which is enough for the newest sessions
 _LONG_INDEXING = 5_000_000  # characters
 _LONG_EMBEDDING = 200  # passages
@@ -79,6 +80,8 @@ def search(
     """Never uses the network. With no model it answers by keyword, and says so."""
     if mode not in MODES:
         raise UsageError(f"unknown mode {mode!r}", f"Use one of: {', '.join(MODES)}.")
+    if len(text) > LONGEST_QUERY:
+        raise UsageError(f"the query has more than {LONGEST_QUERY:,} characters", "Search for a few telling words.")
     text = printable(text).strip()[: query.MAX_CHARACTERS]
     workspace.catalog.refresh(_LONG_BUILD_SECONDS)
     filters, favoured = (
@@ -93,9 +96,10 @@ def search(
     index = workspace.indexes.fulltext() if meaning else index  # embedding may have taken up a newer one
     corpus, deck = index.corpus, deck_of(workspace)
     scope = scope_of(workspace, index, deck, filters, favoured)
-    if filters.project and not matching_projects(filters.project, known_projects(workspace)):
+    is_empty = not scope.admitted.any()
+    if is_empty and filters.project and not matching_projects(filters.project, known_projects(workspace)):
         results.notices.append(f"No project is called {one_line(filters.project, 60)}; `status` lists them.")
-    if not scope.admitted.any() or not any(character.isalnum() for character in text):
+    if is_empty or not any(character.isalnum() for character in text):
         return results
 
     parsed = query.parse(text, index)

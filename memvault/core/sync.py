@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from memvault import health
 from memvault.core import adoption
 from memvault.core.commit import commit
+from memvault.core.importing import takeover
 from memvault.core.markers import scrub_if_forgotten
 from memvault.core.pull import take_in
 from memvault.core.workspace import Workspace
@@ -139,6 +140,8 @@ def _catch_up(workspace: Workspace, tip: str, synced: Synced) -> None:
         synced.pulled += sum(map(layout.is_note, changed))
         copies = [path for path in changed if layout.original_of(path) != path]
         synced.conflicts += [path for path in copies if (workspace.root / path).exists()]
+        workspace.catalog.refresh()
+        takeover.settle(workspace)
         _commit(workspace, synced)  # what another machine forgot goes before anything is pushed
         if scrubber:
             adoption.clean_up(workspace, scrubber)

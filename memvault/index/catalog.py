@@ -314,7 +314,7 @@ class Catalog:
             from memvault.index import passages  # the parsers, which a hook seldom needs
 
             parsed = passages.parse(path, data, stat.st_mtime, self._redactor, source)
-            problem = parsed.problem and f"{parsed.problem}; searched as plain text"
+            problem = parsed.problem
             content = content if parsed.is_dated else undated
             self._store(database, key, parsed)
         day = survey.day_of(key.partition(b"/")[2] if source else key)

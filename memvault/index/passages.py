@@ -80,9 +80,18 @@ def parse(path: str, data: bytes, modified: float, redactor: Redactor, source: S
         clean = frontmatter.Document(_redacted(document.meta, redactor), redactor.redact(document.body))
         claimed = claims.read(clean, note.kind).encode()
     is_page = note.kind == "entity" and bool(note.project) and note.id == project_page.id_of(note.project)
-    about = document.text("part"), document.problem
+    about = document.text("part"), redactor.redact(_problem(document))
     commits = [redactor.redact(commit) for commit in document.items("commits")]
     return Parsed(note, *about, passages, supersedes, stated is not None, claimed, is_page, commits)
+
+
+def _problem(document: frontmatter.Document) -> str:
+    if document.problem:
+        return f"{document.problem}; searched as plain text"
+    for key in ("date" if "created" not in document.meta else "created", "expires"):
+        if (value := document.text(key)) and not parse_time(value):
+            return f"`{key}: {value if len(value) < 200 else '…'}` is ignored; write a date like 2026-03-14"
+    return ""
 
 
 def _as_outsider(document: frontmatter.Document, source: Source) -> frontmatter.Document:

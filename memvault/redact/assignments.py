@@ -147,7 +147,9 @@ def _bare_is_secret(text: str, name: re.Match[str], value: str, is_password: boo
     if code and (code["call"] or not value.replace("_", "").isalnum()) and _is_expression(value, code):
         return False
     if not is_password:
-        return _is_opaque(value) or (is_variable and len(value) >= 16 and value.isalpha())
+        # After KEY=, words with hyphens are more often a name than a passphrase.
+        letters = value.replace("-", "") if name["word"] == "token" else value
+        return _is_opaque(value) or (is_variable and len(value) >= 16 and letters.isalpha())
     if is_variable or not code or any(character.isdigit() for character in value):
         is_argument = (
             bool(code) and "_" in value and not is_variable and text[name.end() + len(value) :][:1] in (",", ")")

@@ -8,8 +8,6 @@ from typing import Any
 from memvault import flatyaml
 from memvault.errors import Unparsable
 
-MAX_FRONTMATTER = 1 << 20
-
 _OPENING = re.compile(r"(?:[ \t]*\r?\n){0,5}---[ \t]*\r?\n")
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*\r?(?:\n|\Z)", re.MULTILINE)
 _IDENTITY_LINE = re.compile(
@@ -50,9 +48,10 @@ def split(text: str) -> Split:
     opening = _OPENING.match(text)
     if not opening:
         return Split("", "", "", text)
-    closing = _CLOSING.search(text, opening.end(), opening.end() + MAX_FRONTMATTER)
+    closing = _CLOSING.search(text, opening.end(), opening.end() + flatyaml.MAX_SIZE)
     if not closing:
-        raise Unparsable("the frontmatter has no closing `---` line")
+        is_large = len(text) > flatyaml.MAX_SIZE
+        raise Unparsable("the frontmatter has no closing `---` line" + f", or is {flatyaml.TOO_LARGE}" * is_large)
     return Split(opening[0], text[opening.end() : closing.start()], closing[0], text[closing.end() :])
 
 
