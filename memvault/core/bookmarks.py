@@ -7,6 +7,10 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from memvault.transcripts.reader import SESSIONS, stamp_of
+
+__all__ = ["Bookmark", "Bookmarks", "stamp_of"]
+
 
 @dataclass
 class Bookmark:
@@ -15,11 +19,7 @@ class Bookmark:
     reader: dict[str, Any] = field(default_factory=dict)
     ledgers: dict[str, int] = field(default_factory=dict)  # each note's ledger size: less means the vault went back
     problems: list[str] = field(default_factory=list)
-
-
-def stamp_of(path: Path) -> str:
-    stat = path.stat()
-    return f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
+    failed: bool = False  # the last reading did; the rest is from the one before
 
 
 class Bookmarks:
@@ -47,11 +47,10 @@ class Bookmarks:
         return {os.fsdecode(path): json.loads(mark)["problems"] for path, mark in rows if os.path.exists(path)}
 
     def sizes(self) -> dict[str, int]:
-        """The bytes of each session's transcript, by its note's id."""
+        """The bytes of each session's transcript, by its note's id. A database's sessions have none of their own."""
         marks = (Bookmark(**json.loads(mark)) for (mark,) in self._database.execute("SELECT mark FROM marks"))
-        return {
-            note_id: int(mark.stamp.split()[0]) for mark in marks if mark.stamp for note_id in list(mark.ledgers)[:1]
-        }
+        alone = (mark for mark in marks if mark.stamp and SESSIONS not in mark.reader)
+        return {note_id: int(mark.stamp.split()[0]) for mark in alone for note_id in list(mark.ledgers)[:1]}
 
     @staticmethod
     def _open(file: Path) -> sqlite3.Connection:

@@ -3,29 +3,31 @@
 import errno
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import closing
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from memvault import __version__, health
-from memvault.core.bookmarks import Bookmark, Bookmarks, stamp_of
+from memvault.core import hints
+from memvault.core.bookmarks import Bookmark, Bookmarks
 from memvault.core.commit import Committed, commit
 from memvault.core.placement import Placer
 from memvault.core.recovery import self_healing
 from memvault.core.summaries import proposals
 from memvault.core.workspace import Progress, Workspace, no_progress
 from memvault.errors import DamagedIndex, MemvaultError, explain
-from memvault.hosts import HOSTS
 from memvault.model import Reading, Session, Speech
 from memvault.text import count, digest
-from memvault.transcripts import READERS, Reader
+from memvault.transcripts import READERS, Reader, finding
+from memvault.transcripts.reader import UNFINISHED
 from memvault.vault import ledger
 from memvault.vault.rendering import Renderer
 from memvault.vault.session_writer import SessionWriter
 
-# As a ledger's size it never holds, so the transcript's header is read at every scan: the user may change their mind.
-_PASSED_OVER = 1 << 62
+# Stands among the ledgers for any session that was left out. Its header is read at every scan: the user may change
+# their mind.
+_PASSED_OVER = ""
 
 
 @dataclass(frozen=True)
@@ -47,27 +49,32 @@ class Scanned:
 def transcripts(paths: Sequence[Path] = (), hosts: Sequence[str] = ()) -> dict[Path, Reader]:
     """The transcript files at or under `paths`; with none, in each host's own folders."""
     found: dict[Path, Reader] = {}
-    for host in hosts or READERS:
-        for path in paths or HOSTS[host].transcript_folders():
-            path = Path(os.path.abspath(path))
-            if path.is_dir():
-                found |= dict.fromkeys(READERS[host].find(path), READERS[host])
-            elif paths:
-                found |= dict.fromkeys([path, *READERS[host].find(path.with_suffix("") / "subagents")], READERS[host])
+    for path in paths:
+        found |= finding.at(Path(os.path.abspath(path)), hosts)
+    for reader in () if paths else (READERS[host] for host in hosts or READERS if host in READERS):
+        for folder in dict.fromkeys(reader.folders()):
+            found |= dict.fromkeys(reader.find(folder) if os.access(folder, os.R_OK) else (), reader)
     return found
 
 
 @self_healing
 def scan(
-    workspace: Workspace, files: dict[Path, Reader], project: str = "", progress: Progress = no_progress, tags: str = ""
+    workspace: Workspace,
+    files: dict[Path, Reader],
+    project: str = "",
+    progress: Progress = no_progress,
+    tags: str = "",
+    should_stop: Callable[[], bool] = bool,
 ) -> Scanned:
     """Capture what is new in each transcript, and commit. A bad line or file is named, and the rest is kept."""
     scanned = Scanned(transcripts=len(files))
     with workspace.store.writing():  # finishes an interrupted write, and refuses a newer format, before any reading
         workspace.catalog.refresh()
-    capture = _Capture(workspace, Placer(workspace, project, tags), scanned)
+    capture = _Capture(workspace, Placer(workspace, project, tags), scanned, should_stop)
     with closing(capture.bookmarks):
         for done, (path, reader) in enumerate(files.items()):
+            if should_stop():
+                break
             progress(done, len(files))
             capture.file(path, reader)
     progress(len(files), len(files))
@@ -85,23 +92,30 @@ def survey(workspace: Workspace, files: dict[Path, Reader]) -> Counter[str]:
     projects = {note.session_id: note.project for note in notes}
     placer = Placer(workspace, "")
     for path, reader in files.items():
-        try:
-            session = next(reader.read(path, Reading()), None)
-        except (MemvaultError, OSError):
-            continue
-        if session and placer.is_wanted(session):
-            projects.setdefault(session.parent_session_id or session.session_id, placer.project_of(session))
+        with suppress(MemvaultError, OSError):
+            for session in reader.read(path, Reading()):
+                hints.locate(workspace, session, reader.alias)
+                if placer.is_wanted(session):
+                    projects.setdefault(session.parent_session_id or session.session_id, placer.project_of(session))
     return Counter(projects.values())
 
 
+def bookmark_of(workspace: Workspace, bookmarks: Bookmarks, path: Path, reader: Reader) -> Bookmark:
+    """A fresh one if the settings have changed, or the vault has lost something of what was read."""
+    mark, settings = bookmarks.get(path), digest(__version__, workspace.config.exclude, reader.host)
+    sizes = ((ledger.size_of(workspace.root, key), size) for key, size in mark.ledgers.items() if key != _PASSED_OVER)
+    is_valid = mark.settings == settings and all(present >= size for present, size in sizes)
+    return mark if is_valid else Bookmark(settings=settings)
+
+
 class _Capture:
-    def __init__(self, workspace: Workspace, placer: Placer, scanned: Scanned) -> None:
+    def __init__(self, workspace: Workspace, placer: Placer, scanned: Scanned, should_stop: Callable[[], bool]) -> None:
         self.bookmarks = Bookmarks(workspace.state / "bookmarks.sqlite")
         self._workspace = workspace
         self._scanned = scanned
         self._placer = placer
         self._renderer = Renderer(workspace.redactor)
-        self._settings = digest(__version__, workspace.config.exclude)
+        self._should_stop = should_stop
 
     def file(self, path: Path, reader: Reader) -> None:
         try:
@@ -114,51 +128,50 @@ class _Capture:
             # Whatever one file does to its reader must not cost the files after it. With no stamp it is tried again.
             reason = error.strerror if isinstance(error, OSError) and error.filename == str(path) else explain(error)
             problems, whole_file = [self._workspace.redactor.redact(f"{reason}".replace("\n", ". ", 1))], True
-            self.bookmarks.put(path, Bookmark(problems=problems))
+            self.bookmarks.put(path, replace(self.bookmarks.get(path), stamp="", problems=problems, failed=True))
         self._scanned.skipped += [Problem(str(path), problem, whole_file) for problem in problems]
 
     def _read(self, path: Path, reader: Reader) -> list[str]:
-        root = self._workspace.root
-        stamp = stamp_of(path)
-        mark = self.bookmarks.get(path)
-        if mark.settings != self._settings or any(
-            ledger.size_of(root, key) < size for key, size in mark.ledgers.items()
-        ):
-            mark = Bookmark(settings=self._settings)
-        if mark.stamp != stamp:
-            reading = Reading(bookmark=mark.reader)
-            with self._workspace.store.writing():
-                mark.ledgers |= dict(self._sessions(reader.read(path, reading)))
-            mark.problems = reading.problems + (mark.problems if reading.resumed else [])
-            mark.stamp, mark.reader, mark.problems = stamp, reading.bookmark, list(dict.fromkeys(mark.problems))
-            self.bookmarks.put(path, mark)
-        return mark.problems
+        stamp = reader.stamp(path)
+        mark = bookmark_of(self._workspace, self.bookmarks, path, reader)
+        if mark.stamp == stamp and _PASSED_OVER not in mark.ledgers and UNFINISHED not in mark.reader:
+            return mark.problems
+        mark.ledgers.pop(_PASSED_OVER, None)
+        reading = Reading(bookmark=mark.reader)
+        for session in reader.read(path, reading):
+            hints.locate(self._workspace, session, reader.alias)
+            with self._workspace.store.writing():  # for each session, so that a large database keeps nobody waiting
+                note_id = self._session(session)
+                mark.ledgers[note_id] = ledger.size_of(self._workspace.root, note_id) if note_id else 0
+            if self._should_stop():
+                return []
+        earlier = mark.problems if reading.resumed and not mark.failed else []
+        problems = [self._workspace.redactor.redact(problem) for problem in dict.fromkeys(reading.problems + earlier)]
+        self.bookmarks.put(path, replace(mark, stamp=stamp, reader=reading.bookmark, problems=problems, failed=False))
+        return problems
 
-    def _sessions(self, sessions: Iterator[Session]) -> Iterator[tuple[str, int]]:
-        """Captures each session, and yields its note's id with the size that its ledgers should keep."""
+    def _session(self, session: Session) -> str:
+        """Captures it, and returns its note's id."""
         workspace = self._workspace
-        for session in sessions:
-            if not self._placer.is_wanted(session):
-                yield "", _PASSED_OVER
-                continue
-            placement = self._placer.place(session)
-            writer = SessionWriter(workspace.store, self._renderer, session, placement)
-            if writer.was_deleted:
-                yield "", _PASSED_OVER
-                continue
-            proposed: list[proposals.Proposal] = []
-            is_proposing = workspace.config.propose_memories and not session.parent_session_id
-            for event in filter(self._placer.admits, session.events):
-                turn = writer.add(event)
-                if turn and is_proposing and isinstance(event, Speech) and event.role == "user":
-                    proposed += proposals.in_prompt(event.text, turn, self._renderer.clean)
-            writer.finish()
-            workspace.catalog.update(writer.written)
-            if proposed:
-                proposals.file(workspace, workspace.catalog.notes("id = ?", writer.note_id)[0], proposed)
-            if writer.written and placement.parts:
-                self._scanned.updated += 1
-            elif writer.written:
-                self._scanned.new += 1
-                self._placer.link_subagents(writer.note_id)
-            yield writer.note_id, ledger.size_of(workspace.root, writer.note_id)
+        if not self._placer.is_wanted(session):
+            return _PASSED_OVER
+        placement = self._placer.place(session)
+        writer = SessionWriter(workspace.store, self._renderer, session, placement)
+        if writer.was_deleted:
+            return _PASSED_OVER
+        proposed: list[proposals.Proposal] = []
+        is_proposing = workspace.config.propose_memories and not session.parent_session_id
+        for event in filter(self._placer.admits, session.events):
+            turn = writer.add(event)
+            if turn and is_proposing and isinstance(event, Speech) and event.role == "user":
+                proposed += proposals.in_prompt(event.text, turn, self._renderer.clean)
+        writer.finish()
+        workspace.catalog.update(writer.written)
+        if proposed:
+            proposals.file(workspace, workspace.catalog.notes("id = ?", writer.note_id)[0], proposed)
+        if writer.written and placement.parts:
+            self._scanned.updated += 1
+        elif writer.written:
+            self._scanned.new += 1
+            self._placer.link_subagents(writer.note_id)
+        return writer.note_id

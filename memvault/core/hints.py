@@ -2,17 +2,22 @@
 
 import json
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from memvault.core.workspace import Workspace
 from memvault.files import read_if_present, write_atomic
+from memvault.locations import absolute
+from memvault.model import Session
 from memvault.text import digest
+from memvault.transcripts import documents
+from memvault.transcripts.places import is_absolute
 
 
 def take_in(workspace: Workspace, details: dict[str, str]) -> None:
     """From one hook's request."""
     session_id, cleared = details.get("session_id", ""), f"cleared in {details.get('cwd', '')}"
-    _remember(workspace, session_id, {key: details.get(key, "") for key in ("project", "tags")})
+    _remember(workspace, session_id, {key: details.get(key, "") for key in ("project", "tags", "cwd")})
     if details.get("reason") == "clear":
         _remember(workspace, cleared, {"session": session_id})
     elif details.get("source") == "clear":
@@ -27,10 +32,21 @@ def running_session(workspace: Workspace) -> str:
     return chain[-1]
 
 
+def locate(workspace: Workspace, session: Session, alias: Callable[[str], str]) -> None:
+    """Give a session its folder, if its host stored none or only a name for it. Exclusion depends on that."""
+    if is_absolute(session.cwd):
+        return
+    hinted = recall(workspace, session.parent_session_id or session.session_id).get("cwd")
+    known = [*map(absolute, workspace.config.exclude), *(documents.small(workspace.state / "folders.json") or {})]
+    session.cwd = hinted or next((folder for folder in known if alias(folder) == session.cwd), session.cwd)
+
+
 def _remember(workspace: Workspace, session_id: str, hints: dict[str, str]) -> None:
     if session_id and any(hints.values()):
-        merged = recall(workspace, session_id) | {key: value for key, value in hints.items() if value}
-        write_atomic(_file(workspace, session_id), json.dumps(merged).encode())
+        known = recall(workspace, session_id)
+        merged = known | {key: value for key, value in hints.items() if value}
+        if merged != known:
+            write_atomic(_file(workspace, session_id), json.dumps(merged).encode())
 
 
 def recall(workspace: Workspace, session_id: str) -> dict[str, str]:

@@ -1,17 +1,29 @@
 """One reader per host: transcript files in, sessions out."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from pathlib import Path
+import importlib
+from collections.abc import Iterator, Mapping
 
-from memvault.model import Reading, Session
-from memvault.transcripts import claude_code
+from memvault.transcripts.reader import Reader
 
+__all__ = ["READERS", "Reader"]
 
-@dataclass(frozen=True)
-class Reader:
-    find: Callable[[Path], Iterator[Path]]
-    read: Callable[[Path, Reading], Iterator[Session]]
+_HOSTS = ("claude-code", "codex", "gemini", "opencode", "cursor", "copilot")
 
 
-READERS = {claude_code.HOST: Reader(claude_code.find, claude_code.read)}
+class _Readers(Mapping[str, Reader]):
+    """Each is imported on first use: a hook needs one at most."""
+
+    def __getitem__(self, host: str) -> Reader:
+        if host not in _HOSTS:
+            raise KeyError(host)
+        reader: Reader = importlib.import_module(f"{__name__}.{host.replace('-', '_')}").READER
+        return reader
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_HOSTS)
+
+    def __len__(self) -> int:
+        return len(_HOSTS)
+
+
+READERS: Mapping[str, Reader] = _Readers()

@@ -3,11 +3,13 @@
 import codecs
 import hashlib
 import json
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import TextIOWrapper
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -18,6 +20,7 @@ MAX_LINE = 64 << 20
 _MAX_PROBLEMS = 20
 _DECODER = json.JSONDecoder(strict=False)
 _WINDOW = 4096
+_RECORD_START = re.compile(r'\{"(?:timestamp"|role"|id"|type": ?"\w+\.)')
 
 Record = dict[str, Any]
 
@@ -94,6 +97,16 @@ def mapping(record: object, key: str) -> Record:
     return value if isinstance(value, dict) else {}
 
 
+def items(record: object, key: str) -> list[Record]:
+    value = record.get(key) if isinstance(record, dict) else None
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def parsed(text: str) -> Record:
+    """The object that a text spells, else an empty one."""
+    return _parse(text) or {}
+
+
 def _parse(text: str) -> Record | None:
     try:
         record = _DECODER.decode(text)
@@ -105,4 +118,5 @@ def _parse(text: str) -> Record | None:
 def _after_torn_write(text: str) -> Record | None:
     """A killed writer leaves half a line, and the next one appends a whole record to it."""
     start = text.rfind('{"parentUuid"')
-    return _parse(text[start:]) if start > 0 else None
+    starts = [start] if start > 0 else [found.start() for found in islice(_RECORD_START.finditer(text, 1), 20)]
+    return next(filter(None, (_parse(text[start:]) for start in starts)), None)

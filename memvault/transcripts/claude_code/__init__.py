@@ -1,5 +1,5 @@
 """Claude Code's JSONL transcripts."""
 
-from memvault.transcripts.claude_code.reader import HOST, find, read
+from memvault.transcripts.claude_code.reader import READER, read
 
-__all__ = ["HOST", "find", "read"]
+__all__ = ["READER", "read"]

@@ -11,6 +11,7 @@ from memvault.text import digest
 from memvault.transcripts.claude_code import prompts, tools
 from memvault.transcripts.claude_code.queue import PromptQueue
 from memvault.transcripts.jsonl import Line, Record, mapping, string
+from memvault.transcripts.markup import inside
 
 # A call whose result never comes must not make the rest of a huge reply pile up in memory.
 _MAX_HELD = 100
@@ -148,7 +149,7 @@ class Conversation:
                 self._held.append(shell)
             elif said.kind == "shell-output":
                 self._result(line, 0, {"tool_use_id": "!", "content": said.text})
-            elif name := prompts.inside("command-name", raw):
+            elif name := inside("command-name", raw):
                 self._queue.delivered(raw, name)
         if typed:
             raw, text = "\n\n".join(texts), "\n\n".join(typed)

@@ -4,6 +4,7 @@ import re
 from typing import Literal, NamedTuple
 
 from memvault.transcripts.jsonl import string
+from memvault.transcripts.markup import inside
 
 _WRAPPERS = "system-reminder|ide_opened_file|ide_selection|ide_diagnostics|user-prompt-submit-hook|session-start-hook"
 _OPENING = re.compile(f"<(?<!`<)({_WRAPPERS})>")
@@ -80,9 +81,3 @@ def without_wrappers(text: str) -> str:
 
 def compaction_summary(text: str) -> str:
     return _COMPACTION_TAIL.sub("", _COMPACTION_LEAD.sub("", without_wrappers(text))).strip()
-
-
-def inside(tag: str, text: str) -> str:
-    _, _, rest = text.partition(f"<{tag}>")
-    body, closed, _ = rest.rpartition(f"</{tag}>")
-    return (body if closed else rest).strip()

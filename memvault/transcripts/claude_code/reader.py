@@ -13,11 +13,12 @@ from memvault.dates import parse_time
 from memvault.errors import Unparsable
 from memvault.model import Event, Reading, Session
 from memvault.text import digest
-from memvault.transcripts import jsonl
+from memvault.transcripts import jsonl, places
 from memvault.transcripts.claude_code.conversation import Conversation, is_message
 from memvault.transcripts.claude_code.prompts import text_of
 from memvault.transcripts.claude_code.titles import Titles
 from memvault.transcripts.jsonl import Line, Record, string
+from memvault.transcripts.reader import Head, Reader, unknown_format
 
 HOST = "claude-code"
 
@@ -32,13 +33,18 @@ _UNKNOWN_BYTES = 2000
 _HEADER_LINES = 50
 
 
-def find(folder: Path) -> Iterator[Path]:
+def _folders() -> list[Path]:
+    return places.named_by("CLAUDE_CONFIG_DIR", "projects") or places.in_homes(".claude", "projects")
+
+
+def _recognises(path: Path, head: Head) -> bool:
+    return any(is_message(record) or "parentUuid" in record or "leafUuid" in record for record in head.records)
+
+
+def _find(folder: Path) -> Iterator[Path]:
     """Parents come before their subagents."""
     for root, folders, names in os.walk(folder):
         folders[:] = sorted(name for name in folders if name not in ("tool-results", "model-calls", ".git"))
-        # In a config folder, history.jsonl and the rest are not transcripts.
-        if "projects" in folders and "history.jsonl" in names:
-            folders[:], names = ["projects"], []
         for name in sorted(names, key=lambda name: (name.startswith("agent-"), name)):
             if name.lower().endswith(".jsonl"):
                 yield Path(root, name)
@@ -126,7 +132,7 @@ def _first_message(file: IO[bytes]) -> Line | None:
     file.seek(0)
     is_other_text = file.read(200).lstrip(b"\xef\xbb\xbf \t\r\n")[:1] not in (b"", b"{")
     if unknown > _UNKNOWN_BYTES or (not known and (unknown or problems or is_other_text)):
-        raise Unparsable("unknown format: it holds no Claude Code message", "It is tried again at every scan.")
+        raise unknown_format("it is no transcript of Claude Code, Codex, Gemini CLI, opencode, Cursor or Copilot CLI")
     return None
 
 
@@ -179,3 +185,6 @@ def _sidecar(path: Path) -> Record:
         return dict(json.loads(path.read_bytes()))
     except (OSError, ValueError, TypeError):
         return {}
+
+
+READER = Reader(HOST, _folders, _find, _recognises, read)

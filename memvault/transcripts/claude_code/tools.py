@@ -69,10 +69,8 @@ def complete(call: ToolCall, result: Record, extra: Record, side_files: Path) ->
         return output.partition(": ")[2]
     if call.failed:
         output = output.removeprefix("<tool_use_error>").removesuffix("</tool_use_error>")
-    elif call.name in _QUIET:
+    elif not keeps_output(call):
         output = ""
-    elif _OWN_TOOL.fullmatch(call.name) or _OWN_COMMAND.fullmatch(call.detail):
-        output = ""  # recalled text is in the vault already, and must go when its note is forgotten
     elif call.name in _AGENTS:
         in_background = output.startswith("Async agent launched")
         output = "Started in the background." if in_background else _AGENT_FOOTER.sub("", output)
@@ -80,6 +78,11 @@ def complete(call: ToolCall, result: Record, extra: Record, side_files: Path) ->
         output = _side_file(output, side_files) or string(extra, "stdout") or output
     call.output = output
     return ""
+
+
+def keeps_output(call: ToolCall) -> bool:
+    """Recalled text is in the vault already, and must go when its note is forgotten."""
+    return not (call.name in _QUIET or _OWN_TOOL.fullmatch(call.name) or _OWN_COMMAND.fullmatch(call.detail))
 
 
 def _change(tool: str, arguments: Record, path: str) -> tuple[str, str]:

@@ -1,0 +1,5 @@
+"""Codex's rollout files."""
+
+from memvault.transcripts.codex.reader import READER
+
+__all__ = ["READER"]

@@ -1,0 +1,154 @@
+"""Finds rollouts, and works out whose they are."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import islice
+from pathlib import Path
+from typing import IO
+
+from memvault.dates import parse_time
+from memvault.errors import Unparsable
+from memvault.model import Reading, Session
+from memvault.text import digest
+from memvault.transcripts import jsonl, log, places
+from memvault.transcripts.codex.rollout import Rollout
+from memvault.transcripts.jsonl import Line, Record, mapping, string
+from memvault.transcripts.reader import Head, Reader, files_under, modified, stamp_if_present, stamp_of, unknown_format
+
+_FOLDERS = ("sessions", "archived_sessions")
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+# The client's own agents, which are fed copies of other sessions.
+_HOUSEKEEPERS = ("guardian", "memory_consolidation", "compact")
+_HEADER_LINES = 50
+
+
+def _folders() -> list[Path]:
+    return [home / name for home in places.named_by("CODEX_HOME") or places.in_homes(".codex") for name in _FOLDERS]
+
+
+def _recognises(path: Path, head: Head) -> bool:
+    kinds = ("session_meta", "response_item", "event_msg", "turn_context")
+    return any(
+        (record.get("type") in kinds and "payload" in record) or "record_type" in record or _is_old_header(record)
+        for record in head.records
+    )
+
+
+def _is_old_header(record: Record) -> bool:
+    return {"id", "timestamp", "instructions"} <= record.keys()
+
+
+def _read(path: Path, reading: Reading) -> Iterator[Session]:
+    with jsonl.opened(path) as file:
+        problems: list[str] = []
+        header = [line.record for line in islice(jsonl.lines(file, problems), _HEADER_LINES)]
+        if not header and not problems:
+            return
+        if not _recognises(path, Head(header, set())):
+            raise unknown_format("it holds no Codex record")
+        meta = _meta(header)
+        session = _identify(path, meta, header)
+        if session.agent in _HOUSEKEEPERS and "subagent" in mapping(meta, "source"):
+            return
+        start = None
+        if session.parent_session_id and (parent := _rollout_of(session.parent_session_id, path)):
+            session.parent_cwd = _cwd_of(parent)
+            if meta.get("forked_from_id") == session.parent_session_id:
+                start = _first_own_turn(file, session.session_id)
+        session.events = log.follow(file, Rollout(session, reading.problems, _name(path)), reading, start)
+        yield session
+
+
+def _meta(header: list[Record]) -> Record:
+    """A fork has a second one, its origin's."""
+    metas = (mapping(record, "payload") for record in header if record.get("type") == "session_meta")
+    return next(metas, header[0] if header and _is_old_header(header[0]) else {})
+
+
+def _identify(path: Path, meta: Record, header: list[Record]) -> Session:
+    times = (parse_time(record.get("timestamp")) for record in (meta, *header))
+    cwd = string(meta, "cwd") or next(filter(None, map(_cwd_in, header)), "")
+    # A subagent's `session_id` is its parent's.
+    session = Session("codex", string(meta, "id") or _id_in(path), cwd, next(filter(None, times), modified(path)))
+    session.branch = string(mapping(meta, "git"), "branch")
+    source = mapping(meta, "source")
+    spawn = mapping(mapping(source, "subagent"), "thread_spawn")
+    parent = string(meta, "parent_thread_id") or string(spawn, "parent_thread_id")
+    session.parent_session_id = parent if parent != session.session_id else ""
+    session.agent = (
+        string(spawn, "agent_role") or string(source, "subagent") or string(mapping(source, "subagent"), "other")
+    )
+    return session
+
+
+def _cwd_in(record: Record) -> str:
+    """The first clients named the folder only to the model."""
+    told = "".join(string(part, "text") for part in jsonl.items(record, "content"))
+    found = re.match(r"<environment_context>\s*(?:<cwd>|Current working directory: )([^<\n]+)", told)
+    return found[1] if found else string(mapping(record, "payload"), "cwd")
+
+
+def _id_in(path: Path) -> str:
+    return path.stem[-36:] if _UUID.fullmatch(path.stem[-36:]) else path.stem
+
+
+def _home_of(path: Path) -> Path | None:
+    return next((folder.parent for folder in islice(path.parents, 4) if folder.name in _FOLDERS), None)
+
+
+def _rollout_of(session_id: str, beside: Path) -> Path | None:
+    if not _UUID.fullmatch(session_id):
+        return None
+    name, home = f"*{session_id}.jsonl", _home_of(beside)
+    found = next(beside.parent.glob(name), None)
+    if home and not found:
+        found = next(home.glob(f"sessions/*/*/*/{name}"), None) or next(home.glob(f"archived_sessions/{name}"), None)
+    return found
+
+
+def _cwd_of(path: Path) -> str:
+    try:
+        with jsonl.opened(path) as file:
+            return string(_meta([line.record for line in islice(jsonl.lines(file, []), 1)]), "cwd")
+    except (OSError, Unparsable):
+        return ""
+
+
+def _first_own_turn(file: IO[bytes], session_id: str) -> Line | None:
+    """A forked subagent starts with a copy of its parent's history. Ids of version 7 sort by when they were made."""
+    for line in jsonl.lines(file, []):
+        payload = mapping(line.record, "payload")
+        if payload.get("type") == "task_started":
+            turn = string(payload, "turn_id")
+            if not (_UUID.fullmatch(turn) and turn[14] == session_id[14:15] == "7"):
+                return None
+            if turn[:13] >= session_id[:13]:
+                return line
+    return None
+
+
+def _name(path: Path) -> str:
+    """What the user called the session, which is kept apart from it."""
+    home = _home_of(path)
+    index = home / "session_index.jsonl" if home else None
+    return _names(index, stamp_if_present(index)).get(_id_in(path), "") if index else ""
+
+
+@lru_cache(maxsize=4)
+def _names(index: Path, stamp: str) -> dict[str, str]:
+    try:
+        with jsonl.opened(index) as file:
+            return {string(line.record, "id"): string(line.record, "thread_name") for line in jsonl.lines(file, [])}
+    except (OSError, Unparsable):
+        return {}
+
+
+READER = Reader(
+    "codex",
+    _folders,
+    lambda folder: files_under(folder, ".jsonl"),
+    _recognises,
+    _read,
+    stamp=lambda path: f"{stamp_of(path)} {digest(_name(path))}",
+)

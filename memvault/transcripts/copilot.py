@@ -1,0 +1,204 @@
+"""Copilot CLI's event logs."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any
+
+from memvault.dates import parse_time
+from memvault.errors import Unparsable
+from memvault.files import decode
+from memvault.model import Aside, Event, Reading, Role, Session, Speech, ToolCall
+from memvault.text import digest
+from memvault.transcripts import calls, jsonl, log, markup, places
+from memvault.transcripts.jsonl import Line, Record, items, mapping, string
+from memvault.transcripts.reader import Head, Reader, modified, stamp_if_present, stamp_of, unknown_format
+
+_KNOWN = re.compile(r"(?:session|user|assistant|tool|hook|system|subagent|skill|permission)\.\w+|abort")
+_WRAPPERS = ("system_reminder", "system_notification", "reminder", "current_datetime", "skill-context")
+_NOT_TYPED = ("skill", "system", "autopilot", "hook", "instruction")
+_HEADER_LINES = 50
+
+
+def _folders() -> list[Path]:
+    moved = places.named_by("XDG_STATE_HOME", ".copilot") + places.named_by("XDG_CONFIG_HOME", ".copilot")
+    return [home / "session-state" for home in places.named_by("COPILOT_HOME") or places.in_homes(".copilot") + moved]
+
+
+def _find(folder: Path) -> Iterator[Path]:
+    yield from sorted(folder.glob("*.jsonl"))
+    yield from sorted(folder.glob("*/events.jsonl"))
+
+
+def _recognises(path: Path, head: Head) -> bool:
+    return any(_KNOWN.fullmatch(string(record, "type")) and "data" in record for record in head.records)
+
+
+def _read(path: Path, reading: Reading) -> Iterator[Session]:
+    with jsonl.opened(path) as file:
+        problems: list[str] = []
+        header = [line.record for line in islice(jsonl.lines(file, problems), _HEADER_LINES)]
+        if not header and not problems:
+            return
+        if not _recognises(path, Head(header, set())):
+            raise unknown_format("it holds no Copilot CLI event")
+        about = _workspace(path)
+        session = _identify(path, header, about)
+        events = _Events(session, reading.problems, about, subagents={})
+        session.events = log.follow(file, events, reading)
+        yield session
+        for name, lines in (events.subagents or {}).items():
+            started = parse_time(next(jsonl.lines(file, [], lines[0])).record.get("timestamp")) or session.started
+            child = Session("copilot", f"{session.session_id}/agent-{name}", session.cwd, started, session.session_id)
+            child.agent = events.agents.get(name, "")
+            child.events = _events_at(file, _Events(child, [], {}), lines)
+            yield child
+
+
+def _identify(path: Path, header: list[Record], about: Record) -> Session:
+    start = next((mapping(record, "data") for record in header if record.get("type") == "session.start"), {})
+    times = map(parse_time, (start.get("startTime"), *(record.get("timestamp") for record in header)))
+    # The first versions named the folder only when asking whether to trust it.
+    messages = (string(mapping(record, "data"), "message") for record in header)
+    trusted = (found[1] for text in messages if (found := re.match(r"Folder (.+) has been added to trusted", text)))
+    cwd = string(mapping(start, "context"), "cwd") or string(about, "cwd") or next(trusted, "")
+    session_id = string(start, "sessionId") or (path.parent.name if path.stem == "events" else path.stem)
+    return Session("copilot", session_id, cwd, next(filter(None, times), modified(path)))
+
+
+def _workspace(path: Path) -> Record:
+    import yaml
+
+    try:
+        with jsonl.opened(path.with_name("workspace.yaml")) as file:
+            about = yaml.load(decode(file.read(1 << 20)), yaml.BaseLoader)
+    except (OSError, Unparsable, yaml.YAMLError, RecursionError):
+        return {}
+    return about if isinstance(about, dict) else {}
+
+
+def _events_at(file: IO[bytes], events: "_Events", offsets: list[int]) -> Iterator[Event]:
+    for offset in offsets:
+        events.take(next(jsonl.lines(file, [], offset)))
+        yield from events.ready()
+    yield from events.held
+
+
+class _Events(log.Log):
+    def __init__(
+        self, session: Session, problems: list[str], about: Record, subagents: dict[str, list[int]] | None = None
+    ) -> None:
+        super().__init__(session, problems)
+        self.subagents = subagents  # where each one's records are; None while reading one of them
+        self.agents: dict[str, str] = {}
+        self._name = string(about, "name") if about.get("user_named") == "true" else ""
+        session.titles = [title] if (title := string(about, "name") or string(about, "summary")) else []
+
+    def starts_afresh(self, line: Line) -> bool:
+        if line.record.get("type") != "user.message" or _subagent_of(line.record):
+            return False
+        return not self.open
+
+    def take(self, line: Line) -> bool:
+        kind, data = string(line.record, "type"), mapping(line.record, "data")
+        if kind == "subagent.started":
+            self.agents[string(line.record, "agentId") or string(data, "toolCallId")] = string(data, "agentName")
+        elif self.subagents is not None and (name := _subagent_of(line.record)):
+            self.subagents.setdefault(name, []).append(line.start)
+        elif kind == "user.message":
+            self._prompt(line, data)
+        elif kind == "assistant.message":
+            self._reply(line, data)
+        elif kind in ("tool.execution_start", "tool.user_requested") and string(data, "toolCallId") not in self.open:
+            self._call(line, data, "user" if kind == "tool.user_requested" else "assistant")
+        elif kind == "tool.execution_complete":
+            self._result(line, data)
+        elif kind in ("session.start", "session.resume", "session.context_changed", "session.model_change"):
+            context = mapping(data, "context") or data
+            self.cwd = string(context, "cwd") or self.cwd
+            self.session.branch = string(context, "branch") or self.session.branch
+            self.session.model = string(data, "newModel") or string(data, "selectedModel") or self.session.model
+        elif kind == "session.title_changed" and string(data, "title") and not self._name:
+            self.session.titles.append(data["title"])
+        else:
+            self._aside(line, kind, data)
+        return bool(_KNOWN.fullmatch(kind))
+
+    def _common(self, line: Line, *identity: object) -> dict[str, Any]:
+        origin = string(line.record, "id") or string(line.record, "timestamp") or line.number
+        return {"key": digest(origin, *identity), "at": parse_time(line.record.get("timestamp")), "cwd": self.cwd}
+
+    def _prompt(self, line: Line, data: Record) -> None:
+        # `transformedContent` is the same with the client's additions.
+        text = markup.without(string(data, "content"), *_WRAPPERS)
+        attached = [
+            "[image]" if string(each, "mimeType").startswith("image/") else f"[file: {string(each, 'displayName')}]"
+            for each in items(data, "attachments")
+        ]
+        if (text.strip() or attached) and not string(data, "source").startswith(_NOT_TYPED):
+            words = "\n\n".join(filter(None, [text, *attached]))
+            self.held.append(Speech(**self._common(line, text), role="user", text=words))
+
+    def _reply(self, line: Line, data: Record) -> None:
+        self.session.model = string(data, "model") or self.session.model
+        self._aside(line, "assistant.reasoning", {"content": data.get("reasoningText")})
+        if (text := string(data, "content")).strip():
+            self.held.append(Speech(**self._common(line, text), role="assistant", text=text))
+        for request in items(data, "toolRequests"):
+            self._call(line, request, "assistant")
+
+    def _call(self, line: Line, data: Record, role: Role) -> None:
+        call_id, name = string(data, "toolCallId"), string(data, "name") or string(data, "toolName")
+        if server := string(data, "mcpServerName"):
+            name = f"mcp__{server}__{string(data, 'mcpToolName') or name}"
+        given = data.get("arguments")
+        if name == "str_replace_editor" and isinstance(given, dict):  # several tools in one
+            name, given = string(given, "command"), {key: given[key] for key in given if key != "command"}
+        made = calls.described(ToolCall(**self._common(line, call_id), role=role, name=name), given)
+        if name == "report_intent":  # a caption for the display
+            self.open[call_id] = []
+            return
+        if role == "user":
+            made[0].name = "Shell"
+        self.begin(call_id, made)
+
+    def _result(self, line: Line, data: Record) -> None:
+        result = mapping(data, "result")
+        output = string(result, "content") or string(result, "text_result_for_llm")
+        output = output or string(mapping(data, "error"), "message")
+        exited = re.search(r"\n?<[^<>\n]*exit code (\d+)>\s*\Z", output[-200:])
+        failed = data.get("success") is False or bool(exited and exited[1] != "0")
+        for call in self.end(string(data, "toolCallId")):
+            calls.complete(call, output.removesuffix(exited[0]) if exited else output, failed)
+            if call.name == "AskUserQuestion" and output and not failed:
+                words = re.sub(r"\AUser (?:responded|selected): ", "", output)
+                self.held.append(
+                    Speech(**self._common(line, words), role="assistant", text=words, label="The user answered")
+                )
+
+    def _aside(self, line: Line, kind: str, data: Record) -> None:
+        title, text = {
+            "assistant.reasoning": ("Thinking", string(data, "content")),
+            "session.error": ("API error", string(data, "message")),
+            "session.compaction_complete": ("Conversation compacted", string(data, "summaryContent")),
+            "abort": ("Interrupted by the user", ""),
+        }.get(kind, ("", ""))
+        if text or kind == "abort":
+            role: Role | None = "assistant" if title in ("Thinking", "API error") else None
+            common = self._common(line, title, text)
+            self.held.append(Aside(**common, role=role, title=title, text=text, is_thinking=title == "Thinking"))
+
+
+def _subagent_of(record: Record) -> str:
+    return string(record, "agentId") or string(mapping(record, "data"), "parentToolCallId")
+
+
+READER = Reader(
+    "copilot",
+    _folders,
+    _find,
+    _recognises,
+    _read,
+    stamp=lambda path: f"{stamp_of(path)} {stamp_if_present(path.with_name('workspace.yaml'))}",
+)

@@ -1,0 +1,121 @@
+"""Finds Cursor's files, and reads each conversation from the fullest record of it."""
+
+import os
+import re
+from collections.abc import Generator, Iterator
+from pathlib import Path
+
+from memvault.errors import MemvaultError
+from memvault.model import Reading, Session
+from memvault.transcripts import database, documents, jsonl, log, places
+from memvault.transcripts.cursor import state, transcript
+from memvault.transcripts.cursor.index import Index
+from memvault.transcripts.database import Database
+from memvault.transcripts.jsonl import items, mapping, string
+from memvault.transcripts.progress import Progress
+from memvault.transcripts.reader import Head, Reader, files_under, modified, unknown_format
+
+_TRANSCRIPTS = "agent-transcripts"
+_MAX_PATHS = 200
+
+
+def _folders() -> list[Path]:
+    projects = places.named_by("CURSOR_CONFIG_DIR", "projects") + places.in_homes(".cursor", "projects")
+    return [*places.in_application_data("Cursor", "User", "globalStorage"), *projects]
+
+
+def _find(folder: Path) -> Iterator[Path]:
+    yield from folder.glob("state.vscdb")
+    for transcripts in sorted(folder.glob(f"*/{_TRANSCRIPTS}")):
+        yield from files_under(transcripts, ".jsonl", ".txt")
+
+
+def _recognises(path: Path, head: Head) -> bool:
+    if head.tables:
+        return "cursorDiskKV" in head.tables or (path.suffix == ".vscdb" and "ItemTable" not in head.tables)
+    if not head.records:
+        return transcript.is_plain_text(path)
+    return any("type" not in record and "role" in record and mapping(record, "message") for record in head.records)
+
+
+def _read(path: Path, reading: Reading) -> Iterator[Session]:
+    if database.is_database(path):
+        yield from state.read(path, reading)
+        return
+    with transcript.as_json_lines(path) as file:
+        problems: list[str] = []
+        paths: list[str] = []
+        prompts, last_line, is_known = 0, 0, False
+        for line in jsonl.lines(file, problems):
+            is_known = is_known or "role" in line.record or line.record.get("type") == "turn_ended"
+            last_line = line.number if "role" in line.record or not last_line else last_line
+            prompts += bool(transcript.prompt_in(line.record))
+            for block in items(mapping(line.record, "message"), "content") if len(paths) < _MAX_PATHS else ():
+                paths += [string(mapping(block, "input"), key) for key in ("path", "file_path", "working_directory")]
+        if not last_line and not problems:
+            return
+        if not is_known:
+            raise unknown_format("it holds no Cursor message")
+        session = Session("cursor", path.stem, _cwd(path, paths), modified(path))
+        if path.parent.name == "subagents":
+            session.parent_session_id = path.parent.parent.name
+        for folder in _folders():
+            if (folder / "state.vscdb").is_file() and (yield from _from_editor(folder, session, prompts, reading)):
+                return
+        reading.bookmark = {}
+        messages = transcript.Transcript(session, reading.problems, {last_line: modified(path)})
+        session.events = log.follow(file, messages, reading)
+        yield session
+
+
+def _from_editor(folder: Path, session: Session, prompts: int, reading: Reading) -> Generator[Session, None, bool]:
+    """The database has the times and results that a transcript lacks, so it is read instead if it is as far along."""
+    with Database(folder / "state.vscdb") as editor:
+        try:
+            index = Index(folder / "state.vscdb", editor)
+            composer = state.composer(editor, session.session_id, [])
+            fuller = state.session_of(session.session_id, composer, index, session.started)
+            is_as_far = bool(composer) and state.count_prompts(editor, session.session_id, composer) >= max(prompts, 1)
+        except (MemvaultError, OSError):
+            return False
+        session.cwd, session.titles = fuller.cwd or session.cwd, fuller.titles
+        session.parent_session_id = session.parent_session_id or fuller.parent_session_id
+        if is_as_far:
+            session.started, session.model, session.branch = fuller.started, fuller.model, fuller.branch
+            session.events = state.events(editor, session, composer, Progress(reading), "")
+            yield session
+        return is_as_far
+
+
+def _slug(folder: str) -> str:
+    return re.sub(r"[^A-Za-z0-9]+", "-", folder).strip("-")
+
+
+def _cwd(path: Path, mentioned: list[str]) -> str:
+    """A transcript's folder is named after the project's, with a hyphen for every other sign."""
+    project = next((folder.parent for folder in path.parents if folder.name == _TRANSCRIPTS), None)
+    if not project:
+        return ""
+    return (
+        string(documents.small(project / ".workspace-trusted"), "workspacePath")
+        or places.folder_among(mentioned, lambda folder: _slug(folder).lower() == project.name.lower())
+        or _on_disk("/", project.name)
+        or project.name
+    )
+
+
+def _on_disk(folder: str, slug: str) -> str:
+    try:
+        names = sorted(os.listdir(folder))
+    except OSError:
+        return ""
+    for name in names:
+        start, path = _slug(name), os.path.join(folder, name)
+        if start == slug and os.path.isdir(path):
+            return path
+        if start and slug.startswith(f"{start}-") and (found := _on_disk(path, slug[len(start) + 1 :])):
+            return found
+    return ""
+
+
+READER = Reader("cursor", _folders, _find, _recognises, _read, stamp=database.stamp, alias=_slug)

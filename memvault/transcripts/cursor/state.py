@@ -1,0 +1,148 @@
+"""Reads the conversations that have changed in `state.vscdb`. Other keys hold credentials, and aren't read."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+from math import inf
+from pathlib import Path
+
+from memvault.dates import now, parse_time
+from memvault.model import Aside, Event, Reading, Session, Speech, ToolCall
+from memvault.text import digest
+from memvault.transcripts import calls
+from memvault.transcripts.cursor.index import Index
+from memvault.transcripts.cursor.keys import Keys
+from memvault.transcripts.database import Database
+from memvault.transcripts.jsonl import Record, items, mapping, parsed, string
+from memvault.transcripts.progress import Progress
+from memvault.transcripts.reader import modified, unknown_format
+
+_VALUE = "SELECT value FROM cursorDiskKV WHERE key = ?"
+# A range of the index on `key`, which touches no value.
+_UNDER = "FROM cursorDiskKV WHERE key > ?1 || ':' AND key < ?1 || ';'"
+_BUBBLES = f"SELECT count(*) || ' ' || ifnull(max(rowid), 0) {_UNDER}"
+# After this, a reply that is still marked as arriving was cut off, and is all there will be.
+_STREAMING = timedelta(minutes=10)
+_USER = 1
+_END_OF_LIST: Record = {}
+
+
+def read(path: Path, reading: Reading) -> Iterator[Session]:
+    with Database(path) as database:
+        if "cursorDiskKV" not in database.tables():
+            raise unknown_format("the database has none of Cursor's conversation tables")
+        progress, index = Progress(reading), Index(path, database)
+        keys = [str(key) for (key,) in database.rows(f"SELECT key {_UNDER} ORDER BY rowid", "composerData")]
+        headers = {key.partition(":")[2]: digest(data) for key, data in database.values(_VALUE, keys, reading.problems)}
+        for prefix, bubbles in database.values(_BUBBLES, [f"bubbleId:{name}" for name in headers], []):
+            name = prefix.partition(":")[2]
+            state = digest(headers[name], bubbles)
+            if progress.is_read(name, state):
+                continue
+            problems: list[str] = []
+            found = composer(database, name, problems)
+            if str(bubbles).startswith("0 ") and not items(found, "conversation"):  # a tab that was never used
+                with progress.reading(name, state) as kept:
+                    kept += problems
+                continue
+            session = session_of(name, found, index, modified(path))
+            session.events = events(database, session, found, progress, state, problems)
+            yield session
+
+
+def composer(database: Database, name: str, problems: list[str]) -> Record:
+    return next((record for _, record in database.records(_VALUE, [f"composerData:{name}"], problems)), {})
+
+
+def session_of(name: str, composer: Record, index: Index, otherwise: datetime) -> Session:
+    entry = index.entry(name, composer)
+    about = entry | {key: value for key, value in composer.items() if value}
+    session = Session("cursor", name, string(entry, "folder"), parse_time(about.get("createdAt")) or otherwise)
+    session.titles = [title] if (title := string(about, "name").strip()) else []
+    session.branch = string(about, "createdOnBranch")
+    session.model = string(mapping(about, "modelConfig"), "modelName")
+    session.parent_session_id = string(mapping(about, "subagentInfo"), "parentComposerId")
+    session.agent = string(mapping(about, "subagentInfo"), "subagentTypeName")
+    if session.parent_session_id:
+        session.parent_cwd = string(index.entry(session.parent_session_id, {}), "folder")
+    return session
+
+
+def count_prompts(database: Database, name: str, composer: Record) -> int:
+    return sum(bubble.get("type") == _USER for bubble in _bubbles(database, name, composer, []))
+
+
+def events(
+    database: Database, session: Session, composer: Record, progress: Progress, state: str, known: Sequence[str] = ()
+) -> Iterator[Event]:
+    keys = Keys()
+    is_generating = composer.get("status") == "generating" or bool(composer.get("generatingBubbleIds"))
+    with progress.reading(session.session_id, state) as problems:
+        problems += known
+        last: list[Event] = []
+        for bubble in _bubbles(database, session.session_id, composer, problems):
+            if bubble is _END_OF_LIST:
+                keys = Keys()  # or their keys would change with every prompt that the list gains
+            yield from last
+            last = list(_events_of(bubble, session, keys))
+        at = (last[0].at if last else None) or parse_time(composer.get("lastUpdatedAt"))
+        is_recent = at and now() - at < _STREAMING
+        if is_recent and (is_generating or any(isinstance(each, ToolCall) and not each.result_key for each in last)):
+            progress.leave_unfinished()
+            last = [event for event in last if event.role == "user"]
+        yield from last
+
+
+def _bubbles(database: Database, name: str, composer: Record, problems: list[str]) -> Iterator[Record]:
+    """In the order of the conversation's list. One that the list lacks goes where its time puts it."""
+    yield from items(composer, "conversation")  # the first versions kept them all here
+    prefix = f"bubbleId:{name}"
+    stored = [key for (key,) in database.rows(f"SELECT key {_UNDER} ORDER BY rowid", prefix)]
+    listed = {f"{prefix}:{string(each, 'bubbleId')}": None for each in items(composer, "fullConversationHeadersOnly")}
+    unlisted = database.records(_VALUE, [key for key in stored if key not in listed], problems)
+    strays = sorted(((_time_of(bubble), key) for key, bubble in unlisted), key=lambda stray: stray[0])
+    for _, bubble in database.records(_VALUE, list(listed), problems):
+        earlier = [key for at, key in strays if at < _time_of(bubble) < inf]
+        strays = strays[len(earlier) :]
+        yield from (stray for _, stray in database.records(_VALUE, earlier, problems))
+        yield bubble
+    yield from (stray for _, stray in database.records(_VALUE, [key for at, key in strays if at < inf], problems))
+    if timeless := [key for at, key in strays if at == inf]:
+        yield _END_OF_LIST
+        yield from (stray for _, stray in database.records(_VALUE, timeless, problems))
+
+
+def _time_of(bubble: Record) -> float:
+    at = parse_time(bubble.get("createdAt"))
+    return at.timestamp() if at else inf
+
+
+def _events_of(bubble: Record, session: Session, keys: Keys) -> Iterator[Event]:
+    at = parse_time(bubble.get("createdAt") or bubble.get("timestamp"))
+    common: Record = {"key": "", "at": at, "cwd": session.cwd}
+    session.model = string(mapping(bubble, "modelInfo"), "modelName") or session.model
+    found: list[Event] = []
+    if thought := string(mapping(bubble, "thinking"), "text"):
+        found.append(Aside(**common, role="assistant", title="Thinking", text=thought, is_thinking=True))
+    if (text := string(bubble, "text")).strip():
+        found.append(Speech(**common, role="user" if bubble.get("type") == _USER else "assistant", text=text))
+    if error := string(mapping(bubble, "errorDetails"), "message"):
+        found.append(Aside(**common, role="assistant", title="API error", text=error))
+    made = mapping(bubble, "toolFormerData")
+    if name := string(made, "name"):
+        given = parsed(calls.plain(made.get("rawArgs"))) or made.get("params") or made.get("rawArgs")
+        found += calls.described(ToolCall(**common, role="assistant", name=name), given)
+    for event in found:
+        keys.give(event)
+        if isinstance(event, ToolCall) and (made.get("result") or made.get("status") not in (None, "loading")):
+            calls.complete(event, *_result(made))
+        yield event
+
+
+def _result(made: Record) -> tuple[str, bool]:
+    text = calls.plain(made.get("result") or made.get("error"))
+    result = parsed(text)
+    if result.get("rejected") or made.get("userDecision") == "rejected":
+        return "Rejected by the user.", True
+    shown = (result[key] for key in ("output", "contents", "modelVisibleErrorMessage", "result") if key in result)
+    failed = made.get("status") in ("error", "cancelled") or bool(result.get("exitCodeV2") or result.get("exitCode"))
+    return calls.plain(next(shown, text if result or text != "{}" else "")), failed

@@ -1,0 +1,137 @@
+"""Turns an agent transcript into events. It has no times or ids, and seldom a tool's result."""
+
+import json
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import IO
+
+from memvault.errors import Unparsable
+from memvault.model import Aside, Event, Session, Speech, ToolCall
+from memvault.transcripts import calls, jsonl, markup
+from memvault.transcripts.claude_code.prompts import text_of
+from memvault.transcripts.cursor.keys import Keys
+from memvault.transcripts.jsonl import Line, Record, mapping, string
+from memvault.transcripts.log import Log
+
+_CONTEXT = (
+    *("user_info", "rules", "attached_files", "open_and_recently_viewed_files", "system_reminder", "git_status"),
+    *("timestamp", "cursor_commands", "additional_data", "agent_skills", "agent_transcripts", "project_layout"),
+    *("hooks_context", "system_notification", "image_files", "external_links", "manually_attached_skills"),
+)
+_ROLES = {"user:": "user", "assistant:": "assistant", "A:": "assistant"}
+_MARKER = re.compile(r"\[(Thinking|Tool call|Tool result)\] ?(.*)")
+
+
+class Transcript(Log):
+    def __init__(self, session: Session, problems: list[str], times: dict[int, datetime]) -> None:
+        super().__init__(session, problems)
+        self._times = times  # by line; the file's own time tells that of its last
+        self._keys = Keys()
+
+    def take(self, line: Line) -> bool:
+        common: Record = {"key": "", "at": self._times.get(line.number), "cwd": self.cwd}
+        if prompt := prompt_in(line.record):
+            self.open.clear()
+            self._add(Speech(**common, role="user", text=prompt))
+        for block in _blocks(line.record):
+            kind = block.get("type")
+            # Where the model's reasoning was left out.
+            text = re.sub(r"(?:\A|\n)\[REDACTED\]\s*\Z", "", string(block, "text"))
+            if kind == "tool_use":
+                self._call(line, block, common)
+            elif kind == "tool_result":
+                call_id = string(block, "tool_use_id")
+                for call in self.end(call_id if call_id in self.open else next(reversed(self.open), "")):
+                    calls.complete(call, text_of(block.get("content")), bool(block.get("is_error")))
+            elif thought := string(block, "thinking"):
+                self._add(Aside(**common, role="assistant", title="Thinking", text=thought, is_thinking=True))
+            elif line.record.get("role") == "assistant" and text.strip():
+                self._add(Speech(**common, role="assistant", text=text))
+        return line.record.get("role") in ("user", "assistant") or line.record.get("type") == "turn_ended"
+
+    def _call(self, line: Line, block: Record, common: Record) -> None:
+        name, given = string(block, "name"), block.get("input")
+        if name == "CallMcpTool":
+            name = f"mcp__{string(given, 'server').removeprefix('user-')}__{string(given, 'toolName')}"
+            given = mapping(given, "arguments")
+        made = calls.described(ToolCall(**common, role="assistant", name=name), given)
+        for call in made:
+            self._keys.give(call)
+        self.begin(string(block, "id") or f"{line.number} {len(self.open)}", made)
+
+    def _add(self, event: Event) -> None:
+        self._keys.give(event)
+        self.held.append(event)
+
+
+def prompt_in(record: Record) -> str:
+    if record.get("role") != "user":
+        return ""
+    text = markup.without("\n\n".join(string(block, "text") for block in _blocks(record)), *_CONTEXT)
+    is_wrapped = re.search(r"(?m)^<user_query>", text) and "</user_query>" in text
+    return markup.inside("user_query", text) if is_wrapped else text.strip()
+
+
+def is_plain_text(path: Path) -> bool:
+    try:
+        with jsonl.opened(path) as file:
+            return path.suffix == ".txt" and file.read(100).decode("utf-8-sig", "replace").split()[:1] == ["user:"]
+    except (OSError, Unparsable):
+        return False
+
+
+@contextmanager
+def as_json_lines(path: Path) -> Iterator[IO[bytes]]:
+    """Older versions wrote the same as plain text."""
+    with jsonl.opened(path) as file:
+        if not is_plain_text(path):
+            yield file
+            return
+        with tempfile.TemporaryFile() as copy:
+            for role, kind, name, lines in _passages(file):
+                record = {"role": role, "message": {"content": [_block(kind, name, "\n".join(lines))]}}
+                copy.write(json.dumps(record).encode() + b"\n")
+            yield copy
+
+
+def _passages(file: IO[bytes]) -> Iterator[tuple[str, str, str, list[str]]]:
+    """Each one's role, kind, tool and lines."""
+    role, kind, name, in_query, size = "user", "", "", False, 0
+    lines: list[str] = []
+    while data := file.readline(jsonl.MAX_LINE):
+        text = data.decode("utf-8-sig", "replace").rstrip("\r\n")
+        marker = _MARKER.fullmatch(text) if role == "assistant" else None
+        is_over = (kind == "Tool call" and text[:1].strip() != "") or (kind == "Thinking" and not text)
+        if (text in _ROLES and not in_query) or marker or is_over:
+            yield role, kind, name, lines
+            role, lines, size = _ROLES.get(text, role), [], 0
+            kind, name = marker.groups() if marker else ("", "")
+            if marker or text in _ROLES:
+                continue
+        if role == "user":
+            in_query = (in_query or text.startswith("<user_query>")) and not text.endswith("</user_query>")
+        if size <= jsonl.MAX_LINE:  # past it, the record is named and skipped like any other
+            lines.append(text)
+            size += len(data)
+    yield role, kind, name, lines
+
+
+def _block(kind: str, name: str, text: str) -> Record:
+    if kind == "Tool call":
+        pieces = re.split(r"(?m)^  (\w+): ?", text)[1:]
+        given = {key: value.rstrip("\n") for key, value in zip(pieces[::2], pieces[1::2], strict=True)}
+        return {"type": "tool_use", "name": name, "input": given}
+    if kind == "Thinking":
+        return {"type": "thinking", "thinking": f"{name}\n{text}".strip()}
+    # Results are mostly left out, and the reply goes on after an empty line.
+    is_result = kind == "Tool result" and not text.startswith("\n")
+    return {"type": "tool_result", "content": text} if is_result else {"type": "text", "text": text.strip("\n")}
+
+
+def _blocks(record: Record) -> list[Record]:
+    text = string(mapping(record, "message"), "content")
+    return [{"type": "text", "text": text}] if text else jsonl.items(mapping(record, "message"), "content")

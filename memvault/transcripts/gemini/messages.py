@@ -1,0 +1,165 @@
+"""Turns a chat's messages into events."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from memvault.dates import parse_time
+from memvault.model import Aside, Event, Session, Speech, ToolCall
+from memvault.text import digest
+from memvault.transcripts import calls, markup
+from memvault.transcripts.jsonl import Record, items, mapping, parsed, string
+
+_WRAPPERS = ("session_context", "hook_context", "loaded_context")
+_INJECTED = (
+    "This is the Gemini CLI. We are setting up the context for our chat.",
+    "Here is the user's editor context as a JSON object.",
+    "Here is a summary of changes in the user's editor context",
+    "System: Please continue.",
+    "System: Potential loop detected.",
+)
+_FILLERS = (
+    "Got it. Thanks for the additional context!",
+    "Got it. Thanks for the context!",
+    "Binary content received. Proceeding with analysis.",
+    "[The previous response was interrupted before it completed.]",
+)
+_ATTACHED = "--- Content from referenced files ---"
+_USERS_COMMAND = re.compile(
+    r"I ran the following shell command:\n```sh\n(.*?)\n```\n\nThis produced the following result:\n```\n(.*)\n```",
+    re.DOTALL,
+)
+_SHELL_FIELD = re.compile(r"(Error|Exit Code|Signal|Background PIDs|Process Group PGID): (.*)")
+_FINISHED = ("success", "error", "cancelled")
+
+
+class Chat:
+    def __init__(self, session: Session) -> None:
+        self.prompts: dict[str, str] = {}  # each one's key by its id, for a rewind
+        self.unknown = 0  # the size of the messages of unknown kinds
+        self._session = session
+        self._abandoned = ""
+
+    def notice(self, meta: Record) -> None:
+        # A subagent's summary is its answer.
+        if (summary := string(meta, "summary").strip()) and not self._session.parent_session_id:
+            self._session.titles.append(summary)
+
+    def events(self, message: Record) -> Iterator[Event]:
+        kind = message.get("type")
+        text = "".join(_texts(message.get("content") or message.get("parts")))
+        if "$rewindTo" in message:
+            self._abandoned = self.prompts.get(string(message, "$rewindTo"), "")
+        elif kind == "user":
+            yield from self._user(message)
+        elif kind in ("gemini", "model"):
+            yield from self._reply(message, text.strip("\n"))
+        elif kind == "error" and text and self.prompts:
+            yield Aside(**self._common(message, text), role="assistant", title="API error", text=text)
+        elif kind == "info" and text.startswith("Request cancelled"):
+            yield Aside(**self._common(message, text), role=None, title="Interrupted by the user")
+        elif kind not in ("info", "warning", "error"):
+            self.unknown += len(calls.plain(message))
+
+    def _common(self, message: Record, *identity: object) -> dict[str, Any]:
+        key = digest(string(message, "id") or string(message, "timestamp"), *identity)
+        return {"key": key, "at": parse_time(message.get("timestamp")), "cwd": self._session.cwd}
+
+    def _user(self, message: Record) -> Iterator[Event]:
+        content = message.get("content") or message.get("parts")
+        if any("functionResponse" in part for part in items(message, "content")):
+            # The results are with their calls too. Only a hint is the user's.
+            hints = (markup.inside("user_input", text) for text in _texts(content) if "<user_input>" in text)
+            text, label = "\n\n".join(hints), "Sent while the agent worked"
+        else:
+            # What was shown is what was typed, before a command or a file's name was expanded.
+            text, label = _typed(message.get("displayContent")) or _typed(content), ""
+            images = sum("inlineData" in part or "fileData" in part for part in items(message, "content"))
+            text = "\n\n".join([text, *["[image]"] * images]) if text else ""
+        common = self._common(message, text)
+        if shell := _USERS_COMMAND.fullmatch(text):
+            call = ToolCall(**common, role="user", name="Shell", subject=shell[1], detail=shell[1], language="sh")
+            calls.complete(call, shell[2])
+            yield call
+        elif text.startswith(("<state_snapshot>", "<scratchpad>")) and "</state_snapshot>" in text:
+            yield Aside(**common, role=None, title="Conversation compacted", text=markup.inside("state_snapshot", text))
+        elif text.strip():
+            self.prompts[string(message, "id")] = common["key"]
+            yield Speech(**common, role="user", text=text, label=label, replaces=self._abandoned)
+            self._abandoned = ""
+
+    def _reply(self, message: Record, text: str) -> Iterator[Event]:
+        self._session.model = string(message, "model") or self._session.model
+        for thought in items(message, "thoughts"):
+            if idea := "\n\n".join(filter(None, (string(thought, "subject"), string(thought, "description")))):
+                common = self._common(message, "thought", idea)
+                yield Aside(**common, role="assistant", title="Thinking", text=idea, is_thinking=True)
+        if text.strip() and text not in _FILLERS:
+            yield Speech(**self._common(message, text.strip()), role="assistant", text=text)
+        for index, made in enumerate(items(message, "toolCalls")):
+            common, name = self._common(message, "call", string(made, "id") or index), string(made, "name")
+            if name == "complete_task":  # how a subagent answers
+                result = mapping(made, "args").get("result", made.get("args"))
+                yield Speech(**common, role="assistant", text=string(result, "response") or calls.plain(result))
+                continue
+            if string(made, "displayName").endswith("(memvault MCP Server)") and "memvault" not in name:
+                name = f"memvault_{name}"
+            for call in calls.described(ToolCall(**common, role="assistant", name=name), made.get("args")):
+                words = _complete(call, made) if made.get("status") in _FINISHED or made.get("result") else ""
+                yield call
+                if words:
+                    said = self._common(message, index, words)
+                    yield Speech(**said, role="assistant", text=words, label="The user answered")
+
+
+def _texts(content: object) -> list[str]:
+    parts = content if isinstance(content, list) else [content]
+    shown = (part for part in parts if not (isinstance(part, dict) and part.get("thought")))
+    return [part if isinstance(part, str) else string(part, "text") for part in shown]
+
+
+def _typed(content: object) -> str:
+    kept = []
+    for text in _texts(content):
+        text, attached, _ = markup.without(text, *_WRAPPERS).partition(_ATTACHED)
+        if text.strip() and not text.lstrip().startswith(_INJECTED):
+            kept.append(text.strip("\n"))
+        if attached:
+            break
+    return "\n\n".join(kept)
+
+
+def _complete(call: ToolCall, made: Record) -> str:
+    """Returns any words of the user's that the result carries."""
+    responses = [mapping(mapping(part, "functionResponse"), "response") for part in items(made, "result")]
+    output = "\n".join(string(each, "output") or calls.plain(each.get("error")) for each in responses)
+    output = markup.without(output or string(made, "resultDisplay"), "hook_context")
+    output = re.sub(r"(?m)^</?untrusted_context[^>\n]*>\n?", "", output).rstrip("\n")
+    failed = made.get("status") in ("error", "cancelled")
+    if made.get("status") == "cancelled":
+        output = "Rejected by the user."
+    elif call.name == "Bash":
+        output, exited_badly = _shell_output(output)
+        failed |= exited_badly
+    elif call.name == "Agent":
+        output = output.partition("\nResult:\n")[2] or output
+        output = string(parsed(output), "response") or output
+    calls.complete(call, output, failed)
+    if call.name != "AskUserQuestion" or failed:
+        return ""
+    questions = {str(n): string(each, "question") for n, each in enumerate(items(mapping(made, "args"), "questions"))}
+    answers = mapping(parsed(output), "answers").items()
+    return "\n\n".join(f"{questions.get(key, key)} → {calls.plain(answer)}" for key, answer in answers)
+
+
+def _shell_output(text: str) -> tuple[str, bool]:
+    found = re.match(r"(?:Command: .*?\nDirectory: [^\n]*\n)?Output: ", text, re.DOTALL)
+    if not found:
+        return text, False
+    lines, fields = text[found.end() :].split("\n"), {}
+    while len(lines) > 1 and (field := _SHELL_FIELD.fullmatch(lines[-1])) and field[1] not in fields:
+        fields[field[1]] = field[2]
+        lines.pop()
+    if fields.get("Error", "(none)") != "(none)":
+        lines.append(f"Error: {fields['Error']}")
+    return "\n".join(lines).removeprefix("(empty)"), fields.get("Exit Code", "0") not in ("0", "(none)")

@@ -1,0 +1,135 @@
+"""Finds chats, works out their folder, and reads the last version of each message."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import IO
+
+from memvault.dates import parse_time
+from memvault.errors import Unparsable
+from memvault.files import decode
+from memvault.model import Event, Reading, Session
+from memvault.transcripts import documents, jsonl, log, places
+from memvault.transcripts.gemini.messages import Chat
+from memvault.transcripts.jsonl import Record, items, mapping, string
+from memvault.transcripts.reader import Head, Reader, files_under, modified, unknown_format
+
+_HEADER_LINES = 50
+
+
+def _folders() -> list[Path]:
+    return places.named_by("GEMINI_CLI_HOME", ".gemini", "tmp") or places.in_homes(".gemini", "tmp")
+
+
+def _find(folder: Path) -> Iterator[Path]:
+    for chats in sorted(folder.glob("*/chats")):
+        yield from files_under(chats, ".json", ".jsonl")
+
+
+def _recognises(path: Path, head: Head) -> bool:
+    return any(
+        record.get("type") == "gemini"
+        or "$set" in record
+        or ("sessionId" in record and ("projectHash" in record or {"messages", "startTime"} <= record.keys()))
+        or (record.get("type") == "user" and {"id", "timestamp", "content"} <= record.keys())
+        for record in head.records
+    )
+
+
+def _read(path: Path, reading: Reading) -> Iterator[Session]:
+    with jsonl.opened(path) as file:
+        problems: list[str] = []
+        is_document = documents.is_document(file)
+        if is_document:
+            meta, extents = documents.outline(file, reading.problems)
+            header = [meta, *documents.messages(file, extents[:_HEADER_LINES], [])]
+        else:
+            header = [line.record for line in islice(jsonl.lines(file, problems), _HEADER_LINES)]
+            meta = next((record for record in header if "sessionId" in record), {})
+            if not header and not problems:
+                return
+        if not _recognises(path, Head(header, set())):
+            raise unknown_format("it holds no Gemini CLI chat")
+        session = _identify(path, meta, header)
+        chat = Chat(session)
+        chat.notice(meta)
+        messages = documents.messages(file, extents, reading.problems) if is_document else _latest(file, chat, reading)
+        session.events = _events(chat, messages)
+        yield session
+
+
+def _identify(path: Path, meta: Record, header: list[Record]) -> Session:
+    times = (parse_time(record.get("startTime") or record.get("timestamp")) for record in header)
+    started = next(filter(None, times), modified(path))
+    session = Session("gemini", string(meta, "sessionId") or path.stem, _cwd(path, meta, header), started)
+    if path.parent.parent.name == "chats":
+        session.parent_session_id = path.parent.name
+    return session
+
+
+def _hash(folder: str) -> str:
+    return hashlib.sha256(folder.encode("utf-8", "replace")).hexdigest()
+
+
+def _cwd(path: Path, meta: Record, header: list[Record]) -> str:
+    """A chat has only the hash of its folder. Older clients kept the name nowhere, but a tool call may give it away."""
+    hashed = string(meta, "projectHash")
+    project = next((folder.parent for folder in islice(path.parents, 3) if folder.name == "chats"), None)
+    known: Record = {}
+    if project:
+        try:
+            with jsonl.opened(project / ".project_root") as file:
+                if root := decode(file.read(4096)).strip():
+                    return root
+        except (OSError, Unparsable):
+            pass
+        known = mapping(documents.small(project.parent.parent / "projects.json"), "projects")
+        for folder in (folder for folder, name in known.items() if name == project.name):
+            return folder
+        known |= documents.small(project.parent.parent / "trustedFolders.json") or {}
+    mentioned = [*known, str(Path.home()), *_paths_in(header)]
+    found = places.folder_among(mentioned, lambda folder: _hash(folder) == hashed)
+    return found or (f"gemini-{hashed[:12]}" if hashed else "")
+
+
+def _paths_in(records: list[Record]) -> Iterator[str]:
+    for record in records:
+        for part in items(record, "content")[:1]:
+            yield from re.findall(r"^  - (.+)", string(part, "text")[:4000], re.MULTILINE)
+        for call in items(record, "toolCalls"):
+            values = [*mapping(call, "args").values(), mapping(call, "resultDisplay").get("filePath")]
+            yield from (value for value in values if isinstance(value, str))
+
+
+def _latest(file: IO[bytes], chat: Chat, reading: Reading) -> Iterator[Record]:
+    """A message is written again whenever it gains something. What `$patch` removes was still said, and stays."""
+    mark = log.resumed(file, reading)
+    offset, number = mark.get("offset", 0), mark.get("line", 0)
+    chat.prompts.update(mark.get("prompts", {}))
+    starts: dict[str | int, int] = {}
+    for line in jsonl.lines(file, reading.problems, offset, number):
+        chat.notice(mapping(line.record, "$set"))
+        if "type" in line.record or "$rewindTo" in line.record or items(mapping(line.record, "$set"), "messages"):
+            starts[string(line.record, "id") or line.start] = line.start
+        if line.terminated:
+            offset, number = line.end, line.number
+    for start in starts.values():
+        for line in islice(jsonl.lines(file, [], start), 1):
+            listed = items(mapping(line.record, "$set"), "messages")
+            yield from [each for each in listed if string(each, "id") not in starts] if listed else [line.record]
+    reading.bookmark = log.bookmark(file, offset, number, prompts=chat.prompts)
+
+
+def _events(chat: Chat, messages: Iterable[Record]) -> Iterator[Event]:
+    has_events = False
+    for message in messages:
+        for event in chat.events(message):
+            has_events = True
+            yield event
+    if not has_events and chat.unknown > log.UNKNOWN_BYTES:
+        raise unknown_format("it holds no message that memvault knows from gemini")
+
+
+READER = Reader("gemini", _folders, _find, _recognises, _read, alias=lambda folder: f"gemini-{_hash(folder)[:12]}")

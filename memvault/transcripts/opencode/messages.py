@@ -1,0 +1,129 @@
+"""Turns opencode's messages and their parts into events."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime, timedelta
+from typing import Any
+
+from memvault.dates import now, parse_time
+from memvault.model import Aside, Event, Session, Speech, ToolCall
+from memvault.text import digest
+from memvault.transcripts import calls, markup
+from memvault.transcripts.jsonl import Record, items, mapping, string
+
+Message = tuple[Record, Iterable[Record]]
+
+_PLACEHOLDER_TITLE = re.compile(r"(?:New|Child) session - \d{4}-.*|")
+# `opencode run` quotes an argument that has spaces.
+_QUOTED = re.compile(r'"((?:\\"|[^"])*+)"\n?')
+_USERS_COMMAND = "The following tool was executed by the user"
+# After this, a text that has no end was cut off, and is all there will be.
+_STREAMING = timedelta(minutes=10)
+
+
+def session_of(info: Record, otherwise: datetime) -> Session:
+    started = parse_time(mapping(info, "time").get("created")) or otherwise
+    session = Session("opencode", calls.plain(info.get("id")), string(info, "directory"), started)
+    session.parent_session_id = string(info, "parentID")
+    title = string(info, "title").strip()
+    if named := re.fullmatch(r"(.*) \(@([\w-]+) subagent\)", title):
+        title, session.agent = named.groups()
+    session.titles = [] if _PLACEHOLDER_TITLE.fullmatch(title) else [title]
+    return session
+
+
+def events(session: Session, messages: Iterable[Message], on_unfinished: Callable[[], None]) -> Iterator[Event]:
+    """A text that is still arriving is left for the next reading, unless something follows it."""
+    streaming: list[Event] = []
+    is_users_command = False
+    found: Iterator[tuple[Event, bool]]
+    for info, parts in messages:
+        at = parse_time(mapping(info, "time").get("created"))
+        common = {"key": string(info, "id"), "at": at, "cwd": string(mapping(info, "path"), "cwd") or session.cwd}
+        if info.get("role") == "user":
+            said = list(parts)
+            is_users_command = any(string(part, "text") == _USERS_COMMAND and part.get("synthetic") for part in said)
+            found = ((event, False) for event in _prompt(said, common))
+        else:
+            session.model = string(info, "modelID") or session.model
+            found = _reply(info, parts, common, is_users_command)
+        for event, is_streaming in found:
+            yield from streaming
+            streaming = [event] if is_streaming else []
+            if not is_streaming:
+                yield event
+    if streaming:
+        on_unfinished()
+
+
+def _keyed(common: Record, *identity: object) -> dict[str, Any]:
+    return common | {"key": digest(common["key"], *identity)}
+
+
+def _prompt(parts: list[Record], common: Record) -> Iterator[Event]:
+    """An event for each part, since they are stored one by one."""
+    for index, part in enumerate(parts):
+        kind, text = part.get("type"), ""
+        if kind == "text" and not part.get("synthetic") and not part.get("ignored"):
+            text = string(part, "text")
+            if (quoted := _QUOTED.fullmatch(text)) and " " in text:
+                text = quoted[1].replace('\\"', '"')
+        elif kind == "file":
+            text = "[image]" if string(part, "mime").startswith("image/") else f"[file: {string(part, 'filename')}]"
+        elif kind == "subtask":
+            text = f"/{command}" if (command := string(part, "command")) else string(part, "prompt")
+        if text.strip():
+            yield Speech(**_keyed(common, string(part, "id") or index, text), role="user", text=text)
+
+
+def _reply(info: Record, parts: Iterable[Record], common: Record, by_user: bool) -> Iterator[tuple[Event, bool]]:
+    """Each event, and whether it is still arriving."""
+    is_open = not mapping(info, "time").get("completed") and not info.get("error")
+    for index, part in enumerate(parts):
+        kind, text, name = part.get("type"), string(part, "text"), string(part, "id") or index
+        began = parse_time(mapping(part, "time").get("start"))
+        is_streaming = bool(is_open and began and not mapping(part, "time").get("end") and now() - began < _STREAMING)
+        said = _keyed(common | {"at": began or common["at"]}, name, text.strip())
+        if kind == "tool":
+            yield from ((event, False) for event in _call(part, _keyed(common, name), by_user))
+        elif not text.strip() or part.get("synthetic") or part.get("ignored"):
+            continue
+        elif kind == "reasoning":
+            yield Aside(**said, role="assistant", title="Thinking", text=text, is_thinking=True), is_streaming
+        elif kind == "text" and info.get("summary") is True:
+            yield Aside(**said, role=None, title="Conversation compacted", text=text), is_streaming
+        elif kind == "text":
+            yield Speech(**said, role="assistant", text=text), is_streaming
+    error = mapping(info, "error")
+    if error.get("name") == "MessageAbortedError":
+        yield Aside(**_keyed(common, "error"), role=None, title="Interrupted by the user"), False
+    elif error:
+        reason = string(mapping(error, "data"), "message") or string(error, "name")
+        yield Aside(**_keyed(common, "error"), role="assistant", title="API error", text=reason), False
+
+
+def _call(part: Record, common: Record, by_user: bool) -> Iterator[Event]:
+    state = mapping(part, "state")
+    status, about = state.get("status"), mapping(state, "metadata")
+    if status == "pending":  # its arguments haven't all arrived
+        return
+    output = markup.without(string(state, "output") or string(state, "error"), "system-reminder", "task_metadata")
+    for tag in ("task_result", "content"):
+        if output.startswith(("<task", "task_id:", "<path>")) and f"<{tag}>" in output:
+            output = markup.inside(tag, output)
+    words = ""
+    if status == "error" and output.removeprefix("Error: ").startswith("The user rejected permission"):
+        output, words = "Rejected by the user.", output.partition("with the following feedback:")[2].strip()
+    elif isinstance(answers := about.get("answers"), list):
+        asked = (string(question, "question") for question in items(mapping(state, "input"), "questions"))
+        given = (", ".join(map(calls.plain, each)) if isinstance(each, list) else calls.plain(each) for each in answers)
+        words = "\n\n".join(f"{question} → {answer}" for question, answer in zip(asked, given, strict=False))
+    blank = ToolCall(**common, role="assistant", name=string(part, "tool"))
+    for call in calls.described(blank, state.get("input")):
+        if by_user and call.name == "Bash":
+            call.role, call.name = "user", "Shell"
+        if status != "running":
+            calls.complete(call, output, failed=status == "error" or bool(about.get("exit")))
+        yield call
+    if words:
+        yield Speech(**_keyed(common, words), role="assistant", text=words, label="The user answered")

@@ -1,0 +1,93 @@
+"""Finds opencode's sessions in each of the three forms, which hold the same messages and parts."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from memvault.dates import parse_time
+from memvault.model import Reading, Session
+from memvault.transcripts import database, documents, jsonl, places
+from memvault.transcripts.jsonl import Record, items, mapping, string
+from memvault.transcripts.opencode import tables
+from memvault.transcripts.opencode.messages import Message, events, session_of
+from memvault.transcripts.reader import UNFINISHED, Head, Reader, modified, stamp_if_present, stamp_of, unknown_format
+
+
+def _folders() -> list[Path]:
+    # It follows the XDG layout on macOS and Windows too.
+    folders = places.named_by("XDG_DATA_HOME", "opencode") or places.in_homes(".local", "share", "opencode")
+    moved = os.environ.get("OPENCODE_DB")
+    return [*folders, folders[0] / moved] if moved else folders
+
+
+def _find(folder: Path) -> Iterator[Path]:
+    if folder.is_file():
+        yield folder
+        return
+    yield from sorted(folder.glob("opencode*.db"))  # each release channel has its own
+    yield from sorted(folder.glob("storage/session/*/*.json"))
+
+
+def _recognises(path: Path, head: Head) -> bool:
+    if head.tables:
+        return head.tables >= tables.NAMES or path.match("opencode*.db")
+    return any(_is_export(record) or _is_stored(path, record) for record in head.records[:1])
+
+
+def _is_export(record: Record) -> bool:
+    return "messages" in record and "id" in mapping(record, "info")
+
+
+def _is_stored(path: Path, record: Record) -> bool:
+    return path.parent.parent.name == "session" and {"id", "time"} <= record.keys()
+
+
+def _read(path: Path, reading: Reading) -> Iterator[Session]:
+    if database.is_database(path):
+        yield from tables.read(path, reading)
+        return
+    reading.bookmark = {}
+    with jsonl.opened(path) as file:
+        if not file.read(1):
+            return
+        record, extents = documents.outline(file, reading.problems)
+        if _is_export(record):
+            session = session_of(record["info"], modified(path))
+            listed = documents.messages(file, extents, reading.problems)
+            messages = ((mapping(each, "info"), items(each, "parts")) for each in listed)
+            session.events = events(session, messages, lambda: reading.bookmark.update({UNFINISHED: True}))
+        elif _is_stored(path, record):
+            session = session_of(record, modified(path))
+            stored = _stored_messages(path.parents[2], session.session_id, reading.problems)
+            session.events = events(session, stored, lambda: reading.bookmark.update({UNFINISHED: True}))
+        else:
+            raise unknown_format("it holds no opencode session")
+        yield session
+
+
+def _stored_messages(storage: Path, session_id: str, problems: list[str]) -> Iterator[Message]:
+    def created(message: Record) -> float:
+        moment = parse_time(mapping(message, "time").get("created"))
+        return moment.timestamp() if moment else 0
+
+    def records(kind: str, name: str) -> Iterator[Record]:
+        for file in sorted((storage / kind / Path(name).name).glob("*.json")) if name.isprintable() else ():
+            if record := documents.small(file):
+                yield record
+            else:
+                problems.append(f"{file.relative_to(storage)} is not a JSON object, or is over the limit")
+
+    for message in sorted(records("message", session_id), key=created):
+        yield message, records("part", string(message, "id") or "none")
+
+
+def _stamp(path: Path) -> str:
+    if path.parent.parent.name != "session":
+        return database.stamp(path)
+    # A message's file is written again when its reply is complete.
+    messages = path.parents[2] / "message" / path.stem
+    last = max(messages.glob("*.json"), default=messages)
+    return f"{stamp_of(path)} {stamp_if_present(messages)} {stamp_if_present(last)}"
+
+
+READER = Reader("opencode", _folders, _find, _recognises, _read, stamp=_stamp)

@@ -1,0 +1,55 @@
+"""Where hosts keep their files, and how they write a folder's name."""
+
+import os
+import re
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from urllib.parse import unquote
+
+from memvault.locations import absolute
+
+# All that moves a host's transcripts. A login service doesn't inherit the shell's, and has to be given them.
+VARIABLES = (
+    *("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "OPENCODE_DB", "CURSOR_CONFIG_DIR", "COPILOT_HOME"),
+    *("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "USERPROFILE", "APPDATA"),
+)
+_ABSOLUTE = re.compile(r"/|[A-Za-z]:[/\\]|\\\\")
+
+
+def named_by(variable: str, *names: str) -> list[Path]:
+    value = os.environ.get(variable)
+    return [Path(absolute(value), *names)] if value else []
+
+
+def in_homes(*names: str) -> list[Path]:
+    """Under WSL, the Windows home counts too if `WSLENV` shares it."""
+    return [Path(absolute("~"), *names), *named_by("USERPROFILE", *names)]
+
+
+def in_application_data(*names: str) -> list[Path]:
+    return [
+        *(named_by("XDG_CONFIG_HOME", *names) + in_homes(".config", *names)),
+        *in_homes("Library", "Application Support", *names),
+        *(named_by("APPDATA", *names) or in_homes("AppData", "Roaming", *names)),
+    ]
+
+
+def is_absolute(path: str) -> bool:
+    """On any system: a transcript may come from another."""
+    return bool(_ABSOLUTE.match(path))
+
+
+def from_uri(uri: str) -> str:
+    """The path of a `file://` or `vscode-remote://` address. A plain path stays as it is."""
+    address = re.fullmatch(r"[a-z-]+://[^/]*(/.*)", uri)
+    return re.sub(r"^/(?=[A-Za-z]:)", "", unquote(address[1])) if address else uri
+
+
+def folder_among(paths: Iterable[str], is_it: Callable[[str], bool]) -> str:
+    """The first of the paths, or of the folders above them, that fits."""
+    for path in paths:
+        if is_absolute(path) and len(path) < 4096:
+            for end in re.finditer(r"(?<=.)(?=[/\\])|\Z", path):
+                if is_it(path[: end.start()]):
+                    return path[: end.start()]
+    return ""
