@@ -22,7 +22,8 @@ from memvault.transcripts import READERS
 def command(paths: tuple[Path, ...], hosts: tuple[str, ...], project: str, strict: bool, as_json: bool) -> None:
     """Capture transcripts and commit.
 
-    With no path, it reads every host's own folders. Only what is new is added.
+    With no path, it reads every host's own folders. A path is a file or a folder, and each file's format is told by its
+    content. Only what is new is added.
 
     \b
     Example:

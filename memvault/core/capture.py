@@ -100,12 +100,13 @@ def survey(workspace: Workspace, files: dict[Path, Reader]) -> Counter[str]:
     return Counter(projects.values())
 
 
-def bookmark_of(workspace: Workspace, bookmarks: Bookmarks, path: Path, reader: Reader) -> Bookmark:
-    """A fresh one if the settings have changed, or the vault has lost something of what was read."""
-    mark, settings = bookmarks.get(path), digest(__version__, workspace.config.exclude, reader.host)
-    sizes = ((ledger.size_of(workspace.root, key), size) for key, size in mark.ledgers.items() if key != _PASSED_OVER)
-    is_valid = mark.settings == settings and all(present >= size for present, size in sizes)
-    return mark if is_valid else Bookmark(settings=settings)
+def still_holds(workspace: Workspace, mark: Bookmark) -> bool:
+    """False if the vault has lost something of what was read."""
+    return all(ledger.size_of(workspace.root, key) >= size for key, size in mark.ledgers.items() if key != _PASSED_OVER)
+
+
+def is_done(mark: Bookmark, stamp: str) -> bool:
+    return mark.stamp == stamp and _PASSED_OVER not in mark.ledgers and UNFINISHED not in mark.reader
 
 
 class _Capture:
@@ -133,8 +134,10 @@ class _Capture:
 
     def _read(self, path: Path, reader: Reader) -> list[str]:
         stamp = reader.stamp(path)
-        mark = bookmark_of(self._workspace, self.bookmarks, path, reader)
-        if mark.stamp == stamp and _PASSED_OVER not in mark.ledgers and UNFINISHED not in mark.reader:
+        mark, settings = self.bookmarks.get(path), digest(__version__, self._workspace.config.exclude, reader.host)
+        if mark.settings != settings or not still_holds(self._workspace, mark):
+            mark = Bookmark(settings=settings)
+        if is_done(mark, stamp):
             return mark.problems
         mark.ledgers.pop(_PASSED_OVER, None)
         reading = Reading(bookmark=mark.reader)
