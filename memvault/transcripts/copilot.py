@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -18,7 +17,6 @@ from memvault.transcripts.reader import Head, Reader, modified, stamp_if_present
 _KNOWN = re.compile(r"(?:session|user|assistant|tool|hook|system|subagent|skill|permission)\.\w+|abort")
 _WRAPPERS = ("system_reminder", "system_notification", "reminder", "current_datetime", "skill-context")
 _NOT_TYPED = ("skill", "system", "autopilot", "hook", "instruction")
-_HEADER_LINES = 50
 
 
 def _folders() -> list[Path]:
@@ -37,9 +35,8 @@ def _recognises(path: Path, head: Head) -> bool:
 
 def _read(path: Path, reading: Reading) -> Iterator[Session]:
     with jsonl.opened(path) as file:
-        problems: list[str] = []
-        header = [line.record for line in islice(jsonl.lines(file, problems), _HEADER_LINES)]
-        if not header and not problems:
+        header = jsonl.header(file)
+        if header is None:
             return
         if not _recognises(path, Head(header, set())):
             raise unknown_format("it holds no Copilot CLI event")

@@ -21,7 +21,8 @@ def is_document(file: IO[bytes]) -> bool:
     """False for JSON lines."""
     file.seek(0)
     start = file.read(_CHUNK).lstrip(b"\xef\xbb\xbf \t\r\n")
-    return bool(re.match(rb"\{[ \t\r]*\n", start)) or bool(_before_messages(start.partition(b"\n")[0]))
+    first, _, rest = start.partition(b"\n")
+    return first.strip() == b"{" or (bool(_before_messages(first)) and not (rest.strip() and _parse(first)))
 
 
 def opening(file: IO[bytes]) -> Record:
@@ -53,6 +54,8 @@ def outline(file: IO[bytes], problems: list[str]) -> tuple[Record, list[Extent]]
             break
     if depth:
         problems.append(f"the file is cut off or damaged after message {len(extents)}")
+    elif _read(file, (end, end + 100)).strip():
+        problems.append("what follows the end of its JSON document can't be read")
     if not array_start:
         return _parse(_read(file, (0, end))) or {}, []
     before = _read(file, (0, array_start))

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from pathlib import Path
 
 from memvault.errors import MemvaultError
@@ -17,7 +16,6 @@ _HOST_FOLDERS = (
     ("session_index.jsonl", ("sessions", "archived_sessions")),
     ("migration", ("session",)),
 )
-_HEAD_LINES = 20
 
 
 def at(path: Path, hosts: Sequence[str] = ()) -> dict[Path, Reader]:
@@ -52,7 +50,7 @@ def _head(path: Path) -> Head:
     with jsonl.opened(path) as file:
         if documents.is_document(file):
             return Head([documents.opening(file)], set())
-        return Head([line.record for line in islice(jsonl.lines(file, []), _HEAD_LINES)], set())
+        return Head(jsonl.header(file) or [], set())
 
 
 def _candidates(folder: Path) -> Iterator[Path]:

@@ -20,6 +20,7 @@ MAX_LINE = 64 << 20
 _MAX_PROBLEMS = 20
 _DECODER = json.JSONDecoder(strict=False)
 _WINDOW = 4096
+_HEADER_LINES = 50
 _RECORD_START = re.compile(r'\{"(?:timestamp"|role"|id"|type": ?"\w+\.)')
 
 Record = dict[str, Any]
@@ -47,6 +48,7 @@ def opened(path: Path) -> Iterator[IO[bytes]]:
             return
         with tempfile.TemporaryFile() as copy:
             shutil.copyfileobj(TextIOWrapper(file, encoding, "replace"), codecs.getwriter("utf-8")(copy))
+            copy.seek(0)
             yield copy
 
 
@@ -77,6 +79,18 @@ def lines(file: IO[bytes], problems: list[str], offset: int = 0, number: int = 0
             yield Line(record, number, start, offset, terminated)
     if bad > _MAX_PROBLEMS:
         problems.append(f"{bad - _MAX_PROBLEMS} more lines can't be read")
+
+
+def header(file: IO[bytes]) -> list[Record] | None:
+    """The first records. None if the file is empty, or holds only the start of one."""
+    problems: list[str] = []
+    records = [line.record for line in islice(lines(file, problems), _HEADER_LINES)]
+    return records if records or problems or is_other_text(file) else None
+
+
+def is_other_text(file: IO[bytes]) -> bool:
+    file.seek(0)
+    return file.read(200).lstrip(b"\xef\xbb\xbf \t\r\n")[:1] not in (b"", b"{")
 
 
 def fingerprint(file: IO[bytes], offset: int) -> str:

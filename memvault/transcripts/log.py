@@ -8,12 +8,10 @@ from typing import IO
 from memvault.model import Event, Reading, Session, Speech, ToolCall
 from memvault.transcripts import jsonl
 from memvault.transcripts.jsonl import Line
-from memvault.transcripts.reader import unknown_format
+from memvault.transcripts.reader import UNKNOWN_BYTES, unknown_format
 
 # A call whose result never comes must not make the rest of a huge reply pile up in memory.
 _MAX_HELD = 100
-# A file with no messages and more than this in unknown records is in a format that we don't read.
-UNKNOWN_BYTES = 2000
 
 
 class Log(ABC):

@@ -11,6 +11,8 @@ from memvault.errors import Unparsable
 from memvault.model import Reading, Session
 from memvault.transcripts.jsonl import Record
 
+# A file with no messages and more than this in unknown records is in a format that we don't read.
+UNKNOWN_BYTES = 2000
 # Keys of a bookmark that capture understands.
 SESSIONS = "sessions"  # the file holds many sessions: the state of each when it was last read
 UNFINISHED = "unfinished"  # a reply was still being written: read again, even if the file doesn't change

@@ -18,7 +18,7 @@ from memvault.transcripts.claude_code.conversation import Conversation, is_messa
 from memvault.transcripts.claude_code.prompts import text_of
 from memvault.transcripts.claude_code.titles import Titles
 from memvault.transcripts.jsonl import Line, Record, string
-from memvault.transcripts.reader import Head, Reader, unknown_format
+from memvault.transcripts.reader import UNKNOWN_BYTES, Head, Reader, unknown_format
 
 HOST = "claude-code"
 
@@ -28,8 +28,6 @@ _BOOKKEEPING = re.compile(
     r"|tools-used|call-started|atis-latch|agent-name|api-request.*|(custom|ai)-title|bridge-session|(pr|frame)-link"
     r"|started|result|relocated|worktree-state"
 )
-# A file with no messages and more than this in unknown records is in a format that we don't read.
-_UNKNOWN_BYTES = 2000
 _HEADER_LINES = 50
 
 
@@ -129,9 +127,7 @@ def _first_message(file: IO[bytes]) -> Line | None:
             known += 1
         else:
             unknown += line.end - line.start
-    file.seek(0)
-    is_other_text = file.read(200).lstrip(b"\xef\xbb\xbf \t\r\n")[:1] not in (b"", b"{")
-    if unknown > _UNKNOWN_BYTES or (not known and (unknown or problems or is_other_text)):
+    if unknown > UNKNOWN_BYTES or (not known and (unknown or problems or jsonl.is_other_text(file))):
         raise unknown_format("it is no transcript of Claude Code, Codex, Gemini CLI, opencode, Cursor or Copilot CLI")
     return None
 

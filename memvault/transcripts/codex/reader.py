@@ -20,7 +20,6 @@ _FOLDERS = ("sessions", "archived_sessions")
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 # The client's own agents, which are fed copies of other sessions.
 _HOUSEKEEPERS = ("guardian", "memory_consolidation", "compact")
-_HEADER_LINES = 50
 
 
 def _folders() -> list[Path]:
@@ -41,9 +40,8 @@ def _is_old_header(record: Record) -> bool:
 
 def _read(path: Path, reading: Reading) -> Iterator[Session]:
     with jsonl.opened(path) as file:
-        problems: list[str] = []
-        header = [line.record for line in islice(jsonl.lines(file, problems), _HEADER_LINES)]
-        if not header and not problems:
+        header = jsonl.header(file)
+        if header is None:
             return
         if not _recognises(path, Head(header, set())):
             raise unknown_format("it holds no Codex record")

@@ -43,16 +43,15 @@ def _read(path: Path, reading: Reading) -> Iterator[Session]:
         yield from state.read(path, reading)
         return
     with transcript.as_json_lines(path) as file:
-        problems: list[str] = []
         paths: list[str] = []
         prompts, last_line, is_known = 0, 0, False
-        for line in jsonl.lines(file, problems):
+        for line in jsonl.lines(file, []):
             is_known = is_known or "role" in line.record or line.record.get("type") == "turn_ended"
             last_line = line.number if "role" in line.record or not last_line else last_line
             prompts += bool(transcript.prompt_in(line.record))
             for block in items(mapping(line.record, "message"), "content") if len(paths) < _MAX_PATHS else ():
                 paths += [string(mapping(block, "input"), key) for key in ("path", "file_path", "working_directory")]
-        if not last_line and not problems:
+        if not last_line and jsonl.header(file) is None:
             return
         if not is_known:
             raise unknown_format("it holds no Cursor message")

@@ -40,7 +40,7 @@ class Transcript(Log):
         for block in _blocks(line.record):
             kind = block.get("type")
             # Where the model's reasoning was left out.
-            text = re.sub(r"(?:\A|\n)\[REDACTED\]\s*\Z", "", string(block, "text"))
+            text = re.sub(r"(?m)^\[REDACTED\]\s*\Z", "", string(block, "text")).rstrip("\n")
             if kind == "tool_use":
                 self._call(line, block, common)
             elif kind == "tool_result":

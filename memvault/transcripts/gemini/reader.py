@@ -14,9 +14,9 @@ from memvault.model import Event, Reading, Session
 from memvault.transcripts import documents, jsonl, log, places
 from memvault.transcripts.gemini.messages import Chat
 from memvault.transcripts.jsonl import Record, items, mapping, string
-from memvault.transcripts.reader import Head, Reader, files_under, modified, unknown_format
+from memvault.transcripts.reader import UNKNOWN_BYTES, Head, Reader, files_under, modified, unknown_format
 
-_HEADER_LINES = 50
+_FIRST_MESSAGES = 50
 
 
 def _folders() -> list[Path]:
@@ -40,16 +40,14 @@ def _recognises(path: Path, head: Head) -> bool:
 
 def _read(path: Path, reading: Reading) -> Iterator[Session]:
     with jsonl.opened(path) as file:
-        problems: list[str] = []
         is_document = documents.is_document(file)
         if is_document:
             meta, extents = documents.outline(file, reading.problems)
-            header = [meta, *documents.messages(file, extents[:_HEADER_LINES], [])]
+            header = [meta, *documents.messages(file, extents[:_FIRST_MESSAGES], [])]
         else:
-            header = [line.record for line in islice(jsonl.lines(file, problems), _HEADER_LINES)]
-            meta = next((record for record in header if "sessionId" in record), {})
-            if not header and not problems:
+            if (first := jsonl.header(file)) is None:
                 return
+            header, meta = first, next((record for record in first if "sessionId" in record), {})
         if not _recognises(path, Head(header, set())):
             raise unknown_format("it holds no Gemini CLI chat")
         session = _identify(path, meta, header)
@@ -111,15 +109,19 @@ def _latest(file: IO[bytes], chat: Chat, reading: Reading) -> Iterator[Record]:
     starts: dict[str | int, int] = {}
     for line in jsonl.lines(file, reading.problems, offset, number):
         chat.notice(mapping(line.record, "$set"))
-        if "type" in line.record or "$rewindTo" in line.record or items(mapping(line.record, "$set"), "messages"):
+        if "type" in line.record or "$rewindTo" in line.record or _listed(line.record):
             starts[string(line.record, "id") or line.start] = line.start
         if line.terminated:
             offset, number = line.end, line.number
     for start in starts.values():
         for line in islice(jsonl.lines(file, [], start), 1):
-            listed = items(mapping(line.record, "$set"), "messages")
+            listed = _listed(line.record)
             yield from [each for each in listed if string(each, "id") not in starts] if listed else [line.record]
     reading.bookmark = log.bookmark(file, offset, number, prompts=chat.prompts)
+
+
+def _listed(record: Record) -> list[Record]:
+    return items(mapping(record, "$set") or record, "messages")
 
 
 def _events(chat: Chat, messages: Iterable[Record]) -> Iterator[Event]:
@@ -128,7 +130,7 @@ def _events(chat: Chat, messages: Iterable[Record]) -> Iterator[Event]:
         for event in chat.events(message):
             has_events = True
             yield event
-    if not has_events and chat.unknown > log.UNKNOWN_BYTES:
+    if not has_events and chat.unknown > UNKNOWN_BYTES:
         raise unknown_format("it holds no message that memvault knows from gemini")
 
 

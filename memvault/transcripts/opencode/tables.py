@@ -25,7 +25,7 @@ _SESSIONS = """
 def read(path: Path, reading: Reading) -> Iterator[Session]:
     with Database(path) as database:
         tables = database.tables()
-        if not tables:
+        if not tables:  # only just made
             return
         if not tables >= NAMES:
             raise unknown_format("the database has none of opencode's conversation tables")
