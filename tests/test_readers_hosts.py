@@ -173,6 +173,21 @@ def test_gemini_keeps_what_is_removed_or_rewound(machine):
     assert "Rewound to before turn 3" in turns[4] and machine.json("show", made.ID)["title"] == "Counting"
 
 
+@pytest.mark.parametrize("is_read_before", [False, True])
+def test_gemini_history_that_is_written_again_after_compression_is_kept_once(machine, is_read_before):
+    recording = made.Gemini(machine.home).talk("yes", "Done.", "yes", "Also done.").save()
+    if is_read_before:
+        machine.run("scan")
+    removed = [record["id"] for record in recording.records[1:]]
+    recording.message("user", [{"text": "<state_snapshot>So far</state_snapshot>"}])
+    recording.message("user", [{"text": "yes"}]).message("gemini", [{"text": "Also done."}])
+    recording.add({"$patch": {"removeIds": removed}}).talk("yes", "Done.").user("yes")
+    recording.add({"$patch": {"removeIds": [recording.records[-3]["id"]]}}).save()
+    machine.run("scan")
+    turns = [text.partition("\n")[0] for _, text in machine.turns(recording)]
+    assert turns == ["yes", "Done.", "yes", "Also done.", "yes", "Done.", "yes"]
+
+
 def test_gemini_attachments_hints_and_the_users_own_commands(tmp_path):
     recording = made.Gemini(tmp_path)
     parts = ["Read @a.py", "\n--- Content from referenced files ---", "x = 1", "\n--- End of content ---"]

@@ -112,6 +112,11 @@ class Chat:
                     yield Speech(**said, role="assistant", text=words, label="The user answered")
 
 
+def wording(message: Record) -> str:
+    """The same for a message and for a copy of it."""
+    return digest(string(message, "type"), "".join(_typed(message.get("content")).split()), length=8)
+
+
 def _texts(content: object) -> list[str]:
     parts = content if isinstance(content, list) else [content]
     shown = (part for part in parts if not (isinstance(part, dict) and part.get("thought")))
@@ -122,7 +127,10 @@ def _typed(content: object) -> str:
     kept = []
     for text in _texts(content):
         text, attached, _ = markup.without(text, *_WRAPPERS).partition(_ATTACHED)
-        if text.strip() and not text.lstrip().startswith(_INJECTED):
+        if text.startswith(("User steering update:\n<user_input>", "User hints:\n<user_input>")):
+            text = markup.inside("user_input", text)
+        is_report = "</background_output>" in text and "A previously backgrounded execution has completed." in text
+        if text.strip() and not text.lstrip().startswith(_INJECTED) and not is_report:
             kept.append(text.strip("\n"))
         if attached:
             break

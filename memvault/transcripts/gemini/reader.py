@@ -5,14 +5,14 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import IO
 
 from memvault.dates import parse_time
 from memvault.errors import Unparsable
 from memvault.files import decode
 from memvault.model import Event, Reading, Session
-from memvault.transcripts import documents, jsonl, log, places
+from memvault.transcripts import documents, jsonl, places
 from memvault.transcripts.gemini.messages import Chat
+from memvault.transcripts.gemini.versions import latest
 from memvault.transcripts.jsonl import Record, items, mapping, string
 from memvault.transcripts.reader import UNKNOWN_BYTES, Head, Reader, files_under, modified, unknown_format
 
@@ -53,7 +53,7 @@ def _read(path: Path, reading: Reading) -> Iterator[Session]:
         session = _identify(path, meta, header)
         chat = Chat(session)
         chat.notice(meta)
-        messages = documents.messages(file, extents, reading.problems) if is_document else _latest(file, chat, reading)
+        messages = documents.messages(file, extents, reading.problems) if is_document else latest(file, chat, reading)
         session.events = _events(chat, messages)
         yield session
 
@@ -99,29 +99,6 @@ def _paths_in(records: list[Record]) -> Iterator[str]:
         for call in items(record, "toolCalls"):
             values = [*mapping(call, "args").values(), mapping(call, "resultDisplay").get("filePath")]
             yield from (value for value in values if isinstance(value, str))
-
-
-def _latest(file: IO[bytes], chat: Chat, reading: Reading) -> Iterator[Record]:
-    """A message is written again whenever it gains something. What `$patch` removes was still said, and stays."""
-    mark = log.resumed(file, reading)
-    offset, number = mark.get("offset", 0), mark.get("line", 0)
-    chat.prompts.update(mark.get("prompts", {}))
-    starts: dict[str | int, int] = {}
-    for line in jsonl.lines(file, reading.problems, offset, number):
-        chat.notice(mapping(line.record, "$set"))
-        if "type" in line.record or "$rewindTo" in line.record or _listed(line.record):
-            starts[string(line.record, "id") or line.start] = line.start
-        if line.terminated:
-            offset, number = line.end, line.number
-    for start in starts.values():
-        for line in islice(jsonl.lines(file, [], start), 1):
-            listed = _listed(line.record)
-            yield from [each for each in listed if string(each, "id") not in starts] if listed else [line.record]
-    reading.bookmark = log.bookmark(file, offset, number, prompts=chat.prompts)
-
-
-def _listed(record: Record) -> list[Record]:
-    return items(mapping(record, "$set") or record, "messages")
 
 
 def _events(chat: Chat, messages: Iterable[Record]) -> Iterator[Event]:
