@@ -243,9 +243,10 @@ def test_opencode_quotes_compaction_rejection_and_subagents(tmp_path):
     assert (subagent.titles, subagent.agent, subagent.parent_cwd) == (["Callers"], "general", "/srv/shop")
 
 
-def test_opencode_files_and_the_database_they_moved_into_are_one_session(machine):
+@pytest.mark.parametrize("has_own_file", [True, False])
+def test_opencode_files_and_the_database_they_moved_into_are_one_session(machine, has_own_file):
     recording = made.Opencode(machine.home).talk("One", "Two")
-    files = {f"session/project/{made.ID}": recording.info}
+    files = {f"session/project/{made.ID}": recording.info} if has_own_file else {}
     for record in recording.records:
         files[f"message/{made.ID}/{record['info']['id']}"] = record["info"]
         files |= {f"part/{record['info']['id']}/{part['id']}": part for part in record["parts"]}
@@ -270,6 +271,15 @@ def test_cursor_transcript_in_plain_text_finds_its_folder_on_disk(tmp_path):
     assert said(recording) == ["Why does it print\nassistant:", "Looking.", "Found it."]
     assert [call.detail for call in events(recording, ToolCall)] == ["ls"]
     assert sessions(recording)[0].cwd == str(folder) and finding.recognise(recording.path).host == "cursor"
+
+
+def test_a_message_in_an_unknown_form_is_named(tmp_path):
+    gemini, copilot = made.Gemini(tmp_path).user("Hi"), made.Copilot(tmp_path).user("Hi")
+    for recording in (gemini.message("human", "Words"), copilot.event("user.message", content=["Words"])):
+        reading = Reading()
+        for session in READERS[recording.host].read(recording.save().path, reading):
+            assert [event.text for event in session.events] == ["Hi"]
+        assert "in an unknown form" in reading.problems[0]
 
 
 def test_copilot_subagents_skills_and_titles(tmp_path):

@@ -127,6 +127,8 @@ class _Events(log.Log):
         return {"key": digest(origin, *identity), "at": parse_time(line.record.get("timestamp")), "cwd": self.cwd}
 
     def _prompt(self, line: Line, data: Record) -> None:
+        if not isinstance(data.get("content"), str):
+            self.problems.append(f"line {line.number} is a message in an unknown form")
         # `transformedContent` is the same with the client's additions.
         text = markup.without(string(data, "content"), *_WRAPPERS)
         attached = [
@@ -135,7 +137,7 @@ class _Events(log.Log):
         ]
         if (text.strip() or attached) and not string(data, "source").startswith(_NOT_TYPED):
             words = "\n\n".join(filter(None, [text, *attached]))
-            self.held.append(Speech(**self._common(line, text), role="user", text=words))
+            self.held.append(Speech(**self._common(line, "user", text), role="user", text=words))
 
     def _reply(self, line: Line, data: Record) -> None:
         self.session.model = string(data, "model") or self.session.model

@@ -27,9 +27,8 @@ def is_document(file: IO[bytes]) -> bool:
 
 def opening(file: IO[bytes]) -> Record:
     """Enough of a document to tell its format: the members outside its messages."""
-    file.seek(0)
-    start = file.read(_CHUNK)
-    is_ours = re.search(rb'"(?:messages|projectID|sessionId|directory)"', start)
+    start = _read(file, (0, _CHUNK))
+    is_ours = re.search(rb'"(?:messages|projectID|sessionI[Dd]|directory)"', start)
     return outline(file, [])[0] if is_ours else {}
 
 

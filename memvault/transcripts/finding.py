@@ -14,7 +14,7 @@ _NEVER = ("tool-results", "model-calls", ".git", "node_modules")
 _HOST_FOLDERS = (
     ("history.jsonl", ("projects", "sessions", "archived_sessions")),
     ("session_index.jsonl", ("sessions", "archived_sessions")),
-    ("migration", ("session",)),
+    ("migration", ("session", "message")),
 )
 
 

@@ -148,5 +148,5 @@ READER = Reader(
     lambda folder: files_under(folder, ".jsonl"),
     _recognises,
     _read,
-    stamp=lambda path: f"{stamp_of(path)} {digest(_name(path))}",
+    stamp=lambda path: stamp_of(path) + (f" {digest(name)}" if (name := _name(path)) else ""),
 )

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call", "web_search_call", "tool_call")
 _RESULTS = ("function_call_output", "custom_tool_call_output", "local_shell_call_output", "tool_result")
 _WAITS = ("wait", "write_stdin", "wait_agent", "close_agent")
+_POLL = re.compile(r'const \w+ = await tools\.write_stdin\(\{[^{}]*chars"?: ?""[^{}]*\}\);\s*text\([^;]*\);?\s*')
 _RECALL = re.compile(r"memvault\w*?__(?:search|read|context|graph)\b|\bmemvault (?:search|show|context|list)\b")
 
 
@@ -77,6 +78,9 @@ class Tools:
         self._unwanted.discard(call_id)
         if name == "exec" and kind == "custom_tool_call" and isinstance(given, str):
             self._scripts[call_id] = given
+            if _POLL.fullmatch(given):
+                call.name, self._log.open[call_id] = "Wait", [call]
+                return None
             if commands := texts.commands_in(given):
                 call.name, given = "shell", {"command": "\n".join(commands)}
             else:

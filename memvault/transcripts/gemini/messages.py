@@ -34,10 +34,11 @@ _FINISHED = ("success", "error", "cancelled")
 
 
 class Chat:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, problems: list[str]) -> None:
         self.prompts: dict[str, str] = {}  # each one's key by its id, for a rewind
         self.unknown = 0  # the size of the messages of unknown kinds
         self._session = session
+        self._problems = problems
         self._abandoned = ""
 
     def notice(self, meta: Record) -> None:
@@ -60,6 +61,9 @@ class Chat:
             yield Aside(**self._common(message, text), role=None, title="Interrupted by the user")
         elif kind not in ("info", "warning", "error"):
             self.unknown += len(calls.plain(message))
+            problem = f"messages of type {calls.plain(kind)[:40]!r} are in an unknown form"
+            if text and problem not in self._problems:
+                self._problems.append(problem)
 
     def _common(self, message: Record, *identity: object) -> dict[str, Any]:
         key = digest(string(message, "id") or string(message, "timestamp"), *identity)

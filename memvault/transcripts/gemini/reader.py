@@ -51,7 +51,7 @@ def _read(path: Path, reading: Reading) -> Iterator[Session]:
         if not _recognises(path, Head(header, set())):
             raise unknown_format("it holds no Gemini CLI chat")
         session = _identify(path, meta, header)
-        chat = Chat(session)
+        chat = Chat(session, reading.problems)
         chat.notice(meta)
         messages = documents.messages(file, extents, reading.problems) if is_document else latest(file, chat, reading)
         session.events = _events(chat, messages)

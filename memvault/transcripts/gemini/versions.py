@@ -48,9 +48,9 @@ class _Versions:
                 if words in self.said:
                     del self.starts[name]
             self.settle()
-            self.only_listed[start] = [index for index, each in enumerate(listed) if wording(each) not in self.said]
+            if new := [index for index, each in enumerate(listed) if wording(each) not in self.said]:
+                self.starts[start], self.only_listed[start] = start, new
             self.said.update(map(wording, listed))
-            self.starts[start] = start
         elif "type" in record or "$rewindTo" in record:
             name = string(record, "id") or start
             self.starts[name], self._recent[name] = start, wording(record)

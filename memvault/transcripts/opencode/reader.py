@@ -1,5 +1,6 @@
 """Finds opencode's sessions in each of the three forms, which hold the same messages and parts."""
 
+import glob
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -25,13 +26,18 @@ def _find(folder: Path) -> Iterator[Path]:
         yield folder
         return
     yield from sorted(folder.glob("opencode*.db"))  # each release channel has its own
-    yield from sorted(folder.glob("storage/session/*/*.json"))
+    stored = sorted(folder.glob("storage/session/*/*.json"))
+    yield from stored
+    names = {path.stem for path in stored}
+    for messages in sorted(folder.glob("storage/message/*")):
+        if messages.name not in names:
+            yield from filter(_is_orphan, sorted(messages.glob("*.json"))[:1])
 
 
 def _recognises(path: Path, head: Head) -> bool:
     if head.tables:
         return head.tables >= tables.NAMES or path.match("opencode*.db")
-    return any(_is_export(record) or _is_stored(path, record) for record in head.records[:1])
+    return any(_is_export(record) or _is_stored(path, record) or _is_orphan(path) for record in head.records[:1])
 
 
 def _is_export(record: Record) -> bool:
@@ -40,6 +46,16 @@ def _is_export(record: Record) -> bool:
 
 def _is_stored(path: Path, record: Record) -> bool:
     return path.parent.parent.name == "session" and {"id", "time"} <= record.keys()
+
+
+def _is_orphan(path: Path) -> bool:
+    """The first message stands for a session whose own file is gone."""
+    if path.parent.parent.name != "message" or not (path.parents[2] / "part").is_dir():
+        return False
+    if path.name != min((name for name in os.listdir(path.parent) if name.endswith(".json")), default=""):
+        return False
+    has_session = any(path.parents[2].glob(f"session/*/*{glob.escape(path.parent.name)}.json"))
+    return not has_session
 
 
 def _read(path: Path, reading: Reading) -> Iterator[Session]:
@@ -51,18 +67,24 @@ def _read(path: Path, reading: Reading) -> Iterator[Session]:
         if not file.read(1):
             return
         record, extents = documents.outline(file, reading.problems)
+        messages: Iterator[Message]
         if _is_export(record):
             session = session_of(record["info"], modified(path))
             listed = documents.messages(file, extents, reading.problems)
             messages = ((mapping(each, "info"), items(each, "parts")) for each in listed)
-            session.events = events(session, messages, lambda: reading.bookmark.update({UNFINISHED: True}))
-        elif _is_stored(path, record):
-            session = session_of(record, modified(path))
-            stored = _stored_messages(path.parents[2], session.session_id, reading.problems)
-            session.events = events(session, stored, lambda: reading.bookmark.update({UNFINISHED: True}))
+        elif _is_stored(path, record) or _is_orphan(path):
+            session = session_of(record if _is_stored(path, record) else _from_messages(path.parent), modified(path))
+            messages = _stored_messages(path.parents[2], session.session_id, reading.problems)
         else:
             raise unknown_format("it holds no opencode session")
+        session.events = events(session, messages, lambda: reading.bookmark.update({UNFINISHED: True}))
         yield session
+
+
+def _from_messages(folder: Path) -> Record:
+    first = [documents.small(file) for file in sorted(folder.glob("*.json"))[:2]]
+    directory = next(filter(None, (string(mapping(message, "path"), "cwd") for message in first)), "")
+    return {"id": folder.name, "directory": directory, "time": mapping(first[0], "time")}
 
 
 def _stored_messages(storage: Path, session_id: str, problems: list[str]) -> Iterator[Message]:
@@ -82,10 +104,10 @@ def _stored_messages(storage: Path, session_id: str, problems: list[str]) -> Ite
 
 
 def _stamp(path: Path) -> str:
-    if path.parent.parent.name != "session":
+    if path.parent.parent.name not in ("session", "message"):
         return database.stamp(path)
     # A message's file is written again when its reply is complete.
-    messages = path.parents[2] / "message" / path.stem
+    messages = path.parent if path.parent.parent.name == "message" else path.parents[2] / "message" / path.stem
     last = max(messages.glob("*.json"), default=messages)
     return f"{stamp_of(path)} {stamp_if_present(messages)} {stamp_if_present(last)}"
 
