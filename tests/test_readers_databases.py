@@ -142,6 +142,18 @@ def test_a_bad_row_stays_named_while_other_sessions_change(machine, kind):
     assert machine.turns(recording) == [("user", "first\n\nthird")]
 
 
+def test_a_damaged_page_costs_one_session_until_it_is_mended(machine):
+    recording = made.Opencode(machine.home, "s1").talk("x" * 20_000, "Hi").save()
+    made.Opencode(machine.home, "s2").talk("Hello").save()
+    whole = recording.path.read_bytes()
+    page = next(start for start in range(0, len(whole), 4096) if whole[start + 4 : start + 4096] == b"x" * 4092)
+    recording.path.write_bytes(whole[:page] + b"\xff" * 4 + whole[page + 4 :])
+    scanned = machine.json("scan")
+    assert scanned["new"] == 1 and scanned["skipped"][0]["reason"].startswith("session s1: the database can't be read")
+    recording.path.write_bytes(whole)
+    assert machine.json("scan", "--strict")["new"] == 1
+
+
 @pytest.mark.parametrize("kind", DATABASES)
 @pytest.mark.parametrize("is_killed", [False, True])
 def test_a_reply_that_is_still_arriving_is_taken_once(machine, monkeypatch, kind, is_killed):

@@ -16,11 +16,11 @@ from memvault.core.placement import Placer
 from memvault.core.recovery import self_healing
 from memvault.core.summaries import proposals
 from memvault.core.workspace import Progress, Workspace, no_progress
-from memvault.errors import DamagedIndex, MemvaultError, explain
+from memvault.errors import Busy, DamagedIndex, MemvaultError, explain
 from memvault.model import Reading, Session, Speech
 from memvault.text import count, digest
 from memvault.transcripts import READERS, Reader, finding
-from memvault.transcripts.reader import UNFINISHED
+from memvault.transcripts.reader import SESSIONS, UNFINISHED
 from memvault.vault import ledger
 from memvault.vault.rendering import Renderer
 from memvault.vault.session_writer import SessionWriter
@@ -121,16 +121,19 @@ class _Capture:
     def file(self, path: Path, reader: Reader) -> None:
         try:
             problems, whole_file = self._read(path, reader), False
-        except DamagedIndex:
-            raise
         except Exception as error:
-            if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-                raise
             # Whatever one file does to its reader must not cost the files after it. With no stamp it is tried again.
-            reason = error.strerror if isinstance(error, OSError) and error.filename == str(path) else explain(error)
-            problems, whole_file = [self._workspace.redactor.redact(f"{reason}".replace("\n", ". ", 1))], True
+            problems, whole_file = [self._reason(error, path)], True
             self.bookmarks.put(path, replace(self.bookmarks.get(path), stamp="", problems=problems, failed=True))
         self._scanned.skipped += [Problem(str(path), problem, whole_file) for problem in problems]
+
+    def _reason(self, error: Exception, path: Path) -> str:
+        """Raises again what is no fault of the transcript's."""
+        is_disk_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        if is_disk_full or isinstance(error, DamagedIndex):
+            raise error
+        reason = error.strerror if isinstance(error, OSError) and error.filename == str(path) else explain(error)
+        return self._workspace.redactor.redact(f"{reason}".replace("\n", ". ", 1))
 
     def _read(self, path: Path, reader: Reader) -> list[str]:
         stamp = reader.stamp(path)
@@ -143,9 +146,15 @@ class _Capture:
         reading = Reading(bookmark=mark.reader)
         for session in reader.read(path, reading):
             hints.locate(self._workspace, session, reader.alias)
-            with self._workspace.store.writing():  # for each session, so that a large database keeps nobody waiting
-                note_id = self._session(session)
-                mark.ledgers[note_id] = ledger.size_of(self._workspace.root, note_id) if note_id else 0
+            note_id = _PASSED_OVER
+            try:
+                with self._workspace.store.writing():  # for each session, so that a large database keeps nobody waiting
+                    note_id = self._session(session)
+            except Exception as error:  # nor must one session of a database cost the others
+                if SESSIONS not in reading.bookmark or isinstance(error, Busy):
+                    raise
+                reading.problems.append(f"session {session.session_id}: {self._reason(error, path)}")
+            mark.ledgers[note_id] = ledger.size_of(self._workspace.root, note_id) if note_id else 0
             if self._should_stop():
                 return []
         earlier = mark.problems if reading.resumed and not mark.failed else []
