@@ -7,7 +7,7 @@ import pytest
 from memvault import worker
 from memvault.core import capture, purge
 from memvault.core.sync import sync
-from memvault.vault import repository
+from memvault.vault import layout, repository
 from support.killing import killed_at, restorable
 from support.machine import all_objects, git
 

@@ -17,6 +17,8 @@ COMMANDS = (
     "uninstall",
     "init",
     "scan",
+    "watch",
+    "autostart",
     "sync",
     "index",
     "search",

@@ -79,7 +79,7 @@ def _exclude_session(workspace: Workspace, ref: str, undo: bool) -> Excluded:
 def _uncaptured_session(ref: str) -> str:
     """Confirming the exclusion of a typo would be worse than refusing it."""
     names = {path.stem for path in transcripts() if path.stem.startswith(ref)} if ref else set()
-    if ref in names or (not names and re.fullmatch(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", ref)):
+    if ref in names or (not names and re.fullmatch(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|ses_\w{26}", ref)):
         return ref
     if len(names) != 1:
         cause = f"{ref!r} is no folder here, and fits {len(names)} sessions"
