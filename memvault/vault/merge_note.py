@@ -172,6 +172,8 @@ def _merge_keys(base: str, won: str, lost: str) -> tuple[str, bool]:
             merged = flatyaml.edit(merged, {key: items})
         elif key == "updated" and isinstance(ours, str) and isinstance(theirs, str):  # both edited, so both set it
             merged = _with_source(merged, key, source[2]) if theirs > ours else merged
+        elif key in ("created", "order") and not base and isinstance(ours, str) and isinstance(theirs, str):
+            merged = _with_source(merged, key, source[2]) if theirs < ours else merged  # both imported one record
         else:
             clashed = True
     old_comments, _, new_comments = (_comments(text, found) for text, found in zip(texts, entries, strict=True))
