@@ -107,7 +107,6 @@ def test_the_copy_of_the_passages_catches_up_and_survives_damage(machine, monkey
 
 def test_a_long_backlog_is_read_newest_first_and_a_search_does_not_wait_for_it(machine, monkeypatch):
     monkeypatch.setattr(catalog, "_LONG_BACKLOG", 3)
-    monkeypatch.setattr(catalog, "_BATCH", 1)
     for day in (3, 9, 1, 7, 5, 8, 2, 6, 4):
         machine.write(f"sessions/shop/2026-03-0{day}/a.md", "walrus")
     with machine.workspace() as workspace:
@@ -115,10 +114,9 @@ def test_a_long_backlog_is_read_newest_first_and_a_search_does_not_wait_for_it(m
             results = search(workspace, "walrus", Filters(), "keyword")
         assert not results.hits
         assert "notes not indexed yet" in results.notices[0]
-        read, update = [], workspace.catalog.update
-        monkeypatch.setattr(workspace.catalog, "update", lambda batch: read.extend(batch) or update(batch))
         workspace.catalog.refresh()
-        assert [path[-6] for path in read if path.startswith("sessions/")] == list("987654321")
+        read = workspace.catalog.rows("SELECT CAST(path AS TEXT) FROM notes ORDER BY file")
+        assert [path[-6] for (path,) in read if path.startswith("sessions/")] == list("987654321")
         assert len(paths(workspace)) == 9
 
 

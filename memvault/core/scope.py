@@ -8,7 +8,7 @@ import numpy as np
 
 from memvault.core.filters import Filters
 from memvault.core.memory.cards import Deck
-from memvault.core.projects import known_projects, matching_projects
+from memvault.core.projects import matching_projects
 from memvault.core.workspace import Workspace
 from memvault.index.corpus import Corpus, Mask, among
 from memvault.index.fulltext import FullText
@@ -48,14 +48,14 @@ def _scope(
     passes &= ~sources(among(corpus.notes.id, {*deck.forgotten.values(), *pending}))
     since, until = (int(moment.timestamp()) for moment in span)
     admitted = passes.take(timeline.source_of_passage) & (corpus.at >= since) & (corpus.at <= until)
-    current = matching_projects(favoured, known_projects(workspace)) if favoured else set()
+    current = matching_projects(favoured, workspace.catalog.projects()) if favoured else set()
     return Scope(admitted, among(corpus.notes.project, current).take(timeline.note), superseded.take(timeline.source))
 
 
 def _admitted_files(workspace: Workspace, corpus: Corpus, filters: Filters) -> Mask:
     admitted = np.ones(len(corpus.notes.file), bool)
     if filters.project:
-        admitted = among(corpus.notes.project, matching_projects(filters.project, known_projects(workspace)))
+        admitted = among(corpus.notes.project, matching_projects(filters.project, workspace.catalog.projects()))
     if (others := replace(filters, project="")).narrows_notes:
         notes = _notes(workspace, corpus)
         files = [file for file, passes in zip(notes, others.admit(list(notes.values())), strict=True) if passes]

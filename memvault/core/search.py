@@ -10,7 +10,7 @@ import numpy as np
 from memvault.core.filters import Filters
 from memvault.core.memory.cards import Deck, deck_of
 from memvault.core.memory.states import standing
-from memvault.core.projects import known_projects, matching_projects, present_name
+from memvault.core.projects import matching_projects, present_name
 from memvault.core.recovery import self_healing
 from memvault.core.scope import scope_of
 from memvault.core.workspace import Workspace, no_progress
@@ -97,7 +97,7 @@ def search(
     corpus, deck = index.corpus, deck_of(workspace)
     scope = scope_of(workspace, index, deck, filters, favoured)
     is_empty = not scope.admitted.any()
-    if is_empty and filters.project and not matching_projects(filters.project, known_projects(workspace)):
+    if is_empty and filters.project and not matching_projects(filters.project, workspace.catalog.projects()):
         results.notices.append(f"No project is called {one_line(filters.project, 60)}; `status` lists them.")
     if is_empty or not any(character.isalnum() for character in text):
         return results

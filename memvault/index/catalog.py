@@ -74,8 +74,9 @@ _SCHEMA = (
 _NOTE_COLUMNS = (
     "id, kind, title, project, path, created, updated, session_id, host, parent_id, tags, files, author, is_bare"
 )
-_BATCH = 50
-_LONG_BACKLOG = 500  # files
+_BATCH_SECONDS = 0.5  # of holding the write lock
+_LONG_BACKLOG = 10_000_000  # bytes
+_LEAST_BYTES = 10_000  # what a small file counts for
 
 
 class Catalog:
@@ -129,15 +130,7 @@ class Catalog:
         self._read([(each, each.recent_changes(self.rows)) for each in self._follow()], seconds)
 
     def update(self, paths: Sequence[str]) -> int:
-        changed, sources = 0, self._sources.load() if any(map(source_of, paths)) else {}
-        for start in range(0, len(paths), _BATCH):
-            with self._transaction() as database:
-                pages = aliases.pages(database)
-                if batch := sum(self._update_file(database, path, sources) for path in paths[start : start + _BATCH]):
-                    aliases.refresh(database, pages)
-                    database.execute("UPDATE about SET changes = changes + ?", (batch,))
-            changed += batch
-        return changed
+        return self._update_until(math.inf, list(reversed(paths)))
 
     def reread(self, source: str) -> None:
         """For when a source's settings have changed, and its files haven't."""
@@ -184,12 +177,13 @@ class Catalog:
         query = f"SELECT {_NOTE_COLUMNS}, file FROM notes WHERE file IN (SELECT value FROM json_each(?))"
         return {row[-1]: _note(row[:-1]) for row in self.rows(query, json.dumps([int(file) for file in files]))}
 
-    def projects(self) -> set[str]:
-        """Steps from one name to the next in their index, and so reads no note."""
+    def projects(self, with_sources: bool = True) -> set[str]:
+        """Steps from one name to the next in their index, and so reads few notes."""
         query = """WITH RECURSIVE names (name) AS (SELECT '' UNION ALL
-            SELECT (SELECT min(project) FROM notes WHERE project > name) FROM names WHERE name IS NOT NULL)
+            SELECT (SELECT min(project) FROM notes WHERE project > name AND (? OR source = ''))
+            FROM names WHERE name IS NOT NULL)
             SELECT name FROM names WHERE name != ''"""
-        return {name for (name,) in self.rows(query)}
+        return {name for (name,) in self.rows(query, with_sources)}
 
     def parts(self, note_id: str) -> dict[str, str]:
         query = "SELECT part, path FROM notes WHERE id = ? ORDER BY updated, length(part), part, length(path) DESC"
@@ -240,22 +234,33 @@ class Catalog:
         return [self._trees.setdefault(key, Tree(*key)) for key in wanted]
 
     def _read(self, surveys: list[tuple[Tree, survey.Changes]], seconds: float | None) -> int:
-        stale = [
-            (survey.day_of(path), modified, each.path_of(path))
+        stale = sorted(
+            (survey.day_of(path), modified, size, each.path_of(path))
             for each, found in surveys
-            for path, modified in found.files.items()
-        ]
-        paths = [path for *_, path in sorted(stale, reverse=True)]
-        self.unread = 0
-        if len(paths) < _LONG_BACKLOG:
-            return self.update(paths)
-        changed, deadline = 0, time.monotonic() + (math.inf if seconds is None else seconds)
+            for path, (modified, size) in found.files.items()
+        )
+        waiting, self.unread = [path for *_, path in stale], 0
+        if sum(max(size, _LEAST_BYTES) for _, _, size, _ in stale) < _LONG_BACKLOG:
+            return self._update_until(math.inf, waiting)
+        deadline = time.monotonic() + (math.inf if seconds is None else seconds)
         # SQLite would keep a second writer waiting for as long as the first has work.
         with turn_at(self._file.with_name("reading.lock"), deadline) as is_our_turn:
-            while is_our_turn and paths and time.monotonic() < deadline:
-                changed += self.update(paths[: 4 * _BATCH])
-                del paths[: 4 * _BATCH]
-        self.unread = len(paths)
+            changed = self._update_until(deadline, waiting) if is_our_turn else 0
+        self.unread = len(waiting)
+        return changed
+
+    def _update_until(self, deadline: float, waiting: list[str]) -> int:
+        """Takes paths from the end of `waiting`."""
+        changed, sources = 0, self._sources.load() if any(map(source_of, waiting)) else {}
+        while waiting and time.monotonic() < deadline:
+            with self._transaction() as database:
+                pages, batch, end = aliases.pages(database), 0, min(time.monotonic() + _BATCH_SECONDS, deadline)
+                while waiting and time.monotonic() < end:
+                    batch += self._update_file(database, waiting.pop(), sources)
+                if batch:
+                    aliases.refresh(database, pages)
+                    database.execute("UPDATE about SET changes = changes + ?", (batch,))
+            changed += batch
         return changed
 
     def _database(self) -> sqlite3.Connection:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 TOP = b"."
 TIMELESS = "9999"  # the day of whatever isn't a session, which sorts as the newest
 
+_GONE = 0, 0
 _DAY = re.compile(rb"sessions/[^/]+/(\d{4}-\d\d-\d\d)(?:/|$)")
 
 Stamps = Mapping[bytes, int]
@@ -18,7 +19,7 @@ class Changes:
     """Paths are relative to the top folder."""
 
     def __init__(self) -> None:
-        self.files: dict[bytes, int] = {}  # new, changed or gone, each with its time of change
+        self.files: dict[bytes, tuple[int, int]] = {}  # new, changed or gone, each with its time and size
         self.folders: dict[bytes, int | None] = {}  # the new stamp of each; None if it is gone
 
 
@@ -44,7 +45,7 @@ def changes(
     try:
         descriptor = os.open(top, os.O_RDONLY | os.O_DIRECTORY)
     except OSError:
-        found.files, found.folders = dict.fromkeys(files, 0), dict.fromkeys(folders)
+        found.files, found.folders = dict.fromkeys(files, _GONE), dict.fromkeys(folders)
         return found
     try:
         waiting = list(folders if list_all else _differing(descriptor, folders))
@@ -64,26 +65,26 @@ def changes(
             if entry.is_dir(follow_symlinks=False):
                 waiting += [] if path in folders else [path]
             elif path not in files and path[-3:].lower() == b".md" and entry.is_file(follow_symlinks=False):
-                found.files[path] = _modified(entry)
+                found.files[path] = _time_and_size(entry)
     # What lay in a folder that has become a symlink can still be reached, and looks unchanged.
     gone = (folder for folder, stamp in found.folders.items() if stamp is None)
     if links := tuple(folder + b"/" for folder in gone if os.path.islink(prefix + folder)):
-        found.files |= {path: 0 for path in files if path.startswith(links)}
+        found.files |= {path: _GONE for path in files if path.startswith(links)}
         found.folders |= {path: None for path in (*folders, *found.folders) if path.startswith(links)}
     return found
 
 
-def _differing(descriptor: int, known: Stamps) -> dict[bytes, int]:
+def _differing(descriptor: int, known: Stamps) -> dict[bytes, tuple[int, int]]:
     """Every search from a command runs this for each file and folder, so it calls nothing that it can do without."""
     differing, lstat = {}, os.lstat
     for path, stamp in known.items():
         try:
             now = lstat(path, dir_fd=descriptor)
         except OSError:
-            differing[path] = 0
+            differing[path] = _GONE
             continue
         if hash((now.st_size, now.st_mtime_ns, now.st_ctime_ns, now.st_ino)) != stamp:
-            differing[path] = now.st_mtime_ns
+            differing[path] = now.st_mtime_ns, now.st_size
     return differing
 
 
@@ -102,8 +103,9 @@ def _listing(folder: bytes) -> tuple[int | None, list[os.DirEntry[bytes]]]:
         return 0, []
 
 
-def _modified(entry: os.DirEntry[bytes]) -> int:
+def _time_and_size(entry: os.DirEntry[bytes]) -> tuple[int, int]:
     try:
-        return entry.stat(follow_symlinks=False).st_mtime_ns
+        found = entry.stat(follow_symlinks=False)
     except OSError:
-        return 0
+        return _GONE
+    return found.st_mtime_ns, found.st_size
