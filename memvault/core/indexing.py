@@ -9,6 +9,8 @@ from memvault.core.workspace import Progress, Workspace, no_progress
 from memvault.errors import ModelUnavailable
 from memvault.index.hub import NotDownloaded
 
+_FIRST_READING_SECONDS, _READING_SECONDS, _MEANWHILE_SECONDS = 1, 30, 0.5
+
 
 @dataclass(frozen=True)
 class Indexed:
@@ -37,12 +39,18 @@ def index_keywords(
 ) -> Indexed:
     """Read the notes that changed, index their new passages, and tidy up."""
     from memvault.core import tidying  # all of sync, which a search does without
+    from memvault.index.indexes import after
 
     if rebuild:
         discard_indexes(workspace)
-    notes = workspace.catalog.refresh(list_all=True)
-    indexed = workspace.indexes.index_keywords(should_stop, progress)
-    workspace.indexes.tidy(should_stop)
+    catalog, indexes = workspace.catalog, workspace.indexes
+    notes, indexed = catalog.refresh(_FIRST_READING_SECONDS, list_all=True), 0
+    while catalog.unread and not should_stop():  # meanwhile searches get the newest sessions, ready to load
+        indexed += indexes.index_keywords(after(_MEANWHILE_SECONDS), no_progress, in_haste=True)
+        notes += catalog.refresh(_READING_SECONDS)
+    indexed += indexes.index_keywords(should_stop, progress)
+    if not catalog.unread:
+        indexes.tidy(should_stop)
     if not should_stop():
         tidying.tidy(workspace)
     health.record(str(workspace.home), str(workspace.root), "index")

@@ -272,7 +272,8 @@ class Catalog:
         return self._connection
 
     def _prepare(self, database: sqlite3.Connection) -> None:
-        database.executescript("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")
+        # A writer that spills its cache keeps readers out until it commits.
+        database.executescript("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA cache_spill = OFF")
         if not database.execute("SELECT 1 FROM sqlite_master").fetchone():
             with self._transaction():
                 if not database.execute("SELECT 1 FROM sqlite_master").fetchone():

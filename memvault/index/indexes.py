@@ -141,7 +141,8 @@ class Indexes:
         if earlier is None and (earlier := Corpus.read(self._corpus_file)) is not None:
             self._copied = earlier.version[0], earlier.touched
         corpus = Corpus.load(self._catalog, earlier)
-        if corpus.touched - (self._copied[1] if self._copied[0] == corpus.version[0] else 0) >= _COPY_AFTER:
+        due = max(_COPY_AFTER, len(corpus.notes.file) // 200)
+        if corpus.touched - (self._copied[1] if self._copied[0] == corpus.version[0] else 0) >= due:
             self._copy(corpus)
         return corpus
 
