@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 from memvault.config import DEFAULT_MODEL
-from timings.figures import Figure, Setting, in_turns
+from timings.figures import Figure, Setting
 from timings.machine import Machine, Run
 
 _EMBEDDED = 128

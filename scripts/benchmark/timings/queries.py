@@ -17,15 +17,15 @@ from timings.figures import Figure, Setting, compared, in_turns
 from timings.history import PROJECTS
 from timings.machine import Machine
 
-_QUERIES = 100
-_WARM_UP = 10
+_QUERIES_A_REPEAT = 10
+_WARM_UP = 5
 _FTS5 = "SQLite FTS5"
 
 
 def measure(setting: Setting, machine: Machine) -> Iterator[Figure]:
     machine.settle()
     _build_fts5(machine)
-    queries = setting.prose.queries(2 * (_QUERIES + _WARM_UP))
+    queries = setting.prose.queries(2 * (_QUERIES_A_REPEAT * setting.repeats + _WARM_UP))
     for mode, target, asked in (("keyword", "≤ 0.5", queries[::2]), ("hybrid", "≤ 1", queries[1::2])):
         run = machine.module(__name__, mode, machine.home / "fts5.sqlite", *asked)
         ours, baseline = json.loads(run.output)
@@ -65,8 +65,18 @@ def _warm(mode: str, fts5: Path, queries: list[str]) -> list[float]:
         database.execute("SELECT rowid FROM passages WHERE passages MATCH ? ORDER BY rank LIMIT 10", [words]).fetchall()
 
     with Workspace.open() as workspace:
+        vectors = workspace.state.glob("vectors/*/*") if mode == "hybrid" else ()
+        for file in (fts5, *workspace.state.glob("index/**/*.*"), *vectors):
+            _read_through(file)
         times = [[_seconds(system, query) for system in (ours, baseline)] for query in queries]
     return [statistics.median(column) for column in zip(*times[_WARM_UP:], strict=True)]
+
+
+def _read_through(file: Path) -> None:
+    """Warm means in the system's cache, for both sides."""
+    with file.open("rb") as stream:
+        while stream.read(1 << 20):
+            pass
 
 
 def _seconds(system: Callable[[str], None], query: str) -> float:
