@@ -6,12 +6,13 @@ TORCH=2.13.0
 
 usage() {
     cat <<'TEXT'
-Usage: ./install.sh [--remote URL] [--dir VAULT] [--exclude PATH]... [--light] [--anthropic] [--yes]
+Usage: ./install.sh [--remote URL] [--dir VAULT] [--exclude PATH]... [--host NAME]... [--light] [--anthropic] [--yes]
        ./install.sh --demo
 
   --remote URL    A private git repository to sync with.
   --dir VAULT     Where the vault goes (default: ~/memory-vault).
   --exclude PATH  Never record sessions in this folder.
+  --host NAME     Wire only this agent, not all that are installed.
   --light         Leave out sentence-transformers. Search by meaning works without it.
   --anthropic     Add the Anthropic SDK, for summaries through its API.
   --yes           Agree to push the imported history to the remote.
@@ -135,7 +136,7 @@ main() {
         shift
         left=$((left - 1))
         case $option in
-        --remote | --dir | --exclude)
+        --remote | --dir | --exclude | --host)
             [ "$left" -gt 0 ] || fail "$option needs a value; see --help." 2
             [ "$option" != --dir ] || option=--vault
             set -- "$@" "$option=$1"
@@ -143,7 +144,7 @@ main() {
             left=$((left - 1))
             ;;
         --dir=*) set -- "$@" "--vault=${option#*=}" ;;
-        --remote=* | --exclude=* | --yes | -y) set -- "$@" "$option" ;;
+        --remote=* | --exclude=* | --host=* | --yes | -y) set -- "$@" "$option" ;;
         --light) light=yes ;;
         --anthropic) extras='[anthropic]' ;;
         --demo) mode=demo light=yes ;;

@@ -1,4 +1,4 @@
 #!/bin/sh
-# Claude Code's UserPromptSubmit hook. It needs no PATH and always exits 0.
+# The hook for a prompt. It needs no PATH and always exits 0.
 case $0 in */*) here=${0%/*} ;; *) here=. ;; esac
 exec /bin/sh "$here/run.sh" prompt "$@"

@@ -1,4 +1,4 @@
 #!/bin/sh
-# Claude Code's SessionEnd hook. It needs no PATH, returns at once and always exits 0.
+# The hook for a session's end. It needs no PATH, returns at once and always exits 0.
 case $0 in */*) here=${0%/*} ;; *) here=. ;; esac
 exec /bin/sh "$here/run.sh" session-end "$@"

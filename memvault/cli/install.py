@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import click
 
 from memvault.cli import scan
@@ -10,6 +12,7 @@ from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError
 from memvault.hosts import HOSTS
 from memvault.text import count
+from memvault.transcripts import READERS, Reader
 
 
 @click.command("install")
@@ -18,12 +21,19 @@ from memvault.text import count
 @click.option("--exclude", multiple=True, metavar="PATH", help="Never record sessions in this folder. Repeatable.")
 @click.option("--yes", "-y", is_flag=True, help="Agree to push the imported history.")
 @click.option("--refresh", is_flag=True, help="Only point the hosts that are wired at this installation.")
+@click.option("--dry-run", is_flag=True, help="Say what would be done, and change nothing.")
 @vault_option
 @json_option
 def command(
-    hosts: tuple[str, ...], remote: str, exclude: tuple[str, ...], yes: bool, refresh: bool, as_json: bool
+    hosts: tuple[str, ...],
+    remote: str,
+    exclude: tuple[str, ...],
+    yes: bool,
+    refresh: bool,
+    dry_run: bool,
+    as_json: bool,
 ) -> None:
-    """Set up the vault, import your history and wire the hosts.
+    """Set up the vault, import your history and wire the hosts that are installed.
 
     Safe to run again. History is pushed only after you agree.
 
@@ -36,9 +46,18 @@ def command(
         click.echo(message, err=as_json)
 
     workspace = open_workspace(must_exist=False)
-    report: dict[str, object] = {"vault": str(workspace.root)}
+    report: dict[str, object] = {"vault": str(workspace.root), "dry_run": dry_run}
     errors: list[str] = []
-    if not refresh:
+    if dry_run and not refresh:
+        report["transcripts"] = found = {name: len(files) for name in hosts or READERS if (files := _history((name,)))}
+        say(f"Would {'use' if workspace.exists else 'create'} the vault at {workspace.root}")
+        for folder in exclude:
+            say(f"Would exclude {folder}")
+        for name, number in found.items():
+            say(f"Would import what is new in {count(number, 'transcript')} of {name}")
+        if remote:
+            say(f"Would sync with {workspace.redactor.redact(remote)}" + ("" if yes else ", and ask before pushing"))
+    elif not refresh:
         if exclude:
             exclusion.exclude_folders(workspace, list(exclude))
             workspace = open_workspace(must_exist=False)
@@ -46,7 +65,7 @@ def command(
         setup.make_default(workspace, force=True)
         say(f"Vault: {workspace.root}")
         _try_sync(workspace, errors)  # first, so that only what the vault lacks is imported
-        files = capture.transcripts(hosts=hosts)
+        files = _history(hosts)
         if workspace.remote.url and not workspace.remote.is_agreed:
             say(disclosure(capture.survey(workspace, files), shown_url(workspace)))
             if yes or (is_interactive() and _ask()):
@@ -63,17 +82,28 @@ def command(
         report |= {"remote": shown_url(workspace) or None, "push_agreed": workspace.remote.is_agreed}
         if not errors:
             say(_remote_summary(workspace))
-    report["hosts"] = wired = wiring.wire(workspace.home, hosts, only_wired=refresh)
+    report["hosts"] = wired = wiring.wire(workspace.home, hosts, only_wired=refresh, dry_run=dry_run)
+    errors += [host.error for host in wired if host.error]
     for host in wired:
-        if host.error:
-            errors.append(host.error)
-        else:
-            say(f"Wired {host.host}: {', '.join(host.changed)}" if host.changed else f"{host.host} is already wired.")
+        if host.changed:
+            say(f"{'Would wire' if dry_run else 'Wired'} {host.host}: {', '.join(host.changed)}")
+        elif not host.error and HOSTS[host.host].files():
+            say(f"{host.host} is already wired.")
+    if refresh and not hosts and (others := [name for name in wiring.present() if not HOSTS[name].is_wired()]):
+        say(f"Installed but not wired: {', '.join(others)}. `memvault install` wires them.")
+    for host in wired:
+        for step in host.todo:
+            say(f"To do for {host.host}: {step}")
     if as_json:
         print_json(report)
     for error in errors:
         warn(f"memvault: {error}")
     click.get_current_context().exit(1 if errors else 0)
+
+
+def _history(hosts: tuple[str, ...]) -> dict[Path, Reader]:
+    readable = [name for name in hosts or READERS if name in READERS]
+    return capture.transcripts(hosts=readable) if readable else {}
 
 
 def _ask() -> bool:

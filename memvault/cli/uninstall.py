@@ -21,7 +21,7 @@ def command(hosts: tuple[str, ...], purge: bool, as_json: bool) -> None:
     Example:
       memvault uninstall --purge
     """
-    unwired = wiring.unwire(hosts)
+    unwired = wiring.unwire(Path(state_home()), hosts)
     errors = [host.error for host in unwired if host.error]
     if purge and not errors:
         wiring.remove_state(Path(state_home()))
@@ -29,10 +29,12 @@ def command(hosts: tuple[str, ...], purge: bool, as_json: bool) -> None:
         print_json({"hosts": unwired, "purged": purge and not errors})
     else:
         for host in unwired:
-            if not host.error:
-                click.echo(
-                    f"Unwired {host.host}: {', '.join(host.changed)}" if host.changed else f"{host.host} wasn't wired."
-                )
+            if host.changed:
+                click.echo(f"Unwired {host.host}: {', '.join(host.changed)}")
+            elif hosts and not host.error:
+                click.echo(f"{host.host} wasn't wired.")
+        if not hosts and not errors and not any(host.changed for host in unwired):
+            click.echo("No host was wired.")
         click.echo("Your vault was not touched.")
     for error in errors:
         warn(f"memvault: {error}")

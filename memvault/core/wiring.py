@@ -1,5 +1,7 @@
 """Connects hosts to this installation, and disconnects them."""
 
+import contextlib
+import json
 import os
 import shutil
 import sys
@@ -8,8 +10,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from memvault.errors import MemvaultError, explain
-from memvault.files import write_atomic
+from memvault.files import read_if_present, write_atomic
 from memvault.hosts import HOSTS, Launcher
+from memvault.hosts.texts import GUIDANCE, OwnFile
 from memvault.locations import DEFAULT_HOME, absolute, bundled, private_folder
 
 # What memvault keeps in its home. `MEMVAULT_HOME` may name a folder that holds other things too.
@@ -20,7 +23,9 @@ _STATE = (
     "uncaptured",
     "config.yaml",
     "machine-id",
+    "made-folders",
     "model-calls*",
+    "opened",
     "python",
     "path",
     "worker.lock",
@@ -33,6 +38,7 @@ class Wired:
     host: str
     changed: list[str] = field(default_factory=list)
     error: str | None = None
+    todo: list[str] = field(default_factory=list)  # for the user
 
 
 def record_launcher(home: Path) -> None:
@@ -42,17 +48,33 @@ def record_launcher(home: Path) -> None:
     write_atomic(home / "path", os.fsencode(os.path.dirname(shutil.which("git") or "")) + b"\n")
 
 
-def wire(home: Path, hosts: Sequence[str] = (), only_wired: bool = False) -> list[Wired]:
-    """Goes on past a host that fails."""
-    record_launcher(home)
-    own_home = "" if str(home) == absolute(DEFAULT_HOME) else str(home)
-    launcher = Launcher(sys.executable, bundled("hooks"), own_home)
-    names = [name for name in hosts or HOSTS if not only_wired or HOSTS[name].is_wired()]
-    return [_apply(name, launcher) for name in names]
+def launcher_for(home: Path) -> Launcher:
+    return Launcher(sys.executable, bundled("hooks"), "" if str(home) == absolute(DEFAULT_HOME) else str(home))
 
 
-def unwire(hosts: Sequence[str] = ()) -> list[Wired]:
-    return [_apply(name, None) for name in hosts or HOSTS]
+def present() -> list[str]:
+    return [name for name, host in HOSTS.items() if host.is_present()]
+
+
+def wire(home: Path, hosts: Sequence[str] = (), only_wired: bool = False, dry_run: bool = False) -> list[Wired]:
+    """With no host named, those that are installed, or else Claude Code. Goes on past a host that fails."""
+    if not dry_run:
+        record_launcher(home)
+    if only_wired:
+        names = [name for name in hosts or HOSTS if HOSTS[name].is_wired()]
+    else:
+        names = list(hosts) or present() or ["claude-code"]
+    return [_apply(home, name, launcher_for(home), dry_run) for name in dict.fromkeys(names)]
+
+
+def unwire(home: Path, hosts: Sequence[str] = ()) -> list[Wired]:
+    unwired = [_apply(home, name, None, dry_run=False) for name in dict.fromkeys(hosts or HOSTS)]
+    if made := _made_folders(home):
+        for folder in sorted(made, reverse=True):
+            with contextlib.suppress(OSError):  # it is in use by now
+                os.rmdir(folder)
+        _keep_made_folders(home, {folder for folder in made if os.path.isdir(folder)})
+    return unwired
 
 
 def remove_state(home: Path) -> None:
@@ -66,9 +88,39 @@ def remove_state(home: Path) -> None:
             folder.rmdir()
 
 
-def _apply(name: str, launcher: Launcher | None) -> Wired:
+def _apply(home: Path, name: str, launcher: Launcher | None, dry_run: bool) -> Wired:
+    wired = Wired(name)
     try:
-        changed = HOSTS[name].wire(launcher) if launcher else HOSTS[name].unwire()
+        for path, changes in HOSTS[name].plan(launcher).items():
+            if not dry_run:
+                if missing := {str(folder) for folder in path.parents if not folder.exists()}:
+                    _keep_made_folders(home, _made_folders(home) | missing)
+                for change in changes:
+                    change.apply()
+            wired.changed.append(str(path))
+        wired.todo = _todo(name, launcher, bool(wired.changed)) if launcher else []
     except (MemvaultError, OSError) as error:
-        return Wired(name, error=explain(error))
-    return Wired(name, [str(path) for path in changed])
+        wired.error = explain(error)
+    return wired
+
+
+def _todo(name: str, launcher: Launcher, is_changed: bool) -> list[str]:
+    host = HOSTS[name]
+    todo = [f"{obstacle.cause}. {obstacle.remedy}" for obstacle in host.obstacles()]
+    for file in host.files():
+        for edit in file.edits:
+            if isinstance(edit, OwnFile) and edit.is_the_users(file.text()):
+                todo.append(f"{file.path} is your own, and was kept. For memvault's, rename it and install again.")
+    if host.by_hand and (is_changed or not host.files()):
+        entry = {"command": launcher.python, "args": launcher.server[1:], "env": launcher.environment}
+        todo.append(host.by_hand.format(guidance=GUIDANCE, server=json.dumps({"mcpServers": {"memvault": entry}})))
+    return todo
+
+
+def _made_folders(home: Path) -> set[str]:
+    """Those that wiring made. One that was left behind would pass for a host that is installed."""
+    return set(filter(None, os.fsdecode(read_if_present(home / "made-folders") or b"").split("\0")))
+
+
+def _keep_made_folders(home: Path, folders: set[str]) -> None:
+    write_atomic(home / "made-folders", os.fsencode("\0".join(sorted(folders))))

@@ -1,8 +1,7 @@
 """The agents that memvault can be wired into."""
 
-from memvault.hosts import claude_code
-from memvault.hosts.host import Host, Launcher
+from memvault.hosts.host import Host
+from memvault.hosts.launcher import Launcher
+from memvault.hosts.table import HOSTS
 
 __all__ = ["HOSTS", "Host", "Launcher"]
-
-HOSTS: dict[str, Host] = {"claude-code": claude_code.HOST}

@@ -1,79 +1,96 @@
-"""Claude Code: hooks in `settings.json`, and the MCP server in `.claude.json`."""
+"""Claude Code: hooks and permissions in `settings.json`, the MCP server in `.claude.json`, and slash commands."""
 
 import os
-import re
-import shlex
 from pathlib import Path
 
-from memvault.hosts import jsonc
-from memvault.hosts.host import Host, Launcher, SettingsFile
-from memvault.locations import absolute
+from memvault.hosts import jsonc, places
+from memvault.hosts.hooks import Hooks
+from memvault.hosts.host import Host, Obstacle
+from memvault.hosts.launcher import Launcher
+from memvault.hosts.servers import Server
+from memvault.hosts.settings import JSON, TEXT, Edit, SettingsFile
+from memvault.hosts.texts import OwnFile
 
-_SCRIPTS = {"SessionStart": "session-start.sh", "SessionEnd": "session-end.sh", "UserPromptSubmit": "prompt.sh"}
-_OURS = re.compile(r"/hooks/(?:session-start|session-end|prompt)\.sh'? --memvault-python ")
-_SERVER = ("mcpServers", "memvault")
+EVENTS = {"SessionStart": "session-start", "SessionEnd": "session-end", "UserPromptSubmit": "prompt"}
+READ_ONLY_TOOLS = ("search", "read", "context", "graph", "status")
+COMMANDS = ("session-summary", "session-context", "handoff")
+
+_RULES = [f"mcp__memvault__{tool}" for tool in READ_ONLY_TOOLS]
+_ALLOW = ("permissions", "allow")
 # SessionEnd gets 1.5 s unless a timeout is set, which a busy machine can use up before Python has started.
-_TIMEOUT = 10
+_HOOKS = Hooks("claude-code", EVENTS, dict.fromkeys(EVENTS.values(), 10))
+# Without `alwaysLoad` the client hides the tools behind a tool search, and the first request can miss them.
+_SERVER = Server(fixed={"type": "stdio"}, defaults={"env": {}, "alwaysLoad": True})
 
 
-def _config_folder() -> Path:
-    return Path(absolute(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"))
+class _Permissions(Edit):
+    name = "allowed tools"
+
+    def add(self, text: str, launcher: Launcher) -> str:
+        for rule in _RULES:
+            if rule not in (allowed := _allowed(text)):
+                text = jsonc.put(text, (*_ALLOW, len(allowed)), rule)
+        return text
+
+    def remove(self, text: str) -> str:
+        for index, rule in reversed(list(enumerate(_allowed(text)))):
+            if rule in _RULES:
+                text = jsonc.remove(text, (*_ALLOW, index))
+        return text
+
+    def is_in(self, text: str) -> bool:
+        """One or two of the rules may be the user's own."""
+        return all(rule in _allowed(text) for rule in _RULES)
 
 
-def _settings_files() -> list[SettingsFile]:
-    folder = _config_folder()
-    state = (folder if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()) / ".claude.json"
-    return [
-        SettingsFile(folder / "settings.json", _add_hooks, _remove_hooks),
-        SettingsFile(state, _add_server, lambda text: jsonc.remove(text, _SERVER)),
-    ]
+def _allowed(text: str) -> list[object]:
+    allowed = jsonc.get(text, _ALLOW)
+    return allowed if isinstance(allowed, list) else []
 
 
-def _our_hooks(text: str, event: str) -> list[jsonc.Location]:
-    groups = jsonc.get(text, ("hooks", event))
-    return [
-        ("hooks", event, number, "hooks", index)
-        for number, group in enumerate(groups if isinstance(groups, list) else [])
-        if isinstance(group, dict) and isinstance(group.get("hooks"), list)
-        for index, hook in enumerate(group["hooks"])
-        if isinstance(hook, dict) and _OURS.search(str(hook.get("command")))
-    ]
+def _folder() -> Path:
+    return places.folder("~/.claude", "CLAUDE_CONFIG_DIR")
 
 
-def _add_hooks(text: str, launcher: Launcher) -> str:
-    for event, script in _SCRIPTS.items():
-        home = ["--home", launcher.home] if launcher.home else []
-        command = shlex.join(["/bin/sh", f"{launcher.hooks}/{script}", "--memvault-python", launcher.python, *home])
-        if found := _our_hooks(text, event):
-            text = jsonc.put(text, (*found[0], "command"), command)
-        else:
-            groups = jsonc.get(text, ("hooks", event))
-            group = {"hooks": [{"type": "command", "command": command, "timeout": _TIMEOUT}]}
-            text = jsonc.put(text, ("hooks", event, len(groups) if isinstance(groups, list) else 0), group)
-    return text
+def _settings() -> SettingsFile:
+    return SettingsFile(_folder() / "settings.json", JSON, [_HOOKS, _Permissions()])
 
 
-def _remove_hooks(text: str) -> str:
-    for event in _SCRIPTS:
-        for location in reversed(_our_hooks(text, event)):
-            text = jsonc.remove(text, location)
-    return text
+def server_file() -> SettingsFile:
+    folder = _folder() if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()
+    return SettingsFile(folder / ".claude.json", JSON, [_SERVER])
 
 
-def _add_server(text: str, launcher: Launcher) -> str:
-    old = jsonc.get(text, _SERVER)
-    old = old if isinstance(old, dict) else {}
-    environment = {key: value for key, value in (old.get("env") or {}).items() if key != "MEMVAULT_HOME"}
-    server = {
-        "type": "stdio",
-        "command": launcher.python,
-        # The server starts in the project's folder: -E and -P keep its modules from shadowing ours.
-        "args": ["-E", "-P", "-m", "memvault", "mcp"],
-        "env": environment | ({"MEMVAULT_HOME": launcher.home} if launcher.home else {}),
-        # Otherwise the client hides the tools behind a tool search, and the first request can miss them.
-        "alwaysLoad": old.get("alwaysLoad", True),
-    }
-    return jsonc.put(text, _SERVER, old | server)
+def enabled_plugins() -> list[str]:
+    """As `name@marketplace`."""
+    plugins = _settings().value("enabledPlugins")
+    return [name for name, is_on in plugins.items() if is_on] if isinstance(plugins, dict) else []
 
 
-HOST = Host(lambda: [_config_folder() / "projects"], _settings_files)
+def _command(name: str) -> SettingsFile:
+    source = (".claude-plugin", "memvault", "commands", f"{name}.md")
+    return SettingsFile(_folder() / "commands" / f"{name}.md", TEXT, [OwnFile(f"/{name}", source)])
+
+
+def _obstacles() -> list[Obstacle]:
+    settings, found = _settings(), []
+    if settings.value("disableAllHooks") is True:
+        found.append(Obstacle("`disableAllHooks` turns the hooks off", f"Remove it from {settings.path}."))
+    if settings.value("cleanupPeriodDays") == 0:
+        cause = "`cleanupPeriodDays` is 0, which makes Claude Code ignore its whole settings file"
+        found.append(Obstacle(cause, f"Set it to 1 or more in {settings.path}."))
+    return found
+
+
+def _retention_days() -> float:
+    days = _settings().value("cleanupPeriodDays")
+    return days if isinstance(days, int) and days > 0 else 30
+
+
+HOST = Host(
+    signs=lambda: [_folder(), server_file().path],
+    files=lambda: [_settings(), server_file(), *map(_command, COMMANDS)],
+    programs=["claude"],
+    obstacles=_obstacles,
+    retention_days=_retention_days,
+)

@@ -1,99 +1,40 @@
-"""A host, and reversible edits of its settings files."""
+"""An agent: how to tell that it is installed, what to put in its files, and what only its user can do."""
 
-from collections.abc import Callable
+import shutil
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from memvault.errors import Unparsable
-from memvault.files import Editable, read_if_present, write_atomic
-from memvault.hosts import jsonc
-
-_EMPTY = "{}\n"
+from memvault.hosts.launcher import Launcher
+from memvault.hosts.settings import Change, SettingsFile
 
 
 @dataclass(frozen=True)
-class Launcher:
-    """How a host starts this installation. Every path is absolute, because a host's PATH may be anything."""
+class Obstacle:
+    """Keeps the wiring from working, and is the user's to remove."""
 
-    python: str
-    hooks: str
-    home: str  # empty for the default
-
-
-@dataclass(frozen=True)
-class SettingsFile:
-    path: Path
-    add: Callable[[str, Launcher], str]
-    remove: Callable[[str], str]
-
-    @property
-    def backup(self) -> Path:
-        return self.path.with_name(self.path.name + ".memvault-backup")
+    cause: str
+    remedy: str
+    is_fatal: bool = True
 
 
 @dataclass(frozen=True)
 class Host:
-    transcript_folders: Callable[[], list[Path]]
-    settings_files: Callable[[], list[SettingsFile]]
+    # Functions, because the paths depend on the environment.
+    signs: Callable[[], list[Path]]
+    files: Callable[[], list[SettingsFile]]
+    programs: Sequence[str] = ()
+    obstacles: Callable[[], list[Obstacle]] = list
+    retention_days: Callable[[], float | None] = lambda: None  # until it deletes a transcript
+    by_hand: str = ""  # a step that can be neither done nor checked from here
+
+    def is_present(self) -> bool:
+        return any(sign.exists() for sign in self.signs()) or any(map(shutil.which, self.programs))
 
     def is_wired(self) -> bool:
-        try:
-            texts = [(file, _text(file.path, read_if_present(file.path))) for file in self.settings_files()]
-            return any(file.remove(text) != text for file, text in texts)
-        except (Unparsable, OSError):
-            return False
+        return any(file.is_wired() for file in self.files())
 
-    def wire(self, launcher: Launcher) -> list[Path]:
-        """Returns the files that changed. If one can't be parsed, none is written."""
-        plans = []
-        for file in self.settings_files():
-            data = read_if_present(file.path)
-            text = _text(file.path, data)
-            try:
-                plans.append((file, data, text, file.add(text, launcher)))
-            except Unparsable as error:
-                raise Unparsable(
-                    f"{file.path}: {error.cause}", "Correct it and try again; it was not changed."
-                ) from None
-        for file, data, text, wired in plans:
-            if wired != text:
-                if data is not None and file.remove(text) == text:
-                    write_atomic(file.backup, data)
-                write_atomic(file.path, Editable(data or b"").encode(wired))
-        return [file.path for file, _, text, wired in plans if wired != text]
-
-    def unwire(self) -> list[Path]:
-        return [file.path for file in self.settings_files() if _unwire(file)]
-
-
-def _unwire(file: SettingsFile) -> bool:
-    data, original = read_if_present(file.path), read_if_present(file.backup)
-    text = _text(file.path, data)
-    removed = file.remove(text)
-    if data is None or removed == text:
-        return False
-    # If nothing else changed since, put back the very bytes: empty lists and spacing included.
-    try:
-        is_untouched = removed == file.remove(file.add(_text(file.backup, original), Launcher("python", "/hooks", "")))
-    except Unparsable:
-        is_untouched = False
-    if not is_untouched:
-        write_atomic(file.path, Editable(data).encode(removed))
-    elif original is None:
-        file.path.resolve().unlink()
-    else:
-        write_atomic(file.path, original)
-        file.backup.unlink()
-    return True
-
-
-def _text(path: Path, data: bytes | None) -> str:
-    text = Editable(data or b"").text
-    if not text.strip():
-        return _EMPTY
-    try:
-        if not isinstance(jsonc.load(text), dict):
-            raise Unparsable("expected a JSON object")
-    except Unparsable as error:
-        raise Unparsable(f"{path}: {error.cause}", "Correct it and try again; it was not changed.") from None
-    return text
+    def plan(self, launcher: Launcher | None) -> dict[Path, list[Change]]:
+        """The changes that wire each file or, with no launcher, unwire it. One that can't be parsed stops them all."""
+        plans = {file.path: file.wiring(launcher) if launcher else file.unwiring() for file in self.files()}
+        return {path: changes for path, changes in plans.items() if changes}

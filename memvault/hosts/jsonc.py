@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 from memvault.errors import Unparsable
@@ -98,6 +99,7 @@ def _find(node: _Node, location: Location) -> _Node | None:
     return node
 
 
+@lru_cache(maxsize=2)  # one edit asks several questions, and `.claude.json` can be megabytes
 def _parse(text: str) -> _Node:
     try:
         root = _value(text, _skip(text, 0), 0)

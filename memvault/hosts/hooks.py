@@ -1,0 +1,101 @@
+"""Hooks in a host's JSON settings, beside those of other tools."""
+
+import re
+import shlex
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from memvault.hosts import jsonc
+from memvault.hosts.launcher import Launcher
+from memvault.hosts.settings import Edit
+
+_OURS = re.compile(r"/hooks/(?:session-start|session-end|prompt)\.sh'? --memvault-python ")
+
+
+class Hook(NamedTuple):
+    location: tuple[str | int, ...]
+    entry: dict[str, Any]
+
+    @property
+    def event(self) -> str:
+        return str(self.location[1])
+
+    @property
+    def command(self) -> str:
+        return str(self.entry.get("command"))
+
+    @property
+    def is_ours(self) -> bool:
+        return bool(_OURS.search(self.command))
+
+
+def hooks_in(text: str) -> Iterator[Hook]:
+    """Every tool's, whether they stand in groups, as in Claude Code, or not, as in Cursor."""
+    events = jsonc.get(text, ("hooks",))
+    for event, items in events.items() if isinstance(events, dict) else ():
+        for number, item in _objects(items):
+            if "command" in item:
+                yield Hook(("hooks", event, number), item)
+            for index, entry in _objects(item.get("hooks")):
+                yield Hook(("hooks", event, number, "hooks", index), entry)
+
+
+def _objects(items: Any) -> list[tuple[int, dict[str, Any]]]:
+    return [pair for pair in enumerate(items if isinstance(items, list) else []) if isinstance(pair[1], dict)]
+
+
+@dataclass
+class Hooks(Edit):
+    host: str
+    events: Mapping[str, str]  # ours, by the host's name for each
+    timeouts: Mapping[str, int] = field(default_factory=dict)  # by our name, in the host's unit
+    is_flat: bool = False
+
+    name = "hooks"
+    is_essential = True
+
+    def ours(self, text: str, event: str = "") -> list[Hook]:
+        return [hook for hook in hooks_in(text) if hook.is_ours and event in ("", hook.event)]
+
+    def add(self, text: str, launcher: Launcher) -> str:
+        if self.is_flat and jsonc.get(text, ("version",)) is None:
+            text = jsonc.put(text, ("version",), 1)
+        for event, own_event in self.events.items():
+            command = shlex.join(launcher.hook(own_event, self.host))
+            if found := self.ours(text, event):
+                text = jsonc.put(_without(text, found[1:]), (*found[0].location, "command"), command)
+                continue
+            entry: dict[str, Any] = {"command": command}
+            if not self.is_flat:
+                entry = {"hooks": [{"type": "command", **entry, "timeout": self.timeouts[own_event]}]}
+            items = jsonc.get(text, ("hooks", event))
+            text = jsonc.put(text, ("hooks", event, len(items) if isinstance(items, list) else 0), entry)
+        return text
+
+    def remove(self, text: str) -> str:
+        return _without(text, self.ours(text))
+
+    def is_in(self, text: str) -> bool:
+        return bool(self.ours(text))
+
+    def is_whole(self, text: str) -> bool:
+        return all(self.ours(text, event) for event in self.events)
+
+    def commands(self, text: str) -> list[list[str]]:
+        return [_words(hook.command) for hook in self.ours(text)]
+
+
+def _without(text: str, hooks: list[Hook]) -> str:
+    for hook in reversed(hooks):
+        # A group with a matcher and no hooks is invalid, and Claude Code would then ignore the whole file.
+        is_last_of_group = len(hook.location) > 3 and len(jsonc.get(text, hook.location[:-1])) == 1
+        text = jsonc.remove(text, hook.location[:3] if is_last_of_group else hook.location)
+    return text
+
+
+def _words(command: str) -> list[str]:
+    try:
+        return shlex.split(command)
+    except ValueError:
+        return command.split()

@@ -1,0 +1,56 @@
+"""The MCP server's entry in a host's settings. Keys that the user added to it are kept."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from memvault.hosts import jsonc, toml
+from memvault.hosts.launcher import SERVER_ARGUMENTS, Launcher
+from memvault.hosts.settings import Edit
+
+
+@dataclass
+class Server(Edit):
+    key: str = "mcpServers"
+    fixed: Mapping[str, Any] = field(default_factory=dict)
+    defaults: Mapping[str, Any] = field(default_factory=dict)  # the user may change these
+    is_toml: bool = False
+    is_one_list: bool = False  # the program and its arguments, as opencode has them
+
+    name = "MCP server"
+    is_essential = True
+
+    def entry(self, text: str) -> dict[str, Any]:
+        found = (toml.get if self.is_toml else jsonc.get)(text, (self.key, "memvault"))
+        return found if isinstance(found, dict) else {}
+
+    def add(self, text: str, launcher: Launcher) -> str:
+        old = self.entry(text)
+        program, *arguments = launcher.server
+        # What follows our own arguments is the user's, such as --vault.
+        words = next(iter(self.commands(text)), [])
+        if words[1 : len(SERVER_ARGUMENTS) + 1] == SERVER_ARGUMENTS:
+            arguments = words[1:]
+        entry = old | dict(self.fixed)
+        entry |= {"command": [program, *arguments]} if self.is_one_list else {"command": program, "args": arguments}
+        key = "environment" if self.is_one_list else "env"
+        variables = old[key] if isinstance(old.get(key), dict) else {}
+        variables = {name: value for name, value in variables.items() if name != "MEMVAULT_HOME"} | launcher.environment
+        if variables or key in entry:
+            entry[key] = variables
+        entry |= {name: value for name, value in self.defaults.items() if name not in entry}
+        return (toml.put if self.is_toml else jsonc.put)(text, (self.key, "memvault"), entry)
+
+    def remove(self, text: str) -> str:
+        return (toml.remove if self.is_toml else jsonc.remove)(text, (self.key, "memvault"))
+
+    def is_in(self, text: str) -> bool:
+        return bool(self.entry(text))
+
+    def is_switched_off(self, text: str) -> bool:
+        return self.entry(text).get("disabled") is True or self.entry(text).get("enabled") is False
+
+    def commands(self, text: str) -> list[list[str]]:
+        parts = (self.entry(text).get(key) or [] for key in ("command", "args"))
+        words = [str(word) for part in parts for word in (part if isinstance(part, list) else [part])]
+        return [words] if words else []

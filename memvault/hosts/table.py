@@ -1,0 +1,105 @@
+"""Every host, and what goes into which of its files."""
+
+from pathlib import Path
+
+from memvault.hosts import claude_code, codex, gemini
+from memvault.hosts.hooks import Hooks
+from memvault.hosts.host import Host
+from memvault.hosts.places import application, folder
+from memvault.hosts.servers import Server
+from memvault.hosts.settings import JSON, TEXT, SettingsFile
+from memvault.hosts.texts import Guidance, OpencodePlugin
+
+# Cursor's prompt hook can add no context, and its conversations seldom end: `stop`, after each reply, captures them.
+_CURSOR_EVENTS = {"sessionStart": "session-start", "sessionEnd": "session-end", "stop": "session-end"}
+
+
+def _server(path: Path, server: Server | None = None) -> SettingsFile:
+    return SettingsFile(path, JSON, [server or Server()])
+
+
+def _guidance(path: Path) -> SettingsFile:
+    return SettingsFile(path, TEXT, [Guidance()])
+
+
+def _opencode_folder() -> Path:
+    return folder("~/.config", "XDG_CONFIG_HOME") / "opencode"
+
+
+def _opencode() -> list[SettingsFile]:
+    server = Server("mcp", fixed={"type": "local"}, defaults={"timeout": 30_000}, is_one_list=True)
+    plain, commented = (_server(_opencode_folder() / name, server) for name in ("opencode.json", "opencode.jsonc"))
+    is_commented = commented.is_wired() or (commented.path.exists() and not plain.path.exists())
+    plugin = SettingsFile(_opencode_folder() / "plugins" / "memvault.js", TEXT, [OpencodePlugin()])
+    return [plugin, commented if is_commented else plain]
+
+
+def _cursor() -> list[SettingsFile]:
+    hooks = SettingsFile(folder("~/.cursor/hooks.json"), JSON, [Hooks("cursor", _CURSOR_EVENTS, is_flat=True)])
+    return [hooks, _server(folder("~/.cursor/mcp.json"))]
+
+
+def _windsurf() -> list[SettingsFile]:
+    home = folder("~/.codeium/windsurf")
+    return [_server(home / "mcp_config.json"), _guidance(home / "memories" / "global_rules.md")]
+
+
+def _cline_folders() -> list[Path]:
+    """The extension's and the command's."""
+    return [application("Code", "User", "globalStorage", "saoudrizwan.claude-dev"), folder("~/.cline/data")]
+
+
+def _cline() -> list[SettingsFile]:
+    homes = [home for home in _cline_folders() if home.exists()] or _cline_folders()[:1]
+    servers = [_server(home / "settings" / "cline_mcp_settings.json") for home in homes]
+    return [*servers, _guidance(folder("~/Documents/Cline/Rules/memvault.md"))]
+
+
+def _copilot_folder() -> Path:
+    return folder("~/.copilot", "COPILOT_HOME")
+
+
+def _copilot_chat() -> Path:
+    return application("Code", "User", "globalStorage", "github.copilot-chat")
+
+
+def _copilot() -> list[SettingsFile]:
+    home = _copilot_folder()
+    command = _server(home / "mcp-config.json", Server(fixed={"type": "local"}, defaults={"tools": ["*"]}))
+    editor = _server(application("Code", "User", "mcp.json"), Server("servers", fixed={"type": "stdio"}))
+    has_editor = _copilot_chat().exists() or editor.path.exists()
+    return [command, *([editor] if has_editor else []), _guidance(home / "copilot-instructions.md")]
+
+
+def _antigravity() -> list[SettingsFile]:
+    return [_server(folder("~/.gemini/antigravity/mcp_config.json")), _guidance(folder("~/.gemini/GEMINI.md"))]
+
+
+def _qoder() -> list[SettingsFile]:
+    editor = [_server(application("Qoder", "SharedClientCache", "mcp.json"))] if application("Qoder").exists() else []
+    return [_server(folder("~/.qoder/settings.json")), *editor, _guidance(folder("~/.qoder/AGENTS.md"))]
+
+
+HOSTS: dict[str, Host] = {
+    "claude-code": claude_code.HOST,
+    "codex": codex.HOST,
+    "gemini": gemini.HOST,
+    "opencode": Host(
+        lambda: [_opencode_folder(), folder("~/.local/share", "XDG_DATA_HOME") / "opencode"], _opencode, ["opencode"]
+    ),
+    "cursor": Host(lambda: [folder("~/.cursor"), application("Cursor")], _cursor, ["cursor-agent"]),
+    "windsurf": Host(lambda: [folder("~/.codeium/windsurf"), application("Windsurf")], _windsurf),
+    "cline": Host(_cline_folders, _cline),
+    "copilot": Host(lambda: [_copilot_folder(), _copilot_chat()], _copilot),
+    "claude-desktop": Host(
+        lambda: [application("Claude")],
+        lambda: [_server(application("Claude", "claude_desktop_config.json"))],
+        by_hand="Quit Claude Desktop and start it again. It has no file for guidance, so paste this into your "
+        "personal preferences, in its settings:\n{guidance}",
+    ),
+    "antigravity": Host(lambda: [folder("~/.gemini/antigravity")], _antigravity),
+    "qoder": Host(lambda: [folder("~/.qoder"), application("Qoder")], _qoder),
+    "generic": Host(
+        list, list, by_hand="Add this to your client's MCP settings:\n{server}\nAdd this to its rules:\n{guidance}"
+    ),
+}
