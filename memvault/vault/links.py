@@ -1,0 +1,64 @@
+"""Reads wikilinks as Obsidian does, and finds the text in which they count."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+LINK = r"(?<![!\\])\[\[[^\[\]\n]{1,500}\]\]"
+
+_FENCE = re.compile(r"[ \t]*(?:[-*+] +)?(`{3,}(?!.*`)|~{3,})")
+_HIDDEN = re.compile(r"%%.*?(?:%%|\Z)|<!--.*?(?:-->|\Z)", re.DOTALL)
+_SPAN = re.compile(r"(?<!`)(`{1,9})(?!`).{1,2000}?(?<!`)\1(?!`)")
+_ITEM = re.compile(r"[ \t]*(?:[-*+]|\d{1,9}[.)])[ \t]")
+
+
+class Link(NamedTuple):
+    target: str  # a file's name or path, without `.md`
+    label: str = ""
+
+    @classmethod
+    def read(cls, text: str) -> "Link":
+        """A bare name stands for a link to it."""
+        text = text.strip()
+        if not (text.startswith("[[") and text.endswith("]]")):
+            return cls(text)
+        target, _, label = text[2:-2].replace("\\|", "|").partition("|")
+        # `[[C#]]` names a language; `[[note#heading]]` a place in a note.
+        target = re.sub(r"(?i)\.md$", "", re.sub(r"#[^#].*", "", target).strip())
+        return cls(target, label.strip())
+
+    @property
+    def shown(self) -> str:
+        return self.label or self.target
+
+    @property
+    def written(self) -> str:
+        return f"[[{self.target}|{self.label}]]" if self.label else f"[[{self.target}]]"
+
+
+def links_in(text: str) -> list[Link]:
+    return [Link.read(found) for found in re.findall(LINK, text)]
+
+
+def own_lines(body: str) -> Iterator[tuple[int, str]]:
+    """Each line in which a link counts, by its index. Code spans and comments are blanked, and nothing moves."""
+    kept = "\n".join(_SPAN.sub(lambda span: "`" * len(span[0]), line) for line in prose_lines(body))
+    visible = _HIDDEN.sub(lambda comment: re.sub(r"[^\n]", " ", comment[0]), kept)
+    return ((index, line) for index, line in enumerate(visible.split("\n")) if line.strip())
+
+
+def prose_lines(body: str) -> Iterator[str]:
+    """Every line, with those of code blocks and quotations emptied."""
+    fence, is_in_list = "", False
+    for line in body.split("\n"):
+        opening = _FENCE.match(line)
+        is_code = bool(fence or opening)
+        if fence:
+            fence = "" if line.strip().startswith(fence) and not line.strip().strip(fence[0]) else fence
+        elif opening:
+            fence = opening[1]
+        elif line.startswith(("    ", "\t")):
+            is_code = not (is_in_list and _ITEM.match(line))
+        elif line.strip():
+            is_in_list = bool(_ITEM.match(line))
+        yield "" if is_code or line.lstrip().startswith(">") else line
