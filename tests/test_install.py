@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from support.hosts import hide_agents
 from support.machine import git
 
 OTHER_TOOLS = """{
@@ -24,7 +25,7 @@ OTHER_TOOLS = """{
 
 @pytest.fixture
 def fresh(new_machine):
-    machine = new_machine("my laptop")
+    machine = hide_agents(new_machine("my laptop"))
     machine.transcript().talk("An old session", "From last week").save()
     machine.transcript(cwd="/srv/client/app").talk("Confidential", "Quite").save()
     machine.settings = machine.home / ".claude" / "settings.json"

@@ -28,6 +28,7 @@ _STATE = (
     "opened",
     "python",
     "path",
+    "wired-hosts",
     "worker.lock",
     "worker.log*",
 )
@@ -56,6 +57,11 @@ def present() -> list[str]:
     return [name for name, host in HOSTS.items() if host.is_present()]
 
 
+def expected(home: Path) -> set[str]:
+    """The hosts that were wired and not unwired since, whatever has happened to their settings."""
+    return _kept(home / "wired-hosts")
+
+
 def wire(home: Path, hosts: Sequence[str] = (), only_wired: bool = False, dry_run: bool = False) -> list[Wired]:
     """With no host named, those that are installed, or else Claude Code. Goes on past a host that fails."""
     if not dry_run:
@@ -64,16 +70,21 @@ def wire(home: Path, hosts: Sequence[str] = (), only_wired: bool = False, dry_ru
         names = [name for name in hosts or HOSTS if HOSTS[name].is_wired()]
     else:
         names = list(hosts) or present() or ["claude-code"]
-    return [_apply(home, name, launcher_for(home), dry_run) for name in dict.fromkeys(names)]
+    wired = [_apply(home, name, launcher_for(home), dry_run) for name in dict.fromkeys(names)]
+    if not dry_run:
+        _keep(home / "wired-hosts", expected(home) | {name for name in names if HOSTS[name].is_wired()})
+    return wired
 
 
 def unwire(home: Path, hosts: Sequence[str] = ()) -> list[Wired]:
     unwired = [_apply(home, name, None, dry_run=False) for name in dict.fromkeys(hosts or HOSTS)]
-    if made := _made_folders(home):
+    if before := expected(home):
+        _keep(home / "wired-hosts", before - {host.host for host in unwired if not host.error})
+    if made := _kept(home / "made-folders"):
         for folder in sorted(made, reverse=True):
             with contextlib.suppress(OSError):  # it is in use by now
                 os.rmdir(folder)
-        _keep_made_folders(home, {folder for folder in made if os.path.isdir(folder)})
+        _keep(home / "made-folders", {folder for folder in made if os.path.isdir(folder)})
     return unwired
 
 
@@ -93,8 +104,9 @@ def _apply(home: Path, name: str, launcher: Launcher | None, dry_run: bool) -> W
     try:
         for path, changes in HOSTS[name].plan(launcher).items():
             if not dry_run:
+                # A folder that was left behind would pass for a host that is installed.
                 if missing := {str(folder) for folder in path.parents if not folder.exists()}:
-                    _keep_made_folders(home, _made_folders(home) | missing)
+                    _keep(home / "made-folders", _kept(home / "made-folders") | missing)
                 for change in changes:
                     change.apply()
             wired.changed.append(str(path))
@@ -117,10 +129,9 @@ def _todo(name: str, launcher: Launcher, is_changed: bool) -> list[str]:
     return todo
 
 
-def _made_folders(home: Path) -> set[str]:
-    """Those that wiring made. One that was left behind would pass for a host that is installed."""
-    return set(filter(None, os.fsdecode(read_if_present(home / "made-folders") or b"").split("\0")))
+def _kept(file: Path) -> set[str]:
+    return set(filter(None, os.fsdecode(read_if_present(file) or b"").split("\0")))
 
 
-def _keep_made_folders(home: Path, folders: set[str]) -> None:
-    write_atomic(home / "made-folders", os.fsencode("\0".join(sorted(folders))))
+def _keep(file: Path, names: set[str]) -> None:
+    write_atomic(file, os.fsencode("\0".join(sorted(names))))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from memvault.hosts import jsonc, places
 from memvault.hosts.hooks import Hooks
-from memvault.hosts.host import Host, Obstacle
+from memvault.hosts.host import Host, Obstacle, too_loose
 from memvault.hosts.launcher import Launcher
 from memvault.hosts.servers import Server
 from memvault.hosts.settings import JSON, TEXT, Edit, SettingsFile
@@ -67,13 +67,18 @@ def enabled_plugins() -> list[str]:
     return [name for name, is_on in plugins.items() if is_on] if isinstance(plugins, dict) else []
 
 
+def has_our_plugin() -> bool:
+    return any(name.startswith("memvault@") for name in enabled_plugins())
+
+
 def _command(name: str) -> SettingsFile:
     source = (".claude-plugin", "memvault", "commands", f"{name}.md")
     return SettingsFile(_folder() / "commands" / f"{name}.md", TEXT, [OwnFile(f"/{name}", source)])
 
 
 def _obstacles() -> list[Obstacle]:
-    settings, found = _settings(), []
+    settings = _settings()
+    found = too_loose(settings.path, "Claude Code", tolerated="a byte order mark")
     if settings.value("disableAllHooks") is True:
         found.append(Obstacle("`disableAllHooks` turns the hooks off", f"Remove it from {settings.path}."))
     if settings.value("cleanupPeriodDays") == 0:
@@ -93,4 +98,5 @@ HOST = Host(
     programs=["claude"],
     obstacles=_obstacles,
     retention_days=_retention_days,
+    transcript_folders=lambda: [_folder() / "projects"],
 )

@@ -5,12 +5,13 @@ import json
 import re
 from pathlib import Path
 
-from memvault.hosts import places
+from memvault.hosts import places, toml
 from memvault.hosts.claude_code import EVENTS
 from memvault.hosts.hooks import Hook, Hooks
-from memvault.hosts.host import Host, Obstacle
+from memvault.hosts.host import Host, Obstacle, too_loose
+from memvault.hosts.launcher import Launcher
 from memvault.hosts.servers import Server
-from memvault.hosts.settings import JSON, TOML, SettingsFile
+from memvault.hosts.settings import JSON, TOML, Edit, SettingsFile
 
 # Codex strips a server's environment. The sweep that the server starts needs these to find transcripts and to push.
 _PASSED_ON = [
@@ -29,6 +30,7 @@ _PASSED_ON = [
     "HF_HUB_CACHE",
     "HF_HUB_OFFLINE",
 ]
+_GRACE = "mcp_optional_startup_grace_ms"
 _LONGEST_END = 3  # seconds
 _HOOKS = Hooks("codex", EVENTS, {"session-start": 10, "prompt": 10, "session-end": _LONGEST_END})
 _SERVER = Server("mcp_servers", defaults={"env_vars": _PASSED_ON, "startup_timeout_sec": 30}, is_toml=True)
@@ -39,6 +41,25 @@ _TRUST = Obstacle(
 )
 
 
+class _Patience(Edit):
+    """Codex gives a server one second, then starts the turn without its tools. Python takes longer than that.
+
+    The server's own `required` would make it wait too, but then a broken memvault would keep Codex from starting.
+    """
+
+    name = "wait for the server"
+
+    def add(self, text: str, launcher: Launcher) -> str:
+        if _GRACE in toml.load(text):
+            return text
+        schema = re.match(r"#:schema.*\n", text)  # editors look for it on the first line
+        start = schema.end() if schema else 0
+        return f"{text[:start]}{_GRACE} = 5000 # added by memvault\n{text[start:]}"
+
+    def remove(self, text: str) -> str:
+        return re.sub(rf"^{_GRACE} *=.*# added by memvault\r?\n", "", text, count=1, flags=re.MULTILINE)
+
+
 def _folder() -> Path:
     return places.folder("~/.codex", "CODEX_HOME")
 
@@ -46,26 +67,35 @@ def _folder() -> Path:
 def _files() -> list[SettingsFile]:
     return [
         SettingsFile(_folder() / "hooks.json", JSON, [_HOOKS]),
-        SettingsFile(_folder() / "config.toml", TOML, [_SERVER]),
+        SettingsFile(_folder() / "config.toml", TOML, [_Patience(), _SERVER]),
     ]
+
+
+def trust_needed() -> dict[str, str]:
+    """For each hook of ours, its key under `hooks.state` and the hash that stands there once it is trusted."""
+    file = _files()[0]
+    ours = _HOOKS.ours(file.text()) if file.is_wired() else []
+    return {
+        f"{file.path}:{_snake_case(hook.event)}:{hook.location[2]}:{hook.location[-1]}": _hash(hook) for hook in ours
+    }
 
 
 def _obstacles() -> list[Obstacle]:
     """Trust is only read here. Giving it is the user's decision."""
-    hooks, config = _files()
+    (hooks, config), needed = _files(), trust_needed()
+    if unreadable := too_loose(hooks.path, "Codex"):
+        return unreadable
     if config.value("features", "hooks") is False:
         return [Obstacle("`features.hooks` is off", f"Remove it from {config.path}.")]
-    ours = _HOOKS.ours(hooks.text()) if hooks.is_wired() else []
-    states = [_state(hook, hooks.path, config) for hook in ours]
-    if any(state.get("enabled") is False for state in states):
+    states = {key: _state(key, config) for key in needed}
+    if any(state.get("enabled") is False for state in states.values()):
         return [Obstacle("a hook of memvault's is turned off", "Turn it on with /hooks in Codex.")]
-    is_trusted = all(state.get("trusted_hash") == _hash(hook) for hook, state in zip(ours, states, strict=True))
-    return [] if ours and is_trusted else [_TRUST]
+    return [] if needed and all(states[key].get("trusted_hash") == needed[key] for key in needed) else [_TRUST]
 
 
-def _state(hook: Hook, path: Path, config: SettingsFile) -> dict[str, object]:
-    place = f"{_snake_case(hook.event)}:{hook.location[2]}:{hook.location[-1]}"
-    states = (config.value("hooks", "state", f"{file}:{place}") for file in (path, path.parent.resolve() / path.name))
+def _state(key: str, config: SettingsFile) -> dict[str, object]:
+    keys = key, key.replace(str(_folder()), str(_folder().resolve()), 1)
+    states = (config.value("hooks", "state", each) for each in keys)
     return next((state for state in states if isinstance(state, dict)), {})
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from memvault.hosts import places
 from memvault.hosts.hooks import Hooks
-from memvault.hosts.host import Host, Obstacle
+from memvault.hosts.host import Host, Obstacle, too_loose
 from memvault.hosts.servers import Server
 from memvault.hosts.settings import JSON, SettingsFile
 
@@ -28,7 +28,7 @@ def _obstacles() -> list[Obstacle]:
         return [Obstacle("`hooksConfig.enabled` is off", f"Remove it from {settings.path}.")]
     if "--memvault-python" in str(settings.value("hooksConfig", "disabled")):
         return [Obstacle("`hooksConfig.disabled` lists a hook of memvault's", f"Take it out of {settings.path}.")]
-    return []
+    return too_loose(settings.path, "Gemini CLI", tolerated="comments")
 
 
 def _retention_days() -> float | None:

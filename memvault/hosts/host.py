@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from memvault.files import Editable, encoding_of, read_if_present
+from memvault.hosts import jsonc
 from memvault.hosts.launcher import Launcher
 from memvault.hosts.settings import Change, SettingsFile
 
@@ -18,6 +20,15 @@ class Obstacle:
     is_fatal: bool = True
 
 
+def too_loose(path: Path, host: str, tolerated: str = "") -> list[Obstacle]:
+    """memvault edits JSON as people write it, but a host that is stricter then reads none of the file."""
+    data = read_if_present(path) or b""
+    found = jsonc.liberties(Editable(data).text) + ([] if encoding_of(data) == "utf-8" else ["a byte order mark"])
+    if faults := " and ".join(each for each in found if each != tolerated):
+        return [Obstacle(f"{host} can't read {path}, which has {faults}", "Save it as plain JSON in UTF-8.")]
+    return []
+
+
 @dataclass(frozen=True)
 class Host:
     # Functions, because the paths depend on the environment.
@@ -26,6 +37,7 @@ class Host:
     programs: Sequence[str] = ()
     obstacles: Callable[[], list[Obstacle]] = list
     retention_days: Callable[[], float | None] = lambda: None  # until it deletes a transcript
+    transcript_folders: Callable[[], list[Path]] = list
     by_hand: str = ""  # a step that can be neither done nor checked from here
 
     def is_present(self) -> bool:
@@ -35,6 +47,8 @@ class Host:
         return any(file.is_wired() for file in self.files())
 
     def plan(self, launcher: Launcher | None) -> dict[Path, list[Change]]:
-        """The changes that wire each file or, with no launcher, unwire it. One that can't be parsed stops them all."""
+        """The changes that wire each file or, with no launcher, unwire it. One bad file stops them all."""
         plans = {file.path: file.wiring(launcher) if launcher else file.unwiring() for file in self.files()}
+        for change in (change for changes in plans.values() for change in reversed(changes)):
+            change.require_writable()
         return {path: changes for path, changes in plans.items() if changes}

@@ -12,6 +12,7 @@ from memvault.errors import Unparsable
 Location = Sequence[str | int]
 
 _GAP = re.compile(r"(?:\s+|//[^\n]*|/\*.*?\*/)*+", re.DOTALL)
+_STRING_OR_COMMENT = re.compile(r'"(?:[^"\\]++|\\.)*+"|//[^\n]*|/\*.*?\*/', re.DOTALL)
 _DECODER = json.JSONDecoder()
 _MAX_DEPTH = 200
 
@@ -33,6 +34,13 @@ def load(text: str) -> Any:
 def get(text: str, location: Location) -> Any:
     node = _find(_parse(text), location)
     return node.value if node else None
+
+
+def liberties(text: str) -> list[str]:
+    """What it has that plain JSON forbids."""
+    bare = _STRING_OR_COMMENT.sub(lambda found: '""' if found[0][0] == '"' else "\0", text)
+    found = {"comments": "\0" in bare, "trailing commas": re.search(r",[\s\0]*[\]}]", bare)}
+    return [name for name, is_there in found.items() if is_there]
 
 
 def put(text: str, location: Location, value: Any) -> str:

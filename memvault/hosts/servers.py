@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from memvault.hosts import jsonc, toml
-from memvault.hosts.launcher import SERVER_ARGUMENTS, Launcher
+from memvault.hosts.launcher import Launcher
 from memvault.hosts.settings import Edit
 
 
@@ -27,13 +27,13 @@ class Server(Edit):
     def add(self, text: str, launcher: Launcher) -> str:
         old = self.entry(text)
         program, *arguments = launcher.server
-        # What follows our own arguments is the user's, such as --vault.
+        # What follows `mcp` is the user's, such as --vault.
         words = next(iter(self.commands(text)), [])
-        if words[1 : len(SERVER_ARGUMENTS) + 1] == SERVER_ARGUMENTS:
-            arguments = words[1:]
+        if "mcp" in words[1:]:
+            arguments += words[words.index("mcp", 1) + 1 :]
         entry = old | dict(self.fixed)
         entry |= {"command": [program, *arguments]} if self.is_one_list else {"command": program, "args": arguments}
-        key = "environment" if self.is_one_list else "env"
+        key = self._variables_key
         variables = old[key] if isinstance(old.get(key), dict) else {}
         variables = {name: value for name, value in variables.items() if name != "MEMVAULT_HOME"} | launcher.environment
         if variables or key in entry:
@@ -49,6 +49,14 @@ class Server(Edit):
 
     def is_switched_off(self, text: str) -> bool:
         return self.entry(text).get("disabled") is True or self.entry(text).get("enabled") is False
+
+    def variables(self, text: str) -> dict[str, str]:
+        found = self.entry(text).get(self._variables_key)
+        return {name: str(value) for name, value in found.items()} if isinstance(found, dict) else {}
+
+    @property
+    def _variables_key(self) -> str:
+        return "environment" if self.is_one_list else "env"
 
     def commands(self, text: str) -> list[list[str]]:
         parts = (self.entry(text).get(key) or [] for key in ("command", "args"))

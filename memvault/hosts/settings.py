@@ -1,12 +1,13 @@
 """A file of a host's, and the edits that memvault makes to it and can take back."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from memvault.errors import Unparsable
+from memvault.errors import MemvaultError, Unparsable
 from memvault.files import Editable, read_if_present, write_atomic
 from memvault.hosts import jsonc, toml
 from memvault.hosts.launcher import Launcher
@@ -36,6 +37,13 @@ class Edit:
         """What it makes the host run."""
         return []
 
+    def variables(self, text: str) -> dict[str, str]:
+        """What it adds to the environment of those commands."""
+        return {}
+
+    def is_switched_off(self, text: str) -> bool:
+        return False
+
 
 @dataclass(frozen=True)
 class Syntax:
@@ -54,6 +62,18 @@ class Change:
 
     path: Path
     data: bytes | None
+
+    def require_writable(self) -> None:
+        """Renaming a new file over a read-only one would succeed, against its owner's wish."""
+        target = Path(os.path.realpath(self.path))
+        if target.is_dir() or target.is_symlink():
+            cause = "is a folder" if target.is_dir() else "is a link that leads in a circle"
+            raise MemvaultError(f"{self.path} {cause}", "Move it away and try again.")
+        folder = next(each for each in target.parents if each.exists())
+        for path in [target, folder] if target.exists() else [folder]:
+            if not path.stat().st_mode & 0o222 or not os.access(path, os.W_OK):
+                remedy = "Make it writable and try again. `memvault install --host generic` prints an entry to copy."
+                raise MemvaultError(f"{path} is read-only, so {self.path.name} was not changed", remedy)
 
     def apply(self) -> None:
         if self.data is None:

@@ -1,0 +1,426 @@
+"""Each of the doctor's checks, tested by breaking what it checks."""
+
+import json
+import os
+import shutil
+import sys
+import time
+
+import pytest
+
+from memvault import health
+from memvault.core import wiring
+from memvault.core.doctor import mcp_client
+from memvault.core.doctor.examination import examine, repair
+from support import made_up
+from support.hosts import hide_agents, put, trust_hooks
+from support.machine import CHECKOUT, all_objects, git
+
+DAY = 86_400
+HOOKED = ("claude-code", "codex", "gemini", "opencode", "cursor")
+
+
+@pytest.fixture
+def well(new_machine, remote):
+    machine = hide_agents(new_machine("my laptop"))
+    machine.transcript().talk("An old session", "From last week").save()
+    machine.run("config", "set", "backend", "off")
+    machine.run("install", "--remote", remote, "--yes", *(f"--host={name}" for name in (*HOOKED, "windsurf")))
+    trust_hooks(machine)
+    return machine
+
+
+@pytest.fixture
+def wired(new_machine):
+    """Quicker, for the checks of hosts: it has no vault."""
+    machine = hide_agents(new_machine("my laptop"))
+    with machine.active():
+        wiring.wire(machine.state, [*HOOKED, "windsurf"])
+    trust_hooks(machine)
+    return machine
+
+
+def faults(machine, check=None):
+    """The lines that aren't PASS, without the canary, which takes seconds."""
+    with machine.active():
+        found = [each for each in examine(None, with_canary=False) if each.status != "PASS"]
+    assert all(each.remedy for each in found)
+    return [
+        f"{each.status} {each.check}: {each.message} | {each.remedy}" for each in found if check in (None, each.check)
+    ]
+
+
+def is_fixed(machine, check=None):
+    with machine.active():
+        assert repair(None).errors == []
+    return not faults(machine, check)
+
+
+def expect(machine, start, *words):
+    (line,) = faults(machine, start.partition(" ")[2])
+    assert line.startswith(start) and all(str(word) in line for word in words), line
+
+
+def change(machine, path, old, new):
+    file = machine.home / path
+    assert old in file.read_text()
+    file.write_text(file.read_text().replace(old, new))
+
+
+def set_in(machine, path, **settings):
+    file = machine.home / path
+    file.write_text(json.dumps(json.loads(file.read_text()) | settings))
+
+
+def age(path, seconds):
+    os.utime(path, (time.time() - seconds,) * 2)
+
+
+def test_a_sound_machine_passes_and_the_canary_leaves_no_trace(well, remote, tmp_path):
+    well.env["TMPDIR"] = str(scratch := tmp_path / "scratch")
+    scratch.mkdir()
+
+    def everything():
+        counters = [path.read_bytes() for path in well.state.rglob("usage.log")]
+        names = sorted(path for path in well.state.rglob("*") if not path.name.endswith(("-wal", "-shm", ".lock")))
+        return well.files(), all_objects(well.vault), all_objects(remote), counters, names, well.json("stats")
+
+    before = everything()
+    with well.spawn("doctor") as doctor:
+        output, errors = doctor.communicate(timeout=180)
+    *lines, tally = output.splitlines()
+    assert (doctor.returncode, errors) == (0, "") and all(line.startswith("PASS") for line in lines), output
+    assert tally == f"{len(lines)} passed, 0 warnings, 0 failed."
+    checks = "settings vault indexes git remote model transcripts background watcher other canary"
+    assert {line.split()[1] for line in lines} == {*checks.split(), *HOOKED, "windsurf"}
+    assert "saved a memory and found it" in output and f"the hooks of {', '.join(HOOKED)} gave" in output
+    assert everything() == before and well.holds("canary") == [] and list(scratch.iterdir()) == []
+
+
+def test_a_failure_exits_1_and_fix_mends_it(well):
+    (well.home / ".cursor" / "mcp.json").unlink()
+    report = json.loads(well.run("doctor", "--json", code=1).stdout)
+    (failed,) = [check for check in report["checks"] if check["status"] != "PASS"]
+    assert (report["ok"], failed["check"], failed["status"], failed["fixable"]) == (False, "cursor", "FAIL", True)
+    assert "memvault install --host cursor" in failed["remedy"]
+    assert well.run("doctor", "--fix").stdout.startswith("Fixed cursor: MCP server: missing from")
+
+
+def test_with_nothing_installed_it_says_so_and_makes_nothing(new_machine):
+    machine = hide_agents(new_machine("laptop"))
+    expect(machine, "FAIL vault", "there is no vault", "memvault init")
+    expect(machine, "WARN hosts", "memvault install")
+    assert not is_fixed(machine) and list(machine.home.iterdir()) == []
+
+
+def test_wrong_settings(well):
+    (well.state / "config.yaml").write_text("exclud: [/srv]\n")
+    expect(well, "FAIL settings", "Did you mean `exclude`")
+
+
+@pytest.mark.parametrize(
+    "harm, words",
+    [
+        (lambda vault: (vault / "memvault.yaml").write_text("format: 99\n"), ["format 99", "update.sh"]),
+        (lambda vault: (vault / "memvault.yaml").write_text("{"), ["memvault.yaml", "Restore"]),
+        (lambda vault: (vault / "memvault.yaml").unlink(), ["checkout HEAD -- memvault.yaml"]),
+        (lambda vault: shutil.rmtree(vault / ".git"), ["not a git repository", "memvault init"]),
+        (lambda vault: vault.chmod(0o500), ["read-only", "chmod u+w"]),
+    ],
+)
+def test_a_broken_vault(well, harm, words):
+    harm(well.vault)
+    expect(well, "FAIL vault", *words)
+
+
+def test_a_vault_that_the_hooks_do_not_use(well):
+    well.env["MEMVAULT_VAULT"] = str(well.vault)
+    well.run("config", "set", "vault", "/srv/other")
+    expect(well, "WARN vault", "/srv/other", "memvault config set vault")
+
+
+def test_a_disk_that_is_nearly_full(well, monkeypatch):
+    usage = shutil.disk_usage(well.vault)._replace(free=5_000_000)
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: usage)
+    expect(well, "WARN vault", "5 MB free")
+
+
+def test_notes_that_need_a_person(well):
+    well.write("mine.md", "---\ntitle: [\n---\nText")
+    expect(well, "WARN notes", "mine.md")
+
+
+def test_a_conflict_between_machines(well, new_machine, remote):
+    well.write("plan.md", "One\n")
+    well.run("sync")
+    other = new_machine("desktop")
+    other.run("init", "--remote", remote)
+    for machine, text in ((other, "Two\n"), (well, "Three\n")):
+        machine.write("plan.md", text)
+        machine.run("sync")
+    expect(well, "WARN notes", "two machines", "memvault review")
+
+
+def test_git_left_half_done(well):
+    (well.vault / ".git" / "MERGE_HEAD").write_text(well.git("rev-parse", "HEAD"))
+    expect(well, "FAIL git", "merge --abort")
+    assert not is_fixed(well)
+    (well.vault / ".git" / "MERGE_HEAD").unlink()
+    well.git("switch", "--detach")
+    expect(well, "FAIL git", "isn't on a branch")
+
+
+def test_a_conflict_that_git_left(well):
+    well.edit("README.md", "#", "# One")
+    well.git("stash")
+    well.edit("README.md", "#", "# Two")
+    well.git("commit", "-am", "Two")
+    well.git("stash", "pop", check=False)
+    expect(well, "FAIL git", "conflict in README.md")
+
+
+def test_a_lock_that_git_left_is_named_but_not_removed(well):
+    (lock := well.vault / ".git" / "index.lock").touch()
+    assert not faults(well), "it may be in use"
+    age(lock, 120)
+    expect(well, "FAIL git", f"rm '{lock}'")
+    assert not is_fixed(well) and lock.exists()
+
+
+def test_a_damaged_repository_and_its_remedy(well, remote):
+    blob = well.git("rev-parse", "HEAD:README.md")
+    (well.vault / ".git" / "objects" / blob[:2] / blob[2:]).unlink()
+    expect(well, "FAIL git", "damaged", "memvault init")
+    notes = well.files()
+    (well.vault / ".git").rename(well.home / "aside")
+    well.run("init", "--remote", remote)
+    assert is_fixed(well) and well.files() == notes
+
+
+def test_git_is_missing(well):
+    well.env["PATH"] = ""
+    expect(well, "FAIL git", "Install git")
+
+
+def test_a_file_held_back_for_a_secret(well):
+    secret = made_up.github_token()
+    well.write("keys.md", f"token {secret}")
+    expect(well, "WARN git", "keys.md", "memvault redact --apply")
+    assert secret not in str(faults(well))
+
+
+def test_deleted_notes_are_not_passed_on_by_fix(well, remote):
+    (note,) = well.notes()
+    well.run("remember", "Something to push")
+    (well.vault / note["path"]).unlink()
+    expect(well, "WARN git", note["path"], "memvault sync --restore")
+    assert not is_fixed(well)
+    well.run("sync", "--restore")
+    assert git(remote, "grep", "-l", "An old session", "HEAD")
+
+
+def test_the_push_guard_is_missing(well):
+    (well.vault / ".git" / "hooks" / "pre-push").unlink()
+    expect(well, "WARN git", "pre-push")
+    assert is_fixed(well)
+
+
+def test_a_remote_that_is_gone_or_missing(well, remote):
+    remote.rename(remote.with_name("away"))
+    expect(well, "FAIL remote", "git fetch failed", "works with no prompt")
+    well.git("remote", "remove", "origin")
+    expect(well, "WARN remote", "only copy", "memvault init --remote")
+
+
+def test_fix_pushes_only_where_the_user_has_agreed(well, remote, tmp_path):
+    well.run("remember", "Deploys go out on Thursday")
+    expect(well, "WARN remote", "1 commit to push")
+    assert is_fixed(well) and git(remote, "grep", "-l", "Thursday", "HEAD")
+    git(tmp_path, "init", "--quiet", "--bare", "public.git")
+    well.git("remote", "set-url", "origin", tmp_path / "public.git")
+    expect(well, "WARN remote", "until you agree")
+    assert not is_fixed(well) and git(tmp_path / "public.git", "for-each-ref") == ""
+
+
+def test_a_remote_in_a_newer_format(well, remote, tmp_path):
+    git(tmp_path, "clone", "--quiet", remote, "clone")
+    (tmp_path / "clone" / "memvault.yaml").write_text("format: 99\n")
+    git(tmp_path / "clone", "commit", "-am", "Newer")
+    git(tmp_path / "clone", "push", "--quiet")
+    expect(well, "FAIL remote", "the remote has format 99")
+
+
+@pytest.mark.parametrize("part, words", [("catalog.sqlite", "damaged"), ("fulltext", "keyword index lacks 2 of 2")])
+def test_a_damaged_index(well, part, words):
+    (target,) = well.state.glob(f"vaults/*/index/{part}")
+    for file in [*target.rglob("*"), *target.parent.glob(f"{part}*")]:
+        if file.is_file():
+            file.write_bytes(b"rubbish" * 100)
+    expect(well, "WARN indexes", words, "memvault index")
+    assert is_fixed(well) and well.json("status")["unindexed"] == 0
+
+
+def test_a_model_that_is_missing_or_wrong(well):
+    well.run("config", "set", "backend", "auto")
+    expect(well, "WARN model", "isn't downloaded", "memvault index")
+    with well.active():
+        (error,) = repair(None).errors
+    assert "can't load the model" in error
+    well.run("config", "set", "model", "/srv/no-model")
+    expect(well, "FAIL model", "/srv/no-model")
+
+
+@pytest.mark.model
+def test_missing_vectors(with_model):
+    with_model.capture("The heron lands at noon", "Noted")
+    expect(with_model, "WARN model", "no vector yet for 2 passages")
+    assert is_fixed(with_model, "model")
+
+
+@pytest.mark.parametrize("step, status", [("capture", "FAIL"), ("sync", "FAIL"), ("index", "WARN")])
+def test_a_failure_in_the_background(well, step, status):
+    health.record(str(well.state), str(well.vault), step, "the disk was full\nFree some.")
+    expect(well, f"{status} background", f"{step} failed", "the disk was full", "Free some.")
+    assert is_fixed(well)
+
+
+def test_a_worker_that_does_not_answer(well):
+    age(request := put(well, ".memvault/requests/1.json", "{}"), DAY)
+    expect(well, "WARN background", "1 request", "worker.log")
+    request.unlink()
+
+
+def test_a_host_that_is_not_wired_is_left_to_the_user(wired):
+    wired.run("uninstall", "--host", "claude-code")
+    (wired.home / ".claude").mkdir()
+    expect(wired, "WARN claude-code", "not wired", "memvault install --host claude-code")
+    assert not is_fixed(wired, "claude-code")
+
+
+@pytest.mark.parametrize(
+    "host, path, old, new, status, words",
+    [
+        ("claude-code", ".claude/settings.json", '"SessionEnd"', '"Other"', "FAIL", "hooks: incomplete"),
+        ("claude-code", ".claude/settings.json", "mcp__memvault__read", "Read", "WARN", "allowed tools: missing"),
+        ("claude-code", ".claude.json", '"memvault": {', '"other": {', "FAIL", "MCP server: missing"),
+        ("claude-code", ".claude.json", sys.executable, "/srv/gone/python", "FAIL", "/srv/gone/python"),
+        ("claude-code", ".claude/commands/handoff.md", "300", "500", "WARN", "/handoff"),
+        ("codex", ".codex/config.toml", sys.executable, "/srv/gone/python", "FAIL", "/srv/gone/python"),
+        ("gemini", ".gemini/settings.json", str(CHECKOUT / "hooks"), "/srv/gone/hooks", "FAIL", "/srv/gone/hooks"),
+        ("gemini", ".gemini/settings.json", '"-E",', "", "WARN", "differs"),
+        ("cursor", ".cursor/hooks.json", sys.executable, "/srv/gone/python", "FAIL", "/srv/gone/python"),
+        ("opencode", ".config/opencode/plugins/memvault.js", sys.executable, "/srv/gone/python", "FAIL", "plugin"),
+        ("windsurf", ".codeium/windsurf/memories/global_rules.md", "handoff", "note", "WARN", "guidance"),
+    ],
+)
+def test_broken_wiring_is_found_and_fixed(wired, host, path, old, new, status, words):
+    change(wired, path, old, new)
+    expect(wired, f"{status} {host}", words, path, f"memvault install --host {host}")
+    assert is_fixed(wired, host)
+
+
+def test_settings_that_were_overwritten_whole(wired):
+    put(wired, ".gemini/settings.json", '{"theme": "dark"}')
+    assert [line.partition(":")[0] for line in faults(wired, "gemini")] == ["FAIL gemini"] * 2
+    assert is_fixed(wired, "gemini") and "dark" in (wired.home / ".gemini/settings.json").read_text()
+
+
+@pytest.mark.parametrize(
+    "host, path, old, new, status, words",
+    [
+        ("claude-code", ".claude/settings.json", '"hooks": {', '"hooks": ', "FAIL", "invalid JSON"),
+        ("claude-code", ".claude/settings.json", '"hooks": {', '"disableAllHooks": true, "hooks": {', "FAIL", "off"),
+        ("claude-code", ".claude/settings.json", '"hooks": {', '"cleanupPeriodDays": 0, "hooks": {', "FAIL", "is 0"),
+        ("claude-code", ".claude/settings.json", '"hooks": {', '"hooks": { // mine', "FAIL", "has comments"),
+        ("claude-code", ".claude.json", '"mcp"', '"mcp", "--vault", "/srv/gone"', "FAIL", "the vault /srv/gone"),
+        ("codex", ".codex/config.toml", "sha256:", "sha256:0", "WARN", "Hooks need review"),
+        ("codex", ".codex/config.toml", "trusted_hash", "enabled = false\ntrusted_hash", "FAIL", "/hooks in Codex"),
+        ("codex", ".codex/config.toml", "[mcp_", "[features]\nhooks = false\n[mcp_", "FAIL", "features.hooks"),
+        ("codex", ".codex/config.toml", "command =", "enabled = false\ncommand =", "WARN", "turned off"),
+        ("codex", ".codex/hooks.json", '"timeout": 3', '"timeout": 3,', "FAIL", "trailing commas"),
+        (
+            "gemini",
+            ".gemini/settings.json",
+            '"hooks": {',
+            '"hooksConfig": {"enabled": false}, "hooks": {',
+            "FAIL",
+            "off",
+        ),
+        ("gemini", ".gemini/settings.json", '"mcp"', '"mcp", // mine', "FAIL", "which has trailing commas"),
+        (
+            "cursor",
+            ".cursor/mcp.json",
+            '"args"',
+            '"env": {"MEMVAULT_HOME": "/srv/other"}, "args"',
+            "WARN",
+            "/srv/other",
+        ),
+    ],
+)
+def test_what_is_the_users_to_change_is_found_and_left_alone(wired, host, path, old, new, status, words):
+    change(wired, path, old, new)
+    broken = (wired.home / path).read_bytes()
+    expect(wired, f"{status} {host}", words)
+    assert not is_fixed(wired, host) and (wired.home / path).read_bytes() == broken
+
+
+def test_the_plugin_counts_as_wiring(wired):
+    wired.run("uninstall", "--host", "claude-code")
+    put(wired, ".claude/settings.json", '{"enabledPlugins": {"memvault@memvault": true}}')
+    assert not faults(wired, "claude-code")
+    (wired.state / "python").write_text("/srv/gone/python\n")
+    expect(wired, "FAIL claude-code", "the plugin finds memvault through")
+    assert is_fixed(wired, "claude-code")
+
+
+def hooks(command):
+    return json.dumps({"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": command}]}]}})
+
+
+@pytest.mark.parametrize(
+    "command, words",
+    [
+        ("~/codebases/claude-memory/hooks/session-start.sh", "claude-memory has hooks"),
+        ("python -m basic_memory.hook", "basic-memory has hooks"),
+        ("memvault hook session-start", "calls memvault a second time"),
+        ("~/bin/log-memory-use.sh", None),
+        ("/srv/tools/hooks/session-start.sh", None),
+    ],
+)
+def test_other_memory_tools_hooks(wired, monkeypatch, command, words):
+    file = put(wired, "shop/.claude/settings.local.json", hooks(command))
+    monkeypatch.chdir(wired.home / "shop")
+    if words:
+        expect(wired, "WARN other tools", words, command, file)
+    assert is_fixed(wired, "other tools") == (not words)
+
+
+def test_another_memory_tool_as_a_plugin_or_in_a_folder_of_any_name(wired):
+    set_in(
+        wired, ".claude/settings.json", enabledPlugins={"claude-mem@some": True, "mem0@some": False, "lsp@some": True}
+    )
+    expect(wired, "WARN other tools", "claude plugin disable claude-mem@some")
+    put(wired, ".claude/settings.json", hooks("/srv/tools/hooks/session-start.sh"))
+    change(wired, ".claude.json", '"mcpServers": {', '"mcpServers": {"claude-memory": {"command": "node"},')
+    expect(wired, "WARN other tools", "claude-memory has hooks")
+
+
+@pytest.mark.parametrize(
+    "script, of_server, of_hooks",
+    [
+        ("echo 'No module named memvault' >&2; exit 1", "it ended: No module named", "no capture: No module named"),
+        (f'echo Welcome; exec "{sys.executable}" "$@"', "other than MCP: Welcome", None),
+        (f'[ "$5" != mcp ] || exec sleep 9; exec "{sys.executable}" "$@" >/dev/null', "didn't answer", "not be told"),
+    ],
+)
+def test_the_canary_finds_what_looks_right_and_does_not_work(new_machine, monkeypatch, script, of_server, of_hooks):
+    machine = hide_agents(new_machine("laptop"))
+    machine.run("install")
+    (python := put(machine, "python", f"#!/bin/sh\n{script}\n")).chmod(0o755)
+    for path in (".claude.json", ".claude/settings.json"):
+        change(machine, path, sys.executable, str(python))
+    monkeypatch.setattr(mcp_client, "ANSWER_SECONDS", 2)
+    checks = json.loads(machine.run("doctor", "--json", code=1).stdout)["checks"]
+    server, hook = [check for check in checks if check["check"] == "canary"]
+    assert server["status"] == "FAIL" and of_server in server["message"]
+    assert hook["status"] == ("FAIL" if of_hooks else "PASS") and (of_hooks or "") in hook["message"]

@@ -1,0 +1,364 @@
+"""Wiring and unwiring every host."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+import tomllib
+
+import pytest
+
+from memvault.hosts import HOSTS, jsonc
+from support.agent import serving
+from support.hosts import hide_agents, put
+from support.machine import CHECKOUT
+
+APP = "Library/Application Support" if sys.platform == "darwin" else ".config"
+# Each host's file for MCP servers, and the key in it.
+SERVERS = {
+    "claude-code": (".claude.json", "mcpServers"),
+    "codex": (".codex/config.toml", "mcp_servers"),
+    "gemini": (".gemini/settings.json", "mcpServers"),
+    "opencode": (".config/opencode/opencode.json", "mcp"),
+    "cursor": (".cursor/mcp.json", "mcpServers"),
+    "windsurf": (".codeium/windsurf/mcp_config.json", "mcpServers"),
+    "cline": (f"{APP}/Code/User/globalStorage/saoudrizwan.claude-dev/settings/cline_mcp_settings.json", "mcpServers"),
+    "copilot": (".copilot/mcp-config.json", "mcpServers"),
+    "claude-desktop": (f"{APP}/Claude/claude_desktop_config.json", "mcpServers"),
+    "antigravity": (".gemini/antigravity/mcp_config.json", "mcpServers"),
+    "qoder": (".qoder/settings.json", "mcpServers"),
+}
+GUIDED = {
+    "windsurf": ".codeium/windsurf/memories/global_rules.md",
+    "cline": "Documents/Cline/Rules/memvault.md",
+    "copilot": ".copilot/copilot-instructions.md",
+    "antigravity": ".gemini/GEMINI.md",
+    "qoder": ".qoder/AGENTS.md",
+}
+CODEX = """\
+#:schema ./schema.json
+# Mine
+model = "gpt-5.5"  # for now
+
+[mcp_servers.other]
+command = 'other'
+
+# About the projects
+[projects."/srv/shop"]
+trust_level = "trusted"
+"""
+
+
+@pytest.fixture
+def fresh(new_machine):
+    return hide_agents(new_machine("my laptop"))
+
+
+def hosts_files(machine):
+    found = (path for path in machine.home.rglob("*") if not {".memvault", "memory-vault"} & set(path.parts))
+    return {str(path.relative_to(machine.home)): path.is_file() and path.read_bytes() for path in found}
+
+
+def parsed(file):
+    return (tomllib.loads if file.suffix == ".toml" else jsonc.load)(file.read_text(encoding="utf-8-sig"))
+
+
+def with_other_servers(machine):
+    for path, key in SERVERS.values():
+        theirs = f'{{\n\t// mine\n\t"{key}": {{"other": {{"command": "other"}}}},\n\t"theme": "dark" /* é */\n}}\n'
+        put(machine, path, CODEX if path.endswith(".toml") else theirs)
+    for path in GUIDED.values():
+        put(machine, path, "# My rules\n\nBe brief.")
+
+
+def test_the_table_names_every_host():
+    assert list(HOSTS) == [*SERVERS, "generic"]
+
+
+def test_every_host_that_is_present_is_wired_and_unwired_to_the_byte(fresh):
+    with_other_servers(fresh)
+    before = hosts_files(fresh)
+    assert [host["host"] for host in fresh.json("install")["hosts"]] == list(SERVERS)
+    commands = set()
+    for path, key in SERVERS.values():
+        servers = parsed(fresh.home / path)[key]
+        assert servers["other"] == {"command": "other"} and "mine" in (fresh.home / path).read_text().lower()
+        entry = servers["memvault"]
+        commands.add((entry["command"], *entry["args"]) if "args" in entry else tuple(entry["command"]))
+    for path in GUIDED.values():
+        text = (fresh.home / path).read_text()
+        assert text.startswith("# My rules\n\nBe brief.\n") and text.count("<!-- memvault:begin -->") == 1
+    assert fresh.json("status")["hosts"] == list(SERVERS)
+    (command,) = commands
+    with serving(fresh, command) as agent:
+        assert str(fresh.vault) in agent.call("status")
+
+    wired = hosts_files(fresh)
+    assert not any(host["changed"] for host in fresh.json("install")["hosts"])
+    assert hosts_files(fresh) == wired
+    fresh.run("uninstall")
+    assert {path: data for path, data in hosts_files(fresh).items() if path != "server.log"} == before
+
+
+def test_what_was_changed_since_install_survives_uninstall(fresh):
+    with_other_servers(fresh)
+    before = hosts_files(fresh)
+    fresh.run("install")
+
+    def changed(data):
+        return data.replace(b"dark", b"light").replace(b"for now", b"for good").replace(b"brief", b"kind")
+
+    for path in [*(path for path, _ in SERVERS.values()), *GUIDED.values()]:
+        put(fresh, path, changed((fresh.home / path).read_bytes()))
+    fresh.run("uninstall")
+    for path, _ in SERVERS.values():
+        assert (fresh.home / path).read_bytes() == changed(before[path])
+    for path in GUIDED.values():
+        assert (fresh.home / path).read_text() == "# My rules\n\nBe kind.\n"
+
+
+def test_hosts_that_were_named_but_absent_leave_nothing_behind(fresh):
+    fresh.run("install", *(f"--host={name}" for name in HOSTS))
+    assert fresh.json("status")["hosts"] == list(SERVERS)
+    fresh.run("uninstall", "--host", "cursor")
+    assert fresh.json("status")["hosts"] == [name for name in SERVERS if name != "cursor"]
+    fresh.run("uninstall", "--purge")
+    assert [path.name for path in fresh.home.iterdir()] == ["memory-vault"]
+
+
+def test_only_hosts_that_are_present_are_wired(fresh):
+    (fresh.home / ".codex").mkdir()
+    (fresh.home / ".gemini" / "antigravity").mkdir(parents=True)
+    report = fresh.json("install")["hosts"]
+    assert [host["host"] for host in report] == ["codex", "antigravity"]
+    assert "Hooks need review" in report[0]["todo"][0]
+    assert "trusted_hash" not in (fresh.home / ".codex" / "config.toml").read_text()
+
+
+def test_a_dry_run_says_what_would_change_and_changes_nothing(fresh, remote):
+    with_other_servers(fresh)
+    fresh.transcript().user("Hello there").save()
+    before = sorted(fresh.home.rglob("*")), hosts_files(fresh)
+    arguments = "install", "--remote", remote, "--exclude", "/srv/client"
+    planned = fresh.json(*arguments, "--dry-run")
+    assert "Would wire codex" in fresh.run(*arguments, "--dry-run").stdout
+    assert (sorted(fresh.home.rglob("*")), hosts_files(fresh)) == before
+    assert planned["transcripts"] == {"claude-code": 1}
+    done = fresh.json(*arguments)
+    assert [host["changed"] for host in planned["hosts"]] == [host["changed"] for host in done["hosts"]]
+
+
+def test_any_other_client_is_given_an_entry_to_paste(fresh):
+    (todo,) = fresh.json("install", "--host", "generic")["hosts"][0]["todo"]
+    assert json.loads(todo.split("\n")[1])["mcpServers"]["memvault"]["command"] == sys.executable
+    assert hosts_files(fresh) == {}
+
+
+@pytest.mark.parametrize(
+    "path, content, cause",
+    [
+        (".codex/config.toml", "model = ", "invalid TOML"),
+        (".codex/config.toml", "mcp_servers = 3\n", "should be a table"),
+        (".codex/hooks.json", "{", "invalid JSON on line 1"),
+        (".codex/hooks.json", b"\xff\x00\x01", "invalid JSON"),
+        (".codex/config.toml/file", "", "is a folder"),
+        (".copilot/copilot-instructions.md", "<!-- memvault:begin -->\nMine", "don't pair up"),
+    ],
+)
+def test_a_host_that_fails_is_left_alone_and_the_others_are_wired(fresh, path, content, cause):
+    put(fresh, path, content)
+    put(fresh, ".qoder/settings.json", "{}")
+    before = hosts_files(fresh)
+    result = fresh.run("install", "--json", code=1)
+    failed, qoder = json.loads(result.stdout)["hosts"]
+    assert cause in failed["error"] and cause in result.stderr and qoder["error"] is None
+    assert fresh.json("status")["hosts"] == ["qoder"]
+    assert {name: data for name, data in hosts_files(fresh).items() if ".qoder" not in name}.items() <= before.items()
+
+
+def test_a_read_only_file_is_not_replaced(fresh):
+    target = put(fresh, "dotfiles/config.toml", CODEX)
+    target.chmod(0o444)
+    (fresh.home / ".codex").mkdir()
+    (fresh.home / ".codex" / "config.toml").symlink_to(target)
+    before = hosts_files(fresh)
+    assert f"{target} is read-only" in fresh.run("install", code=1).stderr
+    assert hosts_files(fresh) == before
+
+
+@pytest.mark.parametrize(
+    "original",
+    [
+        CODEX.replace("\n", "\r\n").encode(),
+        CODEX.replace("\n", "\r\n", 3).encode(),
+        CODEX.encode("utf-8-sig"),
+        CODEX.rstrip().encode(),
+        b"model = 'x' # for now",
+        b'mcp_servers = { other = { command = "other" } } # for now\n',
+        b'mcp_servers.other.command = "other" # for now\n[tui]\nanimations = false\n',
+        b'[mcp_servers] # for now\nother = { command = "other" }\n',
+        b'notes = """\n[mcp_servers.memvault]\n""" # for now\n',
+        b"mcp_optional_startup_grace_ms = 0 # for now\n",
+    ],
+)
+def test_toml_in_any_layout_keeps_its_meaning_and_comments(fresh, original):
+    file = put(fresh, ".codex/config.toml", original)
+    settings = parsed(file)
+    fresh.run("install")
+    wired = parsed(file)
+    assert wired["mcp_servers"].pop("memvault")["args"][-1] == "mcp"
+    assert wired == {"mcp_servers": {}, "mcp_optional_startup_grace_ms": 5000} | settings
+    assert file.read_bytes().startswith(original[:3]) or b"schema" not in original
+    wired_bytes = file.read_bytes()
+    fresh.run("uninstall")
+    assert file.read_bytes() == original
+
+    file.write_bytes(wired_bytes.replace(b"for now", b"for good"))
+    fresh.run("uninstall")
+    assert {"mcp_servers": {}} | parsed(file) == {"mcp_servers": {}} | settings and b"for good" in file.read_bytes()
+
+
+def test_what_the_user_added_to_our_entry_is_kept(fresh):
+    entry = {"command": "memvault", "args": ["mcp", "--vault", "/srv/notes"], "env": {"A": "b"}, "trust": True}
+    file = put(fresh, ".gemini/settings.json", json.dumps({"mcpServers": {"memvault": entry}}))
+    fresh.run("install")
+    arguments = ["-E", "-P", "-m", "memvault", "mcp", "--vault", "/srv/notes"]
+    assert parsed(file)["mcpServers"]["memvault"] == entry | {"command": sys.executable, "args": arguments}
+
+
+def test_opencodes_commented_file_is_used_if_it_is_the_only_one(fresh):
+    file = put(fresh, ".config/opencode/opencode.jsonc", "{ // mine\n}")
+    fresh.run("install")
+    assert parsed(file)["mcp"]["memvault"]["type"] == "local" and not file.with_suffix(".json").exists()
+
+
+def test_copilot_in_the_editor_has_a_key_of_its_own(fresh):
+    (fresh.home / APP / "Code/User/globalStorage/github.copilot-chat").mkdir(parents=True)
+    fresh.run("install")
+    assert parsed(fresh.home / APP / "Code/User/mcp.json")["servers"]["memvault"]["type"] == "stdio"
+
+
+@pytest.mark.parametrize(
+    "host, variable, file",
+    [
+        ("codex", "CODEX_HOME", "hooks.json"),
+        ("gemini", "GEMINI_CLI_HOME", ".gemini/settings.json"),
+        ("opencode", "XDG_CONFIG_HOME", "opencode/plugins/memvault.js"),
+        ("copilot", "COPILOT_HOME", "mcp-config.json"),
+    ],
+)
+def test_a_hosts_variable_moves_its_files(fresh, host, variable, file):
+    fresh.run("install", "--host", host, **{variable: str(fresh.home / "moved")})
+    assert sys.executable in (fresh.home / "moved" / file).read_text()
+    assert all(path.startswith("moved") for path in hosts_files(fresh))
+
+
+def test_claude_code_is_allowed_just_the_tools_that_only_read(fresh):
+    settings = put(fresh, ".claude/settings.json", '{"permissions": {"allow": ["Bash(ls)", "mcp__memvault__read"]}}')
+    original = settings.read_bytes()
+    fresh.run("install")
+    with serving(fresh) as agent:
+        read_only = [f"mcp__memvault__{tool.name}" for tool in agent.tools() if tool.annotations.read_only_hint]
+    assert sorted(parsed(settings)["permissions"]["allow"]) == sorted(["Bash(ls)", *read_only])
+    fresh.run("uninstall")
+    assert settings.read_bytes() == original
+
+
+def test_a_command_of_the_users_own_is_neither_replaced_nor_removed(fresh):
+    own = put(fresh, ".claude/commands/handoff.md", "Mine")
+    assert f"{own} is your own" in fresh.run("install").stdout
+    assert sorted(path.name for path in own.parent.iterdir()) == [
+        "handoff.md",
+        "session-context.md",
+        "session-summary.md",
+    ]
+    fresh.run("uninstall")
+    assert {path.name: path.read_text() for path in own.parent.iterdir()} == {"handoff.md": "Mine"}
+
+
+@pytest.mark.parametrize("is_refreshed", [False, True])
+def test_the_wiring_of_the_first_release_is_recognised_refreshed_and_undone(fresh, is_refreshed):
+    def hook(script):
+        command = f"/bin/sh '/srv/old place/hooks/{script}.sh' --memvault-python /srv/old/python"
+        return [{"hooks": [{"type": "command", "command": command, "timeout": 10}]}]
+
+    hooks = {
+        "SessionStart": hook("session-start"),
+        "SessionEnd": hook("session-end"),
+        "UserPromptSubmit": hook("prompt"),
+    }
+    entry = {"type": "stdio", "command": "/srv/old/python", "args": ["-E", "-P", "-m", "memvault", "mcp"], "env": {}}
+    original = '{\n  "model": "opus"\n}\n'
+    settings = put(fresh, ".claude/settings.json", json.dumps({"model": "opus", "hooks": hooks}, indent=2) + "\n")
+    put(fresh, ".claude/settings.json.memvault-backup", original)
+    state = put(fresh, ".claude.json", json.dumps({"mcpServers": {"memvault": entry | {"alwaysLoad": True}}}))
+    (fresh.home / ".codex").mkdir()
+    if is_refreshed:
+        assert "Installed but not wired: codex" in fresh.run("install", "--refresh").stdout
+        assert "/srv/old" not in settings.read_text() + state.read_text()
+        assert settings.read_text().count("--memvault-python") == 3
+    fresh.run("uninstall")
+    assert settings.read_text() == original and [path.name for path in settings.parent.iterdir()] == ["settings.json"]
+    assert not state.exists() or json.loads(state.read_text()) == {}
+
+
+@pytest.fixture
+def hooked(fresh):
+    fresh.run("install", *(f"--host={name}" for name in ("claude-code", "codex", "gemini", "cursor")))
+    fresh.run("remember", "Never touch the ledger table", "--pin", "--project", "shop")
+    (fresh.home / "shop").mkdir()
+    return fresh
+
+
+def fire(machine, file, event, **payload):
+    (entry,) = parsed(machine.home / file)["hooks"][event]
+    command = entry.get("command") or entry["hooks"][0]["command"]
+    payload = json.dumps({"hook_event_name": event} | payload)
+    options = {"env": machine.env | {"PATH": ""}, "cwd": machine.home, "capture_output": True, "text": True}
+    done = subprocess.run(command, shell=True, input=payload, timeout=20, **options)
+    assert (done.returncode, done.stderr) == (0, "")
+    return json.loads(done.stdout) if done.stdout else None
+
+
+def test_each_hook_answers_in_its_hosts_format(hooked):
+    shop = str(hooked.home / "shop")
+    answer = fire(hooked, ".codex/hooks.json", "SessionStart", session_id="c", cwd=shop)["hookSpecificOutput"]
+    assert answer["hookEventName"] == "SessionStart" and "ledger table" in answer["additionalContext"]
+
+    cursor = {"conversation_id": "u", "workspace_roots": [shop], "transcript_path": None}
+    assert parsed(hooked.home / ".cursor/hooks.json")["version"] == 1
+    answer = fire(hooked, ".cursor/hooks.json", "sessionStart", **cursor)
+    assert list(answer) == ["additional_context"] and "ledger table" in answer["additional_context"]
+    assert fire(hooked, ".cursor/hooks.json", "stop", **cursor) == {}
+
+    gemini = {"session_id": "g", "cwd": shop, "prompt": "Good morning"}
+    assert fire(hooked, ".gemini/settings.json", "SessionStart", **gemini) is None
+    answer = fire(hooked, ".gemini/settings.json", "BeforeAgent", **gemini)["hookSpecificOutput"]
+    assert answer["hookEventName"] == "BeforeAgent" and answer["additionalContext"].count("ledger table") == 1
+    assert fire(hooked, ".gemini/settings.json", "BeforeAgent", **gemini) is None
+    assert fire(hooked, ".gemini/settings.json", "SessionEnd", **gemini) is None
+    assert not list((hooked.state / "opened").iterdir())
+
+
+def test_cursor_is_told_once_although_it_runs_claude_codes_hooks_too(hooked):
+    cursor = {"conversation_id": "u", "workspace_roots": [str(hooked.home / "shop")]}
+    assert fire(hooked, ".claude/settings.json", "SessionStart", **cursor) is None
+    hooked.run("uninstall", "--host", "cursor")
+    assert "ledger table" in fire(hooked, ".claude/settings.json", "SessionStart", **cursor)["additional_context"]
+
+
+def test_the_plugins_hooks_work_alone_and_step_aside_for_the_installed_ones(hooked):
+    def start():
+        plugin = CHECKOUT / ".claude-plugin" / "memvault"
+        (group,) = parsed(plugin / "hooks" / "hooks.json")["hooks"]["SessionStart"]
+        command = shlex.split(group["hooks"][0]["command"].replace("${CLAUDE_PLUGIN_ROOT}", str(plugin)))
+        payload = json.dumps({"session_id": "p", "cwd": str(hooked.home / "shop")})
+        return subprocess.run(command, input=payload, env=hooked.env, capture_output=True, text=True, check=True).stdout
+
+    assert start() == ""
+    hooked.run("uninstall")
+    assert "ledger table" in start()
+    hooked.wait_for_worker()
+    os.unlink(hooked.state / "python")
+    assert "until memvault is installed" in json.loads(start())["systemMessage"]
