@@ -98,5 +98,4 @@ HOST = Host(
     programs=["claude"],
     obstacles=_obstacles,
     retention_days=_retention_days,
-    transcript_folders=lambda: [_folder() / "projects"],
 )

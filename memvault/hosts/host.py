@@ -37,7 +37,6 @@ class Host:
     programs: Sequence[str] = ()
     obstacles: Callable[[], list[Obstacle]] = list
     retention_days: Callable[[], float | None] = lambda: None  # until it deletes a transcript
-    transcript_folders: Callable[[], list[Path]] = list
     by_hand: str = ""  # a step that can be neither done nor checked from here
 
     def is_present(self) -> bool:
