@@ -5,16 +5,17 @@ import os
 import shutil
 import sys
 import time
+from pathlib import Path
 
 import pytest
 
 from memvault import health
-from memvault.core import wiring
+from memvault.core import autostart, wiring
 from memvault.core.doctor import mcp_client
 from memvault.core.doctor.examination import examine, repair
 from support import made_up
 from support.hosts import hide_agents, put, trust_hooks
-from support.machine import CHECKOUT, all_objects, git
+from support.machine import CHECKOUT, all_objects, git, wait_until
 
 DAY = 86_400
 HOOKED = ("claude-code", "codex", "gemini", "opencode", "cursor")
@@ -288,6 +289,65 @@ def test_a_worker_that_does_not_answer(well):
     age(request := put(well, ".memvault/requests/1.json", "{}"), DAY)
     expect(well, "WARN background", "1 request", "worker.log")
     request.unlink()
+
+
+@pytest.mark.parametrize(
+    "days_old, days_kept, status, words",
+    [
+        (0, None, "WARN", "still in progress; it deletes the oldest in 30 days"),
+        (20, None, "WARN", "in 10 days"),
+        (28, None, "FAIL", "in 2 days"),
+        (28, 90, "WARN", "in 62 days"),
+        (31, None, "FAIL", "when it next starts"),
+    ],
+)
+def test_transcripts_that_wait(well, remote, days_old, days_kept, status, words):
+    if days_kept:
+        set_in(well, ".claude/settings.json", cleanupPeriodDays=days_kept)
+    age(well.transcript().user("The hook never fired").save().path, days_old * DAY)
+    well.transcript().user("Nor for this one").save()
+    expect(well, f"{status} transcripts", "2 sessions of claude-code", words, "memvault scan")
+    assert is_fixed(well) and git(remote, "grep", "-l", "The hook never fired", "HEAD")
+
+
+def test_an_excluded_transcript_does_not_wait_and_an_unknown_one_is_named(well):
+    well.run("exclude", "/srv/client")
+    well.transcript(cwd="/srv/client/app").user("Confidential").save()
+    assert not faults(well, "transcripts")
+    strange = put(well, ".claude/projects/-srv-shop/1.jsonl", '{"kind": "new", "words": "of tomorrow"}\n' * 5000)
+    expect(well, "WARN transcripts", strange, "update.sh")
+    well.run("scan")
+    expect(well, "WARN transcripts", strange, "update.sh")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="stands in for systemd")
+def test_the_watcher(well):
+    calls, unit = well.home / "calls", well.home / ".config/systemd/user/memvault-watch.service"
+    systemctl = Path(well.env["PATH"], "systemctl")
+    systemctl.write_text(f'#!/bin/sh\necho "$2" >>"{calls}"\n[ "$2" != is-enabled ] || [ ! -e "$HOME/off" ]\n')
+    systemctl.chmod(0o755)
+    with well.workspace() as workspace:
+        autostart.enable(workspace)
+    expect(well, "WARN watcher", "isn't running", "memvault autostart enable")
+    with well.spawn("watch") as watcher:
+        try:
+            wait_until(lambda: well.json("autostart", "status")["running"])
+            assert not faults(well, "watcher")
+        finally:
+            watcher.terminate()
+    well.wait_for_worker()
+
+    change(well, unit, sys.executable, "/srv/gone/python")
+    expect(well, "FAIL watcher", "/srv/gone/python")
+    is_fixed(well)
+    assert sys.executable in unit.read_text() and calls.read_text().count("restart") >= 2
+
+    (well.home / "off").touch()
+    calls.unlink()
+    expect(well, "WARN watcher", "won't start it")
+    assert not is_fixed(well) and "restart" not in calls.read_text()
+    assert well.json("uninstall", "--host", "cursor")["autostart_disabled"] is False
+    assert well.json("uninstall")["autostart_disabled"] and not unit.exists()
 
 
 def test_a_host_that_is_not_wired_is_left_to_the_user(wired):

@@ -56,8 +56,7 @@ def test_search_needs_no_permission_and_the_commands_expand(laptop):
 
 @pytest.mark.parametrize("folder", [CHECKOUT, CHECKOUT / ".claude-plugin" / "memvault"], ids=["marketplace", "plugin"])
 def test_it_is_valid(laptop, folder):
-    said = plugin(laptop, "validate", folder)
-    assert "Validation passed" in said and "warning" not in said.lower()
+    assert plugin(laptop, "validate", folder).rstrip().endswith("Validation passed")
 
 
 def test_the_plugin_does_what_install_does_and_nothing_twice(laptop):

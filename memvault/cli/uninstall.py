@@ -4,8 +4,8 @@ import click
 
 from memvault.cli.options import json_option, vault_option
 from memvault.cli.output import print_json, warn
-from memvault.core import wiring
-from memvault.hosts import HOSTS
+from memvault.core import autostart, wiring
+from memvault.hosts import HOSTS, claude_code
 from memvault.locations import state_home
 
 
@@ -15,7 +15,7 @@ from memvault.locations import state_home
 @vault_option
 @json_option
 def command(hosts: tuple[str, ...], purge: bool, as_json: bool) -> None:
-    """Take memvault out of the hosts' settings. The vault stays.
+    """Take memvault out of the hosts' settings, and the watcher out of login. The vault stays.
 
     \b
     Example:
@@ -23,11 +23,13 @@ def command(hosts: tuple[str, ...], purge: bool, as_json: bool) -> None:
     """
     unwired = wiring.unwire(Path(state_home()), hosts)
     errors = [host.error for host in unwired if host.error]
+    is_stopped = (purge or not hosts) and autostart.disable()
     if purge and not errors:
         wiring.remove_state(Path(state_home()))
     if as_json:
-        print_json({"hosts": unwired, "purged": purge and not errors})
+        print_json({"hosts": unwired, "autostart_disabled": is_stopped, "purged": purge and not errors})
     else:
+        has_plugin = "claude-code" in (hosts or HOSTS) and claude_code.has_our_plugin()
         for host in unwired:
             if host.changed:
                 click.echo(f"Unwired {host.host}: {', '.join(host.changed)}")
@@ -35,6 +37,10 @@ def command(hosts: tuple[str, ...], purge: bool, as_json: bool) -> None:
                 click.echo(f"{host.host} wasn't wired.")
         if not hosts and not errors and not any(host.changed for host in unwired):
             click.echo("No host was wired.")
+        if is_stopped:
+            click.echo("The watcher no longer starts at login.")
+        if has_plugin:
+            click.echo("To do for claude-code: the plugin is still on. Run `claude plugin uninstall memvault`.")
         click.echo("Your vault was not touched.")
     for error in errors:
         warn(f"memvault: {error}")
