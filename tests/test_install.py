@@ -82,6 +82,10 @@ def test_history_is_not_pushed_until_the_user_agrees(fresh, remote):
     assert git(remote, "grep", "-l", "An old session", "HEAD")
 
 
+def test_the_projects_of_hosts_that_were_not_named_are_disclosed_too(fresh, remote):
+    assert "shop  (1 session)" in fresh.run("install", "--host", "cursor", "--remote", remote).stdout
+
+
 def test_agreement_is_for_one_address(fresh, remote, tmp_path):
     fresh.run("install", "--remote", remote, "--yes")
     assert git(remote, "grep", "-l", "An old session", "HEAD")

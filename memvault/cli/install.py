@@ -67,7 +67,8 @@ def command(
         _try_sync(workspace, errors)  # first, so that only what the vault lacks is imported
         files = _history(hosts)
         if workspace.remote.url and not workspace.remote.is_agreed:
-            say(disclosure(capture.survey(workspace, files), shown_url(workspace)))
+            # Whichever hosts are named, the next sweep reads them all.
+            say(disclosure(capture.survey(workspace, capture.transcripts()), shown_url(workspace)))
             if yes or (is_interactive() and _ask()):
                 workspace.remote.agree()
         with progress_bar("Importing history") as progress:
