@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -18,7 +17,6 @@ from memvault.transcripts.reader import Head, Reader, modified, stamp_if_present
 _KNOWN = re.compile(r"(?:session|user|assistant|tool|hook|system|subagent|skill|permission)\.\w+|abort")
 _WRAPPERS = ("system_reminder", "system_notification", "reminder", "current_datetime", "skill-context")
 _NOT_TYPED = ("skill", "system", "autopilot", "hook", "instruction")
-_HEADER_LINES = 50
 
 
 def _folders() -> list[Path]:
@@ -37,9 +35,8 @@ def _recognises(path: Path, head: Head) -> bool:
 
 def _read(path: Path, reading: Reading) -> Iterator[Session]:
     with jsonl.opened(path) as file:
-        problems: list[str] = []
-        header = [line.record for line in islice(jsonl.lines(file, problems), _HEADER_LINES)]
-        if not header and not problems:
+        header = jsonl.header(file)
+        if header is None:
             return
         if not _recognises(path, Head(header, set())):
             raise unknown_format("it holds no Copilot CLI event")
@@ -130,6 +127,8 @@ class _Events(log.Log):
         return {"key": digest(origin, *identity), "at": parse_time(line.record.get("timestamp")), "cwd": self.cwd}
 
     def _prompt(self, line: Line, data: Record) -> None:
+        if not isinstance(data.get("content"), str):
+            self.problems.append(f"line {line.number} is a message in an unknown form")
         # `transformedContent` is the same with the client's additions.
         text = markup.without(string(data, "content"), *_WRAPPERS)
         attached = [
@@ -138,7 +137,7 @@ class _Events(log.Log):
         ]
         if (text.strip() or attached) and not string(data, "source").startswith(_NOT_TYPED):
             words = "\n\n".join(filter(None, [text, *attached]))
-            self.held.append(Speech(**self._common(line, text), role="user", text=words))
+            self.held.append(Speech(**self._common(line, "user", text), role="user", text=words))
 
     def _reply(self, line: Line, data: Record) -> None:
         self.session.model = string(data, "model") or self.session.model

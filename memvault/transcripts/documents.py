@@ -21,14 +21,14 @@ def is_document(file: IO[bytes]) -> bool:
     """False for JSON lines."""
     file.seek(0)
     start = file.read(_CHUNK).lstrip(b"\xef\xbb\xbf \t\r\n")
-    return bool(re.match(rb"\{[ \t\r]*\n", start)) or bool(_before_messages(start.partition(b"\n")[0]))
+    first, _, rest = start.partition(b"\n")
+    return first.strip() == b"{" or (bool(_before_messages(first)) and not (rest.strip() and _parse(first)))
 
 
 def opening(file: IO[bytes]) -> Record:
     """Enough of a document to tell its format: the members outside its messages."""
-    file.seek(0)
-    start = file.read(_CHUNK)
-    is_ours = re.search(rb'"(?:messages|projectID|sessionId|directory)"', start)
+    start = _read(file, (0, _CHUNK))
+    is_ours = re.search(rb'"(?:messages|projectID|sessionI[Dd]|directory)"', start)
     return outline(file, [])[0] if is_ours else {}
 
 
@@ -53,6 +53,8 @@ def outline(file: IO[bytes], problems: list[str]) -> tuple[Record, list[Extent]]
             break
     if depth:
         problems.append(f"the file is cut off or damaged after message {len(extents)}")
+    elif _read(file, (end, end + 100)).strip():
+        problems.append("what follows the end of its JSON document can't be read")
     if not array_start:
         return _parse(_read(file, (0, end))) or {}, []
     before = _read(file, (0, array_start))

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from pathlib import Path
 
 from memvault.errors import MemvaultError
@@ -15,9 +14,8 @@ _NEVER = ("tool-results", "model-calls", ".git", "node_modules")
 _HOST_FOLDERS = (
     ("history.jsonl", ("projects", "sessions", "archived_sessions")),
     ("session_index.jsonl", ("sessions", "archived_sessions")),
-    ("migration", ("session",)),
+    ("migration", ("session", "message")),
 )
-_HEAD_LINES = 20
 
 
 def at(path: Path, hosts: Sequence[str] = ()) -> dict[Path, Reader]:
@@ -52,7 +50,7 @@ def _head(path: Path) -> Head:
     with jsonl.opened(path) as file:
         if documents.is_document(file):
             return Head([documents.opening(file)], set())
-        return Head([line.record for line in islice(jsonl.lines(file, []), _HEAD_LINES)], set())
+        return Head(jsonl.header(file) or [], set())
 
 
 def _candidates(folder: Path) -> Iterator[Path]:

@@ -34,10 +34,11 @@ _FINISHED = ("success", "error", "cancelled")
 
 
 class Chat:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, problems: list[str]) -> None:
         self.prompts: dict[str, str] = {}  # each one's key by its id, for a rewind
         self.unknown = 0  # the size of the messages of unknown kinds
         self._session = session
+        self._problems = problems
         self._abandoned = ""
 
     def notice(self, meta: Record) -> None:
@@ -60,6 +61,9 @@ class Chat:
             yield Aside(**self._common(message, text), role=None, title="Interrupted by the user")
         elif kind not in ("info", "warning", "error"):
             self.unknown += len(calls.plain(message))
+            problem = f"messages of type {calls.plain(kind)[:40]!r} are in an unknown form"
+            if text and problem not in self._problems:
+                self._problems.append(problem)
 
     def _common(self, message: Record, *identity: object) -> dict[str, Any]:
         key = digest(string(message, "id") or string(message, "timestamp"), *identity)
@@ -112,6 +116,11 @@ class Chat:
                     yield Speech(**said, role="assistant", text=words, label="The user answered")
 
 
+def wording(message: Record) -> str:
+    """The same for a message and for a copy of it."""
+    return digest(string(message, "type"), "".join(_typed(message.get("content")).split()), length=8)
+
+
 def _texts(content: object) -> list[str]:
     parts = content if isinstance(content, list) else [content]
     shown = (part for part in parts if not (isinstance(part, dict) and part.get("thought")))
@@ -122,7 +131,10 @@ def _typed(content: object) -> str:
     kept = []
     for text in _texts(content):
         text, attached, _ = markup.without(text, *_WRAPPERS).partition(_ATTACHED)
-        if text.strip() and not text.lstrip().startswith(_INJECTED):
+        if text.startswith(("User steering update:\n<user_input>", "User hints:\n<user_input>")):
+            text = markup.inside("user_input", text)
+        is_report = "</background_output>" in text and "A previously backgrounded execution has completed." in text
+        if text.strip() and not text.lstrip().startswith(_INJECTED) and not is_report:
             kept.append(text.strip("\n"))
         if attached:
             break
