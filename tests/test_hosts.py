@@ -9,6 +9,7 @@ import tomllib
 
 import pytest
 
+from memvault import __version__
 from memvault.hosts import HOSTS, jsonc
 from support.agent import serving
 from support.hosts import hide_agents, put
@@ -362,3 +363,17 @@ def test_the_plugins_hooks_work_alone_and_step_aside_for_the_installed_ones(hook
     hooked.wait_for_worker()
     os.unlink(hooked.state / "python")
     assert "until memvault is installed" in json.loads(start())["systemMessage"]
+
+
+def test_the_plugin_has_the_packages_version():
+    """Claude Code updates its copy of a plugin only when this changes."""
+    assert parsed(CHECKOUT / ".claude-plugin/memvault/.claude-plugin/plugin.json")["version"] == __version__
+
+
+def test_the_summary_that_the_command_asks_for_can_be_saved_in_mid_session(hooked):
+    details = {"title": "Cents", "tags": ["money"], "decisions": ["Integers"], "files": ["cart.py"]}
+    with serving(hooked) as agent:
+        hooked.wait_for_worker()
+        running = hooked.transcript().talk("Move the prices to cents", "Done").save()
+        agent.call("save", text="Prices are in cents.", kind="summary", session=running.session_id, **details)
+    assert [note["title"] for note in hooked.notes("--kind", "summary")] == ["Cents"]
