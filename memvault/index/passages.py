@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from memvault.dates import parse_time
 from memvault.files import decode
+from memvault.index.marks import ASKS, LAST, TITLE
 from memvault.model import KINDS, Note
 from memvault.redact import Redactor
 from memvault.text import printable
@@ -19,11 +20,6 @@ from memvault.vault.sources import Source
 _PROSE_SIZE = 900
 _FOLDED_SIZE = 2400
 _BREAKS = ("\n\n", "\n", ". ", "。", " ")
-
-# A passage's marks.
-TITLE = 1  # a session's title and tags, filed under its first turn
-LAST = 2  # the end of a turn's prose
-ASKS = 4  # and that end is a question
 
 
 class Passage(NamedTuple):
@@ -84,9 +80,18 @@ def parse(path: str, data: bytes, modified: float, redactor: Redactor, source: S
         clean = frontmatter.Document(_redacted(document.meta, redactor), redactor.redact(document.body))
         claimed = claims.read(clean, note.kind).encode()
     is_page = note.kind == "entity" and bool(note.project) and note.id == project_page.id_of(note.project)
-    about = document.text("part"), document.problem
+    about = document.text("part"), redactor.redact(_problem(document))
     commits = [redactor.redact(commit) for commit in document.items("commits")]
     return Parsed(note, *about, passages, supersedes, stated is not None, claimed, is_page, commits)
+
+
+def _problem(document: frontmatter.Document) -> str:
+    if document.problem:
+        return f"{document.problem}; searched as plain text"
+    for key in ("date" if "created" not in document.meta else "created", "expires"):
+        if (value := document.text(key)) and not parse_time(value):
+            return f"`{key}: {value if len(value) < 200 else '…'}` is ignored; write a date like 2026-03-14"
+    return ""
 
 
 def _as_outsider(document: frontmatter.Document, source: Source) -> frontmatter.Document:

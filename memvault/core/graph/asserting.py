@@ -60,22 +60,9 @@ class Assertion:
 @self_healing
 def add(workspace: Workspace, assertions: Sequence[Assertion], message: str = "Add to the graph") -> list[Asserted]:
     """Each becomes a note that holds only links. The same assertion made again adds nothing."""
-    results = []
     with workspace.store.writing():
         workspace.catalog.refresh()
-        writer = Writer(workspace)
-        for each in assertions:
-            project = full_project(workspace, each.project)
-            results.append(asserted := writer.write(each.entities, each.relations, project))
-            stated = (project, each.session_id, *sorted(asserted.entities), *sorted(asserted.relations))
-            name, when = digest(*stated), each.at or dates.now()
-            path = f"{loading.ENTITIES}/statements/{name}.md"
-            if asserted.entities and workspace.store.read(path) is None:
-                meta: Meta = {"id": secrets.token_hex(6), "kind": "note", "title": "Statements"}
-                meta |= {"project": project or None, "created": when, "by": "graph", **asserted.meta}
-                meta |= project_pages.link(workspace, project) | writing.from_session(workspace, each.session_id)
-                workspace.store.create(path, meta, "")
-                writing.landed(workspace, path)
+        results = list(map(Writer(workspace).state, assertions))
         commit_if_possible(workspace, message)
     return results
 
@@ -86,6 +73,25 @@ class Writer:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._graph: Graph | None = None
+
+    def origin(self, name: str) -> tuple[str, datetime]:
+        """The id and the time of a new note."""
+        return secrets.token_hex(6), dates.now()
+
+    def state(self, assertion: Assertion) -> Asserted:
+        """Writes an assertion as a note of its own."""
+        workspace, project = self._workspace, full_project(self._workspace, assertion.project)
+        asserted = self.write(assertion.entities, assertion.relations, project)
+        name = digest(project, assertion.session_id, *sorted(asserted.entities), *sorted(asserted.relations))
+        path = f"{loading.ENTITIES}/statements/{name}.md"
+        if asserted.entities and workspace.store.read(path) is None:
+            note_id, now = self.origin(name)
+            meta: Meta = {"id": note_id, "kind": "note", "title": "Statements"}
+            meta |= {"project": project or None, "created": assertion.at or now, "by": "graph", **asserted.meta}
+            meta |= project_pages.link(workspace, project) | writing.from_session(workspace, assertion.session_id)
+            workspace.store.create(path, meta, "")
+            writing.landed(workspace, path)
+        return asserted
 
     def write(self, entities: Sequence[EntityDraft], relations: Sequence[RelationDraft], project: str) -> Asserted:
         """Creates or completes the entities, and returns what the asserting note should say."""
@@ -134,8 +140,9 @@ class Writer:
             path = layout.entity_path(digest(draft.name))
         while (workspace.root / path).exists():
             path = layout.next_name(path)
-        meta: Meta = {"id": secrets.token_hex(6), "kind": "entity", "title": draft.name, "type": kind or "other"}
-        meta |= {"created": dates.now(), "aliases": list(draft.aliases) or None, **self._properties(draft)}
+        note_id, now = self.origin(draft.name)
+        meta: Meta = {"id": note_id, "kind": "entity", "title": draft.name, "type": kind or "other"}
+        meta |= {"created": now, "aliases": list(draft.aliases) or None, **self._properties(draft)}
         workspace.store.create(path, meta, f"\n{escape_prose(draft.description)}\n" if draft.description else "")
         return writing.landed(workspace, path)
 
