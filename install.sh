@@ -38,7 +38,10 @@ make_environment() {
         return
     fi
     base=
-    for candidate in "${MEMVAULT_PYTHON:-python3}" python3.14 python3.13 python3.12 python3.11 python; do
+    # onnxruntime has no builds for 3.15, so a python3 that new is the last choice.
+    usual=python3
+    python3 -c 'import sys; sys.exit(sys.version_info >= (3, 15))' 2>/dev/null || usual=python3.14
+    for candidate in "${MEMVAULT_PYTHON:-$usual}" python3.14 python3.13 python3.12 python3.11 python3 python; do
         if is_recent_python "$candidate"; then
             # Not a launcher or another environment, which may be gone tomorrow.
             base=$("$candidate" -c 'import sys; print(sys._base_executable)')
@@ -48,7 +51,7 @@ make_environment() {
     echo "Making an environment in $environment"
     if has uv; then
         rm -rf "$environment"
-        uv venv --quiet --no-project --seed --python "${base:->=3.11}" "$environment" && return
+        uv venv --quiet --no-project --seed --python "${base:->=3.11,<3.15}" "$environment" && return
     fi
     [ -n "$base" ] || fail "Python 3.11 or newer wasn't found. Install it, or name it in MEMVAULT_PYTHON."
     "$base" -m venv --clear "$environment" >/dev/null 2>&1 && return

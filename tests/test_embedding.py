@@ -110,7 +110,7 @@ def test_deep_search_without_the_extra_says_how_to_get_it(notes, embedded, monke
     monkeypatch.setattr("memvault.index.hub.find_spec", lambda name: None)
     result = notes.run("search", "walrus", "--mode", "deep")
     assert "tusks" in result.stdout
-    assert "memvault[sentence-transformers]" in result.stderr
+    assert "pip install '.[sentence-transformers]'" in result.stderr
     assert notes.json("search", "walrus", "--mode", "deep")["mode"] == "hybrid"
 
 

@@ -296,7 +296,8 @@ def test_the_wiring_of_the_first_release_is_recognised_refreshed_and_undone(fres
     state = put(fresh, ".claude.json", json.dumps({"mcpServers": {"memvault": entry | {"alwaysLoad": True}}}))
     (fresh.home / ".codex").mkdir()
     if is_refreshed:
-        assert "Installed but not wired: codex" in fresh.run("install", "--refresh").stdout
+        said = fresh.run("install", "--refresh").stdout
+        assert "Installed but not wired: codex" in said and "codex are captured and synced" in said
         assert "/srv/old" not in settings.read_text() + state.read_text()
         assert settings.read_text().count("--memvault-python") == 3
     fresh.run("uninstall")

@@ -1,12 +1,15 @@
 """What people who write code type, and what it must find."""
 
+import re
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memvault.core.filters import Filters
 from memvault.core.search import search
-from support.machine import Machine
+from memvault.index import analyzer
+from support.machine import CHECKOUT, Machine
 
 NOTES = {
     "identifier": "Call refreshAccessToken before each retry.",
@@ -158,3 +161,10 @@ def test_a_snippet_is_short_and_shows_the_match(machine, filler, word):
 def test_a_query_may_begin_with_a_flag(vault):
     assert vault.json("search", "--dry-run plan")["hits"][0]["id"] == "flag"
     assert "put -- before the query" in vault.run("search", "--dry-run", code=2).stderr
+
+
+def test_the_pure_python_stemmer_gives_the_same_stems(monkeypatch):
+    words = re.findall("[a-z]+", (CHECKOUT / "docs" / "search.md").read_text())
+    stems = list(map(analyzer._stemmer(), words))
+    monkeypatch.setattr(analyzer, "find_spec", lambda name: None)
+    assert list(map(analyzer._stemmer.__wrapped__(), words)) == stems != words

@@ -1,6 +1,6 @@
 import click
 
-from memvault.cli.options import json_option, open_workspace, project_option, vault_option
+from memvault.cli.options import PATH, json_option, open_workspace, project_option, vault_option
 from memvault.cli.output import print_json, warn
 from memvault.core.blame import LIMIT, Touch, blame
 from memvault.core.search import short_name
@@ -10,7 +10,7 @@ _SHOWN = 5
 
 
 @click.command("blame")
-@click.argument("path")
+@click.argument("path", type=PATH)
 @project_option
 @click.option("--limit", type=click.IntRange(1), default=LIMIT, show_default=True, help="The most sessions to give.")
 @vault_option

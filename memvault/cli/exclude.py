@@ -1,13 +1,13 @@
 import click
 
-from memvault.cli.options import json_option, open_workspace, vault_option
+from memvault.cli.options import PATH, json_option, open_workspace, vault_option
 from memvault.cli.output import print_json, warn
 from memvault.core.exclusion import exclude
 from memvault.text import count
 
 
 @click.command("exclude")
-@click.argument("target", metavar="PATH|SESSION")
+@click.argument("target", type=PATH, metavar="PATH|SESSION")
 @click.option("--undo", is_flag=True, help="Record it again.")
 @vault_option
 @json_option

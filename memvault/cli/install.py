@@ -4,7 +4,7 @@ import click
 
 from memvault.cli import scan
 from memvault.cli.consent import disclosure
-from memvault.cli.options import json_option, open_workspace, vault_option
+from memvault.cli.options import PATH, json_option, open_workspace, vault_option
 from memvault.cli.output import is_interactive, print_json, progress_bar, warn
 from memvault.core import capture, exclusion, indexing, setup, wiring
 from memvault.core.sync import shown_url, sync
@@ -18,7 +18,9 @@ from memvault.transcripts import READERS, Reader
 @click.command("install")
 @click.option("--host", "hosts", multiple=True, type=click.Choice(list(HOSTS)), help="Only this host. Repeatable.")
 @click.option("--remote", default="", metavar="URL", help="A private git repository to sync with.")
-@click.option("--exclude", multiple=True, metavar="PATH", help="Never record sessions in this folder. Repeatable.")
+@click.option(
+    "--exclude", type=PATH, multiple=True, metavar="PATH", help="Never record sessions in this folder. Repeatable."
+)
 @click.option("--yes", "-y", is_flag=True, help="Agree to push the imported history.")
 @click.option("--refresh", is_flag=True, help="Only point the hosts that are wired at this installation.")
 @click.option("--dry-run", is_flag=True, help="Say what would be done, and change nothing.")
@@ -92,6 +94,9 @@ def command(
             say(f"{host.host} is already wired.")
     if refresh and not hosts and (others := [name for name in wiring.present() if not HOSTS[name].is_wired()]):
         say(f"Installed but not wired: {', '.join(others)}. `memvault install` wires them.")
+        if read := [name for name in others if name in READERS]:
+            say(f"Sessions of {', '.join(read)} are captured and synced all the same, from an agent's next start.")
+            say("To keep a folder's out, run `memvault exclude FOLDER` before then.")
     for host in wired:
         for step in host.todo:
             say(f"To do for {host.host}: {step}")

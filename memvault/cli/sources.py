@@ -2,7 +2,7 @@ from collections import Counter
 
 import click
 
-from memvault.cli.options import json_option, open_workspace, vault_option, yes_option
+from memvault.cli.options import PATH, json_option, open_workspace, vault_option, yes_option
 from memvault.cli.output import confirm, print_json, progress_bar, warn
 from memvault.core import indexing
 from memvault.core.sources import managing
@@ -45,7 +45,7 @@ def list_all(as_json: bool) -> None:
 
 
 @command.command("add")
-@click.argument("place", metavar="FOLDER|URL")
+@click.argument("place", type=PATH, metavar="FOLDER|URL")
 @click.option("--team", is_flag=True, help="It is a git remote to share notes through.")
 @click.option("--project", "projects", multiple=True, metavar="NAME", help="What to share, or what a folder is about.")
 @click.option("--name", default="", help="What to call the source.")

@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
+from importlib.util import find_spec
 from typing import Any
 
 from memvault.patterns import lazy
@@ -94,7 +95,7 @@ def fold(text: str) -> str:
 
 
 def stem(word: str) -> str:
-    return str(_stemmer().stemWord(word)) if word.isascii() and word.isalpha() else word
+    return str(_stemmer()(word)) if word.isascii() and word.isalpha() else word
 
 
 def _is_special(character: str) -> bool:
@@ -121,7 +122,12 @@ def _parts(piece: str) -> list[str]:
 
 
 @cache
-def _stemmer() -> Any:
+def _stemmer() -> Callable[[str], Any]:
+    if find_spec("Stemmer") is None:  # pyproject.toml says on which Pythons
+        import snowballstemmer
+
+        return lambda word: snowballstemmer.stemmer("english").stemWord(word)  # threads can't share one
     import Stemmer
 
-    return Stemmer.Stemmer("english", 0)
+    stem_word: Callable[[str], Any] = Stemmer.Stemmer("english", 0).stemWord
+    return stem_word

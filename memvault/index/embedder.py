@@ -32,8 +32,12 @@ def load(model: str, backend: str, download: bool, bulk: bool = False) -> Embedd
         raise ModelUnavailable(
             f"the onnx back end runs only {DEFAULT_MODEL}", "Run `memvault config set backend auto`."
         )
+    has_onnx = importlib.util.find_spec("onnxruntime") is not None
+    if backend == "onnx" and not has_onnx:
+        raise ModelUnavailable("onnxruntime isn't installed for this Python", "Run `memvault config set backend auto`.")
     if backend == "auto":
-        backend = "onnx" if model == DEFAULT_MODEL and not (bulk and _has_gpu()) else "sentence-transformers"
+        is_onnx = has_onnx and model == DEFAULT_MODEL and not (bulk and _has_gpu())
+        backend = "onnx" if is_onnx else "sentence-transformers"
     with hub.loading(model, download, "memvault index"):
         return OnnxEmbedder(download) if backend == "onnx" else ReferenceEmbedder(model, download)
 

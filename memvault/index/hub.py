@@ -12,7 +12,7 @@ from memvault.text import one_line
 
 T = TypeVar("T")
 
-_GET_EXTRA = "Run ./install.sh without --light, in memvault's checkout, or install memvault[sentence-transformers]."
+_GET_EXTRA = "In memvault's checkout, run ./install.sh without --light, or `pip install '.[sentence-transformers]'`."
 
 
 class NotDownloaded(ModelUnavailable):
