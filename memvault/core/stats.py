@@ -24,8 +24,29 @@ class Stats:
     tokens_saved: int  # against reading the raw transcripts that replies drew on, each once a day
 
 
+@dataclass(frozen=True)
+class Usage:
+    by_tool: Counter[str]
+    by_day: Counter[str]
+    saved: int
+
+
 def stats(workspace: Workspace) -> Stats:
     notes = in_state(workspace, list_notes(workspace, Filters()), "")
+    kinds, projects = Counter(note.kind for note in notes), Counter(note.project for note in notes if note.project)
+    tokens = sent(workspace)
+    return Stats(
+        dict(kinds.most_common()),
+        dict(projects.most_common()),
+        tokens.by_tool.total(),
+        dict(tokens.by_tool),
+        dict(tokens.by_day),
+        tokens.saved,
+    )
+
+
+def sent(workspace: Workspace) -> Usage:
+    """In tokens."""
     with closing(Bookmarks(workspace.state / "bookmarks.sqlite")) as bookmarks:
         sizes = bookmarks.sizes()
     by_tool, by_day = Counter[str](), Counter[str]()
@@ -37,12 +58,4 @@ def stats(workspace: Workspace) -> Stats:
             drawn_on.update(known)
             spent += use.tokens
     raw = sum(sizes[session] for _, session in drawn_on) // _BYTES_A_TOKEN
-    kinds, projects = Counter(note.kind for note in notes), Counter(note.project for note in notes if note.project)
-    return Stats(
-        dict(kinds.most_common()),
-        dict(projects.most_common()),
-        by_tool.total(),
-        dict(by_tool),
-        dict(by_day),
-        raw - spent,
-    )
+    return Usage(by_tool, by_day, raw - spent)

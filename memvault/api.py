@@ -1,0 +1,179 @@
+"""The public Python API. Its types are its own, so that those inside can change."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from datetime import datetime
+from typing import Literal, Self, TypeVar
+
+from memvault.core import indexing, notes, search, setup, sync
+from memvault.core.briefing.context import fresh
+from memvault.core.filters import Filters
+from memvault.core.memory import saving
+from memvault.core.projects import current_project
+from memvault.core.shared import SharedWorkspace
+from memvault.core.workspace import Workspace
+from memvault.errors import UsageError
+
+T = TypeVar("T", "Note", "Turn", "Context", "Synced")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Note:
+    id: str
+    kind: str
+    title: str
+    project: str  # empty for a global note
+    path: str  # relative to the vault
+    created: datetime
+    updated: datetime
+    session_id: str
+    tags: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hit:
+    note: Note
+    turn: int | None  # None unless the note is a session
+    snippet: str
+    score: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Results:
+    mode: str  # the one really used
+    hits: list[Hit]
+    notices: list[str]  # why the answer may be incomplete
+
+
+@dataclass(frozen=True, kw_only=True)
+class Turn:
+    number: int
+    role: Literal["user", "assistant"]
+    at: datetime | None
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Content:
+    note: Note
+    text: str
+    turns: list[Turn]  # empty unless the note is a session
+
+
+@dataclass(frozen=True, kw_only=True)
+class Context:
+    text: str
+    tokens: int  # an estimate
+    left_out: int  # notes that didn't fit
+
+
+@dataclass(frozen=True, kw_only=True)
+class Synced:
+    remote: str  # empty if the vault has none
+    committed: int
+    pulled: int
+    pushed: bool
+    conflicts: list[str]  # the paths of new conflict copies
+    held_back: dict[str, str]  # each path that wasn't committed, and why
+
+
+class Vault:
+    """Made by `open_vault`. Threads may share one, and it sees what other programs change."""
+
+    def __init__(self, shared: SharedWorkspace) -> None:
+        self._shared = shared
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._shared.close()
+
+    def search(
+        self,
+        query: str,
+        *,
+        mode: Literal["hybrid", "keyword", "semantic", "deep"] = "hybrid",
+        limit: int = 10,
+        project: str = "",
+        kind: str = "",
+        tags: Sequence[str] = (),
+        host: str = "",
+        since: str = "",
+        until: str = "",
+        file: str = "",
+        include_history: bool = False,
+    ) -> Results:
+        """Search every project, favouring the current one, unless `project` is given. Never uses the network."""
+        if limit < 1:
+            raise UsageError(f"limit can't be {limit}", "Use 1 or more.")
+        filters = Filters(project, kind, _several(tags), host, since, until, file, include_history=include_history)
+        with self._shared.opened() as workspace:
+            found = search.search(workspace, query, filters, mode, limit, current_project())
+        hits = [
+            Hit(note=_public(Note, hit.note), turn=hit.turn, snippet=hit.snippet, score=hit.score) for hit in found.hits
+        ]
+        return Results(mode=found.mode, hits=hits, notices=found.notices)
+
+    def read(self, id: str, *, turn: int | None = None) -> Content:
+        """A whole note, or one turn of a session with those on either side."""
+        with self._shared.opened() as workspace:
+            content = notes.read(workspace, id, turn)
+        turns = [_public(Turn, each) for each in content.turns]
+        return Content(note=_public(Note, content.note), text=content.text, turns=turns)
+
+    def remember(
+        self,
+        text: str,
+        *,
+        kind: str = "fact",
+        project: str | None = None,
+        title: str = "",
+        tags: Sequence[str] = (),
+        importance: int | None = None,
+        pinned: bool = False,
+        supersedes: Sequence[str] = (),
+    ) -> Note:
+        """Redact, save and commit a memory. `project` is the current one if None, and `""` makes it global."""
+        scope = current_project() if project is None else project
+        draft = saving.Draft(
+            text, kind, scope, title, _several(tags), importance, pinned, supersedes=_several(supersedes)
+        )
+        with self._shared.opened() as workspace:
+            return _public(Note, saving.save(workspace, draft).note)
+
+    def context(self, project: str | None = None, *, max_tokens: int | None = None) -> Context:
+        """What a new session in a project, by default the current one, is told."""
+        with self._shared.opened() as workspace:
+            return _public(Context, fresh(workspace, current_project() if project is None else project, max_tokens))
+
+    def sync(self) -> Synced:
+        """Commit, pull, merge and push. As with `memvault sync`, calling it is agreement to push to the remote."""
+        with self._shared.apart() as workspace:
+            if workspace.remote.url:
+                workspace.remote.agree()
+            synced = sync.sync(workspace)
+            indexing.index_keywords(workspace)
+        return _public(Synced, synced)
+
+
+def open_vault(path: str | os.PathLike[str] | None = None, *, create: bool = False) -> Vault:
+    """Open the vault at `path`, or the one that the `memvault` command uses. `create` makes it if it is missing."""
+    with Workspace(None if path is None else os.fspath(path)) as workspace:
+        if create and not workspace.exists:
+            setup.create_vault(workspace)
+        workspace.require_vault()
+        return Vault(SharedWorkspace(workspace))
+
+
+def _public(shape: type[T], inner: object) -> T:
+    return shape(**{field.name: getattr(inner, field.name) for field in fields(shape)})
+
+
+def _several(given: Sequence[str]) -> tuple[str, ...]:
+    """A lone string is a sequence too, of its letters."""
+    return (given,) if isinstance(given, str) else tuple(given)

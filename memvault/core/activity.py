@@ -1,0 +1,42 @@
+"""The numbers behind the charts."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from memvault.core import stats
+from memvault.core.filters import Filters
+from memvault.core.overview import Overview, overview
+from memvault.core.recovery import self_healing
+from memvault.core.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Activity:
+    """Days are written as 2026-03-14, in UTC. Subagents don't count as sessions."""
+
+    sessions_by_day: Counter[str]
+    sessions_by_hour: Counter[int]
+    sessions_by_project: Counter[str]
+    sessions_by_host: Counter[str]
+    sessions_by_file: Counter[str]
+    notes_by_kind: Counter[str]
+    usage: stats.Usage  # of all projects
+    overview: Overview
+
+
+@self_healing
+def activity(workspace: Workspace, project: str = "") -> Activity:
+    everything = overview(workspace)
+    admitted = Filters(project=project).admit(everything.notes)
+    notes = [note for note, ok in zip(everything.notes, admitted, strict=True) if ok and not note.is_subagent]
+    sessions = [note for note in notes if note.kind == "session"]
+    return Activity(
+        Counter(note.created.date().isoformat() for note in sessions),
+        Counter(note.created.hour for note in sessions),
+        Counter(note.project for note in sessions),
+        Counter(note.host for note in sessions if note.host),
+        Counter(file for note in sessions for file in note.files),
+        Counter(note.kind for note in notes),
+        stats.sent(workspace),
+        everything,
+    )

@@ -1,0 +1,65 @@
+"""A note as a person reads it: prose, and the things that are folded between."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from memvault.core.workspace import Workspace
+from memvault.files import decode, read_if_present
+from memvault.model import Note, Turn
+from memvault.text import printable
+from memvault.vault import frontmatter, layout, turns
+from memvault.vault.escaping import JOINER, unescape
+from memvault.vault.session_writer import writer_of
+
+_CALLOUT = re.compile(r"^> \[!([a-z]+)\]- (.*)((?:\n>.*)*)", re.MULTILINE)
+_QUOTING = re.compile(r"^> ?", re.MULTILINE)
+_PAGE_TURNS = 60
+_PAGE_CHARACTERS = 150_000
+
+
+@dataclass(frozen=True)
+class Fold:
+    style: str  # `example` is a tool call, `failure` one that failed, `info` an event, `quote` thinking
+    name: str
+    subject: str
+    body: str  # markdown
+
+    @property
+    def is_call(self) -> bool:
+        return self.style in ("example", "failure")
+
+
+def escaped_turns(workspace: Workspace, session: Note) -> list[Turn]:
+    """For `blocks`. While text is escaped, a message that looks like a tool call can be told from one."""
+
+    def body(path: str) -> str:
+        text = printable(decode(read_if_present(layout.inside(workspace.root, path)) or b""))
+        return workspace.redactor.redact(frontmatter.parse(text).body).replace(JOINER, JOINER * 2)  # joining unescapes
+
+    return turns.join((writer_of(part), body(path)) for part, path in workspace.catalog.parts(session.id).items())
+
+
+def pages(everything: list[Turn]) -> list[list[Turn]]:
+    """A page ends before a prompt, and a session that grows keeps its earlier pages."""
+    found: list[list[Turn]] = [[]]
+    size = 0
+    for turn in everything:
+        if turn.role == "user" and (size > _PAGE_CHARACTERS or len(found[-1]) >= _PAGE_TURNS):
+            found.append([])
+            size = 0
+        found[-1].append(turn)
+        size += len(turn.text)
+    return found
+
+
+def blocks(text: str) -> Iterator[str | Fold]:
+    start = 0
+    for callout in _CALLOUT.finditer(text):
+        if prose := text[start : callout.start()].strip("\n"):
+            yield unescape(prose)
+        name, _, subject = unescape(callout[2]).partition(" · ")
+        yield Fold(callout[1], name, subject, unescape(_QUOTING.sub("", callout[3])).strip("\n"))
+        start = callout.end()
+    if prose := text[start:].strip("\n"):
+        yield unescape(prose)

@@ -1,0 +1,59 @@
+"""All notes at a glance, kept between the requests of a server until the vault changes."""
+
+import os
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PurePosixPath
+from weakref import WeakKeyDictionary
+
+from memvault.core.filters import Filters
+from memvault.core.memory.states import in_state
+from memvault.core.notes import list_notes
+from memvault.core.recovery import self_healing
+from memvault.core.workspace import Workspace
+from memvault.model import Note
+from memvault.vault import layout
+
+
+@dataclass(frozen=True)
+class Overview:
+    state: tuple[object, ...]  # differs after any change to a note
+    notes: list[Note]  # most recently active first, without proposals and superseded notes
+
+    @cached_property
+    def projects(self) -> dict[str, int]:
+        """Most recently active first, each with its number of notes."""
+        return dict(Counter(note.project for note in self.notes if note.project))
+
+    @cached_property
+    def hosts(self) -> list[str]:
+        return sorted({note.host for note in self.notes if note.host})
+
+    @cached_property
+    def tags(self) -> list[str]:
+        return sorted({tag for note in self.notes for tag in note.tags})
+
+    @cached_property
+    def by_id(self) -> dict[str, Note]:
+        return {note.id: note for note in self.notes}
+
+    def linked(self, target: str) -> Note | None:
+        """What a wikilink names: the end of a path, else a title."""
+        name = target.partition("#")[0].strip().casefold().removesuffix(".md")
+        by_path = (note for note in self.notes if f"/{note.path.casefold()}".endswith(f"/{name}.md"))
+        by_title = (note for note in self.notes if note.title.casefold() == PurePosixPath(name).name)
+        return next(by_path, None) or next(by_title, None)
+
+
+_kept: WeakKeyDictionary[Workspace, Overview] = WeakKeyDictionary()
+
+
+@self_healing
+def overview(workspace: Workspace) -> Overview:
+    workspace.catalog.refresh()
+    markers = workspace.root / layout.FORGOTTEN
+    state = *workspace.catalog.version(), markers.is_dir() and frozenset(os.listdir(markers))
+    if workspace not in _kept or _kept[workspace].state != state:
+        _kept[workspace] = Overview(state, in_state(workspace, list_notes(workspace, Filters()), ""))
+    return _kept[workspace]

@@ -1,0 +1,1 @@
+"""What the viewer and the MCP server share when they speak HTTP."""
