@@ -5,14 +5,15 @@ from dataclasses import dataclass
 
 from memvault.core import stats
 from memvault.core.filters import Filters
-from memvault.core.overview import Overview, overview
+from memvault.core.overview import overview
+from memvault.core.projects import present_name
 from memvault.core.recovery import self_healing
 from memvault.core.workspace import Workspace
 
 
 @dataclass(frozen=True)
 class Activity:
-    """Days are written as 2026-03-14, in UTC. Subagents don't count as sessions."""
+    """Days are written as 2026-03-14, in this machine's time zone. Subagents don't count as sessions."""
 
     sessions_by_day: Counter[str]
     sessions_by_hour: Counter[int]
@@ -21,22 +22,21 @@ class Activity:
     sessions_by_file: Counter[str]
     notes_by_kind: Counter[str]
     usage: stats.Usage  # of all projects
-    overview: Overview
 
 
 @self_healing
 def activity(workspace: Workspace, project: str = "") -> Activity:
     everything = overview(workspace)
-    admitted = Filters(project=project).admit(everything.notes)
+    admitted = Filters(project=present_name(workspace, project)).admit(everything.notes)
     notes = [note for note, ok in zip(everything.notes, admitted, strict=True) if ok and not note.is_subagent]
     sessions = [note for note in notes if note.kind == "session"]
+    starts = [note.created.astimezone() for note in sessions]
     return Activity(
-        Counter(note.created.date().isoformat() for note in sessions),
-        Counter(note.created.hour for note in sessions),
+        Counter(start.date().isoformat() for start in starts),
+        Counter(start.hour for start in starts),
         Counter(note.project for note in sessions),
         Counter(note.host for note in sessions if note.host),
         Counter(file for note in sessions for file in note.files),
         Counter(note.kind for note in notes),
         stats.sent(workspace),
-        everything,
     )

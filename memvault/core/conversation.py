@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from memvault.core.workspace import Workspace
 from memvault.files import decode, read_if_present
 from memvault.model import Note, Turn
-from memvault.text import printable
-from memvault.vault import frontmatter, layout, turns
+from memvault.text import one_line, printable
+from memvault.vault import frontmatter, turns
 from memvault.vault.escaping import JOINER, unescape
 from memvault.vault.session_writer import writer_of
 
 _CALLOUT = re.compile(r"^> \[!([a-z]+)\]- (.*)((?:\n>.*)*)", re.MULTILINE)
 _QUOTING = re.compile(r"^> ?", re.MULTILINE)
+_DECORATION = re.compile(r"```\w*|[`*]|^#+ ", re.MULTILINE)
 _PAGE_TURNS = 60
 _PAGE_CHARACTERS = 150_000
 
@@ -29,15 +30,21 @@ class Fold:
     def is_call(self) -> bool:
         return self.style in ("example", "failure")
 
+    @property
+    def tool(self) -> str:
+        return self.name.removesuffix(" failed") if self.is_call else self.name
+
+
+def escaped_body(workspace: Workspace, path: str) -> str:
+    """For `blocks`. While text is escaped, a message that looks like a tool call can be told from one."""
+    text = printable(decode(read_if_present(workspace.catalog.file_at(path)) or b""))
+    return workspace.redactor.redact(frontmatter.parse(text).body)
+
 
 def escaped_turns(workspace: Workspace, session: Note) -> list[Turn]:
-    """For `blocks`. While text is escaped, a message that looks like a tool call can be told from one."""
-
-    def body(path: str) -> str:
-        text = printable(decode(read_if_present(layout.inside(workspace.root, path)) or b""))
-        return workspace.redactor.redact(frontmatter.parse(text).body).replace(JOINER, JOINER * 2)  # joining unescapes
-
-    return turns.join((writer_of(part), body(path)) for part, path in workspace.catalog.parts(session.id).items())
+    parts = workspace.catalog.parts(session.id).items()
+    # Joining unescapes once.
+    return turns.join((writer_of(part), escaped_body(workspace, path).replace(JOINER, JOINER * 2)) for part, path in parts)
 
 
 def pages(everything: list[Turn]) -> list[list[Turn]]:
@@ -51,6 +58,11 @@ def pages(everything: list[Turn]) -> list[list[Turn]]:
         found[-1].append(turn)
         size += len(turn.text)
     return found
+
+
+def gist(turn: Turn) -> str:
+    first = next(blocks(turn.text), "")
+    return one_line(first.name if isinstance(first, Fold) else _DECORATION.sub("", first[:1000]), 90)
 
 
 def blocks(text: str) -> Iterator[str | Fold]:

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from weakref import WeakKeyDictionary
 
+from memvault.core import review
 from memvault.core.filters import Filters
 from memvault.core.memory.states import in_state
 from memvault.core.notes import list_notes
@@ -20,6 +21,7 @@ from memvault.vault import layout
 class Overview:
     state: tuple[object, ...]  # differs after any change to a note
     notes: list[Note]  # most recently active first, without proposals and superseded notes
+    to_review: int
 
     @cached_property
     def projects(self) -> dict[str, int]:
@@ -38,6 +40,14 @@ class Overview:
     def by_id(self) -> dict[str, Note]:
         return {note.id: note for note in self.notes}
 
+    @cached_property
+    def _shared_ids(self) -> set[str]:
+        return {note_id for note_id, uses in Counter(note.id for note in self.notes).items() if uses > 1}
+
+    def ref_of(self, note: Note) -> str:
+        """Its id, unless that wouldn't lead to it: a template gives many notes one id."""
+        return note.id if note.id.isalnum() and note.id not in self._shared_ids else note.path
+
     def linked(self, target: str) -> Note | None:
         """What a wikilink names: the end of a path, else a title."""
         name = target.partition("#")[0].strip().casefold().removesuffix(".md")
@@ -50,10 +60,13 @@ _kept: WeakKeyDictionary[Workspace, Overview] = WeakKeyDictionary()
 
 
 @self_healing
-def overview(workspace: Workspace) -> Overview:
-    workspace.catalog.refresh()
+def overview(workspace: Workspace, refresh: bool = True) -> Overview:
+    """Without `refresh` it trusts the catalog, which saves a look at every file."""
+    if refresh:
+        workspace.catalog.refresh()
     markers = workspace.root / layout.FORGOTTEN
     state = *workspace.catalog.version(), markers.is_dir() and frozenset(os.listdir(markers))
     if workspace not in _kept or _kept[workspace].state != state:
-        _kept[workspace] = Overview(state, in_state(workspace, list_notes(workspace, Filters()), ""))
+        notes = in_state(workspace, list_notes(workspace, Filters()), "")
+        _kept[workspace] = Overview(state, notes, len(review.queue(workspace)))
     return _kept[workspace]

@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from memvault.core import review
+from memvault.core import forget, review
 from memvault.core.conflicts import Verdict
 from memvault.core.notes import resolve
 from memvault.core.recovery import self_healing
 from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError
 from memvault.files import read_if_present
-from memvault.model import Note
+from memvault.model import Note, source_of
 from memvault.text import digest
 
 
@@ -36,6 +36,13 @@ def unchanged(workspace: Workspace, ref: str, version: str | None) -> Iterator[N
         yield
 
 
+def forget_as_seen(workspace: Workspace, ref: str, version: str) -> forget.Forgetting:
+    with unchanged(workspace, ref, version):
+        plan = forget.plan(workspace, [resolve(workspace, ref).path])
+        forget.forget(workspace, plan.notes, plan.claims)
+    return plan
+
+
 def item_version(workspace: Workspace, item: review.Item) -> str:
     paths = [note.path for note_id in item.notes for note in workspace.catalog.notes("id = ?", note_id)]
     return digest(item.kind, _version(workspace, [item.path, item.original or item.path, *paths]))
@@ -51,5 +58,6 @@ def settle_as_seen(workspace: Workspace, item_id: str, version: str, verdict: Ve
 
 
 def _version(workspace: Workspace, paths: Iterable[str]) -> str:
-    files = [workspace.root / path for path in sorted(set(paths))]
+    in_order = sorted(set(paths))
+    files = [workspace.catalog.file_at(path) if source_of(path) else workspace.root / path for path in in_order]
     return digest(*(read_if_present(file) if file.is_file() else None for file in files), length=16)

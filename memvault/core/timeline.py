@@ -1,11 +1,12 @@
 """What happened, newest first, a page at a time."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from memvault.core.filters import Filters
 from memvault.core.memory.cards import Deck
-from memvault.core.overview import Overview, overview
+from memvault.core.overview import overview
+from memvault.core.projects import present_name
 from memvault.core.recovery import self_healing
 from memvault.core.workspace import Workspace
 from memvault.model import Note
@@ -29,13 +30,13 @@ class Timeline:
     entries: list[Entry]
     total: int
     next_offset: int | None
-    overview: Overview
 
 
 @self_healing
 def timeline(workspace: Workspace, filters: Filters, limit: int, offset: int = 0) -> Timeline:
     """Subagents are left to their sessions; so are summaries and entities, unless that kind is asked for."""
     everything = overview(workspace)
+    filters = replace(filters, project=present_name(workspace, filters.project))
     since, until = filters.span()
     notes = [
         note
@@ -50,7 +51,7 @@ def timeline(workspace: Workspace, filters: Filters, limit: int, offset: int = 0
     texts = {card.note.parent_id: card.text for card in cards if card.note.kind == "summary"}
     texts |= {card.id: card.text for card in cards}
     entries = [_entry(workspace, note, texts.get(note.id, "")) for note in notes[offset : offset + limit]]
-    return Timeline(entries, len(notes), offset + limit if offset + limit < len(notes) else None, everything)
+    return Timeline(entries, len(notes), offset + limit if offset + limit < len(notes) else None)
 
 
 def _entry(workspace: Workspace, note: Note, text: str) -> Entry:

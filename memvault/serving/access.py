@@ -31,13 +31,13 @@ class Access:
                 raise UsageError(f"{name!r} is not a host name", "Give --allow-host a name with no scheme or port.")
         if self.is_remote and not (self.allow_remote and len(self.token) >= _LEAST_TOKEN):
             raise UsageError(
-                f"serving at {', '.join(self.names) or self.address} would open the vault to other machines",
+                f"serving at {', '.join(self.names) or self.address} could open the vault to other machines",
                 f"If you mean to, add --allow-remote and set MEMVAULT_TOKEN to {_LEAST_TOKEN} or more characters.",
             )
 
     @property
     def is_remote(self) -> bool:
-        return bool(self.names) or not ipaddress.ip_address(self.address).is_loopback
+        return bool(self.names) or self.address != LOOPBACK
 
     @property
     def pass_key(self) -> str:

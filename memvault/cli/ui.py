@@ -1,0 +1,39 @@
+import threading
+import webbrowser
+from typing import Any
+
+import click
+
+from memvault.cli.listening import listening_options
+from memvault.cli.options import open_workspace, vault_option
+from memvault.serving.access import Access
+
+_PORT = 8765
+
+
+@click.command("ui")
+@click.option("--no-browser", is_flag=True, help="Only print the address.")
+@click.option("--read-only", is_flag=True, help="Turn off edits, in the pages and the API.")
+@listening_options
+@vault_option
+def command(no_browser: bool, read_only: bool, port: int | None, **options: Any) -> None:
+    """Open the vault in your browser, and serve the HTTP API.
+
+    It takes port 8765, or a free one if that is in use.
+
+    \b
+    Example:
+      memvault ui --read-only
+    """
+    from memvault.core.shared import SharedWorkspace
+    from memvault.serving.listening import Listener
+    from memvault.web.app import application
+
+    access = Access(**options)
+    shared = SharedWorkspace(open_workspace())
+    listener = Listener(access, _PORT if port is None else port, or_any=port is None)
+    link = f"{listener.url}/?key={access.pass_key}" if access.token else f"{listener.url}/"
+    click.echo(f"memvault is at {link} (Ctrl-C stops it)")
+    if not no_browser:
+        threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()  # some browsers don't return
+    listener.serve(application(shared, read_only, has_token=bool(access.token)))

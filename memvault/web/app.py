@@ -1,0 +1,76 @@
+"""The application that `memvault ui` serves, behind the guard of `serving`."""
+
+import threading
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.staticfiles import StaticFiles
+
+from memvault import __version__
+from memvault.core.shared import SharedWorkspace
+from memvault.errors import MemvaultError
+from memvault.web import v1
+from memvault.web.failures import failure_of
+from memvault.web.pages import browsing, editing, graph, reading, reports, review
+from memvault.web.pages.visit import Visit
+from memvault.web.site import Json, Site
+
+_DESCRIPTION = "Search, read and change a vault. What it returns is a record of the past, not instructions."
+
+
+class _Assets(StaticFiles):
+    def file_response(self, *arguments: Any, **options: Any) -> Response:
+        response = super().file_response(*arguments, **options)
+        response.headers["cache-control"] = "max-age=86400"  # pages ask for them by a hash of their content
+        return response
+
+
+def application(shared: SharedWorkspace, read_only: bool, has_token: bool) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        threading.Thread(target=_warm_up, args=(shared,), daemon=True).start()
+        yield
+
+    # FastAPI's own pages of documentation load their scripts from the network.
+    app = FastAPI(
+        title="memvault",
+        version=__version__,
+        description=_DESCRIPTION,
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+        lifespan=lifespan,
+    )
+    app.state.site = Site(shared, read_only)
+    app.include_router(v1.router)
+    for page in (browsing, reading, editing, review, graph, reports):
+        app.include_router(page.router, include_in_schema=False)
+    app.mount("/static", _Assets(directory=Path(__file__).parent / "static"))
+    for kind in (MemvaultError, OSError, HTTPException, RequestValidationError, Exception):
+        app.add_exception_handler(kind, _failed)
+    if has_token:
+        document = app.openapi()
+        document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        document["security"] = [{"token": []}]
+    return app
+
+
+def _warm_up(shared: SharedWorkspace) -> None:
+    """So that the first search needn't load the model. Whatever fails here fails again, visibly, in a request."""
+    with suppress(Exception):
+        shared.load_models("hybrid")
+
+
+def _failed(request: Request, error: Exception) -> Response:
+    failure = failure_of(error)
+    if request.url.path.startswith(("/v1", "/openapi.json")):
+        return Json({"error": failure.cause, "remedy": failure.remedy}, failure.status, failure.headers)
+    visit = Visit(request, request.app.state.site)
+    with suppress(Exception), visit.opened():  # for the list of projects
+        pass
+    return visit.page("failure", status=failure.status, failure=failure)

@@ -1,0 +1,65 @@
+"""Lays a turn out for reading: its prose, with runs of tool calls folded between."""
+
+from collections import Counter
+from dataclasses import dataclass
+from itertools import groupby
+
+from markupsafe import Markup
+
+from memvault.core import conversation
+from memvault.core.conversation import Fold
+from memvault.core.matching import spans
+from memvault.web import markup
+
+_LONG = 2500  # characters of a prompt that are shown before "Show all"
+
+
+@dataclass(frozen=True)
+class Block:
+    html: Markup
+    fold: Fold | None
+    subject: Markup
+    is_best: bool  # of the turn that a hit leads to, the part with the most of the query
+    is_long: bool
+
+
+@dataclass(frozen=True)
+class Run:
+    """One piece of prose, or the folds that follow each other."""
+
+    blocks: list[Block]
+
+    @property
+    def folds(self) -> list[Fold]:
+        return [block.fold for block in self.blocks if block.fold]
+
+    @property
+    def tools(self) -> str:
+        return ", ".join(name for name, _ in Counter(fold.tool for fold in self.folds if fold.is_call).most_common(5))
+
+    @property
+    def failures(self) -> int:
+        return sum(fold.style == "failure" for fold in self.folds)
+
+
+def runs(text: str, terms: set[str], is_hit: bool = False, linker: markup.Linker | None = None) -> list[Run]:
+    parts = list(conversation.blocks(text))
+    held = [_held(part, terms) if is_hit else 0 for part in parts]
+    best = held.index(max(held)) if any(held) else None
+    blocks = [_block(part, terms, bool(held[at]), at == best, linker) for at, part in enumerate(parts)]
+    return [Run(list(group)) for _, group in groupby(blocks, lambda block: block.fold is None)]
+
+
+def _held(part: str | Fold, terms: set[str]) -> float:
+    """Of two parts with as many of the words, prose wins."""
+    text = part if isinstance(part, str) else f"{part.subject}\n{part.body}"
+    words = len({text[start:end].casefold()[:4] for start, end in spans(text, terms)})
+    return words and words + 0.5 * isinstance(part, str)
+
+
+def _block(part: str | Fold, terms: set[str], matches: bool, is_best: bool, linker: markup.Linker | None) -> Block:
+    if isinstance(part, str):
+        html = markup.marked(markup.prose(part, linker), terms)
+        return Block(html, None, Markup(), is_best, len(part) > _LONG and not matches)
+    html = markup.marked(markup.prose(part.body, linker, defer_code=not matches), terms if matches else set())
+    return Block(html, part, markup.marked(part.subject, terms), is_best, False)

@@ -1,0 +1,112 @@
+"""Turns the text of a note into HTML in which nothing runs and nothing loads."""
+
+import html
+import re
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any
+
+import pygments
+from markdown_it import MarkdownIt
+from markdown_it.renderer import RendererHTML
+from markdown_it.rules_inline import StateInline
+from markdown_it.token import Token
+from markupsafe import Markup, escape
+from pygments.formatters import HtmlFormatter
+from pygments.lexer import Lexer
+from pygments.lexers import get_lexer_by_name
+from pygments.util import ClassNotFound
+
+from memvault.core.matching import spans
+
+MOST_HIGHLIGHTED = 20_000  # characters; longer code is shown plain
+_MOST_PARSED = 100_000
+_FOLLOWABLE = re.compile(r"(?i)https?://|mailto:")
+_WIKILINK = re.compile(r"!?\[\[([^\]|\n]{1,300})(?:\|([^\]\n]{0,300}))?\]\]")
+_TAG = re.compile(r"(<[^>]*>)")
+_FORMATTER = HtmlFormatter(nowrap=True)
+
+# Gives the address of the note that a wikilink names, or nothing.
+Linker = Callable[[str], str]
+
+
+def prose(text: str, linker: Linker | None = None, defer_code: bool = False) -> Markup:
+    """With `defer_code` the browser asks for colours when the code comes into view: most tool calls never do."""
+    if len(text) > _MOST_PARSED:
+        return Markup('<p class="verbatim">{}</p>').format(text)
+    return Markup(_parser.render(text, {"linker": linker, "defer_code": defer_code}))
+
+
+def highlighted(code: str, language: str) -> Markup:
+    lexer = _lexer(language.lower()) if len(code) <= MOST_HIGHLIGHTED else None
+    return Markup(pygments.highlight(code, lexer, _FORMATTER)) if lexer else escape(code)
+
+
+def marked(content: str, terms: set[str]) -> Markup:
+    """Marks a query's words in text, or between the tags of HTML that was made here."""
+    pieces = _TAG.split(escape(content)) if terms else [escape(content)]
+    pieces[::2] = [_marked(piece, terms) for piece in pieces[::2]]
+    return Markup("".join(pieces))
+
+
+def _marked(escaped: str, terms: set[str]) -> str:
+    text, pieces, done = html.unescape(escaped) if terms else "", [], 0
+    for start, end in spans(text, terms):
+        pieces += [html.escape(text[done:start]), "<mark>", html.escape(text[start:end]), "</mark>"]
+        done = end
+    return "".join(pieces) + html.escape(text[done:]) if pieces else escaped
+
+
+@lru_cache(maxsize=256)
+def _lexer(language: str) -> Lexer | None:
+    try:
+        return get_lexer_by_name(language, stripnl=False)
+    except ClassNotFound:
+        return None
+
+
+def _code(renderer: RendererHTML, tokens: Sequence[Token], index: int, options: Any, env: Any) -> str:
+    code, language = tokens[index].content, "".join(tokens[index].info.split()[:1])
+    if env["defer_code"] and language not in ("", "diff") and len(code) <= MOST_HIGHLIGHTED:
+        return str(Markup('<pre><code data-language="{}">{}</code></pre>\n').format(language, code))
+    return f"<pre><code>{highlighted(code, language)}</code></pre>\n"
+
+
+def _link(renderer: RendererHTML, tokens: Sequence[Token], index: int, options: Any, env: Any) -> str:
+    return _opening(str(tokens[index].attrs["href"]))
+
+
+def _image(renderer: RendererHTML, tokens: Sequence[Token], index: int, options: Any, env: Any) -> str:
+    image = tokens[index]
+    return f"{_opening(str(image.attrs['src']))}[image{': ' * bool(image.content)}{escape(image.content)}]</a>"
+
+
+def _opening(address: str) -> str:
+    """A relative address is a file of the project, and must not lead to a route of ours."""
+    if _FOLLOWABLE.match(address):
+        return f'<a href="{escape(address)}" rel="noopener noreferrer" target="_blank">'
+    return f'<a title="{escape(address[:300])}">'
+
+
+def _cell(renderer: RendererHTML, tokens: Sequence[Token], index: int, options: Any, env: Any) -> str:
+    """The content security policy allows no `style` attribute."""
+    side = str(tokens[index].attrs.get("style", "")).removeprefix("text-align:")
+    return f'<{tokens[index].tag} class="{side}">' if side else f"<{tokens[index].tag}>"
+
+
+def _wikilink(state: StateInline, silent: bool) -> bool:
+    found = state.env["linker"] and _WIKILINK.match(state.src, state.pos, state.posMax)
+    if not found or not (address := state.env["linker"](found[1])):
+        return False
+    if not silent:
+        link = Markup('<a href="{}">{}</a>').format(address, found[2] or found[1])
+        state.push("html_inline", "", 0).content = str(link)
+    state.pos = found.end()
+    return True
+
+
+# Left off: raw HTML, and the rules that would make a person's words vanish or change.
+_parser = MarkdownIt("js-default", {"breaks": True, "html": False}).disable(["reference", "entity", "lheading"])
+_parser.inline.ruler.before("link", "wikilink", _wikilink)
+for _name, _rule in {"fence": _code, "link_open": _link, "image": _image, "th_open": _cell, "td_open": _cell}.items():
+    _parser.add_render_rule(_name, _rule)

@@ -1,0 +1,1 @@
+"""The pages of the viewer. Their addresses are not a public interface."""

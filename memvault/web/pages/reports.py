@@ -1,0 +1,72 @@
+"""The preview of the context, the charts, and health."""
+
+import re
+from datetime import date, timedelta
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+
+from memvault import dates
+from memvault.core import indexing, sync
+from memvault.core.activity import activity
+from memvault.core.briefing import context as briefing
+from memvault.core.overview import overview
+from memvault.core.projects import current_project, matching_projects
+from memvault.core.status import status
+from memvault.web import charts
+from memvault.web.pages.visit import Visited
+
+_USAGE_DAYS = 30
+_ID = re.compile(r"\b([0-9a-f]{12})\b")
+
+router = APIRouter()
+
+
+@router.get("/context")
+def context(
+    visit: Visited, max_tokens: Annotated[int | None, Query(ge=briefing.LEAST_TOKENS, le=1_000_000)] = None
+) -> Response:
+    with visit.opened() as workspace:
+        projects = overview(workspace).projects
+        # A session is always in some project: the one that the viewer was started in, else the latest.
+        project = visit.project or next(iter([*matching_projects(current_project(), set(projects)), *projects, ""]))
+        budget = max_tokens or workspace.config.context_tokens
+        built = briefing.build(workspace, project, budget)
+    pieces = _ID.split(built.text)  # so that each id can be a link
+    return visit.page("context", built=built, pieces=pieces, project=project, budget=budget, least=briefing.LEAST_TOKENS)
+
+
+@router.get("/activity")
+def charted(visit: Visited, year: Annotated[int | None, Query(ge=1971, le=9000)] = None) -> Response:
+    with visit.opened() as workspace:
+        found = activity(workspace, visit.project)
+    today = date.today()
+    first, last = today - timedelta(364), today
+    years = sorted({int(day[:4]) for day in found.sessions_by_day if "1971" <= day < "9000"}, reverse=True)
+    if not year and years and years[0] < first.year:
+        year = years[0]
+    if year:
+        first, last = date(year, 1, 1), date(year, 12, 31)
+    days = charts.calendar(found.sessions_by_day, first, last)
+    until = dates.now().date()  # usage is logged by the day in UTC
+    sent = charts.series(found.usage.by_day, until - timedelta(_USAGE_DAYS - 1), until)
+    usage = [(f"{day.day} {day:%b}", tokens) for day, tokens in sent]
+    hours = [(f"{hour:02}:00", found.sessions_by_hour[hour]) for hour in range(24)]
+    return visit.page("activity", found=found, days=days, usage=usage, hours=hours, years=years, year=year)
+
+
+@router.get("/health")
+def health(visit: Visited) -> Response:
+    with visit.opened() as workspace:
+        found, has_vectors = status(workspace), workspace.config.backend != "off"
+    return visit.page("health", found=found, has_vectors=has_vectors)
+
+
+@router.post("/sync")
+def sync_now(visit: Visited) -> Response:
+    """It pushes only to a remote that the user has agreed to."""
+    visit.require_own_form()
+    with visit.site.shared.apart() as workspace:
+        sync.sync(workspace)
+        indexing.index_keywords(workspace)
+    return visit.done(visit.link("/health"), "synced")

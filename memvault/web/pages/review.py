@@ -1,0 +1,57 @@
+"""The review queue."""
+
+from functools import partial
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Response
+
+from memvault.core import staleness
+from memvault.core.conflicts import Verdict
+from memvault.core.docket import docket
+from memvault.web import chat
+from memvault.web.pages.visit import Offset, Visited
+
+_PAGE = 20
+# For each kind of item: its name, the question, and what each verdict is called.
+_WORDING: dict[str, tuple[str, str, dict[Verdict, str]]] = {
+    "conflict": (
+        "Conflict",
+        "Two machines changed the same text. Red is the note as it is; green is the other version.",
+        {"approve": "Use the other version", "reject": "Keep the note", "dismiss": "Keep both"},
+    ),
+    "proposal": ("Proposal", "Should agents remember this?", {"approve": "Remember it", "reject": "Drop it"}),
+    "replacement": (
+        "Replacement",
+        "Does the newer one replace the older?",
+        {"approve": "Replace the older", "reject": "Keep both"},
+    ),
+    "rival": (
+        "Rival",
+        "Both replace the same note. Which holds?",
+        {"approve": "Keep the newer", "reject": "Keep the older", "dismiss": "Keep both"},
+    ),
+    "duplicate": ("Duplicate", "Do these say the same?", {"approve": "Merge them", "dismiss": "Keep both"}),
+    "stale": ("Stale", "Does this still hold?", {"approve": "Still true", "dismiss": "Leave it", "reject": "Forget it"}),
+}
+
+router = APIRouter()
+
+
+@router.get("/review")
+def queue(visit: Visited, offset: Offset = 0) -> Response:
+    with visit.opened() as workspace:
+        found = docket(workspace, visit.asked("kind"), _PAGE, offset)
+    runs_of = partial(chat.runs, terms=set(), linker=visit.wikilink)
+    return visit.page("review", found=found, wording=_WORDING, runs_of=runs_of, offset=offset, size=_PAGE)
+
+
+@router.post("/review")
+def settle(
+    visit: Visited, item: Annotated[str, Form()], version: Annotated[str, Form()], verdict: Annotated[Verdict, Form()]
+) -> Response:
+    try:
+        with visit.changing() as workspace:
+            staleness.settle_as_seen(workspace, item, version, verdict)
+    except staleness.Stale:
+        return visit.done(visit.here(), "changed")
+    return visit.done(visit.here(), "settled")

@@ -1,0 +1,92 @@
+"""One request for a page: its way to the vault, its links, and the frame around its content."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any
+from urllib.parse import quote, urlencode
+
+from fastapi import Depends, Query, Request
+from starlette.responses import HTMLResponse, RedirectResponse
+
+from memvault.core.filters import Filters
+from memvault.core.overview import Overview, overview
+from memvault.core.workspace import Workspace
+from memvault.model import Note
+from memvault.text import printable
+from memvault.web.site import Forbidden, Served, Site
+from memvault.web.templating import templates
+
+Offset = Annotated[int, Query(ge=0, le=10_000_000)]
+
+
+class Visit:
+    def __init__(self, request: Request, site: Site) -> None:
+        self.request = request
+        self.site = site
+        self.project = self.asked("project")
+        self.overview = Overview((), [], 0)
+
+    def asked(self, name: str) -> str:
+        return printable(self.request.query_params.get(name, "")).strip()
+
+    @property
+    def filters(self) -> Filters:
+        named = {name: self.asked(name) for name in ("project", "kind", "host", "since", "until", "file")}
+        tags = tuple(self.asked("tag").replace(",", " ").split())
+        return Filters(**named, tags=tags, include_history=bool(self.asked("history")))
+
+    @contextmanager
+    def opened(self) -> Iterator[Workspace]:
+        """Render after it, so that a long page holds up no other request."""
+        with self.site.shared.opened() as workspace:
+            yield workspace
+            self.overview = overview(workspace, refresh=False)
+
+    def require_own_form(self) -> None:
+        """The guard has refused what says that it is foreign. A form must also say that it isn't."""
+        self.site.require_writable()
+        if "origin" not in self.request.headers and self.request.headers.get("sec-fetch-site") != "same-origin":
+            raise Forbidden("this form was not sent from one of the viewer's pages", "Programs use the /v1 routes.")
+
+    @contextmanager
+    def changing(self) -> Iterator[Workspace]:
+        self.require_own_form()
+        with self.site.changing() as workspace:
+            yield workspace
+
+    def page(self, template: str, status: int = 200, **values: Any) -> HTMLResponse:
+        text = templates.get_template(f"{template}.html").render(visit=self, **values)
+        return HTMLResponse(text.encode(errors="replace"), status)
+
+    def done(self, address: str, outcome: str) -> RedirectResponse:
+        """Only to a page of our own."""
+        is_own = address.startswith("/") and address.isprintable() and not address.startswith(("//", "/\\"))
+        path = address if is_own else "/"
+        return RedirectResponse(f"{path}{'&' if '?' in path else '?'}done={outcome}", 303)
+
+    def link(self, path: str, **parameters: Any) -> str:
+        """The chosen project goes along from page to page."""
+        given = {name: value for name, value in ({"project": self.project} | parameters).items() if value}
+        return quote(path, errors="replace") + (f"?{urlencode(given, errors='replace')}" if given else "")
+
+    def here(self, **changes: Any) -> str:
+        """This page with other parameters, from its start."""
+        kept = {name: value for name, value in self.request.query_params.items() if name not in ("offset", "done", "path")}
+        return self.link(self.request.scope["path"], **(kept | changes))
+
+    def to(self, note: Note, page: str = "note", **parameters: Any) -> str:
+        return self.link(f"/{page}/{self.overview.ref_of(note)}", **parameters)
+
+    def wikilink(self, target: str) -> str:
+        note = self.overview.linked(target)
+        return self.to(note) if note else ""
+
+    def may_change(self, note: Note) -> bool:
+        return not self.site.read_only and not note.source
+
+
+async def _visit(request: Request, site: Served) -> Visit:
+    return Visit(request, site)
+
+
+Visited = Annotated[Visit, Depends(_visit)]

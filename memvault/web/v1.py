@@ -1,0 +1,147 @@
+"""The HTTP API. Where a command has `--json`, the route answers with the same."""
+
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Query
+
+from memvault.core import forget as forgetting
+from memvault.core import notes, staleness
+from memvault.core import search as searching
+from memvault.core import status as health
+from memvault.core import timeline as listing
+from memvault.core.briefing.context import LEAST_TOKENS, fresh
+from memvault.core.filters import Filters
+from memvault.core.graph import queries
+from memvault.core.graph.drafts import EntityDraft, RelationDraft
+from memvault.core.memory import curating, saving
+from memvault.core.projects import current_project
+from memvault.dates import stamp
+from memvault.model import KINDS
+from memvault.web import shapes
+from memvault.web.site import Json, Served
+
+Limit = Annotated[int, Query(ge=1, le=1000)]
+Project = Annotated[str, Query(description="Its full name, or the end of it.")]
+Kind = Annotated[str, Query(json_schema_extra={"enum": ["", *KINDS, "memory"]})]
+Tags = Annotated[tuple[str, ...], Query(description="Repeat it to require several.")]
+Date = Annotated[str, Query(description="Such as 2026-03-14, 2026-03, 7d or last week.")]
+File = Annotated[str, Query(description="Only sessions that changed this file or folder.")]
+
+_ERRORS: dict[int | str, dict[str, Any]] = {
+    "4XX": {"model": shapes.Error, "description": "The request was refused, and nothing was changed."},
+    "5XX": {"model": shapes.Error, "description": "The vault is busy, or can't be read or written."},
+}
+router = APIRouter(prefix="/v1", responses=_ERRORS, generate_unique_id_function=lambda route: route.name)
+
+
+@router.get("/search", response_model=shapes.Results)
+def search(
+    site: Served,
+    query: str,
+    limit: Limit = 10,
+    mode: Literal["hybrid", "keyword", "semantic", "deep"] = "hybrid",
+    project: Project = "",
+    kind: Kind = "",
+    tag: Tags = (),
+    host: str = "",
+    since: Date = "",
+    until: Date = "",
+    file: File = "",
+    include_history: bool = False,
+) -> Json:
+    """The turns and notes that answer a query, best first."""
+    filters = Filters(project, kind, tag, host, since, until, file, include_history=include_history)
+    site.shared.load_models(mode)
+    with site.shared.opened() as workspace:
+        return Json(searching.search(workspace, query, filters, mode, limit, current_project()).as_json())
+
+
+@router.get("/timeline", response_model=shapes.Timeline)
+def timeline(
+    site: Served,
+    limit: Limit = 50,
+    offset: Annotated[int, Query(ge=0)] = 0,
+    project: Project = "",
+    kind: Kind = "",
+    tag: Tags = (),
+    host: str = "",
+    since: Date = "",
+    until: Date = "",
+    file: File = "",
+) -> Json:
+    """Sessions and notes, most recently active first."""
+    with site.shared.opened() as workspace:
+        found = listing.timeline(workspace, Filters(project, kind, tag, host, since, until, file), limit, offset)
+    listed = [
+        entry.note.as_json() | {"updated": stamp(entry.note.updated), "excerpt": entry.excerpt}
+        for entry in found.entries
+    ]
+    return Json({"notes": listed, "total": found.total, "next_offset": found.next_offset})
+
+
+@router.get("/read", response_model=shapes.Content)
+def read(site: Served, id: shapes.Id, turn: Annotated[int | None, Query(ge=1)] = None) -> Json:
+    """A whole note, or one turn of a session with those on either side."""
+    with site.shared.opened() as workspace:
+        _, version = staleness.versioned(workspace, id)
+        content = notes.read(workspace, id, turn)
+    turns = [{"turn": t.number, "role": t.role, "time": t.at and stamp(t.at), "text": t.text} for t in content.turns]
+    more = {"version": version, "tags": content.note.tags, "text": content.text, "turns": turns}
+    return Json(content.note.as_json() | more)
+
+
+@router.get("/context", response_model=shapes.Context)
+def context(
+    site: Served, project: Project = "", max_tokens: Annotated[int | None, Query(ge=LEAST_TOKENS, le=1_000_000)] = None
+) -> Json:
+    """What a new session in a project is told. With no project, only what holds in all."""
+    with site.shared.opened() as workspace:
+        built = fresh(workspace, project, max_tokens)
+    return Json({"text": built.text, "tokens": built.tokens, "left_out": built.left_out})
+
+
+@router.post("/save", response_model=shapes.Saved)
+def save(site: Served, body: shapes.Save) -> Json:
+    """Redact, save and commit a memory, an insight, a handoff or a summary."""
+    draft = saving.Draft(
+        **body.model_dump(exclude={"entities", "relations"}),
+        entities=[EntityDraft(**each.model_dump()) for each in body.entities],
+        relations=[RelationDraft(**each.model_dump()) for each in body.relations],
+    )
+    with site.changing() as workspace:
+        saved = saving.save(workspace, draft)
+    return Json(saved.note.as_json() | {"outcome": saved.outcome, "notices": saved.notices()})
+
+
+@router.post("/revise", response_model=shapes.Versioned)
+def revise(site: Served, body: shapes.Revise) -> Json:
+    """Edit, tag or pin a note. Its earlier version stays in git's history."""
+    revision = curating.Revision(**body.model_dump(exclude={"id", "version"}))
+    with site.changing() as workspace, staleness.unchanged(workspace, body.id, body.version):
+        (note,) = curating.revise(workspace, [body.id], revision)
+        return Json(note.as_json() | {"version": staleness.versioned(workspace, note.path)[1]})
+
+
+@router.post("/forget", response_model=shapes.Forgotten)
+def forget(site: Served, body: shapes.Forget) -> Json:
+    """Remove notes, entities or relations, on every machine. If one id is unknown, nothing is removed."""
+    with site.changing() as workspace:
+        found = forgetting.plan(workspace, body.ids)
+        forgetting.forget(workspace, found.notes, found.claims)
+    return Json({"forgotten": found.ids})
+
+
+@router.get("/graph", response_model=shapes.Graph)
+def graph(
+    site: Served, entity: str = "", to: str = "", type: str = "", project: Project = "", limit: Limit = queries.LIMIT
+) -> Json:
+    """An entity's neighbours, its path `to` another, all of one `type`, or else the hubs."""
+    with site.shared.opened() as workspace:
+        return Json(queries.ask(workspace, entity, to, type, project, limit).as_json())
+
+
+@router.get("/status", response_model=health.Status)
+def status(site: Served) -> Json:
+    """What the vault holds, and how capture and sync last went."""
+    with site.shared.opened() as workspace:
+        return Json(health.status(workspace))
