@@ -44,7 +44,9 @@ def escaped_body(workspace: Workspace, path: str) -> str:
 def escaped_turns(workspace: Workspace, session: Note) -> list[Turn]:
     parts = workspace.catalog.parts(session.id).items()
     # Joining unescapes once.
-    return turns.join((writer_of(part), escaped_body(workspace, path).replace(JOINER, JOINER * 2)) for part, path in parts)
+    return turns.join(
+        (writer_of(part), escaped_body(workspace, path).replace(JOINER, JOINER * 2)) for part, path in parts
+    )
 
 
 def pages(everything: list[Turn]) -> list[list[Turn]]:

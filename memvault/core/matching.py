@@ -24,6 +24,11 @@ def terms(workspace: Workspace, text: str) -> set[str]:
     return _parsed(workspace, text).terms if text.strip() else set()
 
 
+def weight_in(text: str, wanted: set[str]) -> int:
+    """Grows with how much of the query a text holds. A longer word tells more."""
+    return sum(map(len, wanted.intersection(analyzer.terms(text)))) if wanted else 0
+
+
 def spans(text: str, wanted: set[str]) -> Iterator[tuple[int, int]]:
     """The start and end of each match, in order."""
     for word in analyzer.WORD.finditer(text) if wanted else ():
@@ -36,7 +41,9 @@ def spans(text: str, wanted: set[str]) -> Iterator[tuple[int, int]]:
                 for place in range(len(word[0]))
             ]
             edges = [
-                place for place, pair in enumerate(zip([False, *marked], [*marked, False], strict=True)) if sum(pair) == 1
+                place
+                for place, pair in enumerate(zip([False, *marked], [*marked, False], strict=True))
+                if sum(pair) == 1
             ]
             yield from ((word.start() + a, word.start() + b) for a, b in zip(edges[::2], edges[1::2], strict=True))
 

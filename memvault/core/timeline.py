@@ -14,6 +14,7 @@ from memvault.text import one_line
 
 _EXCERPT = 240
 _MARKUP = re.compile(r"```\w*|`|\*\*|^#+ |\[\[(?:[^\]|\n]*\|)?|\]\]|[-=|]{3,}", re.MULTILINE)
+_LINK = re.compile(r"\[([^\]\n]+)\]\([^\s)]+\)")
 _LAST_WORDS = """SELECT p.id FROM notes n JOIN passages p USING (file)
     WHERE n.id = ? AND is_prose AND NOT is_user ORDER BY turn DESC, p.id DESC LIMIT 1"""
 
@@ -59,4 +60,4 @@ def _entry(workspace: Workspace, note: Note, text: str) -> Entry:
     if note.kind == "session":
         turns = catalog.rows("SELECT max(turn) FROM notes n JOIN passages USING (file) WHERE n.id = ?", note.id)[0][0]
         text = text or "".join(catalog.texts(row[0] for row in catalog.rows(_LAST_WORDS, note.id)).values())
-    return Entry(note, one_line(_MARKUP.sub("", text[: _EXCERPT * 8]), _EXCERPT), turns or 0)
+    return Entry(note, one_line(_MARKUP.sub("", _LINK.sub(r"\1", text[: _EXCERPT * 8])), _EXCERPT), turns or 0)

@@ -73,4 +73,4 @@ def _failed(request: Request, error: Exception) -> Response:
     visit = Visit(request, request.app.state.site)
     with suppress(Exception), visit.opened():  # for the list of projects
         pass
-    return visit.page("failure", status=failure.status, failure=failure)
+    return visit.page("failure", failure.status, failure=failure)

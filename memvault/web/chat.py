@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from memvault.core import conversation
 from memvault.core.conversation import Fold
-from memvault.core.matching import spans
+from memvault.core.matching import weight_in
 from memvault.web import markup
 
 _LONG = 2500  # characters of a prompt that are shown before "Show all"
@@ -53,8 +53,8 @@ def runs(text: str, terms: set[str], is_hit: bool = False, linker: markup.Linker
 def _held(part: str | Fold, terms: set[str]) -> float:
     """Of two parts with as many of the words, prose wins."""
     text = part if isinstance(part, str) else f"{part.subject}\n{part.body}"
-    words = len({text[start:end].casefold()[:4] for start, end in spans(text, terms)})
-    return words and words + 0.5 * isinstance(part, str)
+    weight = weight_in(text, terms)
+    return weight and weight + 0.5 * isinstance(part, str)
 
 
 def _block(part: str | Fold, terms: set[str], matches: bool, is_best: bool, linker: markup.Linker | None) -> Block:

@@ -23,6 +23,7 @@ MOST_HIGHLIGHTED = 20_000  # characters; longer code is shown plain
 _MOST_PARSED = 100_000
 _FOLLOWABLE = re.compile(r"(?i)https?://|mailto:")
 _WIKILINK = re.compile(r"!?\[\[([^\]|\n]{1,300})(?:\|([^\]\n]{0,300}))?\]\]")
+_ADDRESS = re.compile(r"""(\bhttps?://[^\s<>"()]{0,2000}[\w/=])""")
 _TAG = re.compile(r"(<[^>]*>)")
 _FORMATTER = HtmlFormatter(nowrap=True)
 
@@ -44,13 +45,15 @@ def highlighted(code: str, language: str) -> Markup:
 
 def marked(content: str, terms: set[str]) -> Markup:
     """Marks a query's words in text, or between the tags of HTML that was made here."""
-    pieces = _TAG.split(escape(content)) if terms else [escape(content)]
+    if not terms:
+        return escape(content)
+    pieces = _TAG.split(str(escape(content)))
     pieces[::2] = [_marked(piece, terms) for piece in pieces[::2]]
     return Markup("".join(pieces))
 
 
 def _marked(escaped: str, terms: set[str]) -> str:
-    text, pieces, done = html.unescape(escaped) if terms else "", [], 0
+    text, pieces, done = html.unescape(escaped), [], 0
     for start, end in spans(text, terms):
         pieces += [html.escape(text[done:start]), "<mark>", html.escape(text[start:end]), "</mark>"]
         done = end
@@ -74,6 +77,15 @@ def _code(renderer: RendererHTML, tokens: Sequence[Token], index: int, options: 
 
 def _link(renderer: RendererHTML, tokens: Sequence[Token], index: int, options: Any, env: Any) -> str:
     return _opening(str(tokens[index].attrs["href"]))
+
+
+def _text(renderer: RendererHTML, tokens: Sequence[Token], index: int, options: Any, env: Any) -> str:
+    """A bare address becomes a link, unless it is inside one."""
+    token = tokens[index]
+    pieces = _ADDRESS.split(token.content) if token.level == 0 else [token.content]
+    return "".join(
+        f"{_opening(piece)}{escape(piece)}</a>" if at % 2 else str(escape(piece)) for at, piece in enumerate(pieces)
+    )
 
 
 def _image(renderer: RendererHTML, tokens: Sequence[Token], index: int, options: Any, env: Any) -> str:
@@ -108,5 +120,6 @@ def _wikilink(state: StateInline, silent: bool) -> bool:
 # Left off: raw HTML, and the rules that would make a person's words vanish or change.
 _parser = MarkdownIt("js-default", {"breaks": True, "html": False}).disable(["reference", "entity", "lheading"])
 _parser.inline.ruler.before("link", "wikilink", _wikilink)
-for _name, _rule in {"fence": _code, "link_open": _link, "image": _image, "th_open": _cell, "td_open": _cell}.items():
+_RULES = {"fence": _code, "text": _text, "link_open": _link, "image": _image, "th_open": _cell, "td_open": _cell}
+for _name, _rule in _RULES.items():
     _parser.add_render_rule(_name, _rule)

@@ -8,7 +8,9 @@ from memvault.core.graph.drafts import MOST
 from memvault.core.memory.saving import SAVED_KINDS
 from memvault.model import ENTITY_TYPES, RELATION_TYPES
 
-Id = Annotated[str, Field(min_length=1, max_length=1000, description="An id, the start of one, or a path in the vault.")]
+Id = Annotated[
+    str, Field(min_length=1, max_length=1000, description="An id, the start of one, or a path in the vault.")
+]
 Importance = Annotated[int, Field(ge=1, le=5)]
 Tags = Annotated[list[str], Field(max_length=100)]
 

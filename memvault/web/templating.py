@@ -16,7 +16,7 @@ from memvault.web import markup
 _HERE = Path(__file__).parent
 _HUES = 8
 _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60))
-_COMMAND = re.compile(r"`([^`]+)`")
+_COMMAND = re.compile(r"(?:```\w* |`)([^`]+)`+")
 
 
 def day(moment: date) -> str:
@@ -41,7 +41,7 @@ def ago(when: datetime | str | None) -> str:
 
 def ticked(text: str) -> Markup:
     """Plain text, with what is between backticks as code."""
-    return Markup(_COMMAND.sub(r"<code>\1</code>", escape(text)))
+    return Markup(_COMMAND.sub(r"<code>\1</code>", str(escape(text))))
 
 
 def sentence(text: str) -> Markup:

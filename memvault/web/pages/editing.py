@@ -1,6 +1,6 @@
 """The forms that change notes. One that is refused comes back with all that was typed."""
 
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from fastapi import APIRouter, Form, Response
 from pydantic import BaseModel, Field
@@ -27,7 +27,7 @@ class Fields(BaseModel):
     kind: str = "fact"
     scope: str = ""
     tags: str = ""
-    importance: int = Field(3, ge=1, le=5)
+    importance: int = Field(default=3, ge=1, le=5)
     pinned: bool = False
     expires: str = ""
     supersedes: str = ""
@@ -53,7 +53,7 @@ class Fields(BaseModel):
         """Only what differs, so that a new tag leaves the text byte for byte as it was."""
         typed = {"text": printable(self.text).strip(), "title": self.title.strip(), "expires": self.expires.strip()}
         values = self.model_dump(include={"kind", "tags", "importance", "pinned"}) | typed
-        changed = {name: value for name, value in values.items() if value != getattr(old, name)}
+        changed: dict[str, Any] = {name: value for name, value in values.items() if value != getattr(old, name)}
         if "tags" in changed:
             changed["tags"] = [self.tags]
         if changed.get("expires") == "":
@@ -160,4 +160,4 @@ def _form(visit: Visit, fields: Fields, found: Dossier | None, error: Exception 
     newer = Fields.of(found) if found and isinstance(error, staleness.Stale) else None
     kinds = _KINDS if fields.kind in _KINDS or not found else (fields.kind, *_KINDS)
     values = {"fields": fields, "note": found and found.note, "kinds": kinds, "failure": failure, "newer": newer}
-    return visit.page("edit", status=failure.status if failure else 200, **values)
+    return visit.page("edit", failure.status if failure else 200, **values)

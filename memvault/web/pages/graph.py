@@ -20,7 +20,8 @@ def graph(visit: Visited, limit: Annotated[int, Query(ge=1, le=_MOST_NODES)] = _
     view, problem = View("matches"), None
     with visit.opened() as workspace:
         try:
-            view = picture(workspace, *map(visit.asked, ("entity", "to", "type")), visit.project, limit)
+            entity, to, kind = map(visit.asked, ("entity", "to", "type"))
+            view = picture(workspace, entity, to, kind, visit.project, limit)
         except (NotFound, UsageError) as error:
             problem = error
     more = min(limit * 2, _MOST_NODES) if view.more and limit < _MOST_NODES else 0

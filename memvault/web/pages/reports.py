@@ -33,7 +33,9 @@ def context(
         budget = max_tokens or workspace.config.context_tokens
         built = briefing.build(workspace, project, budget)
     pieces = _ID.split(built.text)  # so that each id can be a link
-    return visit.page("context", built=built, pieces=pieces, project=project, budget=budget, least=briefing.LEAST_TOKENS)
+    return visit.page(
+        "context", built=built, pieces=pieces, project=project, budget=budget, least=briefing.LEAST_TOKENS
+    )
 
 
 @router.get("/activity")

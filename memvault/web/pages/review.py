@@ -31,7 +31,11 @@ _WORDING: dict[str, tuple[str, str, dict[Verdict, str]]] = {
         {"approve": "Keep the newer", "reject": "Keep the older", "dismiss": "Keep both"},
     ),
     "duplicate": ("Duplicate", "Do these say the same?", {"approve": "Merge them", "dismiss": "Keep both"}),
-    "stale": ("Stale", "Does this still hold?", {"approve": "Still true", "dismiss": "Leave it", "reject": "Forget it"}),
+    "stale": (
+        "Stale",
+        "Does this still hold?",
+        {"approve": "Still true", "dismiss": "Leave it", "reject": "Forget it"},
+    ),
 }
 
 router = APIRouter()

@@ -54,7 +54,7 @@ class Visit:
         with self.site.changing() as workspace:
             yield workspace
 
-    def page(self, template: str, status: int = 200, **values: Any) -> HTMLResponse:
+    def page(self, template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
         text = templates.get_template(f"{template}.html").render(visit=self, **values)
         return HTMLResponse(text.encode(errors="replace"), status)
 
@@ -64,14 +64,14 @@ class Visit:
         path = address if is_own else "/"
         return RedirectResponse(f"{path}{'&' if '?' in path else '?'}done={outcome}", 303)
 
-    def link(self, path: str, **parameters: Any) -> str:
+    def link(self, path: str, /, **parameters: Any) -> str:
         """The chosen project goes along from page to page."""
         given = {name: value for name, value in ({"project": self.project} | parameters).items() if value}
         return quote(path, errors="replace") + (f"?{urlencode(given, errors='replace')}" if given else "")
 
     def here(self, **changes: Any) -> str:
         """This page with other parameters, from its start."""
-        kept = {name: value for name, value in self.request.query_params.items() if name not in ("offset", "done", "path")}
+        kept = {name: value for name, value in self.request.query_params.items() if name not in ("offset", "done")}
         return self.link(self.request.scope["path"], **(kept | changes))
 
     def to(self, note: Note, page: str = "note", **parameters: Any) -> str:

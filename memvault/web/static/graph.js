@@ -99,15 +99,15 @@ function layOut(roominess) {
   for (const node of nodes) if (!groups.some((group) => group.includes(node))) groups.push([...stepsFrom(node).keys()]);
   const rows = [];
   for (const group of groups.sort((one, other) => other.length - one.length)) {
-    const across = Math.min(width, group.length < 3 ? Math.max(...group.map((node) => node.width)) + 40 : 60 + group.length * 48);
-    const area = group.reduce((sum, node) => sum + (node.width + 30) * (node.element.matches(".type-file") ? 85 : 150), 0);
-    const down = roominess * (group.length === 1 ? 64 : Math.min(Math.max(area / across, 150), Math.max(520, area / across / 2)));
-    const row = rows.find((each) => each.used + across <= width) ?? rows[rows.push({ used: 0, down: 0, boxes: [] }) - 1];
+    const across = Math.min(width, group.length < 3 ? Math.max(...group.map((node) => node.width)) + 40 : group.length * 72);
+    const area = group.reduce((sum, node) => sum + (node.width + 30) * (node.element.matches(".type-file") ? 75 : 230), 0);
+    const down = roominess * (group.length === 1 ? 64 : Math.min(Math.max(area / across, 150), Math.max(width < 600 ? 760 : 460, area / across / 2)));
+    const row = rows.find((each) => each.used + across <= width && (each.down < 2 * down || groups.length < 4)) ?? rows[rows.push({ used: 0, down: 0, boxes: [] }) - 1];
     row.boxes.push({ group, across });
     Object.assign(row, { used: row.used + across, down: Math.max(row.down, down) });
   }
   const taken = rows.reduce((sum, row) => sum + row.down, 0);
-  height = Math.max(taken + 2 * MARGIN, 300);
+  height = Math.max(taken + 2 * MARGIN, 360);
   let y = MARGIN;
   for (const row of rows) {
     const box = { x: 0, y, height: (row.down * (height - 2 * MARGIN)) / taken };
@@ -115,6 +115,8 @@ function layOut(roominess) {
       box.width = (across * width) / row.used;
       arrange(group);
       fit(group, box);
+      // In one line, a long path would leave no room for its labels.
+      if (svg.dataset.mode === "path" && group.length > 4 && width >= 600) group.forEach((node, at) => (node.y = height / 2 + (at % 2 ? 60 : -60)));
       box.x += box.width;
     }
     y += box.height;
