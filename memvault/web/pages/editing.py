@@ -12,6 +12,7 @@ from memvault.core.memory import curating, history, saving
 from memvault.errors import MemvaultError, NotFound, UsageError
 from memvault.model import MEMORY_KINDS
 from memvault.text import printable
+from memvault.vault.titles import from_prompt
 from memvault.web.failures import failure_of
 from memvault.web.pages.visit import Visit, Visited
 
@@ -39,7 +40,7 @@ class Fields(BaseModel):
         expires = card and card.time("expires")
         return cls(
             text=found.words,
-            title=note.title,
+            title="" if note.title == from_prompt(found.words) else note.title,  # an empty one follows the text
             kind=note.kind,
             scope=note.project,
             tags=", ".join(note.tags),
@@ -56,6 +57,8 @@ class Fields(BaseModel):
         changed: dict[str, Any] = {name: value for name, value in values.items() if value != getattr(old, name)}
         if "tags" in changed:
             changed["tags"] = [self.tags]
+        if changed.get("title") == "":
+            changed["title"] = from_prompt(values["text"])
         if changed.get("expires") == "":
             changed["expires"] = "never"
         return curating.Revision(**changed)
