@@ -13,7 +13,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from memvault.serving.guard import MAX_BODY
 from support.agent import Agent, serving
-from support.machine import Machine
+from support.machine import Machine, wait_until
 from support.server import TOKEN, listening
 
 JSON = {"Content_Type": "application/json", "Accept": "application/json, text/event-stream"}
@@ -122,6 +122,16 @@ def test_another_address_is_served_to_whoever_has_the_token(machine):
         assert (entered.status, entered.headers["location"]) == (303, "/")
         assert "HttpOnly" in entered.headers["set-cookie"]
         assert "Saved over HTTP" in server.send("GET", "/", Cookie=entered.headers["set-cookie"].split(";")[0]).text
+
+
+def test_the_browser_is_started_with_a_key_that_works_once(machine):
+    browser, told = machine.home / "browser", machine.home / "told"
+    browser.write_text(f'#!/bin/sh\nprintf %s "$1" > "{told}"\n')
+    browser.chmod(0o700)
+    machine.env |= {"BROWSER": str(browser), "MEMVAULT_TOKEN": TOKEN}
+    with listening(machine, "ui") as server:
+        path = wait_until(lambda: told.exists() and told.read_text()).removeprefix(server.url)
+        assert [server.send("GET", path).status for _ in range(2)] == [303, 401]
 
 
 def test_a_port_in_use_is_named(machine):

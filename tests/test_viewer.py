@@ -6,9 +6,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import combinations
 
 import pytest
+from conftest import need
 from playwright.sync_api import expect
 
-from conftest import need
 from support.browser import CHROMIUM, chromium, tab
 from support.machine import CHECKOUT, Machine
 from support.server import TOKEN, listening
@@ -107,7 +107,7 @@ def test_filters_narrow_the_hits_as_they_change(page):
     page.get_by_label("Until").fill("whenev")
     expect(page.get_by_role("alert")).to_contain_text("whenev")
     page.get_by_label("Until").fill("2026-03")
-    expect(page.locator(".hit h3").first).to_have_text("Stop logging customers out on deploy")
+    expect(page.locator(".hit h2").first).to_have_text("Stop logging customers out on deploy")
 
 
 def test_a_hit_in_a_tool_call_far_into_a_session_is_unfolded_and_in_view(page):
@@ -276,7 +276,9 @@ def test_markup_in_a_note_neither_runs_nor_loads(page, server, other_site):
 
 
 def test_another_site_can_link_to_a_page_but_not_send_a_form(browser, server, other_site):
-    form = f'<form method="post" action="{server.url}/new"><input name="text" value="planted"><button>Go</button></form>'
+    form = (
+        f'<form method="post" action="{server.url}/new"><input name="text" value="planted"><button>Go</button></form>'
+    )
     other_site.html = f'{form}<a href="{server.url}/memories">Link</a>'
     with browser.new_page() as page:
         page.goto(other_site.url)

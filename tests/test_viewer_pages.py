@@ -1,12 +1,17 @@
 """What the viewer's server does, where no browser is needed to see it."""
 
 import html
+import os
 import re
+import subprocess
+import sys
+import zipfile
 from collections import Counter
 from datetime import date
 from urllib.parse import quote
 
 import pytest
+from conftest import NETWORK_ENV
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -82,12 +87,31 @@ def test_a_form_leads_back_only_to_our_pages(server, back):
 )
 def test_a_new_tag_leaves_the_rest_of_a_hand_written_note_alone(server, start, newline):
     path = f"notes/by hand #{len(newline)}?.md"
-    lines = ["---", "title: Café  # mine", "version: 1.10", "---", "", "# Heading", "", "---", "  [[Other]] %%x%%  ", ""]
+    lines = [
+        "---",
+        "title: Café  # mine",
+        "version: 1.10",
+        "---",
+        "",
+        "# Heading",
+        "",
+        "---",
+        "  [[Other]] %%x%%  ",
+        "",
+    ]
     file = server.machine.write(path, start + newline.join(lines))
     address = f"/edit/{quote(path)}"
     server.submit(address, **form_in(server.page(address)) | {"tags": "kept"})
     tagged = [*lines[:3], "tags:", "  - kept", *lines[3:]]
     assert file.read_bytes().decode() == start + newline.join(tagged)
+
+
+def test_editing_the_text_keeps_a_persons_own_markup_live(server):
+    body = "# Runbook\n\n> [!note] Mind this\n> See [[Other]] #ops\n\n---\n\nRestart once.\n"
+    file = server.machine.write("notes/runbook.md", f"---\ntitle: Ops\n---\n\n{body}")
+    fields = form_in(server.page("/edit/notes/runbook.md"))
+    server.submit("/edit/notes/runbook.md", **fields | {"text": fields["text"].replace("once", "twice")})
+    assert file.read_text().endswith(body.replace("once", "twice"))
 
 
 def test_a_refused_form_keeps_what_was_typed(server):
@@ -117,7 +141,9 @@ def test_every_link_leads_to_a_page_however_odd_the_notes(server):
     machine.write("odd/broken.md", "---\ntitle: a: b\n---\nSee [[twin-a|the twin]] and [[nothing]].")
     machine.write("odd/empty.md", "")
     machine.write("odd/bytes.md", b"\xff\xfe\x00 bad \xc3")
-    machine.write("odd/slash.md", "---\nid: ../a b\nkind: fact\nproject: 数据/库 & co\ncreated: 9999-12-31T23:59:59Z\n---\nx")
+    machine.write(
+        "odd/slash.md", "---\nid: ../a b\nkind: fact\nproject: 数据/库 & co\ncreated: 9999-12-31T23:59:59Z\n---\nx"
+    )
     machine.write("odd/session.md", "---\nkind: session\ncreated: 1970-01-01\n---\n")
     for name in "ab":
         machine.write(f"odd/twin-{name}.md", f"---\nid: fromatemplate\nkind: fact\n---\nTwin {name}")
@@ -197,6 +223,15 @@ def test_the_charts_count_sessions_and_usage(server):
         (workspace.state / "usage.log").write_text(f"{date.today()} search 1200\n{date.today()} read 34\n")
     page = words(server.page("/activity?year=2026&project=shop"))
     assert "2 sessions in 2026" in page and "9 Mar 2026: 1 session" in page and "Tokens sent to agents1,234" in page
+
+
+@pytest.mark.installer
+def test_the_wheel_ships_the_templates_and_static_files(tmp_path):
+    command = [sys.executable, "-m", "uv", "build", "--quiet", "--wheel", "--out-dir", tmp_path, CHECKOUT]
+    subprocess.run(command, env=os.environ | NETWORK_ENV, check=True, timeout=600)
+    files = [*CHECKOUT.glob("memvault/web/static/*"), *CHECKOUT.glob("memvault/web/templates/*")]
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        assert {"memvault/py.typed", *(str(file.relative_to(CHECKOUT)) for file in files)} <= set(wheel.namelist())
 
 
 def test_the_calendar_starts_weeks_on_monday_and_shades_by_rank():

@@ -32,8 +32,9 @@ def command(no_browser: bool, read_only: bool, port: int | None, **options: Any)
     access = Access(**options)
     shared = SharedWorkspace(open_workspace())
     listener = Listener(access, _PORT if port is None else port, or_any=port is None)
-    link = f"{listener.url}/?key={access.pass_key}" if access.token else f"{listener.url}/"
-    click.echo(f"memvault is at {link} (Ctrl-C stops it)")
+    keys = (access.pass_key, listener.ticket)
+    printed, opened = (f"{listener.url}/?key={key}" if access.token else f"{listener.url}/" for key in keys)
+    click.echo(f"memvault is at {printed} (Ctrl-C stops it)")
     if not no_browser:
-        threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()  # some browsers don't return
+        threading.Thread(target=webbrowser.open, args=(opened,), daemon=True).start()  # some browsers don't return
     listener.serve(application(shared, read_only, has_token=bool(access.token)))

@@ -24,6 +24,7 @@ class Dossier:
     turns: list[Turn]  # escaped
     card: Card | None
     facts: dict[str, str]
+    commits: list[str]
     parent: Note | None  # the session that it came from
     subagents: list[Note]
     summary: Card | None
@@ -47,13 +48,15 @@ def dossier(workspace: Workspace, ref: str) -> Dossier:
     sessions = [each for each in everything.notes if each.kind == "session"]
     in_session = (each for each in sessions if note.session_id and each.session_id == note.session_id)
     own = [each for each in deck.current if is_session and note.session_id and each.note.session_id == note.session_id]
+    facts, commits = _facts(workspace, note) if is_session else ({}, [])
     return Dossier(
         note=note,
         version=version,
         body="" if is_session else conversation.escaped_body(workspace, note.path),
         turns=conversation.escaped_turns(workspace, note) if is_session else [],
         card=card,
-        facts=_facts(workspace, note) if is_session else {},
+        facts=facts,
+        commits=commits,
         parent=everything.by_id.get(note.parent_id) or (None if is_session else next(in_session, None)),
         subagents=[each for each in reversed(sessions) if each.parent_id == note.id],
         summary=next((each for each in reversed(own) if each.note.kind == "summary"), None),
@@ -64,6 +67,8 @@ def dossier(workspace: Workspace, ref: str) -> Dossier:
     )
 
 
-def _facts(workspace: Workspace, session: Note) -> dict[str, str]:
+def _facts(workspace: Workspace, session: Note) -> tuple[dict[str, str], list[str]]:
     document = frontmatter.parse(printable(decode(read_if_present(workspace.catalog.file_at(session.path)) or b"")))
-    return {key: workspace.redactor.redact(text) for key in _SESSION_FACTS if (text := document.text(key))}
+    redact = workspace.redactor.redact
+    facts = {key: redact(text) for key in _SESSION_FACTS if (text := document.text(key))}
+    return facts, list(map(redact, document.items("commits")))

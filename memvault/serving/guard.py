@@ -1,5 +1,6 @@
 """The checks that every request passes before any route sees it."""
 
+import hmac
 from urllib.parse import quote, urlencode
 
 from starlette.datastructures import MutableHeaders
@@ -24,9 +25,11 @@ _HEADERS = {
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, access: Access) -> None:
+    def __init__(self, app: ASGIApp, access: Access, ticket: str) -> None:
+        """`ticket` lets one browser in, once."""
         self._app = app
         self._access = access
+        self._ticket = ticket
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -70,7 +73,7 @@ class Guard:
         if not access.token:
             return None
         cookie = f"memvault-{request.headers['host'].rpartition(':')[2].strip(']')}"  # cookies don't tell ports apart
-        if request.method == "GET" and access.accepts(request.query_params.get("key", "")):
+        if request.method == "GET" and self._takes(request.query_params.get("key", "")):
             rest = urlencode([pair for pair in request.query_params.multi_items() if pair[0] != "key"])
             onward = RedirectResponse(f"/{quote(request.scope['path'].lstrip('/'))}{'?' * bool(rest)}{rest}", 303)
             onward.set_cookie(cookie, access.pass_key, httponly=True, samesite="lax")
@@ -82,6 +85,12 @@ class Guard:
         refusal = _refusal(request, 401, "this server needs its token", remedy)
         refusal.headers["www-authenticate"] = "Bearer"
         return refusal
+
+    def _takes(self, key: str) -> bool:
+        if self._ticket and hmac.compare_digest(key.encode("utf-8", "replace"), self._ticket.encode()):
+            self._ticket = ""
+            return True
+        return self._access.accepts(key)
 
 
 async def _body(request: Request) -> bytes | None:

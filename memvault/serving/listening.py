@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import ipaddress
+import secrets
 import socket
 
 import uvicorn
@@ -18,6 +19,7 @@ class Listener:
 
     def __init__(self, access: Access, port: int, or_any: bool = False) -> None:
         self._access = access
+        self.ticket = secrets.token_hex(16)  # for a command line, which other users can read
         address = ipaddress.ip_address(access.address)
         family = socket.AF_INET6 if address.version == 6 else socket.AF_INET
         for candidate in (port, 0) if or_any else (port,):
@@ -36,7 +38,7 @@ class Listener:
 
     def serve(self, app: ASGIApp) -> None:
         settings = uvicorn.Config(
-            Guard(app, self._access),
+            Guard(app, self._access, self.ticket),
             log_level="warning",
             access_log=False,  # queries are private
             server_header=False,

@@ -55,7 +55,7 @@ class Server:
 @contextmanager
 def listening(machine, *arguments):
     """Also requires that Ctrl-C ends it cleanly, and that it logged no traceback."""
-    arguments = arguments if "mcp" in arguments else ("ui", "--no-browser", *arguments)
+    arguments = arguments if {"mcp", "ui"} & set(arguments) else ("ui", "--no-browser", *arguments)
     log = machine.home / "listening.log"
     with log.open("w") as errors, machine.spawn(*arguments, "--port", "0", stderr=errors) as process:
         try:

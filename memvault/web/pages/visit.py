@@ -29,6 +29,9 @@ class Visit:
     def asked(self, name: str) -> str:
         return printable(self.request.query_params.get(name, "")).strip()
 
+    def given(self, *names: str) -> list[str]:
+        return list(filter(self.asked, names))
+
     @property
     def filters(self) -> Filters:
         named = {name: self.asked(name) for name in ("project", "kind", "host", "since", "until", "file")}

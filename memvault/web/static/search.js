@@ -82,7 +82,6 @@ addEventListener("click", (event) => {
   ask(parameters);
 });
 
-shown = shown.replace(/[?&]done=\w+$/, "");
 addEventListener("popstate", () => {
   if (location.pathname + location.search !== shown) location.reload(); // not for a jump to a turn
 });
