@@ -1,6 +1,7 @@
 """Times the viewer's pages on a vault. It serves the vault read-only, on loopback, and ends by itself."""
 
 import json
+import re
 import statistics
 import threading
 import time
@@ -42,10 +43,7 @@ def main(vault: str, repeats: int) -> None:
     sessions = json.load(opener.open(f"{listener.url}/v1/timeline?kind=session&limit={1 + repeats}"))["notes"]
     if len(sessions) < 2:
         raise click.ClickException("the vault needs at least two sessions")
-    queries = [
-        "+".join(filter(str.isalpha, note["excerpt"].encode("ascii", "ignore").decode().split()[3:8]))
-        for note in sessions
-    ]
+    queries = ["+".join(re.findall(r"[A-Za-z]+", note["excerpt"])[3:8]) for note in sessions]
     for mode in ("keyword", "hybrid"):
         report(f"{mode} search", [f"/search?mode={mode}&query={query}" for query in queries])
     report("a session", [f"/note/{note['id']}" for note in sessions])

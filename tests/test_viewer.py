@@ -276,9 +276,7 @@ def test_markup_in_a_note_neither_runs_nor_loads(page, server, other_site):
 
 
 def test_another_site_can_link_to_a_page_but_not_send_a_form(browser, server, other_site):
-    form = (
-        f'<form method="post" action="{server.url}/new"><input name="text" value="planted"><button>Go</button></form>'
-    )
+    form = f'<form method="post" action="{server.url}/new"><input name=text value=planted><button>Go</button></form>'
     other_site.html = f'{form}<a href="{server.url}/memories">Link</a>'
     with browser.new_page() as page:
         page.goto(other_site.url)

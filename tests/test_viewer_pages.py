@@ -27,6 +27,7 @@ SECTIONS = ("/", "/search?query=x", "/memories", "/review", "/graph", "/context"
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     machine = Machine(tmp_path_factory.mktemp("pages") / "laptop")
+    machine.env["TZ"] = "JST-9"
     machine.run("init")
     machine.run("scan", CHECKOUT / "memvault" / "demo")
     with listening(machine) as server:
@@ -42,7 +43,8 @@ def form_in(page):
     page = page[page.index("<main") :]
     fields = dict(re.findall(r'<input (?:type="hidden" )?name="(\w+)" value="([^"]*)"', page))
     fields |= dict(re.findall(r'(?s)<select name="(\w+)".*?<option value="([^"]*)" selected', page))
-    fields |= {"text": text.replace("\n", "\r\n") for text in re.findall(r"(?s)<textarea[^>]*>\n(.*)</textarea>", page)}
+    if text := re.search(r"(?s)<textarea[^>]*>\n(.*)</textarea>", page):
+        fields["text"] = text[1].replace("\n", "\r\n")
     return {name: html.unescape(value) for name, value in fields.items()}
 
 
@@ -223,6 +225,7 @@ def test_the_charts_count_sessions_and_usage(server):
         (workspace.state / "usage.log").write_text(f"{date.today()} search 1200\n{date.today()} read 34\n")
     page = words(server.page("/activity?year=2026&project=shop"))
     assert "2 sessions in 2026" in page and "9 Mar 2026: 1 session" in page and "Tokens sent to agents1,234" in page
+    assert "20:00: 1 session" in page  # 11:30 in UTC
 
 
 @pytest.mark.installer

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from datetime import datetime
 
 from memvault.core import stats
 from memvault.core.filters import Filters
@@ -24,13 +25,20 @@ class Activity:
     usage: stats.Usage  # of all projects
 
 
+def local(moment: datetime) -> datetime:
+    try:
+        return moment.astimezone()
+    except (OverflowError, ValueError):  # a note may be dated 9999-12-31
+        return moment
+
+
 @self_healing
 def activity(workspace: Workspace, project: str = "") -> Activity:
     everything = overview(workspace)
     admitted = Filters(project=present_name(workspace, project)).admit(everything.notes)
     notes = [note for note, ok in zip(everything.notes, admitted, strict=True) if ok and not note.is_subagent]
     sessions = [note for note in notes if note.kind == "session"]
-    starts = [note.created.astimezone() for note in sessions]
+    starts = [local(note.created) for note in sessions]
     return Activity(
         Counter(start.date().isoformat() for start in starts),
         Counter(start.hour for start in starts),

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from memvault.core import conversation, review, staleness
+from memvault.core.overview import overview
 from memvault.core.recovery import self_healing
 from memvault.core.workspace import Workspace
 from memvault.model import Note
@@ -25,7 +26,7 @@ class Docket:
 
 @self_healing
 def docket(workspace: Workspace, kind: str, limit: int, offset: int = 0) -> Docket:
-    items = review.queue(workspace)
+    items = overview(workspace).to_review
     shown = [item for item in items if kind in ("", item.kind)][offset : offset + limit]
     return Docket([_case(workspace, item) for item in shown], Counter(item.kind for item in items))
 

@@ -1,6 +1,7 @@
 """All notes at a glance, kept between the requests of a server until the vault changes."""
 
 import os
+import time
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,9 +20,9 @@ from memvault.vault import layout
 
 @dataclass(frozen=True)
 class Overview:
-    state: tuple[object, ...]  # differs after any change to a note
+    state: tuple[object, ...]  # differs after any change that matters here
     notes: list[Note]  # most recently active first, without proposals and superseded notes
-    to_review: int
+    to_review: list[review.Item]
 
     @cached_property
     def projects(self) -> dict[str, int]:
@@ -64,9 +65,14 @@ def overview(workspace: Workspace, refresh: bool = True) -> Overview:
     """Without `refresh` it trusts the catalog, which saves a look at every file."""
     if refresh:
         workspace.catalog.refresh()
-    markers = workspace.root / layout.FORGOTTEN
-    state = *workspace.catalog.version(), markers.is_dir() and frozenset(os.listdir(markers))
+    markers, staged = workspace.root / layout.FORGOTTEN, workspace.repository.git_dir / "index"
+    state = (
+        workspace.catalog.version(),
+        markers.is_dir() and frozenset(os.listdir(markers)),
+        staged.exists() and staged.stat().st_mtime_ns,  # a pull can bring a conflict copy that isn't a note
+        time.time() // 3600,  # notes go stale by themselves
+    )
     if workspace not in _kept or _kept[workspace].state != state:
         notes = in_state(workspace, list_notes(workspace, Filters()), "")
-        _kept[workspace] = Overview(state, notes, len(review.queue(workspace)))
+        _kept[workspace] = Overview(state, notes, review.queue(workspace))
     return _kept[workspace]

@@ -9,6 +9,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from memvault import __version__, dates
+from memvault.core.activity import local
 from memvault.core.search import short_name
 from memvault.text import count, digest, one_line
 from memvault.web import markup
@@ -20,13 +21,13 @@ _COMMAND = re.compile(r"(?:```\w* |`)([^`]+)`+")
 
 
 def day(moment: date) -> str:
-    local = moment.astimezone() if isinstance(moment, datetime) else moment
-    return f"{local.day} {local:%b %Y}"
+    here = local(moment) if isinstance(moment, datetime) else moment
+    return f"{here.day} {here:%b %Y}"
 
 
 def heading(moment: datetime) -> str:
-    local = moment.astimezone()
-    return {0: "Today", 1: "Yesterday"}.get((date.today() - local.date()).days) or f"{local:%A}, {day(local)}"
+    here = local(moment)
+    return {0: "Today", 1: "Yesterday"}.get((date.today() - here.date()).days) or f"{here:%A}, {day(here)}"
 
 
 def ago(when: datetime | str | None) -> str:
@@ -50,10 +51,10 @@ def sentence(text: str) -> Markup:
     return ticked(shown + "." * (not shown.endswith((".", "?"))))
 
 
-def whole_day(local: date) -> dict[str, str]:
+def whole_day(chosen: date) -> dict[str, str]:
     """As filters, whose plain dates are in UTC."""
     ends = {"since": time.min, "until": time(23, 59, 59)}
-    return {name: datetime.combine(local, clock).astimezone().isoformat() for name, clock in ends.items()}
+    return {name: datetime.combine(chosen, clock).astimezone().isoformat() for name, clock in ends.items()}
 
 
 templates = Environment(
@@ -66,7 +67,7 @@ templates = Environment(
 )
 templates.filters.update(
     ago=ago,
-    clock=lambda moment: f"{moment.astimezone():%H:%M}",
+    clock=lambda moment: f"{local(moment):%H:%M}",
     counted=count,
     day=day,
     heading=heading,

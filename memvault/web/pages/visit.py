@@ -24,7 +24,7 @@ class Visit:
         self.request = request
         self.site = site
         self.project = self.asked("project")
-        self.overview = Overview((), [], 0)
+        self.overview = Overview((), [], [])
 
     def asked(self, name: str) -> str:
         return printable(self.request.query_params.get(name, "")).strip()
