@@ -56,7 +56,7 @@ def test_the_timeline_comes_in_pages(server):
 def test_save_revise_and_forget(server):
     secret = "ghp_" + "a1B2" * 9
     relations = [{"source": "mailer", "type": "uses", "target": "Postmark"}]
-    saved = server.post("save", text=f"Mail goes out with {secret}", tags=["mail"], relations=relations)
+    saved = server.post("save", text=f"Mail goes out with {secret}", tags=["mail"], importance=4.0, relations=relations)
     assert (saved["outcome"], saved["project"], server.machine.holds(secret)) == ("saved", None, [])
     assert server.post("save", text=f"Mail goes out with {secret}")["outcome"] == "unchanged"
     assert server.get("graph", entity="Postmark")["relations"][0]["notes"] == [saved["id"]]

@@ -21,7 +21,10 @@ def as_typed(workspace: Workspace, text: str, filters: Filters, mode: str, limit
 
 def terms(workspace: Workspace, text: str) -> set[str]:
     """What search looks for, with its corrections and completions."""
-    return _parsed(workspace, text).terms if text.strip() else set()
+    if not text.strip():
+        return set()
+    parsed = _parsed(workspace, text)
+    return parsed.terms | set(analyzer.terms(" ".join(parsed.unknown)))  # the note may not be indexed yet
 
 
 def weight_in(text: str, wanted: set[str]) -> int:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from memvault.core.graph.drafts import MOST
 from memvault.core.memory.saving import SAVED_KINDS
@@ -11,7 +11,9 @@ from memvault.model import ENTITY_TYPES, RELATION_TYPES
 Id = Annotated[
     str, Field(min_length=1, max_length=1000, description="An id, the start of one, or a path in the vault.")
 ]
-Importance = Annotated[int, Field(ge=1, le=5)]
+# JSON doesn't tell 4.0 from 4.
+_Whole = BeforeValidator(lambda value: int(value) if isinstance(value, float) and value.is_integer() else value)
+Importance = Annotated[int, Field(ge=1, le=5), _Whole]
 Tags = Annotated[list[str], Field(max_length=100)]
 
 

@@ -1,8 +1,9 @@
 """The HTTP API. Where a command has `--json`, the route answers with the same."""
 
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Depends, Query
 
 from memvault.core import forget as forgetting
 from memvault.core import notes, staleness
@@ -34,12 +35,7 @@ _ERRORS: dict[int | str, dict[str, Any]] = {
 router = APIRouter(prefix="/v1", responses=_ERRORS, generate_unique_id_function=lambda route: route.name)
 
 
-@router.get("/search", response_model=shapes.Results)
-def search(
-    site: Served,
-    query: str,
-    limit: Limit = 10,
-    mode: Literal["hybrid", "keyword", "semantic", "deep"] = "hybrid",
+async def _filters(
     project: Project = "",
     kind: Kind = "",
     tag: Tags = (),
@@ -47,10 +43,24 @@ def search(
     since: Date = "",
     until: Date = "",
     file: File = "",
+) -> Filters:
+    return Filters(project, kind, tag, host, since, until, file)
+
+
+Filtered = Annotated[Filters, Depends(_filters)]
+
+
+@router.get("/search", response_model=shapes.Results)
+def search(
+    site: Served,
+    query: str,
+    filters: Filtered,
+    limit: Limit = 10,
+    mode: Literal["hybrid", "keyword", "semantic", "deep"] = "hybrid",
     include_history: bool = False,
 ) -> Json:
     """The turns and notes that answer a query, best first."""
-    filters = Filters(project, kind, tag, host, since, until, file, include_history=include_history)
+    filters = replace(filters, include_history=include_history)
     site.shared.load_models(mode)
     with site.shared.opened() as workspace:
         return Json(searching.search(workspace, query, filters, mode, limit, current_project()).as_json())
@@ -59,19 +69,13 @@ def search(
 @router.get("/timeline", response_model=shapes.Timeline)
 def timeline(
     site: Served,
+    filters: Filtered,
     limit: Limit = 50,
     offset: Annotated[int, Query(ge=0)] = 0,
-    project: Project = "",
-    kind: Kind = "",
-    tag: Tags = (),
-    host: str = "",
-    since: Date = "",
-    until: Date = "",
-    file: File = "",
 ) -> Json:
     """Sessions and notes, most recently active first."""
     with site.shared.opened() as workspace:
-        found = listing.timeline(workspace, Filters(project, kind, tag, host, since, until, file), limit, offset)
+        found = listing.timeline(workspace, filters, limit, offset)
     listed = [
         entry.note.as_json() | {"updated": stamp(entry.note.updated), "excerpt": entry.excerpt}
         for entry in found.entries
