@@ -190,14 +190,14 @@ def test_an_edit_on_a_stale_page_loses_neither_text(page, server):
     note = server.post("save", text="Retry three times")
     page.goto(f"/edit/{note['id']}")
     server.machine.run("edit", note["id"], "Retry five times")
-    page.get_by_label("Text").fill("Retry <never>")
+    page.get_by_label("Text").fill("Retry <b> times")
     button(page, "Save").click()
     expect(page.get_by_role("alert")).to_contain_text("changed while you were editing")
     expect(page.locator(".newer")).to_contain_text("Retry five times")
-    expect(page.get_by_label("Text")).to_have_value("Retry <never>")
+    expect(page.get_by_label("Text")).to_have_value("Retry <b> times")
     assert server.get("read", id=note["id"])["text"] == "Retry five times"
     button(page, "Save").click()
-    expect(page.locator("h1")).to_have_text("Retry <never>")
+    expect(page.locator("h1")).to_have_text("Retry <b> times")
 
 
 def test_review_settles_items_but_not_one_that_changed(page, server):
