@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from memvault.dates import parse_time
 from memvault.files import decode
+from memvault.index.marks import ASKS, LAST, TITLE
 from memvault.model import KINDS, Note
 from memvault.redact import Redactor
 from memvault.text import printable
@@ -19,11 +20,6 @@ from memvault.vault.sources import Source
 _PROSE_SIZE = 900
 _FOLDED_SIZE = 2400
 _BREAKS = ("\n\n", "\n", ". ", "。", " ")
-
-# A passage's marks.
-TITLE = 1  # a session's title and tags, filed under its first turn
-LAST = 2  # the end of a turn's prose
-ASKS = 4  # and that end is a question
 
 
 class Passage(NamedTuple):
@@ -83,16 +79,25 @@ def parse(path: str, data: bytes, modified: float, redactor: Redactor, source: S
     if claimed:
         clean = frontmatter.Document(_redacted(document.meta, redactor), redactor.redact(document.body))
         claimed = claims.read(clean, note.kind).encode()
-    is_page = note.kind == "entity" and document.text("type").lower() == "project" and note.project == note.title
-    about = document.text("part"), document.problem
+    is_page = note.kind == "entity" and bool(note.project) and note.id == project_page.id_of(note.project)
+    about = document.text("part"), redactor.redact(_problem(document))
     commits = [redactor.redact(commit) for commit in document.items("commits")]
     return Parsed(note, *about, passages, supersedes, stated is not None, claimed, is_page, commits)
 
 
+def _problem(document: frontmatter.Document) -> str:
+    if document.problem:
+        return f"{document.problem}; searched as plain text"
+    for key in ("date" if "created" not in document.meta else "created", "expires"):
+        if (value := document.text(key)) and not parse_time(value):
+            return f"`{key}: {value if len(value) < 200 else '…'}` is ignored; write a date like 2026-03-14"
+    return ""
+
+
 def _as_outsider(document: frontmatter.Document, source: Source) -> frontmatter.Document:
     """A note from outside can't take the id of one of the vault's, replace one, or pass for a session."""
-    kept = ["title", "project", "created", "date", "updated", "tags", "aliases"]
-    kept += ["kind", "author"] if source.is_team else []
+    kept = ["title", "created", "date", "updated", "tags", "aliases"]
+    kept += ["kind", "author", "project"] if source.is_team else []
     meta = {key: value for key, value in document.meta.items() if key in kept}
     return replace(
         document, meta=meta | ({"project": source.projects[0]} if source.projects and not source.is_team else {})
@@ -103,7 +108,8 @@ def _is_bare(note: Note, document: frontmatter.Document) -> bool:
     is_of_the_graph = note.kind == "entity" or document.text("by") == "graph"
     if not is_of_the_graph or not document.text("id") or document.body.strip() not in ("", project_page.BODY.strip()):
         return False
-    return not (document.text("description") or note.tags or (document.items("aliases") and not note.project))
+    is_described = document.text("description") or note.tags or document.meta.keys() - claims.RESERVED_KEYS
+    return not (is_described or (document.items("aliases") and not note.project))
 
 
 def _redacted(value: Any, redactor: Redactor) -> Any:
@@ -114,7 +120,8 @@ def _redacted(value: Any, redactor: Redactor) -> Any:
 
 def _passages(note: Note, document: frontmatter.Document, redactor: Redactor) -> Iterator[Passage]:
     created = int(note.created.timestamp())
-    described = document.items("description") if note.kind == "entity" else []
+    keys = [key for key in document.meta if key == "description" or key not in claims.RESERVED_KEYS]
+    described = [f"{key}: {item}" for key in keys for item in document.items(key)] if note.kind == "entity" else []
     labels = " ".join([*note.tags, *map(redactor.redact, document.items("aliases") + described)])
     body = redactor.redact(document.body)
     numbered = turns.split(body) if note.kind == "session" else []
