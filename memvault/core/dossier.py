@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 
 from memvault.core import conversation, staleness
-from memvault.core.memory import relations
-from memvault.core.memory.cards import Card, Deck, own_words
+from memvault.core.memory.cards import Card, Guess, deck_of, own_words
 from memvault.core.overview import overview
 from memvault.core.recovery import self_healing
 from memvault.core.workspace import Workspace
@@ -31,7 +30,7 @@ class Dossier:
     offspring: list[Card]  # what was saved during a session
     replaced: list[Card]
     successors: list[Card]  # what replaced it, what replaced that, and so on
-    guess: relations.Guess | None
+    guess: Guess | None
 
     @property
     def words(self) -> str:
@@ -42,7 +41,7 @@ class Dossier:
 @self_healing
 def dossier(workspace: Workspace, ref: str) -> Dossier:
     note, version = staleness.versioned(workspace, ref)
-    everything, deck, is_session = overview(workspace, refresh=False), Deck(workspace), note.kind == "session"
+    everything, deck, is_session = overview(workspace, refresh=False), deck_of(workspace), note.kind == "session"
     note = everything.by_id.get(note.id, note) if is_session else note  # a path names only one of its files
     card = next((card for card in deck.cards if card.note.path == note.path), None)
     sessions = [each for each in everything.notes if each.kind == "session"]
@@ -63,7 +62,7 @@ def dossier(workspace: Workspace, ref: str) -> Dossier:
         offspring=[each for each in own if each.note.kind != "summary"],
         replaced=[each for each in reversed(deck.cards) if note.id in deck.chain(each.id)],
         successors=[deck.by_id[heir] for heir in deck.chain(note.id) if heir in deck.by_id],
-        guess=relations.guesses(deck.current).get(note.id) if card else None,
+        guess=deck.guesses.get(note.id) if card else None,
     )
 
 

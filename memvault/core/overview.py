@@ -1,6 +1,5 @@
 """All notes at a glance, kept between the requests of a server until the vault changes."""
 
-import os
 import time
 from collections import Counter
 from dataclasses import dataclass
@@ -10,12 +9,12 @@ from weakref import WeakKeyDictionary
 
 from memvault.core import review
 from memvault.core.filters import Filters
+from memvault.core.markers import marker_names
 from memvault.core.memory.states import in_state
 from memvault.core.notes import list_notes
 from memvault.core.recovery import self_healing
 from memvault.core.workspace import Workspace
 from memvault.model import Note
-from memvault.vault import layout
 
 
 @dataclass(frozen=True)
@@ -65,10 +64,10 @@ def overview(workspace: Workspace, refresh: bool = True) -> Overview:
     """Without `refresh` it trusts the catalog, which saves a look at every file."""
     if refresh:
         workspace.catalog.refresh()
-    markers, staged = workspace.root / layout.FORGOTTEN, workspace.repository.git_dir / "index"
+    staged = workspace.repository.git_dir / "index"
     state = (
         workspace.catalog.version(),
-        markers.is_dir() and frozenset(os.listdir(markers)),
+        marker_names(workspace),
         staged.exists() and staged.stat().st_mtime_ns,  # a pull can bring a conflict copy that isn't a note
         time.time() // 3600,  # notes go stale by themselves
     )

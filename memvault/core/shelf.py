@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, replace
 
 from memvault.core.filters import Filters
-from memvault.core.memory.cards import Card, Deck
+from memvault.core.memory.cards import Card, deck_of
 from memvault.core.projects import present_name
 from memvault.core.recovery import self_healing
 from memvault.core.workspace import Workspace
@@ -27,7 +27,7 @@ def shelf(workspace: Workspace, filters: Filters, state: str = "current") -> She
     if state not in STATES:
         raise UsageError(f"unknown state {state!r}", f"Use one of: {', '.join(STATES)}.")
     workspace.catalog.refresh()
-    deck = Deck(workspace)
+    deck = deck_of(workspace)
     in_state = {
         "current": deck.current,
         "pinned": [card for card in deck.current if card.is_pinned],

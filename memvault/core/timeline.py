@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 
 from memvault.core.filters import Filters
-from memvault.core.memory.cards import Deck
+from memvault.core.memory.cards import deck_of
 from memvault.core.overview import overview
 from memvault.core.projects import present_name
 from memvault.core.recovery import self_healing
@@ -48,7 +48,7 @@ def timeline(workspace: Workspace, filters: Filters, limit: int, offset: int = 0
         and not (note.is_subagent and note.parent_id in everything.by_id)
         and (filters.kind or note.kind not in ("summary", "entity"))
     ]
-    cards = Deck(workspace).cards
+    cards = deck_of(workspace).cards
     texts = {card.note.parent_id: card.text for card in cards if card.note.kind == "summary"}
     texts |= {card.id: card.text for card in cards}
     entries = [_entry(workspace, note, texts.get(note.id, "")) for note in notes[offset : offset + limit]]
