@@ -220,6 +220,15 @@ def test_health_syncs_and_review_settles_the_conflict(pair, remote):
         assert "Failed just now" in words(server.page("/health"))
 
 
+def test_a_session_names_its_commits_and_subagents(server):
+    session = server.machine.transcript(cwd="/srv/ledger").user("Commit the rounding fix")
+    session.tool("Bash", "[main 1a2b3c4] Round half up", command='git commit -m "Round half up"').save()
+    session.subagent().talk("Check the totals again", "They add up.").save()
+    server.machine.run("scan")
+    page = words(server.page(f"/note/{session.session_id}"))
+    assert "Subagents Check the totals again" in page and "Commits 1a2b3c4 Round half up" in page
+
+
 def test_the_charts_count_sessions_and_usage(server):
     with server.machine.workspace() as workspace:
         (workspace.state / "usage.log").write_text(f"{date.today()} search 1200\n{date.today()} read 34\n")
@@ -250,6 +259,8 @@ def test_the_calendar_starts_weeks_on_monday_and_shades_by_rank():
         ("数据库连接超时", "连接", "数据库<mark>连接</mark>超时"),
         ("`refreshAccessToken` café", "access cafe", "<code><mark>refreshAccessToken</mark></code> <mark>café</mark>"),
         ("[code](src/code.py)", "code", '<a title="src/code.py"><mark>code</mark></a>'),
+        ("**https://shop.example**", "", '<strong><a href="https://shop.example" '),
+        ("[https://shop.example](a)", "", '<a title="a">https://shop.example</a>'),
         ("[x]: https://shop.example/a.", "", '[x]: <a href="https://shop.example/a" rel="noopener noreferrer"'),
     ],
 )

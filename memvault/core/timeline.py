@@ -13,7 +13,7 @@ from memvault.model import Note
 from memvault.text import one_line
 
 _EXCERPT = 240
-_MARKUP = re.compile(r"```\w*|`|\*\*|^#+ |\[\[(?:[^\]|\n]*\|)?|\]\]|[-=|]{3,}", re.MULTILINE)
+_MARKUP = re.compile(r"```\w*|`|\*\*|^\*(?=\w)|(?<=:)\*|^#+ |\[\[(?:[^\]|\n]*\|)?|\]\]|[-=|]{3,}", re.MULTILINE)
 _LINK = re.compile(r"\[([^\]\n]+)\]\([^\s)]+\)")
 _LAST_WORDS = """SELECT p.id FROM notes n JOIN passages p USING (file)
     WHERE n.id = ? AND is_prose AND NOT is_user ORDER BY turn DESC, p.id DESC LIMIT 1"""

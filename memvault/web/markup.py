@@ -81,8 +81,10 @@ def _link(renderer: RendererHTML, tokens: Sequence[Token], index: int, options: 
 
 def _text(renderer: RendererHTML, tokens: Sequence[Token], index: int, options: Any, env: Any) -> str:
     """A bare address becomes a link, unless it is inside one."""
-    token = tokens[index]
-    pieces = _ADDRESS.split(token.content) if token.level == 0 else [token.content]
+    pieces = _ADDRESS.split(tokens[index].content)
+    links = (tokens[at].type for at in range(index, -1, -1) if tokens[at].type in ("link_open", "link_close"))
+    if len(pieces) > 1 and next(links, "") == "link_open":
+        pieces = [tokens[index].content]
     return "".join(
         f"{_opening(piece)}{escape(piece)}</a>" if at % 2 else str(escape(piece)) for at, piece in enumerate(pieces)
     )
