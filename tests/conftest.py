@@ -43,7 +43,7 @@ def no_real_home(tmp_path_factory):
     """Even a test that forgets to use a machine can't reach the real settings."""
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
-            if name.startswith(("CLAUDE", "ANTHROPIC", "XDG", "MEMVAULT", "GIT_")):
+            if name.startswith(("CLAUDE", "ANTHROPIC", "CODEX", "GEMINI", "COPILOT", "XDG", "MEMVAULT", "GIT_")):
                 patch.delenv(name)
         patch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
         patch.chdir(tmp_path_factory.mktemp("elsewhere"))

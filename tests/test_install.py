@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from support.hosts import hide_agents
 from support.machine import git
 
 OTHER_TOOLS = """{
@@ -24,7 +25,7 @@ OTHER_TOOLS = """{
 
 @pytest.fixture
 def fresh(new_machine):
-    machine = new_machine("my laptop")
+    machine = hide_agents(new_machine("my laptop"))
     machine.transcript().talk("An old session", "From last week").save()
     machine.transcript(cwd="/srv/client/app").talk("Confidential", "Quite").save()
     machine.settings = machine.home / ".claude" / "settings.json"
@@ -79,6 +80,10 @@ def test_history_is_not_pushed_until_the_user_agrees(fresh, remote):
     assert "nothing is pushed until you agree" in fresh.run("status").stdout
     assert "must be private" in fresh.run("sync").stderr
     assert git(remote, "grep", "-l", "An old session", "HEAD")
+
+
+def test_the_projects_of_hosts_that_were_not_named_are_disclosed_too(fresh, remote):
+    assert "shop  (1 session)" in fresh.run("install", "--host", "cursor", "--remote", remote).stdout
 
 
 def test_agreement_is_for_one_address(fresh, remote, tmp_path):

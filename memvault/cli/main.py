@@ -25,6 +25,7 @@ COMMANDS = (
     "list",
     "show",
     "status",
+    "doctor",
     "stats",
     "graph",
     "blame",

@@ -47,7 +47,9 @@ def reply_to(request):
         )
     asked = [block["text"] for block in blocks if block.get("text", "").startswith("recall: ")]
     if asked and not any(block["type"] == "tool_result" for block in blocks):
-        block = {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": "mcp__memvault__search", "input": {}}
+        offered = (tool["name"] for tool in request.get("tools", []) if tool["name"].endswith("memvault__search"))
+        name = next(offered, "mcp__memvault__search")  # the plugin's has a longer name
+        block = {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": name, "input": {}}
         arguments = json.dumps({"query": asked[0].removeprefix("recall: ")})
         return block, {"type": "input_json_delta", "partial_json": arguments}, "tool_use"
     return {"type": "text", "text": ""}, {"type": "text_delta", "text": "Found it." if asked else ANSWER}, "end_turn"

@@ -1,12 +1,13 @@
 """Saves a memory, an insight, a handoff or a summary. Nothing is dropped or overwritten for being similar."""
 
+import contextlib
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
 from memvault import dates
-from memvault.core import hints
+from memvault.core import capture, hints
 from memvault.core.briefing import stopped
 from memvault.core.commit import commit_if_possible
 from memvault.core.graph import asserting
@@ -18,7 +19,7 @@ from memvault.core.notes import resolve
 from memvault.core.projects import full_project, name_to_state, stated_by
 from memvault.core.recovery import self_healing
 from memvault.core.workspace import Workspace
-from memvault.errors import NotFound, UsageError
+from memvault.errors import Busy, GitError, NotFound, UsageError
 from memvault.files import decode
 from memvault.model import MEMORY_KINDS, Note
 from memvault.vault import frontmatter
@@ -70,6 +71,8 @@ def save(workspace: Workspace, draft: Draft) -> Saved:
     if max(len(draft.entities), len(draft.relations)) > MOST:
         raise UsageError(f"one note can assert at most {MOST} entities and {MOST} relations", "Save several notes.")
     text = writing.clean(workspace, draft.text)
+    if draft.kind == "summary" and not draft.extra:
+        _capture_so_far(workspace, draft.session or hints.running_session(workspace))
     with workspace.store.writing():
         workspace.catalog.refresh()
         saver = _summary if draft.kind == "summary" else _note
@@ -133,6 +136,15 @@ def _note(workspace: Workspace, draft: Draft, text: str, deck: Deck) -> Saved:
         **asserted.meta,
     }
     return Saved(writing.create(workspace, draft.kind, stated, text, meta | draft.extra, draft.title))
+
+
+def _capture_so_far(workspace: Workspace, session_id: str) -> None:
+    """An agent that sums up its own session is ahead of the last sweep."""
+    if session_id and (
+        own := {path: by for path, by in capture.transcripts().items() if path.stem.endswith(session_id)}
+    ):
+        with contextlib.suppress(GitError, Busy):  # the note is written before the commit
+            capture.scan(workspace, own)
 
 
 def _summary(workspace: Workspace, draft: Draft, text: str, deck: Deck) -> Saved:
