@@ -36,7 +36,7 @@ def command() -> None:
         path = found[0].hits[0].note.path
         _announce(f"cat {path}")
         click.echo((workspace.root / path).read_text(encoding="utf-8"))
-    click.echo(f"The demo vault is {vault}. Open it in Obsidian, or delete it.")
+    click.echo(f"The demo vault is {vault}. Open it in Obsidian or with `memvault ui --vault {vault}`, or delete it.")
 
 
 def _announce(line: str) -> None:

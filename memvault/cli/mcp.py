@@ -1,23 +1,38 @@
+from typing import Any
+
 import click
 
+from memvault.cli.listening import listening_options
 from memvault.cli.options import chosen_vault, vault_option
+from memvault.serving.access import Access
 
 
 @click.command("mcp")
 @click.option("--tools", type=click.Choice(["claude-memory"]), help="Offer that program's tools in place of our own.")
+@click.option("--http", "over_http", is_flag=True, help="Serve over streamable HTTP, by default on port 8766.")
+@listening_options
 @vault_option
-def command(tools: str | None) -> None:
+def command(tools: str | None, over_http: bool, port: int | None, **options: Any) -> None:
     """Serve the vault to an agent over MCP, on stdin and stdout.
 
     \b
     Example, for a client that `memvault install` doesn't know:
       {"command": "memvault", "args": ["mcp"]}
     """
-    from memvault.mcp import claude_memory
+    from memvault.mcp import claude_memory, http
     from memvault.mcp.served import ServedVault
     from memvault.mcp.server import build
+    from memvault.serving.listening import Listener
 
+    source = click.get_current_context().get_parameter_source
+    if not over_http and click.core.ParameterSource.COMMANDLINE in map(source, ("port", *options)):
+        raise click.UsageError("The options for listening need --http.")
+    listener = Listener(Access(**options), http.PORT if port is None else port) if over_http else None
     vault = ServedVault(chosen_vault())
     vault.wake_worker(to_pull=True)  # where hooks don't run, this is the only chance for a sweep
     server = claude_memory.build(vault) if tools else build(vault)
-    server.run()
+    if listener:
+        click.echo(f"memvault's MCP tools are at {listener.url}{http.PATH} (Ctrl-C stops it)")
+        listener.serve(http.application(server))
+    else:
+        server.run()

@@ -18,6 +18,7 @@ from memvault.vault import frontmatter, layout, titles
 from memvault.vault.escaping import escape_inline, escape_prose
 
 _LIVE_MARKUP = re.compile(r"!?\[\[[^\]\n<%]{1,300}\]\]|(?<!\S)#[\w/-]+")
+_LIVE_LINE = re.compile(r"(?m)^(?:# |> \[!\w+\])[^<>\[\]`%$\r\n]*(?=\r?$)|^-{3,}(?=\r?$)")  # heading, callout, rule
 MAX_TEXT = 1_000_000
 Meta = dict[str, Value | None]
 
@@ -104,10 +105,12 @@ def _replaced(workspace: Workspace, meta: Meta) -> Meta:
 
 
 def _escaped(text: str, source: str) -> str:
-    """Links, embeds and tags that a person wrote into the source stay live."""
+    """Links, embeds, tags and headings that a person wrote into the source stay live."""
     escaped = escape_prose(text)
     for markup in sorted(set(_LIVE_MARKUP.findall(source)), key=len, reverse=True):
         escaped = escaped.replace(escape_inline(markup), markup)
+    for line in set(_LIVE_LINE.findall(source)):
+        escaped = "\n".join(line if each == escape_prose(line) else each for each in escaped.split("\n"))
     return escaped
 
 
