@@ -19,10 +19,16 @@ def command(tools: str | None, over_http: bool, port: int | None, **options: Any
     Example, for a client that `memvault install` doesn't know:
       {"command": "memvault", "args": ["mcp"]}
     """
-    from memvault.mcp import claude_memory, http
     from memvault.mcp.served import ServedVault
-    from memvault.mcp.server import build
-    from memvault.serving.listening import Listener
+
+    # A host waits for the handshake, so only what is asked for is imported.
+    if tools:
+        from memvault.mcp.claude_memory import build
+    else:
+        from memvault.mcp.server import build
+    if over_http:
+        from memvault.mcp import http
+        from memvault.serving.listening import Listener
 
     source = click.get_current_context().get_parameter_source
     if not over_http and click.core.ParameterSource.COMMANDLINE in map(source, ("port", *options)):
@@ -30,7 +36,7 @@ def command(tools: str | None, over_http: bool, port: int | None, **options: Any
     listener = Listener(Access(**options), http.PORT if port is None else port) if over_http else None
     vault = ServedVault(chosen_vault())
     vault.wake_worker(to_pull=True)  # where hooks don't run, this is the only chance for a sweep
-    server = claude_memory.build(vault) if tools else build(vault)
+    server = build(vault)
     if listener:
         click.echo(f"memvault's MCP tools are at {listener.url}{http.PATH} (Ctrl-C stops it)")
         listener.serve(http.application(server))

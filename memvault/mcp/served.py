@@ -7,9 +7,10 @@ from collections.abc import Iterator
 
 from mcp.server.mcpserver.exceptions import ToolError
 
-from memvault import background, config, health
+from memvault import background, health
+from memvault.core.shared import SharedWorkspace
 from memvault.core.workspace import Workspace
-from memvault.errors import ModelUnavailable, explain
+from memvault.errors import explain
 
 _PULL_SECONDS = 3
 
@@ -19,22 +20,14 @@ class ServedVault:
 
     def __init__(self, path: str | None) -> None:
         self._path = path
-        self._workspace: Workspace | None = None
+        self._shared: SharedWorkspace | None = None
         self._lock = threading.Lock()  # the SDK runs tools in threads
-        self._model_lock = threading.Lock()
         self._pull_asked = 0.0
 
     @contextlib.contextmanager
     def opened(self) -> Iterator[Workspace]:
-        with self._lock:
-            try:
-                if self._workspace and self._workspace.config != config.load(self._workspace.home):
-                    self._workspace.close()
-                    self._workspace = None
-                self._workspace = self._workspace or Workspace.open(self._path)
-                yield self._workspace
-            except Exception as error:
-                raise ToolError(explain(error)) from error
+        with self._reporting() as shared, shared.opened() as workspace:
+            yield workspace
 
     def wake_worker(self, to_pull: bool = False) -> None:
         with contextlib.suppress(Exception), Workspace.open(self._path) as workspace:
@@ -50,10 +43,14 @@ class ServedVault:
             time.sleep(0.1)
 
     def load_models(self, mode: str) -> None:
-        """Outside the main lock, so that a slow model holds up only the searches that need it."""
-        with self.opened() as workspace:
-            indexes = workspace.indexes
-        with self._model_lock, contextlib.suppress(ModelUnavailable):  # the search itself says what is missing
-            indexes.meaning(download=False)
-            if mode == "deep":
-                indexes.reranker(download=False)
+        with self._reporting() as shared:
+            shared.load_models(mode)
+
+    @contextlib.contextmanager
+    def _reporting(self) -> Iterator[SharedWorkspace]:
+        try:
+            with self._lock:
+                self._shared = self._shared or SharedWorkspace(Workspace.open(self._path))
+            yield self._shared
+        except Exception as error:
+            raise ToolError(explain(error)) from error
