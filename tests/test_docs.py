@@ -26,7 +26,7 @@ def test_every_setting_is_documented():
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!https?:)([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
-        headings = re.findall(r"^#+ (.*)", (page.parent / target if target else page).read_text(), re.M)
+        headings = re.findall(r"^#+ (.*)", (page.parent / target if target else page).read_text(errors="replace"), re.M)
         assert not anchor or anchor in [
             re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
         ]

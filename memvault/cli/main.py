@@ -53,6 +53,7 @@ COMMANDS = (
     "exclude",
     "config",
     "demo",
+    "ui",
     "mcp",
     "hook",
 )
