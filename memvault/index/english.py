@@ -45,7 +45,7 @@ ASKS_WHEN = lazy(r"(?i)^\W*when\b|\bhow long\b|\b(?:what|which) (?:year|month|da
 ABOUT_THE_USER = lazy(r"(?i)\bmy\b|(?<!\bdo )(?<!\bcan )(?<!\bshould )(?<!\bcould )(?<!\bwould )\bi(?![\w/.-])")
 _DECIDE = r"decid(?:e|ed)|decisions?|settled? on|agreed? (?:on|about)|cho(?:o?se)|pick(?:ed)?|(?:go|went) with|end up"
 DECISION_WORDS = lazy(rf"(?i)\b(?:(?:final|latest|last|current) )?(?:{_DECIDE})\b")
-ASKS_FOR_A_DECISION = lazy(
+_ASKS_FOR_A_DECISION = lazy(
     rf"(?i)^(?!\W*(?:why|when|who)\b).*?(?:\bwe (?:\w+ )?(?:{_DECIDE})\b|\bwhat\b.*\bdecid(?:e|ed)\b"
     r"|\bdecisions? (?:on|about|for|regarding)\b|\bdecision\W*$)"
 )
@@ -56,6 +56,19 @@ _STATES_A_DECISION = lazy(
     r"|(?:let['’]?s|we['’]ll|we will|we should|we now|now we) (?:use|keep|do))\b"
 )
 _SENTENCE = lazy(r"(?:[^.!?\n]|[.!?](?=\w))+[.!?]?")
+
+
+def asks_for_a_decision(text: str) -> bool:
+    return _has_any(text, "deci settle agree cho pick with end") and bool(_ASKS_FOR_A_DECISION.search(text))
+
+
+def may_name_a_date(text: str) -> bool:
+    return _has_any(text, "19 20 hour day week month year jan feb mar apr may jun jul aug sep oct nov dec")
+
+
+def _has_any(text: str, pieces: str) -> bool:
+    """Spares most commands the compiling of a long pattern."""
+    return any(map(text.casefold().__contains__, pieces.split()))
 
 
 def decisions_in(text: str) -> list[str]:

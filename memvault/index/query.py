@@ -47,16 +47,18 @@ class Query(NamedTuple):
 def parse(text: str, index: FullText) -> Query:
     phrases = [phrase for phrase in _QUOTED.findall(text) if analyzer.terms(phrase)][:_MAX_PHRASES]
     is_all_quoted = bool(phrases) and not analyzer.terms(_QUOTED.sub(" ", text))
-    asks_for_a_decision = not is_all_quoted and bool(english.ASKS_FOR_A_DECISION.search(text))
+    asks_for_a_decision = not is_all_quoted and english.asks_for_a_decision(text)
     # In "what did we decide yesterday about redis", only the last word is the subject.
-    subject = dates.RELATIVE.sub(" ", english.DECISION_WORDS.sub(" ", text) if asks_for_a_decision else text)
+    subject, in_dates = english.DECISION_WORDS.sub(" ", text) if asks_for_a_decision else text, []
+    if english.may_name_a_date(text):
+        subject = dates.RELATIVE.sub(" ", subject)
+        in_dates = analyzer.words(" ".join(match[0] for match in dates.CALENDAR.finditer(text)))
     words = (not phrases and telling_words(subject)) or telling_words(text) or analyzer.words(text)
     starred = {analyzer.fold(word) for word in re.findall(r"(?<![\w*.-])([\w.-]+)\*(?![\w*])", text)}
     speller = spelling.Speller(index)
     words = list(dict.fromkeys(words))[:_MAX_WORDS]
     found = {word: list(_concepts(word, analyzer.fold(word) in starred, speller)) for word in words}
     known = [word for word, concepts in found.items() if any(not concept.is_optional for concept in concepts)]
-    in_dates = analyzer.words(" ".join(match[0] for match in dates.CALENDAR.finditer(text)))
     unknown = [word for word in found if word not in known and word not in in_dates and analyzer.terms_of(word)]
     is_mostly_unknown = len(unknown) >= max(len(known), 2)
     is_foreign = is_mostly_unknown and not any(_CODE.search(word) or analyzer.is_cjk(word) for word in known)

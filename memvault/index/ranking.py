@@ -114,7 +114,7 @@ def by_meaning(closeness: Floats, timeline: Timeline, admitted: Mask, words: Mat
 def priors(query: Query, index: FullText, scope: Scope) -> Floats:
     timeline = index.timeline
     factors = _usual_priors(timeline, scope).copy()
-    if (nearness := _on_the_date(query.text, timeline)) is not None:
+    if english.may_name_a_date(query.text) and (nearness := _on_the_date(query.text, timeline)) is not None:
         factors *= 1 + _ON_THE_DATE * nearness
     if english.ABOUT_THE_USER.search(query.text):
         factors *= 1 + np.float32(_BY_THE_USER - 1) * timeline.is_user

@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from memvault.index import analyzer
+from memvault.patterns import lazy
 
 # About what a language model counts as one token. Code, hashes and Chinese have many more to the line than prose.
 _TOKEN = re.compile(r" ?(?:[A-Z]?[a-z]{1,6}|[A-Z]{1,2}|\d{1,2}|\S)")
 _TOKENS = 36
 _LEAD = 7
-_DECORATION = re.compile(r"```\w*|(?<!\S)\*\*(?=\w)|(?<=[\w:.])\*\*(?!\w)|[-=─━_]{4,}|^#+ ", re.MULTILINE)
+_DECORATION = lazy(r"```\w*|(?<!\S)\*\*(?=\w)|(?<=[\w:.])\*\*(?!\w)|[-=─━_]{4,}|^#+ ", re.MULTILINE)
 _SIGNS_OF_DECORATION = ("``", "**", "# ", "--", "==", "__", "-=", "=-", "-_", "=_", "_-", "_=", "─", "━")
 
 
