@@ -24,6 +24,7 @@ from memvault.index.timeline import Timeline
 # In characters. A query's time grows with the number of shards; a full one takes seconds and 200 MB to build.
 FULL_SHARD = 16_000_000
 QUICK_SHARD = 1_000_000
+FIRST_SHARD = 200_000
 _LEAST_SIZE = 250  # what a passage counts for, so that a shard's are few enough to number in 16 bits
 _MERGE_AT = 6
 _DEAD_SHARE = 0.25

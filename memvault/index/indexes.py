@@ -82,12 +82,12 @@ class Indexes:
         return self.loaded_reranker
 
     def index_keywords(self, should_stop: Stop, report: Report, in_haste: bool = False) -> int:
-        """Newest first. The first shard is small, so that recent sessions can soon be found; in haste, all are."""
+        """Newest first. The first shard is small, so that recent sessions can soon be found; in haste, none is large."""
         done = 0
         while (left := len(self.fulltext().missing)) and not should_stop():
             report(done, done + left)
             with turn_at(self._state / "fulltext.lock", time.monotonic() + 0.1) as is_our_turn:
-                size = fulltext.FULL_SHARD if done and not in_haste else fulltext.QUICK_SHARD
+                size = fulltext.FIRST_SHARD if not done else fulltext.QUICK_SHARD if in_haste else fulltext.FULL_SHARD
                 done += self.fulltext().add_next(self._catalog, size) if is_our_turn else 0
         report(done, done + left)
         return done
