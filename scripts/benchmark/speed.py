@@ -9,6 +9,7 @@ import sys
 import tempfile
 from collections.abc import Iterable
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -21,6 +22,7 @@ from memvault.errors import MemvaultError
 from memvault.index import embedder
 
 _PARTS = ("hooks", "queries", "server", "rebuild", "session", "capture", "embedding", "aging")
+_TARGETS_AT = 10_000  # sessions
 
 
 @click.command(help=__doc__)
@@ -54,7 +56,7 @@ def main(text: tuple[Path], sizes: tuple[int], parts: tuple[str], repeats: int, 
                 "server": server.measure(setting, machine),
                 "rebuild": building.rebuild(setting, machine),
             }
-            _print(at_one_size, parts)
+            _print(at_one_size, parts, sessions == _TARGETS_AT)
         click.echo("\nOther figures")
         others = {
             "session": capture.of_one_session(setting),
@@ -65,10 +67,10 @@ def main(text: tuple[Path], sizes: tuple[int], parts: tuple[str], repeats: int, 
         _print(others, parts)
 
 
-def _print(measurements: dict[str, Iterable[Figure]], wanted: tuple[str]) -> None:
+def _print(measurements: dict[str, Iterable[Figure]], wanted: tuple[str], has_targets: bool = True) -> None:
     for part, figures in measurements.items():
         for figure in figures if part in wanted else ():
-            click.echo(figure.line())
+            click.echo((figure if has_targets else replace(figure, target="")).line())
 
 
 if __name__ == "__main__":
