@@ -1,20 +1,43 @@
 import re
 
-import click
 import pytest
 
 from memvault import config
 from memvault.cli.main import COMMANDS, cli
+from support import surface
 from support.machine import CHECKOUT
 
+PUBLIC = (CHECKOUT / "tests" / "fixtures" / "public.txt").read_text()
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
 
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_command_and_flag_is_documented(name):
     (row,) = re.findall(rf"^\| `{name}\b.*", (CHECKOUT / "docs" / "commands.md").read_text(), re.M)
-    options = [param.opts[0] for param in cli.get_command(None, name).params if isinstance(param, click.Option)]
-    assert [option for option in options if option not in (*re.findall(r"--[\w-]+", row), "--vault", "--json")] == []
+    flags = (line.split() for line in surface.commands(cli.get_command(None, name), name))
+    options = {word for words in flags for word in words if word.startswith("--")}
+    assert options - {*re.findall(r"--[\w-]+", row), "--vault", "--json"} == set()
+
+
+@pytest.mark.parametrize(("kind", "page"), [("tool", "mcp"), ("claude-memory tool", "moving-in")])
+def test_every_tool_and_argument_is_documented(kind, page):
+    text = (CHECKOUT / "docs" / f"{page}.md").read_text()
+    found = re.findall(rf"^{kind} (\w+) (?:requires )?(\w+):", PUBLIC, re.M)
+    for tool, argument in [*found, *((name, name) for name in re.findall(rf"^{kind} (\w+)$", PUBLIC, re.M))]:
+        (row,) = re.findall(rf"^\| [^|]*`{tool}`.*", text, re.M)
+        assert re.search(rf"`{argument}\??`", row), (tool, argument)
+    assert len(found) > 20
+
+
+def test_every_route_and_python_name_is_documented():
+    for pattern, page in ((r"^route (\w+ \S+)$", "http"), (r"^python (?:\w+\.)?([a-zA-Z]\w*)(?:\(\))?$", "python")):
+        names, text = re.findall(pattern, PUBLIC, re.M), (CHECKOUT / "docs" / f"{page}.md").read_text()
+        assert names and [name for name in names if f"`{name}" not in text] == []
+
+
+def test_the_readme_lists_every_page():
+    listed = re.findall(r"^\| \[.*\]\(docs/(.*)\)", PAGES[0].read_text(), re.M)
+    assert sorted(listed) == [page.name for page in PAGES[1:]]
 
 
 def test_every_setting_is_documented():

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import pytest
 from conftest import NETWORK_ENV
 
 from support.machine import CHECKOUT, git
+from support.server import listening
 
 pytestmark = pytest.mark.installer
 
@@ -104,3 +106,28 @@ def test_wrong_usage_and_an_update_before_an_install_are_named(new_machine, chec
     assert "--remote needs a value" in run(machine, checkout / "install.sh", "--remote", code=2)
     assert "isn't installed yet" in run(machine, checkout / "update.sh", code=1)
     assert list(machine.home.iterdir()) == []
+
+
+def test_the_wheel_works_with_no_checkout(new_machine, checkout, tmp_path):
+    machine = bare_machine(new_machine, ("uv", Path(sys.executable).with_name("uv")))
+    run(machine, "uv", "build", "--quiet", "--out-dir", tmp_path / "dist", checkout)  # by way of the source archive
+    shutil.rmtree(checkout)
+    run(machine, "uv", "tool", "install", "--quiet", next(tmp_path.glob("dist/*.whl")))
+    machine.env["PATH"] += f":{machine.home}/.local/bin"
+    run(machine, "memvault", "config", "set", "backend", "off")
+    machine.transcript().talk("The otter plan", "Agreed").save()
+    run(machine, "memvault", "install", "--host", "claude-code", "--host", "opencode")
+    assert "otter" in run(machine, "memvault", "search", "otter") and (machine.vault / "views/pins.base").exists()
+    said = run(machine, "memvault", "doctor")
+    assert "the hooks of claude-code gave a pinned memory" in said and "saved a memory and found it" in said
+
+    machine.command = ["memvault"]
+    with listening(machine) as server:
+        page = server.page("/")
+        assert "The otter plan" in page
+        assert all(server.page(asset) for asset in re.findall(r'"(/static/[^"]+)"', page))
+
+    script = 'eval "$(_MEMVAULT_COMPLETE=bash_source memvault)"; COMP_WORDS=(memvault "$@"); COMP_CWORD=$#'
+    script += '; _memvault_completion memvault; echo "${COMPREPLY[@]}"'
+    for typed, completed in (("sea", "search"), ("search --mo", "--mode"), ("list --kind dec", "decision")):
+        assert run(machine, "bash", "-c", script, "bash", *typed.split()).strip() == completed

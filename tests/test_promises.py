@@ -4,12 +4,14 @@ Nothing in fixtures/format-1 may ever be changed. fixtures/public.txt may only g
 """
 
 import json
+import os
 import shutil
 from pathlib import Path
 
 import pytest
 
 from memvault.model import KINDS
+from support import surface
 
 FIXTURES = Path(__file__).parent / "fixtures"
 FORMAT_1 = FIXTURES / "format-1"
@@ -76,3 +78,49 @@ def test_a_newer_format_is_read_but_not_written(old, command, monkeypatch):
     before = old.files(), old.git("rev-parse", "HEAD")
     assert "Update memvault" in old.run(*command, code=1).stderr
     assert old.hits("pnpm") and (old.files(), old.git("rev-parse", "HEAD")) == before
+
+
+def answers_in_json(machine):
+    (machine.home / "list.md").write_text("- A memory\n")
+    (machine.home / "folder").mkdir()
+    session, note = machine.notes("--kind", "session")[0]["id"], machine.notes("--kind", "task")[0]["id"]
+    shop = ["--project", "shop"]
+    for arguments in (
+        *([name] for name in ("init", "list", "status", "stats", "graph", "projects", "review", "sync")),
+        ["scan", FORMAT_1 / "transcripts"],
+        ["index", "--no-vectors"],
+        ["search", "sessions", "--include-history"],
+        ["show", session],
+        ["blame", "settings.py", *shop],
+        ["context", *shop],
+        ["handoff", "show", *shop],
+        ["remember", "New", *shop],
+        ["edit", note, "Changed"],
+        ["history", note],
+        ["diff", note],
+        ["pin", note],
+        ["forget", note, "--yes"],
+        ["prune"],
+        ["redact"],
+        ["exclude", "/srv/private"],
+        ["import", machine.home / "list.md", *shop],
+        ["sources", "add", machine.home / "folder"],
+        ["install", "--host", "claude-code"],
+        ["uninstall"],
+    ):
+        yield from surface.json_keys(arguments[0], machine.json(*arguments))
+
+
+def test_the_public_surface_only_grows(old):
+    """To add to it: UPDATE_PUBLIC=1 scripts/test -k public_surface. That never removes a line."""
+    found = {*surface.commands(), *surface.settings(), *surface.python(), *answers_in_json(old)}
+    found |= {*surface.tools(old), *surface.routes(old)}
+    file = FIXTURES / "public.txt"
+    promised = set(file.read_text().splitlines())
+    assert sorted(promised - found) == [], "programs written against a release would break"
+    demands = [line for line in found - promised if line.partition(" requires ")[0] in promised - {line}]
+    assert demands == [], "an old call would lack these"
+    if os.environ.get("UPDATE_PUBLIC"):
+        file.write_text("".join(f"{line}\n" for line in sorted(found)))
+    else:
+        assert sorted(found - promised) == [], "these would be promised for ever; if that is meant, add them"

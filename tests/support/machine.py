@@ -46,6 +46,7 @@ def wait_until(condition, seconds=60):
 class Machine:
     def __init__(self, home):
         self.home = home
+        self.command = MEMVAULT
         self.vault = home / "memory-vault"
         self.state = home / ".memvault"
         self.projects = home / ".claude" / "projects"
@@ -85,7 +86,9 @@ class Machine:
     def spawn(self, *arguments, **options):
         """The command line, in a process of its own."""
         options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
-        return subprocess.Popen([*MEMVAULT, *map(str, arguments)], env=self.env, cwd=self.home, text=True, **options)
+        return subprocess.Popen(
+            [*self.command, *map(str, arguments)], env=self.env, cwd=self.home, text=True, **options
+        )
 
     def json(self, *arguments, **variables):
         return json.loads(self.run(*arguments, "--json", **variables).stdout)
