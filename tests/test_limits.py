@@ -62,6 +62,6 @@ def test_an_endless_line_costs_only_that_line(machine):
 
 
 def test_a_long_query_or_memory_is_refused(machine):
-    assert "100,000 characters" in capped(machine, "search", "word " * 24_000, code=2)
+    assert "1,000,000 characters" in capped(machine, "search", *["word " * 21_000] * 10, code=2)
     assert "1,000,000 characters" in capped(machine, "remember", "-", input="word " * 300_000, code=2)
     assert machine.notes() == []

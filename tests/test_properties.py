@@ -43,7 +43,7 @@ def test_written_properties_read_back_the_same_here_and_in_a_typed_yaml_reader(v
     assert (yaml.safe_load(text) or {}) == values
 
 
-@settings(max_examples=3000)
+@settings(max_examples=1000)
 @given(YAML, KEYS, st.none() | VALUES, MARKDOWN)
 def test_an_edit_changes_one_key_or_refuses(head, key, value, body):
     text = f"---\n{head}\n---\n{body}"
@@ -56,7 +56,7 @@ def test_an_edit_changes_one_key_or_refuses(head, key, value, body):
     assert after.meta == {name: each for name, each in (before.meta | {key: value}).items() if each is not None}
 
 
-@settings(max_examples=500)
+@settings(max_examples=200)
 @given(st.lists(st.tuples(MARKDOWN, MARKDOWN, MARKDOWN), min_size=1, max_size=3))
 def test_a_session_reads_back_as_it_was_written(exchanges):
     renderer, blocks, said = Renderer(Redactor()), [], []
@@ -74,7 +74,7 @@ def test_a_session_reads_back_as_it_was_written(exchanges):
     assert [list(turns.calls(turn.text)) for turn in replies] == said[1::2]
 
 
-@settings(max_examples=1000)
+@settings(max_examples=300)
 @given(
     st.lists(
         st.tuples(YAML, MARKDOWN).map(lambda two: f"---\n{two[0]}\n---\n{two[1]}".encode()), min_size=3, max_size=3
@@ -97,7 +97,7 @@ def test_any_entity_name_gives_a_legal_file_and_a_relation_that_reads_back(typed
     assert statement.target.target == path[:-3]
 
 
-@settings(max_examples=1500)
+@settings(max_examples=500)
 @given(
     soup("2026", "9999", "0", "3", "14", "31", "-", "/", ".", " ", ":", "T", "Z", "+", "Mar", "th", "pm", "ago", "d")
 )

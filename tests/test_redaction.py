@@ -1,4 +1,5 @@
 import time
+import timeit
 
 import pytest
 from hypothesis import given, settings
@@ -50,9 +51,10 @@ def test_own_patterns_an_allow_list_and_email_addresses(machine):
     machine.run("config", "set", "redact_patterns", r"ACME-\d{4}", r"\d{8}")
     machine.run("config", "set", "redact_allow", public, r".*@example\.org")
     machine.run("config", "set", "redact_emails", "true")
-    transcript = machine.capture(f"ACME-1234 {public} {private} bob@example.com hi@example.org git@github.com:a/b")
+    prompt = f"ACME-1234 {public} {private} bob@example.com hi@example.org git@github.com:a/b"
+    transcript = machine.capture(prompt, session_id="12345678-0000-4000-8000-000000000000")  # no secret, by chance
     expected = f"[REDACTED:custom] {public} [REDACTED:github-token] [REDACTED:email] hi@example.org git@github.com:a/b"
-    assert machine.turns(transcript) == [("user", expected)]
+    assert machine.turns(transcript) == [("user", expected)] and machine.json("status")["held_back"] == {}
 
 
 UNITS = [
@@ -85,9 +87,9 @@ UNITS += [
 def test_time_grows_in_line_with_the_text(unit):
     def seconds(size):
         text = unit * (size // len(unit))
-        began = time.process_time()
-        Redactor(emails=True).redact(text)
-        return time.process_time() - began
+        return min(
+            timeit.repeat(lambda: Redactor(emails=True).redact(text), timer=time.process_time, number=1, repeat=2)
+        )
 
     # Sixteen times the text; a quadratic rule would take 256 times as long.
     assert seconds(320_000) < 60 * max(seconds(20_000), 0.005)

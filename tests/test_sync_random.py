@@ -45,7 +45,8 @@ class ThreeMachines(RuleBasedStateMachine):
 
     def pick(self, index, choice):
         machine = self.machines[index]
-        paths = sorted(path for path, _ in layout.walk_notes(machine.vault) if path != "README.md")
+        paths = sorted(path for path, _ in layout.walk_notes(machine.vault) if path not in layout.skeleton())
+        paths = [path for path in paths if not path.startswith("projects/")]  # made again whenever they are needed
         if not paths:
             machine.write("again.md", self.new_note(f"note{next(self.numbers)}"))
             return self.pick(index, choice)

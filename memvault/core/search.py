@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 # A search catches up on recent changes, but leaves a long build to `memvault index` or the worker.
 _INDEXING_SECONDS = 10
 _EMBEDDING_SECONDS = 1
-LONGEST_QUERY = 100_000
+LONGEST_QUERY = 1_000_000
 _LONG_BUILD_SECONDS = 0.7  # for each of reading and indexing, which is enough for the newest sessions
 _LONG_INDEXING = 5_000_000  # characters
 _LONG_EMBEDDING = 200  # passages

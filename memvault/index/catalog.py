@@ -262,7 +262,10 @@ class Catalog:
         if self._connection is None:
             self._file.parent.mkdir(parents=True, exist_ok=True)
             self._connection = sqlite3.connect(self._file, timeout=120, isolation_level=None, check_same_thread=False)
-            self._inode = self._file.stat().st_ino
+            try:
+                self._inode = self._file.stat().st_ino
+            except FileNotFoundError:
+                raise DamagedIndex("another process has just discarded the catalog") from None
             self._prepare(self._connection)
         return self._connection
 

@@ -10,12 +10,19 @@ from memvault.vault import frontmatter, layout
 MAX_COMMITTED = 50_000_000
 TOO_LARGE = f"it is larger than {MAX_COMMITTED // 1_000_000} MB"
 
-_ID_LINE = re.compile(r'^(?:id|part|parent_id|created|ended): "?[0-9a-fTZ:-]+"?$', re.MULTILINE)
+_SESSION_ID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}(?:/agent-[0-9a-f]+)?"
+_ID_LINE = re.compile(
+    rf'^(?:(?:id|part|parent_id|created|ended): "?[0-9a-fTZ:-]+|session_id: "?{_SESSION_ID})"?$', re.MULTILINE
+)
 _CONFLICT = re.compile(r"^<{7} .*\n(?:.*\n){0,5000}?={7}\n(?:.*\n){0,5000}?>{7} ", re.MULTILINE)
 
 
 def is_text(path: str, data: bytes) -> bool:
     return path.lower().endswith(".md") or encoding_of(data) != "utf-8" or b"\0" not in data[:8000]
+
+
+def is_session_id(key: str, value: str) -> bool:
+    return key == "session_id" and re.fullmatch(_SESSION_ID, value) is not None
 
 
 def secrets_in(path: str, text: str, redactor: Redactor) -> list[Secret]:

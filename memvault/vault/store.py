@@ -10,7 +10,7 @@ from memvault.files import Editable, decode, read_if_present
 from memvault.locks import locked
 from memvault.redact import Redactor
 from memvault.text import printable
-from memvault.vault import frontmatter, layout
+from memvault.vault import frontmatter, layout, screening
 from memvault.vault.journal import Journal
 from memvault.vault.repository import Repository
 
@@ -105,6 +105,10 @@ class Store:
         for key, value in meta.items():
             if isinstance(value, list):
                 cleaned[key] = [self._clean(item) for item in value]
-            elif isinstance(value, str) and key not in ("id", "part", "parent_id"):
+            elif (
+                isinstance(value, str)
+                and key not in ("id", "part", "parent_id")
+                and not screening.is_session_id(key, value)
+            ):
                 cleaned[key] = self._clean(value)
         return cleaned
