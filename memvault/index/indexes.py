@@ -82,7 +82,7 @@ class Indexes:
         return self.loaded_reranker
 
     def index_keywords(self, should_stop: Stop, report: Report, in_haste: bool = False) -> int:
-        """Newest first. The first shard is small, so that recent sessions can soon be found; in haste, none is large."""
+        """Newest first. The first shard is small, so that recent sessions are soon found; in haste, none is large."""
         done = 0
         while (left := len(self.fulltext().missing)) and not should_stop():
             report(done, done + left)
