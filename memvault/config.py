@@ -1,6 +1,5 @@
 """The settings in `config.yaml`. A wrong one stops the command: a misspelt `exclude` would leak."""
 
-import difflib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
@@ -84,6 +83,8 @@ def save(home: Path, key: str, typed: Sequence[str]) -> None:
 def known_key(typed: str) -> str:
     key = re.sub(r"[-. ]", "_", typed.lower())
     if key not in KEYS:
+        import difflib
+
         close = difflib.get_close_matches(key, KEYS, n=1)
         hint = f"Did you mean `{close[0]}`? " if close else ""
         raise UsageError(f"unknown setting `{typed}`", f"{hint}The settings are: {', '.join(KEYS)}.")

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 
 from memvault.errors import UsageError
+from memvault.patterns import lazy
 
 _DAYS_IN = {"h": 1 / 24, "d": 1, "w": 7, "m": 30, "y": 365}
 _NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _AMOUNT = rf"\d{{1,4}}|an?|{'|'.join(_NUMBERS)}"
-_AGO = re.compile(
+_AGO = lazy(
     rf"(?:(?:last|past) )?(\d{{1,4}}|(?:{_AMOUNT}) )? ?(h|hours?|d|days?|w|weeks?|mo?|months?|y|years?)(?: ago)?"
 )
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
@@ -20,11 +21,11 @@ _MONTH = (
 )
 _UNIT = "(?:hour|day|week|month|year)s?"
 # Dates as a question names them.
-RELATIVE = re.compile(
+RELATIVE = lazy(
     rf"(?i)\b(?:today|yesterday|this (?:week|month|year)|(?:last|on) (?:{'|'.join(_WEEKDAYS)})"
     rf"|(?:last|past) (?:(?:{_AMOUNT}) )?{_UNIT}(?! of\b)|(?:{_AMOUNT}) {_UNIT} ago)\b"
 )
-CALENDAR = re.compile(
+CALENDAR = lazy(
     rf"(?i)\b(?:(?P<before>\d\d?)(?:st|nd|rd|th)? (?:of )?)?(?P<name>{_MONTH})\b"
     r"(?: (?P<after>\d\d?)(?:st|nd|rd|th)?\b)?(?:,? ?(?:of )?(?P<of>(?:19|20)\d\d)\b)?"
     r"|\b(?P<year>(?:19|20)\d\d)(?:[-/](?P<month>\d\d?)(?:[-/](?P<day>\d\d?))?)?\b"

@@ -1,15 +1,17 @@
 import re
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from memvault.cli.options import json_option, kind_option, open_workspace, project_option, vault_option
 from memvault.cli.output import print_json, warn
-from memvault.core import indexing
 from memvault.core.filters import Filters
 from memvault.core.projects import current_project
-from memvault.core.search import Results, search, short_name
 from memvault.model import MODES
+from memvault.text import short_name
+
+if TYPE_CHECKING:
+    from memvault.core.search import Results
 
 
 class _TakesFlagsAsText(click.Command):
@@ -48,7 +50,13 @@ def command(query: tuple[str, ...], mode: str, limit: int, as_json: bool, **filt
       memvault search "why did we drop redis" --since 30d
     """
     workspace = open_workspace()
+    if mode != "deep":
+        workspace.catalog.start_refresh()
+    from memvault.core.search import search  # numpy, while the refresh runs
+
     if mode == "deep" and workspace.config.backend != "off":
+        from memvault.core import indexing
+
         problem = indexing.fetch_reranker(workspace, lambda: warn(f"Downloading {workspace.config.reranker}, once."))
         if problem:
             warn(f"Not reranked: {problem}")
@@ -59,7 +67,7 @@ def command(query: tuple[str, ...], mode: str, limit: int, as_json: bool, **filt
         warn(notice)
 
 
-def print_hits(results: Results) -> None:
+def print_hits(results: "Results") -> None:
     for hit in results.hits:
         about = click.style(f"{hit.place}  {hit.at:%Y-%m-%d}  {short_name(hit.note.project)}", dim=True)
         click.echo(f"{click.style(hit.note.id, fg='yellow')}  {about}  {hit.snippet}")

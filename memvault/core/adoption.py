@@ -94,8 +94,11 @@ def clean_up(workspace: Workspace, scrubber: "Scrubber") -> None:
         for log in (repository.git_dir / "logs").rglob("*"):
             if log.is_file() and log != repository.git_dir / "logs/refs/stash":
                 log.unlink()
-        for report in repository.git_dir.glob("fast_import_crash_*"):
-            report.unlink()
+        for leftover in (
+            *repository.git_dir.glob("fast_import_crash_*"),
+            *repository.git_dir.glob("objects/pack/.tmp-*"),
+        ):
+            leftover.unlink()
         repository.close()
         repository.run("repack", "-a", "-d", "-q")
         repository.run("prune", "--expire=now")

@@ -5,12 +5,15 @@ import os
 import sys
 import unicodedata
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from memvault.core.workspace import Workspace
 from memvault.files import read_if_present, write_atomic
 from memvault.locations import absolute
-from memvault.model import Note
 from memvault.vault.project import Checkout, checkout_at, folder_name, normalise_remote, worktrees_of
+
+if TYPE_CHECKING:  # a hook asks for the current project without opening a workspace
+    from memvault.core.workspace import Workspace
+    from memvault.model import Note
 
 _MAX_SIBLINGS = 500
 
@@ -33,7 +36,7 @@ def matching_projects(typed: str, known: set[str]) -> set[str]:
     return exact or {project for project in known if project.casefold().endswith(f"/{typed.casefold()}")}
 
 
-def present_name(workspace: Workspace, typed: str) -> str:
+def present_name(workspace: "Workspace", typed: str) -> str:
     """What a project is called since it was merged or renamed. Any other name is returned as it is."""
     aliases = workspace.catalog.project_aliases() if typed else {}
     if not matching_projects(typed, set(aliases)):
@@ -42,19 +45,18 @@ def present_name(workspace: Workspace, typed: str) -> str:
     return names.pop() if len(names) == 1 else typed
 
 
-def known_projects(workspace: Workspace) -> set[str]:
+def known_projects(workspace: "Workspace") -> set[str]:
     """The vault's own: a name in someone else's note must not draw ours to it."""
-    query = "SELECT DISTINCT project FROM notes WHERE project != '' AND source = ''"
-    return {name for (name,) in workspace.catalog.rows(query)}
+    return workspace.catalog.projects(with_sources=False)
 
 
-def full_project(workspace: Workspace, typed: str) -> str:
+def full_project(workspace: "Workspace", typed: str) -> str:
     """The present name of the one project that the typed name fits, else the name as typed."""
     name = name_to_state(workspace, typed)
     return workspace.catalog.project_aliases().get(name, name)
 
 
-def name_to_state(workspace: Workspace, typed: str) -> str:
+def name_to_state(workspace: "Workspace", typed: str) -> str:
     """The whole name for a new note, which may be an alias. Merging then neither shares it nor stops a split."""
     aliases = workspace.catalog.project_aliases()
     fitting = matching_projects(typed, known_projects(workspace) | set(aliases)) if typed else set()
@@ -65,7 +67,7 @@ def name_to_state(workspace: Workspace, typed: str) -> str:
     return typed if is_shared and name.casefold() != typed.casefold() and typed == current_project() else name
 
 
-def stated_by(workspace: Workspace, note: Note) -> str:
+def stated_by(workspace: "Workspace", note: "Note") -> str:
     """The name that stands in the note's file."""
     rows = workspace.catalog.rows("SELECT stated_project FROM notes WHERE path = ?", os.fsencode(note.path))
     return str(rows[0][0]) if rows else note.project
@@ -74,7 +76,7 @@ def stated_by(workspace: Workspace, note: Note) -> str:
 class Folders:
     """Finds the checkout of a session's folder, and remembers it for when the folder is gone."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: "Workspace") -> None:
         self._file = workspace.state / "folders.json"
         self._excluded = [form for path in workspace.config.exclude for form in _forms(absolute(path))]
         self._found: dict[str, Checkout] = {}

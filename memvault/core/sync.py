@@ -11,7 +11,7 @@ from memvault import health
 from memvault.core import adoption
 from memvault.core.commit import commit
 from memvault.core.importing import takeover
-from memvault.core.markers import scrub_if_forgotten
+from memvault.core.markers import forgotten_paths, scrub_if_forgotten
 from memvault.core.pull import take_in
 from memvault.core.workspace import Workspace
 from memvault.errors import GitError, MemvaultError, explain
@@ -141,8 +141,11 @@ def _catch_up(workspace: Workspace, tip: str, synced: Synced) -> None:
         copies = [path for path in changed if layout.original_of(path) != path]
         synced.conflicts += [path for path in copies if (workspace.root / path).exists()]
         workspace.catalog.refresh()
+        version = workspace.catalog.version()
         takeover.settle(workspace)
-        _commit(workspace, synced)  # what another machine forgot goes before anything is pushed
+        is_settled = version == workspace.catalog.version() and not forgotten_paths(workspace)
+        if purges or synced.held_back or not is_settled:
+            _commit(workspace, synced)  # what another machine forgot goes before anything is pushed
         if scrubber:
             adoption.clean_up(workspace, scrubber)
             synced.adopted_purge = True

@@ -1,8 +1,6 @@
 """The open resources of one vault on this machine. Each opens on first use."""
 
 import os
-import platform
-import uuid
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
@@ -17,13 +15,13 @@ from memvault.redact import Redactor
 from memvault.text import digest
 from memvault.vault import layout
 from memvault.vault.purge_records import PurgedText
-from memvault.vault.remote import Remote
 from memvault.vault.repository import Repository
 from memvault.vault.sources import Sources
-from memvault.vault.store import Store
 
 if TYPE_CHECKING:
     from memvault.index.indexes import Indexes
+    from memvault.vault.remote import Remote
+    from memvault.vault.store import Store
 
 # Called with the amount done and the amount in all.
 Progress = Callable[[int, int], None]
@@ -41,7 +39,6 @@ class Workspace:
         own_rules = self.config.redact_patterns, self.config.redact_allow, self.config.redact_emails
         self.redactor = Redactor(*own_rules, rules=[PurgedText(self.root)])
         self.repository = Repository(self.root)
-        self.remote = Remote(self.repository, self.config.sync_timeout)
 
     @classmethod
     def open(cls, vault: str | None = None, home: str | None = None) -> Self:
@@ -77,7 +74,15 @@ class Workspace:
         return Path(private_folder(str(self.home), "vaults", digest(self.root)))
 
     @cached_property
-    def store(self) -> Store:
+    def remote(self) -> "Remote":
+        from memvault.vault.remote import Remote
+
+        return Remote(self.repository, self.config.sync_timeout)
+
+    @cached_property
+    def store(self) -> "Store":
+        from memvault.vault.store import Store
+
         if not self.repository.git_dir.is_dir():
             raise MemvaultError(f"{self.root} is not a git repository", "Run `memvault init`; it keeps your notes.")
         return Store(self.repository, self.state / "write.lock", self.redactor)
@@ -101,7 +106,7 @@ class Workspace:
     def machine_id(self) -> str:
         file = Path(private_folder(str(self.home))) / "machine-id"
         if not file.exists():
-            candidate = write_temporary(self.home, uuid.uuid4().hex.encode(), like=file)
+            candidate = write_temporary(self.home, os.urandom(16).hex().encode(), like=file)
             try:
                 os.link(candidate, file)  # the first of several processes wins
             except FileExistsError:
@@ -112,4 +117,4 @@ class Workspace:
 
     @property
     def machine_name(self) -> str:
-        return self.config.machine or platform.node().partition(".")[0]
+        return self.config.machine or os.uname().nodename.partition(".")[0]

@@ -7,10 +7,11 @@ from typing import Any
 
 from memvault import flatyaml
 from memvault.errors import Unparsable
+from memvault.patterns import lazy
 
-_OPENING = re.compile(r"(?:[ \t]*\r?\n){0,5}---[ \t]*\r?\n")
-_CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*\r?(?:\n|\Z)", re.MULTILINE)
-_IDENTITY_LINE = re.compile(
+_OPENING = lazy(r"(?:[ \t]*\r?\n){0,5}---[ \t]*\r?\n")
+_CLOSING = lazy(r"^(?:---|\.\.\.)[ \t]*\r?(?:\n|\Z)", re.MULTILINE)
+_IDENTITY_LINE = lazy(
     r"""^(id|part|kind|title|project|created|session_id|host|parent_id|pending|pinned): *["']?(.*?)["']? *$""",
     re.MULTILINE,
 )

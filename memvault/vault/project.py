@@ -2,7 +2,6 @@
 
 import os
 import re
-import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
@@ -68,11 +67,36 @@ def worktrees_of(top: Path) -> list[str]:
 
 
 def _remote_url(common: Path) -> str:
-    # Not through GitPython: every search asks this, and importing it costs more than the search.
+    urls = _plain_urls(common / "config")
+    if urls is None:
+        urls = _urls_by_git(common)
+    return urls.get("remote.origin.url") or (urls[min(urls)] if urls else "")
+
+
+def _plain_urls(file: Path) -> dict[str, str] | None:
+    """Every hook and search asks this, so a file as git writes it is read here. None for any other."""
+    urls: dict[str, str] = {}
+    remote = ""
+    try:
+        lines = file.read_text(encoding="ascii").split("\n")
+    except (OSError, ValueError):
+        return None
+    for line in filter(None, lines):
+        if not (match := re.fullmatch(r'\[([a-z]+)(?: "([^"\\]+)")?\]|\t([\w-]+) = ([^"\\#;\s]*)', line)):
+            return None
+        if match[1]:
+            remote = match[2] if match[1] == "remote" else ""
+        elif remote and match[3].lower() == "url":
+            urls.setdefault(f"remote.{remote}.url", match[4])
+    return urls
+
+
+def _urls_by_git(common: Path) -> dict[str, str]:
+    import subprocess  # not GitPython: importing that costs more than a search
+
     command = ["git", "config", "--file", str(common / "config"), "--get-regexp", r"^remote\..*\.url$"]
     try:
         listing = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=10, cwd="/").stdout
     except (OSError, subprocess.TimeoutExpired):
-        return ""
-    urls = dict(line.partition(" ")[::2] for line in reversed(listing.splitlines()))
-    return urls.get("remote.origin.url") or (urls[min(urls)] if urls else "")
+        return {}
+    return dict(line.partition(" ")[::2] for line in reversed(listing.splitlines()))

@@ -1,5 +1,6 @@
 """What a purge leaves in the vault: fingerprints of the text, and a way to recognise the history that held it."""
 
+import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -70,6 +71,8 @@ class PurgedText:
         self._fingerprints: list[Fingerprint] = []
 
     def __call__(self, text: str) -> Iterator[Secret]:
+        if not os.access(self._folder, os.F_OK):  # asked for every text, and an exception costs more than the rest
+            return
         try:
             stamp = self._folder.stat().st_mtime_ns
         except OSError:

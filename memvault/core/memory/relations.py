@@ -2,19 +2,10 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from memvault.core.memory import replacement
-from memvault.core.memory.cards import Card, Deck
-from memvault.core.memory.replacement import Extent
+from memvault.core.memory.cards import Card, Deck, Guess
 from memvault.core.memory.wording import terms
-
-
-@dataclass(frozen=True)
-class Guess:
-    older: Card
-    newer: Card
-    extent: Extent
 
 
 def guesses(cards: list[Card]) -> dict[str, Guess]:

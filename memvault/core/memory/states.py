@@ -1,7 +1,6 @@
 """The states that a search or a listing can ask for."""
 
-from memvault.core.memory import relations
-from memvault.core.memory.cards import Deck
+from memvault.core.memory.cards import Deck, Guess
 from memvault.core.workspace import Workspace
 from memvault.errors import UsageError
 from memvault.model import STATES, Note
@@ -17,8 +16,10 @@ def ids_in(workspace: Workspace, deck: Deck, state: str) -> set[str]:
     if state == "pinned":
         return {card.id for card in deck.current if card.is_pinned}
     if state == "flagged":
+        from memvault.core.memory import relations
+
         pairs = [*relations.look_alikes(deck.current, workspace.config.similarity_threshold), *relations.rivals(deck)]
-        pairs += [(guess.older, guess.newer) for guess in relations.guesses(deck.current).values()]
+        pairs += [(guess.older, guess.newer) for guess in deck.guesses.values()]
         return {card.id for pair in pairs for card in pair}
     summaries = (card for card in deck.cards if card.note.kind == "summary" and card.value("by") != "digest")
     covered = {
@@ -44,7 +45,7 @@ def in_state(workspace: Workspace, notes: list[Note], state: str) -> list[Note]:
     return [note for note in notes if note.id not in hidden]
 
 
-def standing(deck: Deck, guesses: dict[str, relations.Guess], note_id: str) -> str:
+def standing(deck: Deck, guesses: dict[str, Guess], note_id: str) -> str:
     """A few words on how a note stands to others, or nothing."""
     card = deck.by_id.get(note_id)
     if chain := deck.chain(note_id):
@@ -64,7 +65,7 @@ def properties(workspace: Workspace, note: Note) -> list[str]:
     if note.kind == "session":
         summaries = (card for card in deck.cards if card.note.kind == "summary" and card.note.parent_id == note.id)
         return lines + [f"Summary {card.id}" for card in summaries]
-    remark = standing(deck, relations.guesses(deck.current), note.id)
+    remark = standing(deck, deck.guesses, note.id)
     listed = {"Tags": note.tags, "Files": note.files[:30], "Session": () if note.parent_id else (note.session_id,)}
     lines += [f"{label}: {text}" for label, items in listed.items() if (text := ", ".join(items))]
     return lines + ([remark[0].upper() + remark[1:]] if remark else [])
