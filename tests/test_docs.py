@@ -1,5 +1,7 @@
 import re
+import shlex
 
+import click
 import pytest
 
 from memvault import config
@@ -53,3 +55,13 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in [
             re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
         ]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_example_is_a_valid_call(page):
+    blocks = "\n".join(re.findall(r"^```sh\n(.*?)^```", page.read_text(), re.M | re.S))
+    for line in re.findall(r"^memvault (.*)", blocks, re.M):
+        command, words = cli, shlex.split(re.sub(r" [<>] \S+| \[--.*", "", line), comments=True)
+        while words and isinstance(command, click.Group) and not words[0].startswith("-"):
+            command = command.get_command(None, words.pop(0))
+        assert command.make_context("memvault", words).args == [], line

@@ -7,7 +7,7 @@ from memvault import flatyaml
 from memvault.core.recovery import self_healing
 from memvault.core.workspace import Workspace
 from memvault.files import decode, read_if_present, write_atomic
-from memvault.index.catalog import IS_IRREGULAR
+from memvault.index.schema import IS_IRREGULAR
 from memvault.model import MEMORY_KINDS
 from memvault.text import digest
 from memvault.vault import frontmatter, layout, ledger

@@ -1,6 +1,5 @@
 """A SQLite copy of the notes' properties and passages, kept in step with the vault's files."""
 
-import hashlib
 import json
 import math
 import os
@@ -10,67 +9,21 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from datetime import UTC, datetime
-from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from memvault.errors import DamagedIndex
 from memvault.index import aliases, survey, tree
 from memvault.index.errand import Errand
+from memvault.index.intake import Intake
+from memvault.index.schema import SCHEMA, VERSION
 from memvault.index.taking_turns import turn_at
 from memvault.index.tree import Tree
 from memvault.model import SOURCE_PREFIX, Note, source_of
 from memvault.redact import Redactor
 from memvault.vault import layout
-from memvault.vault.sources import Source, Sources
+from memvault.vault.sources import Sources
 
-if TYPE_CHECKING:
-    from memvault.index.passages import Parsed
-
-# Raise it when passages, the analyzer or these tables change: every index is then rebuilt.
-VERSION = 4
-MAX_NOTE_BYTES = 50_000_000
-# A note with an id that memvault didn't make, its own or its parent's, or perhaps a conflict copy.
-IS_IRREGULAR = """(length(id) != 12 OR length(parent_id) NOT IN (0, 12) OR id || parent_id GLOB '*[^0-9a-f]*'
-    OR instr(path, CAST(' (conflict ' AS BLOB)))"""
-
-_SCHEMA = (
-    "CREATE TABLE about (instance TEXT, settings TEXT, changes INTEGER)",
-    *tree.SCHEMA,
-    """CREATE TABLE notes (
-        file INTEGER PRIMARY KEY, id TEXT, kind TEXT, title TEXT, project TEXT, path BLOB UNIQUE, created INTEGER,
-        updated INTEGER, session_id TEXT, host TEXT, parent_id TEXT, tags TEXT, files TEXT, part TEXT,
-        supersedes TEXT, author TEXT, is_bare INTEGER, source TEXT, stated_project TEXT, claims TEXT, is_page INTEGER,
-        commits TEXT)""",
-    "CREATE INDEX notes_that_supersede ON notes (created, id) WHERE supersedes != '[]'",
-    "CREATE INDEX notes_by_id ON notes (id)",
-    "CREATE INDEX notes_by_parent ON notes (parent_id)",
-    "CREATE INDEX notes_by_session ON notes (session_id)",
-    "CREATE INDEX notes_by_time ON notes (created)",
-    "CREATE INDEX notes_by_project ON notes (project, updated)",
-    "CREATE INDEX notes_but_sessions ON notes (source) WHERE kind != 'session'",
-    f"CREATE INDEX irregular_notes ON notes (source) WHERE {IS_IRREGULAR}",
-    # When each note last changed, so that a copy of the passages can catch up without reading them all.
-    "CREATE TABLE touched (number INTEGER PRIMARY KEY AUTOINCREMENT, file INTEGER UNIQUE)",
-    *(
-        f"CREATE TRIGGER on_{event} AFTER {event} ON notes BEGIN REPLACE INTO touched VALUES (NULL, {row}.file); END"
-        for event, row in (("insert", "new"), ("update", "new"), ("delete", "old"))
-    ),
-    # Ids are never reused: the keyword index refers to them.
-    """CREATE TABLE passages (
-        id INTEGER PRIMARY KEY AUTOINCREMENT, file INTEGER, turn INTEGER, is_user INTEGER, is_prose INTEGER,
-        at INTEGER, marks INTEGER, hash INTEGER, size INTEGER)""",
-    "CREATE INDEX passages_by_file ON passages (file)",
-    "CREATE TABLE texts (id INTEGER PRIMARY KEY, text TEXT)",
-    "CREATE TRIGGER drop_text AFTER DELETE ON passages BEGIN DELETE FROM texts WHERE id = old.id; END",
-    # Where a session stopped. It quotes the note, and so goes with it.
-    "CREATE TABLE digests (id TEXT PRIMARY KEY, version TEXT, machine TEXT, text TEXT)",
-    "CREATE TRIGGER drop_digest AFTER DELETE ON notes BEGIN DELETE FROM digests WHERE id = old.id; END",
-    # What a session of each project is told at its start. Any change empties it.
-    "CREATE TABLE openings (project TEXT PRIMARY KEY, opening TEXT)",
-    "CREATE TRIGGER drop_openings AFTER UPDATE ON about BEGIN DELETE FROM openings; END",
-    *aliases.SCHEMA,
-)
 _NOTE_COLUMNS = (
     "id, kind, title, project, path, created, updated, session_id, host, parent_id, tags, files, author, is_bare"
 )
@@ -84,7 +37,7 @@ class Catalog:
         """`settings` stands for whatever besides the files decides what is stored."""
         self._file = file
         self._root = root
-        self._redactor = redactor
+        self._intake = Intake(root, redactor, sources)
         self._settings = f"{VERSION} {settings}"
         self._sources = sources
         self._trees: dict[tuple[str, str, str], Tree] = {}
@@ -256,7 +209,7 @@ class Catalog:
             with self._transaction() as database:
                 pages, batch, end = aliases.pages(database), 0, min(time.monotonic() + _BATCH_SECONDS, deadline)
                 while waiting and time.monotonic() < end:
-                    batch += self._update_file(database, waiting.pop(), sources)
+                    batch += self._intake.update(database, waiting.pop(), sources)
                 if batch:
                     aliases.refresh(database, pages)
                     database.execute("UPDATE about SET changes = changes + ?", (batch,))
@@ -280,7 +233,7 @@ class Catalog:
         if not database.execute("SELECT 1 FROM sqlite_master").fetchone():
             with self._transaction():
                 if not database.execute("SELECT 1 FROM sqlite_master").fetchone():
-                    for statement in _SCHEMA:
+                    for statement in SCHEMA:
                         database.execute(statement)
                     database.execute("INSERT INTO about VALUES (?, ?, 0)", (os.urandom(16).hex(), self._settings))
         if database.execute("SELECT settings FROM about").fetchall() != [(self._settings,)]:
@@ -294,74 +247,6 @@ class Catalog:
             with database:
                 yield database
 
-    def _update_file(self, database: sqlite3.Connection, path: str, sources: dict[str, Source]) -> bool:
-        key, source = os.fsencode(path), sources.get(source_of(path))
-        file = self._sources.notes_of(source).resolve() / path.partition("/")[2] if source else self._root / path
-        data, stat, problem = b"", None, ""
-        try:
-            stat = os.lstat(file) if os.path.realpath(file) == str(file) else None
-            if stat and stat.st_size > MAX_NOTE_BYTES:
-                problem = f"larger than {MAX_NOTE_BYTES // 1_000_000} MB, so not searched"
-            elif stat:
-                data = file.read_bytes()
-        except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
-            stat = None
-        except OSError as error:
-            problem = f"can't be read: {error.strerror}"
-        if stat is None:
-            self._drop_note(database, key)
-            return database.execute("DELETE FROM files WHERE path = ?", (key,)).rowcount > 0
-        content = hashlib.sha256(data).hexdigest()[:24] + problem
-        stamp = survey.stamp_of(stat)
-        undated = f"{content} {int(stat.st_mtime)}"
-        unchanged = "UPDATE files SET stamp = ? WHERE path = ? AND content IN (?, ?)"
-        if database.execute(unchanged, (stamp, key, content, undated)).rowcount:
-            return False
-        if problem or data == self._skeleton.get(path):
-            self._drop_note(database, key)
-        else:
-            from memvault.index import passages  # the parsers, which a hook seldom needs
-
-            parsed = passages.parse(path, data, stat.st_mtime, self._redactor, source)
-            problem = parsed.problem
-            content = content if parsed.is_dated else undated
-            self._store(database, key, parsed)
-        day = survey.day_of(key.partition(b"/")[2] if source else key)
-        database.execute("REPLACE INTO files VALUES (?, ?, ?, ?, ?)", (key, stamp, day, content, problem))
-        return True
-
-    @cached_property
-    def _skeleton(self) -> dict[str, bytes]:
-        return layout.skeleton()
-
-    def _drop_note(self, database: sqlite3.Connection, key: bytes) -> None:
-        database.execute("DELETE FROM passages WHERE file = (SELECT file FROM notes WHERE path = ?)", (key,))
-        database.execute("DELETE FROM notes WHERE path = ?", (key,))
-
-    def _store(self, database: sqlite3.Connection, key: bytes, parsed: "Parsed") -> None:
-        note = parsed.note
-        database.execute("DELETE FROM digests WHERE id IN (SELECT id FROM notes WHERE path = ?)", (key,))
-        (file,) = database.execute("SELECT file FROM notes WHERE path = ?", (key,)).fetchone() or (None,)
-        times = int(note.created.timestamp()), int(note.updated.timestamp())
-        values = (file, note.id, note.kind, note.title, note.project, key, *times, note.session_id, note.host)
-        lists = json.dumps(note.tags), json.dumps(note.files)
-        standing = parsed.part, json.dumps(parsed.supersedes), note.author, note.is_bare, note.source
-        graph = note.project, parsed.claims, parsed.is_page, json.dumps(parsed.commits)
-        insert = f"REPLACE INTO notes VALUES ({', '.join('?' * 22)})"
-        file = database.execute(insert, (*values, note.parent_id, *lists, *standing, *graph)).lastrowid
-        # Passages that are still there keep their ids, so a growing session is indexed only where it grew.
-        old = database.execute(
-            "SELECT turn, is_user, is_prose, at, marks, hash, id FROM passages WHERE file = ?", (file,)
-        )
-        unclaimed = {row[:-1]: row[-1] for row in old}
-        for row, text in {(*passage[:-1], _hash(passage.text)): passage.text for passage in parsed.passages}.items():
-            if unclaimed.pop(row, None) is None:
-                added = database.execute(
-                    "INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", (file, *row, len(text))
-                )
-                database.execute("INSERT INTO texts VALUES (?, ?)", (added.lastrowid, text))
-        database.executemany("DELETE FROM passages WHERE id = ?", [(passage,) for passage in unclaimed.values()])
-
 
 @contextmanager
 def _damage_reported() -> Iterator[None]:
@@ -371,10 +256,6 @@ def _damage_reported() -> Iterator[None]:
         if "locked" in str(error) or "full" in str(error):
             raise
         raise DamagedIndex(f"the catalog can't be read: {error}") from error
-
-
-def _hash(text: str) -> int:
-    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest(), signed=True)
 
 
 def _note(row: Sequence[Any]) -> Note:
