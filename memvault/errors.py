@@ -38,6 +38,10 @@ class DamagedIndex(MemvaultError):
     """A local index can't be read. Indexes are disposable, so callers rebuild."""
 
 
+class OutdatedIndex(DamagedIndex):
+    """Another version built it, or other settings applied."""
+
+
 DISK_FULL_REMEDY = "Free some disk space and run the command again; nothing was lost."
 
 

@@ -121,3 +121,11 @@ def test_no_value_of_the_wrong_type_costs_another_record(tmp_path, data):
         for event in session.events
     ]
     assert "first" in said and "last" in said
+
+
+def test_status_names_only_the_transcripts_with_a_problem(machine):
+    machine.capture("All is well", "Good")
+    torn = machine.transcript().user("Kept")
+    torn.save(b"not JSON\n" + torn.data())
+    machine.run("scan")
+    assert list(machine.json("status")["skipped_transcripts"]) == [str(torn.path)]

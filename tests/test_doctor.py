@@ -251,6 +251,11 @@ def test_a_remote_in_a_newer_format(well, remote, tmp_path):
     expect(well, "FAIL remote", "the remote has format 99")
 
 
+def test_an_outdated_catalog_is_not_called_damaged(well):
+    well.run("config", "set", "redact_emails", "true")
+    expect(well, "WARN indexes", "keyword index lacks")
+
+
 @pytest.mark.parametrize("part, words", [("catalog.sqlite", "damaged"), ("fulltext", "keyword index lacks 2 of 2")])
 def test_a_damaged_index(well, part, words):
     (target,) = well.state.glob(f"vaults/*/index/{part}")

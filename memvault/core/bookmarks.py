@@ -43,7 +43,7 @@ class Bookmarks:
         self._database.execute("REPLACE INTO marks VALUES (?, ?)", (os.fsencode(path), json.dumps(asdict(mark))))
 
     def problems(self) -> dict[str, list[str]]:
-        rows = self._database.execute("SELECT path, mark FROM marks WHERE mark NOT LIKE '%\"problems\": []}'")
+        rows = self._database.execute("SELECT path, mark FROM marks WHERE json_array_length(mark, '$.problems')")
         return {os.fsdecode(path): json.loads(mark)["problems"] for path, mark in rows if os.path.exists(path)}
 
     def sizes(self) -> dict[str, int]:

@@ -12,7 +12,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from memvault.errors import DamagedIndex
+from memvault.errors import DamagedIndex, OutdatedIndex
 from memvault.index import aliases, survey, tree
 from memvault.index.errand import Errand
 from memvault.index.intake import Intake
@@ -237,7 +237,7 @@ class Catalog:
                         database.execute(statement)
                     database.execute("INSERT INTO about VALUES (?, ?, 0)", (os.urandom(16).hex(), self._settings))
         if database.execute("SELECT settings FROM about").fetchall() != [(self._settings,)]:
-            raise DamagedIndex("the catalog was built by another version, or with other settings")
+            raise OutdatedIndex("the catalog was built by another version, or with other settings")
 
     @contextmanager
     def _transaction(self, kind: str = "IMMEDIATE") -> Iterator[sqlite3.Connection]:

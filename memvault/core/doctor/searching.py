@@ -7,7 +7,7 @@ from memvault.core import indexing
 from memvault.core.doctor.findings import Finding, from_error, passed, some, warning
 from memvault.core.status import status
 from memvault.core.workspace import Workspace
-from memvault.errors import DamagedIndex, ModelUnavailable
+from memvault.errors import DamagedIndex, ModelUnavailable, OutdatedIndex
 from memvault.index.hub import NotDownloaded
 from memvault.text import count
 
@@ -16,6 +16,9 @@ def indexes(workspace: Workspace) -> Iterator[Finding]:
     """Run it first: whatever else opens a damaged catalog replaces it without a word."""
     try:
         is_sound = workspace.catalog.rows("PRAGMA quick_check(1)") == [("ok",)]
+    except OutdatedIndex:
+        workspace.close()  # and the next use replaces it
+        is_sound = True
     except DamagedIndex:
         is_sound = False
     if not is_sound:
