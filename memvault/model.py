@@ -55,6 +55,7 @@ class ToolCall(Event):
     detail: str = ""
     language: str = ""
     path: str = ""  # the file or folder that it works on
+    other_paths: tuple[str, ...] = ()  # that its output may come from
     changes_path: bool = False
     result_key: str = ""  # empty until the result has arrived
     output: str = ""

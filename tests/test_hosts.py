@@ -378,3 +378,12 @@ def test_the_summary_that_the_command_asks_for_can_be_saved_in_mid_session(hooke
         running = hooked.transcript().talk("Move the prices to cents", "Done").save()
         agent.call("save", text="Prices are in cents.", kind="summary", session=running.session_id, **details)
     assert [note["title"] for note in hooked.notes("--kind", "summary")] == ["Cents"]
+
+
+def test_uninstall_keeps_a_rule_that_the_user_had_allowed(fresh):
+    own = {"permissions": {"allow": ["mcp__memvault__search"]}}
+    settings = put(fresh, ".claude/settings.json", json.dumps(own))
+    fresh.run("install", "--host", "claude-code")
+    settings.write_text(json.dumps(json.loads(settings.read_text()) | {"model": "x"}))
+    fresh.run("uninstall")
+    assert json.loads(settings.read_text()) == own | {"model": "x"}

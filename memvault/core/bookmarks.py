@@ -7,9 +7,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from memvault.transcripts.reader import SESSIONS, stamp_of
-
-__all__ = ["Bookmark", "Bookmarks", "stamp_of"]
+from memvault.transcripts.reader import SESSIONS
 
 
 @dataclass

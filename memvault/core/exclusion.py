@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,9 +13,9 @@ from memvault.core.notes import resolve
 from memvault.core.projects import Folders
 from memvault.core.recovery import self_healing
 from memvault.core.workspace import Workspace
-from memvault.errors import NotFound
+from memvault.errors import MemvaultError, NotFound
 from memvault.locations import absolute
-from memvault.model import Note
+from memvault.model import Note, Reading
 from memvault.transcripts import READERS
 from memvault.vault import layout
 from memvault.vault.session_writer import note_id_of
@@ -78,9 +79,17 @@ def _exclude_session(workspace: Workspace, ref: str, undo: bool) -> Excluded:
 
 def _uncaptured_session(ref: str) -> str:
     """Confirming the exclusion of a typo would be worse than refusing it."""
-    names = {path.stem for path in transcripts() if path.stem.startswith(ref)} if ref else set()
-    if ref in names or (not names and re.fullmatch(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|ses_\w{26}", ref)):
+    if re.fullmatch(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|ses_\w{26}", ref):
         return ref
+    names = set()
+    for path, reader in transcripts().items() if ref else ():
+        is_its_file = path.stem == ref and path.suffix.startswith(".json")
+        with suppress(MemvaultError, OSError):
+            for session in reader.read(path, Reading()):
+                if session.session_id == ref or is_its_file:
+                    return session.session_id
+                if session.session_id.startswith(ref) and not session.parent_session_id:
+                    names.add(session.session_id)
     if len(names) != 1:
         cause = f"{ref!r} is no folder here, and fits {len(names)} sessions"
         raise NotFound(cause, "Give a folder's full path, or a session's whole id.")

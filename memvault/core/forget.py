@@ -82,8 +82,11 @@ def _named_by(workspace: Workspace, ref: str) -> Note | Entity | Relation:
 def dependants(workspace: Workspace, notes: Sequence[Note]) -> list[Note]:
     """What holds the same text: a session's subagents, summary and proposals; a merge's sources; a synthesis."""
     deck, ids = Deck(workspace), {note.id for note in notes}
-    children = (child for note in notes for child in workspace.catalog.notes("parent_id = ?", note.id))
-    found = [child for child in children if goes_with_its_parent(workspace, child.path, child.kind)]
+    found, parents = list[Note](), list(ids)
+    for parent in parents:  # it grows: a subagent may have its own
+        children = workspace.catalog.notes("parent_id = ?", parent)
+        found += [child for child in children if goes_with_its_parent(workspace, child.path, child.kind)]
+        parents += {child.id for child in children if child.is_subagent} - set(parents)
     for card in deck.cards:
         heirs = (deck.by_id[heir] for heir in deck.chain(card.id) if heir in ids and heir in deck.by_id)
         is_merged = any(f"\n\n{card.text}\n\n" in f"\n\n{heir.text}\n\n" for heir in heirs)

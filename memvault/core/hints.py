@@ -37,8 +37,21 @@ def locate(workspace: Workspace, session: Session, alias: Callable[[str], str]) 
     if is_absolute(session.cwd):
         return
     hinted = recall(workspace, session.parent_session_id or session.session_id).get("cwd")
-    known = [*map(absolute, workspace.config.exclude), *(documents.small(workspace.state / "folders.json") or {})]
-    session.cwd = hinted or next((folder for folder in known if alias(folder) == session.cwd), session.cwd)
+    excluded = list(map(absolute, workspace.config.exclude))
+    known = [*excluded, *(documents.small(workspace.state / "folders.json") or {})]
+    fitting = [folder for folder in known if alias(folder) == session.cwd]
+    fitting += [folder for folder in excluded if session.cwd.startswith(f"{alias(folder)}-")]  # a deleted subfolder
+    session.cwd = hinted or next(iter(fitting), session.cwd)
+
+
+def ancestors(workspace: Workspace, session: Session) -> dict[str, str]:
+    """The folder of each session above a subagent. A transcript names only its parent, so that is kept for its own."""
+    found, parent = {}, {"parent": session.parent_session_id, "parent_cwd": session.parent_cwd}
+    if not session.session_id.startswith(f"{session.parent_session_id}/"):
+        _remember(workspace, session.session_id, parent)
+    while (name := parent.get("parent")) and name not in found:
+        found[name], parent = parent.get("parent_cwd", ""), recall(workspace, name)
+    return found
 
 
 def _remember(workspace: Workspace, session_id: str, hints: dict[str, str]) -> None:

@@ -26,22 +26,23 @@ class Placer:
 
     def is_wanted(self, session: Session) -> bool:
         workspace = self._workspace
-        for name in filter(None, (session.session_id, session.parent_session_id)):
+        line = hints.ancestors(workspace, session) | {session.session_id: session.cwd}
+        for name in line:
             note_id = note_id_of(session.host, name)
             markers = (layout.marker_path(note_id, folder) for folder in (layout.FORGOTTEN, layout.EXCLUDED))
             if any((workspace.root / marker).exists() for marker in markers) or uncaptured.has(
                 str(workspace.home), name
             ):
                 return False
-        if any(map(self.folders.is_excluded, (session.cwd, session.parent_cwd))):
+        if any(map(self.folders.is_excluded, (*line.values(), session.parent_cwd))):
             return False
         only = workspace.config.only_projects
         return not only or any(matching_projects(listed, {self.project_of(session)}) for listed in only)
 
     def admits(self, event: Event) -> bool:
         """A session that wanders into an excluded folder, or opens a file there, leaves that part out."""
-        is_excluded = self.folders.is_excluded
-        return not is_excluded(event.cwd) and not (isinstance(event, ToolCall) and is_excluded(event.path))
+        paths = (event.path, *event.other_paths) if isinstance(event, ToolCall) else ()
+        return not any(map(self.folders.is_excluded, (event.cwd, *paths)))
 
     def project_of(self, session: Session) -> str:
         """A session keeps the project that it was first given, and a subagent has its parent's."""

@@ -27,10 +27,10 @@ class _Permissions(Edit):
     name = "allowed tools"
 
     def add(self, text: str, launcher: Launcher) -> str:
-        for rule in _RULES:
-            if rule not in (allowed := _allowed(text)):
-                text = jsonc.put(text, (*_ALLOW, len(allowed)), rule)
-        return text
+        return _allow(text, _RULES)
+
+    def give_back(self, text: str, original: str) -> str:
+        return _allow(text, [rule for rule in _RULES if rule in _allowed(original)])
 
     def remove(self, text: str) -> str:
         for index, rule in reversed(list(enumerate(_allowed(text)))):
@@ -41,6 +41,13 @@ class _Permissions(Edit):
     def is_in(self, text: str) -> bool:
         """One or two of the rules may be the user's own."""
         return all(rule in _allowed(text) for rule in _RULES)
+
+
+def _allow(text: str, rules: list[str]) -> str:
+    for rule in rules:
+        if rule not in (allowed := _allowed(text)):
+            text = jsonc.put(text, (*_ALLOW, len(allowed)), rule)
+    return text
 
 
 def _allowed(text: str) -> list[object]:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -26,6 +26,10 @@ class Edit:
 
     def remove(self, text: str) -> str:
         raise NotImplementedError
+
+    def give_back(self, text: str, original: str) -> str:
+        """After `remove`: what it took that was there before memvault."""
+        return text
 
     def is_in(self, text: str) -> bool:
         return self.remove(text) != text
@@ -135,6 +139,9 @@ class SettingsFile:
         except Unparsable:
             is_untouched = False
         if not is_untouched:
+            with suppress(Unparsable):
+                for edit in self.edits:
+                    removed = edit.give_back(removed, self._text(original))
             return [Change(self.path, Editable(data).encode(removed))]
         return [Change(self.path, original), *([] if original is None else [Change(self.backup, None)])]
 

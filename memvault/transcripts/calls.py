@@ -44,7 +44,7 @@ _ARGUMENTS = {
 }
 _KEYS = {alias: key for key, aliases in _ARGUMENTS.items() for alias in aliases.split()}
 _NOISE = ("yield_time_ms", "max_output_tokens", "timeout_ms", "explanation", "toolCallId")
-_OWN_TOOL = re.compile(r"(?:mcp[_-]+)?(?:user-)?memvault[_.-]+(?:memvault[_-])?(\w+)")
+_OWN_TOOL = re.compile(r"(?:mcp[_-]+)?(?:user-)?(?:memvault|claude[_-]memory)[_.-]+(?:memvault[_-])?(\w+)")
 _PATCHED_FILE = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+)\n?(?:\*\*\* Move to: (.+)\n?)?", re.MULTILINE)
 _FILE_TOOLS = ("Read", "Edit", "MultiEdit", "Write", "Delete")
 
@@ -56,6 +56,8 @@ def described(call: ToolCall, given: object) -> list[ToolCall]:
     call.name = f"mcp__memvault__{own[1]}" if own else name
     arguments = _arguments(given)
     cwd = call.cwd
+    listed = (each for key in ("include", "paths") if isinstance(value := arguments.get(key), list) for each in value)
+    call.other_paths += tuple(located(each, cwd) for each in listed if isinstance(each, str))
     if call.name == "Bash":
         arguments["command"] = command_line(arguments.get("command")) or string(arguments, "input")
         folder = next(filter(None, (string(arguments, key) for key in ("workdir", "cwd", "path", "directory"))), "")

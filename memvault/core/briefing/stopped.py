@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from memvault import __version__
-from memvault.core.bookmarks import Bookmarks, stamp_of
+from memvault.core.bookmarks import Bookmarks
 from memvault.core.markers import forgotten_paths
 from memvault.core.memory.cards import Card, Deck
 from memvault.core.projects import known_projects, matching_projects, present_name
@@ -16,6 +16,7 @@ from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError
 from memvault.model import Note, Reading
 from memvault.text import digest as text_digest
+from memvault.transcripts.reader import stamp_of
 
 # A session goes on for a moment after it has written its own handoff.
 _WINDING_UP = timedelta(minutes=10)

@@ -15,7 +15,10 @@ _EDITORS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 _AGENTS = ("Agent", "Task")
 # On success these only answer that they did as asked.
 _QUIET = (*_EDITORS, "TodoWrite", "TaskCreate", "TaskUpdate", "ToolSearch", "Skill", "ExitPlanMode", "AskUserQuestion")
-_OWN_TOOL = re.compile(r"mcp__(?:plugin_)?memvault\w*__(?:search|read|context|graph)")
+_OWN_TOOL = re.compile(
+    r"mcp__(?:plugin_)?(?:memvault\w*|claude-memory)__(?:search|read|context|graph"
+    r"|search_memory|semantic_search|get_session|list_sessions|list_summaries|kg_search|kg_query)"
+)
 _OWN_COMMAND = re.compile(r"\s*(?:\S*/)?memvault (?:search|show|context|list)\b[^;&\n]*")
 _SIDE_FILE = re.compile(r"saved to:? [^\n]{0,500}?tool-results[/\\]([\w-]+\.(?:txt|json))")
 _MAX_SIDE_FILE = 8 << 20

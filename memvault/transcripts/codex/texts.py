@@ -22,6 +22,7 @@ _OUTPUT_HEADER = re.compile(
 _FAILURE = re.compile(r"^(?:Process exited with code|Exit code:) (?!0$)|^Script (?:failed|terminated)", re.MULTILINE)
 _REFUSAL = re.compile(r"(?:\w+ (?:verification )?failed|failed to |(?:exec command|patch) rejected|aborted by user)")
 _SCRIPTED_COMMAND = re.compile(r"""\bcmd"?:\s*("(?:[^"\\\n]|\\.)*+")\s*[,}]""")
+_SCRIPTED_FOLDER = re.compile(r"""\bworkdir"?:\s*["'`]([^"'`\n]+)""")
 
 
 class Output(NamedTuple):
@@ -95,6 +96,10 @@ def commands_in(script: str) -> list[str]:
     except ValueError:
         return []
     return commands if len(commands) == script.count("exec_command(") else []
+
+
+def folders_in(script: str) -> list[str]:
+    return _SCRIPTED_FOLDER.findall(script)
 
 
 def _unpacked(text: str) -> Output:

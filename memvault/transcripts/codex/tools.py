@@ -25,9 +25,10 @@ class Tools:
         self._keys: dict[str, str] = {}  # of this turn's calls, for an event that comes after the result
         self._scripts: dict[str, str] = {}
         self._unwanted: set[str] = set()  # calls whose result is told by other records
+        self._folders: set[str] = set()  # where this turn's commands ran: a poll doesn't say whose output it brings
 
     def forget(self) -> None:
-        for known in (self._keys, self._scripts, self._unwanted, self._log.open):
+        for known in (self._keys, self._scripts, self._unwanted, self._folders, self._log.open):
             known.clear()
 
     def item(self, line: Line, kind: str, item: Record) -> bool:
@@ -78,6 +79,9 @@ class Tools:
         self._unwanted.discard(call_id)
         if name == "exec" and kind == "custom_tool_call" and isinstance(given, str):
             self._scripts[call_id] = given
+            named = [calls.located(folder, call.cwd) for folder in texts.folders_in(given)]
+            self._folders.update(named)
+            call.other_paths = tuple(self._folders if "write_stdin" in given else named)
             if _POLL.fullmatch(given):
                 call.name, self._log.open[call_id] = "Wait", [call]
                 return None
@@ -86,11 +90,14 @@ class Tools:
             else:
                 call.name, call.detail, call.language = "Script", given, "js"
                 return self._log.begin(call_id, [call])
-        elif name in _WAITS and not string(parsed(calls.plain(given)), "chars"):
-            call.name = "Wait"
-            self._log.open[call_id] = [call]  # worth a place in the note only if it brings something
-            return None
+        elif name in _WAITS:
+            call.other_paths = () if name.endswith("_agent") else tuple(self._folders)
+            if not string(parsed(calls.plain(given)), "chars"):
+                call.name = "Wait"
+                self._log.open[call_id] = [call]  # worth a place in the note only if it brings something
+                return None
         self._log.begin(call_id, calls.described(call, given))
+        self._folders.add(call.cwd)
         if kind == "web_search_call":
             self._complete(self._log.end(call_id), "", failed=False)
         return None

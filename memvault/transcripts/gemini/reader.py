@@ -62,7 +62,7 @@ def _identify(path: Path, meta: Record, header: list[Record]) -> Session:
     times = (parse_time(record.get("startTime") or record.get("timestamp")) for record in header)
     started = next(filter(None, times), modified(path))
     session = Session("gemini", string(meta, "sessionId") or path.stem, _cwd(path, meta, header), started)
-    if path.parent.parent.name == "chats":
+    if path.parent.parent.name == "chats" != path.parent.name:
         session.parent_session_id = path.parent.name
     return session
 
