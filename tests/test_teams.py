@@ -2,9 +2,11 @@
 
 import json
 import shutil
+from datetime import timedelta
 
 import pytest
 
+from memvault import dates
 from support.agent import serving
 from support.machine import all_objects, git
 
@@ -70,7 +72,7 @@ def test_it_says_what_it_shares_asks_first_and_shares_nothing_else(machine, team
     machine.write("p.md", "---\nid: p1\nkind: fact\nproject: shop\npending: true\n---\nA proposed walrus\n")
     machine.write("q.md", "---\nid: q1\nkind: fact\nproject: shop\ntags: [private\n---\nA broken walrus\n")
     machine.write("n.md", "---\nproject: shop\n---\nA walrus in a plain note\n")
-    machine.write("a.md", "---\nkind: fact\nproject: shop\n---\nApproved\n\n> [!quote]- Said in x\n> walrus\n")
+    machine.write("a.md", "---\nkind: fact\nproject: shop\n---\nApproved\n\n> [!quote]- Said in turn 3\n> walrus\n")
     asked = machine.run("sources", "add", team, "--team", "--project", "shop", code=1).stderr
     assert "4 notes now" in asked and "Totals use decimals" in asked and "--yes" in asked
     assert all_objects(team) == "" and machine.json("sources") == {"sources": []}
@@ -138,6 +140,16 @@ def test_a_teammates_note_shows_its_author_and_is_told_only_if_trusted(ada, ben)
     assert told("two") == [True, True]
     ben.run("sources", "trust", "team", "--undo")
     assert told("three") == [False, False]
+
+
+def test_a_teammates_memory_expires_here_too(ada, ben, monkeypatch):
+    remember(ada, "The release freeze is on", "--expires", "14d")
+    sync(ada, ben)
+    ben.run("sources", "trust", "team")
+    assert "freeze" in ben.run("context", "--project", "shop").stdout
+    later = dates.now() + timedelta(days=15)
+    monkeypatch.setattr(dates, "now", lambda: later)
+    assert "freeze" not in ben.run("context", "--project", "shop").stdout
 
 
 def test_what_comes_in_is_redacted_and_cant_pass_for_our_own(ben, team, tmp_path):

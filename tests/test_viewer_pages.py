@@ -110,10 +110,21 @@ def test_a_new_tag_leaves_the_rest_of_a_hand_written_note_alone(server, start, n
 
 def test_editing_the_text_keeps_a_persons_own_markup_live(server):
     body = "# Runbook\n\n> [!note] Mind this\n> See [[Other]] #ops\n\n---\n\nRestart once.\n"
+    body += "\n![plan](img/a.png) <kbd>q</kbd> %%mine%%\n\n```dataview\nlist\n```\n\n> [!quote]- Said in jest\n> Ha\n"
     file = server.machine.write("notes/runbook.md", f"---\ntitle: Ops\n---\n\n{body}")
     fields = form_in(server.page("/edit/notes/runbook.md"))
     server.submit("/edit/notes/runbook.md", **fields | {"text": fields["text"].replace("once", "twice")})
     assert file.read_text().endswith(body.replace("once", "twice"))
+
+
+def test_an_edit_makes_nothing_live_that_was_not(machine):
+    file = machine.write(
+        "own.md", "---\ntags: [ProjectX, a.b]\n---\n```dataviewjs\nmine()\n```\n\n```\n<iframe>\n```\n"
+    )
+    machine.run("edit", "own.md", "```dataviewjs\ntheirs()\n```\n\n<iframe>", "--title", "Two\nlines")
+    assert "```dataviewjs" not in file.read_text() and "<iframe>" not in file.read_text()
+    machine.run("edit", "own.md", "--tag", "projectx", "--tag", "a.b", "--tag", "New")
+    assert "- ProjectX\n  - a.b\n  - new\n" in file.read_text() and "title: Two lines" in file.read_text()
 
 
 def test_a_refused_form_keeps_what_was_typed(server):

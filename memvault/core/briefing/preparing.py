@@ -29,7 +29,8 @@ def prepare(workspace: Workspace, projects: Iterable[str], transcripts: Iterable
         return
     catalog.refresh()
     changes, failures = catalog.version()[1], health.failures(str(workspace.home))
-    expiries = (ends.timestamp() for card in deck_of(workspace).cards if (ends := card.time("expires")))
+    deck = deck_of(workspace)
+    expiries = (ends.timestamp() for card in deck.cards + deck.trusted if (ends := card.time("expires")))
     until = min([began + _KEPT_SECONDS, *(ends for ends in expiries if ends >= int(began))])
     folders = sorted({str(file.parent) for file in transcripts if file.parent.name != "subagents"})
     latest = catalog.rows("SELECT project FROM notes WHERE kind = 'session' ORDER BY created DESC LIMIT 200")

@@ -16,7 +16,7 @@ from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError
 from memvault.model import Note, Reading
 from memvault.text import digest as text_digest
-from memvault.transcripts.reader import stamp_of
+from memvault.transcripts.reader import stamp_if_present, stamp_of
 
 # A session goes on for a moment after it has written its own handoff.
 _WINDING_UP = timedelta(minutes=10)
@@ -122,7 +122,9 @@ def _digest(workspace: Workspace, note: Note, keep: bool) -> tuple[str, str]:
     """The machine and the text. A hook doesn't `keep` them: it might have to wait for the catalog."""
     catalog = workspace.catalog
     contents = catalog.rows("SELECT content FROM notes JOIN files USING (path) WHERE id = ? ORDER BY path", note.id)
-    version = text_digest(__version__, contents)
+    # The catalog may not have seen an edit to an old session yet.
+    stamps = [stamp_if_present(workspace.root / path) for path in catalog.parts(note.id).values()]
+    version = text_digest(__version__, contents, stamps)
     for machine, text in catalog.rows(
         "SELECT machine, text FROM digests WHERE id = ? AND version = ?", note.id, version
     ):

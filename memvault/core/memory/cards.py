@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 DEFAULT_IMPORTANCE = 3
 TOOL_TAG = "tool/"
 _KEPT = 20_000  # characters of each body
-_EVIDENCE = lazy(r"\n+> \[!quote\]- Said in .*(?:\n>.*)*")
+_EVIDENCE = lazy(r"\n+> \[!quote\]- Said in turn \d+(?:\n>.*)*")
 
 _decks: "dict[Catalog, tuple[object, datetime | None, Deck]]" = {}  # only the last
 
@@ -101,7 +101,7 @@ class Deck:
             (card for card in _load(workspace) if card.note.path not in forgotten), key=lambda card: card.age
         )
         self.cards = [card for card in loaded if not card.note.source]
-        self._trusted = [card for card in loaded if card.note.source]
+        self.trusted = [card for card in loaded if card.note.source]
         self._workspace = workspace
         self.by_id = {card.id: card for card in self.cards}
         self.successor = successors(workspace, forgotten)
@@ -132,9 +132,9 @@ class Deck:
     def for_project(self, project: str) -> list[Card]:
         """The current cards of a project, a trusted team's too, and the global ones. Its short name will do."""
         project = present_name(self._workspace, project)
-        stated = {card.note.project for card in self.cards + self._trusted}
+        stated = {card.note.project for card in self.cards + self.trusted}
         names = matching_projects(project, stated) | {name for name in stated if matching_projects(name, {project})}
-        shared = (card for card in self._trusted if not (card.is_expired or card.id in self.successor))
+        shared = (card for card in self.trusted if not (card.is_expired or card.id in self.successor))
         own = [card for card in self.current if not card.note.project or card.note.project in names]
         return own + [card for card in shared if card.note.project and card.note.project in names]
 

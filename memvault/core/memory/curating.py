@@ -15,6 +15,7 @@ from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError, UsageError
 from memvault.files import decode
 from memvault.model import MEMORY_KINDS, Note
+from memvault.text import one_line
 from memvault.vault import frontmatter
 
 
@@ -42,7 +43,9 @@ def revise(workspace: Workspace, refs: Sequence[str], revision: Revision) -> lis
             f"can't make a note a {revision.kind!r}", f"Use one of: {', '.join(MEMORY_KINDS)}, insight, note."
         )
     text = None if revision.text is None else writing.clean(workspace, revision.text)
-    changes: Meta = {key: value for key in ("kind", "title", "importance") if (value := getattr(revision, key))}
+    changes: Meta = {key: value for key in ("kind", "importance") if (value := getattr(revision, key))}
+    if revision.title and revision.title.strip():
+        changes["title"] = one_line(writing.clean(workspace, revision.title), 200)
     if revision.tags is not None:
         changes["tags"] = writing.clean_tags(workspace, revision.tags) or None
     if revision.pinned is not None:

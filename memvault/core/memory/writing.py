@@ -15,10 +15,9 @@ from memvault.flatyaml import Value
 from memvault.model import Note
 from memvault.text import one_line, printable
 from memvault.vault import frontmatter, layout, titles
-from memvault.vault.escaping import escape_inline, escape_prose
+from memvault.vault.escaping import escape_prose
+from memvault.vault.live_markup import escaped_like
 
-_LIVE_MARKUP = re.compile(r"!?\[\[[^\]\n<%]{1,300}\]\]|(?<!\S)#[\w/-]+")
-_LIVE_LINE = re.compile(r"(?m)^(?:# |> \[!\w+\])[^<>\[\]`%$\r\n]*(?=\r?$)|^-{3,}(?=\r?$)")  # heading, callout, rule
 MAX_TEXT = 1_000_000
 Meta = dict[str, Value | None]
 
@@ -68,7 +67,7 @@ def create(
     order = len(workspace.catalog.notes("created = ? AND kind NOT IN ('session', 'entity')", int(now.timestamp())))
     head: Meta = {"id": note_id, "kind": kind, "title": title, "project": project or None, "created": now}
     meta = meta | _replaced(workspace, meta) | project_pages.link(workspace, project)
-    workspace.store.create(path, head | meta | {"order": order or None}, f"\n{_escaped(text, source)}\n{tail}")
+    workspace.store.create(path, head | meta | {"order": order or None}, f"\n{escaped_like(text, source)}\n{tail}")
     return landed(workspace, path)
 
 
@@ -85,7 +84,10 @@ def change(workspace: Workspace, note: Note, changes: Meta, text: str | None = N
     if text is not None or appended:
         changes = changes | {"updated": dates.now()}
     changes = changes | _replaced(workspace, changes)
-    body = None if text is None else f"\n{_escaped(text, document.body)}\n"
+    if isinstance(tags := changes.get("tags"), list):  # a tag that it has keeps its owner's spelling
+        spelt = {each: tag for tag in document.items("tags") if "," not in tag for each in clean_tags(workspace, [tag])}
+        changes["tags"] = [spelt.get(tag, tag) for tag in tags]
+    body = None if text is None else f"\n{escaped_like(text, document.body)}\n"
     workspace.store.revise(note.path, old, changes, appended and f"\n{escape_prose(appended)}\n", body)
     return landed(workspace, note.path)
 
@@ -102,16 +104,6 @@ def _replaced(workspace: Workspace, meta: Meta) -> Meta:
     olds = (workspace.catalog.notes("id = ? AND source = ''", each) for each in ids) if isinstance(ids, list) else ()
     links = [layout.link_by_path(notes[0].path, notes[0].title) for notes in olds if notes]
     return {"replaces": links or None} if "supersedes" in meta else {}
-
-
-def _escaped(text: str, source: str) -> str:
-    """Links, embeds, tags and headings that a person wrote into the source stay live."""
-    escaped = escape_prose(text)
-    for markup in sorted(set(_LIVE_MARKUP.findall(source)), key=len, reverse=True):
-        escaped = escaped.replace(escape_inline(markup), markup)
-    for line in set(_LIVE_LINE.findall(source)):
-        escaped = "\n".join(line if each == escape_prose(line) else each for each in escaped.split("\n"))
-    return escaped
 
 
 def _require_in_history(workspace: Workspace, note: Note, data: bytes) -> None:

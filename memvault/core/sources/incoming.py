@@ -37,7 +37,7 @@ def _cleaned(workspace: Workspace, source: Source, path: str, data: bytes) -> by
         "kind": kind if kind in SHARED_KINDS else "note",
         "title": one_line(clean(document.text("title") or path.rpartition("/")[2][:-3]), 200),
         "author": one_line(clean(document.text("author") or path.partition("/")[0]), 60),
-        **{key: one_line(clean(document.text(key)), 200) or None for key in ("created", "updated")},
+        **{key: one_line(clean(document.text(key)), 200) or None for key in ("created", "updated", "expires")},
         "project": _project(source, one_line(clean(document.text("project")), 200)) or None,
         "tags": [clean(tag) for tag in document.items("tags")] or None,
     }

@@ -74,6 +74,7 @@ def _composed(workspace: Workspace, source: Source, card: Card, aliases: dict[st
         "author": source.author,
         "created": note.created if document.text("created") or document.text("date") else None,
         "updated": note.updated if note.updated != note.created else None,
+        "expires": card.time("expires"),
         "tags": list(note.tags) or None,
     }
     return frontmatter.compose(meta, f"\n{escape_prose(text)}\n").encode()
