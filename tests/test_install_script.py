@@ -119,7 +119,9 @@ def test_the_wheel_works_with_no_checkout(new_machine, checkout, tmp_path):
     run(machine, "memvault", "install", "--host", "claude-code", "--host", "opencode")
     assert "otter" in run(machine, "memvault", "search", "otter") and (machine.vault / "views/pins.base").exists()
     said = run(machine, "memvault", "doctor")
-    assert "the hooks of claude-code gave a pinned memory" in said and "saved a memory and found it" in said
+    assert (
+        re.search("PASS.*hooks of claude-code.* gave a pinned memory", said) and "saved a memory and found it" in said
+    )
 
     machine.command = ["memvault"]
     with listening(machine) as server:
