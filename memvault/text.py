@@ -42,7 +42,8 @@ def digest(*parts: object, length: int = 12) -> str:
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" + ("" if number == 1 else "s")
+    plural = {"summary": "summaries", "entity": "entities", "memory": "memories", "synthesis": "syntheses"}
+    return f"{number:,} {noun if number == 1 else plural.get(noun, f'{noun}s')}"
 
 
 def tokens(text: str) -> int:

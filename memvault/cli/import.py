@@ -56,5 +56,4 @@ def _summary(report: Imported) -> list[str]:
 
 
 def _tally(kinds: Counter[str]) -> str:
-    counted = (count(number, kind) for kind, number in kinds.items())
-    return ", ".join(each.replace("ys", "ies").replace("siss", "ses") for each in counted)
+    return ", ".join(count(number, kind) for kind, number in kinds.items())

@@ -12,6 +12,7 @@ from memvault.files import decode, read_if_present
 from memvault.text import count
 from memvault.vault import frontmatter, layout, screening
 from memvault.vault.draft import Draft, drafting
+from memvault.vault.repository import is_conflict
 
 # Fewer deletions than this are never taken for an accident.
 _MANY_NOTES = 5
@@ -36,7 +37,7 @@ def commit(workspace: Workspace, message: str = "", allow_deletions: bool = Fals
         repository.branch()
         workspace.catalog.refresh()
         status = repository.status()
-        if any("U" in code or code in ("AA", "DD") for code in status.values()):
+        if any(map(is_conflict, status.values())):
             remedy = f"Settle it with `git -C {workspace.root} status`, then run `memvault sync`."
             raise GitError("another git tool left a merge conflict in the vault", remedy)
         deleted = _deleted_notes(workspace, list(status))

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from memvault.core.notes import escaped_body
 from memvault.core.workspace import Workspace
-from memvault.files import decode, read_if_present
 from memvault.model import Note, Turn
-from memvault.text import one_line, printable
-from memvault.vault import frontmatter, turns
+from memvault.text import one_line
+from memvault.vault import turns
 from memvault.vault.escaping import JOINER, unescape
 from memvault.vault.session_writer import writer_of
 
@@ -33,12 +33,6 @@ class Fold:
     @property
     def tool(self) -> str:
         return self.name.removesuffix(" failed") if self.is_call else self.name
-
-
-def escaped_body(workspace: Workspace, path: str) -> str:
-    """For `blocks`. While text is escaped, a message that looks like a tool call can be told from one."""
-    text = printable(decode(read_if_present(workspace.catalog.file_at(path)) or b""))
-    return workspace.redactor.redact(frontmatter.parse(text).body)
 
 
 def escaped_turns(workspace: Workspace, session: Note) -> list[Turn]:

@@ -3,7 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from memvault.core import conversation, review, staleness
+from memvault.core import review, staleness
+from memvault.core.notes import escaped_body
 from memvault.core.overview import overview
 from memvault.core.recovery import self_healing
 from memvault.core.workspace import Workspace
@@ -36,4 +37,4 @@ def _case(workspace: Workspace, item: review.Item) -> Case:
     if item.original:
         return Case(item, version, [], review.details(workspace, item))
     notes = (note for note_id in item.notes for note in workspace.catalog.notes("id = ?", note_id)[:1])
-    return Case(item, version, [(note, conversation.escaped_body(workspace, note.path)) for note in notes], "")
+    return Case(item, version, [(note, escaped_body(workspace, note.path)) for note in notes], "")

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from memvault.core import conversation, staleness
 from memvault.core.memory.cards import Card, Guess, deck_of, own_words
+from memvault.core.notes import escaped_body
 from memvault.core.overview import overview
 from memvault.core.recovery import self_healing
 from memvault.core.workspace import Workspace
@@ -51,7 +52,7 @@ def dossier(workspace: Workspace, ref: str) -> Dossier:
     return Dossier(
         note=note,
         version=version,
-        body="" if is_session else conversation.escaped_body(workspace, note.path),
+        body="" if is_session else escaped_body(workspace, note.path),
         turns=conversation.escaped_turns(workspace, note) if is_session else [],
         card=card,
         facts=facts,

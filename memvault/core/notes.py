@@ -71,13 +71,10 @@ def read(workspace: Workspace, ref: str, turn: int | None = None) -> Content:
     """A whole note, or one turn of a session with those on either side."""
     note = resolve(workspace, ref)
 
-    def body(path: str) -> str:
-        text = printable(decode(read_if_present(workspace.catalog.file_at(path)) or b""))
-        return workspace.redactor.redact(frontmatter.parse(text).body)
-
     if note.kind != "session":
-        return Content(note, [], unescape(body(note.path)).strip("\n"), 0, [])
-    joined = turns.join((writer_of(part), body(path)) for part, path in workspace.catalog.parts(note.id).items())
+        return Content(note, [], unescape(escaped_body(workspace, note.path)).strip("\n"), 0, [])
+    parts = workspace.catalog.parts(note.id).items()
+    joined = turns.join((writer_of(part), escaped_body(workspace, path)) for part, path in parts)
     last = max((each.number for each in joined), default=0)
     if turn is not None:
         if not any(each.number == turn for each in joined):
@@ -91,6 +88,12 @@ def read(workspace: Workspace, ref: str, turn: int | None = None) -> Content:
         last,
         _whole(workspace, workspace.catalog.notes("parent_id = ? AND kind = 'session'", note.id)),
     )
+
+
+def escaped_body(workspace: Workspace, path: str) -> str:
+    """Redacted. While text is escaped, a message that looks like a tool call can be told from one."""
+    text = printable(decode(read_if_present(workspace.catalog.file_at(path)) or b""))
+    return workspace.redactor.redact(frontmatter.parse(text).body)
 
 
 def _whole(workspace: Workspace, files: list[Note]) -> list[Note]:

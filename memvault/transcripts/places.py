@@ -53,3 +53,18 @@ def folder_among(paths: Iterable[str], is_it: Callable[[str], bool]) -> str:
                 if is_it(path[: end.start()]):
                     return path[: end.start()]
     return ""
+
+
+def folder_with(slug: str, slug_of: Callable[[str], str], parent: str = "/") -> str:
+    """The folder on this machine that a host made this name from, by joining its path's names with hyphens."""
+    try:
+        names = sorted(os.listdir(parent), key=lambda name: (-len(name), name))
+    except OSError:
+        return ""
+    for name in names:
+        start, path = slug_of(name), os.path.join(parent, name)
+        if start == slug and os.path.isdir(path):
+            return path
+        if start and slug.startswith(f"{start}-") and (found := folder_with(slug[len(start) + 1 :], slug_of, path)):
+            return found
+    return ""

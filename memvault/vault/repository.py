@@ -225,6 +225,11 @@ class Repository:
         return int(status), str(output), str(errors)
 
 
+def is_conflict(code: str) -> bool:
+    """Of one of the codes that `status` gives."""
+    return "U" in code or code in ("AA", "DD")
+
+
 def failure(command: str, errors: str, remedy: str = "") -> GitError:
     lines = [line.strip() for line in errors.replace("\r", "\n").split("\n")]
     telling = [line for line in lines if line and not line.startswith("hint:") and "% (" not in line]

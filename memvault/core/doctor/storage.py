@@ -16,6 +16,7 @@ from memvault.locations import absolute
 from memvault.locks import locked
 from memvault.text import count
 from memvault.vault import guard, layout
+from memvault.vault.repository import is_conflict
 from memvault.vault.store import check_format
 
 _LITTLE_SPACE = 100_000_000
@@ -66,7 +67,7 @@ def _repository_faults(workspace: Workspace) -> Iterator[Finding]:
         remedy = f"Move {repository.git_dir} aside and run `memvault init`, with your --remote. The notes are kept."
         yield failure("git", f"the repository is damaged: {error.cause}", remedy)
         return
-    if conflicts := [path for path, code in changed.items() if "U" in code or code in ("AA", "DD")]:
+    if conflicts := [path for path, code in changed.items() if is_conflict(code)]:
         remedy = f"Settle it with {git('status')}, then run `memvault sync`."
         yield failure("git", f"another git tool left a conflict in {some(conflicts)}", remedy)
         return

@@ -17,7 +17,7 @@ from memvault.files import Editable, decode
 from memvault.model import KINDS, MEMORY_KINDS
 from memvault.text import one_line
 from memvault.transcripts.jsonl import Record, string
-from memvault.vault import claims, frontmatter, layout, ledger
+from memvault.vault import claims, frontmatter, layout, ledger, project_page
 from memvault.vault.ledger import Ledger
 from memvault.vault.merge_tree import blob_id
 
@@ -66,7 +66,7 @@ def _files(workspace: Workspace, data: Record, report: Imported) -> Iterator[Fil
 
 
 def _is_page(file: File) -> bool:
-    return file.kind == "entity" and file.head.text("project") == file.head.text("title") != ""
+    return file.kind == "entity" and file.stated_id == project_page.id_of(file.head.text("project"))
 
 
 class _Restorer:

@@ -1,6 +1,5 @@
 """Finds Cursor's files, and reads each conversation from the fullest record of it."""
 
-import os
 import re
 from collections.abc import Generator, Iterator
 from pathlib import Path
@@ -98,23 +97,9 @@ def _cwd(path: Path, mentioned: list[str]) -> str:
     return (
         string(documents.small(project / ".workspace-trusted"), "workspacePath")
         or places.folder_among(mentioned, lambda folder: _slug(folder).lower() == project.name.lower())
-        or _on_disk("/", project.name)
+        or places.folder_with(project.name, _slug)
         or project.name
     )
-
-
-def _on_disk(folder: str, slug: str) -> str:
-    try:
-        names = sorted(os.listdir(folder))
-    except OSError:
-        return ""
-    for name in names:
-        start, path = _slug(name), os.path.join(folder, name)
-        if start == slug and os.path.isdir(path):
-            return path
-        if start and slug.startswith(f"{start}-") and (found := _on_disk(path, slug[len(start) + 1 :])):
-            return found
-    return ""
 
 
 READER = Reader("cursor", _folders, _find, _recognises, _read, stamp=database.stamp, alias=_slug)

@@ -11,6 +11,7 @@ from memvault.core.importing.records import Found, Home, Memo, Piece
 from memvault.dates import parse_time
 from memvault.errors import MemvaultError, Unparsable
 from memvault.model import Reading
+from memvault.transcripts import places
 from memvault.transcripts.claude_code import reader
 from memvault.vault import frontmatter
 from memvault.vault.project import folder_name
@@ -97,20 +98,6 @@ def _home(project: Path) -> Home:
             return Home(folder_name(session.cwd), session.cwd)
     if not _is_slug(project):
         return Home()
-    if folder := _folder_with(project.name[1:], "/"):
+    if folder := places.folder_with(project.name[1:], lambda name: re.sub(r"[^A-Za-z0-9]", "-", name)):
         return Home(folder_name(folder), folder)
     return Home(_USUAL_PARENTS.sub("", project.name).strip("-"))
-
-
-def _folder_with(slug: str, parent: str) -> str:
-    try:
-        names = sorted(os.listdir(parent), key=len, reverse=True)
-    except OSError:
-        return ""
-    for name in names:
-        own, folder = re.sub(r"[^A-Za-z0-9]", "-", name), os.path.join(parent, name)
-        if own == slug and os.path.isdir(folder):
-            return folder
-        if slug.startswith(f"{own}-") and (found := _folder_with(slug[len(own) + 1 :], folder)):
-            return found
-    return ""
