@@ -1,6 +1,7 @@
 """A file of a host's, and the edits that memvault makes to it and can take back."""
 
 import os
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -15,17 +16,17 @@ from memvault.hosts.launcher import Launcher
 _ANY_LAUNCHER = Launcher("python", "/hooks", "")
 
 
-class Edit:
+class Edit(ABC):
     """One thing that memvault puts in a file. Adding it twice is the same as adding it once."""
 
     name: str
     is_essential = False
 
-    def add(self, text: str, launcher: Launcher) -> str:
-        raise NotImplementedError
+    @abstractmethod
+    def add(self, text: str, launcher: Launcher) -> str: ...
 
-    def remove(self, text: str) -> str:
-        raise NotImplementedError
+    @abstractmethod
+    def remove(self, text: str) -> str: ...
 
     def give_back(self, text: str, original: str) -> str:
         """After `remove`: what it took that was there before memvault."""
