@@ -1,5 +1,8 @@
 """Merges a fetched commit away from the work tree, then brings the files up to it."""
 
+import unicodedata
+from contextlib import suppress
+
 from memvault.core.workspace import Workspace
 from memvault.errors import GitError, UsageError
 from memvault.vault import layout, merge_tree
@@ -52,7 +55,10 @@ def _write(
 ) -> list[str]:
     store = workspace.store
     changed = {path for path in old.keys() | new.keys() if old.get(path) != new.get(path)}
-    paths = {path for path in changed | uncommitted if _is_ours_to_write(workspace, path, old, new)}
+    respelt = _respell(workspace, old.keys() - new.keys(), new.keys() - old.keys())
+    old = {respelt.get(path, path): entry for path, entry in old.items()}
+    concerned = {respelt.get(path, path) for path in changed | uncommitted}
+    paths = {path for path in concerned if _is_ours_to_write(workspace, path, old, new)}
     on_disk: Tree = {}
     for path in paths:
         if (data := store.read(path)) is not None:
@@ -66,6 +72,23 @@ def _write(
             store.replace(path, current, blobs.read(wanted[path]) if path in wanted else None)
     store.apply(move)
     return sorted(changed)
+
+
+def _respell(workspace: Workspace, gone: set[str], come: set[str]) -> dict[str, str]:
+    """Renames the files whose new name this disk can't tell from the old: deleting one would delete both."""
+    by_spelling, respelt = {_spelling(path): path for path in gone}, {}
+    for path in sorted(come) if gone else ():
+        if former := by_spelling.pop(_spelling(path), None):
+            with suppress(OSError, UsageError):
+                source, target = (layout.inside(workspace.root, each) for each in (former, path))
+                if source.samefile(target):
+                    respelt[former] = path
+                    source.rename(target)
+    return respelt
+
+
+def _spelling(path: str) -> str:
+    return unicodedata.normalize("NFD", path).casefold()
 
 
 def _is_ours_to_write(workspace: Workspace, path: str, old: Tree, new: Tree) -> bool:
