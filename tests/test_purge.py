@@ -221,3 +221,14 @@ def test_a_remote_that_cannot_be_rewritten_leaves_this_machine_clean_and_says_so
     laptop.run("purge", "--yes", input=SECRET)
     assert laptop.holds(SECRET) == [] and SECRET.lower() not in history(remote)
     sync(laptop)
+
+
+def test_a_vault_that_its_owner_made_with_reftable_keeps_no_trace(new_machine):
+    """Git before 2.45 ignores the setting."""
+    machine = new_machine("laptop")
+    git(machine.home, "-c", "init.defaultRefFormat=reftable", "init", "--quiet", machine.vault)
+    machine.run("init")
+    machine.capture(f"{SECRET} opens the door")
+    machine.git("commit", "--quiet", "--allow-empty", "-m", f"About {SECRET}")
+    machine.run("purge", "--yes", input=SECRET)
+    assert machine.holds(SECRET) == [] and "marmalade" not in machine.git("log", "--walk-reflogs", "--all")

@@ -6,7 +6,10 @@ import resource
 import socket
 import threading
 import time
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -173,3 +176,65 @@ def test_many_processes_write_at_once(pair, remote):
     assert [len(laptop.turns(each)) for each in transcripts] == [2] * 6
     assert len(git(remote, "ls-tree", "-r", "HEAD", "sessions").splitlines()) == 7
     laptop.git("fsck", "--strict")
+
+
+@contextmanager
+def blind_to_case(vault):
+    """Python sees the vault's top folder as a Mac's disk shows it."""
+
+    def blind(call):
+        def wrapper(path, *rest, **options):
+            if isinstance(path, Path) and path.parent == vault:
+                path = next((vault / name for name in os.listdir(vault) if name.lower() == path.name.lower()), path)
+            return call(path, *rest, **options)
+
+        return wrapper
+
+    with mock.patch.multiple(Path, **{name: blind(getattr(Path, name)) for name in ("stat", "open", "unlink")}):
+        yield
+
+
+@pytest.mark.parametrize("added", ["", "A second step\n"])
+def test_a_rename_of_letter_case_alone_keeps_the_note_on_a_disk_that_ignores_case(pair, added):
+    linux, mac = pair
+    linux.write("Plan.md", "---\nid: plan\n---\nThe first step\n")
+    linux.run("sync")
+    mac.run("sync")
+    linux.git("mv", "Plan.md", "plan.md")
+    text = (linux.vault / "plan.md").read_text() + added
+    linux.write("plan.md", text)
+    linux.run("sync")
+    with blind_to_case(mac.vault):
+        mac.run("sync")
+    mac.run("sync")
+    linux.run("sync")
+    assert linux.files() == mac.files() and mac.files()["plan.md"].decode() == text
+    assert [note["path"] for note in mac.notes()] == ["plan.md"]
+
+
+def test_gits_defaults_for_new_repositories_do_not_reach_the_vault(new_machine, remote):
+    machine = new_machine("laptop")
+    machine.env |= {"GIT_DEFAULT_HASH": "sha256", "GIT_DEFAULT_REF_FORMAT": "reftable"}
+    machine.run("init", "--remote", remote)
+    machine.capture("On a machine with new defaults")
+    machine.run("sync")
+    assert git(remote, "rev-parse", "HEAD") == machine.git("rev-parse", "HEAD")
+    assert not (machine.vault / ".git" / "reftable").exists()
+
+
+def test_a_repository_with_other_hashes_is_refused_by_name(new_machine):
+    machine = new_machine("laptop")
+    git(machine.home, "init", "--quiet", "--object-format=sha256", machine.vault)
+    machine.write("mine.md", "My note\n")
+    assert "SHA-256" in machine.run("init", code=1).stderr
+    (machine.vault / ".git").rename(machine.home / "old.git")
+    machine.run("init")
+    assert machine.git("show", "HEAD:mine.md") == "My note"
+
+
+def test_the_guard_runs_though_a_conditional_include_names_other_hooks(new_machine):
+    machine = new_machine("laptop")
+    (machine.home / "hooks.gitconfig").write_text("[core]\nhooksPath = /srv/hooks\n")
+    (machine.home / ".gitconfig").write_text('[includeIf "gitdir:memory-vault/"]\npath = hooks.gitconfig\n')
+    machine.run("init")
+    assert machine.git("config", "--local", "core.hooksPath") == ".git/hooks"

@@ -89,11 +89,7 @@ def clean_up(workspace: Workspace, scrubber: "Scrubber") -> None:
     done = purge_records.in_commit(repository, repository.head())
     workspace.remote.drop_copies(lambda tip: purge_records.holds_old_history(repository, done, [tip]))
     with repository.changing("local"), repository.changing("remote"):
-        for name in ("ORIG_HEAD", "FETCH_HEAD", "COMMIT_EDITMSG", "AUTO_MERGE"):
-            (repository.git_dir / name).unlink(missing_ok=True)
-        for log in (repository.git_dir / "logs").rglob("*"):
-            if log.is_file() and log != repository.git_dir / "logs/refs/stash":
-                log.unlink()
+        _drop_traces(repository)
         for leftover in (
             *repository.git_dir.glob("fast_import_crash_*"),
             *repository.git_dir.glob("objects/pack/.tmp-*"),
@@ -106,6 +102,21 @@ def clean_up(workspace: Workspace, scrubber: "Scrubber") -> None:
             shutil.rmtree(graph) if graph.is_dir() else graph.unlink()
     _clean_state(workspace, scrubber)
     write_atomic(repository.scratch / "purges-done", "\n".join(done).encode())
+
+
+def _drop_traces(repository: Repository) -> None:
+    """What still leads to old commits. The stash's log is the stash, and has been rewritten."""
+    for name in ("ORIG_HEAD", "FETCH_HEAD", "COMMIT_EDITMSG", "AUTO_MERGE"):
+        (repository.git_dir / name).unlink(missing_ok=True)
+    for log in (repository.git_dir / "logs").rglob("*"):
+        if log.is_file() and log != repository.git_dir / "logs/refs/stash":
+            log.unlink()
+    if (repository.git_dir / "reftable").is_dir():  # a vault that its owner cloned may have no files for these
+        for name in ("ORIG_HEAD", "AUTO_MERGE"):
+            repository.run("update-ref", "-d", name)
+        if logged := [name for name in repository.run("reflog", "list").split() if name != "refs/stash"]:
+            repository.run("reflog", "expire", "--expire=all", *logged)
+        repository.run("pack-refs", "--all")
 
 
 def _clean_state(workspace: Workspace, scrubber: "Scrubber") -> None:

@@ -1,6 +1,5 @@
 """Installs the pre-push hook that keeps plain git from pushing purged history back."""
 
-import subprocess
 from pathlib import Path
 
 from memvault.files import read_if_present, write_atomic
@@ -19,7 +18,6 @@ def install(repository: Repository) -> None:
             hook.rename(hook.with_name("pre-push.before-memvault"))
         write_atomic(hook, script)
     hook.chmod(0o755)
-    # With a global hooks folder, git would never look in the vault's. `repository` hides that setting from git.
-    shared = subprocess.run(["git", "config", "--global", "--includes", "core.hooksPath"], capture_output=True, cwd="/")
-    if shared.stdout.strip() and not repository.setting("core.hooksPath"):
+    # With a shared hooks folder, git would never look in the vault's.
+    if not repository.setting("core.hooksPath") and repository.has_shared_hooks():
         repository.configure("core.hooksPath", ".git/hooks")

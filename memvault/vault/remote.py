@@ -185,7 +185,7 @@ class Remote:
                     raise self._failure(command, f"timed out: the remote didn't answer for {self._timeout} s")
         finally:
             if process.poll() is None:
-                with contextlib.suppress(ProcessLookupError):
+                with contextlib.suppress(ProcessLookupError, PermissionError):  # macOS's answer once it has ended
                     os.killpg(process.pid, signal.SIGTERM)  # lets git remove its lock files
                     time.sleep(0.2)
                     os.killpg(process.pid, signal.SIGKILL)

@@ -35,6 +35,9 @@ _ENVIRONMENT = {
     "GCM_INTERACTIVE": "never",
     "GIT_OPTIONAL_LOCKS": "0",
     "GIT_LITERAL_PATHSPECS": "1",
+    # Whatever git's defaults become: GitPython reads only SHA-1, and other git programs only plain ref files.
+    "GIT_DEFAULT_HASH": "sha1",
+    "GIT_DEFAULT_REF_FORMAT": "files",
 }
 # Set when memvault is started from another repository's hook; they would point git at that repository.
 _INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_NAMESPACE")
@@ -117,6 +120,9 @@ class Repository:
     def setting(self, key: str) -> str:
         return self.ask("config", "--local", "--get", key)
 
+    def has_shared_hooks(self) -> bool:
+        return any(path != os.devnull for path in self.ask("config", "--get-all", "core.hooksPath").splitlines())
+
     def configure(self, key: str, value: str) -> None:
         with self.changing("remote"):
             self.run("config", "--local", key, value)
@@ -168,9 +174,12 @@ class Repository:
 
     def require_idle(self) -> None:
         """Refuse to work in another repository, or in the middle of another tool's merge."""
-        top = self.run("rev-parse", "--show-toplevel")
-        if Path(top).resolve() != self.root:
+        top, _, hashes = self.run("rev-parse", "--show-toplevel", "--show-object-format").rpartition("\n")
+        if not self.root.samefile(top):
             raise GitError(f"{self.root} is part of the repository at {top}", "Give the vault a folder of its own.")
+        if hashes == "sha256":
+            remedy = "Move its .git folder elsewhere, and run `memvault init`; it keeps your notes."
+            raise GitError(f"the repository at {self.root} uses SHA-256, which memvault can't read", remedy)
         for name, operation in _HALF_DONE.items():
             if (self.git_dir / name).exists():
                 remedy = f"Finish it, or run `git -C {self.root} {operation} --abort`; then run `memvault sync`."
