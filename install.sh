@@ -29,29 +29,46 @@ has() {
     command -v "$1" >/dev/null 2>&1
 }
 
-is_recent_python() {
-    "$1" -c 'import sys, sqlite3; sys.exit(sys.version_info < (3, 11))' >/dev/null 2>&1
+# Whether $1 is Python 3.11 or newer, and no newer than 3.$2.
+is_python() {
+    "$1" -c "import sys, sqlite3; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, ${2:-99}))" >/dev/null 2>&1
+}
+
+is_intel_mac() {
+    [ "$(uname -sm)" = "Darwin x86_64" ]
+}
+
+# The last Python 3 that onnxruntime has builds for here. Darwin 23 is macOS 14.
+newest_python() {
+    if is_intel_mac || { [ "$(uname)" = Darwin ] && [ "$(uname -r | cut -d. -f1)" -lt 23 ]; }; then
+        echo 13
+    else
+        echo 14
+    fi
+}
+
+find_python() {
+    for candidate in "${MEMVAULT_PYTHON:-python3}" python3.14 python3.13 python3.12 python3.11 python3 python; do
+        if is_python "$candidate" "$1"; then
+            # Not a launcher or another environment, which may be gone tomorrow.
+            "$candidate" -c 'import sys; print(sys._base_executable)'
+            return
+        fi
+    done
 }
 
 make_environment() {
-    if is_recent_python "$python" && "$python" -m pip --version >/dev/null 2>&1; then
+    if is_python "$python" && "$python" -m pip --version >/dev/null 2>&1; then
         return
     fi
+    newest=$(newest_python)
     base=
-    # onnxruntime has no builds for 3.15, so a python3 that new is the last choice.
-    usual=python3
-    python3 -c 'import sys; sys.exit(sys.version_info >= (3, 15))' 2>/dev/null || usual=python3.14
-    for candidate in "${MEMVAULT_PYTHON:-$usual}" python3.14 python3.13 python3.12 python3.11 python3 python; do
-        if is_recent_python "$candidate"; then
-            # Not a launcher or another environment, which may be gone tomorrow.
-            base=$("$candidate" -c 'import sys; print(sys._base_executable)')
-            break
-        fi
-    done
+    [ -n "${MEMVAULT_PYTHON:-}" ] || base=$(find_python "$newest")
+    [ -n "$base" ] || base=$(find_python 99)
     echo "Making an environment in $environment"
     if has uv; then
         rm -rf "$environment"
-        uv venv --quiet --no-project --seed --python "${base:->=3.11,<3.15}" "$environment" && return
+        uv venv --quiet --no-project --seed --python "${base:->=3.11,<3.$((newest + 1))}" "$environment" && return
     fi
     [ -n "$base" ] || fail "Python 3.11 or newer wasn't found. Install it, or name it in MEMVAULT_PYTHON."
     "$base" -m venv --clear "$environment" >/dev/null 2>&1 && return
@@ -70,7 +87,11 @@ install_package() {
     if has uv && uv pip install --quiet --python "$python" --compile-bytecode --reinstall-package memvault "$checkout$extras"; then
         return
     fi
-    pip_install "$checkout$extras" || fail "memvault couldn't be installed. Check the network and run this again."
+    pip_install "$checkout$extras" && return
+    remedy="Check the network and run this again."
+    is_python "$python" "$(newest_python)" ||
+        remedy="$remedy If a package has no build here, delete $environment and install Python 3.$(newest_python) first."
+    fail "memvault couldn't be installed. $remedy"
 }
 
 put_on_path() {
@@ -173,6 +194,7 @@ main() {
         done
         ! has_module anthropic 2>/dev/null || extras='[anthropic]'
     fi
+    ! is_intel_mac || light=yes # torch has no recent builds there
     make_environment
     install_package
     put_on_path
