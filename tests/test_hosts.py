@@ -137,6 +137,18 @@ def test_only_hosts_that_are_present_are_wired(fresh):
     assert "trusted_hash" not in (fresh.home / ".codex" / "config.toml").read_text()
 
 
+@pytest.mark.parametrize(
+    ("sign", "file"),
+    [(".gemini/antigravity-cli", ".gemini/config/mcp_config.json"), (".config/devin", ".config/devin/mcp_config.json")],
+)
+def test_a_host_that_has_moved_its_settings_is_found_and_wired_there(fresh, sign, file):
+    (fresh.home / sign).mkdir(parents=True)
+    fresh.run("install")
+    assert "memvault" in json.loads((fresh.home / file).read_text())["mcpServers"]
+    fresh.run("uninstall")
+    assert not (fresh.home / file).exists()
+
+
 def test_a_dry_run_says_what_would_change_and_changes_nothing(fresh, remote):
     with_other_servers(fresh)
     fresh.transcript().user("Hello there").save()

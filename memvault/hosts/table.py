@@ -39,9 +39,15 @@ def _cursor() -> list[SettingsFile]:
     return [hooks, _server(folder("~/.cursor/mcp.json"))]
 
 
+def _devin_folder() -> Path:
+    """Windsurf's, since it was renamed."""
+    return folder("~/.config", "XDG_CONFIG_HOME") / "devin"
+
+
 def _windsurf() -> list[SettingsFile]:
     home = folder("~/.codeium/windsurf")
-    return [_server(home / "mcp_config.json"), _guidance(home / "memories" / "global_rules.md")]
+    renamed = [_server(_devin_folder() / "mcp_config.json")] if _devin_folder().exists() else []
+    return [_server(home / "mcp_config.json"), *renamed, _guidance(home / "memories" / "global_rules.md")]
 
 
 def _cline_folders() -> list[Path]:
@@ -72,7 +78,9 @@ def _copilot() -> list[SettingsFile]:
 
 
 def _antigravity() -> list[SettingsFile]:
-    return [_server(folder("~/.gemini/antigravity/mcp_config.json")), _guidance(folder("~/.gemini/GEMINI.md"))]
+    """Version 2 and the command read the first file, and the older editor the second."""
+    servers = [_server(folder(f"~/.gemini/{name}/mcp_config.json")) for name in ("config", "antigravity")]
+    return [*servers, _guidance(folder("~/.gemini/GEMINI.md"))]
 
 
 def _qoder() -> list[SettingsFile]:
@@ -88,7 +96,7 @@ HOSTS: dict[str, Host] = {
         lambda: [_opencode_folder(), folder("~/.local/share", "XDG_DATA_HOME") / "opencode"], _opencode, ["opencode"]
     ),
     "cursor": Host(lambda: [folder("~/.cursor"), application("Cursor")], _cursor, ["cursor-agent"]),
-    "windsurf": Host(lambda: [folder("~/.codeium/windsurf"), application("Windsurf")], _windsurf),
+    "windsurf": Host(lambda: [folder("~/.codeium/windsurf"), application("Windsurf"), _devin_folder()], _windsurf),
     "cline": Host(_cline_folders, _cline),
     "copilot": Host(lambda: [_copilot_folder(), _copilot_chat()], _copilot),
     "claude-desktop": Host(
@@ -97,7 +105,9 @@ HOSTS: dict[str, Host] = {
         by_hand="Quit Claude Desktop and start it again. It has no file for guidance, so paste this into your "
         "personal preferences, in its settings:\n{guidance}",
     ),
-    "antigravity": Host(lambda: [folder("~/.gemini/antigravity")], _antigravity),
+    "antigravity": Host(
+        lambda: [folder("~/.gemini/antigravity"), folder("~/.gemini/antigravity-cli")], _antigravity, ["agy"]
+    ),
     "qoder": Host(lambda: [folder("~/.qoder"), application("Qoder")], _qoder),
     "generic": Host(
         list, list, by_hand="Add this to your client's MCP settings:\n{server}\nAdd this to its rules:\n{guidance}"
