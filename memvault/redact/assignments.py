@@ -52,6 +52,8 @@ _VERSION = re.compile(r"[\^~<>=v]{0,2}\d+(?:\.[\dx*]+){1,3}(?:[-+][\w.]{1,20})?"
 _PASSWORD_LINE = re.compile(r"(?:PASSWORD|PASSWD|_PASS|_PW)=(?![\"'`])(\S{6,200}+)[ \t]*$", re.MULTILINE)
 _NEXT_PARAMETER = re.compile(r"[&;,][\w .-]{1,40}=")
 _SETTER = r"""(?:define|setenv|setproperty|setdefault|getenv|environ\.get|env)\(["'][\w.]*$"""
+_FLAG = re.compile(r"(?:^|\s)--[\w-]*$|\b(?:env|set) [\w.]*$")
+_OWNED = re.compile(r"\b(?:my|the|our|this) (?:(?:api|access|secret) )?$")
 _MAX_BARE = 8000
 
 
@@ -82,8 +84,8 @@ def _strength(text: str, lower: str, name: re.Match[str]) -> str:
     word, separator = name["word"], name["separator"]
     if _ABOUT.search(name["suffix"]) or (word == "pw" and not before.endswith("_")):
         return ""
-    if separator in (" ", "\t") and not re.search(r"(?:^|\s)--[\w-]*$|\b(?:env|set|configure set) [\w.]*$", before):
-        return "token" if re.search(r"\b(?:my|the|our|this) (?:(?:api|access|secret) )?$", before) else ""
+    if separator in (" ", "\t") and not _is_flag(before):
+        return "token" if _OWNED.search(before, len(before) - len("this access \n")) else ""
     if separator[1:2] == "," and "value" not in separator and not re.search(_SETTER, before):
         return ""
     if word == "key":
@@ -104,6 +106,11 @@ def _strength(text: str, lower: str, name: re.Match[str]) -> str:
         return ""
     is_variable = text[name.start() : name.end("word")].isupper() and separator == "="
     return "password" if word == "secret" and is_variable else "token"
+
+
+def _is_flag(before: str) -> bool:
+    """Asked of every mention in prose, so the pattern comes last."""
+    return ("--" in before or "env " in before or "set " in before) and _FLAG.search(before) is not None
 
 
 def _judge(text: str, name: re.Match[str], match: re.Match[str], is_password: bool) -> Secret | None:

@@ -12,7 +12,7 @@ from memvault.model import Aside, Event, Reading, Role, Session, Speech, ToolCal
 from memvault.text import digest
 from memvault.transcripts import calls, jsonl, log, markup, places
 from memvault.transcripts.jsonl import Line, Record, items, mapping, string
-from memvault.transcripts.reader import Head, Reader, modified, stamp_if_present, stamp_of, unknown_format
+from memvault.transcripts.reader import Head, Reader, known_header, modified, stamp_if_present, stamp_of
 
 _KNOWN = re.compile(r"(?:session|user|assistant|tool|hook|system|subagent|skill|permission)\.\w+|abort")
 _WRAPPERS = ("system_reminder", "system_notification", "reminder", "current_datetime", "skill-context")
@@ -35,11 +35,8 @@ def _recognises(path: Path, head: Head) -> bool:
 
 def _read(path: Path, reading: Reading) -> Iterator[Session]:
     with jsonl.opened(path) as file:
-        header = jsonl.header(file)
-        if header is None:
+        if not (header := known_header(path, file, _recognises, "Copilot CLI event")):
             return
-        if not _recognises(path, Head(header, set())):
-            raise unknown_format("it holds no Copilot CLI event")
         about = _workspace(path)
         session = _identify(path, header, about)
         events = _Events(session, reading.problems, about, subagents={})
@@ -78,7 +75,7 @@ def _workspace(path: Path) -> Record:
 def _events_at(file: IO[bytes], events: "_Events", offsets: list[int]) -> Iterator[Event]:
     for offset in offsets:
         events.take(next(jsonl.lines(file, [], offset)))
-        yield from events.ready()
+        yield from events.held.ready()
     yield from events.held
 
 

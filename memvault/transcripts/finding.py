@@ -9,6 +9,7 @@ from memvault.transcripts import READERS, Reader, database, documents, jsonl
 from memvault.transcripts.reader import Head, files_under
 
 _ENDINGS = (".jsonl", ".json", ".db", ".vscdb", ".txt")
+_TELLING_LINES = 4  # enough for most transcripts
 _NEVER = ("tool-results", "model-calls", ".git", "node_modules")
 # Hosts' own folders, each by a file and the folder of transcripts beside it. The rest in them is something else.
 _HOST_FOLDERS = (
@@ -35,22 +36,25 @@ def at(path: Path, hosts: Sequence[str] = ()) -> dict[Path, Reader]:
 
 
 def recognise(path: Path) -> Reader | None:
-    try:
-        head = _head(path)
-    except (OSError, ValueError, MemvaultError):
-        # By its name alone, so that the right reader says what is wrong with it.
-        head = Head([], {"unreadable"})
-    return next((reader for reader in READERS.values() if reader.recognises(path, head)), None)
+    for lines in (_TELLING_LINES, jsonl.HEADER_LINES):
+        try:
+            head = _head(path, lines)
+        except (OSError, ValueError, MemvaultError):
+            # By its name alone, so that the right reader says what is wrong with it.
+            head = Head([], {"unreadable"})
+        if reader := next((reader for reader in READERS.values() if reader.recognises(path, head)), None):
+            return reader
+    return None
 
 
-def _head(path: Path) -> Head:
+def _head(path: Path, lines: int) -> Head:
     if database.is_database(path):
         with database.Database(path) as opened:
             return Head([], opened.tables())
     with jsonl.opened(path) as file:
         if documents.is_document(file):
             return Head([documents.opening(file)], set())
-        return Head(jsonl.header(file) or [], set())
+        return Head(jsonl.header(file, lines) or [], set())
 
 
 def _candidates(folder: Path) -> Iterator[Path]:

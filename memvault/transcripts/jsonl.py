@@ -20,7 +20,8 @@ MAX_LINE = 64 << 20
 _MAX_PROBLEMS = 20
 _DECODER = json.JSONDecoder(strict=False)
 _WINDOW = 4096
-_HEADER_LINES = 50
+_BUFFER = 1 << 16  # most lines are longer than the default one
+HEADER_LINES = 50
 _RECORD_START = re.compile(r'\{"(?:timestamp"|role"|id"|type": ?"\w+\.)')
 
 Record = dict[str, Any]
@@ -39,7 +40,7 @@ def opened(path: Path) -> Iterator[IO[bytes]]:
     """The file as UTF-8 with line feeds, whatever it was saved as."""
     if path.exists() and not path.is_file():
         raise Unparsable("not a regular file")
-    with path.open("rb") as file:
+    with path.open("rb", buffering=_BUFFER) as file:
         first = file.readline(1 << 20)
         encoding = encoding_of(first)
         file.seek(0)
@@ -81,10 +82,10 @@ def lines(file: IO[bytes], problems: list[str], offset: int = 0, number: int = 0
         problems.append(f"{bad - _MAX_PROBLEMS} more lines can't be read")
 
 
-def header(file: IO[bytes]) -> list[Record] | None:
+def header(file: IO[bytes], most: int = HEADER_LINES) -> list[Record] | None:
     """The first records. None if the file is empty, or holds only the start of one."""
     problems: list[str] = []
-    records = [line.record for line in islice(lines(file, problems), _HEADER_LINES)]
+    records = [line.record for line in islice(lines(file, problems), most)]
     return records if records or problems or is_other_text(file) else None
 
 

@@ -1,27 +1,24 @@
 """Follows a log in which calls and their results are separate records, from where the last reading stopped."""
 
 from abc import ABC, abstractmethod
-from collections import deque
 from collections.abc import Iterator
 from typing import IO
 
-from memvault.model import Event, Reading, Session, Speech, ToolCall
+from memvault.model import Event, Reading, Session, ToolCall
 from memvault.transcripts import jsonl
+from memvault.transcripts.held import MAX_HELD, Held
 from memvault.transcripts.jsonl import Line
 from memvault.transcripts.reader import UNKNOWN_BYTES, unknown_format
 
-# A call whose result never comes must not make the rest of a huge reply pile up in memory.
-_MAX_HELD = 100
-
 
 class Log(ABC):
-    """Subclasses turn records into events. These wait in `held` behind any call that has no result yet."""
+    """Subclasses turn records into events. These go into `held`."""
 
     def __init__(self, session: Session, problems: list[str]) -> None:
         self.session = session
         self.problems = problems
         self.cwd = session.cwd
-        self.held: deque[Event] = deque()
+        self.held = Held()
         self.open: dict[str, list[ToolCall]] = {}
 
     @abstractmethod
@@ -35,23 +32,14 @@ class Log(ABC):
     def begin(self, call_id: str, calls: list[ToolCall]) -> None:
         self.open[call_id] = calls
         self.held.extend(calls)
-        if len(self.open) > _MAX_HELD:
+        if len(self.open) > MAX_HELD:
             del self.open[next(iter(self.open))]
 
     def end(self, call_id: str) -> list[ToolCall]:
         """The calls that a result is for. Any that couldn't wait for it are given out once more."""
         calls = self.open.pop(call_id, [])
-        self.held.extend([call for call in calls if not any(held is call for held in self.held)])
+        self.held.extend([call for call in calls if not self.held.has(call)])
         return calls
-
-    def ready(self) -> Iterator[Event]:
-        while self.held and (not self._awaits_result(self.held[0]) or len(self.held) > _MAX_HELD):
-            yield self.held.popleft()
-
-    def _awaits_result(self, event: Event) -> bool:
-        if not isinstance(event, ToolCall) or event.result_key:
-            return False
-        return not any(isinstance(later, Speech) and later.role == "user" for later in self.held)
 
 
 def resumed(file: IO[bytes], reading: Reading) -> jsonl.Record:
@@ -77,7 +65,7 @@ def follow(file: IO[bytes], log: Log, reading: Reading, start: Line | None = Non
             offset, number, cwd = line.start, line.number - 1, log.cwd
         unknown += 0 if log.take(line) else line.end - line.start
         has_events = has_events or bool(log.held)
-        yield from log.ready()
+        yield from log.held.ready()
     yield from log.held
     if not has_events and unknown > UNKNOWN_BYTES:
         raise unknown_format(f"it holds no message that memvault knows from {log.session.host}")

@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from memvault.errors import Unparsable
 from memvault.model import Reading, Session
+from memvault.transcripts import jsonl
 from memvault.transcripts.jsonl import Record
 
 # A file with no messages and more than this in unknown records is in a format that we don't read.
@@ -50,6 +51,14 @@ class Reader:
 
 def unknown_format(what: str) -> Unparsable:
     return Unparsable(f"unknown format: {what}", "It is tried again at every scan.")
+
+
+def known_header(path: Path, file: IO[bytes], recognises: Callable[[Path, Head], bool], what: str) -> list[Record]:
+    """The first records of a log, which must hold `what`. Empty while nothing has been written."""
+    header = jsonl.header(file)
+    if header is not None and not recognises(path, Head(header, set())):
+        raise unknown_format(f"it holds no {what}")
+    return header or []
 
 
 def modified(path: Path) -> datetime:

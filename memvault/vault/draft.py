@@ -63,9 +63,9 @@ class Draft:
         """Write the commits, and return their ids in order."""
         self._stream.write(b"reset %s\n\ndone\n" % _REF)
         self._stream.seek(0)
-        return self._repository.run(
-            "fast-import", "--quiet", "--done", "--big-file-threshold=1m", stdin=self._stream
-        ).split()
+        # No deltas: it would try one only against the blob before, which is another file.
+        options = "--quiet", "--done", "--depth=0", "--big-file-threshold=1m"
+        return self._repository.run("fast-import", *options, stdin=self._stream).split()
 
 
 @contextmanager

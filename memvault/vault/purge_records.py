@@ -67,11 +67,12 @@ class PurgedText:
 
     def __init__(self, root: Path) -> None:
         self._folder = root / PURGED
+        self._name = str(self._folder)
         self._stamp = 0
         self._fingerprints: list[Fingerprint] = []
 
     def __call__(self, text: str) -> Iterator[Secret]:
-        if not os.access(self._folder, os.F_OK):  # asked for every text, and an exception costs more than the rest
+        if not os.access(self._name, os.F_OK):  # asked for every text, and an exception costs more than the rest
             return
         try:
             stamp = self._folder.stat().st_mtime_ns

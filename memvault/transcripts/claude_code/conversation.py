@@ -1,6 +1,5 @@
 """Turns records into events, in the order that a person would read them."""
 
-from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -10,16 +9,13 @@ from memvault.model import Aside, Event, Session, Speech, ToolCall
 from memvault.text import digest
 from memvault.transcripts.claude_code import prompts, tools
 from memvault.transcripts.claude_code.queue import PromptQueue
+from memvault.transcripts.held import Held
 from memvault.transcripts.jsonl import Line, Record, mapping, string
 from memvault.transcripts.markup import inside
 
-# A call whose result never comes must not make the rest of a huge reply pile up in memory.
-_MAX_HELD = 100
-
 
 def is_message(record: Record) -> bool:
-    # Other records have a `message` too, and repeat the prompt.
-    return record.get("type") in ("user", "assistant") and bool(_blocks(record))
+    return bool(_blocks(record))
 
 
 class Conversation:
@@ -28,7 +24,7 @@ class Conversation:
         self._session = session
         self._side_files = side_files
         self._queue = PromptQueue()
-        self._held: deque[Event] = deque()  # events wait here behind a call that has no result yet
+        self._held = Held()
         self._open: dict[str, ToolCall] = {}
         self._cwd = session.cwd
 
@@ -40,9 +36,9 @@ class Conversation:
     def take(self, line: Line, problems: list[str]) -> Iterator[Event]:
         record, kind = line.record, line.record.get("type")
         self._cwd = string(record, "cwd") or self._cwd
-        if is_message(record):
+        if blocks := _blocks(record):
             self._session.branch = string(record, "gitBranch") or self._session.branch
-            (self._user if kind == "user" else self._assistant)(line)
+            (self._user if kind == "user" else self._assistant)(line, blocks)
         elif kind in ("user", "assistant") and mapping(record, "message").get("content") not in ("", []):
             problems.append(f"line {line.number} is a message in an unknown form")
         elif kind == "attachment" and string(queued := mapping(record, "attachment"), "type") == "queued_command":
@@ -52,18 +48,11 @@ class Conversation:
         elif kind == "system" and record.get("subtype") == "away_summary" and (recap := string(record, "content")):
             recap = recap.removesuffix("(disable recaps in /config)")
             self._held.append(Aside(**self._common(line, recap), role=None, title="Recap", text=recap))
-        while self._held and (not self._awaits_result(self._held[0]) or len(self._held) > _MAX_HELD):
-            yield self._held.popleft()
+        return self._held.ready()
 
     def finish(self) -> Iterator[Event]:
         yield from self._held
         yield from self._queue.remaining()
-
-    def _awaits_result(self, event: Event) -> bool:
-        if not isinstance(event, ToolCall) or event.result_key:
-            return False
-        # Once the user has spoken again, the result isn't coming.
-        return not any(isinstance(later, Speech) and later.role == "user" for later in self._held)
 
     def _common(self, line: Line, *identity: object) -> dict[str, Any]:
         """Content is part of the key, so two different records that share a uuid are both kept."""
@@ -71,12 +60,12 @@ class Conversation:
         origin = string(record, "uuid") or string(record, "timestamp") or line.number
         return {"key": digest(origin, *identity), "at": parse_time(record.get("timestamp")), "cwd": self._cwd}
 
-    def _assistant(self, line: Line) -> None:
+    def _assistant(self, line: Line, blocks: list[Record]) -> None:
         self._held.extend(self._queue.handed_over())
         model = string(mapping(line.record, "message"), "model")
         if model != "<synthetic>":
             self._session.model = model or self._session.model
-        for index, block in enumerate(_blocks(line.record)):
+        for index, block in enumerate(blocks):
             kind, text = block.get("type"), string(block, "text") or string(block, "thinking")
             if kind in ("tool_use", "server_tool_use"):
                 self._call(line, index, block)
@@ -106,7 +95,7 @@ class Conversation:
         call_id = string(block, "tool_use_id")
         common = self._common(line, index, "result", call_id)
         call = self._open.pop(call_id, None) or ToolCall(**common, role="assistant", name="Result")
-        if not any(held is call for held in self._held):
+        if not self._held.has(call):
             call.at = common["at"]
             self._held.append(call)
         call.result_key = common["key"]
@@ -114,9 +103,9 @@ class Conversation:
             said = self._common(line, index, "words", call_id)
             self._held.append(Speech(**said, role="assistant", text=words, label="The user answered"))
 
-    def _user(self, line: Line) -> None:
+    def _user(self, line: Line, blocks: list[Record]) -> None:
         texts = []
-        for index, block in enumerate(_blocks(line.record)):
+        for index, block in enumerate(blocks):
             if block.get("type") == "tool_result":
                 self._result(line, index, block)
             else:
@@ -169,6 +158,8 @@ class Conversation:
 
 
 def _blocks(record: Record) -> list[Record]:
+    if record.get("type") not in ("user", "assistant"):
+        return []  # other records have a `message` too, and repeat the prompt
     content = mapping(record, "message").get("content")
     items = content if isinstance(content, list) else [content]
     blocks = [{"type": "text", "text": item} if isinstance(item, str) and item else item for item in items]

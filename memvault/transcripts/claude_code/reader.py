@@ -28,7 +28,6 @@ _BOOKKEEPING = re.compile(
     r"|tools-used|call-started|atis-latch|agent-name|api-request.*|(custom|ai)-title|bridge-session|(pr|frame)-link"
     r"|started|result|relocated|worktree-state"
 )
-_HEADER_LINES = 50
 
 
 def _folders() -> list[Path]:
@@ -71,19 +70,23 @@ def _identify(path: Path, file: IO[bytes]) -> Session | None:
     first = _first_message(file)
     if first is None:
         return None
-    header = [first.record, *(line.record for line in islice(jsonl.lines(file, [], first.end), _HEADER_LINES))]
+
+    def header() -> Iterator[Record]:
+        """Mostly the first record says it all."""
+        yield first.record
+        yield from (line.record for line in islice(jsonl.lines(file, [], first.end), jsonl.HEADER_LINES))
 
     def earliest(key: str) -> str:
-        return next((value for record in header if (value := string(record, key))), "")
+        return next((value for record in header() if (value := string(record, key))), "")
 
-    started = next((moment for record in header if (moment := parse_time(record.get("timestamp")))), None)
+    started = next((moment for record in header() if (moment := parse_time(record.get("timestamp")))), None)
     started = started or datetime.fromtimestamp(path.stat().st_mtime, UTC)
     session = Session(HOST, earliest("sessionId") or path.stem, earliest("cwd"), started)
     agent_id = string(first.record, "agentId") if first.record.get("isSidechain") else ""
     if agent_id or (
         path.stem.startswith("agent-") and (first.record.get("isSidechain") or path.parent.name == "subagents")
     ):
-        if _is_warm_up([record for record in header if is_message(record)]):
+        if _is_warm_up(list(islice(filter(is_message, header()), 3))):
             return None
         session.parent_session_id = session.session_id
         session.parent_cwd = _parent_cwd(path, session.session_id)
@@ -153,8 +156,8 @@ def _events(
             roots[uuid] = root
             sidechains.setdefault(root, []).append(line.start)
             continue
-        if is_message(record) and not record.get("isSidechain") and not session.parent_session_id:
-            has_main_thread = True
+        if not (has_main_thread or record.get("isSidechain") or session.parent_session_id):
+            has_main_thread = is_message(record)
         yield from conversation.take(line, reading.problems)
         # A sidechain's later records can only be told apart by reading it from its start.
         if conversation.is_settled and line.terminated and not sidechains:

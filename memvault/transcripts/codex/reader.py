@@ -14,7 +14,15 @@ from memvault.text import digest
 from memvault.transcripts import jsonl, log, places
 from memvault.transcripts.codex.rollout import Rollout
 from memvault.transcripts.jsonl import Line, Record, mapping, string
-from memvault.transcripts.reader import Head, Reader, files_under, modified, stamp_if_present, stamp_of, unknown_format
+from memvault.transcripts.reader import (
+    Head,
+    Reader,
+    files_under,
+    known_header,
+    modified,
+    stamp_if_present,
+    stamp_of,
+)
 
 _FOLDERS = ("sessions", "archived_sessions")
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -40,11 +48,8 @@ def _is_old_header(record: Record) -> bool:
 
 def _read(path: Path, reading: Reading) -> Iterator[Session]:
     with jsonl.opened(path) as file:
-        header = jsonl.header(file)
-        if header is None:
+        if not (header := known_header(path, file, _recognises, "Codex record")):
             return
-        if not _recognises(path, Head(header, set())):
-            raise unknown_format("it holds no Codex record")
         meta = _meta(header)
         session = _identify(path, meta, header)
         if session.agent in _HOUSEKEEPERS and "subagent" in mapping(meta, "source"):
