@@ -4,6 +4,13 @@ import os
 
 DEFAULT_HOME = "~/.memvault"
 DEFAULT_VAULT = "~/memory-vault"
+# All that moves the hosts' transcripts or the models, for a process that doesn't inherit the shell's variables.
+# No key or token is among them.
+MOVING_VARIABLES = (
+    *("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "OPENCODE_DB", "CURSOR_CONFIG_DIR", "COPILOT_HOME"),
+    *("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME", "USERPROFILE", "APPDATA"),
+    *("HF_HOME", "HF_HUB_CACHE", "HF_HUB_OFFLINE", "HF_ENDPOINT"),
+)
 
 
 def absolute(path: str) -> str:

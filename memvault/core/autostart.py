@@ -10,11 +10,9 @@ from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError
 from memvault.files import read_if_present, write_atomic
 from memvault.hosts import login
-from memvault.locations import absolute
-from memvault.transcripts.places import VARIABLES
+from memvault.locations import MOVING_VARIABLES, absolute
 
-# What capture, git and the model go by. No key or token is among them.
-_INHERITED = (*VARIABLES, "PATH", "LANG", "HF_HOME", "HF_HUB_CACHE", "HF_HUB_OFFLINE")
+_INHERITED = (*MOVING_VARIABLES, "PATH", "LANG")
 
 
 @dataclass(frozen=True)

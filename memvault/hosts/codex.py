@@ -12,23 +12,13 @@ from memvault.hosts.host import Host, Obstacle, too_loose
 from memvault.hosts.launcher import Launcher
 from memvault.hosts.servers import Server
 from memvault.hosts.settings import JSON, TOML, Edit, SettingsFile
+from memvault.locations import MOVING_VARIABLES
 
 # Codex strips a server's environment. The sweep that the server starts needs these to find transcripts and to push.
 _PASSED_ON = [
-    "MEMVAULT_VAULT",
-    "MEMVAULT_PROJECT",
-    "MEMVAULT_TAGS",
-    "SSH_AUTH_SOCK",
-    "CLAUDE_CONFIG_DIR",
-    "CODEX_HOME",
-    "GEMINI_CLI_HOME",
-    "COPILOT_HOME",
-    "XDG_CONFIG_HOME",
-    "XDG_DATA_HOME",
-    "XDG_CACHE_HOME",
-    "HF_HOME",
-    "HF_HUB_CACHE",
-    "HF_HUB_OFFLINE",
+    *("MEMVAULT_VAULT", "MEMVAULT_PROJECT", "MEMVAULT_TAGS", "SSH_AUTH_SOCK"),
+    *("HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy"),
+    *MOVING_VARIABLES,
 ]
 _GRACE = "mcp_optional_startup_grace_ms"
 _LONGEST_END = 3  # seconds

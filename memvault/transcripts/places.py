@@ -8,11 +8,6 @@ from urllib.parse import unquote
 
 from memvault.locations import absolute
 
-# All that moves a host's transcripts. A login service doesn't inherit the shell's, and has to be given them.
-VARIABLES = (
-    *("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "OPENCODE_DB", "CURSOR_CONFIG_DIR", "COPILOT_HOME"),
-    *("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "USERPROFILE", "APPDATA"),
-)
 _ABSOLUTE = re.compile(r"/|[A-Za-z]:[/\\]|\\\\")
 
 
