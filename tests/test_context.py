@@ -10,6 +10,7 @@ import pytest
 from memvault import background, briefing, dates
 from memvault.core import hints
 from memvault.text import tokens
+from support.hosts_transcripts import Codex, Gemini
 from support.machine import CHECKOUT
 from support.made_up import github_token
 
@@ -105,6 +106,16 @@ def test_after_clear_the_session_that_was_just_cleared_is_where_work_stopped(mac
     new = machine.transcript(session_id="now").user("<command-name>/clear</command-name>").save()
     assert cleared.path.stat().st_mtime <= new.path.stat().st_mtime
     assert "Goal: Move prices to integer cents" in told(machine, source="clear", transcript_path=str(new.path))
+
+
+@pytest.mark.parametrize("host", [Codex, Gemini])
+def test_another_hosts_killed_session_is_where_work_stopped(machine, host):
+    killed = host(machine.home).talk("Move prices to integer cents", "The model is converted.").save()
+    details = {"cwd": "/srv/shop", "transcript_path": str(killed.path.with_name("now.jsonl"))}
+    assert "Goal: Move prices to integer cents" in told(machine, **details)
+    assert told(machine, session_id=killed.session_id, **details) == ""
+    machine.run("exclude", "/srv/shop")
+    assert told(machine, session_id="later", **details) == ""
 
 
 def test_an_excluded_session_is_not_digested(machine):

@@ -25,6 +25,11 @@ def mark_forgotten(workspace: Workspace, note_id: str, for_good: bool = False) -
     store.apply()
 
 
+def was_deleted(workspace: Workspace, note_id: str) -> bool:
+    """Of a session that was captured and whose notes are gone, even if no commit has marked it yet."""
+    return bool(ledger.paths_of(workspace.root, note_id)) and not workspace.catalog.parts(note_id)
+
+
 def welcome_back(workspace: Workspace) -> None:
     """A session's note that was deleted by hand is back from the trash: drop its marker."""
     repository, store = workspace.repository, workspace.store

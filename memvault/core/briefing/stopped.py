@@ -8,7 +8,7 @@ from pathlib import Path
 
 from memvault import __version__
 from memvault.core.bookmarks import Bookmarks
-from memvault.core.markers import forgotten_paths
+from memvault.core.markers import forgotten_paths, was_deleted
 from memvault.core.memory.cards import Card, Deck
 from memvault.core.projects import known_projects, matching_projects, present_name
 from memvault.core.recovery import self_healing
@@ -143,30 +143,34 @@ def _uncaptured(workspace: Workspace, project: str, beside: Path, but: str) -> S
     try:
         with os.scandir(beside.parent) as listing:
             files = [each for each in listing if each.name.endswith(".jsonl") and not each.name.startswith("agent-")]
-        newest = Path(
-            max((each for each in files if each.name != f"{but}.jsonl"), key=lambda each: each.stat().st_mtime)
-        )
+        others = (each for each in files if each.name != beside.name and not each.name.endswith(f"{but or '/'}.jsonl"))
+        newest = Path(max(others, key=lambda each: each.stat().st_mtime))
         with closing(Bookmarks(workspace.state / "bookmarks.sqlite")) as bookmarks:
-            if bookmarks.get(newest).stamp == stamp_of(newest) or newest.stat().st_size > _LARGEST_TRANSCRIPT:
-                return None
-        return _in_transcript(workspace, project, newest)
+            is_read = bookmarks.get(newest).stamp.split()[:3] == stamp_of(newest).split()
+        if is_read or newest.stat().st_size > _LARGEST_TRANSCRIPT:
+            return None
+        return _in_transcript(workspace, project, newest, but)
     except (ValueError, OSError, MemvaultError):
         return None
 
 
-def _in_transcript(workspace: Workspace, project: str, file: Path) -> Stop | None:
+def _in_transcript(workspace: Workspace, project: str, file: Path, but: str) -> Stop | None:
+    from memvault.core import hints
     from memvault.core.briefing import digest
     from memvault.core.placement import Placer
-    from memvault.transcripts import READERS
-    from memvault.vault import ledger
+    from memvault.transcripts.finding import recognise
     from memvault.vault.session_writer import note_id_of
 
-    placer = Placer(workspace, "")
-    for session in READERS["claude-code"].read(file, Reading()):
+    reader, placer = recognise(file), Placer(workspace, "")
+    if not reader:
+        return None
+    for session in reader.read(file, Reading()):
+        hints.locate(workspace, session, reader.alias)
         note_id = note_id_of(session.host, session.session_id)
-        was_deleted = ledger.paths_of(workspace.root, note_id) and not workspace.catalog.parts(note_id)
         if (
-            was_deleted
+            session.parent_session_id
+            or session.session_id == but
+            or was_deleted(workspace, note_id)
             or not placer.is_wanted(session)
             or not matching_projects(project, {present_name(workspace, placer.project_of(session))})
         ):
