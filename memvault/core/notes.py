@@ -103,11 +103,10 @@ def _whole(workspace: Workspace, files: list[Note]) -> list[Note]:
     for note in files:
         if note.path not in forgotten:
             key = note.id if note.kind == "session" else note.path
-            first = notes.setdefault(key, note)
-            notes[key] = replace(
-                first,
-                updated=max(first.updated, note.updated),
-                tags=tuple(dict.fromkeys(first.tags + note.tags)),
-                files=tuple(dict.fromkeys(first.files + note.files)),
-            )
+            notes[key] = _joined(notes[key], note) if key in notes else note
     return list(notes.values())
+
+
+def _joined(first: Note, later: Note) -> Note:
+    tags, files = (tuple(dict.fromkeys(each)) for each in (first.tags + later.tags, first.files + later.files))
+    return replace(first, updated=max(first.updated, later.updated), tags=tags, files=files)

@@ -67,8 +67,8 @@ def parse(path: str, data: bytes, modified: float, redactor: Redactor, source: S
         session_id="" if is_copy else document.text("session_id"),
         host=document.text("host"),
         parent_id=document.text("parent_id"),
-        tags=tuple(tags),
-        files=tuple(document.items("files")),
+        tags=tuple(dict.fromkeys(tags)),
+        files=tuple(dict.fromkeys(document.items("files"))),
         author=document.text("author") if source else "",
     )
     note = replace(note, is_bare=_is_bare(note, document))

@@ -168,15 +168,17 @@ def walk_notes(root: Path) -> Iterator[tuple[str, os.stat_result]]:
                     continue
 
 
-def walk_files(root: Path) -> Iterator[str]:
+def walk_files(root: Path, prefix: str = "") -> Iterator[str]:
     """Every plain file, hidden ones too, but for git's own and the ledgers."""
-    for folder, folders, names in os.walk(root):
-        folders[:] = sorted(name for name in folders if name not in (".git", LEDGERS))
-        prefix = folder[len(str(root)) + 1 :]
-        for name in sorted(names):
-            file = os.path.join(folder, name)
-            if name != ".git" and os.path.isfile(file) and not os.path.islink(file):
-                yield f"{prefix}/{name}" if prefix else name
+    try:
+        with os.scandir(f"{root}/{prefix}") as listing:
+            entries = sorted((entry for entry in listing if entry.name != ".git"), key=lambda entry: entry.name)
+    except OSError:
+        return
+    yield from (prefix + entry.name for entry in entries if entry.is_file(follow_symlinks=False))
+    for entry in entries:
+        if entry.name != LEDGERS and entry.is_dir(follow_symlinks=False):
+            yield from walk_files(root, f"{prefix}{entry.name}/")
 
 
 def skeleton() -> dict[str, bytes]:
