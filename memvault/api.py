@@ -76,6 +76,7 @@ class Synced:
     pushed: bool
     conflicts: list[str]  # the paths of new conflict copies
     held_back: dict[str, str]  # each path that wasn't committed, and why
+    team_errors: str = ""  # a team source that fails doesn't fail the vault's own sync
 
 
 class Vault:

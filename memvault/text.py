@@ -22,6 +22,13 @@ def printable(text: str) -> str:
     return text if (spaced := data.translate(_CONTROL_AS_SPACE)) == data else spaced.decode()
 
 
+def trimmed(text: str) -> str:
+    """Without the space around it, but for an indent that belongs to a block of lines."""
+    bare = text.strip()
+    indent = text[: len(text) - len(text.lstrip())].rpartition("\n")[2]
+    return indent + bare if "\n" in bare else bare
+
+
 def one_line(text: str, limit: int) -> str:
     """Whitespace folded, and cut at a word if longer than `limit`."""
     line = " ".join(text.lstrip()[: limit * 8].split())

@@ -385,3 +385,11 @@ def test_a_repeated_save_says_what_it_did_not_change(machine):
     remember(machine, "Use pnpm", "--expires", "2d")
     again = machine.run("remember", "Use pnpm", "--project", "shop", "--kind", "correction")
     assert "keeps its own kind and expiry" in again.stderr
+
+
+def test_an_indented_first_line_keeps_its_indent(machine):
+    note = remember(machine, "\n  port: 8080\n  host: shop\n")
+    assert text_of(machine, note) == "  port: 8080\n  host: shop" and note["title"].startswith("port: 8080")
+    machine.run("edit", note["id"], "    make test\n\nRun that first.")
+    assert text_of(machine, note) == "    make test\n\nRun that first."
+    assert text_of(machine, remember(machine, "  One line  ")) == "One line"

@@ -6,8 +6,10 @@ from datetime import timedelta
 
 import pytest
 
+import memvault
 from memvault import dates
 from support.agent import serving
+from support.foreign import sessionmem, write
 from support.machine import all_objects, git
 
 KEY = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
@@ -287,3 +289,20 @@ def test_a_vault_and_a_team_never_share_a_remote(pair, new_machine, remote, team
     other.capture("A walrus", "Yes")
     other.git("remote", "add", "origin", team)
     assert "team's shared notes" in other.run("sync", code=1).stderr and "walrus" not in all_objects(team)
+
+
+def test_what_is_imported_under_a_merged_project_is_not_shared(ada, team, tmp_path):
+    remember(ada, "The first rule")
+    ada.run("remember", "Dear diary", "--project", "diary")
+    ada.run("projects", "merge", "diary", "shop")
+    export = write(tmp_path / "export.json", [sessionmem(0, "A walrus in the diary", kind="fact")])
+    assert ada.json("import", export, "--project", "diary")["projects"] == {"shop": 1}
+    assert ada.json("import", export, "--project", "diary")["added"] == {}
+    sync(ada)
+    assert ada.hits("walrus", "--project", "shop") and "first rule" in shared(team) and "walrus" not in shared(team)
+
+
+def test_the_python_api_tells_of_a_team_that_is_out_of_reach(ada, team):
+    team.rename(team.with_name("elsewhere.git"))
+    with ada.active(), memvault.open_vault() as vault:
+        assert "the team source team" in vault.sync().team_errors

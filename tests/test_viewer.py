@@ -200,6 +200,14 @@ def test_an_edit_on_a_stale_page_loses_neither_text(page, server):
     expect(page.locator("h1")).to_have_text("Retry <b> times")
 
 
+def test_a_text_too_long_to_send_stays_in_its_form(page):
+    page.goto("/new")
+    page.get_by_label("Text").fill(text := "é" * 180_000)
+    button(page, "Save").click()
+    expect(page.get_by_role("status")).to_contain_text("too long to send")
+    assert page.get_by_label("Text").input_value() == text
+
+
 def test_review_settles_items_but_not_one_that_changed(page, server):
     machine = server.machine
     twins = [server.post("save", text=f"Staging listens on port {port} behind the proxy") for port in (8080, 9090)]

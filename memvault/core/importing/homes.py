@@ -8,12 +8,13 @@ from pathlib import Path
 
 from memvault import uncaptured
 from memvault.core.importing.records import EXCLUDED, FORGOTTEN, Home
-from memvault.core.projects import Folders, current_project, full_project, matching_projects
+from memvault.core.markers import was_deleted
+from memvault.core.projects import Folders, current_project, matching_projects, name_to_state, stated_by
 from memvault.core.workspace import Workspace
 from memvault.locations import absolute
 from memvault.text import one_line, printable
 from memvault.transcripts.claude_code.reader import HOST
-from memvault.vault import layout, ledger
+from memvault.vault import layout
 from memvault.vault.project import checkout_at, folder_name
 from memvault.vault.session_writer import note_id_of
 
@@ -27,6 +28,7 @@ class Homes:
         self._workspace = workspace
         self._chosen = chosen
         self._folders = Folders(workspace)
+        self._aliases = workspace.catalog.project_aliases()
         # What one record's folder tells about a name holds for the records that have the name alone.
         self._by_name = {
             home.name: project
@@ -45,19 +47,22 @@ class Homes:
         ):
             return EXCLUDED
         only, project = self._workspace.config.only_projects, self.project(home)
-        if only and project and not any(matching_projects(listed, {project}) for listed in only):
+        if only and project and not any(matching_projects(listed, {project, self.present(project)}) for listed in only):
             return "its project is not in `only_projects`"
         return ""
+
+    def present(self, project: str) -> str:
+        """A note states the name that it came with, and is listed under this one."""
+        return self._aliases.get(project, project)
 
     def project_with(self, session_id: str, home: Home) -> str:
         """What was said about a session goes with that session."""
         notes = self._workspace.catalog.notes("id = ?", note_id_of(HOST, session_id))
-        return notes[0].project if notes else self.project(home)
+        return stated_by(self._workspace, notes[0]) if notes else self.project(home)
 
     def session_objection(self, session_id: str, note_id: str = "") -> str:
         workspace, note_id = self._workspace, note_id or note_id_of(HOST, session_id)
-        is_deleted = ledger.paths_of(workspace.root, note_id) and not workspace.catalog.parts(note_id)
-        if is_deleted or (workspace.root / layout.marker_path(note_id)).exists():
+        if was_deleted(workspace, note_id) or (workspace.root / layout.marker_path(note_id)).exists():
             return FORGOTTEN
         is_marked = (workspace.root / layout.marker_path(note_id, layout.EXCLUDED)).exists()
         return EXCLUDED if is_marked or uncaptured.has(str(workspace.home), session_id) else ""
@@ -67,7 +72,7 @@ class Homes:
             return ""
         found = "" if self._chosen else self._checked_out(home) or self._by_name.get(home.name)
         name = found or self._chosen or home.name or current_project()
-        return full_project(self._workspace, one_line(self._workspace.redactor.redact(printable(name)), 200))
+        return name_to_state(self._workspace, one_line(self._workspace.redactor.redact(printable(name)), 200))
 
     def _names_in(self, folder: str) -> set[str]:
         """What a record with no folder may call an excluded folder, or a repository in it."""

@@ -21,9 +21,9 @@ from memvault.core.workspace import Workspace
 from memvault.errors import Unparsable, UsageError
 from memvault.files import decode
 from memvault.model import MEMORY_KINDS
-from memvault.text import digest, one_line
+from memvault.text import digest, trimmed
 from memvault.transcripts.claude_code.reader import HOST
-from memvault.vault import frontmatter, layout, titles
+from memvault.vault import frontmatter, layout
 from memvault.vault.escaping import escape_prose, unescape
 from memvault.vault.project import folder_name
 from memvault.vault.session_writer import note_id_of
@@ -71,7 +71,8 @@ class Filer:
         raw = [piece for piece in memo.pieces if piece.text.strip()] or [Piece("", memo.pieces[0].at)]
         cleaned = [Piece(writing.clean(workspace, piece.text), piece.at.replace(microsecond=0)) for piece in raw]
         pieces = {digest(*piece.text.split()): piece for piece in cleaned}
-        project = self._homes.project_with(memo.session_id if memo.kind == "summary" else "", memo.home)
+        stated = self._homes.project_with(memo.session_id if memo.kind == "summary" else "", memo.home)
+        project = self._homes.present(stated)
         note_id = digest("imported", *(memo.origin or (folder_name(project).casefold(), *pieces)))
         if objection := self._objection(memo, note_id):
             return report.skip(memo.where, objection)
@@ -96,7 +97,7 @@ class Filer:
             older = [[held.id, *self._deck.chain(held.id)][-1]] if held and held.id == note_id else []
             if older and updated < self._held.get(older[0], self._held[note_id]).updated:
                 return report.skip(memo.where, f"the vault has a later version, {older[0]}")
-            self._create(memo, version if older else note_id, project, pieces, updated, older)
+            self._create(memo, version if older else note_id, stated, pieces, updated, older)
         self._said.add(words)
         self._receipts.add(*receipts)
         report.redacted += any(workspace.redactor.find(piece.text) for piece in raw)
@@ -114,7 +115,7 @@ class Filer:
         if held.hashes:  # this import wrote it
             self._workspace.store.apply()
         body = unescape(frontmatter.parse(decode(self._workspace.store.read(held.path) or b"")).body)
-        body = f"\n\n{body.strip()}\n\n"
+        body = f"\n\n{trimmed(body)}\n\n"
         return {
             key: piece
             for key, piece in pieces.items()
@@ -135,10 +136,7 @@ class Filer:
     ) -> None:
         workspace, text = self._workspace, "\n\n".join(piece.text for piece in pieces.values())
         created = updated if older else min(piece.at for piece in pieces.values())
-        title = one_line(writing.clean(workspace, memo.title), 200) if memo.title.strip() else titles.from_prompt(text)
-        path = layout.note_path(memo.kind, project, title, note_id)
-        if workspace.redactor.find(path):
-            path = layout.note_path(memo.kind, project, "", note_id)
+        title, path = writing.title_and_path(workspace, memo.kind, project, note_id, memo.title, text)
         meta: Meta = {
             "id": note_id,
             "kind": memo.kind,
@@ -162,11 +160,11 @@ class Filer:
         self._seconds[created] += 1
         self._held[note_id] = _Held(note_id, path, updated, set(pieces))
         if memo.kind == "insight":
-            self._topics[project, title.casefold()] = note_id
+            self._topics[self._homes.present(project), title.casefold()] = note_id
         if older:
             self._report.updated[memo.kind] += 1
         else:
-            self._report.add(memo.kind, project)
+            self._report.add(memo.kind, self._homes.present(project))
 
 
 def _words(kind: str, project: str, session_id: str, text: str) -> str:

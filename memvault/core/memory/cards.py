@@ -16,7 +16,7 @@ from memvault.core.workspace import Workspace
 from memvault.files import decode, read_if_present, write_atomic
 from memvault.model import MEMORY_KINDS, Note, source_of
 from memvault.patterns import lazy
-from memvault.text import digest, printable
+from memvault.text import digest, printable, trimmed
 from memvault.vault import frontmatter, layout
 
 if TYPE_CHECKING:
@@ -162,7 +162,7 @@ def own_words(body: str) -> str:
     """A note's text without the quotation that a proposal carries."""
     from memvault.vault.escaping import unescape
 
-    return unescape(_EVIDENCE.sub("", body)).strip()
+    return trimmed(unescape(_EVIDENCE.sub("", body)))
 
 
 def _load(workspace: Workspace) -> list[Card]:

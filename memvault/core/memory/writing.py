@@ -13,7 +13,7 @@ from memvault.errors import MemvaultError, Unparsable, UsageError
 from memvault.files import Editable, decode
 from memvault.flatyaml import Value
 from memvault.model import Note
-from memvault.text import one_line, printable
+from memvault.text import one_line, printable, trimmed
 from memvault.vault import frontmatter, layout, titles
 from memvault.vault.escaping import escape_prose
 from memvault.vault.live_markup import escaped_like
@@ -25,7 +25,7 @@ Meta = dict[str, Value | None]
 def clean(workspace: Workspace, text: str) -> str:
     if len(text) > MAX_TEXT:
         raise UsageError(f"the text has more than {MAX_TEXT:,} characters", "Save it in several parts.")
-    if not (cleaned := workspace.redactor.redact(printable(text)).strip()):
+    if not (cleaned := trimmed(workspace.redactor.redact(printable(text)))):
         raise UsageError("there is no text to save")
     return cleaned
 
@@ -44,6 +44,15 @@ def from_session(workspace: Workspace, session_id: str) -> Meta:
     return {"session_id": session_id or None}
 
 
+def title_and_path(
+    workspace: Workspace, kind: str, project: str, note_id: str, given: str, text: str
+) -> tuple[str, str]:
+    title = one_line(clean(workspace, given), 200) if given.strip() else titles.from_prompt(text)
+    path = layout.note_path(kind, project, title, note_id)
+    # Hyphens can join words into the shape of a key.
+    return title, layout.note_path(kind, project, "", note_id) if workspace.redactor.find(path) else path
+
+
 def create(
     workspace: Workspace,
     kind: str,
@@ -59,11 +68,8 @@ def create(
     `source` is the markdown that the text comes from, if it was in the vault.
     """
     note_id, now = str(meta.get("id") or secrets.token_hex(6)), dates.now()
-    title = one_line(clean(workspace, title), 200) if title.strip() else titles.from_prompt(text)
-    project = clean(workspace, project) if project.strip() else ""
-    path = layout.note_path(kind, project, title, note_id)
-    if workspace.redactor.find(path):
-        path = layout.note_path(kind, project, "", note_id)
+    project = clean(workspace, project).strip() if project.strip() else ""
+    title, path = title_and_path(workspace, kind, project, note_id, title, text)
     order = len(workspace.catalog.notes("created = ? AND kind NOT IN ('session', 'entity')", int(now.timestamp())))
     head: Meta = {"id": note_id, "kind": kind, "title": title, "project": project or None, "created": now}
     meta = meta | _replaced(workspace, meta) | project_pages.link(workspace, project)

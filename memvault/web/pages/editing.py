@@ -11,7 +11,7 @@ from memvault.core.dossier import Dossier, dossier
 from memvault.core.memory import curating, history, saving
 from memvault.errors import MemvaultError, NotFound, UsageError
 from memvault.model import MEMORY_KINDS
-from memvault.text import printable
+from memvault.text import printable, trimmed
 from memvault.vault.titles import from_prompt
 from memvault.web.failures import failure_of
 from memvault.web.pages.visit import Visit, Visited
@@ -52,7 +52,7 @@ class Fields(BaseModel):
 
     def against(self, old: Self) -> curating.Revision:
         """Only what differs, so that a new tag leaves the text byte for byte as it was."""
-        typed = {"text": printable(self.text).strip(), "title": self.title.strip(), "expires": self.expires.strip()}
+        typed = {"text": trimmed(printable(self.text)), "title": self.title.strip(), "expires": self.expires.strip()}
         values = self.model_dump(include={"kind", "tags", "importance", "pinned"}) | typed
         changed: dict[str, Any] = {name: value for name, value in values.items() if value != getattr(old, name)}
         if "tags" in changed:

@@ -43,6 +43,7 @@ async function submitInPlace(form, button) {
   }
 }
 
+const LONGEST_FORM = 1 << 20; // the server refuses more, with a page that can't give the text back
 const editor = $("[data-guarded]");
 let isUnsaved = Boolean(editor?.dataset.guarded);
 editor?.addEventListener("input", () => (isUnsaved = true));
@@ -55,6 +56,9 @@ addEventListener("submit", (event) => {
   if (form.matches("[data-stay]")) {
     event.preventDefault();
     submitInPlace(form, event.submitter);
+  } else if (form === editor && `${new URLSearchParams(new FormData(form))}`.replaceAll("%0A", "%0D%0A").length > LONGEST_FORM) {
+    event.preventDefault();
+    toast("That is too long to send from here. Shorten it, or save it with “memvault remember” or “memvault edit”.");
   } else if (form.method === "post") {
     if (isSending) event.preventDefault(); // a second click would find the note changed by the first
     isSending = true;
