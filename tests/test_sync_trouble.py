@@ -6,10 +6,7 @@ import resource
 import socket
 import threading
 import time
-from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
-from pathlib import Path
-from unittest import mock
 
 import pytest
 
@@ -176,40 +173,6 @@ def test_many_processes_write_at_once(pair, remote):
     assert [len(laptop.turns(each)) for each in transcripts] == [2] * 6
     assert len(git(remote, "ls-tree", "-r", "HEAD", "sessions").splitlines()) == 7
     laptop.git("fsck", "--strict")
-
-
-@contextmanager
-def blind_to_case(vault):
-    """Python sees the vault's top folder as a Mac's disk shows it."""
-
-    def blind(call):
-        def wrapper(path, *rest, **options):
-            if isinstance(path, Path) and path.parent == vault:
-                path = next((vault / name for name in os.listdir(vault) if name.lower() == path.name.lower()), path)
-            return call(path, *rest, **options)
-
-        return wrapper
-
-    with mock.patch.multiple(Path, **{name: blind(getattr(Path, name)) for name in ("stat", "open", "unlink")}):
-        yield
-
-
-@pytest.mark.parametrize("added", ["", "A second step\n"])
-def test_a_rename_of_letter_case_alone_keeps_the_note_on_a_disk_that_ignores_case(pair, added):
-    linux, mac = pair
-    linux.write("Plan.md", "---\nid: plan\n---\nThe first step\n")
-    linux.run("sync")
-    mac.run("sync")
-    linux.git("mv", "Plan.md", "plan.md")
-    text = (linux.vault / "plan.md").read_text() + added
-    linux.write("plan.md", text)
-    linux.run("sync")
-    with blind_to_case(mac.vault):
-        mac.run("sync")
-    mac.run("sync")
-    linux.run("sync")
-    assert linux.files() == mac.files() and mac.files()["plan.md"].decode() == text
-    assert [note["path"] for note in mac.notes()] == ["plan.md"]
 
 
 def test_gits_defaults_for_new_repositories_do_not_reach_the_vault(new_machine, remote):

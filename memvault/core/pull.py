@@ -83,7 +83,9 @@ def _respell(workspace: Workspace, gone: set[str], come: set[str]) -> dict[str, 
                 source, target = (layout.inside(workspace.root, each) for each in (former, path))
                 if source.samefile(target):
                     respelt[former] = path
-                    source.rename(target)
+                    for spelt, wanted in zip((source, *source.parents), (target, *target.parents), strict=True):
+                        if spelt.name != wanted.name:
+                            spelt.rename(spelt.with_name(wanted.name))
     return respelt
 
 

@@ -6,7 +6,7 @@ import os
 import sqlite3
 import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from datetime import UTC, datetime
 from pathlib import Path
@@ -192,24 +192,30 @@ class Catalog:
             for each, found in surveys
             for path, (modified, size) in found.files.items()
         )
+        gone = {each.path_of(path) for each, found in surveys for path in found.misnamed}
         waiting, self.unread = [path for *_, path in stale], 0
         if sum(max(size, _LEAST_BYTES) for _, _, size, _ in stale) < _LONG_BACKLOG:
-            return self._update_until(math.inf, waiting)
+            return self._update_until(math.inf, waiting, gone)
         deadline = time.monotonic() + (math.inf if seconds is None else seconds)
         # SQLite would keep a second writer waiting for as long as the first has work.
         with turn_at(self._file.with_name("reading.lock"), deadline) as is_our_turn:
-            changed = self._update_until(deadline, waiting) if is_our_turn else 0
+            changed = self._update_until(deadline, waiting, gone) if is_our_turn else 0
         self.unread = len(waiting)
         return changed
 
-    def _update_until(self, deadline: float, waiting: list[str]) -> int:
+    def _update_until(self, deadline: float, waiting: list[str], gone: Container[str] = ()) -> int:
         """Takes paths from the end of `waiting`."""
         changed, sources = 0, self._sources.load() if any(map(source_of, waiting)) else {}
         while waiting and time.monotonic() < deadline:
             with self._transaction() as database:
                 pages, batch, end = aliases.pages(database), 0, min(time.monotonic() + _BATCH_SECONDS, deadline)
                 while waiting and time.monotonic() < end:
-                    batch += self._intake.update(database, waiting.pop(), sources)
+                    path = waiting.pop()
+                    batch += (
+                        self._intake.drop(database, path)
+                        if path in gone
+                        else self._intake.update(database, path, sources)
+                    )
                 if batch:
                     aliases.refresh(database, pages)
                     database.execute("UPDATE about SET changes = changes + ?", (batch,))

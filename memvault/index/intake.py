@@ -42,8 +42,7 @@ class Intake:
         except OSError as error:
             problem = f"can't be read: {error.strerror}"
         if stat is None:
-            self._drop_note(database, key)
-            return database.execute("DELETE FROM files WHERE path = ?", (key,)).rowcount > 0
+            return self.drop(database, path)
         content = hashlib.sha256(data).hexdigest()[:24] + problem
         stamp = survey.stamp_of(stat)
         undated = f"{content} {int(stat.st_mtime)}"
@@ -62,6 +61,10 @@ class Intake:
         day = survey.day_of(key.partition(b"/")[2] if source else key)
         database.execute("REPLACE INTO files VALUES (?, ?, ?, ?, ?)", (key, stamp, day, content, problem))
         return True
+
+    def drop(self, database: sqlite3.Connection, path: str) -> bool:
+        self._drop_note(database, key := os.fsencode(path))
+        return database.execute("DELETE FROM files WHERE path = ?", (key,)).rowcount > 0
 
     @cached_property
     def _skeleton(self) -> dict[str, bytes]:

@@ -21,6 +21,7 @@ class Changes:
     def __init__(self) -> None:
         self.files: dict[bytes, tuple[int, int]] = {}  # new, changed or gone, each with its time and size
         self.folders: dict[bytes, int | None] = {}  # the new stamp of each; None if it is gone
+        self.misnamed: set[bytes] = set()  # files that are gone, though their names still open one
 
 
 def stamp_of(found: os.stat_result) -> int:
@@ -54,6 +55,7 @@ def changes(
     finally:
         os.close(descriptor)
     prefix = os.fsencode(top) + b"/"
+    misspelt = _misspelt(prefix, [*waiting, *found.files])
     while waiting:
         if not is_wanted(folder := waiting.pop()):
             continue
@@ -66,12 +68,26 @@ def changes(
                 waiting += [] if path in folders else [path]
             elif path not in files and path[-3:].lower() == b".md" and entry.is_file(follow_symlinks=False):
                 found.files[path] = _time_and_size(entry)
-    # What lay in a folder that has become a symlink can still be reached, and looks unchanged.
+    # What lay in a folder that has become a symlink, or has changed its letter case, can still be reached.
     gone = (folder for folder, stamp in found.folders.items() if stamp is None)
-    if links := tuple(folder + b"/" for folder in gone if os.path.islink(prefix + folder)):
-        found.files |= {path: _GONE for path in files if path.startswith(links)}
-        found.folders |= {path: None for path in (*folders, *found.folders) if path.startswith(links)}
+    if below := tuple(path + b"/" for path in (*misspelt, *(each for each in gone if os.path.islink(prefix + each)))):
+        found.misnamed = {path for path in (*files, *found.files) if (path + b"/").startswith(below)}
+        found.files |= dict.fromkeys(found.misnamed, _GONE)
+        found.folders |= {path: None for path in (*folders, *found.folders) if (path + b"/").startswith(below)}
     return found
+
+
+def _misspelt(prefix: bytes, paths: list[bytes]) -> list[bytes]:
+    """Those that only a disk which ignores case, as a Mac's does, still finds."""
+    names: dict[bytes, set[bytes]] = {}
+
+    def is_listed(path: bytes) -> bool:
+        folder, name = os.path.split(path)
+        if folder not in names:
+            names[folder] = {entry.name for entry in _listing(prefix + (folder or TOP))[1]}
+        return name in names[folder] and (not folder or is_listed(folder))
+
+    return [path for path in paths if path != TOP and os.path.lexists(prefix + path.swapcase()) and not is_listed(path)]
 
 
 def _differing(descriptor: int, known: Stamps) -> dict[bytes, tuple[int, int]]:
