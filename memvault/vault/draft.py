@@ -40,9 +40,9 @@ class Draft:
 
     def commit(self, message: str, parents: Sequence[str]) -> str:
         """One commit by this user, now. Returns its id."""
-        name, email = (
-            re.sub(r"[<>\n]", "", self._repository.ask("config", key)) for key in ("user.name", "user.email")
-        )
+        listed = self._repository.ask("config", "-z", "--get-regexp", r"^user\.(name|email)$").split("\0")
+        user = {key: re.sub(r"[<>\n]", "", value) for key, _, value in (each.partition("\n") for each in listed)}
+        name, email = user.get("user.name"), user.get("user.email")
         committer = f"committer {name or 'memvault'} <{email or 'memvault@localhost'}> {int(time.time())} +0000\n"
         self.add_commit(os.fsencode(committer), message.encode() + b"\n", parents)
         return self.finish()[0]

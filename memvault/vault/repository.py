@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from memvault.errors import DISK_FULL_REMEDY, Busy, GitError
+from memvault.files import read_if_present
 
 FILE_MODE = "100644"
 
@@ -69,6 +70,7 @@ class Repository:
         self.root = root
         self.git_dir = root / ".git"
         self.scratch = self.git_dir / "memvault"  # on the vault's file system, and out of Obsidian's sight
+        self._settings: tuple[bytes | None, dict[str, str]] = None, {}
 
     @cached_property
     def _git(self) -> Any:
@@ -118,7 +120,12 @@ class Repository:
         return name.removeprefix("refs/heads/")
 
     def setting(self, key: str) -> str:
-        return self.ask("config", "--local", "--get", key)
+        """Of this repository alone. Git is asked again only when the file has changed."""
+        if (data := read_if_present(self.git_dir / "config")) != self._settings[0]:
+            entries = (entry.partition("\n") for entry in self.ask("config", "--local", "--list", "-z").split("\0"))
+            self._settings = data, {name: value for name, _, value in entries}
+        section, _, name = key.rpartition(".")
+        return self._settings[1].get(f"{section}.{name.lower()}", "")
 
     def has_shared_hooks(self) -> bool:
         return any(path != os.devnull for path in self.ask("config", "--get-all", "core.hooksPath").splitlines())
