@@ -1,7 +1,6 @@
 """The main job, with the real Claude Code client in a network namespace that has only loopback."""
 
 import json
-import os
 import subprocess
 import sys
 
@@ -9,20 +8,18 @@ import pytest
 from conftest import CLIENT, need
 
 from support import scripted_model
+from support.clients import ISOLATED, can_isolate
 from support.machine import MEMVAULT, git
 
 pytestmark = pytest.mark.client
 
 SESSION = "22222222-2222-4222-8222-222222222222"
-UNSHARE = ["unshare", "--net"] if os.geteuid() == 0 else ["unshare", "--net", "--map-root-user"]
-ISOLATED = [*UNSHARE, "sh", "-c", 'PATH=$PATH:/usr/sbin:/sbin ip link set lo up && exec "$@"', "sh"]
 
 
 @pytest.fixture(autouse=True)
 def client():
     need(CLIENT, "Claude Code isn't installed; set MEMVAULT_TEST_CLAUDE to its program")
-    can_isolate = sys.platform == "linux" and subprocess.run([*ISOLATED, "true"], capture_output=True).returncode == 0
-    need(can_isolate, "the client can't be cut off from the network here")
+    need(can_isolate(), "the client can't be cut off from the network here")
 
 
 def set_up(machine, remote, clone_url):

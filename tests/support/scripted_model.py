@@ -114,6 +114,7 @@ def main(log, *command):
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             "CLAUDE_CODE_MAX_RETRIES": "0",
             "DISABLE_AUTOUPDATER": "1",
+            "MCP_CONNECT_TIMEOUT_MS": "30000",  # how long it waits for the server, which a busy machine can outlast
         }
         done = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, timeout=120)
     with open(log, "w") as file:
