@@ -272,6 +272,11 @@ def test_transcripts_that_wait(well, remote, days_old, days_kept, status, words)
     assert is_fixed(well) and git(remote, "grep", "-l", "The hook never fired", "HEAD")
 
 
+def test_what_is_captured_does_not_wait_though_a_purge_has_dropped_the_bookmarks(well):
+    well.run("purge", "--yes", input="From last week")
+    assert faults(well, "transcripts") == []
+
+
 def test_an_excluded_transcript_does_not_wait_and_an_unknown_one_is_named(well):
     well.run("exclude", "/srv/client")
     well.transcript(cwd="/srv/client/app").user("Confidential").save()

@@ -15,6 +15,8 @@ from memvault.errors import MemvaultError, explain
 from memvault.model import Reading
 from memvault.transcripts import Reader
 from memvault.transcripts.reader import SESSIONS, modified
+from memvault.vault.ledger import Ledger
+from memvault.vault.session_writer import note_id_of
 
 
 @dataclass
@@ -57,7 +59,8 @@ def _waiting(workspace: Workspace, placer: Placer, path: Path, reader: Reader, m
     reading, times = Reading(bookmark=mark.reader), []
     for session in reader.read(path, reading):
         hints.locate(workspace, session, reader.alias)
-        if placer.is_wanted(session) and next(iter(session.events), None):
+        captured = Ledger.load(workspace.root, note_id_of(session.host, session.session_id))
+        if placer.is_wanted(session) and any(map(captured.news_in, filter(placer.admits, session.events))):
             # A database's own time says nothing of a session that was never read.
             is_dated = SESSIONS in reading.bookmark and session.session_id not in mark.reader.get(SESSIONS, {})
             times.append(session.started if is_dated else modified(path))

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from memvault.files import decode
-from memvault.model import Role
+from memvault.model import Event, Role, Speech, ToolCall
 from memvault.vault.layout import LEDGERS
 
 
@@ -52,6 +52,13 @@ class Ledger:
             for line in decode((root / path).read_bytes()).splitlines():
                 ledger._apply(writer, line.split())
         return ledger
+
+    def news_in(self, event: Event) -> list[str]:
+        """Those of its keys that no machine has captured."""
+        if isinstance(event, Speech) and event.twin in self.turn_of:
+            return []
+        keys = [event.key, event.result_key] if isinstance(event, ToolCall) and event.result_key else [event.key]
+        return [key for key in dict.fromkeys(keys) if key not in self.turn_of]
 
     def add(self, writer: str, *words: str) -> None:
         """Lines are `turn NUMBER ROLE KEY...`, `title HASH...` and `file`."""

@@ -85,9 +85,7 @@ class SessionWriter:
         """Returns the number of the turn that the event was added to, or 0."""
         self._first_key = self._first_key or event.key
         seen = self._ledger.turn_of
-        keys = [event.key, event.result_key] if isinstance(event, ToolCall) and event.result_key else [event.key]
-        new_keys = [key for key in dict.fromkeys(keys) if key not in seen]
-        if not new_keys or (isinstance(event, Speech) and event.twin in seen):
+        if not (new_keys := self._ledger.news_in(event)):
             return 0
         is_dropped = isinstance(event, Aside) and event.is_thinking and not self._placement.keep_thinking
         is_old = self._captured_until and (event.at is None or event.at.replace(microsecond=0) <= self._captured_until)
