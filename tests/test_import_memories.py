@@ -188,3 +188,9 @@ def test_a_file_that_cant_be_read_changes_nothing(machine, tmp_path, name, conte
     files = machine.files()
     assert cause in machine.run("import", write(tmp_path / name, content), code=1).stderr
     assert machine.files() == files
+
+
+def test_claude_codes_folder_with_no_memory_files_says_so(machine):
+    machine.transcript().user("Only a transcript").save()
+    said = machine.run("import", machine.home / ".claude", code=1).stderr
+    assert "no memory files there" in said and "memvault scan" in said

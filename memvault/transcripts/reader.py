@@ -1,6 +1,7 @@
 """What capture needs to know of one host's transcripts."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -12,6 +13,7 @@ from memvault.model import Reading, Session
 from memvault.transcripts import jsonl
 from memvault.transcripts.jsonl import Record
 
+UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 # A file with no messages and more than this in unknown records is in a format that we don't read.
 UNKNOWN_BYTES = 2000
 # Keys of a bookmark that capture understands.

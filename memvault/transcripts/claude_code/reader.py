@@ -18,11 +18,10 @@ from memvault.transcripts.claude_code.conversation import Conversation, is_messa
 from memvault.transcripts.claude_code.prompts import text_of
 from memvault.transcripts.claude_code.titles import Titles
 from memvault.transcripts.jsonl import Line, Record, string
-from memvault.transcripts.reader import UNKNOWN_BYTES, Head, Reader, unknown_format
+from memvault.transcripts.reader import UNKNOWN_BYTES, UUID, Head, Reader, unknown_format
 
 HOST = "claude-code"
 
-_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _BOOKKEEPING = re.compile(
     r"system|attachment|summary|progress|queue-operation|last-prompt|(permission-)?mode|file-history-.*|cost-state"
     r"|tools-used|call-started|atis-latch|agent-name|api-request.*|(custom|ai)-title|bridge-session|(pr|frame)-link"
@@ -94,7 +93,7 @@ def _identify(path: Path, file: IO[bytes]) -> Session | None:
         about = _sidecar(path.with_suffix(".meta.json"))
         session.agent = string(about, "agentType")
         session.titles = [title] if (title := string(about, "description")) else []
-    elif session.session_id != path.stem and _UUID.fullmatch(path.stem):
+    elif session.session_id != path.stem and UUID.fullmatch(path.stem):
         # Old clients resumed into a new file that starts with records of the earlier session.
         is_named = any(string(line.record, "sessionId") == path.stem for line in jsonl.lines(file, []))
         session.session_id = path.stem if is_named else session.session_id

@@ -15,6 +15,7 @@ from memvault.transcripts import jsonl, log, places
 from memvault.transcripts.codex.rollout import Rollout
 from memvault.transcripts.jsonl import Line, Record, mapping, string
 from memvault.transcripts.reader import (
+    UUID,
     Head,
     Reader,
     files_under,
@@ -25,7 +26,6 @@ from memvault.transcripts.reader import (
 )
 
 _FOLDERS = ("sessions", "archived_sessions")
-_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 # The client's own agents, which are fed copies of other sessions.
 _HOUSEKEEPERS = ("guardian", "memory_consolidation", "compact")
 
@@ -93,7 +93,7 @@ def _cwd_in(record: Record) -> str:
 
 
 def _id_in(path: Path) -> str:
-    return path.stem[-36:] if _UUID.fullmatch(path.stem[-36:]) else path.stem
+    return path.stem[-36:] if UUID.fullmatch(path.stem[-36:]) else path.stem
 
 
 def _home_of(path: Path) -> Path | None:
@@ -101,7 +101,7 @@ def _home_of(path: Path) -> Path | None:
 
 
 def _rollout_of(session_id: str, beside: Path) -> Path | None:
-    if not _UUID.fullmatch(session_id):
+    if not UUID.fullmatch(session_id):
         return None
     name, home = f"*{session_id}.jsonl", _home_of(beside)
     found = next(beside.parent.glob(name), None)
@@ -124,7 +124,7 @@ def _first_own_turn(file: IO[bytes], session_id: str) -> Line | None:
         payload = mapping(line.record, "payload")
         if payload.get("type") == "task_started":
             turn = string(payload, "turn_id")
-            if not (_UUID.fullmatch(turn) and turn[14] == session_id[14:15] == "7"):
+            if not (UUID.fullmatch(turn) and turn[14] == session_id[14:15] == "7"):
                 return None
             if turn[:13] >= session_id[:13]:
                 return line

@@ -49,6 +49,8 @@ def _folder(path: Path) -> Found | None:
         return claude_memory.read(path)
     if folders := auto_memory.folders_in(path):
         return auto_memory.read(folders)
+    if any(path.glob("projects/*/*.jsonl")):
+        raise Unparsable("Claude Code has kept no memory files there", _SCAN)
     return _team_folder(path)
 
 
