@@ -6,6 +6,7 @@ import os
 import shutil
 import sys
 import time
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -30,7 +31,7 @@ def paths(workspace, query="walrus"):
 def settle(workspace):
     """Until stamps are trusted and the watch has begun."""
     time.sleep(0.06)
-    for _ in range(5):
+    for _ in range(8):
         workspace.catalog.refresh()
 
 
@@ -157,6 +158,20 @@ def test_whoosh_itself_reads_a_shard(tmp_path):
         assert list(reader.postings("text", "walrus").all_ids()) == [0, 2]
         assert reader.frequency("text", "walrus") == 3
         assert reader.doc_count() == 3
+
+
+def test_completing_a_word_does_not_load_the_shard(tmp_path):
+    words = " ".join(f"word{number}x" for number in range(300))
+    shard.build(tmp_path, dict.fromkeys(range(2000), f"walrus {words}"))
+    opened = shard.Shard(folder := next(tmp_path.iterdir()))
+    tracemalloc.start()
+    try:
+        assert opened.starting_with("wal", 5) == ["walrus"]
+        held = tracemalloc.get_traced_memory()[0]
+    finally:
+        tracemalloc.stop()
+        opened.close()
+    assert held < max(file.stat().st_size for file in folder.iterdir()) / 4
 
 
 @pytest.mark.parametrize("lean", [0, 2])

@@ -37,6 +37,27 @@ def test_when_the_remote_moves_during_a_sync_it_tries_again(pair, monkeypatch):
     assert results == [False, True] and len(laptop.notes()) == 2
 
 
+def test_an_edit_during_the_fetch_follows_a_rename_and_is_pushed(pair, monkeypatch):
+    laptop, desktop = pair
+    laptop.write("plan.md", "---\nid: plan\n---\nfirst\nsecond\nthird\n")
+    for machine in pair:
+        machine.run("sync")
+    (desktop.vault / "plan.md").rename(desktop.vault / "old plan.md")
+    desktop.run("sync")
+    fetch = Remote.fetch
+
+    def while_the_user_types(self):
+        laptop.edit("plan.md", "third", "3rd")
+        return fetch(self)
+
+    with monkeypatch.context() as patched:
+        patched.setattr(Remote, "fetch", while_the_user_types)
+        laptop.run("sync")
+    desktop.run("sync")
+    assert laptop.files() == desktop.files() and "plan.md" not in desktop.files()
+    assert desktop.files()["old plan.md"].endswith(b"second\n3rd\n")
+
+
 def test_a_refused_push_is_a_visible_failure_and_is_made_up_later(pair, remote):
     laptop, _ = pair
     hook = remote / "hooks" / "pre-receive"

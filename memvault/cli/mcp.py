@@ -19,6 +19,7 @@ def command(tools: str | None, over_http: bool, port: int | None, **options: Any
     Example, for a client that `memvault install` doesn't know:
       {"command": "memvault", "args": ["mcp"]}
     """
+    from memvault.mcp.footprint import share_one_heap
     from memvault.mcp.served import ServedVault
 
     # A host waits for the handshake, so only what is asked for is imported.
@@ -34,6 +35,7 @@ def command(tools: str | None, over_http: bool, port: int | None, **options: Any
     if not over_http and click.core.ParameterSource.COMMANDLINE in map(source, ("port", *options)):
         raise click.UsageError("The options for listening need --http.")
     listener = Listener(Access(**options), http.PORT if port is None else port) if over_http else None
+    share_one_heap()
     vault = ServedVault(chosen_vault())
     vault.wake_worker(to_pull=True)  # where hooks don't run, this is the only chance for a sweep
     server = build(vault)

@@ -26,6 +26,7 @@ class Committed:
     forgotten: int = 0  # sessions whose notes were deleted by hand
     held_back: dict[str, str] = field(default_factory=dict)  # each path, and why
     vanished: list[str] = field(default_factory=list)  # too many deleted notes to commit unasked
+    version: tuple[str, int] | None = None  # the catalog's, before git looked at the files
 
 
 @self_healing
@@ -36,12 +37,12 @@ def commit(workspace: Workspace, message: str = "", allow_deletions: bool = Fals
         repository.require_idle()
         repository.branch()
         workspace.catalog.refresh()
+        result = Committed(version=workspace.catalog.version())
         status = repository.status()
         if any(map(is_conflict, status.values())):
             remedy = f"Settle it with `git -C {workspace.root} status`, then run `memvault sync`."
             raise GitError("another git tool left a merge conflict in the vault", remedy)
         deleted = _deleted_notes(workspace, list(status))
-        result = Committed()
         if not allow_deletions and _is_mass_deletion(workspace, deleted):
             result.vanished = sorted(deleted)
         else:

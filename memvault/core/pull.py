@@ -12,7 +12,7 @@ from memvault.vault.repository import Tree
 from memvault.vault.store import check_format
 
 
-def take_in(workspace: Workspace, incoming: str) -> list[str]:
+def take_in(workspace: Workspace, incoming: str, is_all_committed: bool = False) -> list[str]:
     """Use under the write lock, after a commit. Returns the paths that changed."""
     repository = workspace.repository
     head = repository.head()
@@ -21,7 +21,7 @@ def take_in(workspace: Workspace, incoming: str) -> list[str]:
         return []
     blobs = Blobs(repository.read)
     format_file = repository.tree(incoming, layout.FORMAT_FILE) if head and base == head else {}
-    if format_file and not any(map(layout.is_note, repository.status())):  # the usual case, which needs no whole tree
+    if format_file and is_all_committed:  # the usual case, which needs no whole tree
         _require_vault(format_file, blobs)
         return _write(workspace, (head, incoming), *repository.differences(head, incoming), blobs, set())
     ours, theirs = repository.tree(head), repository.tree(incoming)

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING
 
 from memvault import health
 from memvault.core import adoption
-from memvault.core.commit import commit
+from memvault.core.commit import Committed, commit
 from memvault.core.importing import takeover
 from memvault.core.markers import forgotten_paths, scrub_if_forgotten
 from memvault.core.pull import take_in
+from memvault.core.recovery import self_healing
 from memvault.core.workspace import Workspace
 from memvault.errors import GitError, MemvaultError, explain
 from memvault.locks import locked
@@ -99,17 +100,17 @@ def shown_url(workspace: Workspace) -> str:
 def _sync(workspace: Workspace, allow_deletions: bool) -> Synced:
     remote = workspace.remote
     synced = Synced(shown_url(workspace))
-    _commit(workspace, synced, allow_deletions)
+    committed = _commit(workspace, synced, allow_deletions)
     guard.install(workspace.repository)
     if not synced.remote:
-        _catch_up(workspace, "", synced)
+        _catch_up(workspace, "", committed, synced)
         return synced
     for attempt in range(_ATTEMPTS):
         branch = remote.fetch()
         tip = remote.tip(branch)
         with workspace.store.writing():
             remote.track(branch)
-            _catch_up(workspace, tip, synced)
+            _catch_up(workspace, tip, committed, synced)
             head = workspace.repository.head()
         if head in (tip, "") or not remote.is_agreed:
             return synced
@@ -120,23 +121,26 @@ def _sync(workspace: Workspace, allow_deletions: bool) -> Synced:
     raise GitError(f"the remote moved during each of {_ATTEMPTS} pushes", "Run `memvault sync` again.")
 
 
-def _commit(workspace: Workspace, synced: Synced, allow_deletions: bool = False) -> None:
+def _commit(workspace: Workspace, synced: Synced, allow_deletions: bool = False) -> Committed:
     committed = commit(workspace, allow_deletions=allow_deletions)
     synced.committed += committed.files
     synced.forgotten += committed.forgotten
     synced.held_back = committed.held_back
     if committed.vanished:
         raise NotesVanished(len(committed.vanished))
+    return committed
 
 
-def _catch_up(workspace: Workspace, tip: str, synced: Synced) -> None:
+def _catch_up(workspace: Workspace, tip: str, committed: Committed, synced: Synced) -> None:
     with workspace.store.writing():
         purges = adoption.records_behind(workspace, tip)
         if not purges and (not tip or workspace.repository.ask("merge-base", "HEAD", tip) == tip):
             return
-        _commit(workspace, synced)  # what was saved while the network was busy
+        workspace.repository.require_idle()
+        if purges or not _is_still_current(workspace, committed):
+            _commit(workspace, synced)  # what was saved while the network was busy
         scrubber = adoption.adopt(workspace, purges, tip) if purges else None
-        changed = take_in(workspace, tip) if tip else []
+        changed = take_in(workspace, tip, not purges and not synced.held_back) if tip else []
         synced.pulled += sum(map(layout.is_note, changed))
         copies = [path for path in changed if layout.original_of(path) != path]
         synced.conflicts += [path for path in copies if (workspace.root / path).exists()]
@@ -149,3 +153,10 @@ def _catch_up(workspace: Workspace, tip: str, synced: Synced) -> None:
         if scrubber:
             adoption.clean_up(workspace, scrubber)
             synced.adopted_purge = True
+
+
+@self_healing
+def _is_still_current(workspace: Workspace, committed: Committed) -> bool:
+    """The catalog tells in half the time that git takes to look at a large vault."""
+    workspace.catalog.refresh()
+    return workspace.catalog.version() == committed.version

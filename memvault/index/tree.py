@@ -17,7 +17,7 @@ SCHEMA = (
     "CREATE INDEX folders_by_day ON folders (day, stamp)",
 )
 _RECENT_SESSIONS = 300
-_WATCH_FROM = 4  # surveys; a command that makes fewer would spend more on a watch than it saves
+_WATCH_FROM = 7  # surveys; a sync makes fewer, and would spend more on a watch than it saves
 
 Rows = Callable[..., list[Any]]
 

@@ -21,6 +21,7 @@ with warnings.catch_warnings():
     warnings.simplefilter("ignore")  # Whoosh's source predates Python's warnings about escapes and `is`
     from whoosh import fields, formats, index
     from whoosh.codec.whoosh3 import WHOOSH3_HEADER_MAGIC, W3Codec, W3TermInfo
+    from whoosh.filedb.filestore import FileStorage
     from whoosh.filedb.filetables import crc_hash
 
 FIELD = "text"
@@ -84,7 +85,8 @@ def _write_terms(writer: Any, inverted: Inverted) -> tuple[list[int], list[int]]
 
 
 def open_reader(folder: Path) -> Any:
-    return index.open_dir(str(folder)).reader()
+    # Whoosh copies a mapped file whole into memory.
+    return FileStorage(str(folder), supports_mmap=False).open_index().reader()
 
 
 def starting_with(reader: Any, prefix: str, limit: int) -> list[str]:

@@ -15,6 +15,7 @@ from timings.machine import MEMVAULT, Machine, Run
 
 _EMPTY = [sys.executable, "-P", "-c", "from mcp.server.mcpserver import MCPServer; MCPServer('empty').run()"]
 _QUERIES = 30
+_MISTYPED = "databse migr*"  # only such a query opens Whoosh's own files
 
 
 class _Client:
@@ -59,7 +60,7 @@ def measure(setting: Setting, machine: Machine) -> Iterator[Figure]:
         return
     with _serving(machine, [*MEMVAULT, "mcp"]) as client:
         for mode, kind, what, most in (("keyword", "VmRSS", "resident", 150), ("hybrid", "RssAnon", "private", 350)):
-            for query in setting.prose.queries(_QUERIES):
+            for query in (*setting.prose.queries(_QUERIES), _MISTYPED):
                 client.ask("tools/call", name="search", arguments={"query": query, "mode": mode})
             name = f"MCP server, {what} after {mode} queries"
             yield Figure(name, client.megabytes(kind), most, "the limit", "≤ 1", client.megabytes("VmHWM"), "MB")
