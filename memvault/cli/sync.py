@@ -36,7 +36,7 @@ def command(yes: bool, restore: bool, as_json: bool) -> None:
             raise
         synced = sync(workspace, allow_deletions=True)
     with progress_bar("Indexing") as progress:
-        indexing.index_keywords(workspace, progress=progress)
+        indexing.index_keywords(workspace, progress=progress, list_all=False)
     if synced.adopted_purge:
         warn("Another machine purged text. It is now gone from this machine's notes and history too.")
     warn_forgotten(synced.forgotten)

@@ -36,15 +36,16 @@ def index_keywords(
     rebuild: bool = False,
     progress: Progress = no_progress,
     should_stop: Callable[[], bool] = _never,
+    list_all: bool = True,
 ) -> Indexed:
-    """Read the notes that changed, index their new passages, and tidy up."""
+    """Read the notes that changed, index their new passages, and tidy up. `list_all` is as in `Catalog.refresh`."""
     from memvault.core import tidying  # all of sync, which a search does without
     from memvault.index.indexes import after
 
     if rebuild:
         discard_indexes(workspace)
     catalog, indexes = workspace.catalog, workspace.indexes
-    notes, indexed = catalog.refresh(_FIRST_READING_SECONDS, list_all=True), 0
+    notes, indexed = catalog.refresh(_FIRST_READING_SECONDS, list_all), 0
     while catalog.unread and not should_stop():  # meanwhile searches get the newest sessions, ready to load
         indexed += indexes.index_keywords(after(_MEANWHILE_SECONDS), no_progress, in_haste=True)
         notes += catalog.refresh(_READING_SECONDS)
