@@ -75,8 +75,13 @@ class Catalog:
             self.refresh(seconds=0)
             return not self.unread
 
-        if not self._connection and "numpy" not in sys.modules:
+        # On macOS the system's SQLite may crash in a forked child.
+        if sys.platform == "linux" and not self._connection and "numpy" not in sys.modules:
             self._errand = Errand(refresh)
+
+    @property
+    def is_refreshing(self) -> bool:
+        return self._errand is not None
 
     def refresh_recent(self, seconds: float) -> None:
         """All but old sessions, for a hook: it has no time to look at each of those."""
