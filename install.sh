@@ -62,14 +62,13 @@ make_environment() {
         return
     fi
     newest=$(newest_python)
-    base=
-    [ -n "${MEMVAULT_PYTHON:-}" ] || base=$(find_python "$newest")
-    [ -n "$base" ] || base=$(find_python 99)
+    if [ -n "${MEMVAULT_PYTHON:-}" ]; then base=$(find_python 99); else base=$(find_python "$newest"); fi
     echo "Making an environment in $environment"
     if has uv; then
         rm -rf "$environment"
         uv venv --quiet --no-project --seed --python "${base:->=3.11,<3.$((newest + 1))}" "$environment" && return
     fi
+    [ -n "$base" ] || base=$(find_python 99)
     [ -n "$base" ] || fail "Python 3.11 or newer wasn't found. Install it, or name it in MEMVAULT_PYTHON."
     "$base" -m venv --clear "$environment" >/dev/null 2>&1 && return
     # Debian's Python comes without the part of venv that adds pip.

@@ -1,6 +1,7 @@
 """Reading text as people save it, and writing files so that a crash leaves the old or the new."""
 
 import codecs
+import errno
 import os
 import stat
 from pathlib import Path
@@ -72,3 +73,14 @@ def write_atomic(path: Path, data: bytes, is_durable: bool = True) -> None:
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     os.replace(write_temporary(path.parent, data, path, is_durable), path)
+
+
+def can_exist(folder: Path, path: str) -> bool:
+    """False for a name that is too long for this disk: a Mac counts 255 characters, and Linux 255 bytes."""
+    for name in (name for name in path.split("/") if len(os.fsencode(name)) > 255):
+        try:
+            os.lstat(folder / name)
+        except OSError as error:
+            if error.errno == errno.ENAMETOOLONG:
+                return False
+    return True

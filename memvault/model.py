@@ -27,6 +27,7 @@ RELATION_TYPES = (
 )
 # A note from outside the vault has a path that no note of the vault can have: this, its source's name, and its own.
 SOURCE_PREFIX = ".source:"
+PRIVATE_TAG = "private"
 MODES = ("hybrid", "keyword", "semantic", "deep")
 
 
@@ -160,3 +161,7 @@ class Note:
 
 def source_of(path: str) -> str:
     return path[len(SOURCE_PREFIX) :].partition("/")[0] if path.startswith(SOURCE_PREFIX) else ""
+
+
+def has_private_tag(tags: Iterable[str]) -> bool:
+    return any(f"{tag}/".startswith(f"{PRIVATE_TAG}/") for tag in tags)

@@ -393,3 +393,58 @@ def test_an_indented_first_line_keeps_its_indent(machine):
     machine.run("edit", note["id"], "    make test\n\nRun that first.")
     assert text_of(machine, note) == "    make test\n\nRun that first."
     assert text_of(machine, remember(machine, "  One line  ")) == "One line"
+
+
+def test_a_save_that_pins_says_what_else_it_did_not_change(machine):
+    remember(machine, "Use pnpm", "--expires", "1d")
+    save = "remember", "Use pnpm", "--project", "shop"
+    assert "keeps" not in machine.run(*save, "--expires", "1d").stderr
+    assert "keeps its own expiry" in machine.run(*save, "--expires", "30d").stderr
+    assert "keeps its own importance and expiry" in machine.run(*save, "--pin", "--importance", "5").stderr
+
+
+def test_a_summary_takes_a_pin_importance_and_an_expiry(machine):
+    summary = "Fixed it", "--kind", "summary", "--session", machine.capture("Fix it").session_id
+    remember(machine, *summary)
+    stated = properties(machine, remember(machine, *summary, "--pin", "--importance", "5", "--expires", "2999-01-01"))
+    assert (stated["pinned"], stated["importance"], stated["expires"].year) == (True, 5, 2999)
+
+
+def test_indentation_makes_another_text_and_length_does_not(machine):
+    inside, outside = (remember(machine, f"if a:\n    b()\n{indent}c()") for indent in ("    ", ""))
+    assert inside["id"] != outside["id"]
+    long = "A long memory. " * 2000
+    assert remember(machine, long)["id"] == remember(machine, long)["id"] != remember(machine, f"{long}More")["id"]
+
+
+def test_the_only_copy_of_an_ignored_note_is_not_replaced(machine):
+    machine.write(".gitignore", "diary/\n")
+    machine.write("diary/day.md", "The only copy\n")
+    assert "git ignores" in machine.run("edit", "diary/day.md", "Replaced", code=1).stderr
+    assert (machine.vault / "diary/day.md").read_text() == "The only copy\n"
+
+
+def test_a_revert_redacts_and_leaves_valid_frontmatter(machine):
+    note = remember(machine, "ACME-1234 is the ticket")
+    machine.run("edit", note["id"], "There is no ticket")
+    machine.run("config", "set", "redact_patterns", r"ACME-\d+")
+    machine.run("revert", note["id"])
+    assert properties(machine, note)["title"] == "REDACTED is the ticket"
+    assert text_of(machine, note) == "[REDACTED:custom] is the ticket"
+
+
+def test_a_merge_with_a_general_memory_is_general_and_forget_names_it(machine):
+    notes = remember(machine, "Quote paths"), remember(machine, "Quote all paths", "--tool", "Bash")
+    merged = machine.json("merge", *(note["id"] for note in notes))
+    assert "Quote paths" in machine.run("context", "--project", "shop").stdout
+    assert f"{merged['id']} is a merge that holds" in machine.run("forget", notes[0]["id"], "--yes").stderr
+
+
+def test_what_was_typed_in_the_editor_is_never_thrown_away(machine, monkeypatch):
+    monkeypatch.setattr("memvault.cli.edit.is_interactive", lambda: True)
+    opened = []
+    monkeypatch.setattr("click.edit", lambda text, **_: opened.append(text) or "An hour of typing")
+    machine.run("edit", machine.capture("A session").session_id, code=2)
+    assert opened == []
+    machine.write("broken.md", "---\ntags: [a\n---\nText\n")
+    assert "An hour of typing" in machine.run("edit", "broken.md", code=1).stderr

@@ -68,6 +68,21 @@ def test_purge_reaches_notes_names_messages_state_and_all_history(leaked, remote
     assert laptop.hits("opens the door")
 
 
+def test_an_annotated_tag_keeps_its_message_without_the_text(leaked, remote):
+    laptop, desktop = leaked
+    first = laptop.git("rev-list", "--max-parents=0", "HEAD").split()[0]
+    laptop.git("tag", "-a", "early", "-m", f"Before rotating {SECRET}", first)
+    laptop.git("tag", "-a", "late", "-m", "The spring backup")
+    laptop.git("push", "--quiet", "--tags")
+    desktop.git("fetch", "--quiet", "--tags")
+    laptop.run("purge", "--yes", input=SECRET)
+    sync(desktop)
+    tags = "for-each-ref", "--format=%(objectname) %(subject)", "refs/tags"
+    assert laptop.git(*tags) == desktop.git(*tags) == git(remote, *tags)
+    assert "Before rotating [REDACTED:purged]" in laptop.git(*tags) and "The spring backup" in laptop.git(*tags)
+    assert laptop.holds(SECRET) == desktop.holds(SECRET) == [] and SECRET.lower() not in history(remote)
+
+
 def test_text_that_was_cut_short_in_a_title_name_or_link_goes_too(machine):
     secret = "orchid" + "7x" * 8 + "tulip" + "9y" * 30
     parent = machine.transcript().talk(f"Use {secret}", "Fine").save()

@@ -120,3 +120,39 @@ def test_a_synthesis_stands_in_for_its_memories_until_one_changes(machine, api):
     machine.run("edit", notes[1]["id"], "Releases are on Tuesdays")
     context = machine.run("context", "--project", "shop").stdout
     assert SUMMARY["text"] not in context and "Tuesdays" in context
+
+
+def test_waiting_for_the_daily_cap_uses_up_no_try(machine, api):
+    machine.run("config", "set", "auto_summarize", "true")
+    machine.run("config", "set", "summarizer_daily_cap", "1")
+    machine.run("summarize", machine.capture("An old one").session_id)
+    fresh = machine.capture("Just now", "Done", start=dates.now().replace(tzinfo=None).isoformat())
+    for cap, rounds in ((1, 4), (9, 1)):
+        machine.run("config", "set", "summarizer_daily_cap", str(cap))
+        with machine.workspace() as workspace:
+            for _ in range(rounds):
+                upkeep.run(workspace, {fresh.session_id}, lambda: False)
+    assert len(api.requests) == 2 and unsummarized(machine) == []
+
+
+def test_a_synthesis_goes_with_a_memory_that_another_machine_forgot(pair, machine, api):
+    laptop, desktop = pair
+    laptop.env |= {name: value for name, value in machine.env.items() if name.startswith("ANTHROPIC")}
+    laptop.run("config", "set", "summarizer", "anthropic")
+    notes = [laptop.json("remember", text, "--global") for text in ("Tabs are banned", "Releases are on Mondays")]
+    for each in pair:
+        each.run("sync")
+    laptop.run("synthesize", "--global")
+    desktop.run("forget", notes[0]["id"], "--yes")
+    for each in (desktop, laptop, desktop):
+        each.run("sync")
+    for each in pair:
+        assert [note["id"] for note in each.notes()] == [notes[1]["id"]] and SUMMARY["text"] not in each.text()
+
+
+def test_prune_spares_what_a_pinned_synthesis_covers(machine, api):
+    notes = [machine.json("remember", text, "--global") for text in ("Tabs are banned", "Releases are on Mondays")]
+    machine.run("pin", machine.json("synthesize", "--global")["id"])
+    machine.run("edit", notes[0]["id"], "--expires", "2020-01-01")
+    machine.run("prune", "--yes")
+    assert SUMMARY["text"] in machine.text()

@@ -58,6 +58,46 @@ def test_an_edit_during_the_fetch_follows_a_rename_and_is_pushed(pair, monkeypat
     assert desktop.files()["old plan.md"].endswith(b"second\n3rd\n")
 
 
+def test_a_clash_with_a_canvas_edited_during_the_fetch_is_told_and_pushed(pair, monkeypatch):
+    laptop, desktop = pair
+    laptop.write("board.canvas", "first")
+    for machine in pair:
+        machine.run("sync")
+    desktop.write("board.canvas", "from the desktop")
+    desktop.run("sync")
+    fetch = Remote.fetch
+    monkeypatch.setattr(Remote, "fetch", lambda self: (laptop.write("board.canvas", "typed"), fetch(self))[1])
+    synced = laptop.json("sync")
+    assert synced["pushed"] and len(synced["conflicts"]) == 1 and laptop.git("status", "--porcelain") == ""
+
+
+def test_a_file_that_git_ignores_gives_way_to_an_incoming_folder(pair):
+    laptop, desktop = pair
+    laptop.write(".git/info/exclude", "drafts\n")
+    laptop.write("drafts", "Only here\n")
+    desktop.write("drafts/plan.md", "A plan\n")
+    for machine in (desktop, laptop):
+        machine.run("sync")
+    assert (laptop.vault / "drafts/plan.md").exists()
+    assert [file.read_text() for file in laptop.vault.glob("drafts (conflict *")] == ["Only here\n"]
+
+
+@pytest.mark.parametrize("path", ["記" * 90 + ".md", "記" * 90 + "/note.md"], ids=["file", "folder"])
+def test_a_name_that_only_a_mac_can_hold_stays_in_git_and_blocks_nothing(pair, remote, path):
+    laptop, desktop = pair
+    blob = desktop.git("rev-parse", "HEAD:Start.md").strip()
+    desktop.git("update-index", "--add", "--cacheinfo", f"100644,{blob},{path}")
+    tree = desktop.git("write-tree").strip()
+    commit = desktop.git("commit-tree", tree, "-p", "HEAD", "-m", "From a Mac").strip()
+    desktop.git("push", "--quiet", "origin", f"{commit}:{desktop.git('symbolic-ref', 'HEAD').strip()}")
+    for name in ("first", "second"):
+        laptop.write(f"{name}.md", "Written here\n")
+        assert laptop.json("sync")["pushed"]
+    laptop.run("redact")
+    laptop.run("sync", "--restore")
+    assert {path, "first.md", "second.md"} <= set(git(remote, "ls-tree", "-rz", "--name-only", "HEAD").split("\0"))
+
+
 def test_a_refused_push_is_a_visible_failure_and_is_made_up_later(pair, remote):
     laptop, _ = pair
     hook = remote / "hooks" / "pre-receive"

@@ -101,6 +101,72 @@ def test_the_transcripts_words_and_what_is_marked_private_stay_here(ada, team):
     assert "walrus" not in all_objects(team).lower()
 
 
+def private_session(machine):
+    session = machine.capture("Staff matters", "Noted")
+    machine.run("edit", session.session_id, "--tag", "private")
+    return session
+
+
+@pytest.mark.parametrize("how", ["forget", "prune", "delete", "break", "break tags", "delete, uncommitted"])
+def test_what_came_from_a_private_session_stays_private_when_that_goes(ada, team, how):
+    session, other = private_session(ada), ada.capture("Totals", "Noted")
+    remember(ada, "The walrus is let go", "--session", session.session_id)
+    remember(ada, "Totals use decimals", "--session", other.session_id)
+    ada.run("forget", other.session_id, "--yes")
+    sync(ada)
+    if how == "forget":
+        ada.run("forget", session.session_id, "--yes")
+    elif how == "prune":
+        ada.run("prune", "--kind", "session", "--older-than", "2999-01-01", "--yes")
+    elif how == "break":
+        ada.edit(ada.file_of(session), "kind: session", "kind: [session")
+    elif how == "break tags":
+        ada.edit(ada.file_of(session), "tags:", "tags: [")
+    else:
+        (ada.vault / ada.file_of(session)).unlink()
+    assert how == "break tags" or not ada.notes("--kind", "session")
+    if how == "delete, uncommitted":
+        join(ada, team, "Ada")
+    remember(ada, "A later walrus", "--session", session.session_id)
+    sync(ada)
+    assert "Totals use decimals" in shared(team) and "walrus" not in all_objects(team)
+
+
+def test_a_private_session_that_is_put_back_can_be_made_public(ada, team):
+    session = private_session(ada)
+    remember(ada, "Totals use decimals", "--session", session.session_id)
+    data = (file := ada.vault / ada.file_of(session)).read_bytes()
+    file.unlink()
+    sync(ada)
+    ada.write(str(file.relative_to(ada.vault)), data)
+    sync(ada)
+    assert "decimals" not in all_objects(team)
+    ada.run("edit", session.session_id, "--tag", "public")
+    sync(ada)
+    assert "decimals" in shared(team)
+
+
+@pytest.mark.parametrize("is_tagged_first", [True, False])
+def test_a_merge_is_as_private_as_its_sources(ada, team, is_tagged_first):
+    session = private_session(ada) if is_tagged_first else ada.capture("Staff matters", "Noted")
+    notes = remember(ada, "The walrus is let go", "--session", session.session_id), remember(ada, "Rotas change")
+    ada.run("merge", *(note["id"] for note in notes), *(["--text", "No walrus in the rota"] * is_tagged_first))
+    if not is_tagged_first:
+        ada.run("edit", session.session_id, "--tag", "private")
+    remember(ada, "Totals use decimals")
+    sync(ada)
+    assert "decimals" in shared(team) and "walrus" not in all_objects(team)
+
+
+def test_a_private_session_adds_to_no_shared_insight(ada, team):
+    topic = "--kind", "insight", "--title", "Caching"
+    remember(ada, "Caches expire", *topic)
+    session = private_session(ada)
+    own = [remember(ada, f"A walrus, {number}", *topic, "--session", session.session_id)["id"] for number in (1, 2)]
+    sync(ada)
+    assert own[0] == own[1] and "Caches expire" in shared(team) and "walrus" not in all_objects(team)
+
+
 def test_no_other_project_is_shared_by_its_name_an_alias_or_a_merge(machine, team, monkeypatch):
     name = "example.com/acme/shop"
     machine.run("remember", "The first rule", "--project", name)

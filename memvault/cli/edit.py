@@ -4,11 +4,12 @@ from typing import Any
 import click
 
 from memvault.cli.options import json_option, open_workspace, vault_option
-from memvault.cli.output import is_interactive
+from memvault.cli.output import is_interactive, warn
 from memvault.cli.saving import print_notes, text_from
 from memvault.core.memory.cards import own_words
-from memvault.core.memory.curating import Revision, revise
+from memvault.core.memory.curating import Revision, require_editable, revise
 from memvault.core.notes import read
+from memvault.errors import MemvaultError
 
 
 @click.command("edit")
@@ -32,6 +33,15 @@ def command(ref: str, words: str | None, text: str | None, tags: tuple[str, ...]
     workspace = open_workspace()
     text = words if text is None else text
     revision = Revision(text=text and text_from(text), tags=tags or None, **rest)
+    typed = None
     if revision == Revision() and is_interactive():
-        revision = replace(revision, text=click.edit(own_words(read(workspace, ref).text), extension=".md"))
-    print_notes("Edited", revise(workspace, [ref], revision), as_json)
+        content = read(workspace, ref)
+        require_editable(content.note)
+        typed = click.edit(own_words(content.text), extension=".md")
+        revision = replace(revision, text=typed)
+    try:
+        print_notes("Edited", revise(workspace, [ref], revision), as_json)
+    except (MemvaultError, OSError):
+        if typed:
+            warn(f"This text was not saved:\n{typed}")
+        raise

@@ -48,3 +48,5 @@ def command(refs: tuple[str, ...], yes: bool, as_json: bool) -> None:
         warn(f"{note.id} is no longer superseded, and is in force again: {note.title}")
     for fork in found.forks:
         warn(f"Session {fork.id} is a fork with copies of some of those turns, and was kept.")
+    for note in found.holders:
+        warn(f"{note.id} is a merge that holds the same text, and was kept: {note.title}")

@@ -7,9 +7,8 @@ from memvault.cli.output import confirm, print_json, progress_bar, warn
 from memvault.core import indexing
 from memvault.core.sources import managing
 from memvault.core.sources.managing import Listed
-from memvault.core.sources.outgoing import PRIVATE_TAG
 from memvault.core.workspace import Workspace
-from memvault.model import Note
+from memvault.model import PRIVATE_TAG, Note
 from memvault.text import count
 from memvault.vault.sources import Source
 

@@ -67,14 +67,16 @@ def files_with_text(workspace: Workspace, scrubber: "Scrubber") -> Iterator[tupl
 
 def move_over(workspace: Workspace, scrubber: "Scrubber", renewed: dict[str, str], new_head: str) -> None:
     """Clean the files and move the branch in one step, then the other refs."""
+    from memvault.vault.tags import renewed_target
+
     store, repository = workspace.store, workspace.repository
     for path, data, new_path, new_data in files_with_text(workspace, scrubber):
         store.move(path, data, new_path, new_data)
     store.apply((repository.head(), new_head) if new_head else None)
     with repository.changing("local"):
-        for ref, commit in repository.refs("refs/heads", "refs/tags").items():
-            if commit in renewed:
-                repository.run("update-ref", ref, renewed[commit])
+        for ref in repository.refs("refs/heads", "refs/tags"):
+            if target := renewed_target(repository, scrubber, renewed, ref):
+                repository.run("update-ref", ref, target)
         stashes = _stashes(repository)
         if renewed.keys() & stashes:
             for commit in reversed(stashes):

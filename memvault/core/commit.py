@@ -4,7 +4,15 @@ import re
 from dataclasses import dataclass, field
 
 from memvault import health
-from memvault.core.markers import FORGOTTEN_ID, enforce_markers, forgotten_paths, mark_forgotten, welcome_back
+from memvault.core.markers import (
+    FORGOTTEN_ID,
+    enforce_markers,
+    forgotten_paths,
+    is_marked,
+    keep_private,
+    mark_forgotten,
+    welcome_back,
+)
 from memvault.core.recovery import self_healing
 from memvault.core.workspace import Workspace
 from memvault.errors import Busy, GitError
@@ -47,10 +55,11 @@ def commit(workspace: Workspace, message: str = "", allow_deletions: bool = Fals
             result.vanished = sorted(deleted)
         else:
             for document in deleted.values():
+                keep_private(workspace, document)
                 if document.text("kind") == "session" and not workspace.catalog.parts(document.text("id")):
                     mark_forgotten(workspace, document.text("id"))
                     result.forgotten += 1
-        if result.forgotten or forgotten_paths(workspace):
+        if deleted or forgotten_paths(workspace):
             welcome_back(workspace)
             result.held_back = enforce_markers(workspace)
             status = {path: code for path, code in repository.status().items() if path not in result.held_back}
@@ -96,8 +105,8 @@ def _deleted_notes(workspace: Workspace, paths: list[str]) -> dict[str, frontmat
             continue
         document = frontmatter.parse(decode(data))
         note_id, part = document.identity
-        is_forgotten = (workspace.root / layout.marker_path(note_id or layout.id_by_path(path))).exists()
-        is_forgotten = is_forgotten or (workspace.root / layout.marker_path(document.text("parent_id"))).exists()
+        is_forgotten = is_marked(workspace, note_id or layout.id_by_path(path))
+        is_forgotten = is_forgotten or is_marked(workspace, document.text("parent_id"))
         if not is_forgotten and not (note_id and part in workspace.catalog.parts(note_id)):
             deleted[path] = frontmatter.Document(document.meta, "")
     return deleted

@@ -9,7 +9,7 @@ from memvault.core import project_pages
 from memvault.core.commit import commit_if_possible
 from memvault.core.graph import loading, retracting
 from memvault.core.graph.network import Entity, Relation
-from memvault.core.markers import forgotten_paths, goes_with_its_parent, mark_forgotten, scrub_indexes
+from memvault.core.markers import forgotten_paths, goes_with_its_parent, mark_forgotten, remove, scrub_indexes
 from memvault.core.memory.cards import Deck
 from memvault.core.memory.writing import Meta
 from memvault.core.notes import resolve
@@ -30,6 +30,7 @@ class Forgetting:
     dependants: list[Note]
     revived: list[Note]  # what these superseded, which is in force again
     forks: list[Note]  # other sessions that hold copies of some turns, and stay
+    holders: list[Note]  # what these were merged into, which stays
     claims: list[Entity | Relation]  # to take out of the notes that assert them
 
     @property
@@ -60,7 +61,9 @@ def plan(workspace: Workspace, refs: Sequence[str]) -> Forgetting:
     along, deck = dependants(workspace, notes), Deck(workspace)
     gone = ids | {note.id for note in along}
     revived = [card.note for card in deck.cards if deck.successor.get(card.id) in gone and card.id not in gone]
-    return Forgetting(notes, along, revived, list(forks.values()), claims)
+    merged = (heir for card in deck.cards if card.id in ids for heir in deck.holders_of(card))
+    holders = {heir.id: heir.note for heir in merged if heir.id not in gone}
+    return Forgetting(notes, along, revived, list(forks.values()), list(holders.values()), claims)
 
 
 def _named_by(workspace: Workspace, ref: str) -> Note | Entity | Relation:
@@ -88,9 +91,8 @@ def dependants(workspace: Workspace, notes: Sequence[Note]) -> list[Note]:
         found += [child for child in children if goes_with_its_parent(workspace, child.path, child.kind)]
         parents += {child.id for child in children if child.is_subagent} - set(parents)
     for card in deck.cards:
-        heirs = (deck.by_id[heir] for heir in deck.chain(card.id) if heir in ids and heir in deck.by_id)
-        is_merged = any(f"\n\n{card.text}\n\n" in f"\n\n{heir.text}\n\n" for heir in heirs)
-        if is_merged or any(cover.partition("@")[0] in ids for cover in card.items("covers")):
+        is_merged = any(heir.id in ids for heir in deck.holders_of(card))
+        if is_merged or ids.intersection(card.covered):
             found.append(card.note)
     return list({note.id: note for note in found if note.id not in ids}.values())
 
@@ -121,7 +123,7 @@ def forget(workspace: Workspace, notes: Sequence[Note], claims: Sequence[Entity 
         named = {note.id for note in [*notes, *along]}
         for path, note_id in forgotten_paths(workspace).items():
             if note_id in named:
-                store.delete(path)  # asked for here and now, so also what isn't committed
+                remove(workspace, path)  # asked for here and now, so also what isn't committed
         for subagent in (note for note in along if note.is_subagent):
             mark_forgotten(workspace, subagent.id, for_good=True)
         store.apply()

@@ -8,11 +8,13 @@ from memvault.core.recovery import self_healing
 from memvault.core.workspace import Workspace
 from memvault.files import decode, read_if_present, write_atomic
 from memvault.index.schema import IS_IRREGULAR
-from memvault.model import MEMORY_KINDS
+from memvault.model import MEMORY_KINDS, has_private_tag
+from memvault.patterns import lazy
 from memvault.text import digest
 from memvault.vault import frontmatter, layout, ledger
 
 FORGOTTEN_ID = "it belongs to a note that was forgotten; delete it, or take out its `id` and `parent_id` lines"
+_COVER = lazy(r"""([^\s"'\[,]+)@[0-9a-f]{6}\b""")
 
 
 def mark_forgotten(workspace: Workspace, note_id: str, for_good: bool = False) -> None:
@@ -23,6 +25,26 @@ def mark_forgotten(workspace: Workspace, note_id: str, for_good: bool = False) -
     for path in ledger.paths_of(workspace.root, note_id).values() if for_good else ():
         store.delete(path)
     store.apply()
+
+
+def is_marked(workspace: Workspace, note_id: str) -> bool:
+    return (workspace.root / layout.marker_path(note_id)).exists()
+
+
+def private_id(session_id: str) -> str:
+    """Marked when a private session's note goes, so that what was saved from it stays private."""
+    return digest("private", session_id)
+
+
+def keep_private(workspace: Workspace, gone: frontmatter.Document) -> None:
+    if gone.text("kind").lower() == "session" and has_private_tag(gone.tags()):
+        mark_forgotten(workspace, private_id(gone.text("session_id")))
+
+
+def remove(workspace: Workspace, path: str) -> None:
+    """Delete a note that a marker names."""
+    keep_private(workspace, _document(workspace, path))
+    workspace.store.delete(path)
 
 
 def was_deleted(workspace: Workspace, note_id: str) -> bool:
@@ -38,11 +60,13 @@ def welcome_back(workspace: Workspace) -> None:
         is_new = repository.read_committed(path) is None and repository.read_committed(marker) is not None
         if is_new and ledger.paths_of(workspace.root, note_id) and store.read(marker) is not None:
             store.delete(marker)
+            if has_private_tag((document := _document(workspace, path)).tags()):  # its own tag counts again
+                store.delete(layout.marker_path(private_id(document.text("session_id"))))
             store.apply()
 
 
 def forgotten_paths(workspace: Workspace) -> dict[str, str]:
-    """Files that are still there, or are back, although a marker names them or their parent. Each with its id."""
+    """Files that are still there, or are back, although a marker names them or their origin. Each with its id."""
     names = marker_names(workspace)
     markers = {f"{layout.FORGOTTEN}/{name}" for name in names}
     found = {}
@@ -57,11 +81,23 @@ def forgotten_paths(workspace: Workspace) -> dict[str, str]:
         if layout.original_of(name) != name:
             parent_id = _document(workspace, name).text("conflict_of")
         # An id that comes from the path would also hit a new note of the same name.
-        is_marked = layout.marker_path(note_id) in markers and note_id != layout.id_by_path(name)
-        if is_marked or (
+        is_named = layout.marker_path(note_id) in markers and note_id != layout.id_by_path(name)
+        if is_named or (
             parent_id and layout.marker_path(parent_id) in markers and goes_with_its_parent(workspace, name, kind)
         ):
             found[name] = note_id
+    return found | (_syntheses_of(workspace, markers, set(found.values())) if markers else {})
+
+
+def _syntheses_of(workspace: Workspace, markers: set[str], leftovers: set[str]) -> dict[str, str]:
+    """Those that hold a forgotten memory's words: the machine that forgot it may not have had them yet."""
+    found = {}
+    for note in workspace.catalog.notes("kind != 'session' AND kind = 'synthesis' AND source = ''"):
+        text = decode(read_if_present(workspace.root / note.path) or b"")
+        covered = _COVER.findall(text[: frontmatter.head_length(text)])  # hooks have no time for YAML
+        marked = (each for each in covered if layout.marker_path(each) in markers)
+        if any(each in leftovers or not workspace.catalog.parts(each) for each in marked):
+            found[note.path] = note.id
     return found
 
 
@@ -82,7 +118,7 @@ def enforce_markers(workspace: Workspace) -> dict[str, str]:
     paths, kept = forgotten_paths(workspace), {}
     for path in paths:
         if workspace.store.read(path) == workspace.repository.read_committed(path):
-            workspace.store.delete(path)
+            remove(workspace, path)
             workspace.store.apply()
         else:
             kept[path] = FORGOTTEN_ID

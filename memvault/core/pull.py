@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from memvault.core.workspace import Workspace
 from memvault.errors import GitError, UsageError
+from memvault.files import can_exist
 from memvault.vault import layout, merge_tree
 from memvault.vault.draft import drafting
 from memvault.vault.merge_tree import Blobs
@@ -94,7 +95,9 @@ def _spelling(path: str) -> str:
 
 
 def _is_ours_to_write(workspace: Workspace, path: str, old: Tree, new: Tree) -> bool:
-    """Symlinks, submodules and paths that lead elsewhere stay in git, and are not made on disk."""
+    """Symlinks, submodules, and paths that lead elsewhere or are too long stay in git, and are not made on disk."""
+    if not can_exist(workspace.root, path):
+        return False
     try:
         layout.inside(workspace.root, path)
     except UsageError:

@@ -1,5 +1,6 @@
 """Finds secrets in files that are already in the vault, and takes them out."""
 
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -80,7 +81,7 @@ def _text_files(workspace: Workspace) -> Iterator[tuple[str, bytes]]:
     listing = workspace.repository.run("ls-files", "-z", "--cached", "--others", "--exclude-standard")
     for path in sorted(set(listing.split("\0")) - {""}):
         file = workspace.root / path
-        if file.is_file() and file.resolve() == file and file.stat().st_size <= screening.MAX_COMMITTED:
+        if os.path.isfile(file) and file.resolve() == file and file.stat().st_size <= screening.MAX_COMMITTED:
             data = read_if_present(file)
             if data is not None and screening.is_text(path, data):
                 yield path, data

@@ -137,7 +137,7 @@ def _catch_up(workspace: Workspace, tip: str, committed: Committed, synced: Sync
         if not purges and (not tip or workspace.repository.ask("merge-base", "HEAD", tip) == tip):
             return
         workspace.repository.require_idle()
-        if purges or not _is_still_current(workspace, committed):
+        if purges or not _is_still_current(workspace, committed, tip):
             _commit(workspace, synced)  # what was saved while the network was busy
         scrubber = adoption.adopt(workspace, purges, tip) if purges else None
         changed = take_in(workspace, tip, not purges and not synced.held_back) if tip else []
@@ -156,7 +156,10 @@ def _catch_up(workspace: Workspace, tip: str, committed: Committed, synced: Sync
 
 
 @self_healing
-def _is_still_current(workspace: Workspace, committed: Committed) -> bool:
-    """The catalog tells in half the time that git takes to look at a large vault."""
+def _is_still_current(workspace: Workspace, committed: Committed, tip: str) -> bool:
+    """The catalog tells in half the time that git takes to look at a large vault, but knows only notes."""
     workspace.catalog.refresh()
-    return workspace.catalog.version() == committed.version
+    if workspace.catalog.version() != committed.version or not (head := workspace.repository.head()):
+        return False
+    ours, theirs = workspace.repository.differences(head, tip)
+    return all(layout.is_note(path) or layout.is_bookkeeping(path) for path in ours | theirs)

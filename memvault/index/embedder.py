@@ -16,6 +16,7 @@ from memvault.index.corpus import Floats
 
 # The default model's weights, exported to ONNX: the same vectors for a twentieth of the loading time.
 _ONNX_REPOSITORY = "Xenova/all-MiniLM-L6-v2"
+_ONNX_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"  # so that stored vectors stay comparable
 _ONNX_FILES = ("tokenizer.json", "onnx/model.onnx")
 _ONNX_WINDOW = 256
 _MOST_THREADS = 8
@@ -47,7 +48,10 @@ class OnnxEmbedder:
         from huggingface_hub import hf_hub_download
 
         def fetch(name: str, local: bool) -> list[str]:
-            return [str(hf_hub_download(name, file, local_files_only=local)) for file in _ONNX_FILES]
+            files = (
+                hf_hub_download(name, file, revision=_ONNX_REVISION, local_files_only=local) for file in _ONNX_FILES
+            )
+            return list(map(str, files))
 
         tokenizer, weights = hub.local_first(_ONNX_REPOSITORY, download, fetch)
 

@@ -53,7 +53,6 @@ def parse(path: str, data: bytes, modified: float, redactor: Redactor, source: S
     stated = parse_time(document.text("created")) or parse_time(document.text("date"))
     created = stated or datetime.fromtimestamp(max(int(modified), 0), UTC)
     heading = re.match(r"\s*# +(.+)", document.body)
-    tags = [tag for item in document.items("tags") for tag in re.findall(r"[^\s,#]+", redactor.redact(item).lower())]
     note = Note(
         id=(not is_copy and document.text("id")) or layout.id_by_path(path),
         kind=kind if kind in KINDS and not is_copy else "note",
@@ -67,7 +66,7 @@ def parse(path: str, data: bytes, modified: float, redactor: Redactor, source: S
         session_id="" if is_copy else document.text("session_id"),
         host=document.text("host"),
         parent_id=document.text("parent_id"),
-        tags=tuple(dict.fromkeys(tags)),
+        tags=document.tags(redactor.redact),
         files=tuple(dict.fromkeys(document.items("files"))),
         author=document.text("author") if source else "",
     )

@@ -1,7 +1,7 @@
 """A note is optional YAML between `---` lines, then a body."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -38,6 +38,10 @@ class Document:
 
     def items(self, key: str) -> list[str]:
         return flatyaml.as_list(self.meta.get(key))
+
+    def tags(self, redact: Callable[[str], str] = str) -> tuple[str, ...]:
+        found = (tag for item in self.items("tags") for tag in re.findall(r"[^\s,#]+", redact(item).lower()))
+        return tuple(dict.fromkeys(found))
 
     @property
     def identity(self) -> tuple[str, str]:

@@ -3,7 +3,7 @@
 import contextlib
 import json
 import os
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from memvault.errors import Busy
@@ -76,8 +76,15 @@ class Journal:
                 path, data = conflict_copy(step.path, staged.read_bytes())
                 write_atomic(staged, data)
                 file = self._root / path
+            self._make_way(step.path)
             file.parent.mkdir(parents=True, exist_ok=True)
             os.replace(staged, file)
+
+    def _make_way(self, path: str) -> None:
+        """A file gives way to a folder of the same name, as in a merge."""
+        for parent in map(str, PurePosixPath(path).parents):
+            if (file := self._root / parent).is_file():
+                file.rename(self._root / layout.conflict_path(parent, blob_id(file.read_bytes())))
 
     def _prune(self, folder: Path) -> None:
         with contextlib.suppress(OSError):

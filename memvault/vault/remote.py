@@ -40,6 +40,13 @@ def address_of(typed: str) -> str:
     return os.path.abspath(path) if os.path.exists(path) else typed
 
 
+def copy_of(ref: str) -> str:
+    """Where a branch or tag of the remote is kept once it is fetched."""
+    if ref.startswith("refs/tags/"):
+        return _TAGS + ref.removeprefix("refs/tags/")
+    return _TRACKING + ref.removeprefix("refs/heads/")
+
+
 class Remote:
     def __init__(self, repository: Repository, timeout: int, remedy: str = _REMEDY) -> None:
         self._repository = repository
@@ -118,12 +125,8 @@ class Remote:
 
     def force_push(self, updates: dict[str, str]) -> bool:
         """For a purge alone. Each ref is replaced only if it is still as it was fetched; False if one isn't."""
-        leases = []
-        for ref in updates:
-            fetched = ref.replace("refs/heads/", _TRACKING, 1).replace("refs/tags/", _TAGS, 1)
-            leases.append(
-                f"--force-with-lease={ref}:{self._repository.ask('rev-parse', '--verify', '--quiet', fetched)}"
-            )
+        fetched = {ref: self._repository.ask("rev-parse", "--verify", "--quiet", copy_of(ref)) for ref in updates}
+        leases = [f"--force-with-lease={ref}:{old}" for ref, old in fetched.items()]
         atomic = ["--atomic"] if len(updates) > 1 else []
         return self._push(*leases, *atomic, NAME, *(f"{commit}:{ref}" for ref, commit in updates.items()))
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from memvault.errors import DISK_FULL_REMEDY, Busy, GitError
-from memvault.files import read_if_present
+from memvault.files import can_exist, read_if_present
 
 FILE_MODE = "100644"
 
@@ -176,7 +176,8 @@ class Repository:
         )
         codes: dict[str, str] = {}
         for line in filter(None, listing.split("\0")):
-            codes.setdefault(line[3:], line[:2])
+            if can_exist(self.root, line[3:]):
+                codes.setdefault(line[3:], line[:2])
         return codes
 
     def require_idle(self) -> None:

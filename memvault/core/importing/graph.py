@@ -11,11 +11,11 @@ from memvault.core.graph.network import key_of
 from memvault.core.importing.homes import Homes
 from memvault.core.importing.receipts import Receipts
 from memvault.core.importing.records import FORGOTTEN, Claim, Found, Home, Imported, Sighting
+from memvault.core.markers import is_marked
 from memvault.core.workspace import Workspace
 from memvault.errors import UsageError
 from memvault.model import RELATION_TYPES
 from memvault.text import digest
-from memvault.vault import layout
 
 
 @dataclass
@@ -38,7 +38,7 @@ class _Writer(asserting.Writer):
     def origin(self, name: str) -> tuple[str, datetime]:
         at = self._times.get(key_of(name))  # a note of statements has its time in its assertion
         note_id, (fresh_id, now) = digest("imported", key_of(name), at), super().origin(name)
-        is_forgotten = (self._workspace.root / layout.marker_path(note_id)).exists()
+        is_forgotten = is_marked(self._workspace, note_id)
         return fresh_id if is_forgotten else note_id, at or now
 
     def key(self, name: str) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from memvault import uncaptured
 from memvault.core.importing.records import EXCLUDED, FORGOTTEN, Home
-from memvault.core.markers import was_deleted
+from memvault.core.markers import is_marked, was_deleted
 from memvault.core.projects import Folders, current_project, matching_projects, name_to_state, stated_by
 from memvault.core.workspace import Workspace
 from memvault.locations import absolute
@@ -62,10 +62,10 @@ class Homes:
 
     def session_objection(self, session_id: str, note_id: str = "") -> str:
         workspace, note_id = self._workspace, note_id or note_id_of(HOST, session_id)
-        if was_deleted(workspace, note_id) or (workspace.root / layout.marker_path(note_id)).exists():
+        if was_deleted(workspace, note_id) or is_marked(workspace, note_id):
             return FORGOTTEN
-        is_marked = (workspace.root / layout.marker_path(note_id, layout.EXCLUDED)).exists()
-        return EXCLUDED if is_marked or uncaptured.has(str(workspace.home), session_id) else ""
+        is_excluded = (workspace.root / layout.marker_path(note_id, layout.EXCLUDED)).exists()
+        return EXCLUDED if is_excluded or uncaptured.has(str(workspace.home), session_id) else ""
 
     def _project(self, home: Home) -> str:
         if self._chosen.lower() == GLOBAL or (home.is_global and not self._chosen):

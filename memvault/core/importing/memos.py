@@ -14,6 +14,7 @@ from memvault.core.importing.homes import Homes
 from memvault.core.importing.receipts import Receipts
 from memvault.core.importing.records import EXCLUDED, FORGOTTEN, Imported, Memo, Piece
 from memvault.core.importing.takeover import SOURCE_KEY
+from memvault.core.markers import is_marked
 from memvault.core.memory import writing
 from memvault.core.memory.cards import DEFAULT_IMPORTANCE, Deck
 from memvault.core.memory.writing import Meta
@@ -23,7 +24,7 @@ from memvault.files import decode
 from memvault.model import MEMORY_KINDS
 from memvault.text import digest, trimmed
 from memvault.transcripts.claude_code.reader import HOST
-from memvault.vault import frontmatter, layout
+from memvault.vault import frontmatter
 from memvault.vault.escaping import escape_prose, unescape
 from memvault.vault.project import folder_name
 from memvault.vault.session_writer import note_id_of
@@ -104,7 +105,7 @@ class Filer:
         return None
 
     def _objection(self, memo: Memo, note_id: str) -> str:
-        if (self._workspace.root / layout.marker_path(note_id)).exists():
+        if is_marked(self._workspace, note_id):
             return FORGOTTEN
         objection = self._homes.session_objection(memo.session_id) if memo.session_id else ""
         if objection == EXCLUDED or (objection and memo.kind == "summary"):  # a memory outlives its session

@@ -11,6 +11,7 @@ from memvault.core import export, project_pages
 from memvault.core.importing.homes import Homes
 from memvault.core.importing.records import EXCLUDED, FORGOTTEN, Home, Imported
 from memvault.core.importing.restore_files import File, file_of
+from memvault.core.markers import is_marked
 from memvault.core.workspace import Progress, Workspace
 from memvault.errors import MemvaultError, Unparsable
 from memvault.files import Editable, decode
@@ -115,11 +116,11 @@ class _Restorer:
         return None
 
     def _objection(self, file: File) -> str:
-        head, root = file.head, self._workspace.root
+        head = file.head
         stands_alone = file.kind in MEMORY_KINDS and not flatyaml.as_truth(head.meta.get("pending"))
         owners = [file.stated_id or layout.id_by_path(file.path), "" if stands_alone else head.text("parent_id")]
         for note_id in filter(None, [*owners, head.text("conflict_of")]):
-            if (root / layout.marker_path(note_id)).exists():
+            if is_marked(self._workspace, note_id):
                 return FORGOTTEN
         if self._workspace.store.read(file.path) == file.data:
             return ""

@@ -67,6 +67,11 @@ class Card:
     def tools(self) -> list[str]:
         return [tag.removeprefix(TOOL_TAG) for tag in self.note.tags if tag.startswith(TOOL_TAG)]
 
+    @property
+    def covered(self) -> list[str]:
+        """The ids of the memories that a synthesis stands in for."""
+        return [cover.partition("@")[0] for cover in self.items("covers")]
+
     @cached_property
     def age(self) -> tuple[datetime, int, str]:
         """Sorts older first. `order` settles notes that were saved within one second."""
@@ -145,6 +150,22 @@ class Deck:
             chain.append(note_id)
         return chain
 
+    def holders_of(self, card: Card) -> list[Card]:
+        """Its successors that have its whole text, as a merge does."""
+        heirs = (self.by_id[heir] for heir in self.chain(card.id) if heir in self.by_id)
+        return [heir for heir in heirs if has_paragraphs(heir.text, card.text)]
+
+    def merged_into(self, heir: Card) -> list[Card]:
+        return self._merged.get(heir.id, [])
+
+    @cached_property
+    def _merged(self) -> dict[str, list[Card]]:
+        merged: dict[str, list[Card]] = {}
+        for card in self.cards:
+            for heir in self.holders_of(card):
+                merged.setdefault(heir.id, []).append(card)
+        return merged
+
 
 def deck_of(workspace: Workspace) -> Deck:
     """The same deck for as long as it holds true."""
@@ -156,6 +177,17 @@ def deck_of(workspace: Workspace) -> Deck:
         _decks.clear()
         _decks[workspace.catalog] = state, until, deck
     return deck
+
+
+def has_paragraphs(text: str, part: str) -> bool:
+    return f"\n\n{part}\n\n" in f"\n\n{text}\n\n"
+
+
+def whole_text(workspace: Workspace, card: Card) -> str:
+    """A card has only the start of a long note."""
+    if len(card.text) < _KEPT:
+        return card.text
+    return own_words(frontmatter.parse(decode(workspace.store.read(card.note.path) or b"")).body)
 
 
 def own_words(body: str) -> str:

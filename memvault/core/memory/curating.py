@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from memvault.core.commit import commit_if_possible
 from memvault.core.memory import writing
-from memvault.core.memory.cards import Deck, own_words
+from memvault.core.memory.cards import TOOL_TAG, Deck, own_words
+from memvault.core.memory.privacy import is_private
 from memvault.core.memory.saving import expiry
 from memvault.core.memory.writing import Meta
 from memvault.core.notes import read, resolve
@@ -14,7 +15,7 @@ from memvault.core.recovery import self_healing
 from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError, UsageError
 from memvault.files import decode
-from memvault.model import MEMORY_KINDS, Note
+from memvault.model import MEMORY_KINDS, PRIVATE_TAG, Note
 from memvault.text import one_line
 from memvault.vault import frontmatter
 
@@ -56,10 +57,8 @@ def revise(workspace: Workspace, refs: Sequence[str], revision: Revision) -> lis
         notes = [resolve(workspace, ref) for ref in refs]
         deck = Deck(workspace)
         for note in notes:
-            if note.kind == "session" and (text is not None or revision.kind):
-                raise UsageError(
-                    f"{note.id} is a session, whose text is a record", "Edit its file by hand if you must."
-                )
+            if text is not None or revision.kind:
+                require_editable(note)
             if revision.pinned and note.id in deck.by_id and deck.by_id[note.id].is_pending:
                 raise MemvaultError(
                     f"{note.id} is a proposal that isn't approved",
@@ -70,12 +69,18 @@ def revise(workspace: Workspace, refs: Sequence[str], revision: Revision) -> lis
     return revised
 
 
+def require_editable(note: Note) -> None:
+    if note.kind == "session":
+        raise UsageError(f"{note.id} is a session, whose text is a record", "Edit its file by hand if you must.")
+
+
 @self_healing
 def merge(workspace: Workspace, refs: Sequence[str], text: str = "") -> Note:
     """A new note that supersedes the others, so that nothing is lost. With no text it joins theirs."""
     with workspace.store.writing():
         ids = {resolve(workspace, ref).id for ref in refs}
-        cards = [card for card in Deck(workspace).cards if card.id in ids]
+        deck = Deck(workspace)
+        cards = [card for card in deck.cards if card.id in ids]
         if len(cards) < max(len(ids), 2) or any(card.is_pending for card in cards):
             raise UsageError("merge needs two or more notes, and no session or unapproved proposal")
         bodies = dict.fromkeys(own_words(read(workspace, card.id).text) for card in cards)
@@ -84,8 +89,11 @@ def merge(workspace: Workspace, refs: Sequence[str], text: str = "") -> Note:
                 f"these notes have different scopes: {', '.join(sorted(projects))}", "Merge notes of one scope."
             )
         ends = [end for card in cards if (end := card.time("expires"))]
+        is_general = not all(card.tools for card in cards)  # a tool's tag would take it out of a session's context
+        tags = [tag for card in cards for tag in card.note.tags if not (is_general and tag.startswith(TOOL_TAG))]
+        tags += [PRIVATE_TAG] * any(is_private(workspace, deck, card) for card in cards)
         meta: Meta = {
-            "tags": writing.clean_tags(workspace, [tag for card in cards for tag in card.note.tags]) or None,
+            "tags": writing.clean_tags(workspace, tags) or None,
             "importance": max(card.importance for card in cards),
             "pinned": any(card.is_pinned for card in cards) or None,
             "expires": max(ends) if len(ends) == len(cards) else None,

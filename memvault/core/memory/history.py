@@ -3,11 +3,13 @@
 import difflib
 from dataclasses import dataclass
 
-from memvault.core.commit import commit, commit_if_possible
+from memvault.core.commit import commit_if_possible
 from memvault.core.filters import Filters
+from memvault.core.memory.writing import require_in_history
 from memvault.core.notes import resolve
 from memvault.core.projects import present_name
 from memvault.core.recovery import self_healing
+from memvault.core.redaction import without_secrets
 from memvault.core.workspace import Workspace
 from memvault.errors import NotFound, UsageError
 from memvault.files import decode
@@ -64,12 +66,11 @@ def revert(workspace: Workspace, ref: str, revision: str = "") -> Note:
     """The version that it replaces stays in history, so this can be undone."""
     with workspace.store.writing():
         note = resolve(workspace, ref)
-        if note.path in commit(workspace).held_back:
-            raise UsageError(f"{note.path} has changes that aren't in history", "Run `memvault redact --apply` first.")
         if note.kind == "session":
             raise UsageError(f"{note.id} is a session, whose later turns would be lost", "Edit its file by hand.")
-        text = text_at(workspace, _choose(workspace, note, revision))
-        workspace.store.replace(note.path, workspace.store.read(note.path), text.encode())
+        require_in_history(workspace, note, current := workspace.store.read(note.path))
+        _, earlier = without_secrets(workspace, note.path, _bytes_at(workspace, _choose(workspace, note, revision)))
+        workspace.store.replace(note.path, current, earlier)
         commit_if_possible(workspace, "Revert")
     return resolve(workspace, note.path)
 

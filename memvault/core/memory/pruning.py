@@ -15,10 +15,13 @@ from memvault.vault import frontmatter
 
 @self_healing
 def prunable(workspace: Workspace, filters: Filters, older_than: str = "") -> list[Note]:
-    """Expired notes or, given a date, those not touched since. Never a pin, nor a session that one depends on."""
+    """Expired notes or, given a date, those not touched since. Never a pin, nor a note that one depends on."""
     notes = [note for note in list_notes(workspace, filters) if not note.source]
     deck = Deck(workspace)
-    kept = [card.note for card in deck.cards if card.is_pinned]
+    pinned = {card.id for card in deck.cards if card.is_pinned}
+    # A synthesis goes with any memory that it covers.
+    pinned |= {covered for card in deck.cards if card.is_pinned for covered in card.covered}
+    kept = [card.note for card in deck.cards if card.id in pinned]
     if older_than:
         limit = dates.parse_span(older_than)[0]
         edited = _edited_since(workspace, limit)
@@ -37,7 +40,7 @@ def prunable(workspace: Workspace, filters: Filters, older_than: str = "") -> li
     # What a pruned note superseded would come back into force, so it goes too; if it must stay, both do.
     for note_id in list(chosen):
         forerunners = [card for card in deck.cards if note_id in deck.chain(card.id)]
-        if any(card.is_pinned for card in forerunners):
+        if any(card.id in pinned for card in forerunners):
             del chosen[note_id]
         else:
             chosen |= {card.id: card.note for card in forerunners}

@@ -4,7 +4,7 @@ import contextlib
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from memvault import dates
 from memvault.core import capture, hints
@@ -13,7 +13,8 @@ from memvault.core.commit import commit_if_possible
 from memvault.core.graph import asserting
 from memvault.core.graph.drafts import MOST, EntityDraft, RelationDraft
 from memvault.core.memory import relations, wording, writing
-from memvault.core.memory.cards import DEFAULT_IMPORTANCE, TOOL_TAG, Card, Deck
+from memvault.core.memory.cards import DEFAULT_IMPORTANCE, TOOL_TAG, Card, Deck, has_paragraphs, whole_text
+from memvault.core.memory.privacy import is_private_session
 from memvault.core.memory.writing import Meta
 from memvault.core.notes import resolve
 from memvault.core.projects import full_project, name_to_state, stated_by
@@ -21,7 +22,7 @@ from memvault.core.recovery import self_healing
 from memvault.core.workspace import Workspace
 from memvault.errors import Busy, GitError, NotFound, UsageError
 from memvault.files import decode
-from memvault.model import MEMORY_KINDS, Note
+from memvault.model import MEMORY_KINDS, Note, has_private_tag
 from memvault.vault import frontmatter
 
 SAVED_KINDS = (*MEMORY_KINDS, "insight", "handoff", "summary")
@@ -101,30 +102,21 @@ def _note(workspace: Workspace, draft: Draft, text: str, deck: Deck) -> Saved:
             if card.id not in guessed
             and (card.is_memory if draft.kind in MEMORY_KINDS else card.note.kind == draft.kind)
         ]
-    same = next((card for card in peers if wording.is_identical(card.text, text)), None)
-    titled = (card for card in peers if card.note.title.casefold() == draft.title.strip().casefold())
-    topic = next(
-        (card for card in titled if draft.kind == "insight" and stated_by(workspace, card.note) == stated), None
-    )
+    session_id = _session_id(workspace, draft.session)
+    same = next((card for card in peers if wording.is_identical(whole_text(workspace, card), text)), None)
     expires = expiry(draft.expires) if draft.expires else None
     asserted = asserting.Writer(workspace).write(draft.entities, draft.relations, project)
-    if existing := same or topic:
-        is_news = not same and f"\n\n{text}\n\n" not in f"\n\n{existing.text}\n\n"
+    if existing := same or _of_topic(workspace, draft, peers, stated, session_id):
+        is_news = not same and not has_paragraphs(whole_text(workspace, existing), text)
         changes = writing.extended(workspace, existing.note, "supersedes", olds)
         changes |= asserted.added_to(workspace, existing.note)
         changes |= writing.extended(workspace, existing.note, "tags", tags) if is_news else {}
         changes |= {"pinned": True} if draft.pinned and not existing.is_pinned else {}
+        kept = _differences(draft, expires, existing, None if is_news else tags)
         if not changes and not is_news:
-            differences = {
-                "kind": draft.kind != existing.note.kind,
-                "importance": draft.importance not in (None, existing.importance),
-                "expiry": bool(draft.expires) != bool(existing.time("expires")),
-                "tags": not set(tags) <= set(existing.note.tags)
-                or any(TOOL_TAG + tool not in tags for tool in existing.tools),
-            }
-            return Saved(existing.note, "unchanged", kept=[name for name, differs in differences.items() if differs])
+            return Saved(existing.note, "unchanged", kept=kept)
         note = writing.change(workspace, existing.note, changes, appended=text if is_news else "")
-        return Saved(note, "extended" if is_news else "updated")
+        return Saved(note, "extended" if is_news else "updated", kept=kept)
     meta: Meta = {
         "tags": tags or None,
         "importance": draft.importance or (DEFAULT_IMPORTANCE if draft.kind in MEMORY_KINDS else None),
@@ -132,10 +124,33 @@ def _note(workspace: Workspace, draft: Draft, text: str, deck: Deck) -> Saved:
         "expires": expires,
         "supersedes": olds or None,
         "machine": workspace.machine_name if draft.kind == "handoff" else None,
-        **writing.from_session(workspace, _session_id(workspace, draft.session)),
+        **writing.from_session(workspace, session_id),
         **asserted.meta,
     }
     return Saved(writing.create(workspace, draft.kind, stated, text, meta | draft.extra, draft.title))
+
+
+def _of_topic(workspace: Workspace, draft: Draft, peers: list[Card], stated: str, session_id: str) -> Card | None:
+    """The insight to add to. A private session adds to none that a team may see."""
+    if draft.kind != "insight":
+        return None
+    if is_private_session(workspace, session_id):
+        peers = [card for card in peers if card.note.session_id == session_id or has_private_tag(card.note.tags)]
+    titled = (card for card in peers if card.note.title.casefold() == draft.title.strip().casefold())
+    return next((card for card in titled if stated_by(workspace, card.note) == stated), None)
+
+
+def _differences(draft: Draft, expires: datetime | None, existing: Card, tags: list[str] | None) -> list[str]:
+    """What a draft asks for that the note doesn't get. `tags` is None if it gets those."""
+    ends = existing.time("expires")
+    differences = {
+        "kind": draft.kind != existing.note.kind,
+        "importance": draft.importance not in (None, existing.importance),
+        "expiry": abs(expires - ends) > timedelta(hours=1) if expires and ends else expires != ends,
+        "tags": tags is not None
+        and (not set(tags) <= set(existing.note.tags) or any(TOOL_TAG + tool not in tags for tool in existing.tools)),
+    }
+    return [name for name, differs in differences.items() if differs]
 
 
 def _capture_so_far(workspace: Workspace, session_id: str) -> None:
@@ -169,11 +184,15 @@ def _summary(workspace: Workspace, draft: Draft, text: str, deck: Deck) -> Saved
         **writing.from_session(workspace, session.session_id),
         "parent_id": session.id,
     } | draft.extra
+    expires = expiry(draft.expires) if draft.expires else None
+    wishes: Meta = {"importance": draft.importance, "pinned": draft.pinned, "expires": expires}
+    meta |= (asked := {key: value for key, value in wishes.items() if value})
     asserted = asserting.Writer(workspace).write(draft.entities, draft.relations, session.project)
     for card in reversed(deck.cards):
         if card.note.kind == "summary" and card.note.parent_id == session.id:
             added = asserted.added_to(workspace, card.note)
-            if wording.is_identical(card.text, text) and card.value("turns") == str(meta["turns"]) and not added:
+            is_same = wording.is_identical(whole_text(workspace, card), text)
+            if is_same and card.value("turns") == str(meta["turns"]) and not added and not asked:
                 return Saved(card.note, "unchanged")
             meta |= added | {
                 "tags": writing.clean_tags(workspace, [*card.note.tags, *draft.tags]) or None,

@@ -1,5 +1,6 @@
 """Compares short texts by their words. It needs no model, so hooks can use it and every machine agrees."""
 
+import re
 from functools import lru_cache
 
 from memvault.index import analyzer
@@ -26,4 +27,9 @@ def similarity(one: str, other: str) -> float:
 
 
 def is_identical(one: str, other: str) -> bool:
-    return one.split() == other.split()
+    """Spacing doesn't count, but indentation does: it changes what code means."""
+    return one.split() == other.split() and _indents(one) == _indents(other)
+
+
+def _indents(text: str) -> list[str]:
+    return re.findall(r"\n([ \t]+\S+)", text)

@@ -84,7 +84,7 @@ def change(workspace: Workspace, note: Note, changes: Meta, text: str | None = N
     if document.problem:
         raise Unparsable(f"{note.path}: {document.problem}", "Correct its frontmatter; the file was not changed.")
     if text is not None:
-        _require_in_history(workspace, note, old)
+        require_in_history(workspace, note, old)
     if text is not None and document.text("title") == titles.from_prompt(own_words(document.body)):
         changes = {"title": titles.from_prompt(text), **changes}
     if text is not None or appended:
@@ -112,12 +112,15 @@ def _replaced(workspace: Workspace, meta: Meta) -> Meta:
     return {"replaces": links or None} if "supersedes" in meta else {}
 
 
-def _require_in_history(workspace: Workspace, note: Note, data: bytes) -> None:
+def require_in_history(workspace: Workspace, note: Note, data: bytes | None) -> None:
     """Text is replaced only once git has it."""
-    if workspace.repository.read_committed(note.path) != data and note.path in commit(workspace).held_back:
-        raise MemvaultError(
-            f"{note.path} has changes that aren't in history", "`memvault status` says why; nothing was changed."
-        )
+    if workspace.repository.read_committed(note.path) == data:
+        return
+    if note.path in commit(workspace).held_back:
+        cause = f"{note.path} has changes that aren't in history"
+        raise MemvaultError(cause, "`memvault status` says why; nothing was changed.")
+    if workspace.repository.read_committed(note.path) is None:
+        raise MemvaultError(f"git ignores {note.path}, so its text would be lost", "Edit its file by hand.")
 
 
 def landed(workspace: Workspace, path: str) -> Note:

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from memvault.core.memory.cards import Card, Deck, own_words
+from memvault.core.memory.privacy import is_private
 from memvault.core.workspace import Workspace
 from memvault.files import decode, read_if_present
-from memvault.model import MEMORY_KINDS, Note
+from memvault.model import MEMORY_KINDS, PRIVATE_TAG
 from memvault.text import printable
 from memvault.vault import frontmatter, layout, titles
 from memvault.vault.escaping import escape_prose, unescape
@@ -17,7 +18,6 @@ from memvault.vault.sources import Source
 from memvault.vault.store import Meta
 
 SHARED_KINDS = (*MEMORY_KINDS, "insight", "summary")
-PRIVATE_TAG = "private"
 _INLINE_TAG = re.compile(rf"(?<!\S)#{PRIVATE_TAG}(?![\w-])", re.IGNORECASE)
 
 
@@ -40,22 +40,16 @@ def outgoing(workspace: Workspace, source: Source) -> Outgoing:
     of_projects = {os.fsdecode(path) for path, name in stated if name.casefold() in agreed}
     current = {card.note.path for card in deck.current}
     aliases = workspace.catalog.project_aliases()
-    private = {note.session_id for note in workspace.catalog.notes("kind = 'session'") if _is_private(note)}
     cards, files, withheld = {}, {}, set()
     for card in (card for card in deck.cards if card.note.path in of_projects):
         path = f"{folder_of(source)}/{PurePosixPath(layout.marker_path(card.id)).stem}.md"
-        # A digest stands in for a summary, and is made of the transcript's own words.
-        is_private = _is_private(card.note) or card.note.session_id in private or card.value("by") == "digest"
-        is_shared = card.note.kind in SHARED_KINDS and card.note.path in current and not is_private
+        is_current = card.note.kind in SHARED_KINDS and card.note.path in current
+        is_shared = is_current and not is_private(workspace, deck, card)
         if is_shared and (data := _composed(workspace, source, card, aliases)):
             cards[path], files[path] = card, data
         else:
             withheld.add(path)
     return Outgoing(cards, files, withheld - files.keys())
-
-
-def _is_private(note: Note) -> bool:
-    return any(f"{tag}/".startswith(f"{PRIVATE_TAG}/") for tag in note.tags)
 
 
 def _composed(workspace: Workspace, source: Source, card: Card, aliases: dict[str, str]) -> bytes | None:

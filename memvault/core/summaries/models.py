@@ -17,6 +17,7 @@ from memvault.locks import locked
 from memvault.text import one_line
 
 _ATTEMPTS = 2
+_CALLS = "model-calls"
 _DEFAULT_MODEL = {"claude": "haiku", "anthropic": "claude-haiku-4-5"}
 
 
@@ -65,14 +66,21 @@ def ask(workspace: Workspace, instructions: str, text: str, key: str) -> dict[st
     raise ModelFailed(failure)
 
 
+def has_calls_left(workspace: Workspace) -> bool:
+    return _calls_today(workspace) < workspace.config.summarizer_daily_cap
+
+
+def _calls_today(workspace: Workspace) -> int:
+    day, _, number = (read_if_present(workspace.home / _CALLS) or b"").decode(errors="replace").partition(" ")
+    return int(number) if day == f"{dates.now():%Y-%m-%d}" and number.isdecimal() else 0
+
+
 def _count_call(workspace: Workspace) -> None:
-    file, today, cap = workspace.home / "model-calls", f"{dates.now():%Y-%m-%d}", workspace.config.summarizer_daily_cap
-    with locked(workspace.home / "model-calls.lock", "counting"):
-        day, _, number = (read_if_present(file) or b"").decode(errors="replace").partition(" ")
-        used = int(number) if day == today and number.isdecimal() else 0
-        if used >= cap:
-            raise CapReached(f"today's {cap} calls of the model are used up", "Wait, or raise `summarizer_daily_cap`.")
-        write_atomic(file, f"{today} {used + 1}".encode())
+    with locked(workspace.home / f"{_CALLS}.lock", "counting"):
+        if not has_calls_left(workspace):
+            cause = f"today's {workspace.config.summarizer_daily_cap} calls of the model are used up"
+            raise CapReached(cause, "Wait, or raise `summarizer_daily_cap`.")
+        write_atomic(workspace.home / _CALLS, f"{dates.now():%Y-%m-%d} {_calls_today(workspace) + 1}".encode())
 
 
 def _object_in(answer: str, key: str) -> dict[str, Any]:

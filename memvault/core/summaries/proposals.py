@@ -4,13 +4,13 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
+from memvault.core.markers import is_marked
 from memvault.core.memory import wording, writing
 from memvault.core.memory.cards import Deck
 from memvault.core.projects import stated_by
 from memvault.core.workspace import Workspace
 from memvault.model import MEMORY_KINDS, Note
 from memvault.text import digest, one_line
-from memvault.vault import layout
 from memvault.vault.escaping import escape_inline
 
 _LONGEST = 300
@@ -70,7 +70,7 @@ def file(workspace: Workspace, session: Note, proposals: Sequence[Proposal]) -> 
     for proposal in worthy:
         text = writing.clean(workspace, proposal.text)
         note_id = digest("proposal", session.project, *text.lower().rstrip(".!").split())
-        is_settled = workspace.catalog.parts(note_id) or (workspace.root / layout.marker_path(note_id)).exists()
+        is_settled = workspace.catalog.parts(note_id) or is_marked(workspace, note_id)
         if not is_settled and not any(
             wording.is_identical(text.lower().rstrip("."), each.lower().rstrip(".")) for each in known
         ):

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
@@ -101,13 +102,15 @@ def unsummarized(workspace: Workspace, filters: Filters) -> list[Note]:
 def catch_up(workspace: Workspace, ended: set[str], should_stop: Callable[[], bool]) -> bool:
     """The worker's share: this machine's recent sessions that are over. Says whether it wrote anything."""
     file = workspace.state / "summary-tries.json"
-    tries: dict[str, int] = json.loads(read_if_present(file) or "{}")
+    tries: dict[str, int] = {}
+    with suppress(ValueError, TypeError):
+        tries = dict(json.loads(read_if_present(file) or "{}"))
     wrote = False
     for note in unsummarized(workspace, Filters(kind="session", since=_RECENT)):
         is_ours = writer_id(note.id, workspace.machine_id) in ledger.paths_of(workspace.root, note.id)
         is_over = note.session_id in ended or dates.now() - note.updated > _QUIET
         if is_ours and is_over and tries.get(note.id, 0) < _MOST_TRIES and not should_stop():
-            tries[note.id] = tries.get(note.id, 0) + 1
+            tries[note.id] = tries.get(note.id, 0) + models.has_calls_left(workspace)
             write_atomic(file, json.dumps(tries).encode())
             wrote, failure = True, summarize(workspace, note.id).failure
             if failure:

@@ -33,11 +33,11 @@ def synthesize(workspace: Workspace, project: str) -> Note:
     text = writing.clean(workspace, models.ask(workspace, _INSTRUCTIONS, listing, "text")["text"])
     meta: writing.Meta = {"by": workspace.config.summarizer, "covers": [cover_of(card) for card in memories]}
     with workspace.store.writing():
-        earlier = [
-            card.note
-            for card in Deck(workspace).current
-            if card.note.kind == "synthesis" and card.note.project == project
-        ]
+        workspace.catalog.refresh()
+        deck = Deck(workspace)
+        if any(card.id not in deck.by_id for card in memories):
+            raise MemvaultError("a memory was forgotten while the model was writing", "Run the command again.")
+        earlier = [card.note for card in deck.current if card.note.kind == "synthesis" and card.note.project == project]
         if earlier:
             note = writing.change(workspace, earlier[-1], meta, text)
         else:

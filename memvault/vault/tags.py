@@ -1,0 +1,36 @@
+"""Copies git's annotated tags without the purged text. No ref moves here."""
+
+import re
+import tempfile
+from collections.abc import Mapping
+
+from memvault.vault.repository import Repository
+from memvault.vault.scrubbing import Scrubber
+
+_SIGNATURE = re.compile(
+    rb"^-----BEGIN (?:PGP SIGNATURE|SSH SIGNATURE|SIGNED MESSAGE)-----\n.*", re.MULTILINE | re.DOTALL
+)
+
+
+def renewed_target(repository: Repository, scrubber: Scrubber, renewed: Mapping[str, str], ref: str) -> str:
+    """What a ref should point at after the commits were `renewed`. Empty if it can stay."""
+    old = repository.run("rev-parse", "--verify", ref)
+    new = _renewed(repository, scrubber, renewed, old)
+    return "" if new == old else new
+
+
+def _renewed(repository: Repository, scrubber: Scrubber, renewed: Mapping[str, str], name: str) -> str:
+    data = repository.read(name)
+    if not data.startswith(b"object "):
+        return renewed.get(name, name)
+    header, _, signed = data.partition(b"\n\n")
+    first, _, rest = header.partition(b"\n")
+    target, message = first.split()[1].decode(), _SIGNATURE.sub(b"", signed)  # no signature would fit the copy
+    scrubber.learn(message)
+    new_target, new_message = _renewed(repository, scrubber, renewed, target), scrubber.content("", message)
+    if (new_target, new_message) == (target, message):
+        return name
+    with tempfile.TemporaryFile() as file:
+        file.write(b"object %s\n%s\n\n%s" % (new_target.encode(), rest, new_message))
+        file.seek(0)
+        return repository.run("hash-object", "-t", "tag", "-w", "--stdin", stdin=file)
