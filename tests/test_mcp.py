@@ -8,6 +8,7 @@ import pytest
 
 from memvault.core.filters import Filters
 from memvault.core.search import search
+from memvault.index import embedder
 from memvault.mcp import replies
 from support.agent import serving
 from support.machine import Machine, wait_until
@@ -195,16 +196,13 @@ def test_the_server_searches_by_meaning_and_never_downloads_the_reranker(with_mo
     ],
 )
 def test_ten_hits_cost_under_700_tokens(with_model, filler):
-    from huggingface_hub import hf_hub_download
-    from tokenizers import Tokenizer
-
     for day in range(10, 20):
         text = f"{filler * 20} walrus {filler * 20}"
         with_model.transcript(start=f"2026-03-{day}T09:00:00", cwd="/home/dev/shop-backend").talk("Go", text).save()
     with_model.run("scan")
     with with_model.workspace() as workspace:
         reply = replies.hits(search(workspace, "walrus", Filters(), "keyword"))
-        tokenizer = Tokenizer.from_file(hf_hub_download("Xenova/all-MiniLM-L6-v2", "tokenizer.json"))
+        tokenizer = embedder.OnnxEmbedder(download=False)._tokenizer
     tokenizer.no_truncation()
     assert reply.count("walrus") == 10
     assert len(tokenizer.encode(reply).ids) < 700

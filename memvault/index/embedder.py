@@ -5,6 +5,7 @@ import os
 import shutil
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -48,10 +49,8 @@ class OnnxEmbedder:
         from huggingface_hub import hf_hub_download
 
         def fetch(name: str, local: bool) -> list[str]:
-            files = (
-                hf_hub_download(name, file, revision=_ONNX_REVISION, local_files_only=local) for file in _ONNX_FILES
-            )
-            return list(map(str, files))
+            get = partial(hf_hub_download, name, revision=_ONNX_REVISION, local_files_only=local)
+            return [str(get(file)) for file in _ONNX_FILES]
 
         tokenizer, weights = hub.local_first(_ONNX_REPOSITORY, download, fetch)
 
