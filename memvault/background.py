@@ -14,6 +14,7 @@ import time
 from memvault.locations import private_folder
 
 LOCK_DESCRIPTOR = 3
+SET_ASIDE = ".later"
 
 
 def request(home: str, details: dict[str, str]) -> None:
@@ -31,9 +32,18 @@ def request(home: str, details: dict[str, str]) -> None:
 
 def waiting(home: str) -> list[str]:
     """The request files, oldest first."""
+    return _requests(home, ".json")
+
+
+def set_aside(home: str) -> list[str]:
+    """Those that a worker failed to read a session's project or tags from."""
+    return _requests(home, SET_ASIDE)
+
+
+def _requests(home: str, ending: str) -> list[str]:
     folder = os.path.join(home, "requests")
     names = os.listdir(folder) if os.path.isdir(folder) else []
-    return [os.path.join(folder, name) for name in sorted(names) if name.endswith(".json")]
+    return [os.path.join(folder, name) for name in sorted(names) if name.endswith(ending)]
 
 
 def details_of(path: str) -> dict[str, str]:

@@ -27,11 +27,12 @@ def answer(home: str, details: dict[str, str], prompt: str) -> str:
             answers.append(text)
             return
         from memvault.core.briefing import telling
+        from memvault.core.recovery import self_healing
         from memvault.core.workspace import Workspace
 
         def refresh() -> None:
             with Workspace.open(home=home) as workspace:
-                workspace.catalog.refresh_recent(_REFRESH_SECONDS)
+                self_healing(lambda opened: opened.catalog.refresh_recent(_REFRESH_SECONDS))(workspace)
 
         _within(_REFRESH_SECONDS, refresh)  # a long catch-up is left to the worker
         with Workspace.open(home=home) as workspace:

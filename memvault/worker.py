@@ -6,6 +6,7 @@ import os
 import time
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from memvault import background, health
@@ -54,8 +55,10 @@ def _serve(home: str, waiting: list[str]) -> None:
                 _work(workspace, requests)
         except Exception as error:
             _report(home, "", "capture", error, Redactor())
-        for path in requests:
-            Path(path).unlink(missing_ok=True)
+        for path, details in requests.items():
+            with suppress(FileNotFoundError):  # one that was served is gone already
+                is_needed = details.get("project") or details.get("tags")
+                os.rename(path, path + background.SET_ASIDE) if is_needed else os.unlink(path)
 
 
 def _work(workspace: Workspace, requests: dict[str, dict[str, str]]) -> None:

@@ -6,6 +6,8 @@ import re
 import pytest
 import yaml
 
+from support.made_up import github_token
+
 
 def properties(file):
     return yaml.safe_load(file.read_text().split("---\n")[1])
@@ -273,3 +275,37 @@ def test_any_title_gives_a_distinct_portable_name(machine, title):
     for name in (name for path in paths for name in path.split("/")):
         assert re.fullmatch(r"[\w-]+(\.md)?", name) and len(name.encode()) < 150
         assert name.upper() not in ("CON", "NUL")
+
+
+@pytest.mark.parametrize(
+    "command, is_kept",
+    [
+        ("cd ~/shop && memvault show 3f2a9c 2>&1 | head", False),
+        ("memvault handoff show", False),
+        ("memvault export --format markdown", False),
+        ("memvault show 3f2a9c && make test", True),
+    ],
+)
+def test_recalled_text_is_not_captured_again(machine, command, is_kept):
+    machine.transcript().user("Look").tool("Bash", "A walrus", command=command).save()
+    machine.run("scan")
+    assert ("walrus" in machine.text()) == is_kept
+
+
+def test_a_session_goes_on_after_a_line_is_typed_above_its_frontmatter(machine):
+    transcript = machine.capture("First", "Yes")
+    machine.edit(machine.file_of(transcript), "---\nid:", "My remark\n---\nid:")
+    transcript.talk("Second", "Yes").save()
+    for _ in range(2):
+        machine.run("scan")
+    assert [machine.text().count(line) for line in ("My remark", "\nFirst\n", "\nSecond\n")] == [1, 1, 1]
+
+
+def test_turns_come_back_after_a_held_back_edit_is_discarded_with_git(machine):
+    transcript = machine.capture("First", "Yes")
+    machine.edit(machine.file_of(transcript), "\nYes\n", f"\nYes {github_token()}\n")
+    transcript.talk("Second", "Yes").save()
+    machine.run("scan")
+    machine.git("checkout", "--", ".")
+    machine.run("scan")
+    assert [text for _, text in machine.turns(transcript)] == ["First", "Yes", "Second", "Yes"]

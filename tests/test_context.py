@@ -266,3 +266,16 @@ def test_usage_is_counted_holds_no_text_and_can_be_turned_off(machine):
     machine.run("config", "set", "track_usage", "false")
     told(machine)
     assert machine.json("stats") == stats
+
+
+def test_a_failing_commands_output_is_redacted_before_its_last_line_is_taken(machine):
+    output = "<private>\nThe walrus is let go\nin March</private>"
+    killed = machine.transcript().user("Read it").tool("Bash", output, is_error=True, command="cat plan; false").save()
+    context = told(machine, transcript_path=str(killed.path.with_name("now.jsonl")))
+    assert "cat plan" in context and "March" not in context
+
+
+def test_the_first_session_after_a_change_of_redaction_is_told_its_pins(machine):
+    remember(machine, "Use pnpm", "--pin")
+    machine.run("config", "set", "redact_emails", "true")
+    assert "Use pnpm" in told(machine)

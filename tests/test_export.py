@@ -141,3 +141,19 @@ def test_an_export_can_only_add_notes(machine, tmp_path):
     assert len(report["skipped"]) == len(entries)
     assert machine.files() == files | {"fine.md": b"Fine"}
     assert not (tmp_path / "out.md").exists()
+
+
+def test_a_synthesis_of_what_was_forgotten_here_is_skipped(machine, other, exported):
+    note = remember(machine, "Bob is let go")
+    other.run("import", exported(machine))
+    other.run("forget", note["id"], "--yes")
+    machine.write("short.md", f"---\nid: s1\nkind: synthesis\ncovers: [{note['id']}@abcdef]\n---\nBob is let go\n")
+    other.run("import", exported(machine))
+    assert "Bob" not in other.text()
+
+
+def test_the_marker_of_an_id_that_a_person_chose_comes_along(machine, other, exported):
+    machine.write("day.md", "---\nid: 2026.01.05\n---\nA day\n")
+    machine.run("forget", "day.md", "--yes")
+    other.run("import", exported(machine), "--strict")
+    assert other.files() == machine.files()

@@ -194,3 +194,42 @@ def test_claude_codes_folder_with_no_memory_files_says_so(machine):
     machine.transcript().user("Only a transcript").save()
     said = machine.run("import", machine.home / ".claude", code=1).stderr
     assert "no memory files there" in said and "memvault scan" in said
+
+
+def topic_file(tmp_path, text, day):
+    folder = tmp_path / "-home-dev-shop" / "memory"
+    write(folder / "MEMORY.md", "- [Port](port.md)\n")
+    file = write(folder / "port.md", f"---\nname: Port\ntype: project\n---\n{text}\n")
+    os.utime(file, (1.7e9 + day * 86400,) * 2)
+    return folder
+
+
+def test_a_record_that_changes_keeps_a_persons_tags_and_pin(machine, tmp_path):
+    machine.run("import", topic_file(tmp_path, "Port 8080", 1), "--project", "shop")
+    machine.run("edit", (first := held(machine)["Port 8080"]).id, "--tag", "private")
+    machine.run("pin", first.id)
+    machine.run("import", topic_file(tmp_path, "Port 9090", 2), "--project", "shop")
+    (card,) = held(machine).values()
+    assert (card.text, card.note.tags, card.is_pinned) == ("Port 9090", ("private",), True)
+
+
+def test_a_record_that_changes_back_is_followed(machine, tmp_path):
+    for day, port in enumerate((8080, 9090, 8080, 8080, 9090, 9090)):
+        machine.run("import", topic_file(tmp_path, f"Port {port}", day), "--project", "shop")
+        assert list(held(machine)) == [f"Port {port}"]
+    machine.run("import", topic_file(tmp_path, "Port 8080", 0), "--project", "shop")  # an old copy
+    assert list(held(machine)) == ["Port 9090"] and len(list(machine.vault.glob("*/shop/port-*.md"))) == 4
+
+
+@pytest.mark.parametrize("between", ["rename", "purge"])
+def test_what_was_forgotten_or_edited_stays_so_after_a_rename_or_a_purge(machine, tmp_path, between):
+    file = write(tmp_path / "list.md", "- Bob is let go, see zebrafish99x\n- Use npm\n")
+    machine.run("import", file, "--project", "proto")
+    machine.run("forget", held(machine)["Bob is let go, see zebrafish99x"].id, "--yes")
+    machine.run("edit", held(machine)["Use npm"].id, "Use pnpm")
+    if between == "rename":
+        machine.run("projects", "rename", "proto", "store")
+    else:
+        machine.run("purge", "--yes", input="zebrafish99x")
+    machine.run("import", file, "--project", "proto")
+    assert list(held(machine)) == ["Use pnpm"]

@@ -185,6 +185,28 @@ def test_a_session_that_wanders_into_an_excluded_folder_leaves_that_part_out(mac
     assert machine.turns(transcript) == [("user", "Begin"), ("assistant", "Back again")]
 
 
+def test_an_excluded_folder_is_not_reached_by_cd_a_relative_path_or_a_pattern(machine):
+    machine.run("exclude", machine.home / "client")
+    inside = {"cwd": str(machine.home / "client"), "gitBranch": "confidential-deal"}
+    transcript = machine.transcript(cwd=machine.home / "shop").user("Begin")
+    for path in ("../client/a.txt", "~/client/a.txt"):
+        transcript.tool("Read", "Confidential", file_path=path)
+    transcript.tool("Glob", "Confidential", pattern=f"{machine.home}/client/**/*.txt").tool("Glob", "Kept", pattern="*")
+    transcript.call("cd", "Bash", command="cd ../client && cat a.txt").result("cd", "Confidential", **inside).save()
+    machine.run("scan")
+    assert (
+        "confidential" not in machine.text().lower() and "Kept" in machine.text() and "branch: main" in machine.text()
+    )
+
+
+def test_only_projects_knows_a_project_by_its_new_name(machine):
+    machine.capture("Before")
+    machine.run("projects", "rename", "shop", "store")
+    machine.run("config", "set", "only_projects", "store")
+    machine.capture("After")
+    assert sorted(titles(machine)) == ["After", "Before"]
+
+
 def test_an_excluded_folder_is_matched_in_either_encoding_of_its_accents(machine):
     machine.run("exclude", "/srv/caf\u00e9")
     machine.transcript(cwd="/srv/cafe\u0301/src").user("Confidential").save()

@@ -7,7 +7,7 @@ from datetime import timedelta
 import pytest
 
 import memvault
-from memvault import dates
+from memvault import background, dates
 from support.agent import serving
 from support.foreign import sessionmem, write
 from support.machine import all_objects, git
@@ -158,6 +158,88 @@ def test_a_merge_is_as_private_as_its_sources(ada, team, is_tagged_first):
     assert "decimals" in shared(team) and "walrus" not in all_objects(team)
 
 
+@pytest.mark.parametrize("is_forgotten", [False, True])
+def test_a_private_sessions_subagent_is_private(ada, team, is_forgotten):
+    session = ada.transcript().talk("Staff matters", "Noted").save()
+    session.subagent().talk("Look it up", "Found").save()
+    ada.run("scan")
+    ada.run("edit", session.session_id, "--tag", "private")
+    remember(ada, "The walrus is let go", "--session", f"{session.session_id}/agent-a1b2c3")
+    remember(ada, "Totals use decimals")
+    if is_forgotten:
+        ada.run("forget", session.session_id, "--yes")
+    sync(ada)
+    assert "decimals" in shared(team) and "walrus" not in all_objects(team)
+
+
+def test_a_private_session_that_goes_on_past_a_broken_note_is_private(ada, team):
+    session = private_session(ada)
+    ada.edit(ada.file_of(session), "---\nid:", "A line on top\n---\nid:")
+    session.talk("More", "Yes").save()
+    ada.run("scan")
+    remember(ada, "The walrus is let go", "--session", session.session_id)
+    sync(ada)
+    assert ada.notes("--kind", "session") and "walrus" not in all_objects(team)
+
+
+def test_forgetting_a_merges_private_source_does_not_share_the_merge(ada, team):
+    session = ada.capture("Staff matters", "Noted")
+    notes = remember(ada, "The walrus is let go", "--session", session.session_id), remember(ada, "Rotas change")
+    ada.run("merge", *(note["id"] for note in notes))
+    ada.run("edit", session.session_id, "--tag", "private")
+    ada.run("forget", notes[0]["id"], "--yes")
+    sync(ada)
+    assert "walrus" in ada.text() and "walrus" not in all_objects(team)
+
+
+def test_a_merged_projects_notes_stay_here_through_a_merge_an_import_and_a_rename(pair, team, tmp_path):
+    laptop, desktop = pair
+    notes = laptop.json("remember", "A walrus", "--project", "proto"), remember(laptop, "Rotas change")
+    remember(laptop, "Caches expire", "--kind", "insight", "--title", "Caching")
+    laptop.run("remember", "Another walrus", "--project", "proto")
+    join(laptop, team, "Ada")
+    laptop.run("projects", "merge", "proto", "shop")
+    laptop.run("import", write(tmp_path / "list.md", "- **insight: Caching:** A cached walrus\n"), "--project", "proto")
+    sync(laptop, desktop)
+    desktop.run("merge", *(note["id"] for note in notes))
+    sync(desktop, laptop)
+    laptop.run("projects", "rename", "shop", "proto")
+    sync(laptop)
+    assert "Caches expire" in shared(team) and "walrus" not in all_objects(team)
+
+
+def test_a_projects_export_keeps_a_forgotten_session_private(ada, ben, team, tmp_path):
+    session = private_session(ada)
+    remember(ada, "The walrus is let go", "--session", session.session_id)
+    ada.run("forget", session.session_id, "--yes")
+    ben.run("import", write(tmp_path / "shop.json", ada.run("export", "--project", "shop").stdout))
+    sync(ben)
+    assert "walrus" in ben.text() and "walrus" not in all_objects(team)
+
+
+@pytest.mark.parametrize("trouble", ["broken settings", "busy worker"])
+def test_a_sessions_tags_outlast_trouble_with_its_hook(ada, trouble):
+    session, settings = ada.transcript().talk("Staff matters", "Noted").save(), ada.state / "config.yaml"
+
+    def hook():
+        with ada.active():
+            background.request(str(ada.state), {"session_id": session.session_id, "tags": "private"})
+
+    if trouble == "broken settings":
+        before = settings.read_text() if settings.exists() else ""
+        settings.write_text("backend: [")
+        hook()
+        ada.wait_for_worker()
+        settings.write_text(before)
+        ada.run("scan")
+    else:
+        with open(background.try_lock(str(ada.state))):
+            hook()
+            ada.run("scan")
+            shutil.rmtree(ada.state / "requests")
+    assert "private" in ada.file_of(session).read_text().split("---\n")[1]
+
+
 def test_a_private_session_adds_to_no_shared_insight(ada, team):
     topic = "--kind", "insight", "--title", "Caching"
     remember(ada, "Caches expire", *topic)
@@ -255,8 +337,10 @@ def test_a_purge_reaches_the_teams_history_and_spares_teammates_notes(ada, ben, 
     sync(ada, ben)
     ada.run("forget", old["id"], "--yes")
     sync(ada)
+    git(team, "tag", "-a", "v1", "-m", "The spring release")
     assert "team source team" in ada.run("purge", "--yes", input="Quillfeather Holdings").stderr
     assert "quillfeather" not in git(team, "log", "--all", "-p").lower() and ada.holds("quillfeather") == []
+    assert "The spring release" in git(team, "tag", "-n")
     sync(ben)
     assert "bills monthly" in shared(team) and "Bens own words" in shared(team)
     assert not ben.hits("quillfeather") and "quillfeather" not in git(team, "log", "--all", "-p").lower()

@@ -26,7 +26,7 @@ def command(older_than: str, kind: str, project: str, yes: bool, as_json: bool) 
     notes = prunable(workspace, Filters(project=project, kind=kind), older_than)
     along = dependants(workspace, notes)
     if yes and notes:
-        forget(workspace, notes)
+        forget(workspace, notes, for_age=True)
     notes += along
     if as_json:
         print_json({"forgotten": yes, "notes": [note.as_json() for note in notes]})

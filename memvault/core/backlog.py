@@ -59,8 +59,9 @@ def _waiting(workspace: Workspace, placer: Placer, path: Path, reader: Reader, m
     reading, times = Reading(bookmark=mark.reader), []
     for session in reader.read(path, reading):
         hints.locate(workspace, session, reader.alias)
-        captured = Ledger.load(workspace.root, note_id_of(session.host, session.session_id))
-        if placer.is_wanted(session) and any(map(captured.news_in, filter(placer.admits, session.events))):
+        if not (kept := placer.admitted(session)):
+            continue
+        if any(map(Ledger.load(workspace.root, note_id_of(kept.host, kept.session_id)).news_in, kept.events)):
             # A database's own time says nothing of a session that was never read.
             is_dated = SESSIONS in reading.bookmark and session.session_id not in mark.reader.get(SESSIONS, {})
             times.append(session.started if is_dated else modified(path))

@@ -12,6 +12,7 @@ from memvault import __version__, health
 from memvault.core import hints
 from memvault.core.bookmarks import Bookmark, Bookmarks
 from memvault.core.commit import Committed, commit
+from memvault.core.markers import is_marked
 from memvault.core.placement import Placer
 from memvault.core.recovery import self_healing
 from memvault.core.summaries import proposals
@@ -70,6 +71,7 @@ def scan(
     scanned = Scanned(transcripts=len(files))
     with workspace.store.writing():  # finishes an interrupted write, and refuses a newer format, before any reading
         workspace.catalog.refresh()
+    hints.take_in_waiting(workspace)
     capture = _Capture(workspace, Placer(workspace, project, tags), scanned, should_stop)
     with closing(capture.bookmarks):
         for done, (path, reader) in enumerate(files.items()):
@@ -95,14 +97,15 @@ def survey(workspace: Workspace, files: dict[Path, Reader]) -> Counter[str]:
         with suppress(MemvaultError, OSError):
             for session in reader.read(path, Reading()):
                 hints.locate(workspace, session, reader.alias)
-                if placer.is_wanted(session):
+                if placer.admitted(session):
                     projects.setdefault(session.parent_session_id or session.session_id, placer.project_of(session))
     return Counter(projects.values())
 
 
 def still_holds(workspace: Workspace, mark: Bookmark) -> bool:
     """False if the vault has lost something of what was read."""
-    return all(ledger.size_of(workspace.root, key) >= size for key, size in mark.ledgers.items() if key != _PASSED_OVER)
+    read = {key: size for key, size in mark.ledgers.items() if key != _PASSED_OVER}
+    return all(ledger.size_of(workspace.root, key) >= read[key] and not is_marked(workspace, key) for key in read)
 
 
 def is_done(mark: Bookmark, stamp: str) -> bool:
@@ -162,10 +165,10 @@ class _Capture:
         self.bookmarks.put(path, replace(mark, stamp=stamp, reader=reading.bookmark, problems=problems, failed=False))
         return problems
 
-    def _session(self, session: Session) -> str:
+    def _session(self, whole: Session) -> str:
         """Captures it, and returns its note's id."""
         workspace = self._workspace
-        if not self._placer.is_wanted(session):
+        if not (session := self._placer.admitted(whole)):
             return _PASSED_OVER
         placement = self._placer.place(session)
         writer = SessionWriter(workspace.store, self._renderer, session, placement)
@@ -173,7 +176,7 @@ class _Capture:
             return _PASSED_OVER
         proposed: list[proposals.Proposal] = []
         is_proposing = workspace.config.propose_memories and not session.parent_session_id
-        for event in filter(self._placer.admits, session.events):
+        for event in session.events:
             turn = writer.add(event)
             if turn and is_proposing and isinstance(event, Speech) and event.role == "user":
                 proposed += proposals.in_prompt(event.text, turn, self._renderer.clean)

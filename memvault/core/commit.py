@@ -18,7 +18,7 @@ from memvault.core.workspace import Workspace
 from memvault.errors import Busy, GitError
 from memvault.files import decode, read_if_present
 from memvault.text import count
-from memvault.vault import frontmatter, layout, screening
+from memvault.vault import frontmatter, layout, ledger, screening
 from memvault.vault.draft import Draft, drafting
 from memvault.vault.repository import is_conflict
 
@@ -140,11 +140,16 @@ def _screen(workspace: Workspace, path: str) -> tuple[bytes | None, str]:
 
 
 def _draft_changes(workspace: Workspace, paths: list[str], draft: Draft, result: Committed) -> None:
-    gone = []
-    for path in paths:
+    gone, waiting = [], set[str]()
+    for path in sorted(paths, key=layout.is_bookkeeping):
         data, objection = _screen(workspace, path)
         if objection:
             result.held_back[path] = objection
+            # If its edit is discarded with git, the turns that came since must count as not captured.
+            notes = workspace.catalog.notes_at(path)
+            waiting.update(each for note in notes for each in ledger.paths_of(workspace.root, note.id).values())
+        elif path in waiting:
+            continue
         elif data is not None and data != workspace.repository.read_committed(path):
             draft.put(path, data)
             result.files += 1

@@ -10,7 +10,7 @@ from typing import Any
 from memvault import dates
 from memvault.core.briefing import stopped
 from memvault.core.graph import loading
-from memvault.core.markers import forgotten_paths
+from memvault.core.markers import forgotten_paths, is_marked, private_id
 from memvault.core.memory.cards import Deck, own_words
 from memvault.core.notes import read
 from memvault.core.projects import full_project, known_projects
@@ -73,6 +73,8 @@ def _survey(workspace: Workspace, typed: str) -> tuple[dict[str, Note], list[str
         entities = {note.path for entity in graph.entities.values() for note in entity.own_notes}
         notes = {path: note for path, note in notes.items() if note.project == project or path in entities}
         others = {path for note in notes.values() for path in ledger.paths_of(root, note.id).values()}
+        private = {private_id(note.session_id) for note in notes.values()}
+        others |= {layout.marker_path(each) for each in private if is_marked(workspace, each)}
     else:
         listed = workspace.repository.run("ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")
         plain = (path for path in listed if os.path.isfile(root / path) and (root / path).resolve() == root / path)

@@ -5,12 +5,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from memvault.core import project_pages
+from memvault.core import project_pages, pruned
 from memvault.core.commit import commit_if_possible
 from memvault.core.graph import loading, retracting
 from memvault.core.graph.network import Entity, Relation
 from memvault.core.markers import forgotten_paths, goes_with_its_parent, mark_forgotten, remove, scrub_indexes
+from memvault.core.memory import writing
 from memvault.core.memory.cards import Deck
+from memvault.core.memory.privacy import is_private
 from memvault.core.memory.writing import Meta
 from memvault.core.notes import resolve
 from memvault.core.projects import stated_by
@@ -18,7 +20,7 @@ from memvault.core.recovery import self_healing
 from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError, NotFound, Unparsable
 from memvault.files import decode
-from memvault.model import Note
+from memvault.model import PRIVATE_TAG, Note, has_private_tag
 from memvault.vault import frontmatter, layout, project_page
 from memvault.vault.ledger import Ledger
 from memvault.vault.links import Link
@@ -98,7 +100,9 @@ def dependants(workspace: Workspace, notes: Sequence[Note]) -> list[Note]:
 
 
 @self_healing
-def forget(workspace: Workspace, notes: Sequence[Note], claims: Sequence[Entity | Relation] = ()) -> None:
+def forget(
+    workspace: Workspace, notes: Sequence[Note], claims: Sequence[Entity | Relation] = (), for_age: bool = False
+) -> None:
     """Remove notes from the vault and the indexes. Other machines follow at their next sync; git history keeps them."""
     store = workspace.store
     with store.writing():
@@ -107,7 +111,10 @@ def forget(workspace: Workspace, notes: Sequence[Note], claims: Sequence[Entity 
             commit_if_possible(workspace)  # what is edited next should be in history as it was
             entities = [each for each in claims if isinstance(each, Entity)]
             retracting.retract(workspace, entities, [each for each in claims if isinstance(each, Relation)])
+        if for_age:
+            pruned.mark(workspace, notes)
         along = dependants(workspace, notes)
+        _keep_merges_private(workspace, {note.id for note in [*notes, *along]})
         for note in [*notes, *(note for note in along if not note.parent_id)]:
             # No marker reaches a note that states no id, and none may reach others that a template gave the same.
             is_shared = note.kind != "session" and len(workspace.catalog.notes("id = ?", note.id)) > 1
@@ -132,6 +139,17 @@ def forget(workspace: Workspace, notes: Sequence[Note], claims: Sequence[Entity 
         project_pages.drop_unused(workspace)
         commit_if_possible(workspace, "Forget")
     scrub_indexes(workspace)
+
+
+def _keep_merges_private(workspace: Workspace, gone: set[str]) -> None:
+    """What kept a merge from a team may be a note that is about to go."""
+    deck = Deck(workspace)
+    for heir in (card for card in deck.cards if card.id not in gone and not has_private_tag(card.note.tags)):
+        parts = [part for part in deck.merged_into(heir) if part.id in gone]
+        is_mixed = any(stated_by(workspace, part.note) != stated_by(workspace, heir.note) for part in parts)
+        if is_mixed or any(is_private(workspace, deck, part) for part in parts):
+            with suppress(Unparsable):  # a broken note isn't shared
+                writing.change(workspace, heir.note, writing.extended(workspace, heir.note, "tags", [PRIVATE_TAG]))
 
 
 def _unlink(workspace: Workspace, forgotten: Sequence[Note]) -> None:

@@ -5,6 +5,8 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
+from memvault import background
+from memvault.core import pruned
 from memvault.core.workspace import Workspace
 from memvault.files import read_if_present, write_atomic
 from memvault.locations import absolute
@@ -22,6 +24,16 @@ def take_in(workspace: Workspace, details: dict[str, str]) -> None:
         _remember(workspace, cleared, {"session": session_id})
     elif details.get("source") == "clear":
         _remember(workspace, recall(workspace, cleared).get("session", ""), {"next": session_id})
+
+
+def take_in_waiting(workspace: Workspace) -> None:
+    """A worker may be busy, or may have failed, before it came to the hook that gave a session's project or tags."""
+    for request in (*background.set_aside(str(workspace.home)), *background.waiting(str(workspace.home))):
+        details = background.details_of(request)
+        if Path(absolute(details.get("vault") or str(workspace.root))).resolve() == workspace.root:
+            take_in(workspace, details)
+            if request.endswith(background.SET_ASIDE):
+                Path(request).unlink(missing_ok=True)
 
 
 def running_session(workspace: Workspace) -> str:
@@ -70,4 +82,4 @@ def recall(workspace: Workspace, session_id: str) -> dict[str, str]:
 
 
 def _file(workspace: Workspace, session_id: str) -> Path:
-    return workspace.state / "hints" / f"{digest(session_id)}.json"
+    return workspace.state / "hints" / f"{digest(pruned.original(session_id))}.json"

@@ -38,7 +38,11 @@ def private_id(session_id: str) -> str:
 
 def keep_private(workspace: Workspace, gone: frontmatter.Document) -> None:
     if gone.text("kind").lower() == "session" and has_private_tag(gone.tags()):
-        mark_forgotten(workspace, private_id(gone.text("session_id")))
+        family = [(gone.text("id"), gone.text("session_id"))]
+        for note_id, session_id in family:  # it grows by the subagents
+            mark_forgotten(workspace, private_id(session_id))
+            children = workspace.catalog.notes("parent_id = ? AND kind = 'session'", note_id) if note_id else ()
+            family += {(child.id, child.session_id) for child in children} - set(family)
 
 
 def remove(workspace: Workspace, path: str) -> None:
@@ -50,6 +54,14 @@ def remove(workspace: Workspace, path: str) -> None:
 def was_deleted(workspace: Workspace, note_id: str) -> bool:
     """Of a session that was captured and whose notes are gone, even if no commit has marked it yet."""
     return bool(ledger.paths_of(workspace.root, note_id)) and not workspace.catalog.parts(note_id)
+
+
+def has_stray_part(workspace: Workspace, note_id: str) -> bool:
+    """Whether a session's file is still there, but has been edited so that it no longer reads as one."""
+    named = (f"sessions/*-{writer}*" for writer in ledger.paths_of(workspace.root, note_id))
+    condition = "kind != 'session' AND source = '' AND CAST(path AS TEXT) GLOB ?"
+    paths = (note.path for name in named for note in workspace.catalog.notes(condition, name))
+    return any(layout.original_of(path) == path for path in paths)
 
 
 def welcome_back(workspace: Workspace) -> None:

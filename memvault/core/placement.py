@@ -1,13 +1,19 @@
 """Decides whether a session belongs in the vault, under which project, and which notes it links to."""
 
+import os
 import posixpath
+from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from itertools import chain
 
 from memvault import uncaptured
-from memvault.core import hints, project_pages
+from memvault.core import hints, project_pages, pruned
 from memvault.core.importing import takeover
+from memvault.core.markers import has_stray_part, is_marked
 from memvault.core.memory.writing import clean_tags
-from memvault.core.projects import Folders, matching_projects
+from memvault.core.projects import Folders, matching_projects, present_name
 from memvault.core.workspace import Workspace
 from memvault.errors import Unparsable
 from memvault.model import Event, Session, ToolCall
@@ -24,25 +30,64 @@ class Placer:
         self._project = project
         self._tags = tags
 
-    def is_wanted(self, session: Session) -> bool:
+    def admitted(self, session: Session) -> Session | None:
+        """The session as the vault may have it, with only the events that belong there."""
+        if not self._is_wanted(session):
+            return None
+        kept = replace(session)
+        key = "parent_session_id" if session.parent_session_id else "session_id"
+        name, cut_off = pruned.sequel(self._cut_offs, session.host, getattr(session, key))
+        kept.events = events = self._events(session, kept, cut_off)
+        if not cut_off:
+            return kept
+        setattr(kept, key, name)
+        if not self._is_wanted(kept) or (first := next(events, None)) is None:
+            return None
+        kept.events = chain([first], events)
+        return kept
+
+    def admits(self, event: Event) -> bool:
+        """A session that wanders into an excluded folder, or opens a file there, leaves that part out."""
+        if not self._workspace.config.exclude:
+            return True
+        paths = (event.path, *event.other_paths) if isinstance(event, ToolCall) else ()
+        places = (posixpath.normpath(posixpath.join(event.cwd, os.path.expanduser(path))) for path in paths if path)
+        return not any(map(self.folders.is_excluded, (event.cwd, *places)))
+
+    def _events(self, session: Session, kept: Session, cut_off: int) -> Iterator[Event]:
+        has_wandered = False  # from then on the branch may be that of an excluded repository
+
+        def follow() -> None:
+            kept.titles, kept.model = session.titles, session.model
+            kept.branch = kept.branch if has_wandered else session.branch
+
+        for event in session.events:
+            is_admitted = self.admits(event)
+            has_wandered = has_wandered or not is_admitted
+            follow()
+            if is_admitted and (not cut_off or (event.at and int(event.at.timestamp()) > cut_off)):
+                yield event
+        follow()
+
+    def _is_wanted(self, session: Session) -> bool:
         workspace = self._workspace
         line = hints.ancestors(workspace, session) | {session.session_id: session.cwd}
         for name in line:
             note_id = note_id_of(session.host, name)
-            markers = (layout.marker_path(note_id, folder) for folder in (layout.FORGOTTEN, layout.EXCLUDED))
-            if any((workspace.root / marker).exists() for marker in markers) or uncaptured.has(
-                str(workspace.home), name
-            ):
+            is_forgotten = is_marked(workspace, note_id) and note_id not in self._cut_offs
+            is_excluded = (workspace.root / layout.marker_path(note_id, layout.EXCLUDED)).exists()
+            if is_forgotten or is_excluded or uncaptured.has(str(workspace.home), name):
                 return False
         if any(map(self.folders.is_excluded, (*line.values(), session.parent_cwd))):
             return False
-        only = workspace.config.only_projects
-        return not only or any(matching_projects(listed, {self.project_of(session)}) for listed in only)
+        if not (only := workspace.config.only_projects):
+            return True
+        project = self.project_of(session)
+        return any(matching_projects(listed, {project, present_name(workspace, project)}) for listed in only)
 
-    def admits(self, event: Event) -> bool:
-        """A session that wanders into an excluded folder, or opens a file there, leaves that part out."""
-        paths = (event.path, *event.other_paths) if isinstance(event, ToolCall) else ()
-        return not any(map(self.folders.is_excluded, (event.cwd, *paths)))
+    @cached_property
+    def _cut_offs(self) -> dict[str, int]:
+        return pruned.cut_offs(self._workspace)
 
     def project_of(self, session: Session) -> str:
         """A session keeps the project that it was first given, and a subagent has its parent's."""
@@ -75,6 +120,7 @@ class Placer:
             parts,
             relative=lambda path: self._relative(session, path),
             links=lambda first_key: project_pages.link(workspace, project) | self._links(session, note_id, first_key),
+            has_stray_part=not parts and has_stray_part(workspace, note_id),
             keep_thinking=workspace.config.keep_thinking,
             tags=clean_tags(workspace, hinted.get("tags", self._tags).split()),
         )

@@ -54,7 +54,8 @@ def rename(workspace: Workspace, old: str, new: str) -> Project:
         for other in sorted({*known_projects(workspace), *aliases}):
             if other.casefold() == new.casefold() and (owner := aliases.get(other, other)) != name:
                 raise UsageError(f"{new} is another project", f"To join them: memvault projects merge {name} {owner}")
-        _share_under(workspace, name, new)
+        if not any(alias.casefold() == new.casefold() for alias in aliases):  # an alias has notes of its own
+            _share_under(workspace, name, new)
         return _join(workspace, [name], new, "Rename a project")
 
 

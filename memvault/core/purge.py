@@ -15,10 +15,9 @@ from memvault.redact.fingerprints import SHORTEST, Fingerprint, Letters
 from memvault.vault import layout, purge_records
 from memvault.vault.draft import drafting
 from memvault.vault.purge_records import Record, Records
-from memvault.vault.remote import copy_of
 from memvault.vault.rewriting import History
 from memvault.vault.scrubbing import MARKER, Scrubber
-from memvault.vault.tags import renewed_target
+from memvault.vault.tags import remote_updates
 
 _ATTEMPTS = 5
 
@@ -80,8 +79,7 @@ def purge(workspace: Workspace, texts: Sequence[str]) -> Purged:
                 if tip := theirs.get(f"refs/heads/{branch}"):
                     take_in(workspace, renewed.get(tip, tip))
                     commit(workspace)
-                targets = {ref: renewed_target(repository, scrubber, renewed, copy_of(ref)) for ref in theirs}
-                updates = {ref: target for ref, target in targets.items() if target}
+                updates = remote_updates(repository, scrubber, renewed, theirs)
                 updates[f"refs/heads/{branch}"] = repository.head()
             try:
                 is_pushed = not branch or remote.force_push(updates)

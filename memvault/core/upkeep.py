@@ -14,6 +14,6 @@ def run(workspace: Workspace, ended: set[str], should_stop: Callable[[], bool]) 
     config = workspace.config
     old = prunable(workspace, Filters(kind="session"), f"{config.retention_days}d") if config.retention_days else []
     if old:
-        forget(workspace, old)
+        forget(workspace, old, for_age=True)
     is_summarizing = config.auto_summarize and config.summarizer != "off"
     return (is_summarizing and catch_up(workspace, ended, should_stop)) or bool(old)

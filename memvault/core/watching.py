@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from memvault import background, health
-from memvault.core import capture, hints
+from memvault.core import capture
 from memvault.core.workspace import Workspace
 from memvault.errors import Busy, explain
 from memvault.transcripts import Reader
@@ -86,9 +86,6 @@ def running(workspace: Workspace) -> int | None:
 
 def _scan(vault: str, home: str, files: dict[Path, Reader], should_stop: Callable[[], bool]) -> capture.Scanned:
     with Workspace.open(vault, home) as workspace:  # anew, since its settings may have changed
-        # A busy worker may not have come to the hook that names a session's project.
-        for request in background.waiting(home):
-            hints.take_in(workspace, background.details_of(request))
         return capture.scan(workspace, files, should_stop=should_stop)
 
 

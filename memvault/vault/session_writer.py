@@ -42,6 +42,7 @@ class Placement:
     parts: dict[str, str]  # the path of each file that the session has
     relative: Callable[[str], str]  # a changed file's path within its repository
     links: Callable[[str], Meta]  # properties for a new note, given its first event's key
+    has_stray_part: bool = False  # a file of it that has lost its frontmatter
     keep_thinking: bool = False
     tags: Sequence[str] = ()
 
@@ -79,7 +80,7 @@ class SessionWriter:
 
     @property
     def was_deleted(self) -> bool:
-        return bool(self._ledger.files) and not self._parts
+        return bool(self._ledger.files) and not self._parts and not self._placement.has_stray_part
 
     def add(self, event: Event) -> int:
         """Returns the number of the turn that the event was added to, or 0."""

@@ -2,14 +2,23 @@
 
 import re
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
+from memvault.vault.remote import copy_of
 from memvault.vault.repository import Repository
 from memvault.vault.scrubbing import Scrubber
 
 _SIGNATURE = re.compile(
     rb"^-----BEGIN (?:PGP SIGNATURE|SSH SIGNATURE|SIGNED MESSAGE)-----\n.*", re.MULTILINE | re.DOTALL
 )
+
+
+def remote_updates(
+    repository: Repository, scrubber: Scrubber, renewed: Mapping[str, str], refs: Iterable[str]
+) -> dict[str, str]:
+    """The new targets of those of a remote's fetched refs that must move."""
+    targets = {ref: renewed_target(repository, scrubber, renewed, copy_of(ref)) for ref in refs}
+    return {ref: target for ref, target in targets.items() if target}
 
 
 def renewed_target(repository: Repository, scrubber: Scrubber, renewed: Mapping[str, str], ref: str) -> str:

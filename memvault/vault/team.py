@@ -16,6 +16,7 @@ from memvault.vault.repository import Repository
 from memvault.vault.rewriting import History
 from memvault.vault.scrubbing import Scrubber
 from memvault.vault.store import check_format
+from memvault.vault.tags import remote_updates
 
 MAX_SHARED_BYTES = 5_000_000
 
@@ -58,7 +59,7 @@ class Team:
         """Rewrite every branch and tag without the text. False if someone else pushed first."""
         refs = self.remote.branches() | self.remote.fetch_tags()
         renewed = History(self._repository, scrubber, list(refs.values())).rewrite()
-        updates = {ref: renewed[old] for ref, old in refs.items() if old in renewed}
+        updates = remote_updates(self._repository, scrubber, renewed, refs)
         if updates and not self.remote.force_push(updates):
             return False
         self._move_to(renewed.get(self.tip, self.tip))

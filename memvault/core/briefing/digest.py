@@ -29,7 +29,7 @@ class Digest:
     is_unanswered: bool = False
     todos: list[str] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
-    failing: tuple[str, str] | None = None  # the last command that failed, and the end of its output
+    failing: tuple[str, str] | None = None  # the last command that failed, and its output
     commands_since: int = 0
     tasks: dict[str, str] = field(default_factory=dict)
 
@@ -51,7 +51,7 @@ class Digest:
         elif name in ("Bash", "Shell") and not output.startswith("Rejected by the user"):
             self.commands_since = 0 if failed else self.commands_since + 1
             if failed:
-                self.failing = detail, output.strip().rpartition("\n")[2]
+                self.failing = detail, output
             elif self.failing and (self.commands_since > _MOVED_ON or _gist(self.failing[0]) == _gist(detail)):
                 self.failing = None
 
@@ -92,7 +92,8 @@ def of_transcript(workspace: Workspace, note_id: str, session: Session, events: 
         if isinstance(event, Speech):
             digest.said(event.role or "assistant", event.text)
         elif isinstance(event, ToolCall):
-            digest.called(event.name, event.subject, event.detail, event.output[-4000:], event.failed)
+            detail = workspace.redactor.redact(event.detail) if event.name == "TodoWrite" else event.detail
+            digest.called(event.name, event.subject, detail, event.output, event.failed)
             if event.changes_path and event.subject not in digest.files:
                 digest.files.append(event.subject)
     digest.branch = session.branch
@@ -109,7 +110,7 @@ def _redacted(workspace: Workspace, digest: Digest) -> Digest:
         setattr(digest, name, clean(getattr(digest, name)))
     digest.todos, digest.files = list(map(clean, digest.todos)), list(map(clean, digest.files))
     digest.tasks = {number: clean(subject) for number, subject in digest.tasks.items()}
-    digest.failing = digest.failing and (clean(digest.failing[0]), clean(digest.failing[1]))
+    digest.failing = digest.failing and (clean(digest.failing[0]), clean(digest.failing[1]).strip().rpartition("\n")[2])
     return digest
 
 

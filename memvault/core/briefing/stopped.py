@@ -164,18 +164,14 @@ def _in_transcript(workspace: Workspace, project: str, file: Path, but: str) -> 
     reader, placer = recognise(file), Placer(workspace, "")
     if not reader:
         return None
-    for session in reader.read(file, Reading()):
-        hints.locate(workspace, session, reader.alias)
-        note_id = note_id_of(session.host, session.session_id)
-        if (
-            session.parent_session_id
-            or session.session_id == but
-            or was_deleted(workspace, note_id)
-            or not placer.is_wanted(session)
-            or not matching_projects(project, {present_name(workspace, placer.project_of(session))})
-        ):
+    for whole in reader.read(file, Reading()):
+        hints.locate(workspace, whole, reader.alias)
+        if whole.parent_session_id or whole.session_id == but or not (session := placer.admitted(whole)):
             return None
-        found = digest.of_transcript(workspace, note_id, session, filter(placer.admits, session.events))
+        note_id, its_project = note_id_of(session.host, session.session_id), placer.project_of(session)
+        if was_deleted(workspace, note_id) or not matching_projects(project, {present_name(workspace, its_project)}):
+            return None
+        found = digest.of_transcript(workspace, note_id, session, session.events)
         stop = Stop(note_id, "session", found.ended, found.machine, found.text(), session.session_id)
         return stop if found.goal else None
     return None

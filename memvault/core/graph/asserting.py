@@ -16,7 +16,7 @@ from memvault.core.graph.drafts import EntityDraft, RelationDraft, known_type
 from memvault.core.graph.network import Entity, Graph, key_of
 from memvault.core.memory import writing
 from memvault.core.memory.writing import Meta
-from memvault.core.projects import full_project
+from memvault.core.projects import full_project, name_to_state
 from memvault.core.recovery import self_healing
 from memvault.core.workspace import Workspace
 from memvault.errors import UsageError
@@ -87,8 +87,9 @@ class Writer:
         if asserted.entities and workspace.store.read(path) is None:
             note_id, now = self.origin(name)
             meta: Meta = {"id": note_id, "kind": "note", "title": "Statements"}
-            meta |= {"project": project or None, "created": assertion.at or now, "by": "graph", **asserted.meta}
-            meta |= project_pages.link(workspace, project) | writing.from_session(workspace, assertion.session_id)
+            stated = name_to_state(workspace, assertion.project)
+            meta |= {"project": stated or None, "created": assertion.at or now, "by": "graph", **asserted.meta}
+            meta |= project_pages.link(workspace, stated) | writing.from_session(workspace, assertion.session_id)
             workspace.store.create(path, meta, "")
             writing.landed(workspace, path)
         return asserted

@@ -6,7 +6,7 @@ edits or deletes stays that way.
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from memvault.core import project_pages
@@ -18,11 +18,13 @@ from memvault.core.markers import is_marked
 from memvault.core.memory import writing
 from memvault.core.memory.cards import DEFAULT_IMPORTANCE, Deck
 from memvault.core.memory.writing import Meta
+from memvault.core.projects import stated_by
 from memvault.core.workspace import Workspace
 from memvault.errors import Unparsable, UsageError
 from memvault.files import decode
 from memvault.model import MEMORY_KINDS
-from memvault.text import digest, trimmed
+from memvault.redact import Redactor
+from memvault.text import digest, printable, trimmed
 from memvault.transcripts.claude_code.reader import HOST
 from memvault.vault import frontmatter
 from memvault.vault.escaping import escape_prose, unescape
@@ -53,10 +55,11 @@ class Filer:
         said = [card for card in deck.cards if not card.is_pending]
         self._said = {_words(card.note.kind, card.note.project, card.note.session_id, card.text) for card in said}
         self._topics = {
-            (card.note.project, card.note.title.casefold()): card.id
+            (stated_by(workspace, card.note), card.note.title.casefold()): card.id
             for card in deck.current
             if card.note.kind == "insight"
         }
+        self._aliases = workspace.catalog.project_aliases()
         self._seconds: Counter[datetime] = Counter()
 
     def file(self, memos: Sequence[Memo]) -> None:
@@ -74,11 +77,14 @@ class Filer:
         pieces = {digest(*piece.text.split()): piece for piece in cleaned}
         stated = self._homes.project_with(memo.session_id if memo.kind == "summary" else "", memo.home)
         project = self._homes.present(stated)
-        note_id = digest("imported", *(memo.origin or (folder_name(project).casefold(), *pieces)))
+        note_id = digest("imported", *memo.origin) if memo.origin else self._id_by_words(project, raw)
         if objection := self._objection(memo, note_id):
             return report.skip(memo.where, objection)
-        topic = self._topics.get((project, memo.title.strip().casefold())) if memo.kind == "insight" else None
+        topic = self._topics.get((stated, memo.title.strip().casefold())) if memo.kind == "insight" else None
         held = self._held.get(note_id) or self._held.get(topic or "")
+        is_added_to = memo.kind == "insight" and memo.origin[:1] != ("auto-memory",)
+        if memo.origin and not is_added_to and self._changed_back(memo, note_id, stated, pieces):
+            return None
         if held:
             news = {key: piece for key, piece in pieces.items() if digest(note_id, "piece", key) not in self._receipts}
             pieces = news and self._lacking(held, news)
@@ -90,8 +96,8 @@ class Filer:
             return report.present.append(memo.where)
         if not held and note_id in self._receipts:
             return report.skip(memo.where, FORGOTTEN)
-        updated = max(memo.updated or cleaned[0].at, *(piece.at for piece in pieces.values())).replace(microsecond=0)
-        if held and memo.kind == "insight" and memo.origin[:1] != ("auto-memory",):
+        updated = _last_change(memo, pieces)
+        if held and is_added_to:
             self._extend(held, pieces, text, updated)
         else:
             # A record that changed in its source supersedes the note that it had become.
@@ -103,6 +109,33 @@ class Filer:
         self._receipts.add(*receipts)
         report.redacted += any(workspace.redactor.find(piece.text) for piece in raw)
         return None
+
+    def _id_by_words(self, project: str, raw: list[Piece]) -> str:
+        """The id that an earlier import gave it, though a rename or a purge has come between; else a new one."""
+        workspace = self._workspace
+        names = [project, *sorted(alias for alias, name in self._aliases.items() if name == project)]
+        ids = [
+            digest("imported", folder_name(name).casefold(), *_keys(raw, redactor))
+            for redactor in (workspace.redactor, Redactor())
+            for name in names
+        ]
+        known = (each for each in ids if each in self._receipts or each in self._held or is_marked(workspace, each))
+        return next(known, ids[0])
+
+    def _changed_back(self, memo: Memo, note_id: str, project: str, pieces: dict[str, Piece]) -> bool:
+        """Files a record that has gone back to what it said before its last change."""
+        *earlier, last = note_id, *self._deck.chain(note_id)
+        was_said = all(digest(note_id, "piece", key) in self._receipts for key in pieces)
+        if not (earlier and was_said and (held := self._held.get(last))):
+            return False
+        updated, version = _last_change(memo, pieces), digest(note_id, last, *pieces)
+        is_current = last in (digest(note_id, *pieces), digest(note_id, earlier[-1], *pieces))
+        is_imported = frontmatter.parse(decode(self._workspace.store.read(held.path) or b"")).text(SOURCE_KEY)
+        if is_current or version in self._receipts or not is_imported or updated <= held.updated:
+            return False
+        self._create(memo, version, project, pieces, updated, [last])
+        self._receipts.add(version)
+        return True
 
     def _objection(self, memo: Memo, note_id: str) -> str:
         if is_marked(self._workspace, note_id):
@@ -137,6 +170,14 @@ class Filer:
     ) -> None:
         workspace, text = self._workspace, "\n\n".join(piece.text for piece in pieces.values())
         created = updated if older else min(piece.at for piece in pieces.values())
+        if card := self._deck.by_id.get(older[0] if older else ""):  # what a person set there holds on
+            memo = replace(
+                memo,
+                tags=[*card.note.tags, *memo.tags],
+                importance=memo.importance or card.importance,
+                pinned=memo.pinned or card.is_pinned,
+                expires=memo.expires or card.time("expires"),
+            )
         title, path = writing.title_and_path(workspace, memo.kind, project, note_id, memo.title, text)
         meta: Meta = {
             "id": note_id,
@@ -161,11 +202,19 @@ class Filer:
         self._seconds[created] += 1
         self._held[note_id] = _Held(note_id, path, updated, set(pieces))
         if memo.kind == "insight":
-            self._topics[self._homes.present(project), title.casefold()] = note_id
+            self._topics[project, title.casefold()] = note_id
         if older:
             self._report.updated[memo.kind] += 1
         else:
             self._report.add(memo.kind, self._homes.present(project))
+
+
+def _keys(pieces: list[Piece], redactor: Redactor) -> list[str]:
+    return list(dict.fromkeys(digest(*redactor.redact(printable(piece.text)).split()) for piece in pieces))
+
+
+def _last_change(memo: Memo, pieces: dict[str, Piece]) -> datetime:
+    return max(memo.updated or memo.pieces[0].at, *(piece.at for piece in pieces.values())).replace(microsecond=0)
 
 
 def _words(kind: str, project: str, session_id: str, text: str) -> str:

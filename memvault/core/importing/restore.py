@@ -119,12 +119,14 @@ class _Restorer:
         head = file.head
         stands_alone = file.kind in MEMORY_KINDS and not flatyaml.as_truth(head.meta.get("pending"))
         owners = [file.stated_id or layout.id_by_path(file.path), "" if stands_alone else head.text("parent_id")]
-        for note_id in filter(None, [*owners, head.text("conflict_of")]):
+        covered = [cover.partition("@")[0] for cover in head.items("covers") if file.kind == "synthesis"]
+        for note_id in filter(None, [*owners, head.text("conflict_of"), *covered]):
             if is_marked(self._workspace, note_id):
                 return FORGOTTEN
         if self._workspace.store.read(file.path) == file.data:
             return ""
-        if file.kind in ("session", "summary") and (session_id := head.text("session_id")):
+        quotes_a_session = file.kind in ("session", "summary") or flatyaml.as_truth(head.meta.get("pending"))
+        if quotes_a_session and (session_id := head.text("session_id")):
             for note_id in filter(None, owners):
                 if self._homes.session_objection(session_id.partition("/")[0], note_id) == EXCLUDED:
                     return EXCLUDED

@@ -72,7 +72,9 @@ def file_of(workspace: Workspace, entry: Any) -> File:
         raise Unparsable(screening.TOO_LARGE)
     _check_path(workspace.root, path := string(entry, "path"))
     # These aren't screened for secrets, here or when they are committed.
-    if layout.is_bookkeeping(path) and not _HASHES.fullmatch(data):
+    named = decode(data[:1000]).strip()  # a marker holds an id, which a person may have chosen
+    is_marker = path == layout.marker_path(named) and len(data) < 1000 and not workspace.redactor.find(named)
+    if layout.is_bookkeeping(path) and not _HASHES.fullmatch(data) and not is_marker:
         raise Unparsable("it should hold only ids and hashes")
     clean = without_secrets(workspace, path, data)
     _check_path(workspace.root, clean[0])

@@ -1,6 +1,6 @@
 """Chooses what `prune` and retention forget."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from memvault import dates, flatyaml
 from memvault.core.filters import Filters
@@ -27,8 +27,9 @@ def prunable(workspace: Workspace, filters: Filters, older_than: str = "") -> li
         edited = _edited_since(workspace, limit)
         touched = (card for card in deck.cards if card.note.path in edited or card.touched >= limit)
         kept += [card.note for card in touched if not card.is_pending]
+        kept += workspace.catalog.notes("kind = 'session' AND updated >= ?", int(limit.timestamp()))
         sessions = (note for note in workspace.catalog.notes("kind = 'session'") if note.updated < limit)
-        kept += [note for note in sessions if _is_pinned(workspace, note)]
+        kept += [note for note in sessions if note.path in edited or _is_pinned(workspace, note)]
         # A note that the user wrote is theirs to delete, and an entity doesn't age, unless they ask for that kind.
         old = [note for note in notes if note.updated < limit and (filters.kind or note.kind not in ("note", "entity"))]
     else:
@@ -49,9 +50,10 @@ def prunable(workspace: Workspace, filters: Filters, older_than: str = "") -> li
 
 def _edited_since(workspace: Workspace, limit: datetime) -> set[str]:
     """An edit by hand sets no `updated`, but git sees it."""
-    repository = workspace.repository
+    repository, limit = workspace.repository, min(limit, dates.now() + timedelta(days=1))  # git's years end with 2099
     log = repository.ask("log", f"--since={dates.stamp(limit)}", "--diff-filter=M", "--name-only", "--format=", "-z")
-    return {*log.split("\0"), *(path for path, code in repository.status().items() if "M" in code)}
+    unsaved = (path for path, code in repository.status().items() if "M" in code or path.startswith("sessions/"))
+    return {*log.split("\0"), *unsaved}
 
 
 def _is_pinned(workspace: Workspace, note: Note) -> bool:

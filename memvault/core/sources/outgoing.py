@@ -44,7 +44,8 @@ def outgoing(workspace: Workspace, source: Source) -> Outgoing:
     for card in (card for card in deck.cards if card.note.path in of_projects):
         path = f"{folder_of(source)}/{PurePosixPath(layout.marker_path(card.id)).stem}.md"
         is_current = card.note.kind in SHARED_KINDS and card.note.path in current
-        is_shared = is_current and not is_private(workspace, deck, card)
+        is_agreed = all(part.note.path in of_projects for part in deck.merged_into(card))
+        is_shared = is_current and is_agreed and not is_private(workspace, deck, card)
         if is_shared and (data := _composed(workspace, source, card, aliases)):
             cards[path], files[path] = card, data
         else:

@@ -99,6 +99,7 @@ class Conversation:
             call.at = common["at"]
             self._held.append(call)
         call.result_key = common["key"]
+        call.other_paths += (self._cwd,) * (self._cwd != call.cwd)  # where a `cd` took it
         if words := tools.complete(call, block, mapping(line.record, "toolUseResult"), self._side_files):
             said = self._common(line, index, "words", call_id)
             self._held.append(Speech(**said, role="assistant", text=words, label="The user answered"))

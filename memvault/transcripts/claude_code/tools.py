@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import posixpath
 import re
 from pathlib import Path
 
@@ -19,7 +20,10 @@ _OWN_TOOL = re.compile(
     r"mcp__(?:plugin_)?(?:memvault\w*|claude-memory)__(?:search|read|context|graph"
     r"|search_memory|semantic_search|get_session|list_sessions|list_summaries|kg_search|kg_query)"
 )
-_OWN_COMMAND = re.compile(r"\s*(?:\S*/)?memvault (?:search|show|context|list)\b[^;&\n]*")
+_OWN_COMMAND = re.compile(
+    r"\s*(?:cd [^;&|\n]+&& )?(?:\S*/)?memvault "
+    r"(?:search|show|context|list|export|history|diff|graph|blame|handoff show)\b(?:[^;&\n]|(?<=>)&(?=\d))*"
+)
 _SIDE_FILE = re.compile(r"saved to:? [^\n]{0,500}?tool-results[/\\]([\w-]+\.(?:txt|json))")
 _MAX_SIDE_FILE = 8 << 20
 _AGENT_FOOTER = re.compile(r"\n+agentId: \w+ \(.*", re.DOTALL)
@@ -31,6 +35,8 @@ def describe(call: ToolCall, arguments: Record, cwd: str) -> None:
     """Fill in a call's subject and detail from its arguments."""
     path = string(arguments, "file_path") or string(arguments, "notebook_path")
     call.path = path or string(arguments, "path")
+    if call.name == "Glob" and (folder := re.split(r"[*?[{]", string(arguments, "pattern"))[0].rpartition("/")[0]):
+        call.other_paths += (posixpath.join(call.path, folder),)
     if call.name in _EDITORS and path:
         call.subject, call.changes_path = _short(path, cwd), True
         call.detail, call.language = _change(call.name, arguments, path)
