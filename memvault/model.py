@@ -28,6 +28,7 @@ RELATION_TYPES = (
 # A note from outside the vault has a path that no note of the vault can have: this, its source's name, and its own.
 SOURCE_PREFIX = ".source:"
 PRIVATE_TAG = "private"
+SEQUEL = "/after-"  # and a time; ends the session id of what a pruned session added later
 MODES = ("hybrid", "keyword", "semantic", "deep")
 
 
@@ -165,3 +166,8 @@ def source_of(path: str) -> str:
 
 def has_private_tag(tags: Iterable[str]) -> bool:
     return any(f"{tag}/".startswith(f"{PRIVATE_TAG}/") for tag in tags)
+
+
+def known_to_host(session_id: str) -> str:
+    original, found, time = session_id.rpartition(SEQUEL)
+    return original if found and time.isdecimal() else session_id

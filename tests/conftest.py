@@ -8,6 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from support.machine import CHECKOUT, Machine, git
+from support.teams import join
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -85,6 +86,26 @@ def pair(new_machine, remote):
         machine.run("init", "--remote", remote)
     machines[0].run("sync")
     return machines
+
+
+@pytest.fixture
+def team(tmp_path):
+    git(tmp_path, "init", "--quiet", "--bare", "team.git")
+    return tmp_path / "team.git"
+
+
+@pytest.fixture
+def ada(machine, team):
+    join(machine, team, "Ada")
+    return machine
+
+
+@pytest.fixture
+def ben(new_machine, team):
+    machine = new_machine("ben")
+    machine.run("init")
+    join(machine, team, "Ben")
+    return machine
 
 
 @pytest.fixture(scope="session")

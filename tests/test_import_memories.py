@@ -233,3 +233,12 @@ def test_what_was_forgotten_or_edited_stays_so_after_a_rename_or_a_purge(machine
         machine.run("purge", "--yes", input="zebrafish99x")
     machine.run("import", file, "--project", "proto")
     assert list(held(machine)) == ["Use pnpm"]
+
+
+def test_a_record_that_another_replaced_stays_replaced(machine, tmp_path):
+    write(topic_file(tmp_path, "Port 8080", 1) / "moved.md", "---\nname: Moved\ntype: project\n---\nPort 9090\n")
+    machine.run("import", topic_file(tmp_path, "Port 8080", 1), "--project", "shop")
+    old, new = (held(machine)[f"Port {port}"] for port in (8080, 9090))
+    machine.edit(new.note.path, "kind:", f"supersedes: ['{old.id}']\nkind:")
+    machine.run("import", topic_file(tmp_path, "Port 8080", 9000), "--project", "shop")
+    assert list(held(machine)) == ["Port 9090"]

@@ -1,9 +1,11 @@
 """Forgetting sessions for their age takes nothing that is new."""
 
+import os
 from datetime import timedelta
 
 from memvault import dates
 from memvault.core import upkeep
+from support.hosts_transcripts import CursorAgent
 from support.made_up import github_token
 
 
@@ -80,3 +82,29 @@ def test_a_living_session_keeps_its_old_subagents(machine):
     machine.run("scan")
     prune(machine)
     assert "An old errand" in machine.text()
+
+
+def test_a_sequel_has_the_project_the_tags_and_the_subagents_new_turns(machine):
+    session = machine.transcript().talk("The old walrus", "Yes").save()
+    subagent = session.subagent().talk("An old walrus errand", "Done").save()
+    machine.run("scan", machine.projects, "--project", "client", MEMVAULT_TAGS="private")
+    prune(machine)
+    resume(session, 0, "The new badger", "Yes")
+    resume(subagent, 0, "A new errand", "Done")
+    machine.run("scan")
+    assert [note["project"] for note in machine.notes()] == ["client"] * len(machine.notes())
+    assert "walrus" not in machine.text() and "A new errand" in machine.text() and "- private" in machine.text()
+
+
+def test_a_transcript_without_times_is_cut_where_it_was_pruned(machine):
+    session = CursorAgent(machine.home, "019cad00-0000-7000-8000-000000000001", "/srv/shop").talk("Walrus?", "Walrus.")
+    session.save()
+    os.utime(session.path, (1.7e9, 1.7e9))
+    machine.run("scan")
+    prune(machine)
+    os.utime(session.path)
+    machine.run("scan")
+    assert machine.notes() == []
+    session.talk("Badger one", "Badger two", "Badger three", "Badger four").save()
+    machine.run("scan")
+    assert machine.text().count("\nBadger ") == 4 and "Walrus" not in machine.text()

@@ -49,4 +49,4 @@ def command(refs: tuple[str, ...], yes: bool, as_json: bool) -> None:
     for fork in found.forks:
         warn(f"Session {fork.id} is a fork with copies of some of those turns, and was kept.")
     for note in found.holders:
-        warn(f"{note.id} is a merge that holds the same text, and was kept: {note.title}")
+        warn(f"{note.id} holds the same text, and was kept: {note.title}")

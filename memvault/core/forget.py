@@ -12,7 +12,7 @@ from memvault.core.graph.network import Entity, Relation
 from memvault.core.markers import forgotten_paths, goes_with_its_parent, mark_forgotten, remove, scrub_indexes
 from memvault.core.memory import writing
 from memvault.core.memory.cards import Deck
-from memvault.core.memory.privacy import is_private
+from memvault.core.memory.privacy import Privacy
 from memvault.core.memory.writing import Meta
 from memvault.core.notes import resolve
 from memvault.core.projects import stated_by
@@ -111,9 +111,9 @@ def forget(
             commit_if_possible(workspace)  # what is edited next should be in history as it was
             entities = [each for each in claims if isinstance(each, Entity)]
             retracting.retract(workspace, entities, [each for each in claims if isinstance(each, Relation)])
-        if for_age:
-            pruned.mark(workspace, notes)
         along = dependants(workspace, notes)
+        if for_age:
+            pruned.mark(workspace, [*notes, *along])
         _keep_merges_private(workspace, {note.id for note in [*notes, *along]})
         for note in [*notes, *(note for note in along if not note.parent_id)]:
             # No marker reaches a note that states no id, and none may reach others that a template gave the same.
@@ -143,11 +143,11 @@ def forget(
 
 def _keep_merges_private(workspace: Workspace, gone: set[str]) -> None:
     """What kept a merge from a team may be a note that is about to go."""
-    deck = Deck(workspace)
+    deck, privacy = Deck(workspace), Privacy(workspace)
     for heir in (card for card in deck.cards if card.id not in gone and not has_private_tag(card.note.tags)):
         parts = [part for part in deck.merged_into(heir) if part.id in gone]
         is_mixed = any(stated_by(workspace, part.note) != stated_by(workspace, heir.note) for part in parts)
-        if is_mixed or any(is_private(workspace, deck, part) for part in parts):
+        if (heir.is_merge and is_mixed) or any(privacy.covers(deck, part) for part in parts):
             with suppress(Unparsable):  # a broken note isn't shared
                 writing.change(workspace, heir.note, writing.extended(workspace, heir.note, "tags", [PRIVATE_TAG]))
 

@@ -6,11 +6,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from memvault import background
-from memvault.core import pruned
 from memvault.core.workspace import Workspace
 from memvault.files import read_if_present, write_atomic
 from memvault.locations import absolute
-from memvault.model import Session
+from memvault.model import Session, known_to_host
 from memvault.text import digest
 from memvault.transcripts import documents
 from memvault.transcripts.places import is_absolute
@@ -30,7 +29,7 @@ def take_in_waiting(workspace: Workspace) -> None:
     """A worker may be busy, or may have failed, before it came to the hook that gave a session's project or tags."""
     for request in (*background.set_aside(str(workspace.home)), *background.waiting(str(workspace.home))):
         details = background.details_of(request)
-        if Path(absolute(details.get("vault") or str(workspace.root))).resolve() == workspace.root:
+        if Path(absolute(details.get("vault") or workspace.config.vault)).resolve() == workspace.root:
             take_in(workspace, details)
             if request.endswith(background.SET_ASIDE):
                 Path(request).unlink(missing_ok=True)
@@ -82,4 +81,4 @@ def recall(workspace: Workspace, session_id: str) -> dict[str, str]:
 
 
 def _file(workspace: Workspace, session_id: str) -> Path:
-    return workspace.state / "hints" / f"{digest(pruned.original(session_id))}.json"
+    return workspace.state / "hints" / f"{digest(known_to_host(session_id))}.json"

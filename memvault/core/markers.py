@@ -8,7 +8,7 @@ from memvault.core.recovery import self_healing
 from memvault.core.workspace import Workspace
 from memvault.files import decode, read_if_present, write_atomic
 from memvault.index.schema import IS_IRREGULAR
-from memvault.model import MEMORY_KINDS, has_private_tag
+from memvault.model import MEMORY_KINDS, has_private_tag, known_to_host
 from memvault.patterns import lazy
 from memvault.text import digest
 from memvault.vault import frontmatter, layout, ledger
@@ -33,7 +33,7 @@ def is_marked(workspace: Workspace, note_id: str) -> bool:
 
 def private_id(session_id: str) -> str:
     """Marked when a private session's note goes, so that what was saved from it stays private."""
-    return digest("private", session_id)
+    return digest("private", known_to_host(session_id))
 
 
 def keep_private(workspace: Workspace, gone: frontmatter.Document) -> None:
@@ -47,7 +47,9 @@ def keep_private(workspace: Workspace, gone: frontmatter.Document) -> None:
 
 def remove(workspace: Workspace, path: str) -> None:
     """Delete a note that a marker names."""
-    keep_private(workspace, _document(workspace, path))
+    keep_private(workspace, document := _document(workspace, path))
+    if document.text("kind") == "session" and document.text("parent_id") and document.text("id"):
+        mark_forgotten(workspace, document.text("id"))
     workspace.store.delete(path)
 
 
@@ -56,12 +58,15 @@ def was_deleted(workspace: Workspace, note_id: str) -> bool:
     return bool(ledger.paths_of(workspace.root, note_id)) and not workspace.catalog.parts(note_id)
 
 
-def has_stray_part(workspace: Workspace, note_id: str) -> bool:
-    """Whether a session's file is still there, but has been edited so that it no longer reads as one."""
-    named = (f"sessions/*-{writer}*" for writer in ledger.paths_of(workspace.root, note_id))
-    condition = "kind != 'session' AND source = '' AND CAST(path AS TEXT) GLOB ?"
-    paths = (note.path for name in named for note in workspace.catalog.notes(condition, name))
-    return any(layout.original_of(path) == path for path in paths)
+def stray_parts(workspace: Workspace) -> list[str]:
+    """Files among the sessions that don't read as one, perhaps since they were edited."""
+    notes = workspace.catalog.notes("kind != 'session' AND source = '' AND CAST(path AS TEXT) GLOB 'sessions/*'")
+    return [note.path for note in notes if layout.original_of(note.path) == note.path]
+
+
+def has_stray_part(workspace: Workspace, note_id: str, strays: list[str]) -> bool:
+    writers = ledger.paths_of(workspace.root, note_id) if strays else {}
+    return any(f"-{writer}" in path for writer in writers for path in strays)
 
 
 def welcome_back(workspace: Workspace) -> None:

@@ -11,7 +11,7 @@ from itertools import chain
 from memvault import uncaptured
 from memvault.core import hints, project_pages, pruned
 from memvault.core.importing import takeover
-from memvault.core.markers import has_stray_part, is_marked
+from memvault.core.markers import has_stray_part, is_marked, stray_parts
 from memvault.core.memory.writing import clean_tags
 from memvault.core.projects import Folders, matching_projects, present_name
 from memvault.core.workspace import Workspace
@@ -35,12 +35,12 @@ class Placer:
         if not self._is_wanted(session):
             return None
         kept = replace(session)
-        key = "parent_session_id" if session.parent_session_id else "session_id"
-        name, cut_off = pruned.sequel(self._cut_offs, session.host, getattr(session, key))
-        kept.events = events = self._events(session, kept, cut_off)
-        if not cut_off:
+        own = self._cut_offs.sequel(session.host, session.session_id)
+        parent = self._cut_offs.sequel(session.host, session.parent_session_id)
+        kept.events = events = self._events(session, kept, own if own.after else parent)
+        if not own.after and not parent.after:
             return kept
-        setattr(kept, key, name)
+        kept.session_id, kept.parent_session_id = own.session_id, parent.session_id
         if not self._is_wanted(kept) or (first := next(events, None)) is None:
             return None
         kept.events = chain([first], events)
@@ -54,7 +54,7 @@ class Placer:
         places = (posixpath.normpath(posixpath.join(event.cwd, os.path.expanduser(path))) for path in paths if path)
         return not any(map(self.folders.is_excluded, (event.cwd, *places)))
 
-    def _events(self, session: Session, kept: Session, cut_off: int) -> Iterator[Event]:
+    def _events(self, session: Session, kept: Session, sequel: pruned.Sequel) -> Iterator[Event]:
         has_wandered = False  # from then on the branch may be that of an excluded repository
 
         def follow() -> None:
@@ -65,7 +65,7 @@ class Placer:
             is_admitted = self.admits(event)
             has_wandered = has_wandered or not is_admitted
             follow()
-            if is_admitted and (not cut_off or (event.at and int(event.at.timestamp()) > cut_off)):
+            if is_admitted and sequel.has(event):
                 yield event
         follow()
 
@@ -86,8 +86,8 @@ class Placer:
         return any(matching_projects(listed, {project, present_name(workspace, project)}) for listed in only)
 
     @cached_property
-    def _cut_offs(self) -> dict[str, int]:
-        return pruned.cut_offs(self._workspace)
+    def _cut_offs(self) -> pruned.CutOffs:
+        return pruned.CutOffs(self._workspace)
 
     def project_of(self, session: Session) -> str:
         """A session keeps the project that it was first given, and a subagent has its parent's."""
@@ -120,7 +120,7 @@ class Placer:
             parts,
             relative=lambda path: self._relative(session, path),
             links=lambda first_key: project_pages.link(workspace, project) | self._links(session, note_id, first_key),
-            has_stray_part=not parts and has_stray_part(workspace, note_id),
+            has_stray_part=bool(writers) and not parts and has_stray_part(workspace, note_id, stray_parts(workspace)),
             keep_thinking=workspace.config.keep_thinking,
             tags=clean_tags(workspace, hinted.get("tags", self._tags).split()),
         )

@@ -105,6 +105,7 @@ class Filer:
             if older and updated < self._held.get(older[0], self._held[note_id]).updated:
                 return report.skip(memo.where, f"the vault has a later version, {older[0]}")
             self._create(memo, version if older else note_id, stated, pieces, updated, older)
+            receipts += [digest(note_id, "version", version)] if older else []
         self._said.add(words)
         self._receipts.add(*receipts)
         report.redacted += any(workspace.redactor.find(piece.text) for piece in raw)
@@ -130,11 +131,11 @@ class Filer:
             return False
         updated, version = _last_change(memo, pieces), digest(note_id, last, *pieces)
         is_current = last in (digest(note_id, *pieces), digest(note_id, earlier[-1], *pieces))
-        is_imported = frontmatter.parse(decode(self._workspace.store.read(held.path) or b"")).text(SOURCE_KEY)
+        is_imported = digest(note_id, "version", last) in self._receipts  # and not another record that replaced it
         if is_current or version in self._receipts or not is_imported or updated <= held.updated:
             return False
         self._create(memo, version, project, pieces, updated, [last])
-        self._receipts.add(version)
+        self._receipts.add(version, digest(note_id, "version", version))
         return True
 
     def _objection(self, memo: Memo, note_id: str) -> str:
@@ -176,7 +177,7 @@ class Filer:
                 tags=[*card.note.tags, *memo.tags],
                 importance=memo.importance or card.importance,
                 pinned=memo.pinned or card.is_pinned,
-                expires=memo.expires or card.time("expires"),
+                expires=memo.expires or (None if card.is_expired else card.time("expires")),
             )
         title, path = writing.title_and_path(workspace, memo.kind, project, note_id, memo.title, text)
         meta: Meta = {

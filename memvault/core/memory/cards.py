@@ -68,6 +68,10 @@ class Card:
         return [tag.removeprefix(TOOL_TAG) for tag in self.note.tags if tag.startswith(TOOL_TAG)]
 
     @property
+    def is_merge(self) -> bool:
+        return len(self.items("supersedes")) > 1
+
+    @property
     def covered(self) -> list[str]:
         """The ids of the memories that a synthesis stands in for."""
         return [cover.partition("@")[0] for cover in self.items("covers")]

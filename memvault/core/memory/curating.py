@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from memvault.core.commit import commit_if_possible
 from memvault.core.memory import writing
 from memvault.core.memory.cards import TOOL_TAG, Deck, own_words
-from memvault.core.memory.privacy import is_private
+from memvault.core.memory.privacy import Privacy
 from memvault.core.memory.saving import expiry
 from memvault.core.memory.writing import Meta
 from memvault.core.notes import read, resolve
@@ -91,7 +91,7 @@ def merge(workspace: Workspace, refs: Sequence[str], text: str = "") -> Note:
         ends = [end for card in cards if (end := card.time("expires"))]
         is_general = not all(card.tools for card in cards)  # a tool's tag would take it out of a session's context
         tags = [tag for card in cards for tag in card.note.tags if not (is_general and tag.startswith(TOOL_TAG))]
-        tags += [PRIVATE_TAG] * any(is_private(workspace, deck, card) for card in cards)
+        tags += [PRIVATE_TAG] * any(Privacy(workspace).covers(deck, card) for card in cards)
         meta: Meta = {
             "tags": writing.clean_tags(workspace, tags) or None,
             "importance": max(card.importance for card in cards),

@@ -14,7 +14,7 @@ from memvault.core.graph import asserting
 from memvault.core.graph.drafts import MOST, EntityDraft, RelationDraft
 from memvault.core.memory import relations, wording, writing
 from memvault.core.memory.cards import DEFAULT_IMPORTANCE, TOOL_TAG, Card, Deck, has_paragraphs, whole_text
-from memvault.core.memory.privacy import is_private_session
+from memvault.core.memory.privacy import Privacy
 from memvault.core.memory.writing import Meta
 from memvault.core.notes import resolve
 from memvault.core.projects import full_project, name_to_state, stated_by
@@ -134,7 +134,7 @@ def _of_topic(workspace: Workspace, draft: Draft, peers: list[Card], stated: str
     """The insight to add to. A private session adds to none that a team may see."""
     if draft.kind != "insight":
         return None
-    if is_private_session(workspace, session_id):
+    if Privacy(workspace).covers_session(session_id):
         peers = [card for card in peers if card.note.session_id == session_id or has_private_tag(card.note.tags)]
     titled = (card for card in peers if card.note.title.casefold() == draft.title.strip().casefold())
     return next((card for card in titled if stated_by(workspace, card.note) == stated), None)

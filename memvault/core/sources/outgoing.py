@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from memvault.core.memory.cards import Card, Deck, own_words
-from memvault.core.memory.privacy import is_private
+from memvault.core.memory.privacy import Privacy
 from memvault.core.workspace import Workspace
 from memvault.files import decode, read_if_present
 from memvault.model import MEMORY_KINDS, PRIVATE_TAG
@@ -39,13 +39,13 @@ def outgoing(workspace: Workspace, source: Source) -> Outgoing:
     stated = workspace.catalog.rows("SELECT path, stated_project FROM notes WHERE kind != 'session' AND source = ''")
     of_projects = {os.fsdecode(path) for path, name in stated if name.casefold() in agreed}
     current = {card.note.path for card in deck.current}
-    aliases = workspace.catalog.project_aliases()
+    aliases, privacy = workspace.catalog.project_aliases(), Privacy(workspace)
     cards, files, withheld = {}, {}, set()
     for card in (card for card in deck.cards if card.note.path in of_projects):
         path = f"{folder_of(source)}/{PurePosixPath(layout.marker_path(card.id)).stem}.md"
         is_current = card.note.kind in SHARED_KINDS and card.note.path in current
-        is_agreed = all(part.note.path in of_projects for part in deck.merged_into(card))
-        is_shared = is_current and is_agreed and not is_private(workspace, deck, card)
+        is_agreed = not card.is_merge or all(part.note.path in of_projects for part in deck.merged_into(card))
+        is_shared = is_current and is_agreed and not privacy.covers(deck, card)
         if is_shared and (data := _composed(workspace, source, card, aliases)):
             cards[path], files[path] = card, data
         else:
