@@ -279,3 +279,23 @@ def test_the_first_session_after_a_change_of_redaction_is_told_its_pins(machine)
     remember(machine, "Use pnpm", "--pin")
     machine.run("config", "set", "redact_emails", "true")
     assert "Use pnpm" in told(machine)
+
+
+def test_what_was_trimmed_from_a_note_is_not_told_from_its_transcript(machine):
+    session = machine.capture("Move the prices to cents for the walrus deal", "Done")
+    machine.edit(machine.file_of(session), "\nMove the prices to cents for the walrus deal\n", "\nMove the prices\n")
+    session.user("Now backfill the orders").save()
+    context = told(machine, transcript_path=str(session.path.with_name("now.jsonl")))
+    assert "Goal: Move the prices\n" in context and "Now backfill the orders" in context
+
+
+def test_the_goal_is_the_first_prompt_after_work_has_moved_there_and_back(pair):
+    laptop, desktop = pair
+    session = laptop.capture("Move the prices to cents", "Begun")
+    for here, there, prompt in ((laptop, desktop, "Backfill the old orders"), (desktop, laptop, "Tell finance now")):
+        here.run("sync")
+        there.run("sync")
+        session.talk(prompt, "Done").save()
+        session.copy_to(there)
+        there.run("scan")
+    assert "Goal: Move the prices to cents" in told(laptop) and "Last prompt: Tell finance now" in told(laptop)

@@ -34,7 +34,6 @@ class Committed:
     forgotten: int = 0  # sessions whose notes were deleted by hand
     held_back: dict[str, str] = field(default_factory=dict)  # each path, and why
     vanished: list[str] = field(default_factory=list)  # too many deleted notes to commit unasked
-    version: tuple[str, int] | None = None  # the catalog's, before git looked at the files
 
 
 @self_healing
@@ -45,7 +44,7 @@ def commit(workspace: Workspace, message: str = "", allow_deletions: bool = Fals
         repository.require_idle()
         repository.branch()
         workspace.catalog.refresh()
-        result = Committed(version=workspace.catalog.version())
+        result = Committed()
         status = repository.status()
         if any(map(is_conflict, status.values())):
             remedy = f"Settle it with `git -C {workspace.root} status`, then run `memvault sync`."

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from memvault import health
 from memvault.core import adoption
-from memvault.core.commit import Committed, commit
+from memvault.core.commit import commit
 from memvault.core.importing import takeover
 from memvault.core.markers import forgotten_paths, scrub_if_forgotten
 from memvault.core.pull import take_in
@@ -100,17 +100,18 @@ def shown_url(workspace: Workspace) -> str:
 def _sync(workspace: Workspace, allow_deletions: bool) -> Synced:
     remote = workspace.remote
     synced = Synced(shown_url(workspace))
-    committed = _commit(workspace, synced, allow_deletions)
+    version = _catalog_version(workspace)
+    _commit(workspace, synced, allow_deletions)
     guard.install(workspace.repository)
     if not synced.remote:
-        _catch_up(workspace, "", committed, synced)
+        _catch_up(workspace, "", version, synced)
         return synced
     for attempt in range(_ATTEMPTS):
         branch = remote.fetch()
         tip = remote.tip(branch)
         with workspace.store.writing():
             remote.track(branch)
-            _catch_up(workspace, tip, committed, synced)
+            _catch_up(workspace, tip, version, synced)
             head = workspace.repository.head()
         if head in (tip, "") or not remote.is_agreed:
             return synced
@@ -121,23 +122,23 @@ def _sync(workspace: Workspace, allow_deletions: bool) -> Synced:
     raise GitError(f"the remote moved during each of {_ATTEMPTS} pushes", "Run `memvault sync` again.")
 
 
-def _commit(workspace: Workspace, synced: Synced, allow_deletions: bool = False) -> Committed:
+def _commit(workspace: Workspace, synced: Synced, allow_deletions: bool = False) -> None:
     committed = commit(workspace, allow_deletions=allow_deletions)
     synced.committed += committed.files
     synced.forgotten += committed.forgotten
     synced.held_back = committed.held_back
     if committed.vanished:
         raise NotesVanished(len(committed.vanished))
-    return committed
 
 
-def _catch_up(workspace: Workspace, tip: str, committed: Committed, synced: Synced) -> None:
+def _catch_up(workspace: Workspace, tip: str, before: tuple[str, int], synced: Synced) -> None:
+    """`before` is the catalog's version from before the last commit."""
     with workspace.store.writing():
         purges = adoption.records_behind(workspace, tip)
         if not purges and (not tip or workspace.repository.ask("merge-base", "HEAD", tip) == tip):
             return
         workspace.repository.require_idle()
-        if purges or not _is_still_current(workspace, committed, tip):
+        if purges or not _is_still_current(workspace, before, tip):
             _commit(workspace, synced)  # what was saved while the network was busy
         scrubber = adoption.adopt(workspace, purges, tip) if purges else None
         changed = take_in(workspace, tip, not purges and not synced.held_back) if tip else []
@@ -156,10 +157,15 @@ def _catch_up(workspace: Workspace, tip: str, committed: Committed, synced: Sync
 
 
 @self_healing
-def _is_still_current(workspace: Workspace, committed: Committed, tip: str) -> bool:
+def _catalog_version(workspace: Workspace) -> tuple[str, int]:
+    return workspace.catalog.version()
+
+
+@self_healing
+def _is_still_current(workspace: Workspace, before: tuple[str, int], tip: str) -> bool:
     """The catalog tells in half the time that git takes to look at a large vault, but knows only notes."""
     workspace.catalog.refresh()
-    if workspace.catalog.version() != committed.version or not (head := workspace.repository.head()):
+    if workspace.catalog.version() != before or not (head := workspace.repository.head()):
         return False
     ours, theirs = workspace.repository.differences(head, tip)
     return all(layout.is_note(path) or layout.is_bookkeeping(path) for path in ours | theirs)

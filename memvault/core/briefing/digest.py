@@ -1,16 +1,16 @@
 """Where a session stopped, worked out with no model: from its note, or from a transcript not captured yet."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import takewhile
 
 from memvault.core.workspace import Workspace
 from memvault.files import decode, read_if_present
-from memvault.model import Event, Note, Session, Speech, ToolCall
+from memvault.model import Note, Session, Speech, ToolCall
 from memvault.text import one_line, printable
 from memvault.vault import frontmatter, titles, turns
+from memvault.vault.ledger import Ledger
 
 _UNTICKED = re.compile(r"^\s*(?:[-*] )?\[[ ~]\] (.+)", re.MULTILINE)
 _MOVED_ON = 8  # commands; a failure that long ago was dealt with some other way
@@ -73,21 +73,26 @@ class Digest:
 def of_note(workspace: Workspace, note: Note) -> Digest:
     paths = list(workspace.catalog.parts(note.id).values())
     digest = Digest(note.id, note.updated, files=list(note.files))
+    found = []
     for path in dict.fromkeys([*paths[:1], *paths[-2:]]):
         document = frontmatter.parse(printable(decode(read_if_present(workspace.root / path) or b"")))
         digest.machine, digest.branch = document.text("machine"), document.text("branch")
-        for turn in turns.split(document.body):
-            for is_prose, text in turns.sections(turn.text) if turn.number else ():
-                if is_prose:
-                    digest.said(turn.role, _LABEL.sub("", text))
-            for call in turns.calls(turn.text):
-                digest.called(*call)
+        found += turns.split(document.body)
+    for turn in sorted(found, key=lambda turn: turn.number != 1):  # the part that began it may also be the latest
+        for is_prose, text in turns.sections(turn.text) if turn.number else ():
+            if is_prose:
+                digest.said(turn.role, _LABEL.sub("", text))
+        for call in turns.calls(turn.text):
+            digest.called(*call)
     return _redacted(workspace, digest)
 
 
-def of_transcript(workspace: Workspace, note_id: str, session: Session, events: Iterable[Event]) -> Digest:
-    digest = Digest(note_id, session.started, workspace.machine_name)
-    for event in events:
+def of_transcript(workspace: Workspace, note_id: str, session: Session) -> Digest:
+    """What has been captured is taken from the note, where a person may have trimmed it."""
+    notes, captured = workspace.catalog.notes("id = ?", note_id), Ledger.load(workspace.root, note_id)
+    digest = of_note(workspace, notes[-1]) if notes else Digest(note_id, session.started)
+    digest.machine = workspace.machine_name
+    for event in filter(captured.news_in, session.events) if notes else session.events:
         digest.ended = max(digest.ended, event.at or digest.ended).replace(microsecond=0)
         if isinstance(event, Speech):
             digest.said(event.role or "assistant", event.text)

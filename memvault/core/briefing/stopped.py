@@ -171,7 +171,7 @@ def _in_transcript(workspace: Workspace, project: str, file: Path, but: str) -> 
         note_id, its_project = note_id_of(session.host, session.session_id), placer.project_of(session)
         if was_deleted(workspace, note_id) or not matching_projects(project, {present_name(workspace, its_project)}):
             return None
-        found = digest.of_transcript(workspace, note_id, session, session.events)
+        found = digest.of_transcript(workspace, note_id, session)
         stop = Stop(note_id, "session", found.ended, found.machine, found.text(), session.session_id)
         return stop if found.goal else None
     return None
