@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 from memvault.config import DEFAULT_MODEL
-from timings.figures import Figure, Setting
+from timings.figures import Figure, Setting, in_turns
 from timings.machine import Machine, Run
 
 _EMBEDDED = 128
@@ -76,6 +76,6 @@ def embedding(setting: Setting) -> Iterator[Figure]:
         run = machine.python(_EMBED.format(load=load), texts)
         return Run(float(run.output), run.megabytes)
 
-    ours, stock = embed(_OURS), embed(_STOCK)
+    ours, stock = in_turns(min(setting.repeats, 5), lambda: embed(_OURS), lambda: embed(_STOCK))
     rates = _EMBEDDED / ours.seconds, _EMBEDDED / stock.seconds
     yield Figure("embedding", *rates, "stock sentence-transformers", "≥ 2", ours.megabytes, "/s")
