@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from support.machine import CHECKOUT, Machine, git
+from support.machine import CHECKOUT, Machine, bare_repository
 from support.teams import join
 
 settings.register_profile(
@@ -74,8 +74,7 @@ def machine(new_machine):
 
 @pytest.fixture
 def remote(tmp_path):
-    git(tmp_path, "init", "--quiet", "--bare", "remote.git")
-    return tmp_path / "remote.git"
+    return bare_repository(tmp_path / "remote.git")
 
 
 @pytest.fixture
@@ -90,8 +89,7 @@ def pair(new_machine, remote):
 
 @pytest.fixture
 def team(tmp_path):
-    git(tmp_path, "init", "--quiet", "--bare", "team.git")
-    return tmp_path / "team.git"
+    return bare_repository(tmp_path / "team.git")
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from memvault.core.graph import loading, retracting
 from memvault.core.graph.network import Entity, Relation
 from memvault.core.markers import forgotten_paths, goes_with_its_parent, mark_forgotten, remove, scrub_indexes
 from memvault.core.memory import writing
-from memvault.core.memory.cards import Deck
+from memvault.core.memory.cards import Deck, covered_ids
 from memvault.core.memory.privacy import Privacy
 from memvault.core.memory.writing import Meta
 from memvault.core.notes import resolve
@@ -94,7 +94,7 @@ def dependants(workspace: Workspace, notes: Sequence[Note]) -> list[Note]:
         parents += {child.id for child in children if child.is_subagent} - set(parents)
     for card in deck.cards:
         is_merged = any(heir.id in ids for heir in deck.holders_of(card))
-        if is_merged or ids.intersection(card.covered):
+        if is_merged or ids.intersection(covered_ids(card.items("covers"))):
             found.append(card.note)
     return list({note.id: note for note in found if note.id not in ids}.values())
 

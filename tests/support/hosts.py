@@ -1,8 +1,9 @@
 """A machine's agents, as tests set them up."""
 
 import shutil
+import tomllib
 
-from memvault.hosts import codex
+from memvault.hosts import codex, jsonc
 from support.machine import SYSTEM_PATH
 
 
@@ -29,3 +30,7 @@ def put(machine, path, content):
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_bytes(content if isinstance(content, bytes) else content.encode())
     return file
+
+
+def parsed(file):
+    return (tomllib.loads if file.suffix == ".toml" else jsonc.load)(file.read_text(encoding="utf-8-sig"))

@@ -30,6 +30,11 @@ def git(folder, *arguments, check=True):
     return done.stdout.strip()
 
 
+def bare_repository(folder):
+    git(folder.parent, "init", "--quiet", "--bare", folder.name)
+    return folder
+
+
 def all_objects(repository):
     """The content of every object in a repository, reachable or not."""
     return git(repository, "cat-file", "--batch-all-objects", "--batch")

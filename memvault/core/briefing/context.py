@@ -5,7 +5,7 @@ from pathlib import Path
 
 from memvault import dates, health
 from memvault.core.briefing import stopped
-from memvault.core.memory.cards import Card, Deck, Guess, deck_of
+from memvault.core.memory.cards import Card, Deck, Guess, covered_ids, deck_of
 from memvault.core.recovery import self_healing
 from memvault.core.workspace import Workspace
 from memvault.errors import UsageError
@@ -127,7 +127,7 @@ def _syntheses(cards: list[Card], budget: Budget, lines: list[str]) -> set[str]:
         text = f"In short ({card.id}):\n{card.text}"
         if covers and present.issuperset(covers) and tokens(text) < budget.tokens / 2 and budget.take(text):
             lines.append(text)
-            covered |= {cover.partition("@")[0] for cover in covers}
+            covered.update(covered_ids(covers))
     return covered
 
 

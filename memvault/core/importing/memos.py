@@ -16,7 +16,7 @@ from memvault.core.importing.records import EXCLUDED, FORGOTTEN, Imported, Memo,
 from memvault.core.importing.takeover import SOURCE_KEY
 from memvault.core.markers import is_marked
 from memvault.core.memory import writing
-from memvault.core.memory.cards import DEFAULT_IMPORTANCE, Deck
+from memvault.core.memory.cards import DEFAULT_IMPORTANCE, Deck, has_paragraphs
 from memvault.core.memory.writing import Meta
 from memvault.core.projects import stated_by
 from memvault.core.workspace import Workspace
@@ -150,12 +150,9 @@ class Filer:
         if held.hashes:  # this import wrote it
             self._workspace.store.apply()
         body = unescape(frontmatter.parse(decode(self._workspace.store.read(held.path) or b"")).body)
-        body = f"\n\n{trimmed(body)}\n\n"
-        return {
-            key: piece
-            for key, piece in pieces.items()
-            if key not in held.hashes and f"\n\n{piece.text}\n\n" not in body
-        }
+        body = trimmed(body)
+        lacking = ((key, piece) for key, piece in pieces.items() if key not in held.hashes)
+        return {key: piece for key, piece in lacking if not has_paragraphs(body, piece.text)}
 
     def _extend(self, held: _Held, pieces: dict[str, Piece], text: str, updated: datetime) -> None:
         store = self._workspace.store

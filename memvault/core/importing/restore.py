@@ -12,6 +12,7 @@ from memvault.core.importing.homes import Homes
 from memvault.core.importing.records import EXCLUDED, FORGOTTEN, Home, Imported
 from memvault.core.importing.restore_files import File, file_of
 from memvault.core.markers import is_marked
+from memvault.core.memory.cards import covered_ids
 from memvault.core.workspace import Progress, Workspace
 from memvault.errors import MemvaultError, Unparsable
 from memvault.files import Editable, decode
@@ -119,7 +120,7 @@ class _Restorer:
         head = file.head
         stands_alone = file.kind in MEMORY_KINDS and not flatyaml.as_truth(head.meta.get("pending"))
         owners = [file.stated_id or layout.id_by_path(file.path), "" if stands_alone else head.text("parent_id")]
-        covered = [cover.partition("@")[0] for cover in head.items("covers") if file.kind == "synthesis"]
+        covered = covered_ids(head.items("covers")) if file.kind == "synthesis" else []
         for note_id in filter(None, [*owners, head.text("conflict_of"), *covered]):
             if is_marked(self._workspace, note_id):
                 return FORGOTTEN

@@ -71,11 +71,6 @@ class Card:
     def is_merge(self) -> bool:
         return len(self.items("supersedes")) > 1
 
-    @property
-    def covered(self) -> list[str]:
-        """The ids of the memories that a synthesis stands in for."""
-        return [cover.partition("@")[0] for cover in self.items("covers")]
-
     @cached_property
     def age(self) -> tuple[datetime, int, str]:
         """Sorts older first. `order` settles notes that were saved within one second."""
@@ -181,6 +176,11 @@ def deck_of(workspace: Workspace) -> Deck:
         _decks.clear()
         _decks[workspace.catalog] = state, until, deck
     return deck
+
+
+def covered_ids(covers: list[str]) -> list[str]:
+    """The memories that a synthesis stands in for, given its `covers`."""
+    return [cover.partition("@")[0] for cover in covers]
 
 
 def has_paragraphs(text: str, part: str) -> bool:

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from memvault import dates, flatyaml
 from memvault.core.filters import Filters
-from memvault.core.memory.cards import Deck
+from memvault.core.memory.cards import Deck, covered_ids
 from memvault.core.notes import list_notes
 from memvault.core.recovery import self_healing
 from memvault.core.workspace import Workspace
@@ -20,7 +20,7 @@ def prunable(workspace: Workspace, filters: Filters, older_than: str = "") -> li
     deck = Deck(workspace)
     pinned = {card.id for card in deck.cards if card.is_pinned}
     # A synthesis goes with any memory that it covers.
-    pinned |= {covered for card in deck.cards if card.is_pinned for covered in card.covered}
+    pinned |= {covered for card in deck.cards if card.is_pinned for covered in covered_ids(card.items("covers"))}
     kept = [card.note for card in deck.cards if card.id in pinned]
     if older_than:
         limit = dates.parse_span(older_than)[0]
