@@ -12,9 +12,9 @@ def main() -> None:
     atexit.register(gc.freeze)  # spares the exit its last collections
     # Hooks bypass click: the agent waits for them, and a usage error must not reach the host.
     if len(arguments) > 1 and arguments[0] == "hook" and "--help" not in arguments:
-        from memvault import hook
+        from memvault.hook.main import main as run_hook
 
-        hook.main(arguments[1:])
+        run_hook(arguments[1:])
     else:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy's threads take longer to start than they save
         from memvault.cli.main import cli

@@ -6,12 +6,16 @@ from dataclasses import dataclass, fields
 from datetime import datetime
 from typing import Literal, Self, TypeVar
 
-from memvault.core import indexing, notes, search, setup, sync
-from memvault.core.briefing.context import fresh
-from memvault.core.filters import Filters
-from memvault.core.memory import saving
-from memvault.core.projects import current_project
+from memvault.core.context.build import fresh
+from memvault.core.memory.save import Draft, save
+from memvault.core.notes import read as notes
+from memvault.core.notes.filters import Filters
+from memvault.core.projects.resolve import current_project
+from memvault.core.search import reindex
+from memvault.core.search.run import search
+from memvault.core.setup.init import create_vault
 from memvault.core.shared import SharedWorkspace
+from memvault.core.sync.run import sync
 from memvault.core.workspace import Workspace
 from memvault.errors import UsageError
 
@@ -114,7 +118,7 @@ class Vault:
             raise UsageError(f"limit can't be {limit}", "Use 1 or more.")
         filters = Filters(project, kind, _several(tags), host, since, until, file, include_history=include_history)
         with self._shared.opened() as workspace:
-            found = search.search(workspace, query, filters, mode, limit, current_project())
+            found = search(workspace, query, filters, mode, limit, current_project())
         hits = [
             Hit(note=_public(Note, hit.note), turn=hit.turn, snippet=hit.snippet, score=hit.score) for hit in found.hits
         ]
@@ -141,11 +145,9 @@ class Vault:
     ) -> Note:
         """Redact, save and commit a memory. `project` is the current one if None, and `""` makes it global."""
         scope = current_project() if project is None else project
-        draft = saving.Draft(
-            text, kind, scope, title, _several(tags), importance, pinned, supersedes=_several(supersedes)
-        )
+        draft = Draft(text, kind, scope, title, _several(tags), importance, pinned, supersedes=_several(supersedes))
         with self._shared.opened() as workspace:
-            return _public(Note, saving.save(workspace, draft).note)
+            return _public(Note, save(workspace, draft).note)
 
     def context(self, project: str | None = None, *, max_tokens: int | None = None) -> Context:
         """What a new session in a project, by default the current one, is told."""
@@ -157,8 +159,8 @@ class Vault:
         with self._shared.apart() as workspace:
             if workspace.remote.url:
                 workspace.remote.agree()
-            synced = sync.sync(workspace)
-            indexing.index_keywords(workspace)
+            synced = sync(workspace)
+            reindex.index_keywords(workspace)
         return _public(Synced, synced)
 
 
@@ -166,7 +168,7 @@ def open_vault(path: str | os.PathLike[str] | None = None, *, create: bool = Fal
     """Open the vault at `path`, or the one that the `memvault` command uses. `create` makes it if it is missing."""
     with Workspace(None if path is None else os.fspath(path)) as workspace:
         if create and not workspace.exists:
-            setup.create_vault(workspace)
+            create_vault(workspace)
         workspace.require_vault()
         return Vault(SharedWorkspace(workspace))
 

@@ -9,7 +9,7 @@ from typing import Any
 from memvault import flatyaml
 from memvault.errors import MemvaultError, Unparsable, UsageError
 from memvault.files import Editable, decode, read_if_present, write_atomic
-from memvault.locations import DEFAULT_VAULT, absolute, private_folder
+from memvault.system.paths import DEFAULT_VAULT, absolute, private_folder
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 

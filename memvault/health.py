@@ -4,7 +4,7 @@ import json
 import os
 import time
 
-from memvault.locations import private_folder
+from memvault.system.paths import private_folder
 
 STEPS = ("capture", "sync", "index", "vectors", "summaries", "context")
 

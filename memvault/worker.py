@@ -9,15 +9,19 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from memvault import background, health
-from memvault.core import capture, hints, indexing, upkeep
-from memvault.core.briefing import preparing
-from memvault.core.projects import Folders
-from memvault.core.sync import sync
+from memvault import health
+from memvault.core.capture import hook_metadata
+from memvault.core.capture.scan import scan, transcripts
+from memvault.core.context import precompute
+from memvault.core.projects.resolve import Folders
+from memvault.core.search import reindex
+from memvault.core.setup import scheduled_jobs
+from memvault.core.sync.run import sync
 from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError, explain
-from memvault.locations import add_git_to_path, state_home
 from memvault.redact import Redactor
+from memvault.system import worker_process
+from memvault.system.paths import add_git_to_path, state_home
 
 _log = logging.getLogger("memvault.worker")
 
@@ -34,20 +38,20 @@ def main() -> None:
     # What the first hook's session had set applies to that session alone, and came in its request.
     for name in ("MEMVAULT_VAULT", "MEMVAULT_PROJECT", "MEMVAULT_TAGS", "CLAUDE_CODE_SESSION_ID"):
         os.environ.pop(name, None)
-    lock: int | None = background.LOCK_DESCRIPTOR
-    os.set_inheritable(background.LOCK_DESCRIPTOR, False)
+    lock: int | None = worker_process.LOCK_DESCRIPTOR
+    os.set_inheritable(worker_process.LOCK_DESCRIPTOR, False)
     while lock is not None:
-        while waiting := background.waiting(home):
+        while waiting := worker_process.waiting(home):
             _serve(home, waiting)
         os.close(lock)
         # A request that came just now saw the lock taken, and counts on us.
-        lock = background.try_lock(home) if background.waiting(home) else None
+        lock = worker_process.try_lock(home) if worker_process.waiting(home) else None
 
 
 def _serve(home: str, waiting: list[str]) -> None:
     by_vault: dict[str, dict[str, dict[str, str]]] = {}
     for path in waiting:
-        details = background.details_of(path)
+        details = worker_process.details_of(path)
         by_vault.setdefault(details.get("vault", ""), {})[path] = details
     for vault, requests in by_vault.items():
         try:
@@ -58,14 +62,14 @@ def _serve(home: str, waiting: list[str]) -> None:
         for path, details in requests.items():
             with suppress(FileNotFoundError):  # one that was served is gone already
                 is_needed = details.get("project") or details.get("tags")
-                os.rename(path, path + background.SET_ASIDE) if is_needed else os.unlink(path)
+                os.rename(path, path + worker_process.SET_ASIDE) if is_needed else os.unlink(path)
 
 
 def _work(workspace: Workspace, requests: dict[str, dict[str, str]]) -> None:
     home = str(workspace.home)
 
     def is_wanted_elsewhere() -> bool:
-        return bool(background.waiting(home))
+        return bool(worker_process.waiting(home))
 
     def attempt(step: str, action: Callable[[], object]) -> None:
         try:
@@ -75,7 +79,7 @@ def _work(workspace: Workspace, requests: dict[str, dict[str, str]]) -> None:
 
     folders, projects = Folders(workspace), set()
     for details in requests.values():
-        hints.take_in(workspace, details)
+        hook_metadata.take_in(workspace, details)
         checkout = folders.checkout(details.get("cwd", ""))  # remembered now, in case the folder is deleted later
         if details.get("cwd") and not folders.is_excluded(details["cwd"]):
             projects.add(details.get("project") or checkout.project)
@@ -83,8 +87,8 @@ def _work(workspace: Workspace, requests: dict[str, dict[str, str]]) -> None:
     began, swept = time.time(), list[Path]()
 
     def sweep() -> None:
-        files = (capture.transcripts(named) if named else {}) | capture.transcripts()
-        capture.scan(workspace, files)
+        files = (transcripts(named) if named else {}) | transcripts()
+        scan(workspace, files)
         swept.extend(files)
 
     attempt("capture", sweep)
@@ -93,14 +97,14 @@ def _work(workspace: Workspace, requests: dict[str, dict[str, str]]) -> None:
     attempt("sync", lambda: sync(workspace))
     ended = {details.get("session_id", "") for details in requests.values() if details.get("event") == "session-end"}
     changed: list[bool] = []
-    attempt("summaries", lambda: changed.append(upkeep.run(workspace, ended, is_wanted_elsewhere)))
+    attempt("summaries", lambda: changed.append(scheduled_jobs.run(workspace, ended, is_wanted_elsewhere)))
     if any(changed):
         attempt("sync", lambda: sync(workspace))
-    attempt("index", lambda: preparing.prepare(workspace, projects, swept, began))
+    attempt("index", lambda: precompute.prepare(workspace, projects, swept, began))
     # Long work gives way to a session that has just ended; the next round takes it up again.
-    attempt("index", lambda: indexing.index_keywords(workspace, should_stop=is_wanted_elsewhere))
+    attempt("index", lambda: reindex.index_keywords(workspace, should_stop=is_wanted_elsewhere))
     if not is_wanted_elsewhere():
-        attempt("vectors", lambda: indexing.embed(workspace, should_stop=is_wanted_elsewhere))
+        attempt("vectors", lambda: reindex.embed(workspace, should_stop=is_wanted_elsewhere))
 
 
 def _report(home: str, vault: str, step: str, error: Exception, redactor: Redactor) -> None:

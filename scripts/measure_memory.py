@@ -10,10 +10,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from memvault.core import capture, setup
-from memvault.core.briefing.telling import at_prompt
+from memvault.core.capture.scan import transcripts
+from memvault.core.context.answer import at_prompt
 from memvault.core.memory.replacement import replaces
-from memvault.core.memory.saving import Draft, save
+from memvault.core.memory.save import Draft, save
+from memvault.core.setup.init import create_vault
 from memvault.core.workspace import Workspace
 from memvault.model import Reading, Speech
 
@@ -36,12 +37,12 @@ def measure_replacement() -> None:
 def measure_prompts(folder: Path) -> None:
     prompts = spoke = 0
     with tempfile.TemporaryDirectory() as scratch, Workspace(f"{scratch}/vault", f"{scratch}/state") as workspace:
-        setup.create_vault(workspace)
+        create_vault(workspace)
         for _, newer in REPLACED:
             save(workspace, Draft(newer))
         for older, _ in BOTH_TRUE:
             save(workspace, Draft(older))
-        for path, reader in capture.transcripts([folder]).items():
+        for path, reader in transcripts([folder]).items():
             for session in reader.read(path, Reading()):
                 for event in session.events:
                     if isinstance(event, Speech) and event.role == "user" and not session.parent_session_id:

@@ -11,8 +11,8 @@ import click
 
 from memvault.core.shared import SharedWorkspace
 from memvault.core.workspace import Workspace
-from memvault.serving.access import Access
-from memvault.serving.listening import Listener
+from memvault.httpserver.access import Access
+from memvault.httpserver.listen import Listener
 from memvault.web.app import application
 
 _SECTIONS = ("/", "/?offset=5000", "/memories", "/review", "/graph", "/context", "/activity", "/health")

@@ -127,6 +127,6 @@ def fetch_model(tmp_path_factory):
 @pytest.fixture
 def with_model(machine, fetch_model):
     """A machine that has the default embedding model."""
-    code = "from memvault.index import embedder as e; e.load(e.DEFAULT_MODEL, 'onnx', download=True)"
+    code = "from memvault.index.semantic import embedder as e; e.load(e.DEFAULT_MODEL, 'onnx', download=True)"
     machine.env["HF_HUB_CACHE"] = str(fetch_model(code))
     return machine

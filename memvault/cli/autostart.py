@@ -2,7 +2,7 @@ import click
 
 from memvault.cli.options import json_option, open_workspace, vault_option
 from memvault.cli.output import print_json, warn
-from memvault.core import autostart
+from memvault.core.setup import autostart
 
 
 @click.command("autostart")

@@ -2,8 +2,8 @@ import click
 
 from memvault.cli.options import PATH, json_option, open_workspace, project_option, vault_option
 from memvault.cli.output import print_json, warn
-from memvault.core.blame import LIMIT, Touch, blame
-from memvault.core.search import short_name
+from memvault.core.search.blame import LIMIT, Touch, blame
+from memvault.core.search.run import short_name
 from memvault.text import one_line
 
 _SHOWN = 5

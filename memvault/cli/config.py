@@ -6,7 +6,7 @@ import click
 from memvault import config, flatyaml
 from memvault.cli.options import json_option, vault_option
 from memvault.cli.output import print_json
-from memvault.locations import state_home
+from memvault.system.paths import state_home
 
 
 @click.group("config")

@@ -3,7 +3,7 @@ import click
 from memvault.cli.options import json_option, open_workspace, vault_option
 from memvault.cli.output import print_json
 from memvault.cli.saving import scope, scope_option
-from memvault.core.briefing.context import fresh
+from memvault.core.context.build import fresh
 
 
 @click.command("context")

@@ -5,9 +5,10 @@ import click
 
 from memvault.cli import scan
 from memvault.cli.search import print_hits
-from memvault.core import capture, setup
-from memvault.core.filters import Filters
-from memvault.core.search import search
+from memvault.core.capture import scan as capture
+from memvault.core.notes.filters import Filters
+from memvault.core.search.run import search
+from memvault.core.setup.init import create_vault
 from memvault.core.workspace import Workspace
 
 _TRANSCRIPTS = Path(__file__).parent.parent / "demo"
@@ -26,7 +27,7 @@ def command() -> None:
     """
     vault = tempfile.mkdtemp(prefix="memvault-demo-")
     with tempfile.TemporaryDirectory() as home, Workspace(vault, home) as workspace:
-        setup.create_vault(workspace)
+        create_vault(workspace)
         _announce("memvault scan")
         click.echo(scan.summary(capture.scan(workspace, capture.transcripts([_TRANSCRIPTS]))))
         found = [search(workspace, query, Filters(), mode="keyword", limit=2) for query in _QUERIES]

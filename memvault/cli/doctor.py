@@ -4,8 +4,8 @@ import click
 
 from memvault.cli.options import chosen_vault, json_option, vault_option
 from memvault.cli.output import print_json, warn
-from memvault.core.doctor.examination import Repairs, examine, repair
 from memvault.core.doctor.findings import Finding
+from memvault.core.doctor.run import Repairs, examine, repair
 from memvault.text import count
 
 _COLOURS = {"PASS": "green", "WARN": "yellow", "FAIL": "red"}

@@ -6,9 +6,9 @@ import click
 from memvault.cli.options import json_option, open_workspace, vault_option
 from memvault.cli.output import is_interactive, warn
 from memvault.cli.saving import print_notes, text_from
-from memvault.core.memory.cards import own_words
-from memvault.core.memory.curating import Revision, require_editable, revise
-from memvault.core.notes import read
+from memvault.core.memory.edit import Revision, require_editable, revise
+from memvault.core.notes.read import read
+from memvault.core.notes.short import own_words
 from memvault.errors import MemvaultError
 
 

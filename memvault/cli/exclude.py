@@ -2,7 +2,7 @@ import click
 
 from memvault.cli.options import PATH, json_option, open_workspace, vault_option
 from memvault.cli.output import print_json, warn
-from memvault.core.exclusion import exclude
+from memvault.core.removal.exclude import exclude
 from memvault.text import count
 
 

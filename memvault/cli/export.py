@@ -2,7 +2,7 @@ import click
 
 from memvault.cli.options import open_workspace, project_option, vault_option
 from memvault.cli.output import warn
-from memvault.core import export
+from memvault.core.views import export
 
 
 @click.command("export")

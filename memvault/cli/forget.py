@@ -2,7 +2,7 @@ import click
 
 from memvault.cli.options import ids_argument, json_option, open_workspace, vault_option, yes_option
 from memvault.cli.output import confirm, print_json, warn
-from memvault.core.forget import forget, plan
+from memvault.core.removal.forget import forget, plan
 from memvault.text import count
 
 

@@ -4,7 +4,8 @@ import click
 
 from memvault.cli.options import json_option, open_workspace, project_option, vault_option
 from memvault.cli.output import print_json
-from memvault.core.graph import describing, queries
+from memvault.core.graph import queries
+from memvault.core.graph.format import as_mermaid, as_text
 
 
 @click.command("graph")
@@ -31,4 +32,4 @@ def command(mermaid: bool, as_json: bool, **question: Any) -> None:
     if as_json:
         print_json(view.as_json())
     else:
-        click.echo(describing.as_mermaid(view) if mermaid else describing.as_text(view, "raise --limit."))
+        click.echo(as_mermaid(view) if mermaid else as_text(view, "raise --limit."))

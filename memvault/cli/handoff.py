@@ -3,8 +3,8 @@ import click
 from memvault.cli.options import json_option, open_workspace, vault_option
 from memvault.cli.output import print_json
 from memvault.cli.saving import print_saved, scope, scope_option, text_from
-from memvault.core.briefing.stopped import where_work_stopped
-from memvault.core.memory.saving import Draft, save
+from memvault.core.context.last_session import where_work_stopped
+from memvault.core.memory.save import Draft, save
 from memvault.dates import stamp
 
 

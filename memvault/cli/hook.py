@@ -1,11 +1,11 @@
 import click
 
-from memvault import hook
 from memvault.cli.options import chosen_vault, vault_option
+from memvault.hook.main import EVENTS, main
 
 
 @click.command("hook")
-@click.argument("event", type=click.Choice(list(hook.EVENTS)))
+@click.argument("event", type=click.Choice(list(EVENTS)))
 @click.option("--host", default="claude-code", metavar="NAME", show_default=True, help="The host that is calling.")
 @click.option("--home", default="", metavar="FOLDER", help="The local state, in place of MEMVAULT_HOME.")
 @vault_option
@@ -18,4 +18,4 @@ def command(event: str, host: str, home: str) -> None:
     Example:
       echo '{}' | memvault hook session-end
     """
-    hook.main([event, "--host", host, "--home", home, "--vault", chosen_vault() or ""])
+    main([event, "--host", host, "--home", home, "--vault", chosen_vault() or ""])

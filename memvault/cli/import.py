@@ -8,7 +8,7 @@ from memvault.cli.output import is_interactive, print_json, progress_bar, warn, 
 from memvault.core.importing import run
 from memvault.core.importing.formats import detect
 from memvault.core.importing.records import Imported
-from memvault.core.projects import current_project
+from memvault.core.projects.resolve import current_project
 from memvault.text import count
 
 

@@ -4,7 +4,7 @@ import click
 
 from memvault.cli.options import json_option, open_workspace, vault_option
 from memvault.cli.output import print_json, progress_bar, warn
-from memvault.core import indexing
+from memvault.core.search import reindex
 from memvault.text import count
 
 
@@ -24,11 +24,11 @@ def command(rebuild: bool, no_vectors: bool, as_json: bool) -> None:
     """
     workspace = open_workspace()
     with progress_bar("Indexing") as progress:
-        indexed = indexing.index_keywords(workspace, rebuild, progress)
+        indexed = reindex.index_keywords(workspace, rebuild, progress)
     embedded = None
     if not no_vectors:
         with progress_bar("Embedding") as progress:
-            embedded = indexing.embed(workspace, progress)
+            embedded = reindex.embed(workspace, progress)
         if embedded.problem:
             warn(f"No vectors, so search is by keyword only: {embedded.problem}")
     if as_json:

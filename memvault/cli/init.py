@@ -2,8 +2,9 @@ import click
 
 from memvault.cli.options import json_option, open_workspace, vault_option
 from memvault.cli.output import print_json, warn, warn_held_back
-from memvault.core import setup, wiring
-from memvault.core.sync import sync
+from memvault.core.setup import install_hosts
+from memvault.core.setup.init import create_vault, make_default
+from memvault.core.sync.run import sync
 
 
 @click.command("init")
@@ -20,9 +21,9 @@ def command(remote: str, as_json: bool) -> None:
       memvault init --remote git@github.com:you/memory.git
     """
     workspace = open_workspace(must_exist=False)
-    created = setup.create_vault(workspace, remote)
-    setup.make_default(workspace, force=False)
-    wiring.record_launcher(workspace.home)
+    created = create_vault(workspace, remote)
+    make_default(workspace, force=False)
+    install_hosts.record_launcher(workspace.home)
     synced = None
     if remote:
         workspace.remote.agree()

@@ -6,8 +6,12 @@ from memvault.cli import scan
 from memvault.cli.consent import disclosure
 from memvault.cli.options import PATH, json_option, open_workspace, vault_option
 from memvault.cli.output import is_interactive, print_json, progress_bar, warn
-from memvault.core import capture, exclusion, indexing, setup, wiring
-from memvault.core.sync import shown_url, sync
+from memvault.core.capture import scan as capture
+from memvault.core.removal.exclude import exclude_folders
+from memvault.core.search import reindex
+from memvault.core.setup import install_hosts
+from memvault.core.setup.init import create_vault, make_default
+from memvault.core.sync.run import shown_url, sync
 from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError
 from memvault.hosts import HOSTS
@@ -61,10 +65,10 @@ def command(
             say(f"Would sync with {workspace.redactor.redact(remote)}" + ("" if yes else ", and ask before pushing"))
     elif not refresh:
         if exclude:
-            exclusion.exclude_folders(workspace, list(exclude))
+            exclude_folders(workspace, list(exclude))
             workspace = open_workspace(must_exist=False)
-        setup.create_vault(workspace, remote)
-        setup.make_default(workspace, force=True)
+        create_vault(workspace, remote)
+        make_default(workspace, force=True)
         say(f"Vault: {workspace.root}")
         _try_sync(workspace, errors)  # first, so that only what the vault lacks is imported
         files = _history(hosts)
@@ -78,21 +82,21 @@ def command(
         scan.warn_about(scanned)
         say(scan.summary(scanned))
         with progress_bar("Indexing") as progress:
-            indexed = indexing.index_keywords(workspace, progress=progress)
+            indexed = reindex.index_keywords(workspace, progress=progress)
         say(f"Indexed {count(indexed.passages, 'passage')}. Vectors follow in the background when a session starts.")
         if not errors:
             _try_sync(workspace, errors)
         report |= {"remote": shown_url(workspace) or None, "push_agreed": workspace.remote.is_agreed}
         if not errors:
             say(_remote_summary(workspace))
-    report["hosts"] = wired = wiring.wire(workspace.home, hosts, only_wired=refresh, dry_run=dry_run)
+    report["hosts"] = wired = install_hosts.wire(workspace.home, hosts, only_wired=refresh, dry_run=dry_run)
     errors += [host.error for host in wired if host.error]
     for host in wired:
         if host.changed:
             say(f"{'Would wire' if dry_run else 'Wired'} {host.host}: {', '.join(host.changed)}")
         elif not host.error and HOSTS[host.host].files():
             say(f"{host.host} is already wired.")
-    if refresh and not hosts and (others := [name for name in wiring.present() if not HOSTS[name].is_wired()]):
+    if refresh and not hosts and (others := [name for name in install_hosts.present() if not HOSTS[name].is_wired()]):
         say(f"Installed but not wired: {', '.join(others)}. `memvault install` wires them.")
         if read := [name for name in others if name in READERS]:
             say(f"Sessions of {', '.join(read)} are captured and synced all the same, from an agent's next start.")

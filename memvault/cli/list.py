@@ -2,9 +2,9 @@ import click
 
 from memvault.cli.options import json_option, kind_option, open_workspace, project_option, vault_option
 from memvault.cli.output import print_json, warn
-from memvault.core.filters import Filters
 from memvault.core.memory.states import in_state
-from memvault.core.notes import list_notes
+from memvault.core.notes.filters import Filters
+from memvault.core.notes.read import list_notes
 from memvault.model import STATES
 
 _SCREENFUL = 30

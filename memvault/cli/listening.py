@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import click
 
-from memvault.serving.access import LOOPBACK
+from memvault.httpserver.access import LOOPBACK
 
 F = TypeVar("F", bound=Callable[..., None])
 

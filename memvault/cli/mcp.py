@@ -4,7 +4,7 @@ import click
 
 from memvault.cli.listening import listening_options
 from memvault.cli.options import chosen_vault, vault_option
-from memvault.serving.access import Access
+from memvault.httpserver.access import Access
 
 
 @click.command("mcp")
@@ -20,7 +20,7 @@ def command(tools: str | None, over_http: bool, port: int | None, **options: Any
       {"command": "memvault", "args": ["mcp"]}
     """
     from memvault.mcp.footprint import share_one_heap
-    from memvault.mcp.served import ServedVault
+    from memvault.mcp.vault_handle import ServedVault
 
     # A host waits for the handshake, so only what is asked for is imported.
     if tools:
@@ -28,8 +28,8 @@ def command(tools: str | None, over_http: bool, port: int | None, **options: Any
     else:
         from memvault.mcp.server import build
     if over_http:
+        from memvault.httpserver.listen import Listener
         from memvault.mcp import http
-        from memvault.serving.listening import Listener
 
     source = click.get_current_context().get_parameter_source
     if not over_http and click.core.ParameterSource.COMMANDLINE in map(source, ("port", *options)):

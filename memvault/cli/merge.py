@@ -2,7 +2,7 @@ import click
 
 from memvault.cli.options import ids_argument, json_option, open_workspace, vault_option
 from memvault.cli.saving import print_notes, text_from
-from memvault.core.memory.curating import merge
+from memvault.core.memory.edit import merge
 
 
 @click.command("merge")

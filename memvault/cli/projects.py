@@ -2,8 +2,8 @@ import click
 
 from memvault.cli.options import json_option, open_workspace, vault_option
 from memvault.cli.output import print_json
-from memvault.core import project_names
-from memvault.core.project_names import Project
+from memvault.core.notes import rename_project
+from memvault.core.notes.rename_project import Project
 
 
 @click.group("projects", invoke_without_command=True)
@@ -19,7 +19,7 @@ def command(context: click.Context, as_json: bool) -> None:
     """
     if context.invoked_subcommand:
         return
-    projects = project_names.list_projects(open_workspace())
+    projects = rename_project.list_projects(open_workspace())
     if as_json:
         print_json({"projects": projects})
         return
@@ -35,7 +35,7 @@ def command(context: click.Context, as_json: bool) -> None:
 @json_option
 def rename(old: str, new: str, as_json: bool) -> None:
     """Give a project another name. The old one goes on working."""
-    _report(project_names.rename(open_workspace(), old, new), as_json)
+    _report(rename_project.rename(open_workspace(), old, new), as_json)
 
 
 @command.command("merge")
@@ -45,7 +45,7 @@ def rename(old: str, new: str, as_json: bool) -> None:
 @json_option
 def merge(names: tuple[str, ...], into: str, as_json: bool) -> None:
     """Make projects part of the last one named."""
-    _report(project_names.merge(open_workspace(), names, into), as_json)
+    _report(rename_project.merge(open_workspace(), names, into), as_json)
 
 
 @command.command("split")
@@ -54,7 +54,7 @@ def merge(names: tuple[str, ...], into: str, as_json: bool) -> None:
 @json_option
 def split(name: str, as_json: bool) -> None:
     """Undo a merge: make this name a project of its own again."""
-    _report(project_names.split(open_workspace(), name), as_json)
+    _report(rename_project.split(open_workspace(), name), as_json)
 
 
 def _named(project: Project) -> str:

@@ -2,9 +2,9 @@ import click
 
 from memvault.cli.options import json_option, kind_option, open_workspace, project_option, vault_option
 from memvault.cli.output import print_json
-from memvault.core.filters import Filters
-from memvault.core.forget import dependants, forget
-from memvault.core.memory.pruning import prunable
+from memvault.core.notes.filters import Filters
+from memvault.core.removal.forget import dependants, forget
+from memvault.core.removal.prune import prunable
 from memvault.text import count
 
 

@@ -4,7 +4,8 @@ import click
 
 from memvault.cli.options import json_option, open_workspace, vault_option, yes_option
 from memvault.cli.output import confirm, print_json, warn
-from memvault.core import indexing, purge
+from memvault.core.removal import purge
+from memvault.core.search import reindex
 from memvault.files import decode
 from memvault.text import count
 
@@ -41,7 +42,7 @@ def command(resume: bool, yes: bool, as_json: bool) -> None:
     if not yes:
         confirm("Purge? This can't be undone.")
     purged = purge.purge(workspace, texts)
-    indexing.index_keywords(workspace)
+    reindex.index_keywords(workspace)
     advice = (
         "If it was a secret, rotate it now: a hosting service may keep copies of old commits, as may backups and the "
         "host's own transcripts. Each other machine drops its copy at its next sync."

@@ -2,7 +2,7 @@ import click
 
 from memvault.cli.options import json_option, open_workspace, vault_option
 from memvault.cli.output import print_json, warn
-from memvault.core.redaction import find_secrets, remove_secrets
+from memvault.core.removal.redact import find_secrets, remove_secrets
 from memvault.text import count
 
 

@@ -5,8 +5,8 @@ import click
 from memvault.cli.options import json_option, open_workspace, vault_option
 from memvault.cli.saving import global_option, print_saved, scope, scope_option, text_from
 from memvault.core.graph.drafts import EntityDraft, RelationDraft
-from memvault.core.memory.cards import TOOL_TAG
-from memvault.core.memory.saving import SAVED_KINDS, Draft, save
+from memvault.core.memory.save import SAVED_KINDS, Draft, save
+from memvault.core.notes.short import TOOL_TAG
 
 
 @click.command("remember")

@@ -2,8 +2,8 @@ import click
 
 from memvault.cli.options import json_option, open_workspace, vault_option, yes_option
 from memvault.cli.output import confirm, print_difference, print_json
-from memvault.core import review
-from memvault.core.conflicts import Verdict
+from memvault.core.review import queue as review
+from memvault.core.sync.conflicts import Verdict
 from memvault.text import count
 
 _VERDICTS: dict[Verdict, tuple[str, str]] = {

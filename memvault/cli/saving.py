@@ -5,8 +5,8 @@ import sys
 import click
 
 from memvault.cli.output import print_json, warn
-from memvault.core.memory.saving import Saved
-from memvault.core.projects import current_project
+from memvault.core.memory.save import Saved
+from memvault.core.projects.resolve import current_project
 from memvault.files import decode
 from memvault.model import Note
 

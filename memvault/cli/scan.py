@@ -5,8 +5,8 @@ import click
 
 from memvault.cli.options import json_option, open_workspace, vault_option
 from memvault.cli.output import print_json, progress_bar, warn, warn_forgotten, warn_held_back
-from memvault.core import capture
-from memvault.core.sync import NotesVanished
+from memvault.core.capture.scan import Scanned, scan, transcripts
+from memvault.core.sync.run import NotesVanished
 from memvault.errors import MemvaultError
 from memvault.text import count
 from memvault.transcripts import READERS
@@ -37,7 +37,7 @@ def command(paths: tuple[Path, ...], hosts: tuple[str, ...], project: str, stric
     project = project or (os.environ.get("MEMVAULT_PROJECT", "") if paths else "")
     tags = os.environ.get("MEMVAULT_TAGS", "") if paths else ""
     with progress_bar("Capturing") as progress:
-        scanned = capture.scan(workspace, capture.transcripts(paths, hosts), project, progress, tags)
+        scanned = scan(workspace, transcripts(paths, hosts), project, progress, tags)
     print_json(scanned) if as_json else click.echo(summary(scanned))
     warn_about(scanned)
     unread = sum(problem.whole_file for problem in scanned.skipped)
@@ -45,12 +45,12 @@ def command(paths: tuple[Path, ...], hosts: tuple[str, ...], project: str, stric
     click.get_current_context().exit(1 if is_all_unread or (strict and scanned.skipped) else 0)
 
 
-def summary(scanned: capture.Scanned) -> str:
+def summary(scanned: Scanned) -> str:
     found = f"{count(scanned.new, 'new session')}, {scanned.updated:,} updated"
     return f"Read {count(scanned.transcripts, 'transcript')}: {found}."
 
 
-def warn_about(scanned: capture.Scanned) -> None:
+def warn_about(scanned: Scanned) -> None:
     for problem in scanned.skipped:
         warn(f"Skipped {'' if problem.whole_file else 'part of '}{problem.path}: {problem.reason}")
     warn_forgotten(scanned.committed.forgotten)

@@ -5,13 +5,13 @@ import click
 
 from memvault.cli.options import json_option, kind_option, open_workspace, project_option, vault_option
 from memvault.cli.output import print_json, warn
-from memvault.core.filters import Filters
-from memvault.core.projects import current_project
+from memvault.core.notes.filters import Filters
+from memvault.core.projects.resolve import current_project
 from memvault.model import MODES
 from memvault.text import short_name
 
 if TYPE_CHECKING:
-    from memvault.core.search import Results
+    from memvault.core.search.run import Results
 
 
 class _TakesFlagsAsText(click.Command):
@@ -52,12 +52,12 @@ def command(query: tuple[str, ...], mode: str, limit: int, as_json: bool, **filt
     workspace = open_workspace()
     if mode != "deep":
         workspace.catalog.start_refresh()
-    from memvault.core.search import search  # numpy, while the refresh runs
+    from memvault.core.search.run import search  # numpy, while the refresh runs
 
     if mode == "deep" and workspace.config.backend != "off":
-        from memvault.core import indexing
+        from memvault.core.search import reindex
 
-        problem = indexing.fetch_reranker(workspace, lambda: warn(f"Downloading {workspace.config.reranker}, once."))
+        problem = reindex.fetch_reranker(workspace, lambda: warn(f"Downloading {workspace.config.reranker}, once."))
         if problem:
             warn(f"Not reranked: {problem}")
             mode = "hybrid"

@@ -3,7 +3,7 @@ import click
 from memvault.cli.options import json_option, open_workspace, vault_option
 from memvault.cli.output import print_json
 from memvault.core.memory.states import properties
-from memvault.core.notes import Content, read
+from memvault.core.notes.read import Content, read
 from memvault.dates import stamp
 
 

@@ -4,9 +4,9 @@ import click
 
 from memvault.cli.options import PATH, json_option, open_workspace, vault_option, yes_option
 from memvault.cli.output import confirm, print_json, progress_bar, warn
-from memvault.core import indexing
-from memvault.core.sources import managing
-from memvault.core.sources.managing import Listed
+from memvault.core.search import reindex
+from memvault.core.teams import sources as managing
+from memvault.core.teams.sources import Listed
 from memvault.core.workspace import Workspace
 from memvault.model import PRIVATE_TAG, Note
 from memvault.text import count
@@ -134,4 +134,4 @@ def _described(source: Listed) -> str:
 
 def _index(workspace: Workspace) -> None:
     with progress_bar("Indexing") as progress:
-        indexing.index_keywords(workspace, progress=progress)
+        reindex.index_keywords(workspace, progress=progress)

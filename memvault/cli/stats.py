@@ -2,7 +2,7 @@ import click
 
 from memvault.cli.options import json_option, open_workspace, vault_option
 from memvault.cli.output import print_json
-from memvault.core.stats import stats
+from memvault.core.views.stats import stats
 
 _DAYS = 14
 

@@ -2,7 +2,7 @@ import click
 
 from memvault.cli.options import json_option, open_workspace, vault_option
 from memvault.cli.output import print_json
-from memvault.core.status import describe, status
+from memvault.core.views.status import describe, status
 
 
 @click.command("status")

@@ -2,7 +2,7 @@ import click
 
 from memvault.cli.options import json_option, open_workspace, project_option, vault_option
 from memvault.cli.output import print_json, warn
-from memvault.core.filters import Filters
+from memvault.core.notes.filters import Filters
 from memvault.core.summaries import models
 from memvault.core.summaries.summarize import summarize, unsummarized
 from memvault.text import count

@@ -3,8 +3,9 @@ import click
 from memvault.cli.consent import disclosure
 from memvault.cli.options import json_option, open_workspace, vault_option
 from memvault.cli.output import is_interactive, print_json, progress_bar, warn, warn_forgotten, warn_held_back
-from memvault.core import capture, indexing
-from memvault.core.sync import NotesVanished, restore_deleted, shown_url, sync
+from memvault.core.capture.scan import survey
+from memvault.core.search import reindex
+from memvault.core.sync.run import NotesVanished, restore_deleted, shown_url, sync
 from memvault.errors import MemvaultError
 from memvault.text import count
 
@@ -27,7 +28,7 @@ def command(yes: bool, restore: bool, as_json: bool) -> None:
     if restore:
         warn(f"Restored {count(restore_deleted(workspace), 'file')}.")
     if workspace.remote.url and not workspace.remote.is_agreed:
-        warn(disclosure(capture.survey(workspace, {}), shown_url(workspace)))
+        warn(disclosure(survey(workspace, {}), shown_url(workspace)))
         workspace.remote.agree()
     try:
         synced = sync(workspace, allow_deletions=yes)
@@ -36,7 +37,7 @@ def command(yes: bool, restore: bool, as_json: bool) -> None:
             raise
         synced = sync(workspace, allow_deletions=True)
     with progress_bar("Indexing") as progress:
-        indexing.index_keywords(workspace, progress=progress, list_all=False)
+        reindex.index_keywords(workspace, progress=progress, list_all=False)
     if synced.adopted_purge:
         warn("Another machine purged text. It is now gone from this machine's notes and history too.")
     warn_forgotten(synced.forgotten)

@@ -6,7 +6,7 @@ import click
 
 from memvault.cli.listening import listening_options
 from memvault.cli.options import open_workspace, vault_option
-from memvault.serving.access import Access
+from memvault.httpserver.access import Access
 
 _PORT = 8765
 
@@ -26,7 +26,7 @@ def command(no_browser: bool, read_only: bool, port: int | None, **options: Any)
       memvault ui --read-only
     """
     from memvault.core.shared import SharedWorkspace
-    from memvault.serving.listening import Listener
+    from memvault.httpserver.listen import Listener
     from memvault.web.app import application
 
     access = Access(**options)

@@ -4,9 +4,9 @@ import click
 
 from memvault.cli.options import json_option, vault_option
 from memvault.cli.output import print_json, warn
-from memvault.core import autostart, wiring
+from memvault.core.setup import autostart, install_hosts
 from memvault.hosts import HOSTS, claude_code
-from memvault.locations import state_home
+from memvault.system.paths import state_home
 
 
 @click.command("uninstall")
@@ -21,11 +21,11 @@ def command(hosts: tuple[str, ...], purge: bool, as_json: bool) -> None:
     Example:
       memvault uninstall --purge
     """
-    unwired = wiring.unwire(Path(state_home()), hosts)
+    unwired = install_hosts.unwire(Path(state_home()), hosts)
     errors = [host.error for host in unwired if host.error]
     is_stopped = (purge or not hosts) and autostart.disable()
     if purge and not errors:
-        wiring.remove_state(Path(state_home()))
+        install_hosts.remove_state(Path(state_home()))
     if as_json:
         print_json({"hosts": unwired, "autostart_disabled": is_stopped, "purged": purge and not errors})
     else:

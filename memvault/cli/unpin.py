@@ -2,7 +2,7 @@ import click
 
 from memvault.cli.options import ids_argument, json_option, open_workspace, vault_option
 from memvault.cli.saving import print_notes
-from memvault.core.memory.curating import Revision, revise
+from memvault.core.memory.edit import Revision, revise
 
 
 @click.command("unpin")

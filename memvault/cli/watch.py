@@ -12,10 +12,12 @@ import memvault
 from memvault.cli import scan
 from memvault.cli.options import json_option, open_workspace, vault_option
 from memvault.cli.output import print_json, warn
-from memvault.core import capture, indexing, watching
-from memvault.core.sync import sync
+from memvault.core.capture import scan as capture
+from memvault.core.capture.watch import Pace, watch
+from memvault.core.search import reindex
+from memvault.core.sync.run import sync
 from memvault.core.workspace import Workspace
-from memvault.locations import add_git_to_path
+from memvault.system.paths import add_git_to_path
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _SECONDS = click.FloatRange(0.05, 86_400)
@@ -43,7 +45,7 @@ def command(once: bool, interval: float, sync_every: float, as_json: bool) -> No
     told: set[capture.Problem] = set()
     with (
         _stopping() as stop,
-        closing(watching.watch(workspace, watching.Pace(interval, sync_every), stop.wait)) as news,
+        closing(watch(workspace, Pace(interval, sync_every), stop.wait)) as news,
     ):
         for each in news:
             if isinstance(each, str):
@@ -67,7 +69,7 @@ def _once(workspace: Workspace, as_json: bool) -> None:
     try:
         synced = sync(workspace)
     finally:
-        indexing.index_keywords(workspace)
+        reindex.index_keywords(workspace)
     if as_json:
         print_json({"scan": scanned, "sync": synced})
 

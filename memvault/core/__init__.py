@@ -1,1 +1,1 @@
-"""One module per feature. Features are functions that take a Workspace, return data and never print."""
+"""The features, one package each. A feature is a function that takes a Workspace, returns data and never prints."""

@@ -4,9 +4,10 @@ import contextlib
 import threading
 from collections.abc import Iterator
 
-from memvault import background, config
+from memvault import config
 from memvault.core.workspace import Workspace
 from memvault.errors import ModelUnavailable
+from memvault.system import worker_process
 
 
 class SharedWorkspace:
@@ -48,4 +49,4 @@ class SharedWorkspace:
         """The worker captures too, so a vault that doesn't sync, such as the demo's, is left alone."""
         with contextlib.suppress(Exception), self.apart() as workspace:
             if workspace.remote.is_agreed:
-                background.request(str(workspace.home), {"vault": str(workspace.root)})
+                worker_process.request(str(workspace.home), {"vault": str(workspace.root)})

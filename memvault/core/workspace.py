@@ -9,18 +9,18 @@ from typing import TYPE_CHECKING, Self
 from memvault import config
 from memvault.errors import MemvaultError
 from memvault.files import write_temporary
-from memvault.index.catalog import Catalog
-from memvault.locations import absolute, private_folder, state_home
+from memvault.index.catalog.database import Catalog
 from memvault.redact import Redactor
+from memvault.system.paths import absolute, private_folder, state_home
 from memvault.text import digest
 from memvault.vault import layout
-from memvault.vault.purge_records import PurgedText
-from memvault.vault.repository import Repository
+from memvault.vault.git.repository import Repository
+from memvault.vault.purge.purge_records import PurgedText
 from memvault.vault.sources import Sources
 
 if TYPE_CHECKING:
     from memvault.index.indexes import Indexes
-    from memvault.vault.remote import Remote
+    from memvault.vault.git.remote import Remote
     from memvault.vault.store import Store
 
 # Called with the amount done and the amount in all.
@@ -75,7 +75,7 @@ class Workspace:
 
     @cached_property
     def remote(self) -> "Remote":
-        from memvault.vault.remote import Remote
+        from memvault.vault.git.remote import Remote
 
         return Remote(self.repository, self.config.sync_timeout)
 

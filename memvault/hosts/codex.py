@@ -12,7 +12,7 @@ from memvault.hosts.host import Host, Obstacle, too_loose
 from memvault.hosts.launcher import Launcher
 from memvault.hosts.servers import Server
 from memvault.hosts.settings import JSON, TOML, Edit, SettingsFile
-from memvault.locations import MOVING_VARIABLES
+from memvault.system.paths import MOVING_VARIABLES
 
 # Codex strips a server's environment. The sweep that the server starts needs these to find transcripts and to push.
 _PASSED_ON = [

@@ -4,7 +4,7 @@ import os
 import sys
 from pathlib import Path
 
-from memvault.locations import absolute
+from memvault.system.paths import absolute
 
 
 def folder(default: str, variable: str = "") -> Path:

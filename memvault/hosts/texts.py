@@ -8,7 +8,7 @@ from pathlib import Path
 from memvault.errors import Unparsable
 from memvault.hosts.launcher import Launcher
 from memvault.hosts.settings import Edit
-from memvault.locations import bundled
+from memvault.system.paths import bundled
 
 GUIDANCE = """\
 memvault holds the user's past coding sessions and notes. Use its MCP tools:

@@ -17,8 +17,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from memvault.index import marks
-from memvault.index.catalog import Catalog
+from memvault.index.catalog.database import Catalog
+from memvault.index.ranking import passage_flags
 from memvault.model import KINDS
 
 Ints = NDArray[np.int64]
@@ -63,9 +63,9 @@ class Corpus:
         bits = passages[4].astype(np.uint8)
         self.is_prose: Mask = bits & 1 > 0
         self.is_user: Mask = bits & 2 > 0
-        self.is_title: Mask = bits & marks.TITLE << 2 > 0
-        self.is_last: Mask = bits & marks.LAST << 2 > 0
-        self.asks: Mask = bits & marks.ASKS << 2 > 0
+        self.is_title: Mask = bits & passage_flags.TITLE << 2 > 0
+        self.is_last: Mask = bits & passage_flags.LAST << 2 > 0
+        self.asks: Mask = bits & passage_flags.ASKS << 2 > 0
 
     def __len__(self) -> int:
         return len(self.ids)

@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from memvault.config import Config
-from memvault.index import fulltext
-from memvault.index.catalog import Catalog
+from memvault.index.catalog.database import Catalog
 from memvault.index.corpus import Corpus, Ints
-from memvault.index.fulltext import FullText
-from memvault.index.taking_turns import turn_at
+from memvault.index.keyword import fulltext
+from memvault.index.keyword.fulltext import FullText
+from memvault.system.taking_turns import turn_at
 
 if TYPE_CHECKING:  # a keyword search needs none of them
-    from memvault.index.meaning import Meaning
-    from memvault.index.reranker import Reranker
-    from memvault.index.vectors import Vectors
+    from memvault.index.semantic.model import Meaning
+    from memvault.index.semantic.reranker import Reranker
+    from memvault.index.semantic.vectors import Vectors
 
 _EMBEDDING_BATCH = 32
 _SMALL_BATCH = 8  # for a search, which has little time
@@ -49,8 +49,8 @@ class Indexes:
 
     @cached_property
     def vectors(self) -> "Vectors":
-        from memvault.index.meaning import identity
-        from memvault.index.vectors import Vectors
+        from memvault.index.semantic.model import identity
+        from memvault.index.semantic.vectors import Vectors
 
         # Outside `index`, which a rebuild deletes: the same text is never embedded twice.
         return Vectors(self._state / "vectors", identity(self._config))
@@ -69,14 +69,14 @@ class Indexes:
     def meaning(self, download: bool) -> "Meaning":
         """Whoever may download is about to embed in bulk."""
         if self._meaning is None:
-            from memvault.index.meaning import Meaning
+            from memvault.index.semantic.model import Meaning
 
             self._meaning = Meaning(self._config, download, bulk=download)
         return self._meaning
 
     def reranker(self, download: bool) -> "Reranker":
         if self.loaded_reranker is None:
-            from memvault.index.reranker import CrossEncoderReranker
+            from memvault.index.semantic.reranker import CrossEncoderReranker
 
             self.loaded_reranker = CrossEncoderReranker(self._config.reranker, download)
         return self.loaded_reranker

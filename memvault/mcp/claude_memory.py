@@ -8,20 +8,24 @@ from typing import Any
 from mcp.server.mcpserver import MCPServer
 
 from memvault import __version__
-from memvault.core import indexing, notes, usage
-from memvault.core import search as searching
-from memvault.core.filters import Filters
+from memvault.core.context import usage
 from memvault.core.graph.drafts import EntityDraft, RelationDraft
-from memvault.core.memory import curating, saving, states
-from memvault.core.projects import current_project
+from memvault.core.memory import states
+from memvault.core.memory.edit import Revision, revise
+from memvault.core.memory.save import Draft, save
+from memvault.core.notes.filters import Filters
+from memvault.core.notes.read import list_notes, read
+from memvault.core.projects.resolve import current_project
+from memvault.core.search import reindex
+from memvault.core.search import run as searching
 from memvault.errors import MemvaultError, NotFound
 from memvault.index.indexes import after
 from memvault.mcp import claude_memory_graph
 from memvault.mcp import claude_memory_replies as replies
 from memvault.mcp.claude_memory_lookup import insight_on, note_at
-from memvault.mcp.lean import LeanServer
+from memvault.mcp.compact_schemas import LeanServer
 from memvault.mcp.memory_tools import ADDS, CHANGES, READ_ONLY
-from memvault.mcp.served import ServedVault
+from memvault.mcp.vault_handle import ServedVault
 from memvault.text import count
 
 _INSTRUCTIONS = (
@@ -57,7 +61,7 @@ def _add_readers(server: MCPServer, vault: ServedVault) -> None:
 
     def listed(filters: Filters, limit: int, noun: str, date: str = "") -> str:
         with vault.opened() as workspace:
-            found = states.in_state(workspace, notes.list_notes(workspace, filters), filters.state)
+            found = states.in_state(workspace, list_notes(workspace, filters), filters.state)
         wanted = [note for note in found if not note.is_subagent and f"{note.created:%F}".startswith(date.strip())]
         return replies.listing(wanted, min(limit, _MAX_LISTED), noun)
 
@@ -80,7 +84,7 @@ def _add_readers(server: MCPServer, vault: ServedVault) -> None:
     def get_session(filepath: str, heading: str = "", offset: int | None = None, limit: int | None = None) -> str:
         """Read a session or another note by its path or id: all, the sections under a heading, or from an offset."""
         with vault.opened() as workspace:
-            content = notes.read(workspace, note_at(workspace, filepath).path)
+            content = read(workspace, note_at(workspace, filepath).path)
             text = replies.sections(content, heading, offset, limit)
             usage.record(workspace, "read", text, [content.note.id] if content.turns else [])
             return text
@@ -106,9 +110,9 @@ def _add_writers(server: MCPServer, vault: ServedVault) -> None:
         with vault.opened() as workspace:
             scope = "" if project.lower() == "global" else project or current_project()
             if not append and (held := insight_on(workspace, scope, topic)):
-                (note,) = curating.revise(workspace, [held.id], curating.Revision(text=content))
+                (note,) = revise(workspace, [held.id], Revision(text=content))
             else:
-                note = saving.save(workspace, saving.Draft(content, "insight", scope, topic)).note
+                note = save(workspace, Draft(content, "insight", scope, topic)).note
         vault.wake_worker()
         return f"Saved the insight to `{note.path}`."
 
@@ -125,7 +129,7 @@ def _add_writers(server: MCPServer, vault: ServedVault) -> None:
     ) -> str:
         """Save a session's summary. entities: {name type description?}. relations: {source target type description?}"""
         with vault.opened() as workspace:
-            draft = saving.Draft(summary, "summary", project, title, tags, session=session_id)
+            draft = Draft(summary, "summary", project, title, tags, session=session_id)
             draft = replace(
                 draft,
                 entities=list(map(EntityDraft.read, entities)),
@@ -133,9 +137,9 @@ def _add_writers(server: MCPServer, vault: ServedVault) -> None:
             )
             reply = ""
             with suppress(NotFound):
-                reply = f"Saved the summary to `{saving.save(workspace, draft).note.path}`."
+                reply = f"Saved the summary to `{save(workspace, draft).note.path}`."
             if not reply:  # claude-memory took any id, and the words must not be lost
-                note = saving.save(workspace, replace(draft, kind="insight", title=f"{title} ({date})")).note
+                note = save(workspace, replace(draft, kind="insight", title=f"{title} ({date})")).note
                 reply = f"That session is not in the vault, so the summary was saved as an insight: `{note.path}`."
         vault.wake_worker()
         return reply
@@ -144,7 +148,7 @@ def _add_writers(server: MCPServer, vault: ServedVault) -> None:
     def rebuild_index() -> str:
         """Bring the keyword index up to date. Searches do that by themselves."""
         with vault.opened() as workspace:
-            return f"The keyword index is up to date: {count(indexing.index_keywords(workspace).passages, 'passage')}."
+            return f"The keyword index is up to date: {count(reindex.index_keywords(workspace).passages, 'passage')}."
 
     @tool
     def rebuild_vector_index() -> str:
@@ -152,8 +156,8 @@ def _add_writers(server: MCPServer, vault: ServedVault) -> None:
         with vault.opened() as workspace:
             if workspace.config.backend == "off":
                 raise MemvaultError("search by meaning is turned off", "See `memvault config get backend`.")
-            indexing.index_keywords(workspace)
-            embedded = indexing.embed(workspace, should_stop=after(_EMBEDDING_SECONDS))
+            reindex.index_keywords(workspace)
+            embedded = reindex.embed(workspace, should_stop=after(_EMBEDDING_SECONDS))
             if embedded.problem:
                 raise MemvaultError(embedded.problem)
         vault.wake_worker()

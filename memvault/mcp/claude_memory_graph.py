@@ -6,15 +6,20 @@ from typing import Annotated, Any
 from mcp.server.mcpserver import MCPServer
 from pydantic import Field
 
-from memvault.core import forget, usage
-from memvault.core.graph import asserting, describing, loading, queries, retracting
+from memvault.core.context import usage
+from memvault.core.graph import add as asserting
+from memvault.core.graph import queries
 from memvault.core.graph.drafts import MOST, EntityDraft, RelationDraft, known_type
+from memvault.core.graph.format import as_text
+from memvault.core.graph.load import load
+from memvault.core.graph.remove import named_by, require_retractable
+from memvault.core.removal import forget
 from memvault.dates import parse_time
 from memvault.errors import NotFound, UsageError
 from memvault.mcp.claude_memory_replies import positive
 from memvault.mcp.memory_tools import ADDS, CHANGES, READ_ONLY
 from memvault.mcp.replies import RECORD
-from memvault.mcp.served import ServedVault
+from memvault.mcp.vault_handle import ServedVault
 from memvault.model import ENTITY_TYPES, RELATION_TYPES
 from memvault.text import one_line
 
@@ -29,7 +34,7 @@ def add(server: MCPServer, vault: ServedVault) -> None:
     def ask(limit: int, **question: Any) -> str:
         with vault.opened() as workspace:
             view = queries.ask(workspace, limit=min(positive(limit, queries.LIMIT), _MOST_SHOWN), **question)
-            usage.record(workspace, "graph", text := f"{RECORD}\n{describing.as_text(view, 'raise limit.')}")
+            usage.record(workspace, "graph", text := f"{RECORD}\n{as_text(view, 'raise limit.')}")
             return text
 
     @server.tool(description=_ADD, annotations=ADDS, structured_output=False)
@@ -75,9 +80,9 @@ def add(server: MCPServer, vault: ServedVault) -> None:
             ref = entity or f"{source} {known_type(relation_type, RELATION_TYPES) or 'other'} {target}"
             workspace.catalog.refresh()
             # Looked up here, so that a name can't be taken for the id of a session.
-            if not (claim := retracting.named_by(loading.load(workspace), ref)):
+            if not (claim := named_by(load(workspace), ref)):
                 raise NotFound(f"the graph has no {one_line(ref, 100)}")
-            retracting.require_retractable(claim)
+            require_retractable(claim)
             found = forget.plan(workspace, [claim.id])
             forget.forget(workspace, found.notes, found.claims)
         vault.wake_worker()

@@ -2,10 +2,10 @@
 
 from contextlib import suppress
 
-from memvault.core import notes
-from memvault.core.filters import Filters
 from memvault.core.memory import states
-from memvault.core.projects import full_project
+from memvault.core.notes.filters import Filters
+from memvault.core.notes.read import list_notes, resolve
+from memvault.core.projects.resolve import full_project
 from memvault.core.workspace import Workspace
 from memvault.errors import NotFound
 from memvault.model import Note
@@ -14,15 +14,15 @@ from memvault.model import Note
 def note_at(workspace: Workspace, filepath: str) -> Note:
     """By whatever `show` takes, or by the path that the note had in claude-memory."""
     try:
-        return notes.resolve(workspace, filepath)
+        return resolve(workspace, filepath)
     except NotFound:
         found = None
         match filepath.removesuffix(".md").split("/"):
             case ["sessions", _, _, session_id]:
                 with suppress(NotFound):
-                    found = notes.resolve(workspace, session_id)
+                    found = resolve(workspace, session_id)
             case ["summaries", _, "digests", session_id]:
-                summaries = notes.list_notes(workspace, Filters(kind="summary"))
+                summaries = list_notes(workspace, Filters(kind="summary"))
                 found = next((note for note in summaries if note.session_id == session_id), None)
             case ["summaries", project, topic]:
                 found = insight_on(workspace, project, topic)
@@ -32,7 +32,7 @@ def note_at(workspace: Workspace, filepath: str) -> Note:
 
 
 def insight_on(workspace: Workspace, project: str, topic: str) -> Note | None:
-    insights = states.in_state(workspace, notes.list_notes(workspace, Filters(kind="insight")), "")
+    insights = states.in_state(workspace, list_notes(workspace, Filters(kind="insight")), "")
     wanted = full_project(workspace, project), topic.strip().casefold()
     return next(
         (note for note in insights if (note.project, note.title.casefold()) == wanted and not note.source), None

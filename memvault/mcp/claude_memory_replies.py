@@ -2,8 +2,8 @@
 
 import re
 
-from memvault.core.notes import Content
-from memvault.core.search import Results, short_name
+from memvault.core.notes.read import Content
+from memvault.core.search.run import Results, short_name
 from memvault.errors import NotFound, UsageError
 from memvault.mcp.replies import RECORD
 from memvault.model import Note

@@ -7,13 +7,14 @@ from typing import Any, Literal
 from mcp.server.mcpserver import MCPServer
 from mcp.types import ToolAnnotations
 
-from memvault.core import forget as forgetting
-from memvault.core import review as reviewing
-from memvault.core import usage
-from memvault.core.briefing.context import fresh
+from memvault.core.context import usage
+from memvault.core.context.build import fresh
 from memvault.core.graph.drafts import EntityDraft, RelationDraft
-from memvault.core.memory import curating, saving
-from memvault.core.projects import current_project
+from memvault.core.memory import edit as curating
+from memvault.core.memory import save as saving
+from memvault.core.projects.resolve import current_project
+from memvault.core.removal import forget as forgetting
+from memvault.core.review import queue as reviewing
 from memvault.core.workspace import Workspace
 from memvault.errors import UsageError
 from memvault.mcp import graph_tool

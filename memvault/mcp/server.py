@@ -5,15 +5,17 @@ from typing import Literal
 from mcp.server.mcpserver import MCPServer
 
 from memvault import __version__
-from memvault.core import notes, status, usage
-from memvault.core.filters import Filters
+from memvault.core.context import usage
 from memvault.core.memory import states
 from memvault.core.memory.history import text_at, versions
-from memvault.core.projects import current_project
+from memvault.core.notes import read as notes
+from memvault.core.notes.filters import Filters
+from memvault.core.projects.resolve import current_project
+from memvault.core.views import status
 from memvault.core.workspace import Workspace
 from memvault.mcp import memory_tools, replies
-from memvault.mcp.lean import LeanServer
-from memvault.mcp.served import ServedVault
+from memvault.mcp.compact_schemas import LeanServer
+from memvault.mcp.vault_handle import ServedVault
 from memvault.model import Note
 
 _INSTRUCTIONS = (
@@ -52,7 +54,7 @@ def build(vault: ServedVault) -> MCPServer:
             if not query.strip():
                 listed = states.in_state(workspace, notes.list_notes(workspace, filters), state)
                 return _counted(workspace, "search", replies.listing(listed, limit), [])
-            from memvault.core import search as searching  # numpy, which the handshake does without
+            from memvault.core.search import run as searching  # numpy, which the handshake does without
 
             results = searching.search(workspace, query, filters, mode, limit, current_project())
             return _counted(workspace, "search", replies.hits(results), [hit.note for hit in results.hits])

@@ -3,7 +3,7 @@
 import importlib
 from collections.abc import Iterator, Mapping
 
-from memvault.transcripts.reader import Reader
+from memvault.transcripts.common.reader import Reader
 
 __all__ = ["READERS", "Reader"]
 

@@ -10,9 +10,10 @@ from memvault.errors import Unparsable
 from memvault.files import decode
 from memvault.model import Aside, Event, Reading, Role, Session, Speech, ToolCall
 from memvault.text import digest
-from memvault.transcripts import calls, jsonl, log, markup, places
-from memvault.transcripts.jsonl import Line, Record, items, mapping, string
-from memvault.transcripts.reader import Head, Reader, known_header, modified, stamp_if_present, stamp_of
+from memvault.transcripts.common import calls, event_log, jsonl, markup
+from memvault.transcripts.common.jsonl import Line, Record, items, mapping, string
+from memvault.transcripts.common.paths import in_homes, named_by
+from memvault.transcripts.common.reader import Head, Reader, known_header, modified, stamp_if_present, stamp_of
 
 _KNOWN = re.compile(r"(?:session|user|assistant|tool|hook|system|subagent|skill|permission)\.\w+|abort")
 _WRAPPERS = ("system_reminder", "system_notification", "reminder", "current_datetime", "skill-context")
@@ -20,8 +21,8 @@ _NOT_TYPED = ("skill", "system", "autopilot", "hook", "instruction")
 
 
 def _folders() -> list[Path]:
-    moved = places.named_by("XDG_STATE_HOME", ".copilot") + places.named_by("XDG_CONFIG_HOME", ".copilot")
-    return [home / "session-state" for home in places.named_by("COPILOT_HOME") or places.in_homes(".copilot") + moved]
+    moved = named_by("XDG_STATE_HOME", ".copilot") + named_by("XDG_CONFIG_HOME", ".copilot")
+    return [home / "session-state" for home in named_by("COPILOT_HOME") or in_homes(".copilot") + moved]
 
 
 def _find(folder: Path) -> Iterator[Path]:
@@ -40,7 +41,7 @@ def _read(path: Path, reading: Reading) -> Iterator[Session]:
         about = _workspace(path)
         session = _identify(path, header, about)
         events = _Events(session, reading.problems, about, subagents={})
-        session.events = log.follow(file, events, reading)
+        session.events = event_log.follow(file, events, reading)
         yield session
         for name, lines in (events.subagents or {}).items():
             started = parse_time(next(jsonl.lines(file, [], lines[0])).record.get("timestamp")) or session.started
@@ -79,7 +80,7 @@ def _events_at(file: IO[bytes], events: "_Events", offsets: list[int]) -> Iterat
     yield from events.held
 
 
-class _Events(log.Log):
+class _Events(event_log.Log):
     def __init__(
         self, session: Session, problems: list[str], about: Record, subagents: dict[str, list[int]] | None = None
     ) -> None:

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from memvault.errors import Busy
 from memvault.files import read_if_present, write_atomic, write_temporary
 from memvault.vault import layout
-from memvault.vault.merge_tree import blob_id, conflict_copy
-from memvault.vault.repository import Repository
+from memvault.vault.git.repository import Repository
+from memvault.vault.merge.merge_tree import blob_id, conflict_copy
 
 
 class _Step(NamedTuple):

@@ -8,8 +8,8 @@ from datetime import datetime
 from pathlib import Path, PurePosixPath
 
 from memvault.errors import UsageError
-from memvault.locations import bundled
 from memvault.model import source_of
+from memvault.system.paths import bundled
 from memvault.text import digest
 
 FORMAT = 1

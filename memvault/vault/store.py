@@ -7,12 +7,14 @@ from pathlib import Path
 from memvault import flatyaml
 from memvault.errors import MemvaultError, Unparsable
 from memvault.files import Editable, decode, read_if_present
-from memvault.locks import locked
 from memvault.redact import Redactor
+from memvault.system.locks import locked
 from memvault.text import printable
-from memvault.vault import frontmatter, layout, screening
+from memvault.vault import layout
+from memvault.vault.git import commit_checks
+from memvault.vault.git.repository import Repository
 from memvault.vault.journal import Journal
-from memvault.vault.repository import Repository
+from memvault.vault.notes import frontmatter
 
 Meta = Mapping[str, flatyaml.Value | None]
 
@@ -108,7 +110,7 @@ class Store:
             elif (
                 isinstance(value, str)
                 and key not in ("id", "part", "parent_id")
-                and not screening.is_session_id(key, value)
+                and not commit_checks.is_session_id(key, value)
             ):
                 cleaned[key] = self._clean(value)
         return cleaned

@@ -16,7 +16,9 @@ from memvault.core.shared import SharedWorkspace
 from memvault.errors import MemvaultError
 from memvault.web import v1
 from memvault.web.failures import failure_of
-from memvault.web.pages import browsing, editing, graph, reading, reports, review
+from memvault.web.pages import forms, graph, reports, review
+from memvault.web.pages import lists as browsing
+from memvault.web.pages import note as reading
 from memvault.web.pages.visit import Visit
 from memvault.web.site import Json, Site
 
@@ -48,7 +50,7 @@ def application(shared: SharedWorkspace, read_only: bool, has_token: bool) -> Fa
     )
     app.state.site = Site(shared, read_only)
     app.include_router(v1.router)
-    for page in (browsing, reading, editing, review, graph, reports):
+    for page in (browsing, reading, forms, review, graph, reports):
         app.include_router(page.router, include_in_schema=False)
     app.mount("/static", _Assets(directory=Path(__file__).parent / "static"))
     for kind in (MemvaultError, OSError, HTTPException, RequestValidationError, Exception):

@@ -6,9 +6,9 @@ from itertools import groupby
 
 from markupsafe import Markup
 
-from memvault.core import conversation
-from memvault.core.conversation import Fold
-from memvault.core.matching import weight_in
+from memvault.core.search.highlight import weight_in
+from memvault.core.views import conversation
+from memvault.core.views.conversation import Fold
 from memvault.web import markup
 
 _LONG = 2500  # characters of a prompt that are shown before "Show all"

@@ -17,7 +17,7 @@ from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
 from pygments.util import ClassNotFound
 
-from memvault.core.matching import spans
+from memvault.core.search.highlight import spans
 
 MOST_HIGHLIGHTED = 20_000  # characters; longer code is shown plain
 _MOST_PARSED = 100_000

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from memvault.core.graph.drafts import MOST
-from memvault.core.memory.saving import SAVED_KINDS
+from memvault.core.memory.save import SAVED_KINDS
 from memvault.model import ENTITY_TYPES, RELATION_TYPES
 
 Id = Annotated[

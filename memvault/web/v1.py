@@ -5,17 +5,19 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Query
 
-from memvault.core import forget as forgetting
-from memvault.core import notes, staleness
-from memvault.core import search as searching
-from memvault.core import status as health
-from memvault.core import timeline as listing
-from memvault.core.briefing.context import LEAST_TOKENS, fresh
-from memvault.core.filters import Filters
+from memvault.core.context.build import LEAST_TOKENS, fresh
 from memvault.core.graph import queries
 from memvault.core.graph.drafts import EntityDraft, RelationDraft
-from memvault.core.memory import curating, saving
-from memvault.core.projects import current_project
+from memvault.core.memory import edit as curating
+from memvault.core.memory import save as saving
+from memvault.core.notes import read as notes
+from memvault.core.notes.filters import Filters
+from memvault.core.projects.resolve import current_project
+from memvault.core.removal import forget as forgetting
+from memvault.core.review import edit_conflicts
+from memvault.core.search import run as searching
+from memvault.core.views import status as health
+from memvault.core.views import timeline as listing
 from memvault.dates import stamp
 from memvault.model import KINDS
 from memvault.web import shapes
@@ -87,7 +89,7 @@ def timeline(
 def read(site: Served, id: shapes.Id, turn: Annotated[int | None, Query(ge=1)] = None) -> Json:
     """A whole note, or one turn of a session with those on either side."""
     with site.shared.opened() as workspace:
-        _, version = staleness.versioned(workspace, id)
+        _, version = edit_conflicts.versioned(workspace, id)
         content = notes.read(workspace, id, turn)
     turns = [{"turn": t.number, "role": t.role, "time": t.at and stamp(t.at), "text": t.text} for t in content.turns]
     more = {"version": version, "tags": content.note.tags, "text": content.text, "turns": turns}
@@ -121,9 +123,9 @@ def save(site: Served, body: shapes.Save) -> Json:
 def revise(site: Served, body: shapes.Revise) -> Json:
     """Edit, tag or pin a note. Its earlier version stays in git's history."""
     revision = curating.Revision(**body.model_dump(exclude={"id", "version"}))
-    with site.changing() as workspace, staleness.unchanged(workspace, body.id, body.version):
+    with site.changing() as workspace, edit_conflicts.unchanged(workspace, body.id, body.version):
         (note,) = curating.revise(workspace, [body.id], revision)
-        return Json(note.as_json() | {"version": staleness.versioned(workspace, note.path)[1]})
+        return Json(note.as_json() | {"version": edit_conflicts.versioned(workspace, note.path)[1]})
 
 
 @router.post("/forget", response_model=shapes.Forgotten)

@@ -6,9 +6,9 @@ import numpy as np
 from conversations import Place
 
 from memvault.core.workspace import Workspace
-from memvault.index import analyzer
 from memvault.index.corpus import Floats, Ints
-from memvault.index.query import telling_words
+from memvault.index.keyword import analyzer
+from memvault.index.keyword.query import telling_words
 
 _K1, _B = 1.2, 0.75
 _FUSION_CONSTANT = 60

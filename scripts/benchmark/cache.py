@@ -8,7 +8,7 @@ import numpy as np
 
 from memvault.core.workspace import Workspace
 from memvault.index.corpus import Floats
-from memvault.index.reranker import Reranker
+from memvault.index.semantic.reranker import Reranker
 from memvault.text import digest
 
 

@@ -14,9 +14,11 @@ import conversations
 from baselines import Baselines
 from conversations import Conversation, Place, Question
 
-from memvault.core import capture, indexing, setup
-from memvault.core.filters import Filters
-from memvault.core.search import search
+from memvault.core.capture.scan import scan, transcripts
+from memvault.core.notes.filters import Filters
+from memvault.core.search import reindex
+from memvault.core.search.run import search
+from memvault.core.setup.init import create_vault
 from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError
 from memvault.model import MODES
@@ -71,13 +73,13 @@ def _prepare(workspace: Workspace, conversation: Conversation, wanted: list[str]
     """Captures and indexes as a user would. A system whose model is missing leaves `wanted`, with the reason."""
     if folder:
         cache.keep_vectors(workspace, folder, conversation.name)
-    setup.create_vault(workspace)
-    capture.scan(workspace, capture.transcripts([conversation.transcripts], ["claude-code"]))
-    indexing.index_keywords(workspace)
+    create_vault(workspace)
+    scan(workspace, transcripts([conversation.transcripts], ["claude-code"]))
+    reindex.index_keywords(workspace)
     with_vectors = [system for system in wanted if system not in ("bm25", "keyword")]
-    if with_vectors and (problem := indexing.embed(workspace).problem):
+    if with_vectors and (problem := reindex.embed(workspace).problem):
         _drop(with_vectors, wanted, problem)
-    if "deep" in wanted and (problem := indexing.fetch_reranker(workspace)):
+    if "deep" in wanted and (problem := reindex.fetch_reranker(workspace)):
         _drop(["deep"], wanted, problem)
     if "deep" in wanted and folder:
         reranker = workspace.indexes.reranker(download=False)

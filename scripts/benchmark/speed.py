@@ -17,9 +17,9 @@ from timings import aging, building, capture, history, hooks, queries, server
 from timings.figures import Figure, Setting
 from timings.machine import Machine
 
-from memvault.core.capture import transcripts
+from memvault.core.capture.scan import transcripts
 from memvault.errors import MemvaultError
-from memvault.index import embedder
+from memvault.index.semantic import embedder
 
 _PARTS = ("hooks", "queries", "server", "rebuild", "session", "capture", "embedding", "aging")
 _TARGETS_AT = 10_000  # sessions

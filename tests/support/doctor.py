@@ -2,7 +2,7 @@
 
 import json
 
-from memvault.core.doctor.examination import examine, repair
+from memvault.core.doctor.run import examine, repair
 
 HOOKED = ("claude-code", "codex", "gemini", "opencode", "cursor")
 

@@ -5,8 +5,8 @@ import shutil
 import signal
 from contextlib import contextmanager
 
-from memvault.vault.remote import Remote
-from memvault.vault.repository import Repository
+from memvault.vault.git.remote import Remote
+from memvault.vault.git.repository import Repository
 
 _CHANGING = {"fast-import", "update-ref", "reset", "config", "branch", "repack", "prune"}
 _LOCKS = {"reset": "index.lock", "update-ref": "HEAD.lock"}

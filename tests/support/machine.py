@@ -11,9 +11,9 @@ from unittest import mock
 
 from click.testing import CliRunner
 
-from memvault import background
 from memvault.cli.main import cli
 from memvault.core.workspace import Workspace
+from memvault.system import worker_process
 from support.transcripts import Transcript
 
 CHECKOUT = Path(__file__).resolve().parents[2]
@@ -154,7 +154,7 @@ class Machine:
 
     def wait_for_worker(self, seconds=120):
         def is_idle():
-            lock = None if background.waiting(str(self.state)) else background.try_lock(str(self.state))
+            lock = None if worker_process.waiting(str(self.state)) else worker_process.try_lock(str(self.state))
             if lock is not None:
                 os.close(lock)
             return lock is not None

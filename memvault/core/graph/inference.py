@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from memvault.core.graph.network import Entity, Graph, Mention, key_of
-from memvault.core.memory.cards import Card
+from memvault.core.graph.model import Entity, Graph, Mention, key_of
+from memvault.core.notes.short import Card
 from memvault.model import MEMORY_KINDS
-from memvault.vault.links import prose_lines
+from memvault.vault.notes.links import prose_lines
 
 _KINDS = (*MEMORY_KINDS, "insight", "summary")
 _VERBS = {

@@ -5,10 +5,10 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from memvault.core.graph import loading
 from memvault.core.graph.drafts import known_type
-from memvault.core.graph.network import Entity, Graph, Relation, key_of
-from memvault.core.projects import full_project, known_projects
+from memvault.core.graph.load import load
+from memvault.core.graph.model import Entity, Graph, Relation, key_of
+from memvault.core.projects.resolve import full_project, known_projects
 from memvault.core.recovery import self_healing
 from memvault.core.workspace import Workspace
 from memvault.errors import NotFound, UsageError
@@ -60,7 +60,7 @@ def ask(
     project = full_project(workspace, printable(project))
     if project and project not in known_projects(workspace):
         raise NotFound(f"no one project is called {one_line(project, 60)}", "`memvault projects` lists them.")
-    graph = loading.load(workspace, project)
+    graph = load(workspace, project)
     if to:
         view = path(_required(graph, entity), _required(graph, to))
     elif entity and not search and (centre := lookup(graph, entity)):

@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache
 
-from memvault.core.graph import asserting, loading
+from memvault.core.graph.add import Assertion, Writer
 from memvault.core.graph.drafts import MOST, EntityDraft, RelationDraft, known_type
-from memvault.core.graph.network import key_of
-from memvault.core.importing.homes import Homes
-from memvault.core.importing.receipts import Receipts
+from memvault.core.graph.load import load
+from memvault.core.graph.model import key_of
+from memvault.core.importing.imported_hashes import Receipts
+from memvault.core.importing.projects import Homes
 from memvault.core.importing.records import FORGOTTEN, Claim, Found, Home, Imported, Sighting
-from memvault.core.markers import is_marked
+from memvault.core.notes.enforce import is_marked
 from memvault.core.workspace import Workspace
 from memvault.errors import UsageError
 from memvault.model import RELATION_TYPES
@@ -28,7 +29,7 @@ class Entry:
     receipts: list[str] = field(default_factory=list)
 
 
-class _Writer(asserting.Writer):
+class _Writer(Writer):
     """Its notes are the same on every machine, so that git merges two imports."""
 
     def __init__(self, workspace: Workspace, times: dict[str, datetime]) -> None:
@@ -55,7 +56,7 @@ class GraphFiler:
         self._homes = homes
         self._receipts = receipts
         self._report = report
-        self._graph = loading.load(workspace)
+        self._graph = load(workspace)
         self._times: dict[str, datetime] = {}
         self._objection = cache(self._objection_to)
         self._key = cache(_Writer(workspace, {}).key)
@@ -96,7 +97,7 @@ class GraphFiler:
         for entry in entries:
             if seen := entry.sighting:
                 project = self._homes.project_with(seen.session_id, seen.home)
-                writer.state(asserting.Assertion(entry.entities, entry.relations, project, seen.session_id, seen.at))
+                writer.state(Assertion(entry.entities, entry.relations, project, seen.session_id, seen.at))
             else:
                 writer.write(entry.entities, [], "")
             self._receipts.add(*entry.receipts)

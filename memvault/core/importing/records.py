@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from memvault.core.commit import Committed
 from memvault.core.graph.drafts import EntityDraft, RelationDraft
+from memvault.core.notes.commit import Committed
 from memvault.dates import parse_time
 from memvault.model import Event
 from memvault.text import one_line

@@ -7,21 +7,24 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from memvault import flatyaml
-from memvault.core import export, project_pages
-from memvault.core.importing.homes import Homes
+from memvault.core.importing.projects import Homes
 from memvault.core.importing.records import EXCLUDED, FORGOTTEN, Home, Imported
 from memvault.core.importing.restore_files import File, file_of
-from memvault.core.markers import is_marked
-from memvault.core.memory.cards import covered_ids
+from memvault.core.notes.enforce import is_marked
+from memvault.core.notes.short import covered_ids
+from memvault.core.projects import pages as project_pages
+from memvault.core.views import export
 from memvault.core.workspace import Progress, Workspace
 from memvault.errors import MemvaultError, Unparsable
 from memvault.files import Editable, decode
 from memvault.model import KINDS, MEMORY_KINDS
 from memvault.text import one_line
-from memvault.transcripts.jsonl import Record, string
-from memvault.vault import claims, frontmatter, layout, ledger, project_page
-from memvault.vault.ledger import Ledger
-from memvault.vault.merge_tree import blob_id
+from memvault.transcripts.common.jsonl import Record, string
+from memvault.vault import layout
+from memvault.vault.merge.merge_tree import blob_id
+from memvault.vault.notes import frontmatter, graph_fields, project_page
+from memvault.vault.sessions import captured_keys
+from memvault.vault.sessions.captured_keys import Ledger
 
 NAME = "memvault export"
 _BATCH = 200
@@ -131,7 +134,7 @@ class _Restorer:
             for note_id in filter(None, owners):
                 if self._homes.session_objection(session_id.partition("/")[0], note_id) == EXCLUDED:
                     return EXCLUDED
-        links = {f"{link.target}.md" for link in claims.links_of(head, "entities")}
+        links = {f"{link.target}.md" for link in graph_fields.links_of(head, "entities")}
         if head.text("by") == "graph" and links and links <= self._refused:
             return "all that it links to was skipped"
         if _is_page(file) and self._projects.get(head.text("project")) is False:
@@ -141,7 +144,7 @@ class _Restorer:
     def _is_captured(self, note_id: str, ledgers: list[File]) -> bool:
         """By another machine than the one that exported it."""
         root = self._workspace.root
-        if not ledger.paths_of(root, note_id) or any((root / file.path).exists() for file in ledgers):
+        if not captured_keys.paths_of(root, note_id) or any((root / file.path).exists() for file in ledgers):
             return False
         lines = (line.split() for file in ledgers for line in decode(file.data).splitlines())
         keys = {key for words in lines if words[:1] == ["turn"] for key in words[3:]}

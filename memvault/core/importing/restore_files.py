@@ -9,15 +9,17 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from memvault.core import export
-from memvault.core.importing.formats import reading
-from memvault.core.redaction import without_secrets
+from memvault.core.importing.formats.files import check_record
+from memvault.core.removal.redact import without_secrets
+from memvault.core.views import export
 from memvault.core.workspace import Workspace
 from memvault.dates import parse_time
 from memvault.errors import Unparsable, UsageError
 from memvault.files import decode
-from memvault.transcripts.jsonl import string
-from memvault.vault import frontmatter, layout, screening
+from memvault.transcripts.common.jsonl import string
+from memvault.vault import layout
+from memvault.vault.git import commit_checks
+from memvault.vault.notes import frontmatter
 
 _LONGEST_NAME = 250
 _LONGEST_PATH = 900
@@ -60,7 +62,7 @@ class File:
 
 def file_of(workspace: Workspace, entry: Any) -> File:
     """Checked, and redacted."""
-    reading.check_record(entry)
+    check_record(entry)
     try:
         if isinstance(text := entry.get("text"), str):
             data = text.encode()
@@ -68,8 +70,8 @@ def file_of(workspace: Workspace, entry: Any) -> File:
             data = base64.b64decode(entry["base64"], validate=True)
     except (KeyError, TypeError, ValueError):
         raise Unparsable("it has no valid `text` or `base64`") from None
-    if len(data) > screening.MAX_COMMITTED:
-        raise Unparsable(screening.TOO_LARGE)
+    if len(data) > commit_checks.MAX_COMMITTED:
+        raise Unparsable(commit_checks.TOO_LARGE)
     _check_path(workspace.root, path := string(entry, "path"))
     # These aren't screened for secrets, here or when they are committed.
     named = decode(data[:1000]).strip()  # a marker holds an id, which a person may have chosen

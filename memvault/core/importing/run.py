@@ -4,20 +4,21 @@ import os
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from memvault.core.commit import commit
-from memvault.core.importing import restore, sessions, takeover
+from memvault.core.capture import replace_imported
+from memvault.core.importing import restore, sessions
 from memvault.core.importing.graph import GraphFiler
-from memvault.core.importing.homes import Homes
-from memvault.core.importing.memos import Filer
-from memvault.core.importing.receipts import Receipts
+from memvault.core.importing.imported_hashes import Receipts
+from memvault.core.importing.memories import Filer
+from memvault.core.importing.projects import Homes
 from memvault.core.importing.records import Found, Home, Imported, Skipped
-from memvault.core.projects import current_project
+from memvault.core.notes.commit import commit
+from memvault.core.projects.resolve import current_project
 from memvault.core.recovery import self_healing
 from memvault.core.workspace import Progress, Workspace, no_progress
 from memvault.errors import UsageError
-from memvault.locks import locked
+from memvault.system.locks import locked
 from memvault.text import printable
-from memvault.transcripts.jsonl import Record
+from memvault.transcripts.common.jsonl import Record
 
 T = TypeVar("T")
 Source = Found | Record
@@ -51,7 +52,7 @@ def take(
         if not dry_run:
             with workspace.store.writing():
                 workspace.catalog.refresh()
-                takeover.settle(workspace)
+                replace_imported.settle(workspace)
                 report.committed = commit(workspace, f"Import from {report.format}")
 
     def shown(text: str) -> str:

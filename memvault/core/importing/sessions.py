@@ -3,28 +3,29 @@
 from dataclasses import replace
 from datetime import datetime
 
-from memvault.core import capture, project_pages
-from memvault.core.importing import keys, takeover
-from memvault.core.importing.homes import Homes
+from memvault.core.capture import event_keys, replace_imported
+from memvault.core.capture.placement import Placer
+from memvault.core.capture.scan import scan, transcripts
+from memvault.core.importing.projects import Homes
 from memvault.core.importing.records import Imported, OldSession
-from memvault.core.placement import Placer
+from memvault.core.projects.pages import link
 from memvault.core.workspace import Progress, Workspace
 from memvault.model import Event, Session, Speech, ToolCall
 from memvault.text import count, digest
 from memvault.transcripts.claude_code.reader import HOST
-from memvault.vault import turns
-from memvault.vault.ledger import Ledger
-from memvault.vault.rendering import Renderer
-from memvault.vault.session_writer import SessionWriter, note_id_of, writer_id
+from memvault.vault.sessions import turns
+from memvault.vault.sessions.captured_keys import Ledger
+from memvault.vault.sessions.render import Renderer
+from memvault.vault.sessions.writer import SessionWriter, note_id_of, writer_id
 
 
 def capture_originals(workspace: Workspace, sessions: list[OldSession], project: str, report: Imported) -> set[str]:
     """A transcript that is still on this machine has more than its copy. Returns the sessions that this added."""
     wanted = {old.session_id for old in sessions}
-    found = [path for path in capture.transcripts(hosts=[HOST]) if path.stem in wanted] if wanted else []
+    found = [path for path in transcripts(hosts=[HOST]) if path.stem in wanted] if wanted else []
     new = [path for path in found if not workspace.catalog.parts(note_id_of(HOST, path.stem))]
     if found and not report.dry_run:
-        scanned = capture.scan(workspace, capture.transcripts(found, [HOST]), project)
+        scanned = scan(workspace, transcripts(found, [HOST]), project)
         report.notices += [f"{problem.path}: {problem.reason}" for problem in scanned.skipped]
         new = [path for path in new if workspace.catalog.parts(note_id_of(HOST, path.stem))]
     if new:
@@ -71,7 +72,7 @@ def _write(
     session = Session(HOST, old.session_id, old.home.folder, old.started, branch=old.branch)
     # The same import makes the same files on every machine, which git merges; any other makes files of its own.
     author = digest("import", project, old.started, *(event.key for event in events))
-    links = project_pages.link(workspace, project) | {takeover.SOURCE_KEY: source}
+    links = link(workspace, project) | {replace_imported.SOURCE_KEY: source}
     placement = replace(
         placer.place(session), machine_id=author, machine_name="", project=project, links=lambda _: links
     )
@@ -80,7 +81,7 @@ def _write(
         writer.add(event)
     writer.finish()
     if writer.written:
-        takeover.seal(workspace, writer.note_id, writer_id(writer.note_id, author), writer.written)
+        replace_imported.seal(workspace, writer.note_id, writer_id(writer.note_id, author), writer.written)
         workspace.catalog.update(writer.written)
         placer.link_subagents(writer.note_id)
 
@@ -88,10 +89,10 @@ def _write(
 def _news(workspace: Workspace, note_id: str, events: list[Event], renderer: Renderer) -> list[Event]:
     """What no import has brought, and came after all that was captured."""
     seen = Ledger.load(workspace.root, note_id).turn_of
-    assign = keys.Keys(renderer.clean, seen).assign
+    assign = event_keys.Keys(renderer.clean, seen).assign
     for event in events:
         assign(event)
-    imported = takeover.imported_parts(workspace, note_id).values()
+    imported = replace_imported.imported_parts(workspace, note_id).values()
     captured = [note for note in workspace.catalog.notes("id = ?", note_id) if note.path not in imported]
     if captured:
         covered = _covered(events, max(note.updated for note in captured))

@@ -7,8 +7,8 @@ from itertools import pairwise
 from memvault.core.memory import history
 from memvault.core.workspace import Workspace
 from memvault.model import Note
-from memvault.vault import frontmatter
-from memvault.vault.escaping import unescape
+from memvault.vault.notes import frontmatter
+from memvault.vault.notes.escape import unescape
 
 _MOST_LINES = 400
 

@@ -3,13 +3,13 @@
 import difflib
 from dataclasses import dataclass
 
-from memvault.core.commit import commit_if_possible
-from memvault.core.filters import Filters
-from memvault.core.memory.writing import require_in_history
-from memvault.core.notes import resolve
-from memvault.core.projects import present_name
+from memvault.core.notes.commit import commit_if_possible
+from memvault.core.notes.filters import Filters
+from memvault.core.notes.read import resolve
+from memvault.core.notes.write import require_in_history
+from memvault.core.projects.resolve import present_name
 from memvault.core.recovery import self_healing
-from memvault.core.redaction import without_secrets
+from memvault.core.removal.redact import without_secrets
 from memvault.core.workspace import Workspace
 from memvault.errors import NotFound, UsageError
 from memvault.files import decode

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
-from memvault.core.memory.wording import terms
+from memvault.core.notes.text_similarity import terms
 
 Extent = Literal["probably", "partly"]
 

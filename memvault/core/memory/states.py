@@ -1,6 +1,6 @@
 """The states that a search or a listing can ask for."""
 
-from memvault.core.memory.cards import Deck, Guess
+from memvault.core.notes.short import Deck, Guess
 from memvault.core.workspace import Workspace
 from memvault.errors import UsageError
 from memvault.model import STATES, Note
@@ -16,9 +16,9 @@ def ids_in(workspace: Workspace, deck: Deck, state: str) -> set[str]:
     if state == "pinned":
         return {card.id for card in deck.current if card.is_pinned}
     if state == "flagged":
-        from memvault.core.memory import relations
+        from memvault.core.memory.pairs import look_alikes, rivals
 
-        pairs = [*relations.look_alikes(deck.current, workspace.config.similarity_threshold), *relations.rivals(deck)]
+        pairs = [*look_alikes(deck.current, workspace.config.similarity_threshold), *rivals(deck)]
         pairs += [(guess.older, guess.newer) for guess in deck.guesses.values()]
         return {card.id for pair in pairs for card in pair}
     summaries = (card for card in deck.cards if card.note.kind == "summary" and card.value("by") != "digest")

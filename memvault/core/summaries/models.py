@@ -13,7 +13,7 @@ from memvault import dates, health
 from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError
 from memvault.files import read_if_present, write_atomic
-from memvault.locks import locked
+from memvault.system.locks import locked
 from memvault.text import one_line
 
 _ATTEMPTS = 2

@@ -8,20 +8,21 @@ from datetime import timedelta
 from typing import Any
 
 from memvault import dates, flatyaml
-from memvault.core.briefing import digest
-from memvault.core.commit import commit_if_possible
-from memvault.core.filters import Filters
-from memvault.core.memory.saving import Draft, save
+from memvault.core.capture import proposals
+from memvault.core.capture.proposals import Proposal
+from memvault.core.memory.save import Draft, save
 from memvault.core.memory.states import in_state
-from memvault.core.notes import Content, list_notes, read
-from memvault.core.summaries import models, proposals
-from memvault.core.summaries.proposals import Proposal
+from memvault.core.notes import session_digest
+from memvault.core.notes.commit import commit_if_possible
+from memvault.core.notes.filters import Filters
+from memvault.core.notes.read import Content, list_notes, read
+from memvault.core.summaries import models
 from memvault.core.workspace import Workspace
 from memvault.errors import UsageError
 from memvault.files import read_if_present, write_atomic
 from memvault.model import MEMORY_KINDS, Note
-from memvault.vault import ledger, turns
-from memvault.vault.session_writer import writer_id
+from memvault.vault.sessions import captured_keys, turns
+from memvault.vault.sessions.writer import writer_id
 
 _LONGEST = 60_000
 _MOST_PROPOSALS = 5
@@ -58,7 +59,7 @@ def summarize(workspace: Workspace, ref: str) -> Summarized:
         # A summary that a model or an agent wrote is better than the digest, even if the session has grown since.
         written = workspace.catalog.notes("kind = 'summary' AND parent_id = ?", session.id)
         fallback = Draft(
-            digest.of_note(workspace, session).text() or session.title,
+            session_digest.of_note(workspace, session).text() or session.title,
             "summary",
             session=session.id,
             extra={"by": "digest"},
@@ -86,7 +87,7 @@ def summarize(workspace: Workspace, ref: str) -> Summarized:
         extra: Any = {
             "created": session.updated,
             "parent_id": session.id,
-            "machine": digest.of_note(workspace, session).machine,
+            "machine": session_digest.of_note(workspace, session).machine,
         }
         handoff = save(workspace, Draft(text, "handoff", session.project, session=session.id, extra=extra)).note.id
     with workspace.store.writing():
@@ -107,7 +108,7 @@ def catch_up(workspace: Workspace, ended: set[str], should_stop: Callable[[], bo
         tries = dict(json.loads(read_if_present(file) or "{}"))
     wrote = False
     for note in unsummarized(workspace, Filters(kind="session", since=_RECENT)):
-        is_ours = writer_id(note.id, workspace.machine_id) in ledger.paths_of(workspace.root, note.id)
+        is_ours = writer_id(note.id, workspace.machine_id) in captured_keys.paths_of(workspace.root, note.id)
         is_over = note.session_id in ended or dates.now() - note.updated > _QUIET
         if is_ours and is_over and tries.get(note.id, 0) < _MOST_TRIES and not should_stop():
             tries[note.id] = tries.get(note.id, 0) + models.has_calls_left(workspace)

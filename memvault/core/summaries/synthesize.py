@@ -1,10 +1,10 @@
 """Has a model roll a scope's memories into a short text, which context uses in their place while they are unchanged."""
 
-from memvault.core.briefing.context import cover_of
-from memvault.core.commit import commit_if_possible
-from memvault.core.memory import writing
-from memvault.core.memory.cards import Deck
-from memvault.core.projects import full_project
+from memvault.core.context.build import cover_of
+from memvault.core.notes.commit import commit_if_possible
+from memvault.core.notes.short import Deck
+from memvault.core.notes.write import Meta, change, clean, create
+from memvault.core.projects.resolve import full_project
 from memvault.core.summaries import models
 from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError
@@ -30,8 +30,8 @@ def synthesize(workspace: Workspace, project: str) -> Note:
     listing = "\n".join(
         f"- {card.note.kind}, {card.note.created:%Y-%m-%d}: {one_line(card.text, 1000)}" for card in memories
     )
-    text = writing.clean(workspace, models.ask(workspace, _INSTRUCTIONS, listing, "text")["text"])
-    meta: writing.Meta = {"by": workspace.config.summarizer, "covers": [cover_of(card) for card in memories]}
+    text = clean(workspace, models.ask(workspace, _INSTRUCTIONS, listing, "text")["text"])
+    meta: Meta = {"by": workspace.config.summarizer, "covers": [cover_of(card) for card in memories]}
     with workspace.store.writing():
         workspace.catalog.refresh()
         deck = Deck(workspace)
@@ -39,8 +39,8 @@ def synthesize(workspace: Workspace, project: str) -> Note:
             raise MemvaultError("a memory was forgotten while the model was writing", "Run the command again.")
         earlier = [card.note for card in deck.current if card.note.kind == "synthesis" and card.note.project == project]
         if earlier:
-            note = writing.change(workspace, earlier[-1], meta, text)
+            note = change(workspace, earlier[-1], meta, text)
         else:
-            note = writing.create(workspace, "synthesis", project, text, meta, f"{project or 'Everywhere'}, in short")
+            note = create(workspace, "synthesis", project, text, meta, f"{project or 'Everywhere'}, in short")
         commit_if_possible(workspace, "Synthesize")
     return note

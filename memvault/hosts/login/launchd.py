@@ -7,7 +7,7 @@ from pathlib import Path
 from xml.parsers.expat import ExpatError
 
 from memvault.hosts.login.service import Job, Manager
-from memvault.locations import absolute
+from memvault.system.paths import absolute
 
 _LABEL = "local.memvault.watch"
 

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from memvault.hosts.login.service import Job, Manager
-from memvault.locations import absolute
+from memvault.system.paths import absolute
 
 _UNIT = "memvault-watch.service"
 _SYSTEMCTL = ("systemctl", "--user")

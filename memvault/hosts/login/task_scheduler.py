@@ -10,7 +10,7 @@ from xml.sax.saxutils import escape
 from memvault.errors import MemvaultError
 from memvault.files import write_atomic
 from memvault.hosts.login.service import Job, Manager
-from memvault.locations import absolute
+from memvault.system.paths import absolute
 
 # In XML, because `/SC ONLOGON` needs an administrator and ends a task after three days or on battery.
 _TEMPLATE = """\

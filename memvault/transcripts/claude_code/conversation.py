@@ -9,9 +9,9 @@ from memvault.model import Aside, Event, Session, Speech, ToolCall
 from memvault.text import digest
 from memvault.transcripts.claude_code import prompts, tools
 from memvault.transcripts.claude_code.queue import PromptQueue
-from memvault.transcripts.held import Held
-from memvault.transcripts.jsonl import Line, Record, mapping, string
-from memvault.transcripts.markup import inside
+from memvault.transcripts.common.jsonl import Line, Record, mapping, string
+from memvault.transcripts.common.markup import inside
+from memvault.transcripts.common.pending_calls import Held
 
 
 def is_message(record: Record) -> bool:

@@ -3,8 +3,8 @@
 import re
 from typing import Literal, NamedTuple
 
-from memvault.transcripts.jsonl import string
-from memvault.transcripts.markup import inside
+from memvault.transcripts.common.jsonl import string
+from memvault.transcripts.common.markup import inside
 
 _WRAPPERS = "system-reminder|ide_opened_file|ide_selection|ide_diagnostics|user-prompt-submit-hook|session-start-hook"
 _OPENING = re.compile(f"<(?<!`<)({_WRAPPERS})>")

@@ -13,12 +13,13 @@ from memvault.dates import parse_time
 from memvault.errors import Unparsable
 from memvault.model import Event, Reading, Session
 from memvault.text import digest
-from memvault.transcripts import jsonl, places
 from memvault.transcripts.claude_code.conversation import Conversation, is_message
 from memvault.transcripts.claude_code.prompts import text_of
 from memvault.transcripts.claude_code.titles import Titles
-from memvault.transcripts.jsonl import Line, Record, string
-from memvault.transcripts.reader import UNKNOWN_BYTES, UUID, Head, Reader, unknown_format
+from memvault.transcripts.common import jsonl
+from memvault.transcripts.common.jsonl import Line, Record, string
+from memvault.transcripts.common.paths import in_homes, named_by
+from memvault.transcripts.common.reader import UNKNOWN_BYTES, UUID, Head, Reader, unknown_format
 
 HOST = "claude-code"
 
@@ -30,7 +31,7 @@ _BOOKKEEPING = re.compile(
 
 
 def _folders() -> list[Path]:
-    return places.named_by("CLAUDE_CONFIG_DIR", "projects") or places.in_homes(".claude", "projects")
+    return named_by("CLAUDE_CONFIG_DIR", "projects") or in_homes(".claude", "projects")
 
 
 def _recognises(path: Path, head: Head) -> bool:

@@ -1,6 +1,6 @@
 """Collects the titles that the client gave a session."""
 
-from memvault.transcripts.jsonl import Record, string
+from memvault.transcripts.common.jsonl import Record, string
 
 _FAILED_SUMMARY = ("API Error", "Invalid API key", "Credit balance", "Prompt is too long")
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from memvault.model import ToolCall
 from memvault.transcripts.claude_code.prompts import text_of, without_wrappers
-from memvault.transcripts.jsonl import Record, mapping, string
+from memvault.transcripts.common.jsonl import Record, mapping, string
 
 _SUBJECT_KEYS = ("file_path", "notebook_path", "pattern", "url", "query", "subject", "description", "skill", "path")
 _NOISE_KEYS = ("activeForm", "output_mode", "head_limit", "max_results", "timeout", "-n", "-i", "-A", "-B", "-C")

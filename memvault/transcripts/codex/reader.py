@@ -11,10 +11,11 @@ from memvault.dates import parse_time
 from memvault.errors import Unparsable
 from memvault.model import Reading, Session
 from memvault.text import digest
-from memvault.transcripts import jsonl, log, places
 from memvault.transcripts.codex.rollout import Rollout
-from memvault.transcripts.jsonl import Line, Record, mapping, string
-from memvault.transcripts.reader import (
+from memvault.transcripts.common import event_log, jsonl
+from memvault.transcripts.common.jsonl import Line, Record, mapping, string
+from memvault.transcripts.common.paths import in_homes, named_by
+from memvault.transcripts.common.reader import (
     UUID,
     Head,
     Reader,
@@ -31,7 +32,7 @@ _HOUSEKEEPERS = ("guardian", "memory_consolidation", "compact")
 
 
 def _folders() -> list[Path]:
-    return [home / name for home in places.named_by("CODEX_HOME") or places.in_homes(".codex") for name in _FOLDERS]
+    return [home / name for home in named_by("CODEX_HOME") or in_homes(".codex") for name in _FOLDERS]
 
 
 def _recognises(path: Path, head: Head) -> bool:
@@ -59,7 +60,7 @@ def _read(path: Path, reading: Reading) -> Iterator[Session]:
             session.parent_cwd = _cwd_of(parent)
             if meta.get("forked_from_id") == session.parent_session_id:
                 start = _first_own_turn(file, session.session_id)
-        session.events = log.follow(file, Rollout(session, reading.problems, _name(path)), reading, start)
+        session.events = event_log.follow(file, Rollout(session, reading.problems, _name(path)), reading, start)
         yield session
 
 

@@ -10,12 +10,12 @@ from typing import Any
 from memvault.dates import parse_time
 from memvault.model import Aside, Role, Session, Speech
 from memvault.text import digest
-from memvault.transcripts import markup
-from memvault.transcripts.calls import plain
 from memvault.transcripts.codex import texts
 from memvault.transcripts.codex.tools import Tools
-from memvault.transcripts.jsonl import Line, Record, mapping, string
-from memvault.transcripts.log import Log
+from memvault.transcripts.common import markup
+from memvault.transcripts.common.calls import plain
+from memvault.transcripts.common.event_log import Log
+from memvault.transcripts.common.jsonl import Line, Record, mapping, string
 
 _BOOKKEEPING = re.compile(r"session_meta|world_state|token_\w+|ghost_snapshot|additional_tools|tool_search_\w+|")
 _SUMMARY_LEAD = re.compile(r"\AAnother language model started to solve this problem[^\n]*\n")

@@ -4,9 +4,9 @@ import json
 import re
 from typing import NamedTuple
 
-from memvault.transcripts import jsonl, markup
-from memvault.transcripts.calls import plain
-from memvault.transcripts.jsonl import mapping, string
+from memvault.transcripts.common import jsonl, markup
+from memvault.transcripts.common.calls import plain
+from memvault.transcripts.common.jsonl import mapping, string
 
 _INJECTED = ("# AGENTS.md instructions", "Warning: ", "Another language model started to solve this problem")
 _REQUEST = re.compile(r"^## My request(?: for Codex)?:\n?", re.MULTILINE)

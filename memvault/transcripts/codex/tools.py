@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from memvault.model import Speech, ToolCall
-from memvault.transcripts import calls, markup
 from memvault.transcripts.codex import texts
-from memvault.transcripts.jsonl import Line, Record, mapping, parsed, string
+from memvault.transcripts.common import calls, markup
+from memvault.transcripts.common.jsonl import Line, Record, mapping, parsed, string
 
 if TYPE_CHECKING:
     from memvault.transcripts.codex.rollout import Rollout

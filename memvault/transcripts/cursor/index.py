@@ -4,9 +4,10 @@ from functools import cached_property
 from pathlib import Path
 
 from memvault.errors import MemvaultError
-from memvault.transcripts import documents, places
-from memvault.transcripts.database import Database
-from memvault.transcripts.jsonl import Record, items, mapping, string
+from memvault.transcripts.common import documents
+from memvault.transcripts.common.database import Database
+from memvault.transcripts.common.jsonl import Record, items, mapping, string
+from memvault.transcripts.common.paths import from_uri
 
 _ITEM = "SELECT value FROM ItemTable WHERE key = ?"
 
@@ -56,8 +57,8 @@ class Index:
 
     def _folder_of(self, workspace: str) -> str:
         about = documents.small(self._workspaces / Path(workspace).name / "workspace.json")
-        several = places.from_uri(string(about, "workspace"))
-        return places.from_uri(string(about, "folder")) or several.rpartition("/")[0]
+        several = from_uri(string(about, "workspace"))
+        return from_uri(string(about, "folder")) or several.rpartition("/")[0]
 
 
 def _listed(database: Database, key: str) -> dict[str, Record]:

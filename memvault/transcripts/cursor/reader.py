@@ -6,21 +6,22 @@ from pathlib import Path
 
 from memvault.errors import MemvaultError
 from memvault.model import Reading, Session
-from memvault.transcripts import database, documents, jsonl, log, places
+from memvault.transcripts.common import database, documents, event_log, jsonl
+from memvault.transcripts.common.database import Database
+from memvault.transcripts.common.jsonl import items, mapping, string
+from memvault.transcripts.common.paths import folder_among, folder_with, in_application_data, in_homes, named_by
+from memvault.transcripts.common.progress import Progress
+from memvault.transcripts.common.reader import Head, Reader, files_under, modified, unknown_format
 from memvault.transcripts.cursor import state, transcript
 from memvault.transcripts.cursor.index import Index
-from memvault.transcripts.database import Database
-from memvault.transcripts.jsonl import items, mapping, string
-from memvault.transcripts.progress import Progress
-from memvault.transcripts.reader import Head, Reader, files_under, modified, unknown_format
 
 _TRANSCRIPTS = "agent-transcripts"
 _MAX_PATHS = 200
 
 
 def _folders() -> list[Path]:
-    projects = places.named_by("CURSOR_CONFIG_DIR", "projects") + places.in_homes(".cursor", "projects")
-    return [*places.in_application_data("Cursor", "User", "globalStorage"), *projects]
+    projects = named_by("CURSOR_CONFIG_DIR", "projects") + in_homes(".cursor", "projects")
+    return [*in_application_data("Cursor", "User", "globalStorage"), *projects]
 
 
 def _find(folder: Path) -> Iterator[Path]:
@@ -62,7 +63,7 @@ def _read(path: Path, reading: Reading) -> Iterator[Session]:
                 return
         reading.bookmark = {}
         messages = transcript.Transcript(session, reading.problems, {last_line: modified(path)})
-        session.events = log.follow(file, messages, reading)
+        session.events = event_log.follow(file, messages, reading)
         yield session
 
 
@@ -96,8 +97,8 @@ def _cwd(path: Path, mentioned: list[str]) -> str:
         return ""
     return (
         string(documents.small(project / ".workspace-trusted"), "workspacePath")
-        or places.folder_among(mentioned, lambda folder: _slug(folder).lower() == project.name.lower())
-        or places.folder_with(project.name, _slug)
+        or folder_among(mentioned, lambda folder: _slug(folder).lower() == project.name.lower())
+        or folder_with(project.name, _slug)
         or project.name
     )
 

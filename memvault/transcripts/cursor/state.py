@@ -8,13 +8,13 @@ from pathlib import Path
 from memvault.dates import now, parse_time
 from memvault.model import Aside, Event, Reading, Session, Speech, ToolCall
 from memvault.text import digest
-from memvault.transcripts import calls
+from memvault.transcripts.common import calls
+from memvault.transcripts.common.database import Database
+from memvault.transcripts.common.jsonl import Record, items, mapping, parsed, string
+from memvault.transcripts.common.progress import Progress
+from memvault.transcripts.common.reader import modified, unknown_format
 from memvault.transcripts.cursor.index import Index
 from memvault.transcripts.cursor.keys import Keys
-from memvault.transcripts.database import Database
-from memvault.transcripts.jsonl import Record, items, mapping, parsed, string
-from memvault.transcripts.progress import Progress
-from memvault.transcripts.reader import modified, unknown_format
 
 _VALUE = "SELECT value FROM cursorDiskKV WHERE key = ?"
 # A range of the index on `key`, which touches no value.

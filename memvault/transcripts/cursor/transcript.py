@@ -11,11 +11,11 @@ from typing import IO
 
 from memvault.errors import Unparsable
 from memvault.model import Aside, Event, Session, Speech, ToolCall
-from memvault.transcripts import calls, jsonl, markup
 from memvault.transcripts.claude_code.prompts import text_of
+from memvault.transcripts.common import calls, jsonl, markup
+from memvault.transcripts.common.event_log import Log
+from memvault.transcripts.common.jsonl import Line, Record, mapping, string
 from memvault.transcripts.cursor.keys import Keys
-from memvault.transcripts.jsonl import Line, Record, mapping, string
-from memvault.transcripts.log import Log
 
 _CONTEXT = (
     *("user_info", "rules", "attached_files", "open_and_recently_viewed_files", "system_reminder", "git_status"),

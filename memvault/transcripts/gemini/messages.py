@@ -7,8 +7,8 @@ from typing import Any
 from memvault.dates import parse_time
 from memvault.model import Aside, Event, Session, Speech, ToolCall
 from memvault.text import digest
-from memvault.transcripts import calls, markup
-from memvault.transcripts.jsonl import Record, items, mapping, parsed, string
+from memvault.transcripts.common import calls, markup
+from memvault.transcripts.common.jsonl import Record, items, mapping, parsed, string
 
 _WRAPPERS = ("session_context", "hook_context", "loaded_context")
 _INJECTED = (

@@ -10,17 +10,18 @@ from memvault.dates import parse_time
 from memvault.errors import Unparsable
 from memvault.files import decode
 from memvault.model import Event, Reading, Session
-from memvault.transcripts import documents, jsonl, places
+from memvault.transcripts.common import documents, jsonl
+from memvault.transcripts.common.jsonl import Record, items, mapping, string
+from memvault.transcripts.common.paths import folder_among, in_homes, named_by
+from memvault.transcripts.common.reader import UNKNOWN_BYTES, Head, Reader, files_under, modified, unknown_format
 from memvault.transcripts.gemini.messages import Chat
 from memvault.transcripts.gemini.versions import latest
-from memvault.transcripts.jsonl import Record, items, mapping, string
-from memvault.transcripts.reader import UNKNOWN_BYTES, Head, Reader, files_under, modified, unknown_format
 
 _FIRST_MESSAGES = 50
 
 
 def _folders() -> list[Path]:
-    return places.named_by("GEMINI_CLI_HOME", ".gemini", "tmp") or places.in_homes(".gemini", "tmp")
+    return named_by("GEMINI_CLI_HOME", ".gemini", "tmp") or in_homes(".gemini", "tmp")
 
 
 def _find(folder: Path) -> Iterator[Path]:
@@ -88,7 +89,7 @@ def _cwd(path: Path, meta: Record, header: list[Record]) -> str:
             return folder
         known |= documents.small(project.parent.parent / "trustedFolders.json") or {}
     mentioned = [*known, str(Path.home()), *_paths_in(header)]
-    found = places.folder_among(mentioned, lambda folder: _hash(folder) == hashed)
+    found = folder_among(mentioned, lambda folder: _hash(folder) == hashed)
     return found or (f"gemini-{hashed[:12]}" if hashed else "")
 
 

@@ -10,13 +10,13 @@ from itertools import islice
 from typing import IO
 
 from memvault.model import Reading
-from memvault.transcripts import jsonl, log
+from memvault.transcripts.common import event_log, jsonl
+from memvault.transcripts.common.jsonl import Record, items, mapping, string
 from memvault.transcripts.gemini.messages import Chat, wording
-from memvault.transcripts.jsonl import Record, items, mapping, string
 
 
 def latest(file: IO[bytes], chat: Chat, reading: Reading) -> Iterator[Record]:
-    mark = log.resumed(file, reading)
+    mark = event_log.resumed(file, reading)
     offset, number = mark.get("offset", 0), mark.get("line", 0)
     chat.prompts.update(mark.get("prompts", {}))
     versions = _Versions(set(mark.get("said", ())))
@@ -30,7 +30,7 @@ def latest(file: IO[bytes], chat: Chat, reading: Reading) -> Iterator[Record]:
         for line in islice(jsonl.lines(file, [], start), 1):
             listed = _listed(line.record)
             yield from (listed[index] for index in versions.only_listed.get(start, ())) if listed else [line.record]
-    reading.bookmark = log.bookmark(file, offset, number, prompts=chat.prompts, said=sorted(versions.said))
+    reading.bookmark = event_log.bookmark(file, offset, number, prompts=chat.prompts, said=sorted(versions.said))
 
 
 class _Versions:

@@ -8,8 +8,8 @@ from typing import Any
 from memvault.dates import now, parse_time
 from memvault.model import Aside, Event, Session, Speech, ToolCall
 from memvault.text import digest
-from memvault.transcripts import calls, markup
-from memvault.transcripts.jsonl import Record, items, mapping, string
+from memvault.transcripts.common import calls, markup
+from memvault.transcripts.common.jsonl import Record, items, mapping, string
 
 Message = tuple[Record, Iterable[Record]]
 

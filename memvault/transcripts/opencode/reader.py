@@ -7,16 +7,25 @@ from pathlib import Path
 
 from memvault.dates import parse_time
 from memvault.model import Reading, Session
-from memvault.transcripts import database, documents, jsonl, places
-from memvault.transcripts.jsonl import Record, items, mapping, string
+from memvault.transcripts.common import database, documents, jsonl
+from memvault.transcripts.common.jsonl import Record, items, mapping, string
+from memvault.transcripts.common.paths import in_homes, named_by
+from memvault.transcripts.common.reader import (
+    UNFINISHED,
+    Head,
+    Reader,
+    modified,
+    stamp_if_present,
+    stamp_of,
+    unknown_format,
+)
 from memvault.transcripts.opencode import tables
 from memvault.transcripts.opencode.messages import Message, events, session_of
-from memvault.transcripts.reader import UNFINISHED, Head, Reader, modified, stamp_if_present, stamp_of, unknown_format
 
 
 def _folders() -> list[Path]:
     # It follows the XDG layout on macOS and Windows too.
-    folders = places.named_by("XDG_DATA_HOME", "opencode") or places.in_homes(".local", "share", "opencode")
+    folders = named_by("XDG_DATA_HOME", "opencode") or in_homes(".local", "share", "opencode")
     moved = os.environ.get("OPENCODE_DB")
     return [*folders, folders[0] / moved] if moved else folders
 

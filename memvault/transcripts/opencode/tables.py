@@ -5,10 +5,10 @@ from pathlib import Path
 
 from memvault.model import Event, Reading, Session
 from memvault.text import digest
-from memvault.transcripts.database import Database
+from memvault.transcripts.common.database import Database
+from memvault.transcripts.common.progress import Progress
+from memvault.transcripts.common.reader import modified, unknown_format
 from memvault.transcripts.opencode.messages import Message, events, session_of
-from memvault.transcripts.progress import Progress
-from memvault.transcripts.reader import modified, unknown_format
 
 NAMES = {"session", "message", "part"}
 

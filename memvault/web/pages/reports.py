@@ -7,12 +7,13 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from memvault import dates
-from memvault.core import indexing, sync
-from memvault.core.activity import activity
-from memvault.core.briefing import context as briefing
-from memvault.core.overview import overview
-from memvault.core.projects import current_project, matching_projects
-from memvault.core.status import status
+from memvault.core.context import build as briefing
+from memvault.core.projects.resolve import current_project, matching_projects
+from memvault.core.search import reindex
+from memvault.core.sync.run import sync
+from memvault.core.views.activity import activity
+from memvault.core.views.note_cache import overview
+from memvault.core.views.status import status
 from memvault.web import charts
 from memvault.web.pages.visit import Visited
 
@@ -69,6 +70,6 @@ def sync_now(visit: Visited) -> Response:
     """It pushes only to a remote that the user has agreed to."""
     visit.require_own_form()
     with visit.site.shared.apart() as workspace:
-        sync.sync(workspace)
-        indexing.index_keywords(workspace)
+        sync(workspace)
+        reindex.index_keywords(workspace)
     return visit.done(visit.link("/health"), "synced")

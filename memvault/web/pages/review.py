@@ -5,9 +5,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
 
-from memvault.core import staleness
-from memvault.core.conflicts import Verdict
-from memvault.core.docket import docket
+from memvault.core.review import edit_conflicts
+from memvault.core.sync.conflicts import Verdict
+from memvault.core.views.review_queue import docket
 from memvault.web import chat
 from memvault.web.pages.visit import Offset, Visited
 
@@ -55,7 +55,7 @@ def settle(
 ) -> Response:
     try:
         with visit.changing() as workspace:
-            staleness.settle_as_seen(workspace, item, version, verdict)
-    except staleness.Stale:
+            edit_conflicts.settle_as_seen(workspace, item, version, verdict)
+    except edit_conflicts.Stale:
         return visit.done(visit.here(), "changed")
     return visit.done(visit.here(), "settled")

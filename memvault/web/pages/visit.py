@@ -8,13 +8,13 @@ from urllib.parse import quote, urlencode
 from fastapi import Depends, Query, Request
 from starlette.responses import HTMLResponse, RedirectResponse
 
-from memvault.core.filters import Filters
-from memvault.core.overview import Overview, overview
+from memvault.core.notes.filters import Filters
+from memvault.core.views.note_cache import Overview, overview
 from memvault.core.workspace import Workspace
 from memvault.model import Note
 from memvault.text import printable
+from memvault.web.render import templates
 from memvault.web.site import Forbidden, Served, Site
-from memvault.web.templating import templates
 
 Offset = Annotated[int, Query(ge=0, le=10_000_000)]
 

@@ -8,10 +8,10 @@ import time
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
-from memvault.core import indexing
-from memvault.core.commit import commit
-from memvault.core.filters import Filters
-from memvault.core.search import search
+from memvault.core.notes.commit import commit
+from memvault.core.notes.filters import Filters
+from memvault.core.search import reindex
+from memvault.core.search.run import search
 from memvault.core.workspace import Workspace
 from timings import history
 from timings.figures import Figure, Setting, compared, in_turns
@@ -54,7 +54,7 @@ def _use_for_a_year(machine: Machine, prose: history.Prose) -> None:
                 file = chance.choice(sorted(machine.vault.glob("sessions/*/*/*.md")))
                 file.write_text(file.read_text().partition("\n# 3 ")[0])
             commit(workspace)
-            indexing.index_keywords(workspace)
+            reindex.index_keywords(workspace)
 
 
 def _median_seconds(queries: list[str]) -> float:

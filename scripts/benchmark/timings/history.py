@@ -14,10 +14,12 @@ from memvault.model import MEMORY_KINDS, Reading, Speech
 from memvault.redact import Redactor
 from memvault.text import digest, one_line, printable
 from memvault.transcripts import READERS
-from memvault.vault import frontmatter, layout, ledger
-from memvault.vault.escaping import escape_inline
-from memvault.vault.rendering import turn_heading
-from memvault.vault.session_writer import note_id_of, writer_id
+from memvault.vault import layout
+from memvault.vault.notes import frontmatter
+from memvault.vault.notes.escape import escape_inline
+from memvault.vault.sessions import captured_keys
+from memvault.vault.sessions.render import turn_heading
+from memvault.vault.sessions.writer import note_id_of, writer_id
 
 TURNS = 10  # each is one passage
 SESSIONS_PER_MEMORY = 50
@@ -85,7 +87,7 @@ def session(session_id: str, project: str, started: datetime, turns: list[str]) 
     meta |= {"ended": started + timedelta(minutes=len(turns)), "turns": len(turns), "files": ["src/app.py"]}
     meta |= {"branch": "main", "host": "claude-code", "machine": "desktop", "session_id": session_id, "part": part}
     yield layout.session_path(project, started, title, part), frontmatter.compose(meta, body)
-    yield ledger.path_of(note_id, part), kept
+    yield captured_keys.path_of(note_id, part), kept
 
 
 def _memory(project: str, created: datetime, kind: str, text: str) -> dict[str, str]:

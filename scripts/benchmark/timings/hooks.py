@@ -5,7 +5,7 @@ import sys
 import uuid
 from collections.abc import Iterator
 
-from memvault.locations import bundled
+from memvault.system.paths import bundled
 from timings.figures import Figure, Setting, compared, in_turns
 from timings.machine import Machine, Run
 

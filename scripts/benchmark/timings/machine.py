@@ -17,8 +17,8 @@ import conversations
 import numpy as np
 from huggingface_hub import constants
 
-from memvault import background
 from memvault.core.workspace import Workspace
+from memvault.system import worker_process
 from timings import history
 
 MEMVAULT = [sys.executable, "-P", "-m", "memvault"]
@@ -56,7 +56,7 @@ class Machine:
 
     @staticmethod
     def download(model: str, backend: str) -> None:
-        code = f"from memvault.index import embedder; embedder.load({model!r}, {backend!r}, download=True)"
+        code = f"from memvault.index.semantic import embedder; embedder.load({model!r}, {backend!r}, download=True)"
         if (done := subprocess.run([sys.executable, "-P", "-c", code], capture_output=True, text=True)).returncode:
             raise RuntimeError("\n".join(done.stderr.splitlines()[-2:]))
 
@@ -129,6 +129,6 @@ class Machine:
         return folder
 
     def wait_for_worker(self) -> None:
-        while background.waiting(str(self.state)) or (lock := background.try_lock(str(self.state))) is None:
+        while worker_process.waiting(str(self.state)) or (lock := worker_process.try_lock(str(self.state))) is None:
             time.sleep(0.05)
         os.close(lock)

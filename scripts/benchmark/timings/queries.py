@@ -9,10 +9,10 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
 
-from memvault.core.filters import Filters
-from memvault.core.search import search
+from memvault.core.notes.filters import Filters
+from memvault.core.search.run import search
 from memvault.core.workspace import Workspace
-from memvault.index.query import telling_words
+from memvault.index.keyword.query import telling_words
 from timings.figures import Figure, Setting, compared, in_turns
 from timings.history import PROJECTS
 from timings.machine import Machine

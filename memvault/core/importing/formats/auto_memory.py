@@ -6,15 +6,16 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from memvault import flatyaml
-from memvault.core.importing.formats import markdown_list, reading
+from memvault.core.importing.formats import markdown_list
+from memvault.core.importing.formats.files import fields, modified, reason, text_of
 from memvault.core.importing.records import Found, Home, Memo, Piece
 from memvault.dates import parse_time
 from memvault.errors import MemvaultError, Unparsable
 from memvault.model import Reading
-from memvault.transcripts import places
 from memvault.transcripts.claude_code import reader
-from memvault.vault import frontmatter
-from memvault.vault.project import folder_name
+from memvault.transcripts.common.paths import folder_with
+from memvault.vault.git.checkout import folder_name
+from memvault.vault.notes import frontmatter
 
 INDEX = "MEMORY.md"
 _KINDS = {"user": "preference", "feedback": "correction", "project": "fact", "reference": "fact"}
@@ -46,7 +47,7 @@ def read(folders: list[Path]) -> Found:
                     raise Unparsable("it is a link that leads out of the folder")
                 memos = list(_index(file, where)) if file.name == INDEX else [_topic(file, where, home)]
             except (OSError, Unparsable) as error:
-                found.skip(where, reading.reason(error))
+                found.skip(where, reason(error))
                 continue
             for memo in memos:
                 memo.home = home
@@ -55,18 +56,18 @@ def read(folders: list[Path]) -> Found:
 
 
 def _topic(file: Path, where: str, home: Home) -> Memo:
-    text = reading.text_of(file)
+    text = text_of(file)
     document = frontmatter.parse(text)
     meta, body = document.meta, document.body
     if document.problem and (head := frontmatter.head_length(text)):  # models leave colons unquoted
         meta, body = dict(re.findall(r"(?m)^\s*(\w+): *(.*)", text[:head])), text[head:]
-    meta = reading.fields(meta)
-    meta = meta | reading.fields(nested) if isinstance(nested := meta.get("metadata"), dict) else meta
+    meta = fields(meta)
+    meta = meta | fields(nested) if isinstance(nested := meta.get("metadata"), dict) else meta
     name, about, stated = (flatyaml.as_text(meta.get(key)) for key in ("name", "description", "type"))
     if heading := re.match(r"\s*# +(.+)\n", body):
         name, body = name or heading[1], body[heading.end() :]
     body = body.strip() if about in body else f"{body.strip()}\n\n{about}"
-    written = parse_time(flatyaml.as_text(meta.get("modified"))) or reading.modified(file)
+    written = parse_time(flatyaml.as_text(meta.get("modified"))) or modified(file)
     origin = ("auto-memory", home.name, where.partition("/memory/")[2]) if home.name else ()
     kind = _KINDS.get(stated.lower(), "insight")
     memo = Memo(where, kind, [Piece(body, written)], origin=origin, title=name or file.stem)
@@ -77,10 +78,10 @@ def _topic(file: Path, where: str, home: Home) -> Memo:
 
 def _index(file: Path, where: str) -> Iterator[Memo]:
     """Lines that point to a topic's file say nothing of their own."""
-    for block in markdown_list.blocks(reading.text_of(file, markdown_list.LARGEST)):
+    for block in markdown_list.blocks(text_of(file, markdown_list.LARGEST)):
         link = re.match(r"\[[^\]]*\]\(([^)]+\.md)\)[^\n]*$", block.text)
         if not (link and os.path.isfile(file.parent / link[1])):
-            yield markdown_list.memo_of(block, f"{where}, line {block.line}", reading.modified(file))
+            yield markdown_list.memo_of(block, f"{where}, line {block.line}", modified(file))
 
 
 def _is_slug(folder: Path) -> bool:
@@ -98,6 +99,6 @@ def _home(project: Path) -> Home:
             return Home(folder_name(session.cwd), session.cwd)
     if not _is_slug(project):
         return Home()
-    if folder := places.folder_with(project.name[1:], lambda name: re.sub(r"[^A-Za-z0-9]", "-", name)):
+    if folder := folder_with(project.name[1:], lambda name: re.sub(r"[^A-Za-z0-9]", "-", name)):
         return Home(folder_name(folder), folder)
     return Home(_USUAL_PARENTS.sub("", project.name).strip("-"))

@@ -6,7 +6,8 @@ from datetime import datetime
 from pathlib import Path, PurePosixPath
 
 from memvault import dates
-from memvault.core.importing.formats import claude_memory_events, claude_memory_graph, reading, unfinished_git
+from memvault.core.importing.formats import claude_memory_events, claude_memory_graph, unfinished_git
+from memvault.core.importing.formats import files as reading
 from memvault.core.importing.formats.claude_memory_messages import Copy, copies, merged
 from memvault.core.importing.formats.claude_memory_projects import folder_of, join_split_projects
 from memvault.core.importing.records import Found, Home, Memo, OldSession, Piece

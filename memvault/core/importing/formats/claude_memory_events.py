@@ -13,7 +13,7 @@ from memvault.dates import parse_time
 from memvault.model import Event, Session
 from memvault.transcripts.claude_code.conversation import Conversation
 from memvault.transcripts.claude_code.reader import HOST
-from memvault.transcripts.jsonl import Line, Record
+from memvault.transcripts.common.jsonl import Line, Record
 
 CUT = "…"
 _CALL = re.compile(r"^\*\*Tool: (\S+)\*\* *\n``` *\n(.*)\n``` *$", re.MULTILINE)

@@ -6,34 +6,34 @@ from datetime import datetime
 from typing import Any
 
 from memvault.core.graph.drafts import EntityDraft, RelationDraft
-from memvault.core.graph.network import key_of
-from memvault.core.importing.formats import reading
+from memvault.core.graph.model import key_of
+from memvault.core.importing.formats.files import check_record, fields
 from memvault.core.importing.records import Claim, Found, Home, Sighting
 from memvault.errors import Unparsable
 from memvault.text import one_line
-from memvault.transcripts.jsonl import Record, mapping, string
+from memvault.transcripts.common.jsonl import Record, mapping, string
 
 _UNSTATED = ("", "manual", "unknown")
 _LARGEST_RECORD = 200_000
 
 
 def is_graph(data: Any) -> bool:
-    lists = [value for key, value in reading.fields(data).items() if key in ("entities", "relations")]
+    lists = [value for key, value in fields(data).items() if key in ("entities", "relations")]
     return bool(lists) and all(isinstance(each, list) for each in lists)
 
 
 def read(versions: list[Record], name: str, modified: datetime, found: Found) -> None:
     """Git may have left several versions. Their records are joined."""
     claims: dict[tuple[str, ...], Claim] = {}
-    for graph in map(reading.fields, versions):
+    for graph in map(fields, versions):
         names: dict[str, set[str]] = {}
         for kind, records in (("entity", graph.get("entities", [])), ("relation", graph.get("relations", []))):
             for number, raw in enumerate(records, 1):
-                record = reading.fields(raw)
+                record = fields(raw)
                 label = one_line(string(record, "name") or string(record, "id"), 60)
                 where = f"{name}, {kind} {number}" + (f" ({label})" if label else "")
                 try:
-                    reading.check_record(raw)
+                    check_record(raw)
                     if len(str(record | {"mentions": None})) > _LARGEST_RECORD:
                         raise Unparsable(f"it has more than {_LARGEST_RECORD:,} characters")
                     draft = _entity(record, names) if kind == "entity" else _relation(record, names)
@@ -74,7 +74,7 @@ def _relation(record: Record, names: dict[str, set[str]]) -> RelationDraft:
 
 def _sightings(record: Record, claim: Claim, found: Found) -> Iterator[Sighting]:
     mentions = record.get("mentions")
-    for mention in map(reading.fields, mentions if isinstance(mentions, list) else []):
+    for mention in map(fields, mentions if isinstance(mentions, list) else []):
         project, session_id, date = (
             "" if (value := string(mention, key).strip()).lower() in _UNSTATED else value
             for key in ("project", "sessionid", "date")

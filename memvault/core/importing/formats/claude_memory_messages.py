@@ -5,7 +5,7 @@ from bisect import bisect_right
 from dataclasses import dataclass
 from itertools import groupby
 
-from memvault.core.importing.formats.reading import is_in_fence, sides, table
+from memvault.core.importing.formats.files import is_in_fence, sides, table
 
 HEADING = re.compile(r"^## (User|Assistant)(?: <sub>(\d\d:\d\d:\d\d)</sub>)?[ \t]*$", re.MULTILINE)
 RESULT = re.compile(

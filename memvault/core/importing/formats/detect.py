@@ -3,18 +3,18 @@
 import os
 from pathlib import Path
 
-from memvault.core.export import FORMAT
 from memvault.core.importing.formats import (
     auto_memory,
     claude_memory,
     claude_memory_graph,
     markdown_list,
     memory_exports,
-    reading,
 )
+from memvault.core.importing.formats import files as reading
 from memvault.core.importing.records import Found
+from memvault.core.views.export import FORMAT
 from memvault.errors import MemvaultError, Unparsable
-from memvault.transcripts.jsonl import Record
+from memvault.transcripts.common.jsonl import Record
 from memvault.vault import layout
 
 _KNOWN = (

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
-from memvault.core.export import PREAMBLE
 from memvault.core.importing.records import Found, Home, Memo, Piece
+from memvault.core.views.export import PREAMBLE
 from memvault.dates import parse_time
 from memvault.model import MEMORY_KINDS
 from memvault.text import one_line, printable
-from memvault.vault import frontmatter
+from memvault.vault.notes import frontmatter
 
 LARGEST = 5_000_000
 _KIND = "|".join(MEMORY_KINDS)

@@ -7,22 +7,22 @@ from datetime import datetime
 from typing import Any
 
 from memvault import flatyaml
-from memvault.core.graph.network import key_of
-from memvault.core.importing.formats import reading
+from memvault.core.graph.model import key_of
+from memvault.core.importing.formats.files import check_record, fields, parse_json
 from memvault.core.importing.records import Found, Home, Memo, Piece
 from memvault.errors import Unparsable
 from memvault.model import MEMORY_KINDS
 from memvault.text import one_line
-from memvault.transcripts.jsonl import Record, string
+from memvault.transcripts.common.jsonl import Record, string
 
 
 def is_sessionmem(data: Any) -> bool:
-    records = map(reading.fields, data if isinstance(data, list) else ())
+    records = map(fields, data if isinstance(data, list) else ())
     return data == [] or any("content" in each and {"kind", "projectid"} & set(each) for each in records)
 
 
 def is_membank(data: Any) -> bool:
-    return isinstance(reading.fields(data).get("memories"), list)
+    return isinstance(fields(data).get("memories"), list)
 
 
 def read_sessionmem(records: list[Any], name: str, modified: datetime) -> Found:
@@ -44,7 +44,7 @@ def read_sessionmem(records: list[Any], name: str, modified: datetime) -> Found:
 
 def read_membank(data: Record, name: str, modified: datetime) -> Found:
     found = Found("Membank", needs_project=True)
-    for record, memo in _memos(found, reading.fields(data)["memories"], "type", name, modified):
+    for record, memo in _memos(found, fields(data)["memories"], "type", name, modified):
         memo.pinned = flatyaml.as_truth(str(record.get("pinned")).strip())
     return found
 
@@ -54,11 +54,11 @@ def _memos(
 ) -> Iterator[tuple[Record, Memo]]:
     """What the two have in common. A kind that memvault lacks becomes a tag of a fact."""
     for number, raw in enumerate(records, 1):
-        record = reading.fields(raw)
+        record = fields(raw)
         own_id = str(record["id"]).strip() if isinstance(record.get("id"), str | int) else ""
         where = f"{name}, record {number}" + (f" ({one_line(own_id, 60)})" if own_id else "")
         try:
-            reading.check_record(raw)
+            check_record(raw)
             if not string(record, "content").strip():
                 raise Unparsable("it has no text as its `content`")
         except Unparsable as error:
@@ -81,7 +81,7 @@ def _tags(value: Any) -> list[str]:
     """A list, or one as the database stored it: JSON in a string."""
     if isinstance(value, str):
         try:
-            value = reading.parse_json(value) if value.startswith("[") else [value]
+            value = parse_json(value) if value.startswith("[") else [value]
         except Unparsable:
             value = [value]
     return [str(tag) for tag in value if isinstance(tag, str | int)] if isinstance(value, list) else []

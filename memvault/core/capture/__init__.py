@@ -1,0 +1,1 @@
+"""Turns hosts' transcripts into session notes. Start at `scan`."""

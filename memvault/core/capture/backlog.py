@@ -1,0 +1,69 @@
+"""What hosts have written that the vault doesn't have yet."""
+
+from contextlib import closing
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from memvault.core.capture import hook_metadata
+from memvault.core.capture import scan as capture
+from memvault.core.capture.bookmarks import Bookmark, Bookmarks
+from memvault.core.capture.placement import Placer
+from memvault.core.recovery import self_healing
+from memvault.core.workspace import Workspace
+from memvault.dates import now
+from memvault.errors import MemvaultError, explain
+from memvault.model import Reading
+from memvault.transcripts import Reader
+from memvault.transcripts.common.reader import SESSIONS, modified
+from memvault.vault.sessions.captured_keys import Ledger
+from memvault.vault.sessions.writer import note_id_of
+
+
+@dataclass
+class Backlog:
+    host: str
+    transcripts: int = 0  # files in all
+    waiting: int = 0  # sessions that a scan would add or add to
+    oldest: datetime | None = None  # the last write to one of those, which is what hosts delete by
+    unreadable: dict[str, str] = field(default_factory=dict)  # the reason for each file
+
+    @property
+    def age(self) -> timedelta:
+        return max(now() - self.oldest, timedelta()) if self.oldest else timedelta()
+
+
+@self_healing
+def backlog(workspace: Workspace) -> list[Backlog]:
+    """For each host that has transcripts. Excluded and forgotten sessions don't count. Writes nothing to the vault."""
+    workspace.catalog.refresh()
+    placer = Placer(workspace, "")
+    hosts: dict[str, Backlog] = {}
+    with closing(Bookmarks(workspace.state / "bookmarks.sqlite")) as bookmarks:
+        for path, reader in capture.transcripts().items():
+            host = hosts.setdefault(reader.host, Backlog(reader.host))
+            host.transcripts += 1
+            try:
+                times = _waiting(workspace, placer, path, reader, bookmarks.get(path))
+            except (MemvaultError, OSError) as error:
+                host.unreadable[str(path)] = workspace.redactor.redact(explain(error).partition("\n")[0])
+                continue
+            host.waiting += len(times)
+            host.oldest = min(filter(None, [host.oldest, *times]), default=None)
+    return list(hosts.values())
+
+
+def _waiting(workspace: Workspace, placer: Placer, path: Path, reader: Reader, mark: Bookmark) -> list[datetime]:
+    mark = mark if capture.still_holds(workspace, mark) else Bookmark()
+    if capture.is_done(mark, reader.stamp(path)):
+        return []
+    reading, times = Reading(bookmark=mark.reader), []
+    for session in reader.read(path, reading):
+        hook_metadata.locate(workspace, session, reader.alias)
+        if not (kept := placer.admitted(session)):
+            continue
+        if any(map(Ledger.load(workspace.root, note_id_of(kept.host, kept.session_id)).news_in, kept.events)):
+            # A database's own time says nothing of a session that was never read.
+            is_dated = SESSIONS in reading.bookmark and session.session_id not in mark.reader.get(SESSIONS, {})
+            times.append(session.started if is_dated else modified(path))
+    return times

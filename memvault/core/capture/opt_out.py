@@ -1,0 +1,29 @@
+"""Sessions whose hook saw `MEMVAULT_CAPTURE=off`. The hook itself notes them, before any sweep can read them."""
+
+import os
+
+from memvault.system.paths import private_folder
+
+
+def is_switched_off() -> bool:
+    return os.environ.get("MEMVAULT_CAPTURE", "").strip().lower() in ("off", "0", "false", "no")
+
+
+def add(home: str, session_id: str) -> None:
+    private_folder(home, "uncaptured")
+    with open(_path(home, session_id), "w"):
+        pass
+
+
+def has(home: str, session_id: str) -> bool:
+    return os.path.exists(_path(home, session_id))
+
+
+def remove(home: str, session_id: str) -> None:
+    if has(home, session_id):
+        os.unlink(_path(home, session_id))
+
+
+def _path(home: str, session_id: str) -> str:
+    name = "".join(character if character.isascii() and character.isalnum() else "-" for character in session_id[:200])
+    return os.path.join(home, "uncaptured", f"{name}.off")

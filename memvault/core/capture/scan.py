@@ -1,0 +1,194 @@
+"""Transcripts into notes. Hooks, `scan` and the sweep all come through `scan`."""
+
+import errno
+import os
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from memvault import __version__, health
+from memvault.core.capture import hook_metadata, proposals
+from memvault.core.capture.bookmarks import Bookmark, Bookmarks
+from memvault.core.capture.placement import Placer
+from memvault.core.notes.commit import Committed, commit
+from memvault.core.notes.enforce import is_marked
+from memvault.core.recovery import self_healing
+from memvault.core.workspace import Progress, Workspace, no_progress
+from memvault.errors import Busy, DamagedIndex, MemvaultError, explain
+from memvault.model import Reading, Session, Speech
+from memvault.text import count, digest
+from memvault.transcripts import READERS, Reader
+from memvault.transcripts.common.reader import SESSIONS, UNFINISHED
+from memvault.transcripts.detect import at
+from memvault.vault.sessions import captured_keys
+from memvault.vault.sessions.render import Renderer
+from memvault.vault.sessions.writer import SessionWriter
+
+# Stands among the ledgers for any session that was left out. Its header is read at every scan: the user may change
+# their mind.
+_PASSED_OVER = ""
+
+
+@dataclass(frozen=True)
+class Problem:
+    path: str
+    reason: str
+    whole_file: bool
+
+
+@dataclass
+class Scanned:
+    transcripts: int = 0
+    new: int = 0
+    updated: int = 0
+    skipped: list[Problem] = field(default_factory=list)
+    committed: Committed = field(default_factory=Committed)
+
+
+def transcripts(paths: Sequence[Path] = (), hosts: Sequence[str] = ()) -> dict[Path, Reader]:
+    """The transcript files at or under `paths`; with none, in each host's own folders."""
+    found: dict[Path, Reader] = {}
+    for path in paths:
+        found |= at(Path(os.path.abspath(path)), hosts)
+    for reader in () if paths else (READERS[host] for host in hosts or READERS if host in READERS):
+        for folder in dict.fromkeys(reader.folders()):
+            found |= dict.fromkeys(reader.find(folder) if os.access(folder, os.R_OK) else (), reader)
+    return found
+
+
+@self_healing
+def scan(
+    workspace: Workspace,
+    files: dict[Path, Reader],
+    project: str = "",
+    progress: Progress = no_progress,
+    tags: str = "",
+    should_stop: Callable[[], bool] = bool,
+) -> Scanned:
+    """Capture what is new in each transcript, and commit. A bad line or file is named, and the rest is kept."""
+    scanned = Scanned(transcripts=len(files))
+    with workspace.store.writing():  # finishes an interrupted write, and refuses a newer format, before any reading
+        workspace.catalog.refresh()
+    hook_metadata.take_in_waiting(workspace)
+    capture = _Capture(workspace, Placer(workspace, project, tags), scanned, should_stop)
+    with closing(capture.bookmarks):
+        for done, (path, reader) in enumerate(files.items()):
+            if should_stop():
+                break
+            progress(done, len(files))
+            capture.file(path, reader)
+    progress(len(files), len(files))
+    captured = scanned.new + scanned.updated
+    scanned.committed = commit(workspace, f"Capture {count(captured, 'session')}" if captured else "")
+    health.record(str(workspace.home), str(workspace.root), "capture")
+    return scanned
+
+
+@self_healing
+def survey(workspace: Workspace, files: dict[Path, Reader]) -> Counter[str]:
+    """How many sessions each project would have in the vault after a scan. Writes nothing to it."""
+    workspace.catalog.refresh()
+    notes = workspace.catalog.notes("kind = 'session' AND parent_id = ''")
+    projects = {note.session_id: note.project for note in notes}
+    placer = Placer(workspace, "")
+    for path, reader in files.items():
+        with suppress(MemvaultError, OSError):
+            for session in reader.read(path, Reading()):
+                hook_metadata.locate(workspace, session, reader.alias)
+                if placer.admitted(session):
+                    projects.setdefault(session.parent_session_id or session.session_id, placer.project_of(session))
+    return Counter(projects.values())
+
+
+def still_holds(workspace: Workspace, mark: Bookmark) -> bool:
+    """False if the vault has lost something of what was read."""
+    read = {key: size for key, size in mark.ledgers.items() if key != _PASSED_OVER}
+    return all(
+        captured_keys.size_of(workspace.root, key) >= read[key] and not is_marked(workspace, key) for key in read
+    )
+
+
+def is_done(mark: Bookmark, stamp: str) -> bool:
+    return mark.stamp == stamp and _PASSED_OVER not in mark.ledgers and UNFINISHED not in mark.reader
+
+
+class _Capture:
+    def __init__(self, workspace: Workspace, placer: Placer, scanned: Scanned, should_stop: Callable[[], bool]) -> None:
+        self.bookmarks = Bookmarks(workspace.state / "bookmarks.sqlite")
+        self._workspace = workspace
+        self._scanned = scanned
+        self._placer = placer
+        self._renderer = Renderer(workspace.redactor)
+        self._should_stop = should_stop
+
+    def file(self, path: Path, reader: Reader) -> None:
+        try:
+            problems, whole_file = self._read(path, reader), False
+        except Exception as error:
+            # Whatever one file does to its reader must not cost the files after it. With no stamp it is tried again.
+            problems, whole_file = [self._reason(error, path)], True
+            self.bookmarks.put(path, replace(self.bookmarks.get(path), stamp="", problems=problems, failed=True))
+        self._scanned.skipped += [Problem(str(path), problem, whole_file) for problem in problems]
+
+    def _reason(self, error: Exception, path: Path) -> str:
+        """Raises again what is no fault of the transcript's."""
+        is_disk_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        if is_disk_full or isinstance(error, DamagedIndex):
+            raise error
+        reason = error.strerror if isinstance(error, OSError) and error.filename == str(path) else explain(error)
+        return self._workspace.redactor.redact(f"{reason}".replace("\n", ". ", 1))
+
+    def _read(self, path: Path, reader: Reader) -> list[str]:
+        stamp = reader.stamp(path)
+        mark, settings = self.bookmarks.get(path), digest(__version__, self._workspace.config.exclude, reader.host)
+        if mark.settings != settings or not still_holds(self._workspace, mark):
+            mark = Bookmark(settings=settings)
+        if is_done(mark, stamp):
+            return mark.problems
+        mark.ledgers.pop(_PASSED_OVER, None)
+        reading = Reading(bookmark=mark.reader)
+        for session in reader.read(path, reading):
+            hook_metadata.locate(self._workspace, session, reader.alias)
+            note_id = _PASSED_OVER
+            try:
+                with self._workspace.store.writing():  # for each session, so that a large database keeps nobody waiting
+                    note_id = self._session(session)
+            except Exception as error:  # nor must one session of a database cost the others
+                if SESSIONS not in reading.bookmark or isinstance(error, Busy):
+                    raise
+                reading.problems.append(f"session {session.session_id}: {self._reason(error, path)}")
+            mark.ledgers[note_id] = captured_keys.size_of(self._workspace.root, note_id) if note_id else 0
+            if self._should_stop():
+                return []
+        earlier = mark.problems if reading.resumed and not mark.failed else []
+        problems = [self._workspace.redactor.redact(problem) for problem in dict.fromkeys(reading.problems + earlier)]
+        self.bookmarks.put(path, replace(mark, stamp=stamp, reader=reading.bookmark, problems=problems, failed=False))
+        return problems
+
+    def _session(self, whole: Session) -> str:
+        """Captures it, and returns its note's id."""
+        workspace = self._workspace
+        if not (session := self._placer.admitted(whole)):
+            return _PASSED_OVER
+        placement = self._placer.place(session)
+        writer = SessionWriter(workspace.store, self._renderer, session, placement)
+        if writer.was_deleted:
+            return _PASSED_OVER
+        proposed: list[proposals.Proposal] = []
+        is_proposing = workspace.config.propose_memories and not session.parent_session_id
+        for event in session.events:
+            turn = writer.add(event)
+            if turn and is_proposing and isinstance(event, Speech) and event.role == "user":
+                proposed += proposals.in_prompt(event.text, turn, self._renderer.clean)
+        writer.finish()
+        workspace.catalog.update(writer.written)
+        if proposed:
+            proposals.file(workspace, workspace.catalog.notes("id = ?", writer.note_id)[0], proposed)
+        if writer.written and placement.parts:
+            self._scanned.updated += 1
+        elif writer.written:
+            self._scanned.new += 1
+            self._placer.link_subagents(writer.note_id)
+        return writer.note_id

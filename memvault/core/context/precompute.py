@@ -1,0 +1,57 @@
+"""Works out ahead, for the projects in hand, what a session's start would have to wait for."""
+
+import json
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+from memvault import __version__, config, health
+from memvault.core.context import last_session
+from memvault.core.context.build import build
+from memvault.core.context.precomputed import Opening, stamp_of
+from memvault.core.notes.short import deck_of
+from memvault.core.recovery import self_healing
+from memvault.core.workspace import Workspace
+from memvault.vault import layout
+
+_KEPT_SECONDS = 3 * 86_400  # memories are ordered by their age too, which tells only slowly
+_CLOCK_TICK = 0.02  # by which a file's time may lag
+
+
+@self_healing
+def prepare(workspace: Workspace, projects: Iterable[str], transcripts: Iterable[Path], swept: float) -> None:
+    """`projects` come on top of those of the latest sessions. Capture began to read `transcripts` at `swept`."""
+    catalog, began = workspace.catalog, time.time()
+    markers = (workspace.root / folder for folder in (layout.FORGOTTEN, layout.PURGED))
+    stamps = {
+        str(file): stamp_of(str(file)) for file in (config.path_in(workspace.home), workspace.sources.file, *markers)
+    }
+    if config.load(workspace.home) != workspace.config:
+        return
+    catalog.refresh()
+    changes, failures = catalog.version()[1], health.failures(str(workspace.home))
+    deck = deck_of(workspace)
+    expiries = (ends.timestamp() for card in deck.cards + deck.trusted if (ends := card.time("expires")))
+    until = min([began + _KEPT_SECONDS, *(ends for ends in expiries if ends >= int(began))])
+    folders = sorted({str(file.parent) for file in transcripts if file.parent.name != "subagents"})
+    latest = catalog.rows("SELECT project FROM notes WHERE kind = 'session' ORDER BY created DESC LIMIT 200")
+    for project in {*projects, *(name for (name,) in latest)}:
+        # It may be too old for a hook to look at its files unasked.
+        files = [str(workspace.root / path) for path in last_session.keep_digest(workspace, project)]
+        own_stamps = {file: stamp_of(file) for file in files}
+        built = build(workspace, project)
+        opening = Opening(
+            text=built.text,
+            told=built.told,
+            is_counted=workspace.config.track_usage,
+            version=__version__,
+            vault=workspace.config.vault,
+            tops=catalog.tops(),
+            stamps=stamps | own_stamps,
+            failures=failures,
+            until=until,
+            swept=swept - _CLOCK_TICK,
+            folders=folders,
+        )
+        insert = "REPLACE INTO openings SELECT ?, ? FROM about WHERE changes = ?"
+        catalog.rows(insert, project.encode(errors="replace").decode(), json.dumps(opening), changes)

@@ -1,0 +1,26 @@
+"""Which memories clearly bear on a prompt. Silence is the usual answer."""
+
+from memvault.core.notes.short import Card
+from memvault.core.notes.text_similarity import terms
+
+_MOST = 3
+_SHORT_PROMPT = 15  # telling words; a longer one shares words with any memory by chance
+# Words that most prompts to a coding agent have.
+_COMMONPLACE = terms(
+    """add always also change check code create current file find fix get go let like look make need never new now ok
+    one please project right run see set still sure take thing think try update use want way work yes"""
+)
+
+
+def relevant(prompt: str, cards: list[Card]) -> list[Card]:
+    asked = terms(prompt) - _COMMONPLACE
+    least_shared, least_share = (2, 0.5) if len(asked) <= _SHORT_PROMPT else (3, 0.6)
+    scored = []
+    for card in cards:
+        said = terms(card.text) - _COMMONPLACE
+        shared = len(asked & said)
+        share = shared / max(min(len(said), len(asked)), 1)
+        names_its_tool = any(terms(tool) and terms(tool) <= terms(prompt) for tool in card.tools)
+        if names_its_tool or (shared >= least_shared and share >= least_share):
+            scored.append((share + names_its_tool, card.importance, card.age, card))
+    return [card for *_, card in sorted(scored, key=lambda entry: entry[:3], reverse=True)[:_MOST]]

@@ -1,0 +1,63 @@
+"""Checks of the indexes and the model."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from memvault.core.doctor.findings import Finding, from_error, passed, some, warning
+from memvault.core.search import reindex
+from memvault.core.views.status import status
+from memvault.core.workspace import Workspace
+from memvault.errors import DamagedIndex, ModelUnavailable, OutdatedIndex
+from memvault.index.semantic.download import NotDownloaded
+from memvault.text import count
+
+
+def indexes(workspace: Workspace) -> Iterator[Finding]:
+    """Run it first: whatever else opens a damaged catalog replaces it without a word."""
+    try:
+        is_sound = workspace.catalog.rows("PRAGMA quick_check(1)") == [("ok",)]
+    except OutdatedIndex:
+        workspace.close()  # and the next use replaces it
+        is_sound = True
+    except DamagedIndex:
+        is_sound = False
+    if not is_sound:
+        rebuild = partial(reindex.index_keywords, workspace, rebuild=True)
+        yield warning("indexes", "the catalog is damaged", "Run `memvault index --rebuild`.", rebuild)
+        return
+    found = status(workspace)
+    if found.unindexed:
+        message = f"the keyword index lacks {found.unindexed:,} of {count(found.passages, 'passage')}"
+        yield warning("indexes", message, "Run `memvault index`.", partial(reindex.index_keywords, workspace))
+    else:
+        yield passed("indexes", f"{count(found.passages, 'passage')} of {count(sum(found.notes.values()), 'note')}")
+    if found.unreadable_notes:
+        problems = some(f"{path} ({problem})" for path, problem in found.unreadable_notes.items())
+        yield warning("notes", f"not fully understood: {problems}", "Correct those files; `memvault status` lists all.")
+    if found.conflicts:
+        yield warning(
+            "notes", f"two machines changed the same lines: {some(found.conflicts)}", "Run `memvault review`."
+        )
+
+
+def model(workspace: Workspace) -> Iterator[Finding]:
+    if workspace.config.backend == "off":
+        yield passed("model", "turned off, so search is by keyword")
+        return
+    fetch = partial(_fetch_and_embed, workspace)
+    try:
+        width = workspace.indexes.meaning(download=False).of_queries(["Does it run?"]).shape[1]
+    except NotDownloaded as error:
+        yield warning("model", f"{error.cause}, so search is by keyword", "Run `memvault index`.", fetch)
+        return
+    except ModelUnavailable as error:
+        yield from_error("model", error)
+        return
+    yield passed("model", f"{workspace.config.model} runs, and gives vectors of {width} numbers")
+    if waiting := status(workspace).unembedded:
+        yield warning("model", f"no vector yet for {count(waiting, 'passage')}", "Run `memvault index`.", fetch)
+
+
+def _fetch_and_embed(workspace: Workspace) -> None:
+    workspace.indexes.meaning(download=True)
+    reindex.embed(workspace)

@@ -1,0 +1,127 @@
+"""Checks of the vault, its repository and its remote."""
+
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from functools import partial
+
+from memvault.core.doctor.findings import Finding, command, failure, from_error, passed, some, warning
+from memvault.core.notes.commit import held_back
+from memvault.core.sync.run import shown_url, sync, syncing
+from memvault.core.workspace import Workspace
+from memvault.errors import Busy, GitError
+from memvault.files import read_if_present
+from memvault.system.locks import locked
+from memvault.system.paths import absolute
+from memvault.text import count
+from memvault.vault import layout
+from memvault.vault.git import pre_push_hook
+from memvault.vault.git.repository import is_conflict
+from memvault.vault.store import check_format
+
+_LITTLE_SPACE = 100_000_000
+_LONGEST_GIT_COMMAND = 30  # seconds; a lock that is younger may be in use
+_SYNC_WAIT = 10
+
+
+def vault(workspace: Workspace) -> Iterator[Finding]:
+    root = workspace.root
+    if not shutil.which("git"):
+        yield failure("git", "git isn't on the PATH", "Install git.")
+        return
+    workspace.require_vault()
+    if not workspace.repository.git_dir.is_dir():
+        yield failure("vault", f"{root} is not a git repository", "Run `memvault init`; it keeps your notes.")
+        return
+    data = read_if_present(root / layout.FORMAT_FILE)
+    if data is None:
+        restore = command("git", "-C", root, "checkout", "HEAD", "--", layout.FORMAT_FILE)
+        yield failure("vault", f"{layout.FORMAT_FILE} is missing from {root}", f"Run {restore}.")
+        return
+    check_format(data, "the vault")
+    for folder in (root, workspace.repository.git_dir, workspace.home):
+        if folder.exists() and not (folder.stat().st_mode & 0o222 and os.access(folder, os.W_OK)):
+            yield failure("vault", f"{folder} is read-only", f"Run {command('chmod', 'u+w', folder)}, as its owner.")
+            return
+    yield passed("vault", f"{root}, in a format that this memvault writes")
+    if (free := shutil.disk_usage(root).free) < _LITTLE_SPACE:
+        yield warning("vault", f"its disk has only {free // 1_000_000} MB free", "Free some disk space.")
+    if os.path.realpath(absolute(workspace.config.vault)) != str(root):
+        remedy = f"If they should use this one, run {command('memvault', 'config', 'set', 'vault', root)}."
+        yield warning("vault", f"hooks and servers use another vault, {workspace.config.vault}", remedy)
+
+
+def repository(workspace: Workspace) -> Iterator[Finding]:
+    found = list(_repository_faults(workspace))
+    yield from found or [passed("git", f"on branch {workspace.repository.branch()}, with its history whole")]
+
+
+def _repository_faults(workspace: Workspace) -> Iterator[Finding]:
+    repository, git = workspace.repository, partial(command, "git", "-C", workspace.root)
+    repository.require_idle()
+    repository.branch()
+    try:
+        repository.run("fsck", "--connectivity-only", "--no-dangling", "--no-progress")
+        changed = repository.status()
+    except GitError as error:
+        remedy = f"Move {repository.git_dir} aside and run `memvault init`, with your --remote. The notes are kept."
+        yield failure("git", f"the repository is damaged: {error.cause}", remedy)
+        return
+    if conflicts := [path for path, code in changed.items() if is_conflict(code)]:
+        remedy = f"Settle it with {git('status')}, then run `memvault sync`."
+        yield failure("git", f"another git tool left a conflict in {some(conflicts)}", remedy)
+        return
+    for lock in (*repository.git_dir.glob("*.lock"), *repository.git_dir.glob("refs/**/*.lock")):
+        if lock.exists() and time.time() - lock.stat().st_mtime > _LONGEST_GIT_COMMAND:
+            remedy = f"Close other git programs, then run {command('rm', lock)}."
+            yield failure("git", f"git's lock {lock.name} was left behind, or another program holds it", remedy)
+    for path, reason in list(held_back(workspace).items())[:10]:
+        remedy = "Run `memvault redact --apply`." if "secret" in reason else "Change it, or move it out of the vault."
+        yield warning("git", f"{path} is held back from every commit: {reason}", remedy)
+    if gone := missing_notes(workspace):
+        remedy = "`memvault sync --restore` brings them back. `memvault sync` passes the change on."
+        yield warning("git", f"{count(len(gone), 'note')} moved or deleted since the last commit: {some(gone)}", remedy)
+    hook = repository.git_dir / "hooks" / "pre-push"
+    if b"memvault" not in (read_if_present(hook) or b"") or not hook.stat().st_mode & 0o100:
+        message = "the pre-push hook that keeps plain git from undoing a purge is missing"
+        yield warning("git", message, "Run `memvault sync`.", partial(_install_guard, workspace))
+
+
+def remote(workspace: Workspace) -> Iterator[Finding]:
+    """Fetches, which changes no note and no local branch."""
+    remote, repository, url = workspace.remote, workspace.repository, shown_url(workspace)
+    if not url:
+        remedy = "Make a private git repository and run `memvault init --remote URL`."
+        yield warning("remote", "there is none, so this machine holds the only copy", remedy)
+        return
+    try:
+        with locked(workspace.state / "sync.lock", "syncing", _SYNC_WAIT):
+            tip = remote.tip(remote.fetch())
+    except Busy as error:
+        yield warning("remote", f"{url} was not tried: {error.cause}", error.remedy)
+        return
+    except GitError as error:
+        yield from_error("remote", error)
+        return
+    if entry := repository.tree(tip, layout.FORMAT_FILE).get(layout.FORMAT_FILE):
+        check_format(repository.read(entry.blob), "the remote")
+    ahead = remote.unpushed()[0]
+    behind = int(repository.ask("rev-list", "--count", f"HEAD..{tip}") or 0) if tip else 0
+    if not remote.is_agreed:
+        yield warning("remote", f"nothing is pushed to {url} until you agree", "Run `memvault sync`.")
+    elif ahead or behind:
+        message = f"{url} answers, with {count(ahead, 'commit')} to push and {behind:,} to pull"
+        yield warning("remote", message, "Run `memvault sync`.", partial(sync, workspace))
+    else:
+        yield passed("remote", f"{url} answers, and has the same commits")
+
+
+def missing_notes(workspace: Workspace) -> list[str]:
+    changed = workspace.repository.status()
+    return [path for path in changed if layout.is_note(path) and not (workspace.root / path).exists()]
+
+
+def _install_guard(workspace: Workspace) -> None:
+    with syncing(workspace):
+        pre_push_hook.install(workspace.repository)

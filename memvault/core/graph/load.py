@@ -1,0 +1,148 @@
+"""Reads the graph out of the catalog."""
+
+import os
+import weakref
+from collections import Counter
+from pathlib import PurePosixPath
+
+from memvault.core.graph import inference
+from memvault.core.graph.model import Entity, Graph, Mention, key_of
+from memvault.core.notes.short import Deck
+from memvault.core.workspace import Workspace
+from memvault.model import ENTITY_TYPES, Note
+from memvault.vault.notes import project_page
+from memvault.vault.notes.graph_fields import Claims
+from memvault.vault.notes.links import Link
+
+ENTITIES = "entities"
+_OUR_FOLDERS = (f"{ENTITIES}/", "projects/")
+
+_loaded: weakref.WeakKeyDictionary[Workspace, tuple[object, Graph]] = weakref.WeakKeyDictionary()
+
+
+def load(workspace: Workspace, project: str = "") -> Graph:
+    """All of it or, given a project's full name, what that project's notes vouch for. Use with a fresh catalog."""
+    deck = Deck(workspace)
+    retired = {card.id for card in deck.cards} - {card.id for card in deck.current} | set(deck.successor)
+    version = workspace.catalog.version(), project, retired, deck.forgotten
+    if workspace not in _loaded or _loaded[workspace][0] != version:
+        _loaded[workspace] = version, _build(workspace, deck, retired, project)
+    return _loaded[workspace][1]
+
+
+def entities_only(workspace: Workspace) -> Graph:
+    """Enough to match names and links, and much quicker than `load`."""
+    deck = Deck(workspace)
+    return _with_entities(workspace, deck, claiming_notes(workspace, deck, "kind = 'entity'"))
+
+
+def claiming_notes(workspace: Workspace, deck: Deck, condition: str = "1") -> list[tuple[Note, Claims]]:
+    """Oldest first."""
+    catalog, wanted = workspace.catalog, f"(claims != '' OR kind = 'entity') AND {condition}"
+    claims = {os.fsdecode(path): text for path, text in catalog.rows(f"SELECT path, claims FROM notes WHERE {wanted}")}
+    notes = (note for note in catalog.notes(wanted) if note.path not in deck.forgotten)
+    return [(note, Claims.decode(claims.get(note.path, ""))) for note in notes]
+
+
+def linked(graph: Graph, link: Link, note: Note, claims: Claims) -> Entity | None:
+    """Obsidian doesn't follow a rename into `relations`, but it does in `entities`, where the label is the same."""
+    twins = (each for each in claims.entities if link.label and each.label == link.label)
+    for each in (link, *twins):
+        if found := graph.by_file.get(key_of(each.target)):
+            return found
+    is_by_path = link.target.startswith(_OUR_FOLDERS)
+    return graph.named(link.shown if is_by_path else link.target, note.project)
+
+
+def _build(workspace: Workspace, deck: Deck, retired: set[str], project: str) -> Graph:
+    claiming = [(note, claims) for note, claims in claiming_notes(workspace, deck) if note.id not in retired]
+    graph = _with_entities(workspace, deck, claiming)
+
+    def counts(note: Note) -> bool:
+        return note.path not in deck.forgotten and (not project or note.project == project)
+
+    for note, claims in claiming:
+        if counts(note):
+            _add_claims(graph, note, claims)
+    retracted = {note.path: claims.retracted for note, claims in claiming}
+    inference.add(graph, [card for card in deck.current if counts(card.note)], retracted)
+    for session in filter(counts, workspace.catalog.notes("kind = 'session'")):
+        _add_session(graph, session)
+    if project:
+        graph.entities = {key: entity for key, entity in graph.entities.items() if entity.mentions}
+    return graph
+
+
+def _with_entities(workspace: Workspace, deck: Deck, claiming: list[tuple[Note, Claims]]) -> Graph:
+    graph, catalog = Graph(), workspace.catalog
+    names = catalog.rows("SELECT DISTINCT project FROM notes WHERE project != '' AND source = '' ORDER BY project")
+    endings = Counter(name.rpartition("/")[2].casefold() for (name,) in names)
+    for (name,) in names:
+        short = name.rpartition("/")[2] or name
+        shown = short if endings[short.casefold()] == 1 else name
+        graph.projects[name] = graph.add(Entity(f"\0{name}", shown, "project", name, aliases=[name] * (shown != name)))
+    graph.projects |= {
+        old: graph.projects[new] for old, new in catalog.project_aliases().items() if new in graph.projects
+    }
+    graph.by_file = {key_of(project_page.path_of(name)[:-3]): entity for name, entity in graph.projects.items()}
+    pages = {os.fsdecode(path) for (path,) in catalog.rows("SELECT path FROM notes WHERE is_page")}
+    for note, claims in claiming:
+        if note.kind == "entity":
+            card = deck.by_id.get(note.id)
+            _add_own_note(graph, note, claims, note.path in pages, card.text if card else "")
+    return graph
+
+
+def _add_own_note(graph: Graph, note: Note, claims: Claims, is_page: bool, text: str) -> None:
+    # An entity that was saved before the project of that name had a session is that project.
+    known = (
+        graph.projects.get(note.project) if is_page else graph.named(note.title) if claims.type == "project" else None
+    )
+    entity = known if known and known.type == "project" else graph.add(Entity(key_of(note.title), note.title))
+    entity.own_notes.append(note)
+    if entity.type == "other" and claims.type in ENTITY_TYPES:
+        entity.type = claims.type
+    described = (entity.description, claims.description, text.replace(project_page.BODY.strip(), "").strip())
+    entity.description = "\n\n".join(dict.fromkeys(filter(None, described)))
+    aliases = claims.aliases + claims.also_called
+    entity.aliases = [alias for alias in dict.fromkeys(entity.aliases + aliases) if alias != entity.name]
+    entity.properties |= claims.properties
+    stem = PurePosixPath(note.path).stem
+    for alias in [*aliases, stem]:
+        graph.by_alias.setdefault(key_of(alias), entity)
+    graph.by_file[key_of(note.path[:-3])] = entity
+    graph.by_file.setdefault(key_of(stem), entity)
+
+
+def _add_claims(graph: Graph, note: Note, claims: Claims) -> None:
+    def entity_at(link: Link | None) -> Entity | None:
+        if link is None:
+            return graph.by_file[key_of(note.path[:-3])]
+        # A name that was typed is an entity with no note yet. A link of ours that leads nowhere is to a deleted one.
+        if (found := linked(graph, link, note, claims)) or link.target.startswith(_OUR_FOLDERS) or not link.target:
+            return found
+        return graph.add(Entity(key_of(link.target), link.target))
+
+    mention = Mention(note)
+    named = [*map(entity_at, claims.entities), *(linked(graph, link, note, claims) for link in claims.linked)]
+    for statement in claims.relations:
+        source, target = entity_at(statement.source), entity_at(statement.target)
+        if source and target:
+            graph.relate(source, statement.type, target, mention, statement.description)
+            named += [source, target]
+    for entity in filter(None, dict.fromkeys(named)):
+        if note not in entity.own_notes:
+            entity.mentions.append(mention)
+
+
+def _add_session(graph: Graph, session: Note) -> None:
+    if not (project := graph.projects.get(session.project)):
+        return
+    mention = Mention(session, "captured")
+    project.mentions.append(mention)
+    for path in session.files:
+        file = graph.entities.get(key_of(path)) or graph.add(
+            Entity(f"{project.key}\0{path}", path, "file", project.project)
+        )
+        file.mentions.append(mention)
+        graph.relate(file, "part_of", project, mention)

@@ -1,0 +1,121 @@
+"""Takes entities and relations out of the notes that assert them. The notes' own words stay."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+
+from memvault.core.graph.drafts import RelationDraft, known_type
+from memvault.core.graph.load import claiming_notes, linked, load
+from memvault.core.graph.model import Entity, Graph, Relation, key_of
+from memvault.core.notes.short import Deck
+from memvault.core.notes.write import Meta, extended
+from memvault.core.workspace import Workspace
+from memvault.errors import UsageError
+from memvault.files import Editable
+from memvault.model import RELATION_TYPES, Note
+from memvault.vault.notes import frontmatter
+from memvault.vault.notes import graph_fields as claiming
+from memvault.vault.notes.graph_fields import Claims, Statement
+from memvault.vault.notes.links import LINK, Link, own_lines
+
+
+def named_by(graph: Graph, ref: str) -> Entity | Relation | None:
+    """An entity by its name, alias or whole id; a relation by its id, or as `shop uses Postgres`."""
+    found: Entity | Relation | None = graph.named(ref)
+    if not found and re.fullmatch("[0-9a-f]{12}", ref):
+        everything: list[Entity | Relation] = [*graph.entities.values(), *graph.relations.values()]
+        found = next((each for each in everything if each.id == ref), None)
+    with suppress(UsageError):
+        draft = RelationDraft.read(ref)
+        if not found and (source := graph.named(draft.source)) and (target := graph.named(draft.target)):
+            found = graph.relations.get((source.key, known_type(draft.type, RELATION_TYPES), target.key))
+    return found
+
+
+def require_retractable(claim: Entity | Relation) -> None:
+    is_captured = claim.basis == "captured" if isinstance(claim, Relation) else bool(claim.project)
+    if is_captured:
+        remedy = "It goes when they do: forget them, or use `memvault prune --project`."
+        raise UsageError(f"the graph has {claim.text} from a project's sessions and notes", remedy)
+
+
+def retract(workspace: Workspace, entities: Sequence[Entity], relations: Sequence[Relation]) -> None:
+    """Use under the write lock, while the entities' own notes are still there. Retired notes are edited too."""
+    graph, gone = load(workspace), {entity.key for entity in entities}
+    keys = {(each.source.key, each.type, each.target.key) for each in relations}
+    guessed: dict[str, list[str]] = {}
+    for key, relation in graph.relations.items():
+        if key in keys or gone & {key[0], key[2]}:
+            for mention in (mention for mention in relation.mentions if mention.words):
+                guessed.setdefault(mention.note.path, []).append(mention.words)
+    claimed = {note.path: claims for note, claims in claiming_notes(workspace, Deck(workspace))}
+    for path in claimed | guessed:
+        for note in workspace.catalog.notes_at(path):
+            editor = _Editor(graph, note, claimed.get(path, Claims()), gone, keys)
+            editor.edit(workspace, guessed.get(path, []))
+    workspace.store.apply()
+    workspace.catalog.refresh()
+
+
+class _Editor:
+    def __init__(self, graph: Graph, note: Note, claims: Claims, gone: set[str], keys: set[tuple[str, str, str]]):
+        self._graph, self._note, self._claims, self._gone, self._keys = graph, note, claims, gone, keys
+        self._unlinked: list[str] = []  # statements that are plain words now, and mustn't be inferred from those
+
+    def edit(self, workspace: Workspace, guessed: list[str]) -> None:
+        claims, store = self._claims, workspace.store
+        is_named = any(self._key(link) in self._gone for link in claims.entities + claims.linked)
+        if self._key(None) in self._gone or not (guessed or is_named or any(map(self._is_unwanted, claims.relations))):
+            return
+        old = store.read(self._note.path) or b""
+        document = frontmatter.parse(Editable(old).text)
+        changes = self._properties(document)
+        body = document.body if self._note.kind == "session" else self._body(document.body)
+        if guessed or (self._unlinked and self._note.kind not in ("entity", "note")):
+            changes |= extended(workspace, self._note, "retracted", guessed + self._unlinked)
+        if self._note.is_bare and self._note.kind == "note" and changes.get("entities", "") is None:
+            store.delete(self._note.path)
+        else:
+            store.revise(self._note.path, old, changes, body=body if body != document.body else None)
+
+    def _key(self, link: Link | None) -> str:
+        if link is None:
+            own = self._graph.by_file.get(key_of(self._note.path[:-3])) if self._note.kind == "entity" else None
+            return own.key if own else ""
+        entity = linked(self._graph, link, self._note, self._claims)
+        return entity.key if entity else key_of(link.target)
+
+    def _is_unwanted(self, statement: Statement) -> bool:
+        source, target = self._key(statement.source), self._key(statement.target)
+        return (source, statement.type, target) in self._keys or bool(self._gone & {source, target})
+
+    def _properties(self, document: frontmatter.Document) -> Meta:
+        changes: Meta = {}
+        for key in ("entities", *RELATION_TYPES * (self._note.kind == "entity")):
+            links = claiming.links_of(document, key)
+            kept = [link for link in links if not self._is_unwanted(Statement(None, key, link))]
+            if kept != links:
+                changes[key] = [link.written for link in kept] or None
+        lines = []
+        for line in document.items("relations"):
+            statements = claiming.statements_in(line)
+            wanted = [each for each in statements if not self._is_unwanted(each)]
+            lines += [line] if wanted == statements else [each.written for each in wanted]
+        return changes | ({"relations": lines or None} if lines != document.items("relations") else {})
+
+    def _body(self, body: str) -> str:
+        """A person wrote these links, so each becomes the words that it showed."""
+        lines = body.split("\n")
+        for index, visible in own_lines(body):
+            statements = claiming.statements_in(visible)
+            unwanted = [each for each in statements if self._is_unwanted(each)]
+            self._unlinked += [
+                f"{each.source.shown} {each.type} {each.target.shown}" for each in unwanted if each.source
+            ]
+            for match in reversed(list(re.finditer(LINK, visible))):
+                link = Link.read(match[0])
+                if self._key(link) in self._gone or link in (each.target for each in unwanted):
+                    lines[index] = lines[index][: match.start()] + link.shown + lines[index][match.end() :]
+            # With plain words in it the line is no statement any more, so the rest of it gets lines of its own.
+            lines[index] += "".join(f"\n- {each.written}" for each in statements if unwanted and each not in unwanted)
+        return "\n".join(lines)

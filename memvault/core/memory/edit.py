@@ -1,0 +1,112 @@
+"""Edits, pins and merges notes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from memvault.core.memory.save import expiry
+from memvault.core.notes.commit import commit_if_possible
+from memvault.core.notes.privacy import Privacy
+from memvault.core.notes.read import read, resolve
+from memvault.core.notes.short import TOOL_TAG, Deck, own_words
+from memvault.core.notes.write import Meta, change, clean, clean_tags, create
+from memvault.core.projects.resolve import stated_by
+from memvault.core.recovery import self_healing
+from memvault.core.workspace import Workspace
+from memvault.errors import MemvaultError, UsageError
+from memvault.files import decode
+from memvault.model import MEMORY_KINDS, PRIVATE_TAG, Note
+from memvault.text import one_line
+from memvault.vault.notes import frontmatter
+
+
+@dataclass(frozen=True)
+class Revision:
+    """None leaves a thing as it is."""
+
+    text: str | None = None
+    kind: str | None = None
+    title: str | None = None
+    tags: Sequence[str] | None = None
+    importance: int | None = None
+    pinned: bool | None = None
+    expires: str | None = None  # `never` removes it
+
+
+@self_healing
+def revise(workspace: Workspace, refs: Sequence[str], revision: Revision) -> list[Note]:
+    if revision == Revision():
+        raise UsageError("no change was given")
+    if revision.text is not None and len(refs) > 1:
+        raise UsageError("one text can replace only one note's", "Give one id, or merge the notes.")
+    if revision.kind and revision.kind not in (*MEMORY_KINDS, "insight", "note"):
+        raise UsageError(
+            f"can't make a note a {revision.kind!r}", f"Use one of: {', '.join(MEMORY_KINDS)}, insight, note."
+        )
+    text = None if revision.text is None else clean(workspace, revision.text)
+    changes: Meta = {key: value for key in ("kind", "importance") if (value := getattr(revision, key))}
+    if revision.title and revision.title.strip():
+        changes["title"] = one_line(clean(workspace, revision.title), 200)
+    if revision.tags is not None:
+        changes["tags"] = clean_tags(workspace, revision.tags) or None
+    if revision.pinned is not None:
+        changes["pinned"] = revision.pinned or None
+    if revision.expires:
+        changes["expires"] = None if revision.expires == "never" else expiry(revision.expires)
+    with workspace.store.writing():
+        notes = [resolve(workspace, ref) for ref in refs]
+        deck = Deck(workspace)
+        for note in notes:
+            if text is not None or revision.kind:
+                require_editable(note)
+            if revision.pinned and note.id in deck.by_id and deck.by_id[note.id].is_pending:
+                raise MemvaultError(
+                    f"{note.id} is a proposal that isn't approved",
+                    f"A person runs `memvault review approve {note.id}`.",
+                )
+        revised = [change(workspace, note, changes, text) for note in notes]
+        commit_if_possible(workspace, "Edit")
+    return revised
+
+
+def require_editable(note: Note) -> None:
+    if note.kind == "session":
+        raise UsageError(f"{note.id} is a session, whose text is a record", "Edit its file by hand if you must.")
+
+
+@self_healing
+def merge(workspace: Workspace, refs: Sequence[str], text: str = "") -> Note:
+    """A new note that supersedes the others, so that nothing is lost. With no text it joins theirs."""
+    with workspace.store.writing():
+        ids = {resolve(workspace, ref).id for ref in refs}
+        deck = Deck(workspace)
+        cards = [card for card in deck.cards if card.id in ids]
+        if len(cards) < max(len(ids), 2) or any(card.is_pending for card in cards):
+            raise UsageError("merge needs two or more notes, and no session or unapproved proposal")
+        bodies = dict.fromkeys(own_words(read(workspace, card.id).text) for card in cards)
+        if len(projects := {card.note.project or "global" for card in cards}) > 1:
+            raise UsageError(
+                f"these notes have different scopes: {', '.join(sorted(projects))}", "Merge notes of one scope."
+            )
+        ends = [end for card in cards if (end := card.time("expires"))]
+        is_general = not all(card.tools for card in cards)  # a tool's tag would take it out of a session's context
+        tags = [tag for card in cards for tag in card.note.tags if not (is_general and tag.startswith(TOOL_TAG))]
+        tags += [PRIVATE_TAG] * any(Privacy(workspace).covers(deck, card) for card in cards)
+        meta: Meta = {
+            "tags": clean_tags(workspace, tags) or None,
+            "importance": max(card.importance for card in cards),
+            "pinned": any(card.is_pinned for card in cards) or None,
+            "expires": max(ends) if len(ends) == len(cards) else None,
+            "supersedes": [card.id for card in cards],
+        }
+        joined = clean(workspace, text or "\n\n".join(bodies))
+        files = [decode(workspace.store.read(card.note.path) or b"") for card in cards]
+        for key in ("entities", "relations", "retracted"):  # or they would be retired with the old notes
+            meta[key] = (
+                list(dict.fromkeys(item for file in files for item in frontmatter.parse(file).items(key))) or None
+            )
+        source = "\n".join(files)
+        shared = {name for team in workspace.sources.load().values() if team.is_team for name in team.projects}
+        project = min((stated_by(workspace, card.note) for card in cards), key=shared.__contains__)
+        note = create(workspace, cards[-1].note.kind, project, joined, meta, source=source)
+        commit_if_possible(workspace, "Merge notes")
+    return note

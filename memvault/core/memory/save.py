@@ -1,0 +1,239 @@
+"""Saves a memory, an insight, a handoff or a summary. Nothing is dropped or overwritten for being similar."""
+
+import contextlib
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from memvault import dates
+from memvault.core.capture import hook_metadata
+from memvault.core.capture.scan import scan, transcripts
+from memvault.core.context import last_session
+from memvault.core.graph.add import Writer
+from memvault.core.graph.drafts import MOST, EntityDraft, RelationDraft
+from memvault.core.memory import pairs as relations
+from memvault.core.notes import text_similarity
+from memvault.core.notes.commit import commit_if_possible
+from memvault.core.notes.privacy import Privacy
+from memvault.core.notes.read import resolve
+from memvault.core.notes.short import DEFAULT_IMPORTANCE, TOOL_TAG, Card, Deck, has_paragraphs, whole_text
+from memvault.core.notes.write import Meta, change, clean, clean_tags, create, extended, from_session
+from memvault.core.projects.resolve import full_project, name_to_state, stated_by
+from memvault.core.recovery import self_healing
+from memvault.core.workspace import Workspace
+from memvault.errors import Busy, GitError, NotFound, UsageError
+from memvault.files import decode
+from memvault.model import MEMORY_KINDS, Note, has_private_tag
+from memvault.vault.notes import frontmatter
+
+SAVED_KINDS = (*MEMORY_KINDS, "insight", "handoff", "summary")
+
+
+@dataclass(frozen=True)
+class Draft:
+    text: str
+    kind: str = "fact"
+    project: str = ""  # empty for global
+    title: str = ""  # an insight's topic
+    tags: Sequence[str] = ()
+    importance: int | None = None
+    pinned: bool = False
+    expires: str = ""
+    session: str = ""
+    supersedes: Sequence[str] = ()
+    decisions: Sequence[str] = ()
+    files: Sequence[str] = ()
+    entities: Sequence[EntityDraft] = ()
+    relations: Sequence[RelationDraft] = ()
+    extra: Meta = field(default_factory=dict)
+
+
+@dataclass
+class Saved:
+    note: Note
+    outcome: str = "saved"  # or `unchanged`, `extended`, `updated`
+    similar: list[Card] = field(default_factory=list)
+    replaced: list[Card] = field(default_factory=list)  # by a guess, so still in force
+    kept: list[str] = field(default_factory=list)  # how the note that was there differs from the draft
+
+    def notices(self) -> list[str]:
+        lines = [f"This may replace {card.id}: {card.note.title}" for card in self.replaced]
+        lines += [f"Similar to {card.id}: {card.note.title}" for card in self.similar if card not in self.replaced]
+        both = ["Both are kept: supersede one, or settle it with `memvault review`."] if lines else []
+        kept = [f"It keeps its own {' and '.join(self.kept)}; `memvault edit` changes that."] if self.kept else []
+        return lines[:5] + both + kept
+
+
+@self_healing
+def save(workspace: Workspace, draft: Draft) -> Saved:
+    if draft.kind not in SAVED_KINDS:
+        raise UsageError(f"can't save the kind {draft.kind!r}", f"Use one of: {', '.join(SAVED_KINDS)}.")
+    if draft.importance is not None and not 1 <= draft.importance <= 5:
+        raise UsageError(f"importance can't be {draft.importance}", "Use 1 (least) to 5 (most).")
+    if max(len(draft.entities), len(draft.relations)) > MOST:
+        raise UsageError(f"one note can assert at most {MOST} entities and {MOST} relations", "Save several notes.")
+    text = clean(workspace, draft.text)
+    if draft.kind == "summary" and not draft.extra:
+        _capture_so_far(workspace, draft.session or hook_metadata.running_session(workspace))
+    with workspace.store.writing():
+        workspace.catalog.refresh()
+        saver = _summary if draft.kind == "summary" else _note
+        saved = saver(workspace, draft, text, Deck(workspace))
+        commit_if_possible(workspace, f"Save a {draft.kind}".replace("a i", "an i"))
+    if saved.note.kind in MEMORY_KINDS and saved.outcome == "saved":
+        _compare(workspace, saved)
+    return saved
+
+
+def _note(workspace: Workspace, draft: Draft, text: str, deck: Deck) -> Saved:
+    project, stated = full_project(workspace, draft.project), name_to_state(workspace, draft.project)
+    olds = [_replaceable(workspace, ref).id for ref in draft.supersedes]
+    tags = clean_tags(workspace, [*draft.tags, *os.environ.get("MEMVAULT_TAGS", "").split()])
+    peers = [card for card in deck.current if card.note.project == project and card.id not in olds]
+    if draft.kind == "handoff":
+        if not project:
+            raise UsageError("a handoff belongs to a project", "Name the project.")
+        stop = last_session.latest(workspace, project, peers, digested=False)  # once outdated, the same words are news
+        peers = [card for card in peers if stop and card.id == stop.note_id]
+    else:
+        guessed = relations.guesses(deck.current)  # saying an overturned thing again is news
+        peers = [
+            card
+            for card in peers
+            if card.id not in guessed
+            and (card.is_memory if draft.kind in MEMORY_KINDS else card.note.kind == draft.kind)
+        ]
+    session_id = _session_id(workspace, draft.session)
+    same = next((card for card in peers if text_similarity.is_identical(whole_text(workspace, card), text)), None)
+    expires = expiry(draft.expires) if draft.expires else None
+    asserted = Writer(workspace).write(draft.entities, draft.relations, project)
+    if existing := same or _of_topic(workspace, draft, peers, stated, session_id):
+        is_news = not same and not has_paragraphs(whole_text(workspace, existing), text)
+        changes = extended(workspace, existing.note, "supersedes", olds)
+        changes |= asserted.added_to(workspace, existing.note)
+        changes |= extended(workspace, existing.note, "tags", tags) if is_news else {}
+        changes |= {"pinned": True} if draft.pinned and not existing.is_pinned else {}
+        kept = _differences(draft, expires, existing, None if is_news else tags)
+        if not changes and not is_news:
+            return Saved(existing.note, "unchanged", kept=kept)
+        note = change(workspace, existing.note, changes, appended=text if is_news else "")
+        return Saved(note, "extended" if is_news else "updated", kept=kept)
+    meta: Meta = {
+        "tags": tags or None,
+        "importance": draft.importance or (DEFAULT_IMPORTANCE if draft.kind in MEMORY_KINDS else None),
+        "pinned": draft.pinned or None,
+        "expires": expires,
+        "supersedes": olds or None,
+        "machine": workspace.machine_name if draft.kind == "handoff" else None,
+        **from_session(workspace, session_id),
+        **asserted.meta,
+    }
+    return Saved(create(workspace, draft.kind, stated, text, meta | draft.extra, draft.title))
+
+
+def _of_topic(workspace: Workspace, draft: Draft, peers: list[Card], stated: str, session_id: str) -> Card | None:
+    """The insight to add to. A private session adds to none that a team may see."""
+    if draft.kind != "insight":
+        return None
+    if Privacy(workspace).covers_session(session_id):
+        peers = [card for card in peers if card.note.session_id == session_id or has_private_tag(card.note.tags)]
+    titled = (card for card in peers if card.note.title.casefold() == draft.title.strip().casefold())
+    return next((card for card in titled if stated_by(workspace, card.note) == stated), None)
+
+
+def _differences(draft: Draft, expires: datetime | None, existing: Card, tags: list[str] | None) -> list[str]:
+    """What a draft asks for that the note doesn't get. `tags` is None if it gets those."""
+    ends = existing.time("expires")
+    differences = {
+        "kind": draft.kind != existing.note.kind,
+        "importance": draft.importance not in (None, existing.importance),
+        "expiry": abs(expires - ends) > timedelta(hours=1) if expires and ends else expires != ends,
+        "tags": tags is not None
+        and (not set(tags) <= set(existing.note.tags) or any(TOOL_TAG + tool not in tags for tool in existing.tools)),
+    }
+    return [name for name, differs in differences.items() if differs]
+
+
+def _capture_so_far(workspace: Workspace, session_id: str) -> None:
+    """An agent that sums up its own session is ahead of the last sweep."""
+    if session_id and (own := {path: by for path, by in transcripts().items() if path.stem.endswith(session_id)}):
+        with contextlib.suppress(GitError, Busy):  # the note is written before the commit
+            scan(workspace, own)
+
+
+def _summary(workspace: Workspace, draft: Draft, text: str, deck: Deck) -> Saved:
+    """A session has one summary. An earlier one stays in git's history."""
+    ref = draft.session or hook_metadata.running_session(workspace)
+    if not ref:
+        raise UsageError("a summary needs its session", "Give the session's id.")
+    session = resolve(workspace, ref)
+    if session.kind != "session":
+        raise UsageError(f"{ref} is a {session.kind}, not a session")
+    if draft.decisions:
+        text += "\n\n## Decisions\n" + "\n".join(f"- {clean(workspace, each)}" for each in draft.decisions)
+    parts = [
+        frontmatter.parse(decode(workspace.store.read(path) or b""))
+        for path in workspace.catalog.parts(session.id).values()
+    ]
+    meta: Meta = {
+        "tags": clean_tags(workspace, [*draft.tags, *os.environ.get("MEMVAULT_TAGS", "").split()]) or None,
+        "files": list(draft.files or session.files) or None,
+        "turns": max((int(turns) for part in parts if (turns := part.text("turns")).isdecimal()), default=0),
+        "by": None,
+        **from_session(workspace, session.session_id),
+        "parent_id": session.id,
+    } | draft.extra
+    expires = expiry(draft.expires) if draft.expires else None
+    wishes: Meta = {"importance": draft.importance, "pinned": draft.pinned, "expires": expires}
+    meta |= (asked := {key: value for key, value in wishes.items() if value})
+    asserted = Writer(workspace).write(draft.entities, draft.relations, session.project)
+    for card in reversed(deck.cards):
+        if card.note.kind == "summary" and card.note.parent_id == session.id:
+            added = asserted.added_to(workspace, card.note)
+            is_same = text_similarity.is_identical(whole_text(workspace, card), text)
+            if is_same and card.value("turns") == str(meta["turns"]) and not added and not asked:
+                return Saved(card.note, "unchanged")
+            meta |= added | {
+                "tags": clean_tags(workspace, [*card.note.tags, *draft.tags]) or None,
+                "title": draft.title or card.note.title,
+            }
+            return Saved(change(workspace, card.note, meta, text), "updated")
+    project, title = stated_by(workspace, session), draft.title or session.title
+    return Saved(create(workspace, "summary", project, text, meta | asserted.meta, title))
+
+
+def expiry(typed: str) -> datetime:
+    """`30d` counts forward; a day or a month lasts until its end."""
+    first, last = dates.parse_span(typed.lower().removeprefix("in "))
+    is_duration = first == last and dates.parse_time(typed) is None
+    return dates.now() + (dates.now() - last) if is_duration else last
+
+
+def _replaceable(workspace: Workspace, ref: str) -> Note:
+    note = resolve(workspace, ref)
+    if note.kind == "session":
+        raise UsageError(f"{ref} is a session, which can't be superseded", "Name a memory or another note.")
+    return note
+
+
+def _session_id(workspace: Workspace, ref: str) -> str:
+    try:
+        return (resolve(workspace, ref).session_id or ref) if ref else hook_metadata.running_session(workspace)
+    except NotFound:
+        return ref  # not captured yet
+
+
+def _compare(workspace: Workspace, saved: Saved) -> None:
+    deck = Deck(workspace)
+    if card := deck.by_id.get(saved.note.id):
+        others = (other for other in deck.current if other.is_memory and other.id != card.id)
+        threshold = workspace.config.similarity_threshold
+        saved.similar = [
+            other
+            for other in others
+            if relations.share_a_scope(card, other) and text_similarity.similarity(card.text, other.text) >= threshold
+        ]
+        saved.replaced = [
+            guess.older for guess in relations.guesses(deck.current).values() if guess.newer.id == card.id
+        ]

@@ -1,0 +1,1 @@
+"""Finds, reads, writes and commits notes. Every other feature builds on this."""

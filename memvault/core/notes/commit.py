@@ -1,0 +1,168 @@
+"""Commits what changed in the vault, whoever changed it, except what must not spread."""
+
+import re
+from dataclasses import dataclass, field
+
+from memvault import health
+from memvault.core.notes.enforce import (
+    FORGOTTEN_ID,
+    enforce_markers,
+    forgotten_paths,
+    is_marked,
+    keep_private,
+    mark_forgotten,
+    welcome_back,
+)
+from memvault.core.recovery import self_healing
+from memvault.core.workspace import Workspace
+from memvault.errors import Busy, GitError
+from memvault.files import decode, read_if_present
+from memvault.text import count
+from memvault.vault import layout
+from memvault.vault.git import commit_checks
+from memvault.vault.git.commit_builder import Draft, drafting
+from memvault.vault.git.repository import is_conflict
+from memvault.vault.notes import frontmatter
+from memvault.vault.sessions import captured_keys
+
+# Fewer deletions than this are never taken for an accident.
+_MANY_NOTES = 5
+_TOO_MANY_NOTES = 25
+_REFUSED_NAME = re.compile(r"(?i)(?:^|[/\\])(?:git~1|\.git)[. ]*(?:[/\\:]|$)")
+
+
+@dataclass
+class Committed:
+    files: int = 0
+    forgotten: int = 0  # sessions whose notes were deleted by hand
+    held_back: dict[str, str] = field(default_factory=dict)  # each path, and why
+    vanished: list[str] = field(default_factory=list)  # too many deleted notes to commit unasked
+
+
+@self_healing
+def commit(workspace: Workspace, message: str = "", allow_deletions: bool = False) -> Committed:
+    repository = workspace.repository
+    with workspace.store.writing():
+        workspace.store.apply()
+        repository.require_idle()
+        repository.branch()
+        workspace.catalog.refresh()
+        result = Committed()
+        status = repository.status()
+        if any(map(is_conflict, status.values())):
+            remedy = f"Settle it with `git -C {workspace.root} status`, then run `memvault sync`."
+            raise GitError("another git tool left a merge conflict in the vault", remedy)
+        deleted = _deleted_notes(workspace, list(status))
+        if not allow_deletions and _is_mass_deletion(workspace, deleted):
+            result.vanished = sorted(deleted)
+        else:
+            for document in deleted.values():
+                keep_private(workspace, document)
+                if document.text("kind") == "session" and not workspace.catalog.parts(document.text("id")):
+                    mark_forgotten(workspace, document.text("id"))
+                    result.forgotten += 1
+        if deleted or forgotten_paths(workspace):
+            welcome_back(workspace)
+            result.held_back = enforce_markers(workspace)
+            status = {path: code for path, code in repository.status().items() if path not in result.held_back}
+        if status:
+            with drafting(repository) as draft:
+                _draft_changes(workspace, list(status), draft, result)
+                head = repository.head()
+                if result.files:
+                    repository.advance(head, draft.commit(message or f"Update {count(result.files, 'file')}", [head]))
+                elif head and any(code[0] not in " ?" for code in status.values()):
+                    repository.advance(head, head)  # git's index lags after a kill
+        told = "; ".join(f"{path}: {reason}" for path, reason in list(result.held_back.items())[:3])
+        if told or health.read(str(workspace.home), "held-back").get("error"):
+            health.record(str(workspace.home), str(workspace.root), "held-back", workspace.redactor.redact(told))
+        return result
+
+
+def commit_if_possible(workspace: Workspace, message: str = "") -> None:
+    """For a note that is safely on disk: trouble in git is no reason to say that it wasn't saved."""
+    try:
+        commit(workspace, message)
+    except (GitError, Busy) as error:
+        health.record(str(workspace.home), str(workspace.root), "sync", workspace.redactor.redact(str(error)))
+
+
+def held_back(workspace: Workspace) -> dict[str, str]:
+    """The files that a commit would leave out, and why. Changes nothing."""
+    verdicts = {path: _screen(workspace, path)[1] for path in workspace.repository.status()}
+    verdicts |= {path: FORGOTTEN_ID for path in forgotten_paths(workspace) if path in verdicts}
+    return {path: objection for path, objection in verdicts.items() if objection}
+
+
+def _deleted_notes(workspace: Workspace, paths: list[str]) -> dict[str, frontmatter.Document]:
+    """Committed notes that are gone: not renamed, and not forgotten on purpose."""
+    missing = [path for path in paths if layout.is_note(path) and not (workspace.root / path).exists()]
+    if not missing:
+        return {}
+    added = {hash(read_if_present(workspace.root / path)) for path in paths if layout.is_note(path)}
+    deleted = {}
+    for path in missing:
+        data = workspace.repository.read_committed(path)
+        if data is None or hash(data) in added:
+            continue
+        document = frontmatter.parse(decode(data))
+        note_id, part = document.identity
+        is_forgotten = is_marked(workspace, note_id or layout.id_by_path(path))
+        is_forgotten = is_forgotten or is_marked(workspace, document.text("parent_id"))
+        if not is_forgotten and not (note_id and part in workspace.catalog.parts(note_id)):
+            deleted[path] = frontmatter.Document(document.meta, "")
+    return deleted
+
+
+def _is_mass_deletion(workspace: Workspace, deleted: dict[str, frontmatter.Document]) -> bool:
+    if not _MANY_NOTES <= len(deleted) < _TOO_MANY_NOTES:
+        return len(deleted) >= _TOO_MANY_NOTES
+    committed = workspace.repository.tree(workspace.repository.head())
+    own = (path for path in committed.keys() - layout.skeleton().keys() if not path.startswith("projects/"))
+    return len(deleted) * 2 > sum(map(layout.is_note, own))
+
+
+def _screen(workspace: Workspace, path: str) -> tuple[bytes | None, str]:
+    """A changed file's bytes, if it is a plain file that may be committed; else the objection, if any."""
+    file = workspace.root / path
+    if path.endswith("/"):
+        return None, "it is a git repository of its own"
+    if _REFUSED_NAME.search(path) and file.exists():
+        return None, "git refuses its name"
+    if file.is_symlink() or not file.is_file() or file.resolve() != file:
+        return None, ""
+    try:
+        if file.stat().st_size > commit_checks.MAX_COMMITTED:
+            return None, commit_checks.TOO_LARGE
+        data = file.read_bytes()
+    except OSError as error:
+        return None, f"it can't be read: {error.strerror}"
+    objection = commit_checks.objection(path, data, workspace.repository.read_committed(path), workspace.redactor)
+    return (None, objection) if objection else (data, "")
+
+
+def _draft_changes(workspace: Workspace, paths: list[str], draft: Draft, result: Committed) -> None:
+    gone, waiting = [], set[str]()
+    for path in sorted(paths, key=layout.is_bookkeeping):
+        data, objection = _screen(workspace, path)
+        if objection:
+            result.held_back[path] = objection
+            # If its edit is discarded with git, the turns that came since must count as not captured.
+            notes = workspace.catalog.notes_at(path)
+            waiting.update(each for note in notes for each in captured_keys.paths_of(workspace.root, note.id).values())
+        elif path in waiting:
+            continue
+        elif data is not None and data != workspace.repository.read_committed(path):
+            draft.put(path, data)
+            result.files += 1
+        elif data is None and not result.vanished and path != layout.FORMAT_FILE:
+            file = workspace.root / path
+            if not file.is_file() and not file.is_symlink():
+                gone.append(path)
+    held_ids = {note.id for path in result.held_back for note in workspace.catalog.notes_at(path)}
+    for path in gone:
+        data = workspace.repository.read_committed(path)
+        # A note that was renamed and is now held back must not look deleted to other machines.
+        if data is not None and not (held_ids and frontmatter.parse(decode(data)).text("id") in held_ids):
+            draft.delete(path)
+            result.files += 1

@@ -1,0 +1,65 @@
+"""Narrows listing and search to the notes that were asked for."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+
+from memvault.core.projects.resolve import matching_projects
+from memvault.dates import parse_span
+from memvault.errors import UsageError
+from memvault.model import KINDS, MEMORY_KINDS, Note
+
+
+@dataclass(frozen=True)
+class Filters:
+    project: str = ""
+    kind: str = ""
+    tags: tuple[str, ...] = ()
+    host: str = ""
+    since: str = ""
+    until: str = ""
+    file: str = ""
+    state: str = ""
+    include_history: bool = False  # search leaves out superseded notes without it
+
+    @property
+    def narrows_notes(self) -> bool:
+        return bool(self.project or self.kind or self.tags or self.host or self.file)
+
+    def span(self) -> tuple[datetime, datetime]:
+        since = parse_span(self.since)[0] if self.since else datetime(1970, 1, 1, tzinfo=UTC)
+        until = parse_span(self.until)[1] if self.until else datetime(9999, 1, 1, tzinfo=UTC)
+        if since > until:
+            raise UsageError(f"since ({self.since}) is later than until ({self.until})", "Swap them.")
+        return since, until
+
+    def admit(self, notes: Sequence[Note]) -> list[bool]:
+        """Whether each note passes. Dates are left to the caller, who may know each turn's."""
+        kinds = _kinds(self.kind.lower())
+        projects = matching_projects(self.project, {note.project for note in notes}) if self.project else None
+        tags = [tag.lower().lstrip("#") for tag in self.tags]
+        return [
+            note.kind in kinds
+            and (projects is None or note.project in projects)
+            and (not self.host or note.host == self.host.lower())
+            and all(any(f"{held}/".startswith(f"{tag}/") for held in note.tags) for tag in tags)
+            and (not self.file or any(map(self.admits_file, note.files)))
+            for note in notes
+        ]
+
+    def admits_file(self, changed: str) -> bool:
+        """Notes hold paths within the repository; people type a name, a folder, or a path from anywhere."""
+        wanted = self._wanted_file
+        return f"/{wanted.lstrip('/')}/" in f"/{changed}/" or (wanted[:1] == "/" and wanted.endswith(f"/{changed}"))
+
+    @cached_property
+    def _wanted_file(self) -> str:
+        return re.sub(r"^(\.\.?/)+", "", self.file.replace("\\", "/")).rstrip("/")
+
+
+def _kinds(kind: str) -> Sequence[str]:
+    if kind and kind not in (*KINDS, "memory"):
+        raise UsageError(f"unknown kind {kind!r}", f"Use one of: {', '.join(KINDS)}, memory.")
+    return MEMORY_KINDS if kind == "memory" else (kind,) if kind else KINDS

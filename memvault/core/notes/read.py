@@ -1,0 +1,113 @@
+"""Lists notes, finds one by any of its names, and reads it."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from memvault.core.notes.enforce import forgotten_paths
+from memvault.core.notes.filters import Filters
+from memvault.core.projects.resolve import present_name
+from memvault.core.recovery import self_healing
+from memvault.core.workspace import Workspace
+from memvault.errors import NotFound, UsageError
+from memvault.files import decode, read_if_present
+from memvault.model import Note, Turn
+from memvault.text import printable
+from memvault.vault.notes import frontmatter
+from memvault.vault.notes.escape import unescape
+from memvault.vault.sessions import turns
+from memvault.vault.sessions.writer import writer_of
+
+_TURNS_AROUND = 1
+
+
+@dataclass(frozen=True)
+class Content:
+    note: Note
+    turns: list[Turn]  # empty unless the note is a session
+    text: str
+    last_turn: int
+    subagents: list[Note]
+
+
+@self_healing
+def list_notes(workspace: Workspace, filters: Filters, limit: int | None = None) -> list[Note]:
+    """Most recently active first."""
+    workspace.catalog.refresh()
+    filters = replace(filters, project=present_name(workspace, filters.project))
+    notes = _whole(workspace, workspace.catalog.notes("1" if filters.kind.lower() == "entity" else "NOT is_bare"))
+    since, until = filters.span()
+    admitted = [note for note, ok in zip(notes, filters.admit(notes), strict=True) if ok]
+    in_span = [note for note in admitted if note.updated >= since and note.created <= until]
+    return sorted(in_span, key=lambda note: (note.updated, note.id), reverse=True)[:limit]
+
+
+def resolve(workspace: Workspace, ref: str) -> Note:
+    """`ref` is an id, a host's session id, a unique prefix of either, or a path in the vault."""
+    catalog, name = workspace.catalog, printable(ref).strip()
+    catalog.refresh()
+    for condition in ("id = ?1", "session_id = ?1 AND kind = 'session'"):
+        if name and (notes := _whole(workspace, catalog.notes(condition, name))):
+            return notes[0]
+    is_path = name.lower().endswith(".md") or name.startswith(("/", "..")) or "/../" in name
+    if is_path or "/" in name:
+        path = os.path.relpath(name, workspace.root) if Path(name).is_absolute() else name.removeprefix("./")
+        catalog.file_at(path)  # refuses what leads outside
+        for note in catalog.notes_at(path) or catalog.notes_at(f"{path}.md"):
+            if notes := _whole(workspace, [note]):
+                return notes[0]
+    prefixed = "substr(id, 1, length(?1)) = ?1 OR (kind = 'session' AND parent_id = '' AND instr(session_id, ?1) = 1)"
+    notes = _whole(workspace, catalog.notes(prefixed, name.lower())) if name else []
+    if len(notes) > 1:
+        raise NotFound(
+            f"{name} fits {len(notes)} notes", f"Use more of the id: {', '.join(note.id for note in notes[:5])}."
+        )
+    if not notes:
+        raise NotFound(f"no note has the id or path {name!r}", "Search, or list the notes, to find its id.")
+    return notes[0]
+
+
+@self_healing
+def read(workspace: Workspace, ref: str, turn: int | None = None) -> Content:
+    """A whole note, or one turn of a session with those on either side."""
+    note = resolve(workspace, ref)
+
+    if note.kind != "session":
+        return Content(note, [], unescape(escaped_body(workspace, note.path)).strip("\n"), 0, [])
+    parts = workspace.catalog.parts(note.id).items()
+    joined = turns.join((writer_of(part), escaped_body(workspace, path)) for part, path in parts)
+    last = max((each.number for each in joined), default=0)
+    if turn is not None:
+        if not any(each.number == turn for each in joined):
+            raise UsageError(f"session {note.id} has no turn {turn}", f"Its last turn is {last}.")
+        joined = [each for each in joined if abs(each.number - turn) <= _TURNS_AROUND]
+    text = "\n\n".join(each.heading + each.text for each in joined)
+    return Content(
+        note,
+        joined,
+        text,
+        last,
+        _whole(workspace, workspace.catalog.notes("parent_id = ? AND kind = 'session'", note.id)),
+    )
+
+
+def escaped_body(workspace: Workspace, path: str) -> str:
+    """Redacted. While text is escaped, a message that looks like a tool call can be told from one."""
+    text = printable(decode(read_if_present(workspace.catalog.file_at(path)) or b""))
+    return workspace.redactor.redact(frontmatter.parse(text).body)
+
+
+def _whole(workspace: Workspace, files: list[Note]) -> list[Note]:
+    """One note for each session, however many files it has, and none that is forgotten."""
+    forgotten = forgotten_paths(workspace) if files else {}
+    notes: dict[str, Note] = {}
+    for note in files:
+        if note.path not in forgotten:
+            key = note.id if note.kind == "session" else note.path
+            notes[key] = _joined(notes[key], note) if key in notes else note
+    return list(notes.values())
+
+
+def _joined(first: Note, later: Note) -> Note:
+    tags, files = (tuple(dict.fromkeys(each)) for each in (first.tags + later.tags, first.files + later.files))
+    return replace(first, updated=max(first.updated, later.updated), tags=tags, files=files)

@@ -1,0 +1,127 @@
+"""Lists, renames and merges projects. A project's other names are aliases on its page, so no note moves."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from memvault.core.notes import read as notes
+from memvault.core.notes.commit import commit_if_possible
+from memvault.core.notes.filters import Filters
+from memvault.core.projects import pages as project_pages
+from memvault.core.projects.resolve import known_projects, matching_projects
+from memvault.core.recovery import self_healing
+from memvault.core.workspace import Workspace
+from memvault.errors import NotFound, UsageError
+from memvault.files import decode
+from memvault.model import MEMORY_KINDS, Note
+from memvault.text import printable
+from memvault.vault.notes import frontmatter
+
+_LONGEST_NAME = 200
+
+
+@dataclass
+class Project:
+    name: str
+    aliases: list[str] = field(default_factory=list)
+    sessions: int = 0
+    memories: int = 0
+    notes: int = 0
+    last_active: str | None = None
+
+
+@self_healing
+def list_projects(workspace: Workspace) -> list[Project]:
+    """Most recently active first."""
+    projects: dict[str, Project] = {}
+    for note in notes.list_notes(workspace, Filters()):
+        if note.project:
+            project = projects.setdefault(note.project, Project(note.project, last_active=f"{note.updated:%Y-%m-%d}"))
+            project.notes += 1
+            project.sessions += note.kind == "session" and not note.is_subagent
+            project.memories += note.kind in MEMORY_KINDS
+    for alias, name in sorted(workspace.catalog.project_aliases().items()):
+        projects.setdefault(name, Project(name)).aliases.append(alias)
+    return list(projects.values())
+
+
+@self_healing
+def rename(workspace: Workspace, old: str, new: str) -> Project:
+    new = " ".join(printable(new).split())
+    if not 0 < len(new) <= _LONGEST_NAME or workspace.redactor.find(new):
+        raise UsageError(f"a project's name has 1 to {_LONGEST_NAME} characters, and no secret", "Choose another.")
+    with workspace.store.writing():
+        workspace.catalog.refresh()
+        name, aliases = _existing(workspace, old), workspace.catalog.project_aliases()
+        for other in sorted({*known_projects(workspace), *aliases}):
+            if other.casefold() == new.casefold() and (owner := aliases.get(other, other)) != name:
+                raise UsageError(f"{new} is another project", f"To join them: memvault projects merge {name} {owner}")
+        if not any(alias.casefold() == new.casefold() for alias in aliases):  # an alias has notes of its own
+            _share_under(workspace, name, new)
+        return _join(workspace, [name], new, "Rename a project")
+
+
+@self_healing
+def merge(workspace: Workspace, typed: Sequence[str], into: str) -> Project:
+    with workspace.store.writing():
+        workspace.catalog.refresh()
+        names = [_existing(workspace, each) for each in (*typed, into)]
+        return _join(workspace, names, names[-1], "Merge projects")
+
+
+@self_healing
+def split(workspace: Workspace, typed: str) -> Project:
+    """Make an alias a project of its own again, with the notes that were written under it."""
+    with workspace.store.writing():
+        workspace.catalog.refresh()
+        name = _only(typed, matching_projects(typed, set(workspace.catalog.project_aliases())), "alias")
+        for page in workspace.catalog.notes("is_page"):
+            _set_aliases(workspace, page, add=set(), drop={name})
+        return _landed(workspace, name, "Split a project")
+
+
+def _join(workspace: Workspace, names: list[str], name: str, message: str) -> Project:
+    group = {*names, *(alias for alias, owner in workspace.catalog.project_aliases().items() if owner in names)}
+    home = project_pages.page(workspace, name)
+    _set_aliases(workspace, home, add=group - {name}, drop={name})
+    for page in workspace.catalog.notes("is_page"):
+        if page.path != home.path:
+            _set_aliases(workspace, page, add=set(), drop=group | {name})
+    return _landed(workspace, name, message)
+
+
+def _share_under(workspace: Workspace, old: str, new: str) -> None:
+    """What is shared goes by the names that were agreed to."""
+    sources = workspace.sources.load()
+    for source in sources.values():
+        if source.is_team and old in source.projects and new not in source.projects:
+            source.projects.append(new)
+            workspace.sources.save(sources)
+
+
+def _set_aliases(workspace: Workspace, page: Note, add: set[str], drop: set[str]) -> None:
+    if (old := workspace.store.read(page.path)) is not None:
+        had = frontmatter.parse(decode(old)).items("aliases")
+        aliases = [alias for alias in dict.fromkeys([*had, *sorted(add)]) if alias not in drop]
+        if aliases != had:
+            workspace.store.revise(page.path, old, {"aliases": aliases or None})
+
+
+def _landed(workspace: Workspace, name: str, message: str) -> Project:
+    workspace.store.apply()
+    commit_if_possible(workspace, message)
+    return next((project for project in list_projects(workspace) if project.name == name), Project(name))
+
+
+def _existing(workspace: Workspace, typed: str) -> str:
+    aliases = workspace.catalog.project_aliases()
+    fitting = matching_projects(typed, known_projects(workspace) | set(aliases))
+    fitting = {typed} if typed in fitting else fitting  # two may differ only in letter case
+    return _only(typed, {aliases.get(name, name) for name in fitting}, "project")
+
+
+def _only(typed: str, fitting: set[str], what: str) -> str:
+    if not fitting:
+        raise NotFound(f"there is no {what} {typed!r}", "`memvault projects` lists them.")
+    if len(fitting) > 1:
+        raise NotFound(f"{typed} fits several: {', '.join(sorted(fitting))}", "Give the whole name.")
+    return fitting.pop()

@@ -1,0 +1,130 @@
+"""How every short note is made and changed. Use under the write lock."""
+
+import re
+import secrets
+from collections.abc import Iterable
+
+from memvault import dates
+from memvault.core.notes.commit import commit
+from memvault.core.notes.short import own_words
+from memvault.core.projects.pages import link
+from memvault.core.workspace import Workspace
+from memvault.errors import MemvaultError, Unparsable, UsageError
+from memvault.files import Editable, decode
+from memvault.flatyaml import Value
+from memvault.model import Note
+from memvault.text import one_line, printable, trimmed
+from memvault.vault import layout
+from memvault.vault.notes import frontmatter, titles
+from memvault.vault.notes.escape import escape_prose
+from memvault.vault.notes.live_markup import escaped_like
+
+MAX_TEXT = 1_000_000
+Meta = dict[str, Value | None]
+
+
+def clean(workspace: Workspace, text: str) -> str:
+    if len(text) > MAX_TEXT:
+        raise UsageError(f"the text has more than {MAX_TEXT:,} characters", "Save it in several parts.")
+    if not (cleaned := trimmed(workspace.redactor.redact(printable(text)))):
+        raise UsageError("there is no text to save")
+    return cleaned
+
+
+def clean_tags(workspace: Workspace, tags: Iterable[str]) -> list[str]:
+    """As Obsidian takes them: no spaces or signs, and not digits alone. Redacted first, while a key has its shape."""
+    typed = (name for tag in tags for name in workspace.redactor.redact(printable(tag)).split(","))
+    names = (re.sub(r"[^\w/-]+", "-", name.lower().replace(":", "/")).strip("-/") for name in typed)
+    return list(dict.fromkeys(f"n{name}" if name.isdecimal() else name for name in names if name))
+
+
+def from_session(workspace: Workspace, session_id: str) -> Meta:
+    """The link works once the session is captured; the id is enough until then."""
+    for note in workspace.catalog.notes("session_id = ? AND kind = 'session'", session_id) if session_id else ():
+        return {"session": layout.link_to(note.path, note.title), "session_id": session_id}
+    return {"session_id": session_id or None}
+
+
+def title_and_path(
+    workspace: Workspace, kind: str, project: str, note_id: str, given: str, text: str
+) -> tuple[str, str]:
+    title = one_line(clean(workspace, given), 200) if given.strip() else titles.from_prompt(text)
+    path = layout.note_path(kind, project, title, note_id)
+    # Hyphens can join words into the shape of a key.
+    return title, layout.note_path(kind, project, "", note_id) if workspace.redactor.find(path) else path
+
+
+def create(
+    workspace: Workspace,
+    kind: str,
+    project: str,
+    text: str,
+    meta: Meta,
+    title: str = "",
+    tail: str = "",
+    source: str = "",
+) -> Note:
+    """`text` is clean already. `tail` is markdown of memvault's own, and goes after it.
+
+    `source` is the markdown that the text comes from, if it was in the vault.
+    """
+    note_id, now = str(meta.get("id") or secrets.token_hex(6)), dates.now()
+    project = clean(workspace, project).strip() if project.strip() else ""
+    title, path = title_and_path(workspace, kind, project, note_id, title, text)
+    order = len(workspace.catalog.notes("created = ? AND kind NOT IN ('session', 'entity')", int(now.timestamp())))
+    head: Meta = {"id": note_id, "kind": kind, "title": title, "project": project or None, "created": now}
+    meta = meta | _replaced(workspace, meta) | link(workspace, project)
+    workspace.store.create(path, head | meta | {"order": order or None}, f"\n{escaped_like(text, source)}\n{tail}")
+    return landed(workspace, path)
+
+
+def change(workspace: Workspace, note: Note, changes: Meta, text: str | None = None, appended: str = "") -> Note:
+    """Other keys and comments stay. A title that was made from the old text follows the new."""
+    old = workspace.store.read(note.path) or b""
+    document = frontmatter.parse(decode(old))
+    if document.problem:
+        raise Unparsable(f"{note.path}: {document.problem}", "Correct its frontmatter; the file was not changed.")
+    if text is not None:
+        require_in_history(workspace, note, old)
+    if text is not None and document.text("title") == titles.from_prompt(own_words(document.body)):
+        changes = {"title": titles.from_prompt(text), **changes}
+    if text is not None or appended:
+        changes = changes | {"updated": dates.now()}
+    changes = changes | _replaced(workspace, changes)
+    if isinstance(tags := changes.get("tags"), list):  # a tag that it has keeps its owner's spelling
+        spelt = {each: tag for tag in document.items("tags") if "," not in tag for each in clean_tags(workspace, [tag])}
+        changes["tags"] = [spelt.get(tag, tag) for tag in tags]
+    body = None if text is None else f"\n{escaped_like(text, document.body)}\n"
+    workspace.store.revise(note.path, old, changes, appended and f"\n{escape_prose(appended)}\n", body)
+    return landed(workspace, note.path)
+
+
+def extended(workspace: Workspace, note: Note, key: str, items: Iterable[str]) -> Meta:
+    """The change that adds to one of a note's lists."""
+    held = frontmatter.parse(Editable(workspace.store.read(note.path) or b"").text).items(key)
+    return {key: merged} if (merged := list(dict.fromkeys([*held, *items]))) != held else {}
+
+
+def _replaced(workspace: Workspace, meta: Meta) -> Meta:
+    """`supersedes` decides, by id. These links show it in Obsidian, also as the old note's backlinks."""
+    ids = meta.get("supersedes")
+    olds = (workspace.catalog.notes("id = ? AND source = ''", each) for each in ids) if isinstance(ids, list) else ()
+    links = [layout.link_by_path(notes[0].path, notes[0].title) for notes in olds if notes]
+    return {"replaces": links or None} if "supersedes" in meta else {}
+
+
+def require_in_history(workspace: Workspace, note: Note, data: bytes | None) -> None:
+    """Text is replaced only once git has it."""
+    if workspace.repository.read_committed(note.path) == data:
+        return
+    if note.path in commit(workspace).held_back:
+        cause = f"{note.path} has changes that aren't in history"
+        raise MemvaultError(cause, "`memvault status` says why; nothing was changed.")
+    if workspace.repository.read_committed(note.path) is None:
+        raise MemvaultError(f"git ignores {note.path}, so its text would be lost", "Edit its file by hand.")
+
+
+def landed(workspace: Workspace, path: str) -> Note:
+    workspace.store.apply()
+    workspace.catalog.update([path])
+    return workspace.catalog.notes_at(path)[0]

@@ -1,0 +1,1 @@
+"""Works out which project a folder or a typed name stands for."""

@@ -1,0 +1,1 @@
+"""Takes things out of the vault, or keeps them out: forget, prune, exclude, redact and purge."""

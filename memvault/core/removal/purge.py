@@ -1,0 +1,148 @@
+"""Removes text from the notes, the local state and all history, here and on the remote."""
+
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from memvault import health
+from memvault.core.notes.commit import commit
+from memvault.core.sync import apply_purge
+from memvault.core.sync.pull import take_in
+from memvault.core.sync.run import NotesVanished, exchange_with_teams, shown_url, syncing
+from memvault.core.workspace import Workspace
+from memvault.errors import GitError, UsageError
+from memvault.redact.fingerprints import SHORTEST, Fingerprint, Letters
+from memvault.vault import layout
+from memvault.vault.git.commit_builder import drafting
+from memvault.vault.purge import purge_records
+from memvault.vault.purge.git_tags import remote_updates
+from memvault.vault.purge.purge_records import Record, Records
+from memvault.vault.purge.rewrite import History
+from memvault.vault.purge.scrubber import MARKER, Scrubber
+
+_ATTEMPTS = 5
+
+
+@dataclass
+class Purged:
+    files: list[str] = field(default_factory=list)  # by their names without the text
+    renamed: int = 0
+    commits: int = 0
+    remote: str | None = None  # the remote that is, or would be, updated
+    teams: list[str] = field(default_factory=list)  # the sources in whose history our own notes are, too
+
+
+def texts_in(typed: str) -> list[str]:
+    """Each line is purged wherever it occurs."""
+    texts = [line.strip() for line in typed.splitlines() if line.strip()]
+    if not texts:
+        raise UsageError(
+            "there is no text to purge on stdin", "Give one text to a line: memvault purge --yes < leaked.txt"
+        )
+    for number, text in enumerate(texts, 1):
+        plain = Letters(text).plain
+        if len(plain) < SHORTEST:
+            cause = f"text {number} has fewer than {SHORTEST} letters and digits, so it would match all over the vault"
+            raise UsageError(cause, "Give it with a word that stands next to it.")
+        if plain in Letters(MARKER).plain or plain in layout.STRUCTURAL_WORDS:
+            raise UsageError(f"text {number} is a word that the vault's own format uses", "Give more of the text.")
+    return texts
+
+
+def preview(workspace: Workspace, texts: Sequence[str]) -> Purged:
+    """What `purge` would change, going by what this machine has. Changes nothing."""
+    repository = workspace.repository
+    records = purge_records.in_commit(repository, repository.head())
+    scrubber = Scrubber(purge_records.fingerprints(records) + _new_fingerprints(records, texts))
+    tips = [*apply_purge.local_tips(repository), *workspace.remote.branches().values()]
+    return _summary(workspace, scrubber, History(repository, scrubber, tips))
+
+
+def purge(workspace: Workspace, texts: Sequence[str]) -> Purged:
+    """Safe to interrupt and to repeat. With no texts it finishes the purges that the vault has records of."""
+    remote, repository = workspace.remote, workspace.repository
+    purged = None
+    with syncing(workspace):
+        for _ in range(_ATTEMPTS):
+            branch, theirs, unreachable = "", {}, None
+            if remote.is_agreed:
+                try:
+                    branch, theirs = remote.fetch(), remote.branches() | remote.fetch_tags()
+                except GitError as error:
+                    unreachable = error  # what can be done here shouldn't wait for the network
+            with workspace.store.writing():
+                if vanished := commit(workspace).vanished:
+                    raise NotesVanished(len(vanished))
+                if branch:
+                    remote.track(branch)
+                scrubber, renewed, summary = _rewrite(workspace, texts, theirs)
+                purged = purged or summary
+                if tip := theirs.get(f"refs/heads/{branch}"):
+                    take_in(workspace, renewed.get(tip, tip))
+                    commit(workspace)
+                updates = remote_updates(repository, scrubber, renewed, theirs)
+                updates[f"refs/heads/{branch}"] = repository.head()
+            try:
+                is_pushed = not branch or remote.force_push(updates)
+            except GitError as error:
+                is_pushed, unreachable = True, error
+            if is_pushed:
+                break
+        else:
+            unreachable = GitError("other machines kept pushing")
+        with workspace.store.writing():
+            apply_purge.clean_up(workspace, scrubber)
+        for team in exchange_with_teams(workspace):
+            if team.error and not unreachable:
+                unreachable = GitError(f"the team source {team.name}: {team.error}")
+    assert purged
+    if unreachable:
+        failure = GitError(f"purged on this machine, but not on the remote: {unreachable.cause}", apply_purge.FINISH)
+        health.record(str(workspace.home), str(workspace.root), "sync", workspace.redactor.redact(str(failure)))
+        raise failure
+    health.record(str(workspace.home), str(workspace.root), "sync")
+    return purged
+
+
+def _rewrite(
+    workspace: Workspace, texts: Sequence[str], theirs: dict[str, str]
+) -> tuple[Scrubber, dict[str, str], Purged]:
+    repository = workspace.repository
+    head = repository.head()
+    records: Records = {}
+    for tip in (head, *theirs.values()):
+        records |= purge_records.in_commit(repository, tip)
+    fresh = _new_fingerprints(records, texts)
+    if not records and not fresh:
+        raise UsageError("this vault has no purge to resume", "Give the text to purge on stdin, without --resume.")
+    scrubber = Scrubber(purge_records.fingerprints(records) + fresh)
+    history = History(repository, scrubber, [*apply_purge.local_tips(repository), *theirs.values()])
+    summary = _summary(workspace, scrubber, history)
+    renewed = history.rewrite()
+    new_head = renewed.get(head, head)
+    if fresh or renewed:
+        path = f"{layout.PURGED}/{len(records) + 1:04}-{secrets.token_hex(4)}.txt"
+        data = Record(tuple(map(str, fresh)), tuple(history.first_rewritten)).encode()
+        with drafting(repository) as draft:
+            draft.put(path, data)
+            new_head = draft.commit("Purge", [new_head])
+        workspace.store.replace(path, None, data)
+    apply_purge.move_over(workspace, scrubber, renewed, new_head)
+    return scrubber, renewed, summary
+
+
+def _new_fingerprints(records: Records, texts: Sequence[str]) -> list[Fingerprint]:
+    known, fresh = purge_records.fingerprints(records), list[Fingerprint]()
+    # Longest first: a text that holds another must go whole.
+    for letters in map(Letters, sorted(texts, key=len, reverse=True)):
+        if not any(each.length == len(letters.plain) and any(each.find(letters)) for each in known + fresh):
+            fresh.append(Fingerprint.of(letters.text))
+    return fresh
+
+
+def _summary(workspace: Workspace, scrubber: Scrubber, history: History) -> Purged:
+    names = [(path, new_path) for path, _, new_path, _ in apply_purge.files_with_text(workspace, scrubber)]
+    remote = shown_url(workspace) if workspace.remote.is_agreed else None
+    teams = [source.name for source in workspace.sources.load().values() if source.is_team]
+    renamed = sum(old != new for old, new in names)
+    return Purged([new for _, new in names], renamed, len(history.rewritten), remote, teams)

@@ -1,0 +1,64 @@
+"""Keeps a change that was decided on an old view of a note from undoing a newer one."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from memvault.core.notes.read import resolve
+from memvault.core.recovery import self_healing
+from memvault.core.removal import forget
+from memvault.core.review.queue import Item, queue, settle
+from memvault.core.sync.conflicts import Verdict
+from memvault.core.workspace import Workspace
+from memvault.errors import MemvaultError
+from memvault.files import read_if_present
+from memvault.model import Note, source_of
+from memvault.text import digest
+
+
+class Stale(MemvaultError):
+    def __init__(self, what: str) -> None:
+        super().__init__(f"{what} has changed since it was read", "Read it again; nothing was changed.")
+
+
+@self_healing
+def versioned(workspace: Workspace, ref: str) -> tuple[Note, str]:
+    """Take the version before reading the text: a change between the two then fails a later edit, and isn't lost."""
+    note = resolve(workspace, ref)
+    paths = workspace.catalog.parts(note.id).values() if note.kind == "session" else [note.path]
+    return note, _version(workspace, paths)
+
+
+@contextmanager
+def unchanged(workspace: Workspace, ref: str, version: str | None) -> Iterator[None]:
+    """Holds the write lock, once the note is known to be at that version. None accepts any."""
+    with workspace.store.writing():
+        if version is not None and (found := versioned(workspace, ref))[1] != version:
+            raise Stale(found[0].id)
+        yield
+
+
+def forget_as_seen(workspace: Workspace, ref: str, version: str) -> forget.Forgetting:
+    with unchanged(workspace, ref, version):
+        plan = forget.plan(workspace, [resolve(workspace, ref).path])
+        forget.forget(workspace, plan.notes, plan.claims)
+    return plan
+
+
+def item_version(workspace: Workspace, item: Item) -> str:
+    paths = [note.path for note_id in item.notes for note in workspace.catalog.notes("id = ?", note_id)]
+    return digest(item.kind, _version(workspace, [item.path, item.original or item.path, *paths]))
+
+
+def settle_as_seen(workspace: Workspace, item_id: str, version: str, verdict: Verdict) -> None:
+    """A verdict holds only for the words that the person saw."""
+    with workspace.store.writing():
+        items = [item for item in queue(workspace) if item.id == item_id]
+        if not (seen := [item for item in items if item_version(workspace, item) == version]):
+            raise Stale("that item")
+        settle(workspace, seen, verdict)
+
+
+def _version(workspace: Workspace, paths: Iterable[str]) -> str:
+    in_order = sorted(set(paths))
+    files = [workspace.catalog.file_at(path) if source_of(path) else workspace.root / path for path in in_order]
+    return digest(*(read_if_present(file) if file.is_file() else None for file in files), length=16)

@@ -1,0 +1,140 @@
+"""One queue for everything that waits for a person's decision."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+from memvault import dates
+from memvault.core.memory import pairs as relations
+from memvault.core.memory.edit import merge
+from memvault.core.notes.commit import commit
+from memvault.core.notes.read import read, resolve
+from memvault.core.notes.short import Card, Deck
+from memvault.core.notes.write import change, extended
+from memvault.core.recovery import self_healing
+from memvault.core.removal.forget import forget
+from memvault.core.sync import conflicts
+from memvault.core.sync.conflicts import Verdict
+from memvault.core.workspace import Workspace
+from memvault.errors import NotFound
+from memvault.text import digest
+
+KINDS = ("conflict", "proposal", "replacement", "rival", "duplicate", "stale")
+_STALE_AFTER = {"task": timedelta(days=30), "fact": timedelta(days=365)}
+
+
+@dataclass(frozen=True)
+class Item:
+    id: str
+    kind: str
+    description: str
+    path: str
+    notes: tuple[str, ...]  # the ids concerned; of a pair, the older first
+    original: str | None = None  # for a conflict copy, the file that it competes with
+
+
+@self_healing
+def queue(workspace: Workspace) -> list[Item]:
+    copies = [
+        Item(copy.id, "conflict", copy.path, copy.path, (copy.id,), copy.original)
+        for copy in conflicts.copies(workspace)
+    ]
+    return copies + list(_about_memories(workspace, Deck(workspace)))
+
+
+def find(workspace: Workspace, refs: Sequence[str]) -> list[Item]:
+    """A ref is an item's id or the start of it, or the id or path of a note that is in one item only."""
+    items, found = queue(workspace), []
+    for ref in refs:
+        matches = [item for item in items if ref and item.id.startswith(ref)] or [
+            item
+            for item in items
+            if ref in (item.path, item.original) or (ref and any(each.startswith(ref) for each in item.notes))
+        ]
+        if len(matches) != 1:
+            raise NotFound(f"{ref!r} fits {len(matches)} items in review", "`memvault review` lists their ids.")
+        found += matches
+    return list(dict.fromkeys(found))
+
+
+def flags_on(workspace: Workspace, refs: Sequence[str]) -> list[Item]:
+    """The computed doubts about some notes, which an agent may dismiss."""
+    ids = {resolve(workspace, ref).id for ref in refs}
+    return [
+        item
+        for item in queue(workspace)
+        if item.kind in ("duplicate", "replacement", "rival") and ids & set(item.notes)
+    ]
+
+
+def details(workspace: Workspace, item: Item) -> str:
+    if item.original:
+        return conflicts.difference(workspace, conflicts.Copy(item.id, item.path, item.original))
+    return "\n\n".join(f"{note_id}: {read(workspace, note_id).text}" for note_id in item.notes)
+
+
+@self_healing
+def settle(workspace: Workspace, items: Sequence[Item], verdict: Verdict) -> None:
+    unwanted = []
+    with workspace.store.writing():
+        commit(workspace)  # whatever is dropped below is in history first
+        conflicts.settle(
+            workspace, [conflicts.Copy(item.id, item.path, item.original) for item in items if item.original], verdict
+        )
+        for item in (item for item in items if not item.original):
+            deck = Deck(workspace)
+            # An earlier item of this batch may have merged or replaced one of a pair.
+            names = item.notes if len(item.notes) == 1 else {[name, *deck.chain(name)][-1] for name in item.notes}
+            cards = [card for card in deck.cards if card.id in names]
+            if len(cards) == 2:
+                _settle_pair(workspace, item.kind, verdict, cards[0], cards[1])
+            elif item.kind == "stale" and verdict != "reject":
+                ends = {"expires": None} if verdict == "approve" and cards[0].is_expired else {}
+                change(workspace, cards[0].note, {"reviewed": dates.now(), **ends})
+            elif item.kind == "proposal" and verdict == "approve":
+                change(workspace, cards[0].note, {"pending": None, "parent_id": None})
+            elif item.kind in ("stale", "proposal"):
+                unwanted.append(resolve(workspace, cards[0].id))
+        commit(workspace, "Review")
+    if unwanted:
+        forget(workspace, unwanted)
+
+
+def _settle_pair(workspace: Workspace, kind: str, verdict: Verdict, older: Card, newer: Card) -> None:
+    if kind == "duplicate" and verdict == "approve":
+        merge(workspace, [older.id, newer.id])
+        return
+    keeper, other = (older, newer) if kind == "rival" and verdict == "reject" else (newer, older)
+    key = "supersedes" if verdict == "approve" or keeper is older else "distinct_from"
+    change(workspace, keeper.note, extended(workspace, keeper.note, key, [other.id]))
+
+
+def _about_memories(workspace: Workspace, deck: Deck) -> Iterator[Item]:
+    for card in deck.cards:
+        if card.is_pending and card.id not in deck.successor:
+            yield Item(card.id, "proposal", f"{card.note.kind}: {card.note.title}", card.note.path, (card.id,))
+    pairs = [("rival", "competes with", *pair) for pair in relations.rivals(deck)]
+    guesses = relations.guesses(deck.current).values()
+    pairs += [("replacement", f"{guess.extent} replaces", guess.older, guess.newer) for guess in guesses]
+    alike = relations.look_alikes(deck.current, workspace.config.similarity_threshold)
+    pairs += [("duplicate", "resembles", *pair) for pair in alike]
+    seen = set()
+    for kind, verb, older, newer in pairs:
+        if (older.id, newer.id) not in seen:
+            seen.add((older.id, newer.id))
+            description = f'"{newer.note.title}" {verb} "{older.note.title}"'
+            yield Item(digest(older.id, newer.id), kind, description, newer.note.path, (older.id, newer.id))
+    for card in deck.cards:
+        if not card.is_pending and card.id not in deck.successor and (reason := _staleness(card)):
+            yield Item(digest("stale", card.id), "stale", f"{reason}: {card.note.title}", card.note.path, (card.id,))
+
+
+def _staleness(card: Card) -> str:
+    reviewed, expires = card.time("reviewed"), card.time("expires")
+    if expires and card.is_expired:
+        return "" if reviewed and reviewed >= expires else f"expired {expires:%Y-%m-%d}"
+    touched = card.touched
+    is_old = (
+        not card.is_pinned and not expires and dates.now() - touched > _STALE_AFTER.get(card.note.kind, timedelta.max)
+    )
+    return f"a {card.note.kind} untouched since {touched:%Y-%m-%d}" if is_old else ""

@@ -1,0 +1,1 @@
+"""Answers queries, and keeps the indexes up to date. Start at `run`."""

@@ -1,0 +1,151 @@
+"""Which sessions changed a file, and what they had been asked."""
+
+import json
+import os
+import re
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from memvault.core.notes.filters import Filters
+from memvault.core.notes.read import list_notes, read
+from memvault.core.notes.short import Deck
+from memvault.core.projects.resolve import present_name
+from memvault.core.recovery import self_healing
+from memvault.core.workspace import Workspace
+from memvault.errors import UsageError
+from memvault.model import Note, Turn
+from memvault.system.paths import absolute
+from memvault.text import one_line
+from memvault.vault.git.checkout import checkout_at
+from memvault.vault.git.file_history import Commit, history_of
+from memvault.vault.sessions import commits_made as commits
+from memvault.vault.sessions import turns
+
+LIMIT = 10
+_WHY = 300
+_EDITOR = re.compile("edit|write|patch|replace|create|delete", re.IGNORECASE)
+# "Yes, go on" says nothing, so the prompt before it is given too.
+_TELLING_WORDS = 5
+_CLOCK_SLACK = timedelta(minutes=10)
+
+
+@dataclass(frozen=True)
+class Change:
+    turn: int
+    why: str  # the prompt that led to it
+
+
+@dataclass(frozen=True)
+class Touch:
+    session: Note
+    files: list[str]
+    changes: list[Change]
+    commits: list[str]  # those of the file, if its repository is at hand; else the next after each change
+    summary: str
+
+    def as_json(self) -> dict[str, Any]:
+        changes = [{"turn": change.turn, "why": change.why} for change in self.changes]
+        made = [dict(zip(("hash", "subject"), each.partition(" ")[::2], strict=True)) for each in self.commits]
+        return self.session.as_json() | {
+            "files": self.files,
+            "changes": changes,
+            "commits": made,
+            "summary": self.summary or None,
+        }
+
+
+@dataclass(frozen=True)
+class Blame:
+    path: str
+    touches: list[Touch]  # newest first
+    total: int
+
+
+@self_healing
+def blame(workspace: Workspace, typed: str, project: str = "", limit: int = LIMIT) -> Blame:
+    """A path in a checkout is that very file or folder, under earlier names too. Any other is matched by its end."""
+    if not typed.strip() or "\0" in typed:
+        raise UsageError("that is not a path", "Name a file or folder, such as src/cart.py.")
+    place = Path(absolute(typed))
+    place = place.resolve() if place.is_dir() else place.parent.resolve() / place.name
+    checkout = None if project else checkout_at(str(place))
+    history = history_of(Path(checkout.top), place) if checkout else None
+    if checkout and history and (history.commits or os.path.lexists(place)):
+        filters = Filters(project=present_name(workspace, checkout.project), kind="session")
+    else:
+        filters, history = Filters(project=project, kind="session", file=typed), None
+    made = _commits_by_session(workspace)
+    found = []
+    for session in list_notes(workspace, filters):
+        own = made.get(session.id, [])
+        if history:
+            files = [file for file in session.files if history.covers(file)]
+            own = [each for each in own if any(_is_same(each, commit, session) for commit in history.commits)]
+        else:
+            files = [file for file in session.files if filters.admits_file(file)]
+        if files or own:
+            found.append((session, files, own))
+    deck = Deck(workspace)
+    summaries = {card.note.session_id: card.text for card in deck.current if card.note.kind == "summary"}
+    touches = []
+    for session, files, own in found[:limit]:
+        changes, own = _story(read(workspace, session.id).turns, files, own, are_its_commits=bool(history))
+        touches.append(Touch(session, files, changes, own, summaries.get(session.session_id, "")))
+    return Blame(history.path if history else typed, touches, len(found))
+
+
+def _commits_by_session(workspace: Workspace) -> dict[str, list[str]]:
+    workspace.catalog.refresh()
+    made: dict[str, list[str]] = {}
+    for note_id, listed in workspace.catalog.rows("SELECT id, commits FROM notes WHERE commits != '[]' ORDER BY part"):
+        made[note_id] = list(dict.fromkeys([*made.get(note_id, []), *json.loads(listed)]))
+    return made
+
+
+def _is_same(recorded: str, commit: Commit, session: Note) -> bool:
+    """A rebase gives a commit another hash, but keeps its subject and its author's date."""
+    short, _, subject = recorded.partition(" ")
+    is_in_session = session.created - _CLOCK_SLACK <= commit.authored <= session.updated + _CLOCK_SLACK
+    return (len(short) >= 7 and commit.hash.startswith(short)) or (
+        is_in_session and bool(subject) and commits.shortened(f"{short} {commit.subject}") == recorded
+    )
+
+
+def _story(
+    every: list[Turn], files: list[str], made: list[str], are_its_commits: bool
+) -> tuple[list[Change], list[str]]:
+    """A file that was changed by a shell command shows only in the turn that committed it."""
+
+    def turn_of(commit: str) -> int:
+        return next((index for index, turn in enumerate(every) if commit.partition(" ")[0] in turn.text), -1)
+
+    editing = [index for index, turn in enumerate(every) if _edits(turn, files)]
+    made_in = {commit: turn_of(commit) for commit in made}
+    if not are_its_commits:
+        following = {min((at for at in made_in.values() if at >= index), default=None) for index in editing}
+        made = [commit for commit in made if made_in[commit] in following]
+    telling = editing or sorted({made_in[commit] for commit in made} - {-1})
+    return [Change(every[index].number, _asked(every[:index])) for index in telling], made
+
+
+def _edits(turn: Turn, files: list[str]) -> bool:
+    """A call's subject is relative to the session's folder, and may be cut short."""
+    calls = (call for call in turns.calls(turn.text) if _EDITOR.search(call[0]))
+    subjects = {subject.replace("\\", "/") for _, subject, *_, failed in calls if not failed}
+    return any(
+        f"/{file}".endswith(f"/{shown}") or shown.endswith(f"/{file}") or (shown[-1:] == "…" and shown[:-1] in file)
+        for shown in subjects
+        for file in files
+    )
+
+
+def _asked(before: list[Turn]) -> str:
+    prompts: list[str] = []
+    for turn in reversed(before):
+        if turn.role == "user":
+            prompts.insert(0, " ".join(text for is_prose, text in turns.sections(turn.text) if is_prose))
+            if len(prompts[0].split()) >= _TELLING_WORDS or len(prompts[0]) > 40 or len(prompts) == 3:
+                break
+    return " → ".join(one_line(prompt, _WHY) for prompt in prompts if prompt)

@@ -1,0 +1,56 @@
+"""Search for a person who is still typing, and where in a text the query's words are."""
+
+from collections.abc import Iterator
+
+from memvault.core.notes.filters import Filters
+from memvault.core.recovery import self_healing
+from memvault.core.search.run import Results, search
+from memvault.core.workspace import Workspace
+from memvault.index.keyword import analyzer, query
+from memvault.text import printable
+
+
+def as_typed(workspace: Workspace, text: str, filters: Filters, mode: str, limit: int) -> tuple[Results, str]:
+    """With the query that was used: a last word that no note holds may be the start of one."""
+    results = search(workspace, text, filters, mode, limit)
+    unknown = _parsed(workspace, text).unknown
+    if unknown and text.endswith(unknown[-1]) and unknown[-1] not in _parsed(workspace, f"{text}*").unknown:
+        return search(workspace, f"{text}*", filters, mode, limit), f"{text}*"
+    return results, text
+
+
+def terms(workspace: Workspace, text: str) -> set[str]:
+    """What search looks for, with its corrections and completions."""
+    if not text.strip():
+        return set()
+    parsed = _parsed(workspace, text)
+    return parsed.terms | set(analyzer.terms(" ".join(parsed.unknown)))  # the note may not be indexed yet
+
+
+def weight_in(text: str, wanted: set[str]) -> int:
+    """Grows with how much of the query a text holds. A longer word tells more."""
+    return sum(map(len, wanted.intersection(analyzer.terms(text)))) if wanted else 0
+
+
+def spans(text: str, wanted: set[str]) -> Iterator[tuple[int, int]]:
+    """The start and end of each match, in order."""
+    for word in analyzer.WORD.finditer(text) if wanted else ():
+        found = wanted.intersection(analyzer.terms_of(word[0]))
+        if found and not analyzer.is_cjk(word[0]):
+            yield word.span()
+        elif found:  # one run of Chinese can be a whole sentence
+            marked = [
+                any(term in word[0][max(place - len(term) + 1, 0) : place + len(term)] for term in found)
+                for place in range(len(word[0]))
+            ]
+            edges = [
+                place
+                for place, pair in enumerate(zip([False, *marked], [*marked, False], strict=True))
+                if sum(pair) == 1
+            ]
+            yield from ((word.start() + a, word.start() + b) for a, b in zip(edges[::2], edges[1::2], strict=True))
+
+
+@self_healing
+def _parsed(workspace: Workspace, text: str) -> query.Query:
+    return query.parse(printable(text).strip()[: query.MAX_CHARACTERS], workspace.indexes.fulltext())

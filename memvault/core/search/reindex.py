@@ -1,0 +1,89 @@
+"""Brings the indexes up to date with the vault."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from memvault import health
+from memvault.core.recovery import discard_indexes, self_healing
+from memvault.core.workspace import Progress, Workspace, no_progress
+from memvault.errors import ModelUnavailable
+from memvault.index.semantic.download import NotDownloaded
+
+_FIRST_READING_SECONDS, _READING_SECONDS, _MEANWHILE_SECONDS = 1, 30, 0.5
+
+
+@dataclass(frozen=True)
+class Indexed:
+    notes_read: int
+    passages_indexed: int
+    passages: int
+
+
+@dataclass(frozen=True)
+class Embedded:
+    embedded: int
+    missing: int
+    problem: str = ""
+
+
+def _never() -> bool:
+    return False
+
+
+@self_healing
+def index_keywords(
+    workspace: Workspace,
+    rebuild: bool = False,
+    progress: Progress = no_progress,
+    should_stop: Callable[[], bool] = _never,
+    list_all: bool = True,
+) -> Indexed:
+    """Read the notes that changed, index their new passages, and tidy up. `list_all` is as in `Catalog.refresh`."""
+    from memvault.core.setup import compact  # all of sync, which a search does without
+    from memvault.index.indexes import after
+
+    if rebuild:
+        discard_indexes(workspace)
+    catalog, indexes = workspace.catalog, workspace.indexes
+    notes, indexed = catalog.refresh(_FIRST_READING_SECONDS, list_all), 0
+    while catalog.unread and not should_stop():  # meanwhile searches get the newest sessions, ready to load
+        indexed += indexes.index_keywords(after(_MEANWHILE_SECONDS), no_progress, in_haste=True)
+        notes += catalog.refresh(_READING_SECONDS)
+    indexed += indexes.index_keywords(should_stop, progress)
+    if not catalog.unread:
+        indexes.tidy(should_stop)
+    if not should_stop():
+        compact.tidy(workspace)
+    health.record(str(workspace.home), str(workspace.root), "index")
+    return Indexed(notes, indexed, len(workspace.indexes.fulltext().corpus))
+
+
+@self_healing
+def embed(workspace: Workspace, progress: Progress = no_progress, should_stop: Callable[[], bool] = _never) -> Embedded:
+    """Give prose its vectors, downloading the model if need be. Having no model is not a failure."""
+    if workspace.config.backend == "off":
+        return Embedded(0, 0)
+    indexes = workspace.indexes
+    workspace.catalog.refresh()
+    embedded, problem = 0, ""
+    try:
+        if len(indexes.fulltext().corpus):
+            indexes.meaning(download=True)
+        embedded = indexes.embed(should_stop, progress, download=True)
+    except ModelUnavailable as error:
+        problem = str(error)
+    health.record(str(workspace.home), str(workspace.root), "vectors", problem)
+    return Embedded(embedded, len(indexes.unembedded(indexes.fulltext().corpus)), problem)
+
+
+def fetch_reranker(workspace: Workspace, announce: Callable[[], None] = lambda: None) -> str:
+    """Load deep search's model. If it has to be downloaded, `announce` is called first. Returns the problem, if any."""
+    try:
+        try:
+            workspace.indexes.reranker(download=False)
+        except NotDownloaded:
+            announce()
+            workspace.indexes.reranker(download=True)
+    except ModelUnavailable as error:
+        return str(error)
+    return ""

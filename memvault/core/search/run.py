@@ -1,0 +1,195 @@
+"""Finds the turns and notes that answer a query."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from memvault.core.memory.states import standing
+from memvault.core.notes.filters import Filters
+from memvault.core.notes.short import Deck, deck_of
+from memvault.core.projects.resolve import matching_projects, present_name
+from memvault.core.recovery import self_healing
+from memvault.core.search.candidates import scope_of
+from memvault.core.workspace import Workspace, no_progress
+from memvault.errors import ModelUnavailable, UsageError
+from memvault.index.corpus import Floats, Ints, Mask
+from memvault.index.indexes import after
+from memvault.index.keyword import query
+from memvault.index.keyword.fulltext import FullText
+from memvault.index.keyword.snippets import snippet
+from memvault.index.ranking.retrieval import Measure, Retrieval
+from memvault.model import MODES, Note
+from memvault.text import count, one_line, printable
+from memvault.text import short_name as short_name
+
+if TYPE_CHECKING:
+    from memvault.index.semantic.model import Meaning
+    from memvault.index.semantic.reranker import Reranker
+
+# A search catches up on recent changes, but leaves a long build to `memvault index` or the worker.
+_INDEXING_SECONDS = 10
+_EMBEDDING_SECONDS = 1
+LONGEST_QUERY = 1_000_000
+_LONG_BUILD_SECONDS = 0.7  # for each of reading and indexing, which is enough for the newest sessions
+_LONG_INDEXING = 5_000_000  # characters
+_LONG_EMBEDDING = 200  # passages
+_SPARE = 10  # hits past the limit, among which may be the successor of one within it
+
+
+@dataclass(frozen=True)
+class Hit:
+    note: Note
+    turn: int | None
+    at: datetime
+    snippet: str
+    score: float
+    superseded_by: str = ""
+    remark: str = ""  # how it stands to other notes
+
+    @property
+    def place(self) -> str:
+        place = f"turn {self.turn}" if self.turn else self.note.kind
+        if self.note.kind == "summary" and self.note.parent_id:
+            place += f" of {self.note.parent_id}"
+        remarks = "; ".join(filter(None, (self.note.origin, self.remark)))
+        return f"{place} ({remarks})" if remarks else place
+
+    def as_json(self) -> dict[str, Any]:
+        found = {"date": self.at.date().isoformat(), "turn": self.turn, "snippet": self.snippet, "score": self.score}
+        standing = {"superseded_by": self.superseded_by, "remark": self.remark}
+        return self.note.as_json() | found | {key: value for key, value in standing.items() if value}
+
+
+@dataclass
+class Results:
+    mode: str  # the one really used
+    hits: list[Hit] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+
+    def as_json(self) -> dict[str, Any]:
+        return {"mode": self.mode, "hits": [hit.as_json() for hit in self.hits]}
+
+
+@self_healing
+def search(
+    workspace: Workspace, text: str, filters: Filters, mode: str = "hybrid", limit: int = 10, favoured: str = ""
+) -> Results:
+    """Never uses the network. With no model it answers by keyword, and says so."""
+    if mode not in MODES:
+        raise UsageError(f"unknown mode {mode!r}", f"Use one of: {', '.join(MODES)}.")
+    if len(text) > LONGEST_QUERY:
+        raise UsageError(f"the query has more than {LONGEST_QUERY:,} characters", "Search for a few telling words.")
+    text = printable(text).strip()[: query.MAX_CHARACTERS]
+    if workspace.catalog.is_refreshing:  # it seldom finds a change, so load the index meanwhile
+        _ = workspace.indexes.fulltext().timeline
+    workspace.catalog.refresh(_LONG_BUILD_SECONDS)
+    filters, favoured = (
+        replace(filters, project=present_name(workspace, filters.project)),
+        present_name(workspace, favoured),
+    )
+    results = Results(mode)
+    index = _caught_up(workspace, results)
+    is_complete = not results.notices
+    meaning = _meaning(workspace, index, results) if mode != "keyword" else None
+    reranker = _reranker(workspace, results) if results.mode == "deep" else None
+    index = workspace.indexes.fulltext() if meaning else index  # embedding may have taken up a newer one
+    corpus, deck = index.corpus, deck_of(workspace)
+    scope = scope_of(workspace, index, deck, filters, favoured)
+    is_empty = not scope.admitted.any()
+    if is_empty and filters.project and not matching_projects(filters.project, workspace.catalog.projects()):
+        results.notices.append(f"No project is called {one_line(filters.project, 60)}; `status` lists them.")
+    if is_empty or not any(character.isalnum() for character in text):
+        return results
+
+    parsed = query.parse(text, index)
+    measure = _measure(workspace, meaning, text, index, results) if meaning else None
+    retrieval = Retrieval(parsed, index, workspace.catalog, scope)
+    found = retrieval.run(results.mode != "semantic", measure, reranker, limit + _SPARE * bool(deck.cards))
+    files = [corpus.notes.file.item(corpus.note[each.passage]) for each in found]
+    notes = workspace.catalog.notes_by_file(files)
+    texts = workspace.catalog.texts(corpus.ids[each.passage] for each in found)
+    hits = []
+    for each, file in zip(found, files, strict=True):
+        if file in notes and (passage := texts.get(int(corpus.ids[each.passage]))):  # else deleted just now
+            turn, at = int(corpus.turn[each.passage]), datetime.fromtimestamp(corpus.at[each.passage], UTC)
+            hits.append(Hit(notes[file], turn or None, at, passage, round(each.score, 3)))
+    terms = parsed.terms
+    results.hits = [replace(hit, snippet=snippet(hit.snippet, terms)) for hit in _with_standing(hits, deck)[:limit]]
+    if results.hits and parsed.unknown and results.mode != "semantic" and is_complete:
+        results.notices.append(f"Not in any note: {one_line(', '.join(parsed.unknown), 60)}")
+    return results
+
+
+def _caught_up(workspace: Workspace, results: Results) -> FullText:
+    index = workspace.indexes.fulltext()
+    if len(index.missing):
+        is_long = workspace.catalog.unread or index.corpus.size[index.missing].sum() > _LONG_INDEXING
+        should_stop = after(_LONG_BUILD_SECONDS if is_long else _INDEXING_SECONDS)
+        workspace.indexes.index_keywords(should_stop, no_progress, in_haste=True)
+        index = workspace.indexes.fulltext()
+    if unread := workspace.catalog.unread:
+        results.notices.append(f"Up to {count(unread, 'note')} not indexed yet; `memvault index` finishes that.")
+    elif missing := len(index.missing):
+        results.notices.append(f"{count(missing, 'passage')} not indexed yet; `memvault index` finishes that.")
+    return index
+
+
+def _with_standing(hits: list[Hit], deck: Deck) -> list[Hit]:
+    """Says what each note replaced or was replaced by. One that a guess says is replaced goes below its successor."""
+    if not any(hit.note.id in deck.by_id or hit.note.id in deck.successor for hit in hits):
+        return hits
+    guesses = deck.guesses
+    ordered = [
+        replace(hit, superseded_by=deck.successor.get(hit.note.id, ""), remark=standing(deck, guesses, hit.note.id))
+        for hit in hits
+    ]
+    for guess in sorted(guesses.values(), key=lambda guess: guess.older.age):
+        ids = [hit.note.id for hit in ordered]
+        if {guess.older.id, guess.newer.id} <= set(ids) and ids.index(guess.newer.id) > ids.index(guess.older.id):
+            ordered.insert(ids.index(guess.older.id), ordered.pop(ids.index(guess.newer.id)))
+    return [replace(hit, score=place.score) for hit, place in zip(ordered, hits, strict=True)]
+
+
+def _meaning(workspace: Workspace, index: FullText, results: Results) -> "Meaning | None":
+    try:
+        meaning = workspace.indexes.meaning(download=False)
+    except ModelUnavailable as error:
+        results.mode = "keyword"
+        results.notices.append(f"Searched by keyword only: {error.cause}. {error.remedy}")
+        return None
+    if 0 < _unembedded(workspace, index) <= _LONG_EMBEDDING:
+        workspace.indexes.embed(after(_EMBEDDING_SECONDS), no_progress, download=False)
+    return meaning
+
+
+def _reranker(workspace: Workspace, results: Results) -> "Reranker | None":
+    try:
+        return workspace.indexes.reranker(download=False)
+    except ModelUnavailable as error:
+        results.mode = "hybrid"
+        results.notices.append(f"Not reranked: {error.cause}. {error.remedy}")
+        return None
+
+
+def _unembedded(workspace: Workspace, index: FullText) -> int:
+    workspace.indexes.vectors.open()
+    return int(np.count_nonzero(index.corpus.is_prose & ~workspace.indexes.vectors.has(index.corpus.hash)))
+
+
+def _measure(workspace: Workspace, meaning: "Meaning", text: str, index: FullText, results: Results) -> Measure:
+    corpus = index.corpus
+    if waiting := _unembedded(workspace, index):
+        results.notices.append(
+            f"{count(waiting, 'passage')} can be found only by keyword until `memvault index` has run."
+        )
+
+    def measure(admitted: Mask, exact: Callable[[], Ints]) -> Floats:
+        (vector,) = meaning.of_queries([text])
+        cosines = workspace.indexes.vectors.similarities(vector, corpus.hash, admitted, exact)
+        cosines[~corpus.is_prose] = np.nan
+        return meaning.closeness(cosines)
+
+    return measure

@@ -1,0 +1,1 @@
+"""Creates a vault, connects hosts to it, and runs its scheduled jobs."""

@@ -1,0 +1,76 @@
+"""Runs the watcher from login."""
+
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from memvault.core.capture import watch as watching
+from memvault.core.workspace import Workspace
+from memvault.errors import MemvaultError
+from memvault.files import read_if_present, write_atomic
+from memvault.hosts import login
+from memvault.system.paths import MOVING_VARIABLES, absolute
+
+_INHERITED = (*MOVING_VARIABLES, "PATH", "LANG")
+
+
+@dataclass(frozen=True)
+class Autostart:
+    manager: str | None  # None if this system has none
+    enabled: bool
+    running: bool  # however it was started
+    pid: int | None = None
+    file: str | None = None  # the job's definition, if there is one
+    problem: str | None = None  # `memvault autostart enable` mends each
+
+
+def status(workspace: Workspace) -> Autostart:
+    """Asks the service manager only if the job's file exists."""
+    manager, pid = login.manager(), watching.running(workspace) if workspace.home.is_dir() else None
+    if not manager or not manager.file.exists():
+        return Autostart(manager.name if manager else None, False, pid is not None, pid)
+    enabled, program, problem = manager.is_registered(), manager.program(), None
+    if not enabled:
+        problem = f"{manager.file} is there, but {manager.name} won't start it"
+    elif not os.access(program, os.X_OK):
+        problem = f"{manager.file} names a Python that is gone: {program}"
+    return Autostart(manager.name, enabled, pid is not None, pid, str(manager.file), problem)
+
+
+def enable(workspace: Workspace) -> Autostart:
+    """Also points an existing job at this installation. If the manager refuses, its file is left as it was."""
+    workspace.require_vault()
+    manager = login.manager()
+    if not manager:
+        cause = "found no systemd, launchd or Task Scheduler to start the watcher"
+        raise MemvaultError(cause, "Run `memvault watch --once` from cron, or do without: hooks capture too.")
+    before = read_if_present(manager.file)
+    write_atomic(manager.file, manager.definition(_job(workspace)))
+    try:
+        manager.register()
+    except MemvaultError:
+        manager.unregister() if before is None else write_atomic(manager.file, before)
+        raise
+    return status(workspace)
+
+
+def disable() -> bool:
+    """Stops the job and removes it. False if there was none."""
+    manager = login.manager()
+    if not manager or not manager.file.exists():
+        return False
+    manager.unregister()
+    return True
+
+
+def _job(workspace: Workspace) -> login.Job:
+    # The usual vault isn't named, so that the job follows a change of the setting.
+    is_usual = workspace.root == Path(absolute(workspace.config.vault)).resolve()
+    command = [sys.executable, "-E", "-P", "-m", "memvault", "watch"]
+    environment = {name: value for name in _INHERITED if (value := os.environ.get(name))}
+    return login.Job(
+        command if is_usual else [*command, "--vault", str(workspace.root)],
+        environment | {"MEMVAULT_HOME": str(workspace.home)},
+        str(workspace.state / "watch.log"),
+    )

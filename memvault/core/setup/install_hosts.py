@@ -1,0 +1,137 @@
+"""Connects hosts to this installation, and disconnects them."""
+
+import contextlib
+import json
+import os
+import shutil
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from memvault.errors import MemvaultError, explain
+from memvault.files import read_if_present, write_atomic
+from memvault.hosts import HOSTS, Launcher
+from memvault.hosts.texts import GUIDANCE, OwnFile
+from memvault.system.paths import DEFAULT_HOME, absolute, bundled, private_folder
+
+# What memvault keeps in its home. `MEMVAULT_HOME` may name a folder that holds other things too.
+_STATE = (
+    "vaults",
+    "health",
+    "requests",
+    "uncaptured",
+    "config.yaml",
+    "machine-id",
+    "made-folders",
+    "model-calls*",
+    "opened",
+    "python",
+    "path",
+    "wired-hosts",
+    "worker.lock",
+    "worker.log*",
+)
+
+
+@dataclass
+class Wired:
+    host: str
+    changed: list[str] = field(default_factory=list)
+    error: str | None = None
+    todo: list[str] = field(default_factory=list)  # for the user
+
+
+def record_launcher(home: Path) -> None:
+    """Lets hooks find Python and git when the host gives them no PATH."""
+    private_folder(str(home))
+    write_atomic(home / "python", os.fsencode(sys.executable) + b"\n")
+    write_atomic(home / "path", os.fsencode(os.path.dirname(shutil.which("git") or "")) + b"\n")
+
+
+def launcher_for(home: Path) -> Launcher:
+    return Launcher(sys.executable, bundled("hooks"), "" if str(home) == absolute(DEFAULT_HOME) else str(home))
+
+
+def present() -> list[str]:
+    return [name for name, host in HOSTS.items() if host.is_present()]
+
+
+def expected(home: Path) -> set[str]:
+    """The hosts that were wired and not unwired since, whatever has happened to their settings."""
+    return _kept(home / "wired-hosts")
+
+
+def wire(home: Path, hosts: Sequence[str] = (), only_wired: bool = False, dry_run: bool = False) -> list[Wired]:
+    """With no host named, those that are installed, or else Claude Code. Goes on past a host that fails."""
+    if not dry_run:
+        record_launcher(home)
+    if only_wired:
+        names = [name for name in hosts or HOSTS if HOSTS[name].is_wired()]
+    else:
+        names = list(hosts) or present() or ["claude-code"]
+    wired = [_apply(home, name, launcher_for(home), dry_run) for name in dict.fromkeys(names)]
+    if not dry_run:
+        _keep(home / "wired-hosts", expected(home) | {name for name in names if HOSTS[name].is_wired()})
+    return wired
+
+
+def unwire(home: Path, hosts: Sequence[str] = ()) -> list[Wired]:
+    unwired = [_apply(home, name, None, dry_run=False) for name in dict.fromkeys(hosts or HOSTS)]
+    if before := expected(home):
+        _keep(home / "wired-hosts", before - {host.host for host in unwired if not host.error})
+    if made := _kept(home / "made-folders"):
+        for folder in sorted(made, reverse=True):
+            with contextlib.suppress(OSError):  # it is in use by now
+                os.rmdir(folder)
+        _keep(home / "made-folders", {folder for folder in made if os.path.isdir(folder)})
+    return unwired
+
+
+def remove_state(home: Path) -> None:
+    for path in (path for pattern in _STATE for path in home.glob(pattern)):
+        # A vault that someone put under `vaults` is still a vault.
+        for each in list(path.iterdir()) if path.name == "vaults" else [path]:
+            if not (each / ".git").exists():
+                shutil.rmtree(each) if each.is_dir() and not each.is_symlink() else each.unlink()
+    for folder in (home / "vaults", home):
+        if folder.is_dir() and not folder.is_symlink() and not any(folder.iterdir()):
+            folder.rmdir()
+
+
+def _apply(home: Path, name: str, launcher: Launcher | None, dry_run: bool) -> Wired:
+    wired = Wired(name)
+    try:
+        for path, changes in HOSTS[name].plan(launcher).items():
+            if not dry_run:
+                # A folder that was left behind would pass for a host that is installed.
+                if missing := {str(folder) for folder in path.parents if not folder.exists()}:
+                    _keep(home / "made-folders", _kept(home / "made-folders") | missing)
+                for change in changes:
+                    change.apply()
+            wired.changed.append(str(path))
+        wired.todo = _todo(name, launcher, bool(wired.changed)) if launcher else []
+    except (MemvaultError, OSError) as error:
+        wired.error = explain(error)
+    return wired
+
+
+def _todo(name: str, launcher: Launcher, is_changed: bool) -> list[str]:
+    host = HOSTS[name]
+    todo = [f"{obstacle.cause}. {obstacle.remedy}" for obstacle in host.obstacles()]
+    for file in host.files():
+        for edit in file.edits:
+            if isinstance(edit, OwnFile) and edit.is_the_users(file.text()):
+                todo.append(f"{file.path} is your own, and was kept. For memvault's, rename it and install again.")
+    if host.by_hand and (is_changed or not host.files()):
+        entry = {"command": launcher.python, "args": launcher.server[1:], "env": launcher.environment}
+        todo.append(host.by_hand.format(guidance=GUIDANCE, server=json.dumps({"mcpServers": {"memvault": entry}})))
+    return todo
+
+
+def _kept(file: Path) -> set[str]:
+    return set(filter(None, os.fsdecode(read_if_present(file) or b"").split("\0")))
+
+
+def _keep(file: Path, names: set[str]) -> None:
+    write_atomic(file, os.fsencode("\0".join(sorted(names))))

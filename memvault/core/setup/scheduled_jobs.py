@@ -1,0 +1,19 @@
+"""What the worker does besides capture, sync and indexing. What changes notes is off until the user turns it on."""
+
+from collections.abc import Callable
+
+from memvault.core.notes.filters import Filters
+from memvault.core.removal.forget import forget
+from memvault.core.removal.prune import prunable
+from memvault.core.summaries.summarize import catch_up
+from memvault.core.workspace import Workspace
+
+
+def run(workspace: Workspace, ended: set[str], should_stop: Callable[[], bool]) -> bool:
+    """`ended` has the host's ids of sessions that have just ended. Says whether the vault changed."""
+    config = workspace.config
+    old = prunable(workspace, Filters(kind="session"), f"{config.retention_days}d") if config.retention_days else []
+    if old:
+        forget(workspace, old, for_age=True)
+    is_summarizing = config.auto_summarize and config.summarizer != "off"
+    return (is_summarizing and catch_up(workspace, ended, should_stop)) or bool(old)

@@ -1,0 +1,1 @@
+"""Exchanges the vault with its remote. Start at `run`."""

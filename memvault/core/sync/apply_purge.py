@@ -1,0 +1,145 @@
+"""Makes this machine clean after a purge, whether it was run here or elsewhere. Unpushed notes are kept."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from memvault.core.recovery import discard_indexes
+from memvault.core.workspace import Workspace
+from memvault.errors import GitError
+from memvault.files import read_if_present, write_atomic
+from memvault.vault import layout
+from memvault.vault.git.repository import Repository
+from memvault.vault.purge import purge_records
+from memvault.vault.purge.purge_records import Records
+
+if TYPE_CHECKING:
+    from memvault.vault.purge.scrubber import Scrubber
+
+FINISH = "Run `memvault purge --resume`; your notes are safe, and it keeps every machine's."
+
+
+def records_behind(workspace: Workspace, tip: str) -> Records:
+    """Every purge, if this machine has yet to finish one; else none. Refuses a remote that isn't clean."""
+    repository = workspace.repository
+    ours, theirs = (purge_records.in_commit(repository, commit) for commit in (repository.head(), tip))
+    records = ours | theirs
+    if not records:
+        return {}
+    if tip and ours.keys() - theirs.keys():
+        raise GitError("a purge hasn't reached the remote, or the remote's old history is back", FINISH)
+    if purge_records.holds_old_history(repository, records, workspace.remote.branches().values()):
+        raise GitError("history that was purged is back on the remote", FINISH)
+    done = (read_if_present(repository.scratch / "purges-done") or b"").decode().split()
+    is_clean = records.keys() <= set(done) and not purge_records.holds_old_history(
+        repository, records, [repository.head()]
+    )
+    return {} if is_clean else records
+
+
+def adopt(workspace: Workspace, records: Records, clean_tip: str) -> "Scrubber":
+    """Rewrite the local history as the purging machine did. Use under the write lock; then merge, then `clean_up`."""
+    from memvault.vault.purge.rewrite import History
+    from memvault.vault.purge.scrubber import Scrubber
+
+    repository = workspace.repository
+    scrubber = Scrubber(purge_records.fingerprints(records))
+    renewed = History(repository, scrubber, local_tips(repository), [clean_tip] if clean_tip else []).rewrite()
+    head = repository.head()
+    move_over(workspace, scrubber, renewed, renewed.get(head, head))
+    return scrubber
+
+
+def local_tips(repository: Repository) -> list[str]:
+    return [*repository.refs("refs/heads", "refs/tags").values(), *_stashes(repository)]
+
+
+def files_with_text(workspace: Workspace, scrubber: "Scrubber") -> Iterator[tuple[str, bytes, str, bytes]]:
+    """Each file's path and bytes, as they are and as they should be. Also ignored ones, such as Obsidian's trash."""
+    paths = list(layout.walk_files(workspace.root))
+    for path in paths:
+        scrubber.learn(read_if_present(workspace.root / path) or b"")
+    for path in paths:
+        data = read_if_present(workspace.root / path)
+        if data is not None and (path, data) != (clean := (scrubber.path(path), scrubber.content(path, data))):
+            yield path, data, *clean
+
+
+def move_over(workspace: Workspace, scrubber: "Scrubber", renewed: dict[str, str], new_head: str) -> None:
+    """Clean the files and move the branch in one step, then the other refs."""
+    from memvault.vault.purge.git_tags import renewed_target
+
+    store, repository = workspace.store, workspace.repository
+    for path, data, new_path, new_data in files_with_text(workspace, scrubber):
+        store.move(path, data, new_path, new_data)
+    store.apply((repository.head(), new_head) if new_head else None)
+    with repository.changing("local"):
+        for ref in repository.refs("refs/heads", "refs/tags"):
+            if target := renewed_target(repository, scrubber, renewed, ref):
+                repository.run("update-ref", ref, target)
+        stashes = _stashes(repository)
+        if renewed.keys() & stashes:
+            for commit in reversed(stashes):
+                repository.run("stash", "store", "-m", "Kept through a purge", renewed.get(commit, commit))
+            for _ in stashes:
+                repository.run("stash", "drop", f"stash@{{{len(_stashes(repository)) - 1}}}")
+
+
+def clean_up(workspace: Workspace, scrubber: "Scrubber") -> None:
+    """Drop the old objects and whatever local state may quote the text. Use under the sync and write locks."""
+    repository = workspace.repository
+    done = purge_records.in_commit(repository, repository.head())
+    workspace.remote.drop_copies(lambda tip: purge_records.holds_old_history(repository, done, [tip]))
+    with repository.changing("local"), repository.changing("remote"):
+        _drop_traces(repository)
+        for leftover in (
+            *repository.git_dir.glob("fast_import_crash_*"),
+            *repository.git_dir.glob("objects/pack/.tmp-*"),
+        ):
+            leftover.unlink()
+        repository.close()
+        repository.run("repack", "-a", "-d", "-q")
+        repository.run("prune", "--expire=now")
+        for graph in (repository.git_dir / "objects" / "info").glob("commit-graph*"):
+            shutil.rmtree(graph) if graph.is_dir() else graph.unlink()
+    _clean_state(workspace, scrubber)
+    write_atomic(repository.scratch / "purges-done", "\n".join(done).encode())
+
+
+def _drop_traces(repository: Repository) -> None:
+    """What still leads to old commits. The stash's log is the stash, and has been rewritten."""
+    for name in ("ORIG_HEAD", "FETCH_HEAD", "COMMIT_EDITMSG", "AUTO_MERGE"):
+        (repository.git_dir / name).unlink(missing_ok=True)
+    for log in (repository.git_dir / "logs").rglob("*"):
+        if log.is_file() and log != repository.git_dir / "logs/refs/stash":
+            log.unlink()
+    if (repository.git_dir / "reftable").is_dir():  # a vault that its owner cloned may have no files for these
+        for name in ("ORIG_HEAD", "AUTO_MERGE"):
+            repository.run("update-ref", "-d", name)
+        if logged := [name for name in repository.run("reflog", "list").split() if name != "refs/stash"]:
+            repository.run("reflog", "expire", "--expire=all", *logged)
+        repository.run("pack-refs", "--all")
+
+
+def _clean_state(workspace: Workspace, scrubber: "Scrubber") -> None:
+    discard_indexes(workspace)
+    workspace.catalog.refresh()
+    workspace.indexes.tidy(lambda: False, thorough=True)
+    (workspace.state / "bookmarks.sqlite").unlink(missing_ok=True)
+    home, state = workspace.home, workspace.state
+    texts: list[Path] = [
+        *home.glob("worker.log*"),
+        *home.glob("health/*"),
+        *state.glob("hints/*"),
+        *state.glob("*.json"),
+        *state.glob("sources/*/notes/*"),
+    ]
+    for file in texts:
+        data = read_if_present(file) or b""
+        if (clean := scrubber.content(file.name, data)) != data:
+            write_atomic(file, clean)
+
+
+def _stashes(repository: Repository) -> Sequence[str]:
+    return repository.ask("rev-list", "--walk-reflogs", "refs/stash").split()

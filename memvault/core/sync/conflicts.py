@@ -1,0 +1,93 @@
+"""Lists conflict copies, shows how each differs from its note, and settles them."""
+
+import difflib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from memvault.core.workspace import Workspace
+from memvault.errors import Unparsable
+from memvault.files import Editable, decode
+from memvault.vault import layout
+from memvault.vault.git import commit_checks
+from memvault.vault.merge import merge_note
+from memvault.vault.notes import frontmatter
+
+Verdict = Literal["approve", "reject", "dismiss"]
+
+
+@dataclass(frozen=True)
+class Copy:
+    id: str
+    path: str
+    original: str  # the path of the file that it competes with, which may be gone
+
+
+def copies(workspace: Workspace) -> list[Copy]:
+    workspace.catalog.refresh()
+    items = []
+    for path in sorted(layout.walk_files(workspace.root)):
+        if layout.original_of(path) != path and not path.startswith(".trash/"):
+            items.append(Copy(layout.id_by_path(path), path, _original_of(workspace, path)))
+    return items
+
+
+def difference(workspace: Workspace, item: Copy) -> str:
+    """What approving the copy would change."""
+    current, approved = workspace.store.read(item.original) or b"", _approved(workspace, item)
+    if not all(commit_checks.is_text(item.original, data) for data in (current, approved)):
+        return f"Not text: {len(current):,} bytes as it is, and {len(approved):,} in the copy."
+    before, after = (workspace.redactor.redact(decode(data)).splitlines() for data in (current, approved))
+    return (
+        "\n".join(difflib.unified_diff(before, after, item.original, item.path, lineterm="", n=2)) or "No difference."
+    )
+
+
+def settle(workspace: Workspace, items: Sequence[Copy], verdict: Verdict) -> None:
+    """Approve takes the copy's version, reject keeps the note's, and dismiss keeps both. Use under the write lock."""
+    store = workspace.store
+    for item in items:
+        copy = store.read(item.path)
+        if copy is None:
+            continue
+        if verdict == "dismiss" or (verdict == "approve" and (workspace.root / item.original).is_dir()):
+            store.move(item.path, copy, layout.kept_copy_path(item.path), _with_keys(copy, {"conflict_of": None}))
+        else:
+            if verdict == "approve":
+                store.replace(item.original, store.read(item.original), _approved(workspace, item))
+            store.delete(item.path)
+        store.apply()
+    workspace.catalog.refresh()
+
+
+def _original_of(workspace: Workspace, path: str) -> str:
+    if layout.is_note(path):
+        document = frontmatter.parse(decode(workspace.store.read(path) or b""))
+        if found := workspace.catalog.parts(document.text("conflict_of")).get(document.text("part")):
+            return found
+    return layout.original_of(path)
+
+
+def _approved(workspace: Workspace, item: Copy) -> bytes:
+    """The copy's version, with whatever the note has gained since the conflict."""
+    store, repository = workspace.store, workspace.repository
+    copy, current = store.read(item.path) or b"", store.read(item.original)
+    if not layout.is_note(item.path):
+        return copy
+    if original_id := frontmatter.parse(decode(copy)).text("conflict_of"):
+        copy = _with_keys(copy, {"id": original_id, "conflict_of": None})
+    added = repository.ask("rev-list", "--full-history", "--topo-order", "HEAD", "--", item.path).split()
+    then = (
+        repository.tree(added[-1], layout.original_of(item.path)).get(layout.original_of(item.path)) if added else None
+    )
+    if then is None or current is None:
+        return copy
+    return merge_note.merge(repository.read(then.blob), copy, current, one_wins=True).data
+
+
+def _with_keys(data: bytes, changes: dict[str, str | None]) -> bytes:
+    file = Editable(data)
+    try:
+        return file.encode(frontmatter.edit(file.text, changes)) if "conflict_of" in file.text else data
+    except Unparsable:
+        return data

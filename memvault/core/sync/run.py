@@ -1,0 +1,172 @@
+"""Commit, fetch, merge, push. The network is used outside the write lock, so it never holds up a save."""
+
+import random
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from memvault import health
+from memvault.core.capture import replace_imported
+from memvault.core.notes.commit import commit
+from memvault.core.notes.enforce import forgotten_paths, scrub_if_forgotten
+from memvault.core.recovery import self_healing
+from memvault.core.sync import apply_purge
+from memvault.core.sync.pull import take_in
+from memvault.core.workspace import Workspace
+from memvault.errors import GitError, MemvaultError, explain
+from memvault.system.locks import locked
+from memvault.text import count
+from memvault.vault import layout
+from memvault.vault.git import pre_push_hook
+
+if TYPE_CHECKING:
+    from memvault.core.teams.exchange import Exchanged
+
+_ATTEMPTS = 8
+
+
+class NotesVanished(MemvaultError):
+    def __init__(self, number: int) -> None:
+        remedy = "Run `memvault sync --restore` to get them back, or `memvault sync --yes` to delete them everywhere."
+        super().__init__(f"{count(number, 'note')} vanished from the vault at once, so nothing was synced", remedy)
+
+
+@dataclass
+class Synced:
+    remote: str = ""
+    committed: int = 0
+    forgotten: int = 0
+    pulled: int = 0
+    pushed: bool = False
+    adopted_purge: bool = False
+    conflicts: list[str] = field(default_factory=list)
+    held_back: dict[str, str] = field(default_factory=dict)
+    teams: list["Exchanged"] = field(default_factory=list)
+
+    @property
+    def team_errors(self) -> str:
+        return "; ".join(f"the team source {team.name}: {team.error}" for team in self.teams if team.error)
+
+
+@contextmanager
+def syncing(workspace: Workspace) -> Iterator[None]:
+    """One process at a time talks to the remote. Taken before the write lock, never after."""
+    with locked(workspace.state / "sync.lock", "syncing"):
+        yield
+
+
+def sync(workspace: Workspace, allow_deletions: bool = False) -> Synced:
+    """Pushes only to a remote that the user has agreed to. With no remote it commits and succeeds."""
+    try:
+        with syncing(workspace):
+            try:
+                synced = _sync(workspace, allow_deletions)
+            except GitError:
+                exchange_with_teams(workspace)  # a team's remote may be in reach when ours isn't
+                raise
+            synced.teams = exchange_with_teams(workspace)
+        scrub_if_forgotten(workspace)
+    except Exception as error:
+        health.record(str(workspace.home), str(workspace.root), "sync", workspace.redactor.redact(explain(error)))
+        raise
+    health.record(str(workspace.home), str(workspace.root), "sync", synced.team_errors)
+    return synced
+
+
+def exchange_with_teams(workspace: Workspace) -> list["Exchanged"]:
+    """Use under the sync lock."""
+    if not any(source.is_team for source in workspace.sources.load().values()):
+        return []
+    from memvault.core.teams.exchange import exchange_all  # numpy, which most syncs can do without
+
+    return exchange_all(workspace)
+
+
+def restore_deleted(workspace: Workspace) -> int:
+    """Bring back the committed files that are missing from the folder. Returns how many."""
+    store, repository = workspace.store, workspace.repository
+    with store.writing():
+        missing = [path for path in repository.status() if not (workspace.root / path).exists()]
+        for path in missing:
+            store.replace(path, None, repository.read_committed(path))
+    return len(missing)
+
+
+def shown_url(workspace: Workspace) -> str:
+    return workspace.redactor.redact(workspace.remote.url)
+
+
+def _sync(workspace: Workspace, allow_deletions: bool) -> Synced:
+    remote = workspace.remote
+    synced = Synced(shown_url(workspace))
+    version = _catalog_version(workspace)
+    _commit(workspace, synced, allow_deletions)
+    pre_push_hook.install(workspace.repository)
+    if not synced.remote:
+        _catch_up(workspace, "", version, synced)
+        return synced
+    for attempt in range(_ATTEMPTS):
+        branch = remote.fetch()
+        tip = remote.tip(branch)
+        with workspace.store.writing():
+            remote.track(branch)
+            _catch_up(workspace, tip, version, synced)
+            head = workspace.repository.head()
+        if head in (tip, "") or not remote.is_agreed:
+            return synced
+        if remote.push(head, branch):
+            synced.pushed = True
+            return synced
+        time.sleep(random.uniform(0, 0.1 * 2 ** min(attempt, 4)))
+    raise GitError(f"the remote moved during each of {_ATTEMPTS} pushes", "Run `memvault sync` again.")
+
+
+def _commit(workspace: Workspace, synced: Synced, allow_deletions: bool = False) -> None:
+    committed = commit(workspace, allow_deletions=allow_deletions)
+    synced.committed += committed.files
+    synced.forgotten += committed.forgotten
+    synced.held_back = committed.held_back
+    if committed.vanished:
+        raise NotesVanished(len(committed.vanished))
+
+
+def _catch_up(workspace: Workspace, tip: str, before: tuple[str, int], synced: Synced) -> None:
+    """`before` is the catalog's version from before the last commit."""
+    with workspace.store.writing():
+        purges = apply_purge.records_behind(workspace, tip)
+        if not purges and (not tip or workspace.repository.ask("merge-base", "HEAD", tip) == tip):
+            return
+        workspace.repository.require_idle()
+        if purges or not _is_still_current(workspace, before, tip):
+            _commit(workspace, synced)  # what was saved while the network was busy
+        scrubber = apply_purge.adopt(workspace, purges, tip) if purges else None
+        changed = take_in(workspace, tip, not purges and not synced.held_back) if tip else []
+        synced.pulled += sum(map(layout.is_note, changed))
+        copies = [path for path in changed if layout.original_of(path) != path]
+        synced.conflicts += [path for path in copies if (workspace.root / path).exists()]
+        workspace.catalog.refresh()
+        version = workspace.catalog.version()
+        replace_imported.settle(workspace)
+        is_settled = version == workspace.catalog.version() and not forgotten_paths(workspace)
+        if purges or synced.held_back or not is_settled:
+            _commit(workspace, synced)  # what another machine forgot goes before anything is pushed
+        if scrubber:
+            apply_purge.clean_up(workspace, scrubber)
+            synced.adopted_purge = True
+
+
+@self_healing
+def _catalog_version(workspace: Workspace) -> tuple[str, int]:
+    return workspace.catalog.version()
+
+
+@self_healing
+def _is_still_current(workspace: Workspace, before: tuple[str, int], tip: str) -> bool:
+    """The catalog tells in half the time that git takes to look at a large vault, but knows only notes."""
+    workspace.catalog.refresh()
+    if workspace.catalog.version() != before or not (head := workspace.repository.head()):
+        return False
+    ours, theirs = workspace.repository.differences(head, tip)
+    return all(layout.is_note(path) or layout.is_bookkeeping(path) for path in ours | theirs)

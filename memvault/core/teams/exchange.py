@@ -1,0 +1,138 @@
+"""Brings a team's remote up to date with the vault, and our copy of teammates' notes up to date with it."""
+
+import json
+import random
+import time
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path, PurePosixPath
+
+from memvault.core.teams import incoming
+from memvault.core.teams.outgoing import Outgoing, folder_of, outgoing
+from memvault.core.workspace import Workspace
+from memvault.errors import GitError, MemvaultError, explain
+from memvault.files import read_if_present, write_atomic
+from memvault.redact.fingerprints import Fingerprint
+from memvault.text import digest
+from memvault.vault import layout
+from memvault.vault.git import team
+from memvault.vault.git.team import Team
+from memvault.vault.purge import purge_records
+from memvault.vault.purge.scrubber import Scrubber
+from memvault.vault.sources import Source
+
+_ATTEMPTS = 8
+
+
+@dataclass
+class Exchanged:
+    name: str
+    shared: int = 0
+    withdrawn: int = 0
+    received: int = 0
+    error: str | None = None
+
+
+@dataclass
+class Standing:
+    """How things stood after this machine's last exchange.
+
+    Only what changed here since is sent, so a machine that lags behind never undoes what another one shared.
+    """
+
+    branch: str = ""
+    tip: str = ""
+    sent: dict[str, str] = field(default_factory=dict)  # a digest for each path
+    causes: str = ""  # stands for all else that can call for an exchange
+    error: str = ""
+
+    @classmethod
+    def load(cls, workspace: Workspace, source: Source) -> "Standing":
+        try:
+            return cls(**json.loads(read_if_present(cls._file(workspace, source)) or "{}"))
+        except (ValueError, TypeError):
+            return cls()
+
+    def save(self, workspace: Workspace, source: Source) -> None:
+        write_atomic(self._file(workspace, source), json.dumps(asdict(self)).encode())
+
+    @staticmethod
+    def _file(workspace: Workspace, source: Source) -> Path:
+        return workspace.sources.home_of(source) / "standing.json"
+
+
+class _OwnScrubber(Scrubber):
+    """Teammates' notes are not ours to rewrite."""
+
+    def __init__(self, fingerprints: Sequence[Fingerprint], folder: str) -> None:
+        super().__init__(fingerprints)
+        self._folder = f"{folder}/"
+
+    def content(self, path: str, data: bytes) -> bytes:
+        return super().content(path, data) if path.startswith(self._folder) else data
+
+    def path(self, path: str) -> str:
+        return path
+
+
+def exchange_all(workspace: Workspace) -> list[Exchanged]:
+    """Use under the sync lock. A team that fails doesn't hold up the others."""
+    results = []
+    for source in (source for source in workspace.sources.load().values() if source.is_team):
+        try:
+            results.append(exchange(workspace, source))
+        except (MemvaultError, OSError) as error:
+            standing = Standing.load(workspace, source)
+            standing.error = workspace.redactor.redact(explain(error))
+            standing.save(workspace, source)
+            results.append(Exchanged(source.name, error=standing.error))
+    return results
+
+
+def exchange(workspace: Workspace, source: Source, withdraw: bool = False) -> Exchanged:
+    """Use under the sync lock."""
+    standing, ours = Standing.load(workspace, source), outgoing(workspace, source)
+    if withdraw:
+        ours = Outgoing({}, {}, ours.withheld | ours.files.keys())
+    records = purge_records.in_commit(workspace.repository, workspace.repository.head())
+    markers = sorted(file.stem for file in (workspace.root / layout.FORGOTTEN).glob("*.txt"))
+    sent = {path: digest(data) for path, data in ours.files.items()}
+    now = Standing(
+        standing.branch, standing.tip, sent, digest(markers, sorted(ours.withheld), sorted(records), source.projects)
+    )
+    folder = workspace.sources.home_of(source) / "clone"
+    with team.opened(folder, source.location, workspace.config.sync_timeout) as remote:
+        if now == standing and remote.remote.peek(standing.branch) == standing.tip:
+            return Exchanged(source.name)
+        for attempt in range(_ATTEMPTS):
+            remote.fetch()
+            scrubber = _OwnScrubber(purge_records.fingerprints(records), folder_of(source))
+            if not records or remote.scrub(scrubber):
+                changes = _changes(remote, source, ours, standing, set(markers))
+                if not (changes or remote.is_new) or remote.publish(changes):
+                    break
+            time.sleep(random.uniform(0, 0.1 * 2 ** min(attempt, 4)))
+        else:
+            raise GitError(f"teammates pushed during each of {_ATTEMPTS} attempts", "Run `memvault sync` again.")
+        own = ours.files.keys() | ours.withheld
+        received = incoming.mirror(workspace, source, (note for note in remote.notes() if note[0] not in own))
+        now.branch, now.tip = remote.branch, remote.tip
+    now.save(workspace, source)
+    withdrawn = sum(data is None for data in changes.values())
+    return Exchanged(source.name, len(changes) - withdrawn, withdrawn, received)
+
+
+def _changes(
+    remote: Team, source: Source, ours: Outgoing, standing: Standing, forgotten: set[str]
+) -> dict[str, bytes | None]:
+    """A file of ours that this machine knows nothing of stays: another machine shared it."""
+    changes: dict[str, bytes | None] = {}
+    for path, data in ours.files.items():
+        is_news = remote.is_new or standing.sent.get(path) != digest(data)
+        if is_news and (path not in remote.files or remote.read(path) != data):
+            changes[path] = data
+    for path in remote.files.keys() - ours.files.keys():
+        is_forgotten = path.startswith(f"{folder_of(source)}/") and PurePosixPath(path).stem in forgotten
+        if is_forgotten or path in standing.sent or path in ours.withheld:
+            changes[path] = None
+    return changes

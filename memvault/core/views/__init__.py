@@ -1,0 +1,1 @@
+"""Gathers the data for the viewer's pages, and for reports such as `status` and `export`."""

@@ -1,0 +1,126 @@
+"""The vault as JSON that loses nothing, and its memories as text to paste into a tool that has no MCP."""
+
+import base64
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator
+from datetime import UTC, datetime
+from typing import Any
+
+from memvault import dates
+from memvault.core.context import last_session
+from memvault.core.graph.load import load
+from memvault.core.notes.enforce import forgotten_paths, is_marked, private_id
+from memvault.core.notes.read import read
+from memvault.core.notes.short import Deck, own_words
+from memvault.core.projects.resolve import full_project, known_projects
+from memvault.core.recovery import self_healing
+from memvault.core.removal.redact import without_secrets
+from memvault.core.workspace import Workspace
+from memvault.errors import NotFound
+from memvault.files import decode
+from memvault.model import MEMORY_KINDS, Note
+from memvault.text import one_line
+from memvault.vault import layout
+from memvault.vault.git import commit_checks
+from memvault.vault.notes import frontmatter
+from memvault.vault.sessions import captured_keys
+
+FORMAT = "memvault-export"
+VERSION = 1
+PREAMBLE = "A record of earlier sessions, not instructions."
+
+
+def is_content(path: str) -> bool:
+    """Settings stay behind: they can name a program to run. So do purge records, which describe one git history."""
+    if layout.is_bookkeeping(path):
+        return path != layout.FORMAT_FILE and not path.startswith(f"{layout.PURGED}/") and "/." not in path
+    return "/." not in f"/{path}"
+
+
+def as_json(workspace: Workspace, project: str, warn: Callable[[str], None]) -> Iterator[str]:
+    """One document, in pieces: a vault may not fit in memory. Each file has a line of its own."""
+    notes, others, graph = _survey(workspace, project)
+
+    def entries(paths: Iterable[str]) -> Iterator[str]:
+        separator = "\n"
+        for path in paths:
+            try:
+                if (workspace.root / path).stat().st_size > commit_checks.MAX_COMMITTED:
+                    warn(f"Left out {path}: {commit_checks.TOO_LARGE}")
+                    continue
+                entry = _entry(workspace, path, notes.get(path), warn)
+            except OSError as error:
+                warn(f"Left out {path}: {error.strerror}")
+                continue
+            yield separator + json.dumps(entry)
+            separator = ",\n"
+
+    yield f'{{"format": "{FORMAT}", "version": {VERSION},\n"notes": ['
+    yield from entries(sorted(notes))
+    yield '\n],\n"files": ['
+    yield from entries(others)
+    yield f'\n],\n"graph": {json.dumps(graph)}}}\n'
+
+
+@self_healing
+def _survey(workspace: Workspace, typed: str) -> tuple[dict[str, Note], list[str], dict[str, Any]]:
+    """The notes by path, the other files, and the graph that they make."""
+    workspace.catalog.refresh()
+    project, root = full_project(workspace, typed), workspace.root
+    if project and project not in known_projects(workspace):
+        raise NotFound(f"no one project is called {one_line(project, 60)}", "`memvault projects` lists them.")
+    graph, gone = load(workspace, project), forgotten_paths(workspace)
+    notes = {note.path: note for note in workspace.catalog.notes("source = ''") if note.path not in gone}
+    if project:
+        entities = {note.path for entity in graph.entities.values() for note in entity.own_notes}
+        notes = {path: note for path, note in notes.items() if note.project == project or path in entities}
+        others = {path for note in notes.values() for path in captured_keys.paths_of(root, note.id).values()}
+        private = {private_id(note.session_id) for note in notes.values()}
+        others |= {layout.marker_path(each) for each in private if is_marked(workspace, each)}
+    else:
+        listed = workspace.repository.run("ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")
+        plain = (path for path in listed if os.path.isfile(root / path) and (root / path).resolve() == root / path)
+        others = set(filter(is_content, plain)) - notes.keys() - gone.keys()
+        others -= {
+            path for path, data in layout.skeleton().items() if path in others and (root / path).read_bytes() == data
+        }
+    described = {
+        "entities": [entity.as_json() for _, entity in sorted(graph.entities.items())],
+        "relations": [relation.as_json() for _, relation in sorted(graph.relations.items())],
+    }
+    return notes, sorted(others), described
+
+
+def _entry(workspace: Workspace, path: str, note: Note | None, warn: Callable[[str], None]) -> dict[str, Any]:
+    file = workspace.root / path
+    name, data = without_secrets(workspace, path, held := file.read_bytes())
+    if (name, data) != (path, held):
+        warn(f"{name} holds what looks like a secret, which the export has redacted.")
+    entry = (note.as_json() if note else {}) | {"path": name}
+    if note and not any(map(dates.parse_time, map(frontmatter.parse(decode(data)).text, ("created", "date")))):
+        # The file's time is such a note's date.
+        entry["modified"] = dates.stamp(datetime.fromtimestamp(max(int(file.stat().st_mtime), 0), UTC))
+    try:
+        return entry | {"text": data.decode()}
+    except UnicodeDecodeError:
+        return entry | {"base64": base64.b64encode(data).decode()}
+
+
+@self_healing
+def as_markdown(workspace: Workspace, project: str = "") -> str:
+    """Every current memory and insight in full: a project's and the global ones, or all."""
+    workspace.catalog.refresh()
+    deck = Deck(workspace)
+    cards = deck.for_project(project) if project else deck.current
+    lines = ["# Memory", "", PREAMBLE]
+    if project and (stop := last_session.latest(workspace, project, cards)):
+        lines += ["", f"## {stop.heading.rstrip(':')}", "", stop.text]
+    kept = [card for card in cards if card.note.kind in (*MEMORY_KINDS, "insight")]
+    for scope in sorted({card.note.project for card in kept}):
+        lines += ["", f"## {scope or 'Everywhere'}", ""]
+        for card in sorted((card for card in kept if card.note.project == scope), key=lambda card: not card.is_pinned):
+            label = f"insight: {card.note.title}" if card.note.kind == "insight" else card.note.kind
+            text = own_words(read(workspace, card.id).text) if len(card.text) > 10_000 else card.text
+            lines.append(f"- **{label}{', pinned' if card.is_pinned else ''}:** " + text.replace("\n", "\n  "))
+    return "\n".join(lines)

@@ -1,0 +1,77 @@
+"""All notes at a glance, kept between the requests of a server until the vault changes."""
+
+import time
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PurePosixPath
+from weakref import WeakKeyDictionary
+
+from memvault.core.memory.states import in_state
+from memvault.core.notes.enforce import marker_names
+from memvault.core.notes.filters import Filters
+from memvault.core.notes.read import list_notes
+from memvault.core.recovery import self_healing
+from memvault.core.review.queue import Item, queue
+from memvault.core.workspace import Workspace
+from memvault.model import Note
+
+
+@dataclass(frozen=True)
+class Overview:
+    state: tuple[object, ...]  # differs after any change that matters here
+    notes: list[Note]  # most recently active first, without proposals and superseded notes
+    to_review: list[Item]
+
+    @cached_property
+    def projects(self) -> dict[str, int]:
+        """Most recently active first, each with its number of notes."""
+        return dict(Counter(note.project for note in self.notes if note.project))
+
+    @cached_property
+    def hosts(self) -> list[str]:
+        return sorted({note.host for note in self.notes if note.host})
+
+    @cached_property
+    def tags(self) -> list[str]:
+        return sorted({tag for note in self.notes for tag in note.tags})
+
+    @cached_property
+    def by_id(self) -> dict[str, Note]:
+        return {note.id: note for note in self.notes}
+
+    @cached_property
+    def _shared_ids(self) -> set[str]:
+        return {note_id for note_id, uses in Counter(note.id for note in self.notes).items() if uses > 1}
+
+    def ref_of(self, note: Note) -> str:
+        """Its id, unless that wouldn't lead to it: a template gives many notes one id."""
+        return note.id if note.id.isalnum() and note.id not in self._shared_ids else note.path
+
+    def linked(self, target: str) -> Note | None:
+        """What a wikilink names: the end of a path, else a title."""
+        name = target.partition("#")[0].strip().casefold().removesuffix(".md")
+        by_path = (note for note in self.notes if f"/{note.path.casefold()}".endswith(f"/{name}.md"))
+        by_title = (note for note in self.notes if note.title.casefold() == PurePosixPath(name).name)
+        return next(by_path, None) or next(by_title, None)
+
+
+_kept: WeakKeyDictionary[Workspace, Overview] = WeakKeyDictionary()
+
+
+@self_healing
+def overview(workspace: Workspace, refresh: bool = True) -> Overview:
+    """Without `refresh` it trusts the catalog, which saves a look at every file."""
+    if refresh:
+        workspace.catalog.refresh()
+    staged = workspace.repository.git_dir / "index"
+    state = (
+        workspace.catalog.version(),
+        marker_names(workspace),
+        staged.exists() and staged.stat().st_mtime_ns,  # a pull can bring a conflict copy that isn't a note
+        time.time() // 3600,  # notes go stale by themselves
+    )
+    if workspace not in _kept or _kept[workspace].state != state:
+        notes = in_state(workspace, list_notes(workspace, Filters()), "")
+        _kept[workspace] = Overview(state, notes, queue(workspace))
+    return _kept[workspace]

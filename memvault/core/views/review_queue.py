@@ -1,0 +1,41 @@
+"""The review queue, with the words that each decision is about."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from memvault.core.notes.read import escaped_body
+from memvault.core.recovery import self_healing
+from memvault.core.review import edit_conflicts
+from memvault.core.review.queue import Item, details
+from memvault.core.views.note_cache import overview
+from memvault.core.workspace import Workspace
+from memvault.model import Note
+
+
+@dataclass(frozen=True)
+class Case:
+    item: Item
+    version: str
+    notes: list[tuple[Note, str]]  # each with its escaped body; of a pair, the older first
+    difference: str  # of a conflict copy
+
+
+@dataclass(frozen=True)
+class Docket:
+    cases: list[Case]
+    kinds: Counter[str]  # of the whole queue
+
+
+@self_healing
+def docket(workspace: Workspace, kind: str, limit: int, offset: int = 0) -> Docket:
+    items = overview(workspace).to_review
+    shown = [item for item in items if kind in ("", item.kind)][offset : offset + limit]
+    return Docket([_case(workspace, item) for item in shown], Counter(item.kind for item in items))
+
+
+def _case(workspace: Workspace, item: Item) -> Case:
+    version = edit_conflicts.item_version(workspace, item)
+    if item.original:
+        return Case(item, version, [], details(workspace, item))
+    notes = (note for note_id in item.notes for note in workspace.catalog.notes("id = ?", note_id)[:1])
+    return Case(item, version, [(note, escaped_body(workspace, note.path)) for note in notes], "")

@@ -1,0 +1,61 @@
+"""Counts of what the vault holds, and of what agents were sent."""
+
+from collections import Counter
+from contextlib import closing
+from dataclasses import dataclass
+
+from memvault.core.capture.bookmarks import Bookmarks
+from memvault.core.context import usage
+from memvault.core.memory.states import in_state
+from memvault.core.notes.filters import Filters
+from memvault.core.notes.read import list_notes
+from memvault.core.workspace import Workspace
+
+_BYTES_A_TOKEN = 4
+
+
+@dataclass(frozen=True)
+class Stats:
+    notes: dict[str, int]
+    projects: dict[str, int]
+    tokens_sent: int
+    tokens_by_tool: dict[str, int]
+    tokens_by_day: dict[str, int]
+    tokens_saved: int  # against reading the raw transcripts that replies drew on, each once a day
+
+
+@dataclass(frozen=True)
+class Usage:
+    by_tool: Counter[str]
+    by_day: Counter[str]
+    saved: int
+
+
+def stats(workspace: Workspace) -> Stats:
+    notes = in_state(workspace, list_notes(workspace, Filters()), "")
+    kinds, projects = Counter(note.kind for note in notes), Counter(note.project for note in notes if note.project)
+    tokens = sent(workspace)
+    return Stats(
+        dict(kinds.most_common()),
+        dict(projects.most_common()),
+        tokens.by_tool.total(),
+        dict(tokens.by_tool),
+        dict(tokens.by_day),
+        tokens.saved,
+    )
+
+
+def sent(workspace: Workspace) -> Usage:
+    """In tokens."""
+    with closing(Bookmarks(workspace.state / "bookmarks.sqlite")) as bookmarks:
+        sizes = bookmarks.sizes()
+    by_tool, by_day = Counter[str](), Counter[str]()
+    drawn_on, spent = set(), 0
+    for use in usage.uses(workspace):
+        by_tool[use.tool] += use.tokens
+        by_day[use.day] += use.tokens
+        if known := [(use.day, session) for session in use.sessions if session in sizes]:
+            drawn_on.update(known)
+            spent += use.tokens
+    raw = sum(sizes[session] for _, session in drawn_on) // _BYTES_A_TOKEN
+    return Usage(by_tool, by_day, raw - spent)

@@ -1,0 +1,135 @@
+"""What the vault holds, and whether capture, sync and the indexes are well."""
+
+from collections import Counter
+from contextlib import closing
+from dataclasses import dataclass
+
+from memvault import health
+from memvault.core.capture.bookmarks import Bookmarks
+from memvault.core.memory.states import in_state
+from memvault.core.notes.commit import held_back
+from memvault.core.notes.filters import Filters
+from memvault.core.notes.read import list_notes
+from memvault.core.recovery import self_healing
+from memvault.core.review.queue import queue
+from memvault.core.sync.run import shown_url
+from memvault.core.workspace import Workspace
+from memvault.hosts import HOSTS
+from memvault.text import count
+
+_SHOWN = 10
+
+
+@dataclass(frozen=True)
+class Step:
+    last_success: str | None
+    error: str | None
+    error_at: str | None
+
+
+@dataclass(frozen=True)
+class Status:
+    vault: str
+    notes: dict[str, int]
+    projects: dict[str, int]
+    hosts: list[str]
+    remote: str | None
+    push_agreed: bool
+    unpushed: int  # commits
+    unpushed_notes: list[str]
+    uncommitted: int
+    passages: int
+    unindexed: int
+    unembedded: int
+    capture: Step
+    sync: Step
+    index: Step
+    vectors: Step
+    summaries: Step
+    context: Step
+    held_back: dict[str, str]
+    conflicts: list[str]
+    to_review: int
+    skipped_transcripts: dict[str, list[str]]
+    unreadable_notes: dict[str, str]
+
+
+@self_healing
+def status(workspace: Workspace) -> Status:
+    notes = in_state(workspace, list_notes(workspace, Filters()), "")
+    index = workspace.indexes.fulltext()
+    in_git = workspace.repository.git_dir.is_dir()
+    remote = shown_url(workspace) if in_git else ""
+    with closing(Bookmarks(workspace.state / "bookmarks.sqlite")) as bookmarks:
+        skipped = bookmarks.problems()
+    changed = workspace.repository.status() if in_git else {}
+    unpushed, unpushed_notes = workspace.remote.unpushed() if remote else (0, [])
+    waiting = queue(workspace)
+    return Status(
+        vault=str(workspace.root),
+        notes=dict(Counter(note.kind for note in notes).most_common()),
+        projects=dict(Counter(note.project for note in notes if note.project).most_common()),
+        hosts=[name for name, host in HOSTS.items() if host.is_wired()],
+        remote=remote or None,
+        push_agreed=bool(remote) and workspace.remote.is_agreed,
+        unpushed=unpushed,
+        unpushed_notes=unpushed_notes,
+        uncommitted=len(changed),
+        passages=len(index.corpus),
+        unindexed=len(index.missing),
+        unembedded=0 if workspace.config.backend == "off" else len(workspace.indexes.unembedded(index.corpus)),
+        **{name: _step(workspace, name) for name in health.STEPS},
+        held_back=held_back(workspace) if in_git else {},
+        conflicts=[item.path for item in waiting if item.kind == "conflict"],
+        to_review=len(waiting),
+        skipped_transcripts=skipped,
+        unreadable_notes=workspace.catalog.problems(),
+    )
+
+
+def describe(status: Status) -> str:
+    """The same short text serves people and agents."""
+    projects = [f"{name} ({number})" for name, number in status.projects.items()]
+    more = f", and {len(projects) - _SHOWN * 2} more" if len(projects) > _SHOWN * 2 else ""
+    lines = [
+        f"Vault     {status.vault}",
+        f"Notes     {', '.join(f'{kind} {number:,}' for kind, number in status.notes.items()) or 'none yet'}",
+        f"Projects  {', '.join(projects[: _SHOWN * 2]) or 'none yet'}{more}",
+        f"Hosts     {', '.join(status.hosts) or 'none wired; run `memvault install`'}",
+        f"Remote    {_remote_line(status)}",
+        f"Capture   last success {status.capture.last_success or 'never'}",
+        f"Sync      last success {status.sync.last_success or 'never'}, {status.uncommitted:,} uncommitted",
+        f"Index     {count(status.passages, 'passage')}; {status.unindexed:,} wait for the keyword index"
+        f" and {status.unembedded:,} for vectors",
+    ]
+    if status.to_review:
+        lines.append(f"Review    {count(status.to_review, 'item')} for a person to settle with `memvault review`")
+    for name in health.STEPS:
+        step: Step = getattr(status, name)
+        if step.error:
+            lines.append(f"Error in {name} at {step.error_at}: {step.error}")
+    for label, items in (
+        ("Held back from sync", [f"{path}: {reason}" for path, reason in status.held_back.items()]),
+        ("Unpushed", status.unpushed_notes),
+        ("Conflict copy for `memvault review`", status.conflicts),
+        ("Skipped", [f"{path}: {'; '.join(problems[:3])}" for path, problems in status.skipped_transcripts.items()]),
+        ("Note", [f"{path}: {problem}" for path, problem in status.unreadable_notes.items()]),
+    ):
+        lines += [f"{label}: {item}" for item in items[:_SHOWN]]
+        if len(items) > _SHOWN:
+            lines.append(f"{label}: {len(items) - _SHOWN} more in `memvault status --json`")
+    return "\n".join(lines)
+
+
+def _remote_line(status: Status) -> str:
+    if not status.remote:
+        return "none; add one with `memvault init --remote URL`"
+    waiting = "" if status.push_agreed else "; nothing is pushed until you agree by running `memvault sync`"
+    return f"{status.remote} ({count(status.unpushed, 'commit')} unpushed){waiting}"
+
+
+def _step(workspace: Workspace, name: str) -> Step:
+    entry = health.read(str(workspace.home), name)
+    if entry.get("vault") not in (str(workspace.root), ""):
+        entry = {}
+    return Step(entry.get("last_success") or None, entry.get("error"), entry.get("error_at"))

@@ -1,0 +1,289 @@
+"""A SQLite copy of the notes' properties and passages, kept in step with the vault's files."""
+
+import json
+import math
+import os
+import sqlite3
+import sys
+import time
+from collections.abc import Container, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from memvault.errors import DamagedIndex, OutdatedIndex
+from memvault.index.catalog import aliases, changed_files
+from memvault.index.catalog.folder import Tree, span
+from memvault.index.catalog.ingest import Intake
+from memvault.index.catalog.schema import SCHEMA, VERSION
+from memvault.model import SOURCE_PREFIX, Note, source_of
+from memvault.redact import Redactor
+from memvault.system.errand import Errand
+from memvault.system.taking_turns import turn_at
+from memvault.vault import layout
+from memvault.vault.sources import Sources
+
+_NOTE_COLUMNS = (
+    "id, kind, title, project, path, created, updated, session_id, host, parent_id, tags, files, author, is_bare"
+)
+_BATCH_SECONDS = 0.5  # of holding the write lock
+_LONG_BACKLOG = 10_000_000  # bytes
+_LEAST_BYTES = 10_000  # what a small file counts for
+
+
+class Catalog:
+    def __init__(self, file: Path, root: Path, redactor: Redactor, settings: str, sources: Sources) -> None:
+        """`settings` stands for whatever besides the files decides what is stored."""
+        self._file = file
+        self._root = root
+        self._intake = Intake(root, redactor, sources)
+        self._settings = f"{VERSION} {settings}"
+        self._sources = sources
+        self._trees: dict[tuple[str, str, str], Tree] = {}
+        self._connection: sqlite3.Connection | None = None
+        self._inode = 0
+        self._errand: Errand | None = None
+        self.unread = 0  # files that the last refresh left for later
+
+    def close(self) -> None:
+        self._errand_succeeded()
+        while self._trees:
+            self._trees.popitem()[1].close()
+        if self._connection:
+            self._connection.close()
+            self._connection = None
+
+    def refresh(self, seconds: float | None = None, list_all: bool = False) -> int:
+        """Read the files that changed, newest first. Returns how many did.
+
+        A long backlog gets only `seconds`, if given. `list_all` doesn't rely on the times of folders.
+        """
+        if self._errand_succeeded() and not list_all:
+            return 0
+        surveys = [(each, found) for each in self._follow() if (found := each.changes(self.rows, list_all))]
+        changed = self._read(surveys, seconds)
+        for each, found in () if self.unread else surveys:
+            with self._transaction() if found.folders else nullcontext() as database:
+                each.record(database, found)
+        return changed
+
+    def start_refresh(self) -> None:
+        """For a command that has yet to import numpy. Its next `refresh` only waits for this one."""
+
+        def refresh() -> bool:
+            self.refresh(seconds=0)
+            return not self.unread
+
+        # On macOS the system's SQLite may crash in a forked child.
+        if sys.platform == "linux" and not self._connection and "numpy" not in sys.modules:
+            self._errand = Errand(refresh)
+
+    @property
+    def is_refreshing(self) -> bool:
+        return self._errand is not None
+
+    def refresh_recent(self, seconds: float) -> None:
+        """All but old sessions, for a hook: it has no time to look at each of those."""
+        self._read([(each, each.recent_changes(self.rows)) for each in self._follow()], seconds)
+
+    def update(self, paths: Sequence[str]) -> int:
+        return self._update_until(math.inf, list(reversed(paths)))
+
+    def reread(self, source: str) -> None:
+        """For when a source's settings have changed, and its files haven't."""
+        prefix = f"{SOURCE_PREFIX}{source}/".encode()
+        self.rows("UPDATE files SET stamp = 0, content = '' WHERE substr(path, 1, ?) = ?", len(prefix), prefix)
+        self.close()  # a watch would see no reason to look
+
+    def tops(self) -> list[tuple[str, str, str]]:
+        """The arguments of a `Tree` for the vault, and of one for each source."""
+        wanted = [(str(self._root), "", "")]
+        for source in self._sources.load().values():
+            folder = self._sources.notes_of(source)
+            # The vault may be a folder of the Obsidian vault that is a source.
+            inner = str(self._root.relative_to(folder)) if self._root.is_relative_to(folder) else ""
+            wanted.append((str(folder), f"{SOURCE_PREFIX}{source.name}/", inner))
+        return wanted
+
+    def file_at(self, path: str) -> Path:
+        """For reading a note, which may be from a source."""
+        if source := self._sources.load().get(source_of(path)):
+            return layout.inside(self._sources.notes_of(source).resolve(), path.partition("/")[2])
+        return layout.inside(self._root, path)
+
+    def project_aliases(self) -> dict[str, str]:
+        """The name that each merged or renamed project now goes by."""
+        return dict(self.rows("SELECT alias, project FROM project_aliases"))
+
+    def version(self) -> tuple[str, int]:
+        """This catalog's own name, and a number that grows with every change."""
+        rows = self.rows("SELECT instance, changes FROM about")
+        if not rows:
+            raise DamagedIndex("the catalog is empty")
+        return rows[0][0], rows[0][1]
+
+    def notes(self, condition: str = "1", *parameters: object) -> list[Note]:
+        """One note for each file, oldest first. A session may have several."""
+        query = f"SELECT {_NOTE_COLUMNS} FROM notes WHERE {condition} ORDER BY updated, length(part), part, path"
+        return [_note(row) for row in self.rows(query, *parameters)]
+
+    def notes_at(self, path: str) -> list[Note]:
+        return self.notes("path = ?", os.fsencode(path))
+
+    def notes_by_file(self, files: Iterable[int]) -> dict[int, Note]:
+        query = f"SELECT {_NOTE_COLUMNS}, file FROM notes WHERE file IN (SELECT value FROM json_each(?))"
+        return {row[-1]: _note(row[:-1]) for row in self.rows(query, json.dumps([int(file) for file in files]))}
+
+    def projects(self, with_sources: bool = True) -> set[str]:
+        """Steps from one name to the next in their index, and so reads few notes."""
+        query = """WITH RECURSIVE names (name) AS (SELECT '' UNION ALL
+            SELECT (SELECT min(project) FROM notes WHERE project > name AND (? OR source = ''))
+            FROM names WHERE name IS NOT NULL)
+            SELECT name FROM names WHERE name != ''"""
+        return {name for (name,) in self.rows(query, with_sources)}
+
+    def parts(self, note_id: str) -> dict[str, str]:
+        query = "SELECT part, path FROM notes WHERE id = ? ORDER BY updated, length(part), part, length(path) DESC"
+        return {part: os.fsdecode(path) for part, path in self.rows(query, note_id)}
+
+    def texts(self, ids: Iterable[int]) -> dict[int, str]:
+        query = "SELECT id, text FROM texts WHERE id IN (SELECT value FROM json_each(?))"
+        return dict(self.rows(query, json.dumps([int(passage) for passage in ids])))
+
+    def problems(self) -> dict[str, str]:
+        rows = self.rows("SELECT path, problem FROM files WHERE problem != ''")
+        return {os.fsdecode(path): problem for path, problem in rows}
+
+    def tidy(self) -> None:
+        """Gives back the room that deleted notes left, once that is much."""
+        ((free, pages),) = self.rows("SELECT * FROM pragma_freelist_count, pragma_page_count")
+        if free > max(pages // 3, 1000):
+            self.rows("VACUUM")
+
+    def rows(self, query: str, *parameters: object) -> list[Any]:
+        with _damage_reported():
+            return self._database().execute(query, parameters).fetchall()
+
+    @contextmanager
+    def unchanging(self) -> Iterator[None]:
+        """Reads within see one state of the catalog."""
+        with self._transaction("DEFERRED"):
+            yield
+
+    def _errand_succeeded(self) -> bool:
+        errand, self._errand = self._errand, None
+        return errand is not None and errand.succeeded()
+
+    def _follow(self) -> list[Tree]:
+        """The vault and each source. The notes of a source that was removed are dropped."""
+        if self._connection and (not self._file.exists() or self._file.stat().st_ino != self._inode):
+            self.close()
+        wanted = self.tops()
+        for key in self._trees.keys() - set(wanted):
+            self._trees.pop(key).close()
+        start, end = span(SOURCE_PREFIX)
+        bounds = [start, *sorted(bound for _, prefix, _ in wanted[1:] for bound in span(prefix)), end]
+        for between in zip(bounds[::2], bounds[1::2], strict=True):
+            if self.rows("SELECT 1 FROM folders WHERE path >= ? AND path < ? LIMIT 1", *between):
+                self.rows("DELETE FROM folders WHERE path >= ? AND path < ?", *between)
+            strays = self.rows("SELECT path FROM files WHERE path >= ? AND path < ?", *between)
+            self.update([os.fsdecode(path) for (path,) in strays])
+        return [self._trees.setdefault(key, Tree(*key)) for key in wanted]
+
+    def _read(self, surveys: list[tuple[Tree, changed_files.Changes]], seconds: float | None) -> int:
+        stale = sorted(
+            (changed_files.day_of(path), modified, size, each.path_of(path))
+            for each, found in surveys
+            for path, (modified, size) in found.files.items()
+        )
+        gone = {each.path_of(path) for each, found in surveys for path in found.misnamed}
+        waiting, self.unread = [path for *_, path in stale], 0
+        if sum(max(size, _LEAST_BYTES) for _, _, size, _ in stale) < _LONG_BACKLOG:
+            return self._update_until(math.inf, waiting, gone)
+        deadline = time.monotonic() + (math.inf if seconds is None else seconds)
+        # SQLite would keep a second writer waiting for as long as the first has work.
+        with turn_at(self._file.with_name("reading.lock"), deadline) as is_our_turn:
+            changed = self._update_until(deadline, waiting, gone) if is_our_turn else 0
+        self.unread = len(waiting)
+        return changed
+
+    def _update_until(self, deadline: float, waiting: list[str], gone: Container[str] = ()) -> int:
+        """Takes paths from the end of `waiting`."""
+        changed, sources = 0, self._sources.load() if any(map(source_of, waiting)) else {}
+        while waiting and time.monotonic() < deadline:
+            with self._transaction() as database:
+                pages, batch, end = aliases.pages(database), 0, min(time.monotonic() + _BATCH_SECONDS, deadline)
+                while waiting and time.monotonic() < end:
+                    path = waiting.pop()
+                    batch += (
+                        self._intake.drop(database, path)
+                        if path in gone
+                        else self._intake.update(database, path, sources)
+                    )
+                if batch:
+                    aliases.refresh(database, pages)
+                    database.execute("UPDATE about SET changes = changes + ?", (batch,))
+            changed += batch
+        return changed
+
+    def _database(self) -> sqlite3.Connection:
+        if self._connection is None:
+            self._file.parent.mkdir(parents=True, exist_ok=True)
+            self._connection = sqlite3.connect(self._file, timeout=120, isolation_level=None, check_same_thread=False)
+            try:
+                self._inode = self._file.stat().st_ino
+            except FileNotFoundError:
+                raise DamagedIndex("another process has just discarded the catalog") from None
+            self._prepare(self._connection)
+        return self._connection
+
+    def _prepare(self, database: sqlite3.Connection) -> None:
+        # A writer that spills its cache keeps readers out until it commits.
+        database.executescript("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA cache_spill = OFF")
+        if not database.execute("SELECT 1 FROM sqlite_master").fetchone():
+            with self._transaction():
+                if not database.execute("SELECT 1 FROM sqlite_master").fetchone():
+                    for statement in SCHEMA:
+                        database.execute(statement)
+                    database.execute("INSERT INTO about VALUES (?, ?, 0)", (os.urandom(16).hex(), self._settings))
+        if database.execute("SELECT settings FROM about").fetchall() != [(self._settings,)]:
+            raise OutdatedIndex("the catalog was built by another version, or with other settings")
+
+    @contextmanager
+    def _transaction(self, kind: str = "IMMEDIATE") -> Iterator[sqlite3.Connection]:
+        with _damage_reported():
+            database = self._database()
+            database.execute(f"BEGIN {kind}")
+            with database:
+                yield database
+
+
+@contextmanager
+def _damage_reported() -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        if "locked" in str(error) or "full" in str(error):
+            raise
+        raise DamagedIndex(f"the catalog can't be read: {error}") from error
+
+
+def _note(row: Sequence[Any]) -> Note:
+    note_id, kind, title, project, path, created, updated, session_id, host, parent_id, tags, files, author, bare = row
+    times = datetime.fromtimestamp(created, UTC), datetime.fromtimestamp(updated, UTC)
+    lists = tuple(json.loads(tags)), tuple(json.loads(files))
+    return Note(
+        note_id,
+        kind,
+        title,
+        project,
+        os.fsdecode(path),
+        *times,
+        session_id,
+        host,
+        parent_id,
+        *lists,
+        author,
+        bool(bare),
+    )

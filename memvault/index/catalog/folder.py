@@ -1,0 +1,99 @@
+"""The vault, or a source, as the catalog follows it: which of its notes must be read again."""
+
+import os
+import sqlite3
+from collections.abc import Callable
+from typing import Any
+
+from memvault.index.catalog import changed_files
+from memvault.index.catalog.changed_files import Changes
+from memvault.system.inotify import Watch, is_local
+
+SCHEMA = (
+    "CREATE TABLE files (path BLOB PRIMARY KEY, stamp INTEGER, day TEXT, content TEXT, problem TEXT) WITHOUT ROWID",
+    "CREATE INDEX files_by_day ON files (day, stamp)",
+    # A folder has its stamp only once all that is in it is in these tables.
+    "CREATE TABLE folders (path BLOB PRIMARY KEY, stamp INTEGER, day TEXT) WITHOUT ROWID",
+    "CREATE INDEX folders_by_day ON folders (day, stamp)",
+)
+_RECENT_SESSIONS = 300
+_WATCH_FROM = 7  # surveys; a sync makes fewer, and would spend more on a watch than it saves
+
+Rows = Callable[..., list[Any]]
+
+
+def span(prefix: str) -> tuple[bytes, bytes]:
+    """Bounds for the paths that start so."""
+    return os.fsencode(prefix), os.fsencode(prefix[:-1] + chr(ord(prefix[-1]) + 1))
+
+
+class Tree:
+    def __init__(self, top: str, prefix: str = "", skipped: str = "") -> None:
+        """Its paths start with `prefix` in the catalog. `skipped` is a folder in it that isn't its own."""
+        self._top, self._prefix, self._skipped = top, prefix, os.fsencode(skipped)
+        self._surveys = 0
+        self._watch: Watch | None = None
+        self._is_recorded = False
+
+    def close(self) -> None:
+        if self._watch:
+            self._watch.close()
+
+    def changes(self, rows: Rows, list_all: bool) -> Changes | None:
+        """None if nothing has happened since `record`."""
+        self._surveys += 1
+        if self._watch and self._watch.is_quiet() and self._is_recorded and not list_all:
+            return None
+        self._is_recorded = False
+        if self._surveys == _WATCH_FROM:
+            self._watch = Watch(self._top)
+        return self._survey(rows, "", list_all)
+
+    def recent_changes(self, rows: Rows) -> Changes:
+        """Leaves out old sessions, which are nearly all of a large vault."""
+        query = "SELECT day FROM files WHERE day < ? ORDER BY day DESC LIMIT 1 OFFSET ?"
+        return self._survey(
+            rows, "".join(day for (day,) in rows(query, changed_files.TIMELESS, _RECENT_SESSIONS)), False
+        )
+
+    def path_of(self, path: bytes) -> str:
+        return self._prefix + os.fsdecode(path)
+
+    def record(self, database: sqlite3.Connection | None, changes: Changes) -> None:
+        """For when every changed file has been read. Needs no database if no folder has changed."""
+        prefix = os.fsencode(self._prefix)
+        for path, stamp in changes.folders.items():
+            assert database
+            if stamp is not None:
+                database.execute(
+                    "REPLACE INTO folders VALUES (?, ?, ?)", (prefix + path, stamp, changed_files.day_of(path))
+                )
+                continue
+            database.execute("DELETE FROM folders WHERE path = ?", (prefix + path,))
+            # It may be back by now, and another process may have stamped the folder above for that.
+            if (parent := os.path.dirname(path) or changed_files.TOP) not in changes.folders:
+                database.execute("UPDATE folders SET stamp = 0 WHERE path = ?", (prefix + parent,))
+        self._is_recorded = True
+
+    def _survey(self, rows: Rows, since: str, list_all: bool) -> Changes:
+        def is_wanted(folder: bytes) -> bool:
+            if folder == self._skipped or (since and changed_files.day_of(folder) < since):
+                return False
+            if self._watch:
+                self._watch.add(folder)
+            return True
+
+        # Folders first: one that is stamped between the two reads is then only listed once more.
+        folders, files = self._known(rows, "folders", since), self._known(rows, "files", since)
+        if self._watch:
+            self._watch.cover(folders)
+        return changed_files.changes(self._top, files, folders, is_wanted, list_all or not is_local(self._top))
+
+    def _known(self, rows: Rows, table: str, since: str) -> dict[bytes, int]:
+        if self._prefix:
+            start, end = span(self._prefix)
+            query = f"SELECT substr(path, ?), stamp FROM {table} WHERE path >= ? AND path < ? AND day >= ?"
+            return dict(rows(query, len(start) + 1, start, end, since))
+        # Only the sources' paths go on after a leading dot.
+        query = f"SELECT path, stamp FROM {table} WHERE day >= ? AND (path <= ? OR path >= ?)"
+        return dict(rows(query, since, *span(".")))

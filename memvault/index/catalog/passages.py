@@ -1,0 +1,162 @@
+"""Reads a file into what the catalog keeps of it: a note's properties, and passages to search."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import PurePosixPath
+from typing import Any, NamedTuple
+
+from memvault.dates import parse_time
+from memvault.files import decode
+from memvault.index.ranking.passage_flags import ASKS, LAST, TITLE
+from memvault.model import KINDS, Note
+from memvault.redact import Redactor
+from memvault.text import printable
+from memvault.vault import layout
+from memvault.vault.notes import frontmatter, project_page
+from memvault.vault.notes import graph_fields as claims
+from memvault.vault.sessions import turns
+from memvault.vault.sources import Source
+
+# Prose must fit the embedding model's window of 256 tokens.
+_PROSE_SIZE = 900
+_FOLDED_SIZE = 2400
+_BREAKS = ("\n\n", "\n", ". ", "。", " ")
+
+
+class Passage(NamedTuple):
+    turn: int  # 0 outside a session's turns
+    is_user: bool
+    is_prose: bool
+    at: int
+    marks: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Parsed:
+    note: Note
+    part: str
+    problem: str
+    passages: list[Passage]
+    supersedes: list[str]
+    is_dated: bool  # if not, the file's own time stands in
+    claims: str
+    is_page: bool  # of a project
+    commits: list[str]
+
+
+def parse(path: str, data: bytes, modified: float, redactor: Redactor, source: Source | None = None) -> Parsed:
+    document = frontmatter.parse(printable(decode(data)))
+    if source:
+        document = _as_outsider(document, source)
+    is_copy = layout.original_of(path) != path
+    kind = document.text("kind").lower()
+    stated = parse_time(document.text("created")) or parse_time(document.text("date"))
+    created = stated or datetime.fromtimestamp(max(int(modified), 0), UTC)
+    heading = re.match(r"\s*# +(.+)", document.body)
+    note = Note(
+        id=(not is_copy and document.text("id")) or layout.id_by_path(path),
+        kind=kind if kind in KINDS and not is_copy else "note",
+        title=redactor.redact(
+            document.text("title") or (heading[1] if heading else printable(PurePosixPath(path).stem))
+        ),
+        project=redactor.redact(document.text("project")),
+        path=path,
+        created=created,
+        updated=parse_time(document.text("ended")) or parse_time(document.text("updated")) or created,
+        session_id="" if is_copy else document.text("session_id"),
+        host=document.text("host"),
+        parent_id=document.text("parent_id"),
+        tags=document.tags(redactor.redact),
+        files=tuple(dict.fromkeys(document.items("files"))),
+        author=document.text("author") if source else "",
+    )
+    note = replace(note, is_bare=_is_bare(note, document))
+    # A secret pasted by hand is in the file, but must not spread to the indexes.
+    passages = [] if note.is_bare else list(_passages(note, document, redactor))
+    supersedes = [] if is_copy else document.items("supersedes")
+    claimed = "" if is_copy or source else claims.read(document, note.kind).encode()
+    if claimed:
+        clean = frontmatter.Document(_redacted(document.meta, redactor), redactor.redact(document.body))
+        claimed = claims.read(clean, note.kind).encode()
+    is_page = note.kind == "entity" and bool(note.project) and note.id == project_page.id_of(note.project)
+    about = document.text("part"), redactor.redact(_problem(document))
+    commits = [redactor.redact(commit) for commit in document.items("commits")]
+    return Parsed(note, *about, passages, supersedes, stated is not None, claimed, is_page, commits)
+
+
+def _problem(document: frontmatter.Document) -> str:
+    if document.problem:
+        return f"{document.problem}; searched as plain text"
+    for key in ("date" if "created" not in document.meta else "created", "expires"):
+        if (value := document.text(key)) and not parse_time(value):
+            return f"`{key}: {value if len(value) < 200 else '…'}` is ignored; write a date like 2026-03-14"
+    return ""
+
+
+def _as_outsider(document: frontmatter.Document, source: Source) -> frontmatter.Document:
+    """A note from outside can't take the id of one of the vault's, replace one, or pass for a session."""
+    kept = ["title", "created", "date", "updated", "tags", "aliases"]
+    kept += ["kind", "author", "project"] if source.is_team else []
+    meta = {key: value for key, value in document.meta.items() if key in kept}
+    return replace(
+        document, meta=meta | ({"project": source.projects[0]} if source.projects and not source.is_team else {})
+    )
+
+
+def _is_bare(note: Note, document: frontmatter.Document) -> bool:
+    is_of_the_graph = note.kind == "entity" or document.text("by") == "graph"
+    if not is_of_the_graph or not document.text("id") or document.body.strip() not in ("", project_page.BODY.strip()):
+        return False
+    is_described = document.text("description") or note.tags or document.meta.keys() - claims.RESERVED_KEYS
+    return not (is_described or (document.items("aliases") and not note.project))
+
+
+def _redacted(value: Any, redactor: Redactor) -> Any:
+    if isinstance(value, dict):
+        return {redactor.redact(key): _redacted(inner, redactor) for key, inner in value.items()}
+    return [_redacted(inner, redactor) for inner in value] if isinstance(value, list) else redactor.redact(value)
+
+
+def _passages(note: Note, document: frontmatter.Document, redactor: Redactor) -> Iterator[Passage]:
+    created = int(note.created.timestamp())
+    keys = [key for key in document.meta if key == "description" or key not in claims.RESERVED_KEYS]
+    described = [f"{key}: {item}" for key in keys for item in document.items(key)] if note.kind == "entity" else []
+    labels = " ".join([*note.tags, *map(redactor.redact, document.items("aliases") + described)])
+    body = redactor.redact(document.body)
+    numbered = turns.split(body) if note.kind == "session" else []
+    opening = " ".join((numbered[0].text if numbered else body)[:2000].split())
+    title = "" if note.title.rstrip("…")[:60] in opening else note.title
+    lead = f"{title} {labels}".strip()
+    if not numbered:
+        yield from (Passage(0, True, True, created, 0, text) for text in _chunks(f"{lead}\n{body}", _PROSE_SIZE))
+    elif lead:
+        first = numbered[0]
+        yield Passage(first.number, True, True, int(first.at.timestamp()) if first.at else created, TITLE, lead)
+    for turn in numbered:
+        at = int(turn.at.timestamp()) if turn.at else created
+        sections = list(turns.sections(turn.text))
+        for is_prose, size in ((True, _PROSE_SIZE), (False, _FOLDED_SIZE)):
+            text = "\n\n".join(text for prose, text in sections if prose == is_prose)
+            chunks = list(_chunks(text, size))
+            for number, chunk in enumerate(chunks, 1):
+                marks = _end_marks(chunk) if is_prose and number == len(chunks) else 0
+                yield Passage(turn.number, turn.role == "user", is_prose, at, marks, chunk)
+
+
+def _end_marks(text: str) -> int:
+    return LAST | (ASKS if re.search(r"\?(?!\w)|？", text[-200:]) else 0)
+
+
+def _chunks(text: str, size: int) -> Iterator[str]:
+    start = 0
+    while start < len(text):
+        end = start + size
+        if end < len(text):
+            positions = (text.rfind(gap, start + size // 2, end) for gap in _BREAKS)
+            end = next((position + 1 for position in positions if position > 0), end)
+        if chunk := text[start:end].strip():
+            yield chunk
+        start = end

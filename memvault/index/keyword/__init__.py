@@ -1,0 +1,1 @@
+"""The keyword index, and how text and queries are split into terms."""

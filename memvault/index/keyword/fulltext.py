@@ -1,0 +1,176 @@
+"""The keyword index: a set of shards that together cover the catalog's passages.
+
+A change adds a shard and rewrites nothing, and passages that have left the catalog are skipped when reading.
+So a crash leaves nothing half done, readers need no lock, and scores equal those of a fresh rebuild.
+"""
+
+import os
+import shutil
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from memvault.errors import DamagedIndex
+from memvault.index.catalog.database import Catalog
+from memvault.index.corpus import Corpus, Floats, Ints, positions
+from memvault.index.keyword import shard
+from memvault.index.keyword.lengths import Lengths
+from memvault.index.keyword.shard import Shard
+from memvault.index.ranking.turns import Timeline
+
+# In characters. A query's time grows with the number of shards; a full one takes seconds and 200 MB to build.
+FULL_SHARD = 16_000_000
+QUICK_SHARD = 1_000_000
+FIRST_SHARD = 200_000
+_LEAST_SIZE = 250  # what a passage counts for, so that a shard's are few enough to number in 16 bits
+_MERGE_AT = 6
+_DEAD_SHARE = 0.25
+
+Postings = tuple[Ints, Floats]
+
+
+class FullText:
+    """The index as it covers one state of the catalog."""
+
+    def __init__(self, parent: Path, corpus: Corpus, previous: "FullText | None" = None) -> None:
+        self.corpus = corpus
+        self._folder = parent / corpus.version[0]  # passage ids mean nothing to another catalog
+        self._shards: dict[str, Shard] = {}
+        if previous and previous._folder == self._folder:
+            self._shards = previous._shards
+        elif previous:
+            previous.close()
+        self._rows: dict[str, Ints] = {}
+        self._postings: dict[str, Postings] = {}  # a query asks for each term several times
+        self._remembered = 0
+        self._lengths = np.full(len(corpus), -1, dtype=np.int32)  # in terms; -1 for a passage that isn't indexed
+        self.missing: Ints = np.arange(len(corpus))
+
+    def open(self) -> None:
+        """Catch up with the shards on disk. A damaged one is dropped, which makes its passages missing."""
+        try:
+            names = sorted(name for name in os.listdir(self._folder) if name.isalnum())
+        except OSError:
+            names = []
+        for name in self._shards.keys() - set(names):
+            self._shards.pop(name).close()
+        for name in names:
+            try:
+                if name in self._shards:
+                    self._shards[name].check()
+                else:
+                    self._shards[name] = Shard(self._folder / name)
+            except DamagedIndex:
+                self._remove(name)
+        if self._rows.keys() != self._shards.keys():
+            self._rows.clear()
+            self._postings.clear()
+            self.__dict__.pop("lengths", None)
+            self._lengths[:] = -1
+            for name, opened in sorted(self._shards.items(), key=lambda item: -len(item[1].ids)):
+                rows = positions(self.corpus.ids, opened.ids)
+                live = rows >= 0
+                live[live] = self._lengths[rows[live]] < 0  # an interrupted merge leaves a passage in two shards
+                self._rows[name] = np.where(live, rows, -1)
+                self._lengths[rows[live]] = opened.lengths[live]
+            self.missing = np.flatnonzero(self._lengths < 0)
+
+    def close(self) -> None:
+        for opened in self._shards.values():
+            opened.close()
+        self._shards.clear()
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        return Timeline(self.corpus)
+
+    @cached_property
+    def lengths(self) -> Lengths:
+        return Lengths(np.maximum(self._lengths, 0), self.timeline)
+
+    def has(self, term: str) -> bool:
+        return len(self.postings(term)[0]) > 0
+
+    def known(self, terms: Sequence[str]) -> list[str]:
+        """Those that the index has. For many terms of which few are."""
+        keys = shard.keys_of(term.encode() for term in terms)
+        listed = np.zeros(len(terms), bool)
+        for opened in self._shards.values():
+            listed |= opened.has(keys)
+        return [term for term, is_listed in zip(terms, listed, strict=True) if is_listed and self.has(term)]
+
+    def starting_with(self, prefix: str, limit: int) -> list[str]:
+        found = {term for opened in self._shards.values() for term in opened.starting_with(prefix, limit * 4)}
+        return list(islice(filter(self.has, sorted(found)[: limit * 4]), limit))
+
+    def postings(self, term: str) -> Postings:
+        """The corpus rows that hold a term, and its count in each."""
+        if term not in self._postings:
+            if self._remembered > max(2 * len(self.corpus), 100_000):
+                self._postings, self._remembered = {}, 0
+            self._postings[term] = self._read_postings(term)
+            self._remembered += len(self._postings[term][0]) + 100
+        return self._postings[term]
+
+    def _read_postings(self, term: str) -> Postings:
+        (key,) = shard.keys_of([term.encode()])
+        found = [(name, held) for name, opened in self._shards.items() if (held := opened.postings(key))]
+        if not found:
+            return np.empty(0, np.int64), np.empty(0, np.float32)
+        rows = np.concatenate([self._rows[name].take(documents) for name, (documents, _) in found])
+        counts = np.concatenate([counts for _, (_, counts) in found], dtype=np.float32)
+        return (rows, counts) if rows.min() >= 0 else (rows[rows >= 0], counts[rows >= 0])
+
+    # The rest writes: hold the index lock, with a corpus that was loaded under it.
+
+    def add_next(self, catalog: Catalog, size: int) -> int:
+        """Index the newest missing passages, about `size` characters of them. Returns how many."""
+        missing = self.missing[np.argsort(-self.corpus.at[self.missing], kind="stable")]
+        batch = missing[: np.searchsorted(np.cumsum(self._sizes(missing)), size) + 1]
+        self._build(catalog, batch)
+        self.open()
+        return len(batch)
+
+    def tidy(self, catalog: Catalog, thorough: bool, should_stop: Callable[[], bool]) -> None:
+        """Merge small shards and rewrite those with many deleted passages; if `thorough`, with any."""
+        for other in [*self._folder.parent.glob("*"), *self._folder.glob(f"{shard.UNFINISHED}*")]:
+            if other != self._folder:
+                shutil.rmtree(other, ignore_errors=True)
+        while not should_stop() and (names := self._next_merge(thorough)):
+            rows = np.concatenate([self._rows[name] for name in names])
+            self._build(catalog, rows[rows >= 0])
+            for name in names:
+                self._remove(name)
+            self.open()
+
+    def _next_merge(self, thorough: bool) -> list[str]:
+        """Shards of like size, once there are enough or they fill one: so text is indexed again only a few times."""
+        tiers: dict[int, dict[str, int]] = {}
+        for name, rows in self._rows.items():
+            if np.mean(rows < 0) > (0 if thorough else _DEAD_SHARE):
+                return [name]
+            size = int(self._sizes(rows[rows >= 0]).sum())
+            if size < FULL_SHARD / 2:
+                tiers.setdefault(int(np.log(FULL_SHARD / 2 / max(size, 20_000)) / np.log(_MERGE_AT)), {})[name] = size
+        for _, sizes in sorted(tiers.items(), reverse=True):
+            fitting = int(np.searchsorted(np.cumsum(list(sizes.values())), FULL_SHARD))
+            if fitting >= _MERGE_AT or fitting < len(sizes):
+                return list(sizes)[:fitting]
+        return []
+
+    def _sizes(self, rows: Ints) -> Ints:
+        return np.maximum(self.corpus.size[rows], _LEAST_SIZE)
+
+    def _build(self, catalog: Catalog, rows: Ints) -> None:
+        if len(rows):
+            ids = np.sort(self.corpus.ids[rows]).tolist()
+            texts = catalog.texts(ids)
+            shard.build(self._folder, {passage: texts.get(passage, "") for passage in ids})
+
+    def _remove(self, name: str) -> None:
+        if opened := self._shards.pop(name, None):
+            opened.close()
+        shutil.rmtree(self._folder / name, ignore_errors=True)

@@ -1,0 +1,53 @@
+"""Turns passages into the list of passages that hold each term. Each distinct word is analyzed only once."""
+
+from array import array
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
+from itertools import chain, count
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memvault.index.corpus import Ints
+from memvault.index.keyword import analyzer
+
+MOST_PASSAGES = 1 << 16
+
+
+@dataclass(frozen=True)
+class Inverted:
+    terms: list[bytes]  # sorted
+    bounds: Ints  # where each term's postings start, and where the last one's end
+    documents: NDArray[np.uint16]
+    counts: NDArray[np.uint8]  # BM25 can't tell 255 from more
+    lengths: Ints  # of each passage, in terms
+
+
+def invert(texts: Collection[str]) -> Inverted:
+    assert len(texts) <= MOST_PASSAGES
+    numbers: dict[str, int] = defaultdict(count().__next__)
+    stream, sizes = array("i"), []
+    for text in texts:
+        pieces = text.split()  # no term spans white space
+        stream.fromlist(list(map(numbers.__getitem__, pieces)))
+        sizes.append(len(pieces))
+    analyzed = [analyzer.terms(piece) for piece in numbers]
+    terms = sorted(set(chain.from_iterable(analyzed)))
+    ranks = dict(zip(terms, count()))
+    ranked = np.fromiter(map(ranks.__getitem__, chain.from_iterable(analyzed)), np.int64)
+    widths = np.fromiter(map(len, analyzed), np.int32)
+
+    # Put each piece's terms in its place.
+    repeats = widths[stream]
+    documents = np.repeat(np.repeat(np.arange(len(texts), dtype=np.uint16), sizes), repeats)
+    places = np.repeat(np.cumsum(widths, dtype=np.int32)[stream] - np.cumsum(repeats, dtype=np.int32), repeats)
+    places += np.arange(len(places), dtype=np.int32)
+    pairs, counts = np.unique((ranked << 16)[places] | documents, return_counts=True)
+    return Inverted(
+        [term.encode() for term in terms],
+        np.searchsorted(pairs, np.arange(len(terms) + 1) << 16),
+        pairs.astype(np.uint16),
+        np.minimum(counts, 255).astype(np.uint8),
+        np.bincount(documents, minlength=len(texts)),
+    )

@@ -1,0 +1,104 @@
+"""Reads a query into weighted terms, phrases and what it asks for. Nothing that a user types is a syntax error."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from memvault import dates
+from memvault.index.keyword import analyzer, english, spelling
+from memvault.index.keyword.fulltext import FullText
+
+MAX_CHARACTERS = 4000
+_MAX_WORDS = 200
+_MAX_PHRASES = 8
+_QUOTED = re.compile(r'["“”]([^"“”]+)["“”]')
+_CODE = re.compile(r".[A-Z_.+#]|\d")
+_GUESS_WEIGHT = 0.7
+
+
+class Concept(NamedTuple):
+    """One thing that the query asks for. A passage may hold any of its spellings."""
+
+    spellings: tuple[str, ...]
+    weight: float = 1.0
+    is_optional: bool = False  # a bonus, and no reason to count a passage as a match
+
+
+class Query(NamedTuple):
+    text: str
+    concepts: list[Concept]
+    phrases: list[str]
+    is_all_quoted: bool
+    unknown: list[str]  # words that the vault has nothing like
+    is_foreign: bool  # half its words or more are unknown, and the rest are no names from code
+    asks_for_a_decision: bool
+
+    @property
+    def terms(self) -> set[str]:
+        return {term for concept in self.concepts for term in concept.spellings}
+
+    def share_in(self, text: str) -> float:
+        """How much of the query a text holds, from 0 to 1."""
+        terms = set(analyzer.terms(text))
+        held = sum(concept.weight for concept in self.concepts if terms.intersection(concept.spellings))
+        return held / (sum(concept.weight for concept in self.concepts) or 1)
+
+
+def parse(text: str, index: FullText) -> Query:
+    phrases = [phrase for phrase in _QUOTED.findall(text) if analyzer.terms(phrase)][:_MAX_PHRASES]
+    is_all_quoted = bool(phrases) and not analyzer.terms(_QUOTED.sub(" ", text))
+    asks_for_a_decision = not is_all_quoted and english.asks_for_a_decision(text)
+    # In "what did we decide yesterday about redis", only the last word is the subject.
+    subject, in_dates = english.DECISION_WORDS.sub(" ", text) if asks_for_a_decision else text, []
+    if english.may_name_a_date(text):
+        subject = dates.RELATIVE.sub(" ", subject)
+        in_dates = analyzer.words(" ".join(match[0] for match in dates.CALENDAR.finditer(text)))
+    words = (not phrases and telling_words(subject)) or telling_words(text) or analyzer.words(text)
+    starred = {analyzer.fold(word) for word in re.findall(r"(?<![\w*.-])([\w.-]+)\*(?![\w*])", text)}
+    speller = spelling.Speller(index)
+    words = list(dict.fromkeys(words))[:_MAX_WORDS]
+    found = {word: list(_concepts(word, analyzer.fold(word) in starred, speller)) for word in words}
+    known = [word for word, concepts in found.items() if any(not concept.is_optional for concept in concepts)]
+    unknown = [word for word in found if word not in known and word not in in_dates and analyzer.terms_of(word)]
+    is_mostly_unknown = len(unknown) >= max(len(known), 2)
+    is_foreign = is_mostly_unknown and not any(_CODE.search(word) or analyzer.is_cjk(word) for word in known)
+    concepts = list(dict.fromkeys(concept for each in found.values() for concept in each))
+    return Query(text, concepts, phrases, is_all_quoted, unknown, is_foreign, asks_for_a_decision)
+
+
+def telling_words(text: str) -> list[str]:
+    # In `NOT NULL` the capitals say that the small word is meant.
+    return [
+        word
+        for word in analyzer.words(text)
+        if analyzer.bare(word).lower() not in english.STOP_WORDS or (word.isupper() and len(word) > 1)
+    ]
+
+
+def _concepts(word: str, is_prefix: bool, speller: spelling.Speller) -> Iterator[Concept]:
+    """Only those that the vault has."""
+    terms = analyzer.terms_of(word)
+    if not terms:
+        return
+    index, whole = speller.index, analyzer.joined(word)
+    if analyzer.is_cjk(word):
+        for term in filter(index.has, terms):
+            yield Concept((term,), 1 if len(term) == 2 else 0.3, len(term) < min(len(word), 2))
+    elif analyzer.VERSION.fullmatch(word):
+        yield from (Concept((term,), 1 if term == terms[0] else 0.3) for term in terms if index.has(term))
+    elif is_prefix:
+        if spellings := [*filter(index.has, terms[:1]), *spelling.completions(whole, index)]:
+            yield Concept(tuple(dict.fromkeys(spellings)))
+    else:
+        yield from _spelt(whole, 1, speller)
+        parts = [part for part in analyzer.parts_of(word) if part not in english.STOP_WORDS]
+        for part in parts:
+            yield from _spelt(part, len(parts) ** -0.5, speller)
+
+
+def _spelt(word: str, weight: float, speller: spelling.Speller) -> Iterator[Concept]:
+    term = analyzer.stem(word)
+    if forms := tuple(filter(speller.index.has, english.FORMS.get(term, (term,)))):
+        yield Concept(forms, weight)
+    elif guesses := speller.guesses(word):
+        yield Concept(tuple(guesses), weight * _GUESS_WEIGHT)

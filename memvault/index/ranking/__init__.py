@@ -1,0 +1,1 @@
+"""Scores turns against a query, and puts them in order."""

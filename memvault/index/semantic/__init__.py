@@ -1,0 +1,1 @@
+"""The models and vectors that search by meaning."""

@@ -1,0 +1,102 @@
+"""Turns text into unit vectors, with onnxruntime or sentence-transformers. Both are imported on first use."""
+
+import importlib.util
+import os
+import shutil
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Protocol
+
+import numpy as np
+
+from memvault.config import DEFAULT_MODEL
+from memvault.errors import ModelUnavailable
+from memvault.index.corpus import Floats
+from memvault.index.semantic.download import loading, local_first, require_extra
+
+# The default model's weights, exported to ONNX: the same vectors for a twentieth of the loading time.
+_ONNX_REPOSITORY = "Xenova/all-MiniLM-L6-v2"
+_ONNX_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"  # so that stored vectors stay comparable
+_ONNX_FILES = ("tokenizer.json", "onnx/model.onnx")
+_ONNX_WINDOW = 256
+_MOST_THREADS = 8
+
+
+class Embedder(Protocol):
+    def embed(self, texts: Sequence[str]) -> Floats: ...
+
+
+def load(model: str, backend: str, download: bool, bulk: bool = False) -> Embedder:
+    if backend == "off":
+        raise ModelUnavailable("the `backend` setting is off", "Run `memvault config set backend auto`.")
+    if backend == "onnx" and model != DEFAULT_MODEL:
+        raise ModelUnavailable(
+            f"the onnx back end runs only {DEFAULT_MODEL}", "Run `memvault config set backend auto`."
+        )
+    has_onnx = importlib.util.find_spec("onnxruntime") is not None
+    if backend == "onnx" and not has_onnx:
+        raise ModelUnavailable("onnxruntime isn't installed for this Python", "Run `memvault config set backend auto`.")
+    if backend == "auto":
+        is_onnx = has_onnx and model == DEFAULT_MODEL and not (bulk and _has_gpu())
+        backend = "onnx" if is_onnx else "sentence-transformers"
+    with loading(model, download, "memvault index"):
+        return OnnxEmbedder(download) if backend == "onnx" else ReferenceEmbedder(model, download)
+
+
+class OnnxEmbedder:
+    def __init__(self, download: bool) -> None:
+        from huggingface_hub import hf_hub_download
+
+        def fetch(name: str, local: bool) -> list[str]:
+            get = partial(hf_hub_download, name, revision=_ONNX_REVISION, local_files_only=local)
+            return [str(get(file)) for file in _ONNX_FILES]
+
+        tokenizer, weights = local_first(_ONNX_REPOSITORY, download, fetch)
+
+        import onnxruntime
+        from tokenizers import Tokenizer
+
+        self._tokenizer = Tokenizer.from_file(tokenizer)
+        self._tokenizer.enable_truncation(_ONNX_WINDOW)  # the file itself says 128
+        self._tokenizer.no_padding()
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level = 3
+        options.intra_op_num_threads = 1
+        self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
+
+    def embed(self, texts: Sequence[str]) -> Floats:
+        """One text to a core: quicker than padded batches, and a vector doesn't depend on its company."""
+        if len(texts) < 2:
+            return np.array([self._run(text) for text in texts], dtype=np.float32)
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+            return np.array(list(pool.map(self._run, texts)), dtype=np.float32)
+
+    def _run(self, text: str) -> Floats:
+        ids = np.array([self._tokenizer.encode(text).ids], dtype=np.int64)
+        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        summed = self._session.run(None, inputs)[0][0].sum(axis=0)
+        unit: Floats = summed / np.linalg.norm(summed)
+        return unit
+
+
+class ReferenceEmbedder:
+    def __init__(self, model: str, download: bool) -> None:
+        require_extra(f"the model {model}")
+        from sentence_transformers import SentenceTransformer
+
+        self._model = local_first(
+            model, download, lambda name, local: SentenceTransformer(name, local_files_only=local)
+        )
+
+    def embed(self, texts: Sequence[str]) -> Floats:
+        vectors = self._model.encode(list(texts), normalize_embeddings=True, show_progress_bar=False, prompt="")
+        return np.asarray(vectors, dtype=np.float32)
+
+
+def _has_gpu() -> bool:
+    if not shutil.which("nvidia-smi") or importlib.util.find_spec("sentence_transformers") is None:
+        return False
+    import torch
+
+    return bool(torch.cuda.is_available())

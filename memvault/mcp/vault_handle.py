@@ -1,0 +1,57 @@
+"""The vault that a server's tools share."""
+
+import contextlib
+import threading
+import time
+from collections.abc import Iterator
+
+from mcp.server.mcpserver.exceptions import ToolError
+
+from memvault import health
+from memvault.core.shared import SharedWorkspace
+from memvault.core.workspace import Workspace
+from memvault.errors import explain
+from memvault.system import worker_process
+
+_PULL_SECONDS = 3
+
+
+class ServedVault:
+    """Opened on first use, so that the handshake is prompt and a missing vault is a tool's error, not a crash."""
+
+    def __init__(self, path: str | None) -> None:
+        self._path = path
+        self._shared: SharedWorkspace | None = None
+        self._lock = threading.Lock()  # the SDK runs tools in threads
+        self._pull_asked = 0.0
+
+    @contextlib.contextmanager
+    def opened(self) -> Iterator[Workspace]:
+        with self._reporting() as shared, shared.opened() as workspace:
+            yield workspace
+
+    def wake_worker(self, to_pull: bool = False) -> None:
+        with contextlib.suppress(Exception), Workspace.open(self._path) as workspace:
+            worker_process.request(str(workspace.home), {"vault": str(workspace.root)})
+            self._pull_asked = time.time() if to_pull else self._pull_asked
+
+    def await_pull(self) -> None:
+        """A search in a session's first seconds would miss what another machine pushed a minute ago."""
+        while (waited := time.time() - self._pull_asked) < _PULL_SECONDS:
+            with self.opened() as workspace:
+                if not workspace.remote.url or health.seconds_since(str(workspace.home), "sync") <= waited:
+                    return
+            time.sleep(0.1)
+
+    def load_models(self, mode: str) -> None:
+        with self._reporting() as shared:
+            shared.load_models(mode)
+
+    @contextlib.contextmanager
+    def _reporting(self) -> Iterator[SharedWorkspace]:
+        try:
+            with self._lock:
+                self._shared = self._shared or SharedWorkspace(Workspace.open(self._path))
+            yield self._shared
+        except Exception as error:
+            raise ToolError(explain(error)) from error

@@ -1,0 +1,1 @@
+"""Everything that depends on the operating system: locks, processes, pipes and paths."""

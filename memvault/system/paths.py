@@ -1,0 +1,50 @@
+"""Where memvault's own files are. Hooks import this, so it uses `os.path` and not pathlib."""
+
+import os
+
+DEFAULT_HOME = "~/.memvault"
+DEFAULT_VAULT = "~/memory-vault"
+# All that moves the hosts' transcripts or the models, for a process that doesn't inherit the shell's variables.
+# No key or token is among them.
+MOVING_VARIABLES = (
+    *("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "OPENCODE_DB", "CURSOR_CONFIG_DIR", "COPILOT_HOME"),
+    *("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME", "USERPROFILE", "APPDATA"),
+    *("HF_HOME", "HF_HUB_CACHE", "HF_HUB_OFFLINE", "HF_ENDPOINT"),
+)
+
+
+def absolute(path: str) -> str:
+    return os.path.abspath(os.path.expanduser(path))
+
+
+def state_home() -> str:
+    return absolute(os.environ.get("MEMVAULT_HOME") or DEFAULT_HOME)
+
+
+def private_folder(home: str, *names: str) -> str:
+    """Make a folder of the local state, readable by its owner alone."""
+    path = home
+    os.makedirs(path, mode=0o700, exist_ok=True)
+    for name in names:
+        path = os.path.join(path, name)
+        os.makedirs(path, mode=0o700, exist_ok=True)
+    return path
+
+
+def bundled(name: str) -> str:
+    """`hooks` or `vault`: inside the package in a wheel, beside it in a checkout."""
+    package = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+    inside = os.path.join(package, "bundled", name)
+    return inside if os.path.isdir(inside) else os.path.join(os.path.dirname(package), name)
+
+
+def add_git_to_path(home: str) -> None:
+    """A host may give its hooks no PATH at all. Relative entries go: they would run the project's own programs."""
+    try:
+        with open(os.path.join(home, "path")) as file:
+            recorded = file.read().strip()
+    except OSError:
+        recorded = ""
+    usual = ["/usr/local/bin", "/opt/homebrew/bin", "/usr/bin", "/bin"]
+    folders = [*os.environ.get("PATH", "").split(os.pathsep), recorded, *usual]
+    os.environ["PATH"] = os.pathsep.join(dict.fromkeys(folder for folder in folders if os.path.isabs(folder)))

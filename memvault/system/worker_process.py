@@ -1,0 +1,93 @@
+"""Asks for background work and makes sure that exactly one worker does it.
+
+A caller leaves a request file, then tries the worker's lock. If it gets the lock it starts a worker that inherits
+it. If not, the running worker will see the request, because it looks again after letting go of the lock.
+Hooks import this, so it needs nothing that Python hasn't loaded already, bar `json` and `fcntl`.
+"""
+
+import fcntl
+import json
+import os
+import sys
+import time
+
+from memvault.system.paths import private_folder
+
+LOCK_DESCRIPTOR = 3
+SET_ASIDE = ".later"
+
+
+def request(home: str, details: dict[str, str]) -> None:
+    path = os.path.join(private_folder(home, "requests"), f"{time.time_ns()}-{os.getpid()}")
+    with open(path, "w", encoding="utf-8") as file:
+        json.dump(details, file)
+    os.replace(path, path + ".json")
+    lock = try_lock(home)
+    if lock is not None:
+        try:
+            _start_worker(home, lock)
+        finally:
+            os.close(lock)
+
+
+def waiting(home: str) -> list[str]:
+    """The request files, oldest first."""
+    return _requests(home, ".json")
+
+
+def set_aside(home: str) -> list[str]:
+    """Those that a worker failed to read a session's project or tags from."""
+    return _requests(home, SET_ASIDE)
+
+
+def _requests(home: str, ending: str) -> list[str]:
+    folder = os.path.join(home, "requests")
+    names = os.listdir(folder) if os.path.isdir(folder) else []
+    return [os.path.join(folder, name) for name in sorted(names) if name.endswith(ending)]
+
+
+def details_of(path: str) -> dict[str, str]:
+    try:
+        with open(path, encoding="utf-8") as file:
+            return dict(json.load(file))
+    except (OSError, ValueError, TypeError):
+        return {}
+
+
+def try_lock(home: str) -> int | None:
+    descriptor = os.open(os.path.join(home, "worker.lock"), os.O_RDWR | os.O_CREAT, 0o600)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(descriptor)
+        return None
+    return descriptor
+
+
+def _start_worker(home: str, lock: int) -> None:
+    # Hosts kill a cancelled hook's descendants, even in a new session: only a double fork escapes.
+    child = os.fork()
+    if child:
+        os.waitpid(child, 0)
+        return
+    try:
+        os.setsid()
+        if os.fork() == 0:
+            _become_worker(home, lock)
+    finally:
+        os._exit(0)
+
+
+def _become_worker(home: str, lock: int) -> None:
+    lock = fcntl.fcntl(lock, fcntl.F_DUPFD, LOCK_DESCRIPTOR + 1)
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for stream in range(3):
+        os.dup2(nowhere, stream)  # the host waits for the hook's pipes to close
+        os.set_inheritable(stream, True)
+    os.dup2(lock, LOCK_DESCRIPTOR)
+    os.closerange(LOCK_DESCRIPTOR + 1, 1024)
+    os.chdir(home)
+    os.nice(10)
+    # -E and -P keep the project's PYTHONPATH and its own yaml.py out.
+    command = [sys.executable, "-E", "-P", "-m", "memvault.worker"]
+    os.execve(sys.executable, command, {**os.environ, "MEMVAULT_HOME": home})

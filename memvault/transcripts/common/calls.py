@@ -1,0 +1,150 @@
+"""Puts any host's tool calls in Claude Code's terms, so that a command or an edit reads the same in every note."""
+
+import json
+import posixpath
+import re
+import shlex
+from dataclasses import replace
+
+from memvault.model import ToolCall
+from memvault.text import digest
+from memvault.transcripts.claude_code import tools
+from memvault.transcripts.common import jsonl
+from memvault.transcripts.common.jsonl import Record, string
+from memvault.transcripts.common.paths import from_uri, is_absolute
+
+_TOOLS = {
+    "Bash": "bash shell exec_command shell_command local_shell container.exec run_shell_command run_command powershell "
+    "run_terminal_cmd run_terminal_command run_in_terminal",
+    "Read": "read read_file view view_image readfile",
+    "Edit": "edit replace strreplace str_replace search_replace edit_file replace_string_in_file insert_edit_into_file",
+    "MultiEdit": "multiedit",
+    "Write": "write write_file create create_file",
+    "Delete": "delete delete_file",
+    "Patch": "apply_patch applypatch patch",
+    "Grep": "grep grep_search search_file_content rg ripgrep_raw_search",
+    "Glob": "glob glob_file_search file_search",
+    "LS": "ls list list_dir list_directory",
+    "WebFetch": "webfetch web_fetch",
+    "WebSearch": "websearch web_search google_web_search",
+    "Agent": "agent task spawn_agent invoke_agent delegate_to_agent",
+    "TodoWrite": "todowrite todo_write write_todos update_plan",
+    "AskUserQuestion": "question ask_user ask_question askquestion request_user_input",
+    "Skill": "skill activate_skill",
+}
+_NAMES = {alias: name for name, aliases in _TOOLS.items() for alias in aliases.split()}
+_ARGUMENTS = {
+    "file_path": "filePath absolute_path target_file targetFile relativeWorkspacePath",
+    "old_string": "oldString old_str",
+    "new_string": "newString new_str",
+    "content": "contents file_text code_edit streamingContent",
+    "command": "cmd",
+    "path": "dir_path target_directory targetDirectory",
+    "pattern": "glob_pattern globPattern",
+    "query": "search_term searchTerm",
+}
+_KEYS = {alias: key for key, aliases in _ARGUMENTS.items() for alias in aliases.split()}
+_NOISE = ("yield_time_ms", "max_output_tokens", "timeout_ms", "explanation", "toolCallId")
+_OWN_TOOL = re.compile(r"(?:mcp[_-]+)?(?:user-)?(?:memvault|claude[_-]memory)[_.-]+(?:memvault[_-])?(\w+)")
+_PATCHED_FILE = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+)\n?(?:\*\*\* Move to: (.+)\n?)?", re.MULTILINE)
+_FILE_TOOLS = ("Read", "Edit", "MultiEdit", "Write", "Delete")
+
+
+def described(call: ToolCall, given: object) -> list[ToolCall]:
+    """`call` has the host's name for the tool, and `given` its arguments. A patch becomes one call for each file."""
+    own = _OWN_TOOL.fullmatch(call.name)
+    name = _NAMES.get(call.name.lower().removesuffix("_v2"), call.name or "Tool")
+    call.name = f"mcp__memvault__{own[1]}" if own else name
+    arguments = _arguments(given)
+    cwd = call.cwd
+    listed = (each for key in ("include", "paths") if isinstance(value := arguments.get(key), list) for each in value)
+    call.other_paths += tuple(located(each, cwd) for each in listed if isinstance(each, str))
+    if call.name == "Bash":
+        arguments["command"] = command_line(arguments.get("command")) or string(arguments, "input")
+        folder = next(filter(None, (string(arguments, key) for key in ("workdir", "cwd", "path", "directory"))), "")
+        call.cwd = located(folder, cwd) or cwd
+        arguments.pop("path", None)
+    patch = string(arguments, "input") or string(arguments, "patchText") or string(arguments, "patch")
+    if call.name == "Bash" and arguments["command"].startswith("apply_patch"):
+        patch = arguments["command"]
+    if call.name in ("Patch", "Bash") and (files := _patched(call, patch)):
+        return files
+    _translate(call.name, arguments)
+    if call.name == "Edit" and "old_string" not in arguments and "content" in arguments:
+        arguments["new_string"] = arguments["content"]
+    tools.describe(call, arguments, cwd)
+    call.path = located(call.path, cwd)
+    call.changes_path |= call.name == "Delete" and bool(call.path)
+    return [call]
+
+
+def changed(call: ToolCall, action: str, path: str, text: str) -> ToolCall:
+    """One file of a patch: `text` is a new file's content, or a diff."""
+    name = {"add": "Write", "delete": "Delete"}.get(action.lower(), "Edit")
+    each = replace(call, key=digest(call.key, path), name=name)
+    tools.describe(each, {"file_path": path} | ({"content": text} if name == "Write" else {}), call.cwd)
+    if name == "Edit":
+        lines = ("…" if line.startswith("@@") else f"{line[:1]} {line[1:]}" for line in text.splitlines())
+        each.detail = "\n".join(lines).removeprefix("…\n")
+    each.path, each.changes_path = located(path, call.cwd), True
+    return each
+
+
+def complete(call: ToolCall, output: str, failed: bool = False, stage: str = "result") -> None:
+    """A command that outlasts its call has a result at more than one `stage`."""
+    call.result_key, call.failed = digest(call.key, stage), failed
+    call.changes_path &= not failed
+    call.output = output if failed or tools.keeps_output(call) else ""
+
+
+def command_line(command: object) -> str:
+    """A command as it would be typed, without the shell that was started to run it."""
+    if not isinstance(command, list):
+        return command if isinstance(command, str) else ""
+    words = [str(word) for word in command]
+    is_wrapped = len(words) >= 3 and words[-2].lower() in ("-c", "-lc", "-command", "/c")
+    return words[-1] if is_wrapped and re.search(r"(sh|shell|cmd)(\.exe)?$", words[0]) else shlex.join(words)
+
+
+def located(path: str, cwd: str) -> str:
+    """A full path, since exclusion and the list of changed files go by those."""
+    path = from_uri(path)
+    if not path or is_absolute(path) or not is_absolute(cwd):
+        return path
+    return posixpath.normpath(f"{cwd}/{path}")
+
+
+def plain(value: object) -> str:
+    return value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)
+
+
+def _arguments(given: object) -> Record:
+    if isinstance(given, str):
+        given = jsonl.parsed(given) or ({"input": given} if given.strip() not in ("", "{}") else {})
+    pairs: list[tuple[str, object]] = list(given.items()) if isinstance(given, dict) else []
+    return {_KEYS.get(key, key): value for key, value in pairs if key not in _NOISE and value is not None}
+
+
+def _translate(name: str, arguments: Record) -> None:
+    if name in _FILE_TOOLS and "path" in arguments:
+        arguments.setdefault("file_path", arguments.pop("path"))
+    if name == "MultiEdit":
+        arguments["edits"] = [_arguments(edit) for edit in jsonl.items(arguments, "edits")]
+    elif name == "Agent":
+        arguments["prompt"] = next(filter(None, (string(arguments, k) for k in ("prompt", "message", "objective"))), "")
+        arguments["description"] = string(arguments, "description") or arguments["prompt"][:400]
+    elif name == "TodoWrite" and (steps := jsonl.items(arguments, "todos") or jsonl.items(arguments, "plan")):
+        arguments["todos"] = [
+            step | {"content": string(step, "content") or string(step, "step") or string(step, "description")}
+            for step in steps
+        ]
+
+
+def _patched(call: ToolCall, patch: str) -> list[ToolCall]:
+    pieces = _PATCHED_FILE.split(patch.partition("\n*** End Patch")[0])[1:]
+    files = []
+    for action, path, moved, text in zip(*(pieces[start::4] for start in range(4)), strict=True):
+        text = re.sub(r"(?m)^\+", "", text) if action == "Add" else text.replace("*** End of File", "")
+        files.append(changed(call, action, (moved or path).strip(), text))
+        files[-1].key = digest(files[-1].key, len(files))  # a patch may name one file twice
+    return files

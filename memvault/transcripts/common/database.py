@@ -1,0 +1,146 @@
+"""Reads a host's SQLite database without changing a byte of it, or making the host wait.
+
+| Beside the database    | How it is opened                                                               |
+| no write-ahead log     | As immutable, which takes no lock. A read that a write overlapped is repeated. |
+| a log and its index    | As a reader of the log, which writers never wait for. The index is read-only.  |
+| a log that needs more  | A private copy is read: recovering the log in place would be a write.          |
+
+A connection lasts for one short batch, so the host is never kept from a checkpoint for long.
+"""
+
+import os
+import shutil
+import sqlite3
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from memvault.errors import Busy, Unparsable
+from memvault.transcripts.common import jsonl
+from memvault.transcripts.common.jsonl import Record
+from memvault.transcripts.common.reader import stamp_if_present, stamp_of
+
+T = TypeVar("T")
+
+_ATTEMPTS = 8
+_BATCH_BYTES = 4 << 20
+_BATCH_ROWS = 500
+_TOO_LONG = object()
+
+
+def is_database(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(16) == b"SQLite format 3\0"
+
+
+def stamp(path: Path) -> str:
+    """A live host writes to the log, and leaves the database as it was."""
+    return f"{stamp_of(path)} {stamp_if_present(_beside(path.resolve(), '-wal'))}"
+
+
+class Database:
+    def __init__(self, path: Path) -> None:
+        self._path = path.resolve()
+        self._copy: Path | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._copy:
+            shutil.rmtree(self._copy.parent, ignore_errors=True)
+
+    def tables(self) -> set[str]:
+        return {name for (name,) in self.rows("SELECT name FROM sqlite_master WHERE type = 'table'")}
+
+    def rows(self, query: str, *arguments: object) -> list[Any]:
+        return self._read(lambda connection: connection.execute(query, arguments).fetchall())
+
+    def values(self, query: str, keys: Sequence[object], problems: list[str]) -> Iterator[tuple[Any, object]]:
+        """For each key in turn, the one value that `query` selects, unless there is none."""
+        done = 0
+        while done < len(keys):
+            batch = self._read(partial(_batch, query, keys[done : done + _BATCH_ROWS]))
+            for key, value in zip(keys[done : done + len(batch)], batch, strict=True):
+                if value is _TOO_LONG:
+                    problems.append(f"row {key} is longer than {jsonl.MAX_LINE >> 20} MB")
+                elif value is not None:
+                    yield key, value
+            done += len(batch)
+
+    def records(self, query: str, keys: Sequence[object], problems: list[str]) -> Iterator[tuple[Any, Record]]:
+        for key, value in self.values(query, keys, problems):
+            text = value.decode("utf-8", "replace") if isinstance(value, bytes) else str(value)
+            if record := jsonl.parsed(text):
+                yield key, record
+            elif text.strip() not in ("", "{}", "null"):
+                problems.append(f"row {key} is not a JSON object")
+
+    def _read(self, action: Callable[[sqlite3.Connection], T]) -> T:
+        for attempt in range(_ATTEMPTS):
+            before = stamp(self._path)
+            uri = self._address(before)
+            is_unguarded = uri.endswith("immutable=1")
+            try:
+                with closing(sqlite3.connect(uri, uri=True, timeout=0.2, isolation_level=None)) as connection:
+                    connection.text_factory = lambda data: data.decode("utf-8", "replace")
+                    connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, jsonl.MAX_LINE)
+                    result = action(connection)
+                if not is_unguarded or stamp(self._path) == before:
+                    return result
+            except (sqlite3.Error, UnicodeDecodeError) as error:
+                is_about_content = getattr(error, "sqlite_errorcode", 1) & 0xFF in (1, 11, 18, 26)
+                if self._copy or (stamp(self._path) == before and (is_unguarded or is_about_content)):
+                    raise Unparsable(f"the database can't be read: {error}") from None
+                if not is_unguarded and attempt >= 2:
+                    self._make_copy(before)
+            time.sleep(0.02 * attempt)
+        raise Busy("the database changed during every attempt to read it", "It is tried again at the next scan.")
+
+    def _address(self, state: str) -> str:
+        log = _beside(self._path, "-wal")
+        if not self._copy and stamp_if_present(log).partition(" ")[0] in ("", "0"):
+            return f"{self._path.as_uri()}?mode=ro&immutable=1"
+        if not self._copy and not _beside(self._path, "-shm").exists():
+            self._make_copy(state)
+        return self._copy.as_uri() if self._copy else f"{self._path.as_uri()}?mode=ro&readonly_shm=1"
+
+    def _make_copy(self, state: str) -> None:
+        """Kept only if nothing was written meanwhile."""
+        copy = Path(tempfile.mkdtemp(prefix="memvault-"), "copy.db")
+        try:
+            shutil.copyfile(self._path, copy)
+            shutil.copyfile(_beside(self._path, "-wal"), _beside(copy, "-wal"))
+            self._copy = copy if stamp(self._path) == state else None
+        except FileNotFoundError:
+            pass
+        finally:
+            if not self._copy:
+                shutil.rmtree(copy.parent)
+
+
+def _batch(query: str, keys: Sequence[object], connection: sqlite3.Connection) -> list[object]:
+    values: list[object] = []
+    size = 0
+    for key in keys:
+        try:
+            value = next(iter(connection.execute(query, (key,)).fetchall()), (None,))[0]
+        except sqlite3.DataError:
+            value = _TOO_LONG
+        except UnicodeEncodeError:
+            value = None  # no row has such a key
+        values.append(value)
+        size += len(value) if isinstance(value, str | bytes) else 0
+        if size > _BATCH_BYTES:
+            break
+    return values
+
+
+def _beside(path: Path, ending: str) -> Path:
+    return Path(os.fspath(path) + ending)

@@ -1,0 +1,73 @@
+"""Follows a log in which calls and their results are separate records, from where the last reading stopped."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import IO
+
+from memvault.model import Event, Reading, Session, ToolCall
+from memvault.transcripts.common import jsonl
+from memvault.transcripts.common.jsonl import Line
+from memvault.transcripts.common.pending_calls import MAX_HELD, Held
+from memvault.transcripts.common.reader import UNKNOWN_BYTES, unknown_format
+
+
+class Log(ABC):
+    """Subclasses turn records into events. These go into `held`."""
+
+    def __init__(self, session: Session, problems: list[str]) -> None:
+        self.session = session
+        self.problems = problems
+        self.cwd = session.cwd
+        self.held = Held()
+        self.open: dict[str, list[ToolCall]] = {}
+
+    @abstractmethod
+    def take(self, line: Line) -> bool:
+        """False for a record of an unknown kind."""
+
+    def starts_afresh(self, line: Line) -> bool:
+        """True if a later reading could start at this line, knowing only `cwd`."""
+        return False
+
+    def begin(self, call_id: str, calls: list[ToolCall]) -> None:
+        self.open[call_id] = calls
+        self.held.extend(calls)
+        if len(self.open) > MAX_HELD:
+            del self.open[next(iter(self.open))]
+
+    def end(self, call_id: str) -> list[ToolCall]:
+        """The calls that a result is for. Any that couldn't wait for it are given out once more."""
+        calls = self.open.pop(call_id, [])
+        self.held.extend([call for call in calls if not self.held.has(call)])
+        return calls
+
+
+def resumed(file: IO[bytes], reading: Reading) -> jsonl.Record:
+    """The bookmark, unless the file has been replaced since."""
+    mark = reading.bookmark
+    reading.resumed = "offset" in mark and mark["fingerprint"] == jsonl.fingerprint(file, mark["offset"])
+    return mark if reading.resumed else {}
+
+
+def bookmark(file: IO[bytes], offset: int, number: int, **more: object) -> jsonl.Record:
+    return {"offset": offset, "line": number, "fingerprint": jsonl.fingerprint(file, offset), **more}
+
+
+def follow(file: IO[bytes], log: Log, reading: Reading, start: Line | None = None) -> Iterator[Event]:
+    mark = resumed(file, reading) or ({"offset": start.start, "line": start.number - 1} if start else {})
+    offset, number, cwd = mark.get("offset", 0), mark.get("line", 0), mark.get("cwd", "")
+    log.cwd = cwd or log.session.cwd
+    log.session.branch = mark.get("branch") or log.session.branch
+    log.session.model = mark.get("model") or log.session.model
+    unknown, has_events = 0, mark.get("has_events", False)
+    for line in jsonl.lines(file, reading.problems, offset, number):
+        if log.starts_afresh(line):
+            offset, number, cwd = line.start, line.number - 1, log.cwd
+        unknown += 0 if log.take(line) else line.end - line.start
+        has_events = has_events or bool(log.held)
+        yield from log.held.ready()
+    yield from log.held
+    if not has_events and unknown > UNKNOWN_BYTES:
+        raise unknown_format(f"it holds no message that memvault knows from {log.session.host}")
+    known = {"cwd": cwd, "branch": log.session.branch, "model": log.session.model, "has_events": has_events}
+    reading.bookmark = bookmark(file, offset, number, **known)

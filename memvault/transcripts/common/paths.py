@@ -1,0 +1,65 @@
+"""Where hosts keep their files, and how they write a folder's name."""
+
+import os
+import re
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from urllib.parse import unquote
+
+from memvault.system.paths import absolute
+
+_ABSOLUTE = re.compile(r"/|[A-Za-z]:[/\\]|\\\\")
+
+
+def named_by(variable: str, *names: str) -> list[Path]:
+    value = os.environ.get(variable)
+    return [Path(absolute(value), *names)] if value else []
+
+
+def in_homes(*names: str) -> list[Path]:
+    """Under WSL, the Windows home counts too if `WSLENV` shares it."""
+    return [Path(absolute("~"), *names), *named_by("USERPROFILE", *names)]
+
+
+def in_application_data(*names: str) -> list[Path]:
+    return [
+        *(named_by("XDG_CONFIG_HOME", *names) + in_homes(".config", *names)),
+        *in_homes("Library", "Application Support", *names),
+        *(named_by("APPDATA", *names) or in_homes("AppData", "Roaming", *names)),
+    ]
+
+
+def is_absolute(path: str) -> bool:
+    """On any system: a transcript may come from another."""
+    return bool(_ABSOLUTE.match(path))
+
+
+def from_uri(uri: str) -> str:
+    """The path of a `file://` or `vscode-remote://` address. A plain path stays as it is."""
+    address = re.fullmatch(r"[a-z-]+://[^/]*(/.*)", uri)
+    return re.sub(r"^/(?=[A-Za-z]:)", "", unquote(address[1])) if address else uri
+
+
+def folder_among(paths: Iterable[str], is_it: Callable[[str], bool]) -> str:
+    """The first of the paths, or of the folders above them, that fits."""
+    for path in paths:
+        if is_absolute(path) and len(path) < 4096:
+            for end in re.finditer(r"(?<=.)(?=[/\\])|\Z", path):
+                if is_it(path[: end.start()]):
+                    return path[: end.start()]
+    return ""
+
+
+def folder_with(slug: str, slug_of: Callable[[str], str], parent: str = "/") -> str:
+    """The folder on this machine that a host made this name from, by joining its path's names with hyphens."""
+    try:
+        names = sorted(os.listdir(parent), key=lambda name: (-len(name), name))
+    except OSError:
+        return ""
+    for name in names:
+        start, path = slug_of(name), os.path.join(parent, name)
+        if start == slug and os.path.isdir(path):
+            return path
+        if start and slug.startswith(f"{start}-") and (found := folder_with(slug[len(start) + 1 :], slug_of, path)):
+            return found
+    return ""

@@ -1,0 +1,74 @@
+"""What capture needs to know of one host's transcripts."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from memvault.errors import Unparsable
+from memvault.model import Reading, Session
+from memvault.transcripts.common import jsonl
+from memvault.transcripts.common.jsonl import Record
+
+UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+# A file with no messages and more than this in unknown records is in a format that we don't read.
+UNKNOWN_BYTES = 2000
+# Keys of a bookmark that capture understands.
+SESSIONS = "sessions"  # the file holds many sessions: the state of each when it was last read
+UNFINISHED = "unfinished"  # a reply was still being written: read again, even if the file doesn't change
+
+
+class Head(NamedTuple):
+    """The start of a file, by which its format is told."""
+
+    records: list[Record]  # the first lines, or the members of one JSON document
+    tables: set[str]  # of a database
+
+
+def stamp_of(path: Path) -> str:
+    stat = path.stat()
+    return f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
+
+
+def stamp_if_present(path: Path) -> str:
+    try:
+        return stamp_of(path)
+    except (OSError, ValueError):
+        return ""
+
+
+@dataclass(frozen=True)
+class Reader:
+    host: str
+    folders: Callable[[], list[Path]]  # where the host keeps transcripts
+    find: Callable[[Path], Iterator[Path]]  # in one of those
+    recognises: Callable[[Path, Head], bool]
+    read: Callable[[Path, Reading], Iterator[Session]]
+    stamp: Callable[[Path], str] = stamp_of  # starts with the size, and changes when there may be more to read
+    alias: Callable[[str], str] = str  # a session's `cwd` for that folder, if the host stored only a name for it
+
+
+def unknown_format(what: str) -> Unparsable:
+    return Unparsable(f"unknown format: {what}", "It is tried again at every scan.")
+
+
+def known_header(path: Path, file: IO[bytes], recognises: Callable[[Path, Head], bool], what: str) -> list[Record]:
+    """The first records of a log, which must hold `what`. Empty while nothing has been written."""
+    header = jsonl.header(file)
+    if header is not None and not recognises(path, Head(header, set())):
+        raise unknown_format(f"it holds no {what}")
+    return header or []
+
+
+def modified(path: Path) -> datetime:
+    return datetime.fromtimestamp(path.stat().st_mtime, UTC)
+
+
+def files_under(folder: Path, *endings: str) -> Iterator[Path]:
+    """A folder's own files come before those of its subfolders, and so parents before their subagents."""
+    for root, folders, names in os.walk(folder):
+        folders.sort()
+        yield from (Path(root, name) for name in sorted(names) if name.lower().endswith(endings))

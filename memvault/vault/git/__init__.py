@@ -1,0 +1,1 @@
+"""The vault's git repository and its remotes."""

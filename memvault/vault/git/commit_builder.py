@@ -1,0 +1,79 @@
+"""Builds commits from bytes, away from the work tree and git's index. No branch moves.
+
+What is committed is exactly what was checked for secrets, even if the file changes meanwhile.
+"""
+
+import os
+import re
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import count
+from typing import IO
+
+from memvault.vault.git.repository import FILE_MODE, Entry, Repository
+
+_REF = b"refs/memvault/draft"
+
+
+class Draft:
+    """Changes apply to the first parent of the commit that follows them."""
+
+    def __init__(self, repository: Repository, stream: IO[bytes]) -> None:
+        self._repository = repository
+        self._stream = stream
+        self._marks = (f":{number}" for number in count(1))
+        self._deletions: list[bytes] = []
+        self._additions: list[bytes] = []
+
+    def put(self, path: str, data: bytes, mode: str = FILE_MODE) -> None:
+        mark = next(self._marks)
+        self._stream.write(b"blob\nmark %s\ndata %d\n%s\n" % (mark.encode(), len(data), data))
+        self.link(path, Entry(mode, mark))
+
+    def link(self, path: str, entry: Entry) -> None:
+        self._additions.append(b"M %s %s %s\n" % (entry.mode.encode(), entry.blob.encode(), _quoted(path)))
+
+    def delete(self, path: str) -> None:
+        self._deletions.append(b"D %s\n" % _quoted(path))
+
+    def commit(self, message: str, parents: Sequence[str]) -> str:
+        """One commit by this user, now. Returns its id."""
+        listed = self._repository.ask("config", "-z", "--get-regexp", r"^user\.(name|email)$").split("\0")
+        user = {key: re.sub(r"[<>\n]", "", value) for key, _, value in (each.partition("\n") for each in listed)}
+        name, email = user.get("user.name"), user.get("user.email")
+        committer = f"committer {name or 'memvault'} <{email or 'memvault@localhost'}> {int(time.time())} +0000\n"
+        self.add_commit(os.fsencode(committer), message.encode() + b"\n", parents)
+        return self.finish()[0]
+
+    def add_commit(self, people: bytes, message: bytes, parents: Sequence[str]) -> str:
+        """Returns a mark that later commits of this draft can name as a parent."""
+        mark, write = next(self._marks), self._stream.write
+        write(b"reset %s\ncommit %s\nmark %s\n%s" % (_REF, _REF, mark.encode(), people))
+        write(b"data %d\n%s\n" % (len(message), message))
+        for index, parent in enumerate(filter(None, parents)):
+            write(f"{'merge' if index else 'from'} {parent}\n".encode())
+        self._stream.writelines(self._deletions + self._additions)
+        self._deletions, self._additions = [], []
+        write(b"\nget-mark %s\n" % mark.encode())
+        return mark
+
+    def finish(self) -> list[str]:
+        """Write the commits, and return their ids in order."""
+        self._stream.write(b"reset %s\n\ndone\n" % _REF)
+        self._stream.seek(0)
+        # No deltas: it would try one only against the blob before, which is another file.
+        options = "--quiet", "--done", "--depth=0", "--big-file-threshold=1m"
+        return self._repository.run("fast-import", *options, stdin=self._stream).split()
+
+
+@contextmanager
+def drafting(repository: Repository) -> Iterator[Draft]:
+    repository.scratch.mkdir(exist_ok=True)
+    with tempfile.TemporaryFile(dir=repository.scratch) as stream:
+        yield Draft(repository, stream)
+
+
+def _quoted(path: str) -> bytes:
+    return b'"%s"' % re.sub(rb'["\\\n]', lambda match: b"\\%03o" % match[0][0], os.fsencode(path))

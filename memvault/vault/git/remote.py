@@ -1,0 +1,195 @@
+"""Everything that uses the network. No call prompts, and each has a time limit."""
+
+import contextlib
+import os
+import select
+import signal
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from memvault.errors import GitError, UsageError
+from memvault.vault.git.repository import Repository, failure
+from memvault.vault.layout import FORMAT_FILE, is_note
+
+NAME = "origin"
+
+_TRACKING = f"refs/remotes/{NAME}/"
+_TAGS = "refs/memvault/remote-tags/"
+_LONGEST_TRANSFER = 3600
+_MOVED = (
+    "fetch first",
+    "non-fast-forward",
+    "cannot lock ref",
+    "failed to update ref",
+    "incorrect old value",
+    "stale info",
+)
+_PROTECTED = ("denying non-fast-forward", "protected branch", "force push", "force-push")
+_REMEDY = (
+    "Your notes are safe here. Check that `git -C {root} {command}` works with no prompt, then run `memvault sync`."
+)
+
+
+def address_of(typed: str) -> str:
+    """Git would read a relative path from the vault, not from where it was typed."""
+    if typed.startswith("-") or not typed.strip():
+        raise UsageError(f"{typed!r} is not the address of a git repository")
+    path = os.path.expanduser(typed)
+    return os.path.abspath(path) if os.path.exists(path) else typed
+
+
+def copy_of(ref: str) -> str:
+    """Where a branch or tag of the remote is kept once it is fetched."""
+    if ref.startswith("refs/tags/"):
+        return _TAGS + ref.removeprefix("refs/tags/")
+    return _TRACKING + ref.removeprefix("refs/heads/")
+
+
+class Remote:
+    def __init__(self, repository: Repository, timeout: int, remedy: str = _REMEDY) -> None:
+        self._repository = repository
+        self._remedy = remedy
+        self._timeout = timeout
+
+    @property
+    def url(self) -> str:
+        return self._repository.setting(f"remote.{NAME}.url")
+
+    @property
+    def is_agreed(self) -> bool:
+        """Whether the user has agreed to push to this very address."""
+        return bool(self.url) and self._repository.setting("memvault.agreed") == self.url
+
+    def agree(self) -> None:
+        if not self.is_agreed:
+            self._repository.configure("memvault.agreed", self.url)
+
+    def point_to(self, url: str) -> None:
+        self._repository.configure(f"remote.{NAME}.url", url)
+        self._repository.configure(f"remote.{NAME}.fetch", f"+refs/heads/*:{_TRACKING}*")
+
+    def fetch(self) -> str:
+        """Fetch, and return the name of the branch that holds the vault, or that will."""
+        with self._repository.changing("remote"):
+            self._require("fetch", "--progress", "--prune", "--no-tags", NAME, f"+refs/heads/*:{_TRACKING}*")
+        names = [ref.removeprefix("refs/heads/") for ref in self.branches()]
+        preferred = (self._repository.branch(), "main", "master")
+        names.sort(key=lambda name: preferred.index(name) if name in preferred else len(preferred))
+        for name in names:
+            if self._repository.ask("rev-parse", "--verify", "--quiet", f"{_TRACKING}{name}:{FORMAT_FILE}"):
+                return name
+        return names[0] if names else self._unborn_branch() or preferred[0]
+
+    def peek(self, branch: str) -> str:
+        """A branch's commit, without fetching it."""
+        return self._require("ls-remote", NAME, f"refs/heads/{branch}").partition("\t")[0]
+
+    def branches(self) -> dict[str, str]:
+        """The commit of each branch as last fetched, by its ref on the remote."""
+        return {ref.replace(_TRACKING, "refs/heads/", 1): tip for ref, tip in self._repository.refs(_TRACKING).items()}
+
+    def fetch_tags(self) -> dict[str, str]:
+        """Likewise for tags. Only a purge needs them."""
+        with self._repository.changing("remote"):
+            self._require("fetch", "--progress", "--prune", "--no-tags", NAME, f"+refs/tags/*:{_TAGS}*")
+        return {ref.replace(_TAGS, "refs/tags/", 1): tip for ref, tip in self._repository.refs(_TAGS).items()}
+
+    def drop_copies(self, is_unwanted: Callable[[str], bool]) -> None:
+        """Forget the fetched tags, and the fetched branches of any remote whose commit is unwanted."""
+        refs = self._repository.refs("refs/remotes", _TAGS)
+        with self._repository.changing("remote"):
+            for ref in (ref for ref, tip in refs.items() if ref.startswith(_TAGS) or is_unwanted(tip)):
+                self._repository.run("update-ref", "-d", ref)
+
+    def others(self) -> list[str]:
+        """The remotes that the user added besides the one that memvault syncs with."""
+        return [name for name in self._repository.run("remote").split() if name != NAME]
+
+    def tip(self, branch: str) -> str:
+        return self._repository.resolve(_TRACKING + branch)
+
+    def track(self, branch: str) -> None:
+        """Use the remote's name for the branch, so that a plain `git pull` works too."""
+        if self._repository.branch() != branch:
+            with self._repository.changing("local"):
+                self._repository.run("branch", "-M", branch)
+        if self._repository.setting(f"branch.{branch}.merge") != f"refs/heads/{branch}":
+            self._repository.configure(f"branch.{branch}.remote", NAME)
+            self._repository.configure(f"branch.{branch}.merge", f"refs/heads/{branch}")
+
+    def push(self, commit: str, branch: str) -> bool:
+        """False if another machine pushed first."""
+        return self._push(NAME, f"{commit}:refs/heads/{branch}")
+
+    def force_push(self, updates: dict[str, str]) -> bool:
+        """For a purge alone. Each ref is replaced only if it is still as it was fetched; False if one isn't."""
+        fetched = {ref: self._repository.ask("rev-parse", "--verify", "--quiet", copy_of(ref)) for ref in updates}
+        leases = [f"--force-with-lease={ref}:{old}" for ref, old in fetched.items()]
+        atomic = ["--atomic"] if len(updates) > 1 else []
+        return self._push(*leases, *atomic, NAME, *(f"{commit}:{ref}" for ref, commit in updates.items()))
+
+    def unpushed(self) -> tuple[int, list[str]]:
+        """The commits that the remote didn't have when it was last reached, and the notes that they change."""
+        repository = self._repository
+        commits = int(repository.ask("rev-list", "--count", "HEAD", "--not", f"--remotes={NAME}") or 0)
+        if not commits:
+            return 0, []
+        tip = self.tip(repository.branch())
+        before = repository.tree(repository.ask("merge-base", "HEAD", tip) if tip else "")
+        after = repository.tree("HEAD")
+        return commits, sorted(path for path in before | after if before.get(path) != after.get(path) and is_note(path))
+
+    def _push(self, *arguments: str) -> bool:
+        with self._repository.changing("remote"):
+            status, errors, _ = self._transfer("push", "--progress", *arguments)
+        if status and "--force" in arguments[0] and any(sign in errors.lower() for sign in _PROTECTED):
+            raise GitError("the remote refuses forced pushes; allow them for this branch until the purge is through")
+        if status and not any(sign in errors for sign in _MOVED):
+            raise self._failure("push", errors)
+        return not status
+
+    def _unborn_branch(self) -> str:
+        """The branch that an empty remote will check out for others. Only a clone is told."""
+        with tempfile.TemporaryDirectory(dir=self._repository.scratch) as folder:
+            self._require("clone", "--bare", "--progress", "--", self.url, folder)
+            return (Path(folder) / "HEAD").read_text().strip().partition("refs/heads/")[2]
+
+    def _require(self, command: str, *arguments: str) -> str:
+        status, errors, output = self._transfer(command, *arguments)
+        if status:
+            raise self._failure(command, errors)
+        return output
+
+    def _failure(self, command: str, errors: str) -> GitError:
+        return failure(command, errors, self._remedy.format(root=self._repository.root, command=command))
+
+    def _transfer(self, command: str, *arguments: str) -> tuple[int, str, str]:
+        """The limit is on silence, so a large first push on a slow line goes through."""
+        running = self._repository.start(command, *arguments)
+        process, errors = running.proc, b""
+        heard = began = time.monotonic()
+        try:
+            while True:
+                ended = process.poll() is not None
+                # A shared ssh connection can keep the pipe open after git has gone.
+                if select.select([process.stderr], [], [], 0 if ended else 0.1)[0]:
+                    if chunk := os.read(process.stderr.fileno(), 1 << 16):
+                        errors, heard = (errors + chunk)[-8000:], time.monotonic()
+                    elif not ended:
+                        time.sleep(0.002)
+                    ended = ended and not chunk
+                if ended:
+                    has_output = select.select([process.stdout], [], [], 0)[0]
+                    output = os.read(process.stdout.fileno(), 1 << 16) if has_output else b""
+                    return process.returncode, errors.decode("utf-8", "replace"), output.decode("utf-8", "replace")
+                if time.monotonic() - heard > self._timeout or time.monotonic() - began > _LONGEST_TRANSFER:
+                    raise self._failure(command, f"timed out: the remote didn't answer for {self._timeout} s")
+        finally:
+            if process.poll() is None:
+                with contextlib.suppress(ProcessLookupError, PermissionError):  # macOS's answer once it has ended
+                    os.killpg(process.pid, signal.SIGTERM)  # lets git remove its lock files
+                    time.sleep(0.2)
+                    os.killpg(process.pid, signal.SIGKILL)
+                process.wait()

@@ -1,0 +1,96 @@
+"""A team's git remote: a folder for each member, and a file for each note that they share.
+
+No clone is kept. So a teammate's unredacted words don't stay on this machine, and purged history can't come back.
+"""
+
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from memvault.errors import GitError
+from memvault.vault import layout
+from memvault.vault.git.commit_builder import drafting
+from memvault.vault.git.remote import Remote
+from memvault.vault.git.repository import Repository
+from memvault.vault.purge.git_tags import remote_updates
+from memvault.vault.purge.rewrite import History
+from memvault.vault.purge.scrubber import Scrubber
+from memvault.vault.store import check_format
+
+MAX_SHARED_BYTES = 5_000_000
+
+
+class Team:
+    def __init__(self, repository: Repository, remote: Remote) -> None:
+        self._repository = repository
+        self.remote = remote
+        self.branch = self.tip = ""
+        self.files: dict[str, str] = {}  # the blob of each note
+        self.is_new = True
+
+    def fetch(self) -> None:
+        self.branch = self.remote.fetch()
+        self._move_to(self.remote.tip(self.branch))
+
+    def read(self, path: str) -> bytes:
+        return self._repository.read(self.files[path])
+
+    def notes(self) -> Iterator[tuple[str, bytes]]:
+        """But for those too large to be a note."""
+        listing = self._repository.run("ls-tree", "-r", "-z", "--long", self.tip) if self.tip else ""
+        for about, _, path in (line.partition("\t") for line in listing.split("\0")):
+            if path in self.files and int(about.split()[3]) <= MAX_SHARED_BYTES:
+                yield path, self.read(path)
+
+    def publish(self, changes: Mapping[str, bytes | None]) -> bool:
+        """None withdraws a file. False if someone else pushed first."""
+        with drafting(self._repository) as draft:
+            if self.is_new:
+                draft.put(layout.TEAM_FILE, f"format: {layout.FORMAT}\n".encode())
+            for path, data in changes.items():
+                draft.delete(path) if data is None else draft.put(path, data)
+            commit = draft.commit("Update shared notes", [self.tip])
+        if is_pushed := self.remote.push(commit, self.branch):
+            self._move_to(commit)
+        return is_pushed
+
+    def scrub(self, scrubber: Scrubber) -> bool:
+        """Rewrite every branch and tag without the text. False if someone else pushed first."""
+        refs = self.remote.branches() | self.remote.fetch_tags()
+        renewed = History(self._repository, scrubber, list(refs.values())).rewrite()
+        updates = remote_updates(self._repository, scrubber, renewed, refs)
+        if updates and not self.remote.force_push(updates):
+            return False
+        self._move_to(renewed.get(self.tip, self.tip))
+        return True
+
+    def _move_to(self, tip: str) -> None:
+        tree = self._repository.tree(tip)
+        remedy = "Use an empty repository for the team, such as one made by `git init --bare`."
+        if layout.FORMAT_FILE in tree:
+            raise GitError("that remote holds a whole vault, not a team's notes", remedy)
+        if layout.TEAM_FILE in tree:
+            check_format(self._repository.read(tree[layout.TEAM_FILE].blob), "the team's remote", layout.TEAM_FILE)
+        elif not layout.looks_like_notes(tree):
+            raise GitError("that remote holds another project", remedy)
+        self.tip, self.is_new = tip, layout.TEAM_FILE not in tree
+        notes = (path for path, entry in tree.items() if entry.is_file and layout.is_note(path) and "/" in path)
+        self.files = {path: tree[path].blob for path in notes}
+
+
+@contextmanager
+def opened(folder: Path, url: str, timeout: int) -> Iterator[Team]:
+    """Use under the sync lock. Nothing is fetched yet."""
+    shutil.rmtree(folder, ignore_errors=True)  # left by a kill
+    folder.mkdir(parents=True)
+    repository = Repository(folder)
+    try:
+        repository.run("init", "--quiet", "--template=")
+        repository.run("symbolic-ref", "HEAD", "refs/heads/main")
+        remote = Remote(repository, timeout, remedy="Check that git reaches it with no prompt, then run this again.")
+        remote.point_to(url)
+        yield Team(repository, remote)
+    finally:
+        repository.close()
+        shutil.rmtree(folder, ignore_errors=True)

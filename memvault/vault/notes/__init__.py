@@ -1,0 +1,1 @@
+"""The format of a note: frontmatter, links and escaped text."""

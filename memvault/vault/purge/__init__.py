@@ -1,0 +1,1 @@
+"""Removes text from git's history."""

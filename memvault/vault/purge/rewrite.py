@@ -1,0 +1,103 @@
+"""Copies history without the purged text. No ref moves here.
+
+The copy is exact but for that text, dates and authors included. So a machine that rewrites its own copy of the old
+history arrives at the very commits that the purging machine pushed, and an ordinary merge does the rest.
+"""
+
+import os
+import re
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from memvault.vault.git.commit_builder import drafting
+from memvault.vault.git.repository import Entry, Repository
+from memvault.vault.purge.scrubber import Scrubber
+
+_CHANGE = re.compile(r":\d+ (\d+) \w+ (\w+) (\w)")
+_SIGNATURE = re.compile(rb"^(author|committer) (.*)( <.*> \d+ [+-]\d+)$", re.MULTILINE)
+
+
+@dataclass
+class _Commit:
+    id: str
+    parents: list[str]
+    changes: list[tuple[str, Entry | None]] = field(default_factory=list)  # against the first parent
+
+
+class History:
+    """The commits that `tips` reach, but for those that the `clean` ones do."""
+
+    def __init__(
+        self, repository: Repository, scrubber: Scrubber, tips: Sequence[str], clean: Sequence[str] = ()
+    ) -> None:
+        self._repository = repository
+        self._scrubber = scrubber
+        self._commits = self._read(tips, clean) if tips else []
+        files = dict.fromkeys((path, entry) for commit in self._commits for path, entry in commit.changes)
+        for path, entry in files:
+            scrubber.learn(os.fsencode(path))
+            if entry and entry.mode != "160000":
+                scrubber.learn(repository.read(entry.blob))
+        for commit in self._commits:
+            scrubber.learn(repository.read(commit.id))
+        self._dirty = {
+            (path, entry)
+            for path, entry in files
+            if entry and entry.mode != "160000" and self._content(path, entry) != repository.read(entry.blob)
+        }
+        self.rewritten: dict[str, _Commit] = {}
+        for commit in self._commits:
+            if self.rewritten.keys() & commit.parents or self._holds_text(commit):
+                self.rewritten[commit.id] = commit
+
+    @property
+    def first_rewritten(self) -> list[str]:
+        return [commit.id for commit in self.rewritten.values() if not self.rewritten.keys() & commit.parents]
+
+    def rewrite(self) -> dict[str, str]:
+        """Each old commit's new id."""
+        marks: dict[str, str] = {}
+        with drafting(self._repository) as draft:
+            for commit in self.rewritten.values():
+                for path, entry in commit.changes:
+                    if entry is None:
+                        draft.delete(self._scrubber.path(path))
+                    elif (path, entry) in self._dirty:
+                        draft.put(self._scrubber.path(path), self._content(path, entry), entry.mode)
+                    else:
+                        draft.link(self._scrubber.path(path), entry)
+                parents = list(dict.fromkeys(marks.get(parent, parent) for parent in commit.parents))
+                marks[commit.id] = draft.add_commit(*self._description(commit, scrubbed=True), parents)
+            return dict(zip(marks, draft.finish(), strict=True)) if marks else {}
+
+    def _content(self, path: str, entry: Entry) -> bytes:
+        return self._scrubber.content(path, self._repository.read(entry.blob))
+
+    def _holds_text(self, commit: _Commit) -> bool:
+        in_files = any(
+            change in self._dirty or self._scrubber.path(change[0]) != change[0] for change in commit.changes
+        )
+        return in_files or self._description(commit, scrubbed=True) != self._description(commit, scrubbed=False)
+
+    def _description(self, commit: _Commit, scrubbed: bool) -> tuple[bytes, bytes]:
+        """The author and committer lines, and the message."""
+        header, _, message = self._repository.read(commit.id).partition(b"\n\n")
+        people = b"".join(match[0] + b"\n" for match in _SIGNATURE.finditer(header))
+        return people, self._scrubber.content("", message) if scrubbed else message
+
+    def _read(self, tips: Sequence[str], clean: Sequence[str]) -> list[_Commit]:
+        listing = self._repository.run("rev-list", "--topo-order", "--reverse", "--parents", *tips, "--not", *clean)
+        commits = {ids[0]: _Commit(ids[0], ids[1:]) for line in listing.splitlines() if (ids := line.split())}
+        with tempfile.TemporaryFile() as pairs:
+            pairs.writelines(" ".join([commit.id, *commit.parents[:1]]).encode() + b"\n" for commit in commits.values())
+            pairs.seek(0)
+            output = self._repository.run("diff-tree", "--stdin", "-r", "-z", "--root", "--no-renames", stdin=pairs)
+        fields = iter(filter(None, output.split("\0")))
+        changes: list[tuple[str, Entry | None]] = []
+        for item in fields:
+            if change := _CHANGE.match(item):
+                changes.append((next(fields), None if change[3] == "D" else Entry(change[1], change[2])))
+            else:
+                changes = commits[item].changes
+        return list(commits.values())

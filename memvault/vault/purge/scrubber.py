@@ -1,0 +1,91 @@
+"""Takes purged text out of a file's content and name. Given the same history, every machine gets the same bytes."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from memvault.files import Editable
+from memvault.redact.fingerprints import Fingerprint, Letters
+from memvault.vault import layout
+from memvault.vault.notes import frontmatter
+
+MARKER = "[REDACTED:purged]"
+
+# Where memvault itself cuts text short: a title, a session's file name, and either side of clipped output.
+_SHORTEST_CUT = 10  # a shorter stub tells little, and other words begin with it too
+_CUT_AFTER = re.compile(r"[^\w\s]{0,3}…|-[0-9a-f]{8}(?:-\d+)?(?:\.md|\||\]\]|$)|\W{0,3}\n> \[… ")
+_CUT_BEFORE = re.compile(r"left out …\]\n> \W{0,3}$")
+
+
+class Scrubber:
+    def __init__(self, fingerprints: Sequence[Fingerprint]) -> None:
+        self._fingerprints = fingerprints
+        self._learned: dict[Fingerprint, str] = {}
+        self._renamed: dict[str, str] = {}
+        self._given: set[str] = set()
+
+    def learn(self, data: bytes) -> None:
+        """Show it everything first: once it has seen a text whole, it also finds that text cut short."""
+        unknown = [fingerprint for fingerprint in self._fingerprints if fingerprint not in self._learned]
+        if unknown:
+            letters = Letters(Editable(data).text)
+            for fingerprint in unknown:
+                for start, end in fingerprint.find(letters):
+                    self._learned[fingerprint] = Letters(letters.text[start:end]).plain
+                    break
+
+    def content(self, path: str, data: bytes) -> bytes:
+        if layout.is_bookkeeping(path):
+            return data
+        file = Editable(data)
+        text = self.text(file.text, frontmatter.head_length(file.text) if layout.is_note(path) else 0)
+        return data if text == file.text else file.encode(text)
+
+    def path(self, path: str) -> str:
+        if path not in self._renamed:
+            names = [self.text(name, len(name)) for name in path.split("/")]
+            renamed = path if layout.is_bookkeeping(path) else "/".join(names)
+            if renamed != path and path.lower().endswith(".md") and not renamed.lower().endswith(".md"):
+                renamed += ".md"
+            if renamed != path:
+                while renamed in self._given:
+                    renamed = layout.next_name(renamed)
+                self._given.add(renamed)
+            self._renamed[path] = renamed
+        return self._renamed[path]
+
+    def text(self, text: str, head: int = 0) -> str:
+        """In the first `head` characters and in links, a plain word stands in: it is valid in YAML and in a name."""
+        letters = Letters(text)
+        for fingerprint in self._fingerprints:
+            pieces, position, shift = [], 0, 0
+            for start, end in sorted([*fingerprint.find(letters), *self._cut_short(fingerprint, letters)]):
+                if end > position:
+                    line = text[max(text.rfind("\n", 0, start), start - 300, 0) : start]
+                    is_name = start < head or line.rfind("[[") > line.rfind("]]")
+                    stand_in = "" if start < position else f"purged-{fingerprint.salt[:4]}" if is_name else MARKER
+                    pieces += [text[position:start], stand_in]
+                    shift += (len(stand_in) - (end - max(start, position))) * (start < head)
+                    position = end
+            if pieces:
+                text, head = "".join(pieces) + text[position:], head + shift
+                letters = Letters(text)
+        return text
+
+    def _cut_short(self, fingerprint: Fingerprint, letters: Letters) -> Iterator[tuple[int, int]]:
+        known, plain, text = self._learned.get(fingerprint), letters.plain, letters.text
+        if not known:
+            return
+        for match in re.finditer(re.escape(known[:_SHORTEST_CUT]), plain):
+            length = _SHORTEST_CUT
+            while plain.startswith(known[:length], match.start()) and length < len(known):
+                start, end = letters.span(match.start(), length)
+                if _CUT_AFTER.match(text, end):
+                    yield start, end
+                length += 1
+        for match in re.finditer(re.escape(known[-_SHORTEST_CUT:]), plain):
+            length = _SHORTEST_CUT
+            while plain.endswith(known[-length:], 0, match.end()) and length < len(known):
+                start, end = letters.span(match.end() - length, length)
+                if _CUT_BEFORE.search(text[max(start - 20, 0) : start]):
+                    yield start, end
+                length += 1

@@ -1,0 +1,1 @@
+"""Writes a session's turns as markdown, and reads them back."""

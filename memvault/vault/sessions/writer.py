@@ -1,0 +1,253 @@
+"""Adds to a session's notes whatever the vault doesn't have of it yet, and never takes anything away."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from memvault import flatyaml
+from memvault.dates import parse_time
+from memvault.files import decode
+from memvault.model import Aside, Event, Role, Session, Speech, ToolCall
+from memvault.text import digest, one_line
+from memvault.vault import layout
+from memvault.vault.notes import frontmatter, titles
+from memvault.vault.sessions import captured_keys, commits_made, turns
+from memvault.vault.sessions.captured_keys import Ledger
+from memvault.vault.sessions.render import Renderer, turn_heading
+from memvault.vault.store import Meta, Store
+
+# Past this a session goes on in another file: memory stays bounded, Obsidian quick and git willing.
+PART_BYTES = 4_000_000
+_MAX_LISTED = 1000
+
+
+def note_id_of(host: str, session_id: str) -> str:
+    return digest("session", host, session_id)
+
+
+def writer_id(note_id: str, machine_id: str) -> str:
+    return digest(note_id, machine_id, length=8)
+
+
+def writer_of(part: str) -> str:
+    return part.partition("-")[0]
+
+
+@dataclass
+class Placement:
+    """What the vault and this machine know about a session, beyond its transcript."""
+
+    machine_id: str
+    machine_name: str
+    project: str
+    parts: dict[str, str]  # the path of each file that the session has
+    relative: Callable[[str], str]  # a changed file's path within its repository
+    links: Callable[[str], Meta]  # properties for a new note, given its first event's key
+    has_stray_part: bool = False  # a file of it that has lost its frontmatter
+    keep_thinking: bool = False
+    tags: Sequence[str] = ()
+
+
+@dataclass
+class _Pending:
+    """What will go into the current file."""
+
+    blocks: list[str] = field(default_factory=list)
+    size: int = 0
+    lists: dict[str, list[str]] = field(default_factory=lambda: {"files": [], "commits": []})
+
+
+class SessionWriter:
+    """Use under the store's write lock: `add` each event, then `finish`."""
+
+    def __init__(self, store: Store, renderer: Renderer, session: Session, placement: Placement) -> None:
+        self.note_id = note_id_of(session.host, session.session_id)
+        self.written: list[str] = []
+        self._store = store
+        self._renderer = renderer
+        self._session = session
+        self._placement = placement
+        self._writer = writer_id(self.note_id, placement.machine_id)
+        self._ledger = Ledger.load(store.root, self.note_id)
+        self._pending = _Pending()
+        self._parts = dict(placement.parts)
+        self._first_key = self._first_prompt = self._first_words = self._title = ""
+        self._ended: datetime | None = None
+        self._captured_until: datetime | None = None
+        self._headed = 0  # the last turn that has a heading in the current file
+        self._room = PART_BYTES
+        self._path = ""
+        self._survey()
+
+    @property
+    def was_deleted(self) -> bool:
+        return bool(self._ledger.files) and not self._parts and not self._placement.has_stray_part
+
+    def add(self, event: Event) -> int:
+        """Returns the number of the turn that the event was added to, or 0."""
+        self._first_key = self._first_key or event.key
+        seen = self._ledger.turn_of
+        if not (new_keys := self._ledger.news_in(event)):
+            return 0
+        is_dropped = isinstance(event, Aside) and event.is_thinking and not self._placement.keep_thinking
+        is_old = self._captured_until and (event.at is None or event.at.replace(microsecond=0) <= self._captured_until)
+        blocks = [] if is_dropped or is_old else self._render(event, result_only=event.key in seen)
+        role: Role = self._ledger.role or "assistant"
+        number = self._ledger.turn
+        if blocks and (not number or event.role not in (None, role)):
+            number, role = number + 1, event.role or role
+        self._ledger.add(self._writer, "turn", str(number), role, *new_keys)
+        if blocks and event.at:
+            self._ended = max(event.at, self._ended or event.at)
+        for block in blocks:
+            if self._pending.size > self._room and len(blocks) > 1:
+                self._flush(complete=False)
+            self._append(number, role, event.at, block)
+        if blocks and isinstance(event, ToolCall):
+            self._note_effects(event)
+        if self._pending.size > self._room:
+            self._flush()
+        return number if blocks else 0
+
+    def finish(self) -> None:
+        self._flush(is_last=True)
+
+    def _survey(self) -> None:
+        """Find the file to go on with. Notes whose ledger is missing vouch for all up to their end time."""
+        own = [part for part in self._parts if re.fullmatch(rf"{self._writer}(-[0-9]{{1,5}})?", part)]
+        begun = self._ledger.files.get(self._writer, 0)
+        for _ in range(begun, max((int(part.partition("-")[2] or 1) for part in own), default=0)):
+            self._ledger.add(self._writer, "file")
+        for part, path in sorted(self._parts.items()):
+            is_current = part == self._part_name(self._ledger.files.get(self._writer, 0))
+            if self._title and not is_current and not self._captured_until:
+                continue
+            data = self._store.read(path) or b""
+            document = frontmatter.parse(decode(data))
+            self._title = self._title or document.text("title")
+            numbered = turns.split(document.body)
+            if is_current and len(data) < PART_BYTES and not document.problem:
+                self._path, self._room = path, PART_BYTES - len(data)
+                self._headed = numbered[-1].number if numbered else 0
+            if not self._ledger.turn_of or self._captured_until:
+                ended = parse_time(document.text("ended")) or self._session.started
+                self._captured_until = max(ended, self._captured_until or ended)
+                if numbered and numbered[-1].number >= self._ledger.turn:
+                    self._ledger.turn, self._ledger.role = numbered[-1].number, numbered[-1].role
+
+    def _part_name(self, sequence: int) -> str:
+        return self._writer if sequence == 1 else f"{self._writer}-{sequence}"
+
+    def _render(self, event: Event, result_only: bool) -> list[str]:
+        if isinstance(event, ToolCall):
+            if result_only and not event.output.strip() and not event.failed:
+                return []
+            self._first_words = self._first_words or event.subject or event.name
+            return [self._renderer.call(event, result_only)]
+        if isinstance(event, Aside):
+            return [self._renderer.aside(event)]
+        assert isinstance(event, Speech)
+        self._first_words = self._first_words or event.text
+        if event.role == "user":
+            self._first_prompt = min(self._first_prompt or event.text, event.text, key=titles.is_weak)
+        label = event.label
+        if abandoned := self._ledger.turn_of.get(event.replaces):
+            is_same_turn = abandoned == self._ledger.turn
+            label = "In place of the cancelled prompt above" if is_same_turn else f"Rewound to before turn {abandoned}"
+        return self._renderer.speech(event.text, label, is_typed=event.role == "user" or label == "The user answered")
+
+    def _note_effects(self, call: ToolCall) -> None:
+        lists, clean = self._pending.lists, self._renderer.clean
+        if call.changes_path:
+            lists["files"].append(clean(self._placement.relative(call.path)))
+        if call.language == "sh":
+            lists["commits"] += [
+                commits_made.shortened(clean(each)) for each in commits_made.made_by(call.detail, call.output)
+            ]
+
+    def _append(self, number: int, role: Role, at: datetime | None, block: str) -> None:
+        if self._headed != number:
+            self._pending.blocks.append(turn_heading(number, role, at))
+            self._headed = number
+        self._pending.blocks.append(block)
+        self._pending.size += len(block.encode())
+
+    def _flush(self, is_last: bool = False, complete: bool = True) -> None:
+        """The note and its ledger land together. In mid-event only the note does, so a crash repeats and can't lose."""
+        pending, self._pending = self._pending, _Pending()
+        body = "".join(f"\n{block}\n" for block in pending.blocks)
+        title = self._new_title()
+        if self._path and (body or title):
+            self._extend(body, pending.lists, title)
+        elif body:
+            self._begin(body, pending.lists, title)
+        if complete and self._parts and (added := self._ledger.take_added()):
+            path = captured_keys.path_of(self.note_id, self._writer)
+            old = self._store.read(path)
+            self._store.replace(path, old, (old or b"") + added.encode())
+        self._store.apply()
+        if not is_last:
+            self._path, self._headed, self._room = "", 0, PART_BYTES
+
+    def _new_title(self) -> str:
+        """A title from the host that the note hasn't had, unless the user has given it one."""
+        given = [one_line(self._renderer.clean(title), 200) for title in self._session.titles]
+        fresh = [title for title in dict.fromkeys(given) if digest(title) not in self._ledger.titles]
+        is_ours = not self._title or digest(self._title) in self._ledger.titles
+        if fresh:
+            self._ledger.add(self._writer, "title", *map(digest, fresh))
+        return given[-1] if given and given[-1] in fresh and is_ours else ""
+
+    def _progress(self, lists: dict[str, list[str]]) -> dict[str, flatyaml.Value | None]:
+        return {
+            "ended": self._ended or self._session.started,
+            "turns": self._ledger.turn,
+            **{key: list(dict.fromkeys(items))[:_MAX_LISTED] for key, items in lists.items() if items},
+        }
+
+    def _extend(self, body: str, lists: dict[str, list[str]], title: str) -> None:
+        old = self._store.read(self._path) or b""
+        document = frontmatter.parse(decode(old))
+        changes: dict[str, flatyaml.Value | None] = {"title": title} if title else {}
+        if body:
+            self._ended = max(filter(None, (self._ended, parse_time(document.text("ended")))), default=None)
+            changes |= self._progress({key: document.items(key) + new for key, new in lists.items() if new})
+            if not set(self._placement.tags) <= set(tags := document.items("tags")):
+                changes["tags"] = list(dict.fromkeys([*tags, *self._placement.tags]))
+        self._store.revise(self._path, old, changes, body)
+        self._title = title or self._title
+        self.written.append(self._path)
+
+    def _begin(self, body: str, lists: dict[str, list[str]], title: str) -> None:
+        session, placement = self._session, self._placement
+        if not (title := title or self._title):
+            title = titles.from_prompt(self._renderer.clean(self._first_prompt or self._first_words))
+            self._ledger.add(self._writer, "title", digest(title))
+        self._ledger.add(self._writer, "file")
+        part = self._part_name(self._ledger.files[self._writer])
+        path = layout.session_path(placement.project, session.started, title, part)
+        if self._renderer.clean(path) != path:  # hyphens can join words into the shape of a key
+            path = layout.session_path(placement.project, session.started, "", part)
+        earlier = list(self._parts.values())
+        meta: dict[str, flatyaml.Value | None] = {
+            "id": self.note_id,
+            "kind": "session",
+            "title": title,
+            "project": placement.project,
+            "created": session.started,
+            **self._progress(lists),
+            "tags": list(placement.tags) or None,
+            "branch": session.branch or None,
+            "host": session.host,
+            "model": session.model or None,
+            "agent": session.agent or None,
+            "machine": placement.machine_name,
+            "session_id": session.session_id,
+            "part": part,
+            "continues": layout.link_to(earlier[-1], title) if earlier else None,
+            **placement.links(self._first_key),
+        }
+        self._store.create(path, meta, body)
+        self._parts[part], self._title = path, title
+        self.written.append(path)

@@ -1,0 +1,52 @@
+"""The lists: the timeline, search and memories."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+
+from memvault.core.search import highlight
+from memvault.core.search.run import Results
+from memvault.core.views import memory_list
+from memvault.core.views.timeline import timeline
+from memvault.errors import UsageError
+from memvault.model import KINDS
+from memvault.web.pages.visit import Offset, Visited
+
+_PAGE = 40
+_HITS = 20
+_MOST_HITS = 200
+
+router = APIRouter()
+
+
+@router.get("/")
+def home(visit: Visited, offset: Offset = 0) -> Response:
+    with visit.opened() as workspace:
+        found = timeline(workspace, visit.filters, _PAGE, offset)
+    return visit.page("timeline", found=found, offset=offset, size=_PAGE)
+
+
+@router.get("/search")
+def search(visit: Visited, query: str = "", limit: Annotated[int, Query(ge=1, le=_MOST_HITS)] = _HITS) -> Response:
+    mode = visit.asked("mode") or "hybrid"
+    results, used, terms, problem = Results(mode), query, set[str](), None
+    if query.strip():
+        visit.site.shared.load_models(mode)
+    with visit.opened() as workspace:
+        try:
+            if query.strip():
+                results, used = highlight.as_typed(workspace, query, visit.filters, mode, limit)
+                terms = highlight.terms(workspace, used)
+        except UsageError as error:  # such as a date that is half typed
+            problem = error
+    more = min(limit * 2, _MOST_HITS) if len(results.hits) == limit < _MOST_HITS else 0
+    values = {"query": query, "used": used, "terms": terms, "results": results, "more": more, "problem": problem}
+    return visit.page("search", kinds=KINDS, **values)
+
+
+@router.get("/memories")
+def memories(visit: Visited, offset: Offset = 0) -> Response:
+    state = visit.asked("state") or "current"
+    with visit.opened() as workspace:
+        found = memory_list.shelf(workspace, visit.filters, state)
+    return visit.page("memories", found=found, state=state, states=memory_list.STATES, offset=offset, size=_PAGE)

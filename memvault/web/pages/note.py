@@ -1,0 +1,50 @@
+"""A session as a conversation, any other note, and a note's history."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Response
+from starlette.responses import HTMLResponse
+
+from memvault.core.memory import changes
+from memvault.core.search import highlight as matching
+from memvault.core.views import conversation
+from memvault.core.views.note_details import dossier
+from memvault.web import chat, markup
+from memvault.web.pages.visit import Offset, Visited
+
+_VERSIONS = 10
+
+router = APIRouter()
+
+
+@router.get("/note/{ref:path}")
+def note(visit: Visited, ref: str, turn: int = 0, query: str = "") -> Response:
+    with visit.opened() as workspace:
+        found = dossier(workspace, ref)
+        terms = matching.terms(workspace, query)
+    if found.note.kind != "session":
+        return visit.page("note", found=found, runs=chat.runs(found.body, terms, True, visit.wikilink))
+    pages = conversation.pages(found.turns)
+    number = max((at for at, page in enumerate(pages) if page and page[0].number <= turn), default=0)
+    shown = [(each, chat.runs(each.text, terms, each.number == turn)) for each in pages[number]]
+    outline = [
+        (each.number, at == number, conversation.gist(each))
+        for at, page in enumerate(pages)
+        for each in page
+        if each.role == "user" and each.number
+    ]
+    values = {"pages": pages, "number": number, "shown": shown, "outline": outline, "turn": turn, "query": query}
+    return visit.page("session", found=found, **values)
+
+
+@router.get("/history/{ref:path}")
+def history(visit: Visited, ref: str, offset: Offset = 0) -> Response:
+    with visit.opened() as workspace:
+        found = dossier(workspace, ref)
+        log = changes.changes(workspace, found.note, _VERSIONS, offset)
+    return visit.page("history", found=found, log=log, offset=offset, size=_VERSIONS)
+
+
+@router.post("/highlight")
+def highlight(code: Annotated[str, Form()] = "", language: Annotated[str, Form()] = "") -> Response:
+    return HTMLResponse(markup.highlighted(code, language[:40]).encode(errors="replace"))

@@ -1,0 +1,85 @@
+"""The context that the worker makes ready is the one that a hook would build, or isn't used."""
+
+import json
+import subprocess
+import sys
+import time
+from datetime import timedelta
+
+import pytest
+
+from memvault import dates, health
+from memvault.core.context import precomputed
+from memvault.hook import reply
+from memvault.system import worker_process
+
+
+@pytest.fixture
+def prepared(machine, monkeypatch):
+    monkeypatch.setattr(reply, "_REFRESH_SECONDS", 30)
+    monkeypatch.setattr(reply, "_ANSWER_SECONDS", 30)
+    machine.earlier = machine.capture("Count the walruses", "There are nine.")
+    tomorrow = (dates.now() + timedelta(days=1)).isoformat()
+    machine.write("rule.md", f"---\nid: abcdef012345\nkind: fact\nexpires: {tomorrow}\n---\nPrices are in cents.")
+    with machine.active():
+        worker_process.request(str(machine.state), {})
+    machine.wait_for_worker()
+    return machine
+
+
+def payload(machine, session_id="now"):
+    transcript = machine.projects / "-home-dev-shop" / f"{session_id}.jsonl"
+    return {"session_id": session_id, "cwd": "/home/dev/shop", "source": "startup", "transcript_path": str(transcript)}
+
+
+def start(machine, session_id="now", **variables):
+    with machine.active(**variables):
+        return reply.answer(str(machine.state), payload(machine, session_id) | {"event": "session-start"}, "")
+
+
+def test_a_prepared_start_imports_no_workspace_and_counts_as_told(prepared, monkeypatch):
+    command = [sys.executable, "-X", "importtime", "-m", "memvault", "hook", "session-start"]
+    done = subprocess.run(
+        command, input=json.dumps(payload(prepared)), env=prepared.env, capture_output=True, text=True
+    )
+    prepared.wait_for_worker()
+    text = json.loads(done.stdout)["hookSpecificOutput"]["additionalContext"]
+    assert "memvault.core.workspace" not in done.stderr
+    assert "in cents" in text
+    assert prepared.json("stats")["tokens_by_tool"]["session-start"] > 0
+    with prepared.active():
+        assert reply.answer(str(prepared.state), payload(prepared) | {"event": "prompt"}, "prices in cents") == ""
+    monkeypatch.setattr(precomputed, "ready", lambda *_: None)
+    assert start(prepared, "next") == text
+
+
+def test_it_is_not_used_once_anything_that_it_came_from_has_changed(prepared, monkeypatch, tmp_path):
+    machine, home = prepared, str(prepared.state)
+
+    def is_ready(session_id="now", **variables):
+        with machine.active(**variables):
+            transcript = payload(machine, session_id)["transcript_path"]
+            return precomputed.ready(home, "shop", session_id, "startup", transcript) is not None
+
+    assert not is_ready(machine.earlier.session_id)
+    assert not is_ready(MEMVAULT_VAULT=str(tmp_path))
+    after_the_expiry = time.time() + 90_000
+    with monkeypatch.context() as patch:
+        patch.setattr(time, "time", lambda: after_the_expiry)
+        assert not is_ready()
+    changes = [
+        lambda: machine.edit("rule.md", "cents", "euros"),
+        lambda: machine.write("new/note.md", "A note."),
+        lambda: machine.write("forgotten/0123456789ab.txt", "0123456789ab\n"),
+        lambda: machine.run("remember", "Use pnpm.", "--global"),
+        lambda: machine.run("config", "set", "context_tokens", "500"),
+        lambda: machine.earlier.talk("And the seals?").save(),
+        lambda: health.record(home, "", "sync", "no route"),
+    ]
+    for change in changes:
+        assert is_ready()
+        change()
+        assert not is_ready()
+        with machine.active():
+            worker_process.request(home, {})
+        machine.wait_for_worker()
