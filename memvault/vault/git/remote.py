@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import random
 import select
 import signal
 import tempfile
@@ -18,6 +19,7 @@ NAME = "origin"
 _TRACKING = f"refs/remotes/{NAME}/"
 _TAGS = "refs/memvault/remote-tags/"
 _LONGEST_TRANSFER = 3600
+_PUSH_ATTEMPTS = 8
 _MOVED = (
     "fetch first",
     "non-fast-forward",
@@ -193,3 +195,15 @@ class Remote:
                     time.sleep(0.2)
                     os.killpg(process.pid, signal.SIGKILL)
                 process.wait()
+
+
+def push_until_accepted(attempt: Callable[[], bool]) -> None:
+    """Call `attempt`, which fetches, merges and pushes, until it returns True.
+
+    It returns False when another machine pushed first. A random pause keeps the two from meeting again.
+    """
+    for number in range(_PUSH_ATTEMPTS):
+        if attempt():
+            return
+        time.sleep(random.uniform(0, 0.1 * 2 ** min(number, 4)))
+    raise GitError(f"the remote moved during each of {_PUSH_ATTEMPTS} pushes", "Run `memvault sync` again.")
