@@ -14,9 +14,8 @@ from memvault.core.projects.resolve import current_project
 from memvault.core.search import reindex
 from memvault.core.search.run import search
 from memvault.core.setup.init import create_vault
-from memvault.core.shared import SharedWorkspace
 from memvault.core.sync.run import sync
-from memvault.core.workspace import Workspace
+from memvault.core.workspace import SharedWorkspace, Workspace
 from memvault.errors import UsageError
 
 T = TypeVar("T", "Note", "Turn", "Context", "Synced")

@@ -83,6 +83,7 @@ class Session:
     started: datetime
     parent_session_id: str = ""
     parent_cwd: str = ""
+    forked_from: str = ""  # the session that this one branched off, where its host says so
     agent: str = ""
     events: Iterable[Event] = ()
     titles: list[str] = field(default_factory=list)  # given by the host; the best is last

@@ -9,8 +9,7 @@ from urllib.request import ProxyHandler, build_opener
 
 import click
 
-from memvault.core.shared import SharedWorkspace
-from memvault.core.workspace import Workspace
+from memvault.core.workspace import SharedWorkspace, Workspace
 from memvault.httpserver.access import Access
 from memvault.httpserver.listen import Listener
 from memvault.web.app import application

@@ -3,8 +3,7 @@ import click
 from memvault.cli.options import PATH, json_option, open_workspace, project_option, vault_option
 from memvault.cli.output import print_json, warn
 from memvault.core.search.blame import LIMIT, Touch, blame
-from memvault.core.search.run import short_name
-from memvault.text import one_line
+from memvault.text import one_line, short_name
 
 _SHOWN = 5
 

@@ -1,16 +1,21 @@
 """The open resources of one vault on this machine. Each opens on first use."""
 
+import contextlib
+import functools
 import os
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Concatenate, ParamSpec, Self, TypeVar
 
 from memvault import config
-from memvault.errors import MemvaultError
+from memvault.errors import DamagedIndex, MemvaultError, ModelUnavailable
 from memvault.files import write_temporary
 from memvault.index.catalog.database import Catalog
 from memvault.redact import Redactor
+from memvault.system import worker_process
+from memvault.system.locks import locked
 from memvault.system.paths import absolute, private_folder, state_home
 from memvault.text import digest
 from memvault.vault import layout
@@ -22,6 +27,11 @@ if TYPE_CHECKING:
     from memvault.index.indexes import Indexes
     from memvault.vault.git.remote import Remote
     from memvault.vault.store import Store
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_ATTEMPTS = 3
 
 # Called with the amount done and the amount in all.
 Progress = Callable[[int, int], None]
@@ -63,6 +73,10 @@ class Workspace:
         for name in ("indexes", "catalog"):
             if name in self.__dict__:
                 self.__dict__.pop(name).close()
+
+    def syncing(self) -> contextlib.AbstractContextManager[None]:
+        """Hold the lock that lets one process at a time talk to a remote. Take it before the write lock."""
+        return locked(self.state / "sync.lock", "syncing")
 
     @property
     def exists(self) -> bool:
@@ -118,3 +132,73 @@ class Workspace:
     @property
     def machine_name(self) -> str:
         return self.config.machine or os.uname().nodename.partition(".")[0]
+
+
+class SharedWorkspace:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._lock = threading.Lock()
+        self._model_lock = threading.Lock()
+
+    @contextlib.contextmanager
+    def opened(self) -> Iterator[Workspace]:
+        """For one thread at a time, with the settings as they are now."""
+        with self._lock:
+            if self._workspace.config != config.load(self._workspace.home):
+                self._workspace.close()
+                self._workspace = self.apart()
+            self._workspace.require_vault()
+            yield self._workspace
+
+    def apart(self) -> Workspace:
+        """Another workspace of the same vault, for slow work that shouldn't hold up the other threads."""
+        return Workspace.open(str(self._workspace.root), str(self._workspace.home))
+
+    def close(self) -> None:
+        with self._lock:
+            self._workspace.close()
+
+    def load_models(self, mode: str) -> None:
+        """Outside the main lock, so that a slow model holds up only the searches that need it."""
+        if mode == "keyword":
+            return
+        with self.opened() as workspace:
+            indexes = workspace.indexes
+        with self._model_lock, contextlib.suppress(ModelUnavailable):  # the search itself says what is missing
+            indexes.meaning(download=False)
+            if mode == "deep":
+                indexes.reranker(download=False)
+
+    def sync_soon(self) -> None:
+        """The worker captures too, so a vault that doesn't sync, such as the demo's, is left alone."""
+        with contextlib.suppress(Exception), self.apart() as workspace:
+            if workspace.remote.is_agreed:
+                worker_process.request(str(workspace.home), {"vault": str(workspace.root)})
+
+
+def discard_indexes(workspace: Workspace) -> None:
+    import shutil
+
+    workspace.close()
+    try:
+        os.rename(workspace.state / "index", workspace.state / f"discarded-{os.urandom(16).hex()}")
+    except FileNotFoundError:
+        return
+    for folder in workspace.state.glob("discarded-*"):
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def retry_on_damaged_index(feature: Callable[Concatenate[Workspace, P], T]) -> Callable[Concatenate[Workspace, P], T]:
+    @functools.wraps(feature)
+    def healed(workspace: Workspace, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        for attempt in range(_ATTEMPTS):
+            try:
+                return feature(workspace, *args, **kwargs)
+            except DamagedIndex:
+                # First only reopen: another process may have replaced the files already.
+                if attempt:
+                    discard_indexes(workspace)
+                workspace.close()
+        return feature(workspace, *args, **kwargs)
+
+    return healed

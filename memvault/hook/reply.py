@@ -27,12 +27,11 @@ def answer(home: str, details: dict[str, str], prompt: str) -> str:
             answers.append(text)
             return
         from memvault.core.context.answer import at_prompt, at_start
-        from memvault.core.recovery import self_healing
-        from memvault.core.workspace import Workspace
+        from memvault.core.workspace import Workspace, retry_on_damaged_index
 
         def refresh() -> None:
             with Workspace.open(home=home) as workspace:
-                self_healing(lambda opened: opened.catalog.refresh_recent(_REFRESH_SECONDS))(workspace)
+                retry_on_damaged_index(lambda opened: opened.catalog.refresh_recent(_REFRESH_SECONDS))(workspace)
 
         _within(_REFRESH_SECONDS, refresh)  # a long catch-up is left to the worker
         with Workspace.open(home=home) as workspace:

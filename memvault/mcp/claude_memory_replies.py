@@ -3,11 +3,11 @@
 import re
 
 from memvault.core.notes.read import Content
-from memvault.core.search.run import Results, short_name
+from memvault.core.search.run import Results
 from memvault.errors import NotFound, UsageError
 from memvault.mcp.replies import RECORD
 from memvault.model import Note
-from memvault.text import one_line
+from memvault.text import one_line, short_name
 
 _LONGEST_REPLY = 50_000
 _LONGEST_SECTION = 45_000

@@ -8,8 +8,7 @@ from collections.abc import Iterator
 from mcp.server.mcpserver.exceptions import ToolError
 
 from memvault import health
-from memvault.core.shared import SharedWorkspace
-from memvault.core.workspace import Workspace
+from memvault.core.workspace import SharedWorkspace, Workspace
 from memvault.errors import explain
 from memvault.system import worker_process
 

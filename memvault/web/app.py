@@ -12,7 +12,7 @@ from starlette.exceptions import HTTPException
 from starlette.staticfiles import StaticFiles
 
 from memvault import __version__
-from memvault.core.shared import SharedWorkspace
+from memvault.core.workspace import SharedWorkspace
 from memvault.errors import MemvaultError
 from memvault.web import v1
 from memvault.web.failures import failure_of

@@ -9,9 +9,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from memvault import __version__, dates
-from memvault.core.search.run import short_name
 from memvault.core.views.activity import local
-from memvault.text import count, digest, one_line
+from memvault.text import count, digest, one_line, short_name
 from memvault.web import markup
 
 _HERE = Path(__file__).parent

@@ -8,8 +8,7 @@ from typing import Annotated, Any
 
 from fastapi import Depends, Request, Response
 
-from memvault.core.shared import SharedWorkspace
-from memvault.core.workspace import Workspace
+from memvault.core.workspace import SharedWorkspace, Workspace
 from memvault.errors import MemvaultError
 
 

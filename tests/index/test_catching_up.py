@@ -17,7 +17,6 @@ from memvault import flatyaml
 from memvault.core.context import last_session, precompute, usage
 from memvault.core.notes.filters import Filters
 from memvault.core.search.run import search
-from memvault.core.setup import compact
 from memvault.index.catalog import changed_files, database
 from memvault.index.keyword import shard, whooshfiles
 from memvault.index.semantic import vectors
@@ -255,6 +254,6 @@ def test_a_long_usage_log_is_shortened_and_its_totals_stay(machine):
         for number in range(5000):
             usage.record(workspace, ("search", "read")[number % 2], "x" * number, [session["id"]][: number % 3])
         before = json.dumps(machine.json("stats"), sort_keys=True)
-        compact.tidy(workspace)
+        usage.tidy(workspace)
         assert len(list(usage.uses(workspace))) <= 8
     assert json.dumps(machine.json("stats"), sort_keys=True) == before

@@ -141,7 +141,7 @@ SLOW_AND_NOISY = """
 import os, pathlib, time
 import numpy
 from memvault.__main__ import main
-from memvault.index import embedder
+from memvault.index.semantic import embedder
 
 class Model:
     def embed(self, texts):

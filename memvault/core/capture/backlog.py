@@ -9,8 +9,7 @@ from memvault.core.capture import hook_metadata
 from memvault.core.capture import scan as capture
 from memvault.core.capture.bookmarks import Bookmark, Bookmarks
 from memvault.core.capture.placement import Placer
-from memvault.core.recovery import self_healing
-from memvault.core.workspace import Workspace
+from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.dates import now
 from memvault.errors import MemvaultError, explain
 from memvault.model import Reading
@@ -33,7 +32,7 @@ class Backlog:
         return max(now() - self.oldest, timedelta()) if self.oldest else timedelta()
 
 
-@self_healing
+@retry_on_damaged_index
 def backlog(workspace: Workspace) -> list[Backlog]:
     """For each host that has transcripts. Excluded and forgotten sessions don't count. Writes nothing to the vault."""
     workspace.catalog.refresh()

@@ -1,7 +1,6 @@
 """What only a session's own hook can know about it, kept until its transcript is read."""
 
 import json
-import os
 from collections.abc import Callable
 from pathlib import Path
 
@@ -33,14 +32,6 @@ def take_in_waiting(workspace: Workspace) -> None:
             take_in(workspace, details)
             if request.endswith(worker_process.SET_ASIDE):
                 Path(request).unlink(missing_ok=True)
-
-
-def running_session(workspace: Workspace) -> str:
-    """The session that started this process. A server outlives /clear, after which its variable is out of date."""
-    chain = [os.environ.get("CLAUDE_CODE_SESSION_ID", "")]
-    while (following := recall(workspace, chain[-1]).get("next")) and following not in chain:
-        chain.append(following)
-    return chain[-1]
 
 
 def locate(workspace: Workspace, session: Session, alias: Callable[[str], str]) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from memvault.core.notes import text_similarity
 from memvault.core.notes import write as writing
 from memvault.core.notes.enforce import is_marked
-from memvault.core.notes.short import Deck
+from memvault.core.notes.short import ShortNotes
 from memvault.core.projects.resolve import stated_by
 from memvault.core.workspace import Workspace
 from memvault.model import MEMORY_KINDS, Note
@@ -65,7 +65,9 @@ def file(workspace: Workspace, session: Note, proposals: Sequence[Proposal]) -> 
     """Use under the write lock. What the vault has, or a person has rejected, isn't proposed again."""
     worthy = [proposal for proposal in proposals if is_worth_keeping(proposal)]
     known = (
-        [card.text for card in Deck(workspace).cards if card.note.project in (session.project, "")] if worthy else []
+        [short.text for short in ShortNotes(workspace).own if short.note.project in (session.project, "")]
+        if worthy
+        else []
     )
     filed = []
     for proposal in worthy:

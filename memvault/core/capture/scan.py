@@ -14,8 +14,7 @@ from memvault.core.capture.bookmarks import Bookmark, Bookmarks
 from memvault.core.capture.placement import Placer
 from memvault.core.notes.commit import Committed, commit
 from memvault.core.notes.enforce import is_marked
-from memvault.core.recovery import self_healing
-from memvault.core.workspace import Progress, Workspace, no_progress
+from memvault.core.workspace import Progress, Workspace, no_progress, retry_on_damaged_index
 from memvault.errors import Busy, DamagedIndex, MemvaultError, explain
 from memvault.model import Reading, Session, Speech
 from memvault.text import count, digest
@@ -58,7 +57,7 @@ def transcripts(paths: Sequence[Path] = (), hosts: Sequence[str] = ()) -> dict[P
     return found
 
 
-@self_healing
+@retry_on_damaged_index
 def scan(
     workspace: Workspace,
     files: dict[Path, Reader],
@@ -86,7 +85,7 @@ def scan(
     return scanned
 
 
-@self_healing
+@retry_on_damaged_index
 def survey(workspace: Workspace, files: dict[Path, Reader]) -> Counter[str]:
     """How many sessions each project would have in the vault after a scan. Writes nothing to it."""
     workspace.catalog.refresh()

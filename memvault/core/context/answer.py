@@ -4,9 +4,9 @@ from pathlib import Path
 
 from memvault.core.context import already_sent, last_session, usage
 from memvault.core.context.build import RECORD, Budget, build, line_for
-from memvault.core.notes.short import Deck
-from memvault.core.recovery import self_healing
-from memvault.core.workspace import Workspace
+from memvault.core.memory.pairs import cached_guesses
+from memvault.core.notes.short import ShortNotes
+from memvault.core.workspace import Workspace, retry_on_damaged_index
 
 _PROMPT_TOKENS = 500
 
@@ -19,36 +19,36 @@ def at_start(workspace: Workspace, project: str, session_id: str, source: str, t
     return built.text
 
 
-@self_healing
+@retry_on_damaged_index
 def at_prompt(workspace: Workspace, project: str, session_id: str, prompt: str) -> str:
     if not session_id or prompt.lstrip().startswith("<task-notification>"):
         return ""
     from memvault.core.context.relevance import relevant  # the analyzer, which a session's start does without
 
-    deck = Deck(workspace)
-    cards = deck.for_project(project)
+    short_notes = ShortNotes(workspace)
+    shorts = short_notes.for_project(project)
     known = already_sent.keys(workspace.state, session_id)
-    stop = last_session.latest(workspace, project, cards, session_id, digested=False)
-    pins = [card for card in cards if card.is_pinned]
+    stop = last_session.latest(workspace, project, shorts, session_id, digested=False)
+    pins = [short for short in shorts if short.is_pinned]
     if known is None:  # the start hook didn't run, so nothing counts as having arrived since
-        known = [card.id for card in pins if card not in relevant(prompt, pins)] + ([stop.key] if stop else [])
+        known = [short.id for short in pins if short not in relevant(prompt, pins)] + ([stop.key] if stop else [])
         already_sent.remember(workspace.state, session_id, known)
     budget, lines, said = Budget(_PROMPT_TOKENS), [], []
     # Another session on this machine changes its digest at every turn.
     if stop and stop.is_news(known) and not stop.is_from(workspace.machine_id) and stop.session_id != session_id:
-        stop = last_session.latest(workspace, project, cards, session_id) or stop
+        stop = last_session.latest(workspace, project, shorts, session_id) or stop
         budget.take(work := f"{stop.heading}\n{budget.shortened(stop.text, 0.6, stop.note_id)}")
         lines, said = [work], [stop.key]
-    fresh = [card for card in cards if card.id not in known and card.note.session_id != session_id]
-    chosen = [card for card in fresh if card.is_pinned]
+    fresh = [short for short in shorts if short.id not in known and short.note.session_id != session_id]
+    chosen = [short for short in fresh if short.is_pinned]
     chosen += relevant(
-        prompt, [card for card in fresh if not card.is_pinned and (card.is_memory or card.note.kind == "insight")]
+        prompt, [short for short in fresh if not short.is_pinned and (short.is_memory or short.note.kind == "insight")]
     )
-    guesses = deck.guesses if chosen else {}
-    for card in chosen:
-        if budget.take(line := line_for(card, deck, guesses)):
+    guesses = cached_guesses(workspace, short_notes) if chosen else {}
+    for short in chosen:
+        if budget.take(line := line_for(short, short_notes, guesses)):
             lines.append(line)
-            said.append(card.id)
+            said.append(short.id)
     if not lines:
         return ""
     already_sent.remember(workspace.state, session_id, [*known, *said])

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from memvault import dates, health
 from memvault.core.context import last_session
-from memvault.core.notes.short import Card, Deck, Guess, covered_ids, deck_of
-from memvault.core.recovery import self_healing
-from memvault.core.workspace import Workspace
+from memvault.core.memory.pairs import Guess, cached_guesses
+from memvault.core.notes.short import ShortNote, ShortNotes, cached_short_notes, covered_ids
+from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import UsageError
 from memvault.text import count, one_line, tokens
 
@@ -52,13 +52,13 @@ class Budget:
         return text if limit == len(text) else f"{text[:limit].rstrip()}… (read {note_id} for the rest)"
 
 
-@self_healing
+@retry_on_damaged_index
 def fresh(workspace: Workspace, project: str, most_tokens: int | None = None) -> Context:
     workspace.catalog.refresh()
     return build(workspace, project, most_tokens)
 
 
-@self_healing
+@retry_on_damaged_index
 def build(
     workspace: Workspace,
     project: str,
@@ -70,11 +70,11 @@ def build(
     most_tokens = workspace.config.context_tokens if most_tokens is None else most_tokens
     if most_tokens < LEAST_TOKENS:
         raise UsageError(f"a context needs at least {LEAST_TOKENS} tokens")
-    deck = deck_of(workspace)
-    cards = deck.for_project(project)
-    stop = last_session.latest(workspace, project, cards, session_id, transcript)
-    pins = sorted((card for card in cards if card.is_pinned), key=_worth, reverse=True)
-    context = Context(told=[card.id for card in pins])
+    short_notes = cached_short_notes(workspace)
+    shorts = short_notes.for_project(project)
+    stop = last_session.latest(workspace, project, shorts, session_id, transcript)
+    pins = sorted((short for short in shorts if short.is_pinned), key=_worth, reverse=True)
+    context = Context(told=[short.id for short in pins])
     budget = Budget(most_tokens)
     for reserved in (RECORD, _HOW_TO_SEARCH, "(10,000 more memories left out.)"):
         budget.take(reserved)
@@ -82,20 +82,22 @@ def build(
     if stop and budget.take(work := f"{stop.heading}\n{budget.shortened(stop.text, _WORK_SHARE, stop.note_id)}"):
         lines.append(work)
         context.told.append(stop.key)
-    guesses = deck.guesses
-    covered = _syntheses(cards, budget, lines)
+    guesses = cached_guesses(workspace, short_notes)
+    covered = _syntheses(shorts, budget, lines)
     memories = [
-        card for card in cards if card.is_memory and not card.is_pinned and not card.tools and card.id not in covered
+        short
+        for short in shorts
+        if short.is_memory and not short.is_pinned and not short.tools and short.id not in covered
     ]
-    memories.sort(key=lambda card: (card.id not in guesses, _worth(card), card.age), reverse=True)
+    memories.sort(key=lambda short: (short.id not in guesses, _worth(short), short.age), reverse=True)
     for heading, group in (("Pinned:", pins), ("Memories:", memories)):
-        for card in group:
+        for short in group:
             # A pin is told whole if that leaves each of the others as much.
-            whole = max(int(budget.tokens * 3 / len(pins)), _LINE) if card.is_pinned else _LINE
-            line = line_for(card, deck, guesses, min(whole, HOST_CAP // 2))
+            whole = max(int(budget.tokens * 3 / len(pins)), _LINE) if short.is_pinned else _LINE
+            line = line_for(short, short_notes, guesses, min(whole, HOST_CAP // 2))
             if budget.take(line := line if heading in lines else f"{heading}\n{line}"):
                 lines += line.split("\n")
-                context.told.append(card.id)
+                context.told.append(short.id)
             else:
                 context.left_out += 1
     if context.left_out:
@@ -105,33 +107,29 @@ def build(
     return context
 
 
-def line_for(card: Card, deck: Deck, guesses: dict[str, Guess], limit: int = _LINE) -> str:
-    replaced = [deck.by_id[old] for old in card.items("supersedes") if old in deck.by_id]
+def line_for(short: ShortNote, short_notes: ShortNotes, guesses: dict[str, Guess], limit: int = _LINE) -> str:
+    replaced = [short_notes.by_id[old] for old in short.items("supersedes") if old in short_notes.by_id]
     remark = f" (replaced: {one_line(replaced[-1].text, 60)})" if len(replaced) == 1 else ""
-    if guess := guesses.get(card.id):
+    if guess := guesses.get(short.id):
         remark = f" ({guess.extent} replaced by {guess.newer.id})"
-    origin = f", {card.note.origin}" if card.note.source else ""
-    return f"- [{card.note.kind} {card.id}{origin}] {one_line(card.text or card.note.title, limit)}{remark}"
+    origin = f", {short.note.origin}" if short.note.source else ""
+    return f"- [{short.note.kind} {short.id}{origin}] {one_line(short.text or short.note.title, limit)}{remark}"
 
 
-def cover_of(card: Card) -> str:
-    return f"{card.id}@{card.version[:6]}"
-
-
-def _syntheses(cards: list[Card], budget: Budget, lines: list[str]) -> set[str]:
+def _syntheses(shorts: list[ShortNote], budget: Budget, lines: list[str]) -> set[str]:
     """Adds those whose memories are all as they were, and returns the ids that they stand in for."""
-    present = {cover_of(card) for card in cards}
+    present = {short.cover for short in shorts}
     covered: set[str] = set()
-    for card in {card.note.project: card for card in cards if card.note.kind == "synthesis"}.values():
-        covers = card.items("covers")
-        text = f"In short ({card.id}):\n{card.text}"
+    for short in {short.note.project: short for short in shorts if short.note.kind == "synthesis"}.values():
+        covers = short.items("covers")
+        text = f"In short ({short.id}):\n{short.text}"
         if covers and present.issuperset(covers) and tokens(text) < budget.tokens / 2 and budget.take(text):
             lines.append(text)
             covered.update(covered_ids(covers))
     return covered
 
 
-def _worth(card: Card) -> float:
-    days = max((dates.now() - card.note.updated).days, 0)
+def _worth(short: ShortNote) -> float:
+    days = max((dates.now() - short.note.updated).days, 0)
     recency: float = 2 * 0.5 ** (days / _HALF_LIFE_DAYS)
-    return _KIND_WEIGHT.get(card.note.kind, 2) + card.importance + recency + 0.5 * bool(card.note.project)
+    return _KIND_WEIGHT.get(short.note.kind, 2) + short.importance + recency + 0.5 * bool(short.note.project)

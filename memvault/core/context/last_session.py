@@ -9,10 +9,9 @@ from pathlib import Path
 from memvault import __version__
 from memvault.core.capture.bookmarks import Bookmarks
 from memvault.core.notes.enforce import forgotten_paths, was_deleted
-from memvault.core.notes.short import Card, Deck
+from memvault.core.notes.short import ShortNote, ShortNotes
 from memvault.core.projects.resolve import known_projects, matching_projects, present_name
-from memvault.core.recovery import self_healing
-from memvault.core.workspace import Workspace
+from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import MemvaultError
 from memvault.model import Note, Reading
 from memvault.text import digest as text_digest
@@ -53,20 +52,20 @@ class Stop:
         return f"Where work stopped ({self.kind} {self.note_id}, {self.at:%Y-%m-%d %H:%M} UTC{where}):"
 
 
-@self_healing
+@retry_on_damaged_index
 def where_work_stopped(workspace: Workspace, project: str) -> Stop | None:
     """With a handoff's whole text."""
     from memvault.core.notes.read import read
 
     workspace.catalog.refresh()
-    stop = latest(workspace, project, Deck(workspace).for_project(project))
+    stop = latest(workspace, project, ShortNotes(workspace).for_project(project))
     return replace(stop, text=read(workspace, stop.note_id).text) if stop and stop.kind == "handoff" else stop
 
 
 def latest(
     workspace: Workspace,
     project: str,
-    cards: list[Card],
+    shorts: list[ShortNote],
     but: str = "",
     beside: Path | None = None,
     digested: bool = True,
@@ -85,11 +84,11 @@ def latest(
         if stop
     ]
     session = max(reversed(sessions), key=lambda stop: stop.at, default=None)
-    handoffs = [card for card in cards if card.note.kind == "handoff" and card.note.project]
+    handoffs = [short for short in shorts if short.note.kind == "handoff" and short.note.project]
     if not handoffs:
         return session
-    card = handoffs[-1]
-    handoff = Stop(card.id, "handoff", card.note.updated, card.value("machine"), card.text, card.note.session_id)
+    short = handoffs[-1]
+    handoff = Stop(short.id, "handoff", short.note.updated, short.value("machine"), short.text, short.note.session_id)
     if session is None or session.at <= handoff.at:
         return handoff
     is_its_own = handoff.session_id in (session.session_id, "") and session.at - handoff.at < _WINDING_UP

@@ -9,16 +9,15 @@ from memvault import __version__, config, health
 from memvault.core.context import last_session
 from memvault.core.context.build import build
 from memvault.core.context.precomputed import Opening, stamp_of
-from memvault.core.notes.short import deck_of
-from memvault.core.recovery import self_healing
-from memvault.core.workspace import Workspace
+from memvault.core.notes.short import cached_short_notes
+from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.vault import layout
 
 _KEPT_SECONDS = 3 * 86_400  # memories are ordered by their age too, which tells only slowly
 _CLOCK_TICK = 0.02  # by which a file's time may lag
 
 
-@self_healing
+@retry_on_damaged_index
 def prepare(workspace: Workspace, projects: Iterable[str], transcripts: Iterable[Path], swept: float) -> None:
     """`projects` come on top of those of the latest sessions. Capture began to read `transcripts` at `swept`."""
     catalog, began = workspace.catalog, time.time()
@@ -30,8 +29,8 @@ def prepare(workspace: Workspace, projects: Iterable[str], transcripts: Iterable
         return
     catalog.refresh()
     changes, failures = catalog.version()[1], health.failures(str(workspace.home))
-    deck = deck_of(workspace)
-    expiries = (ends.timestamp() for card in deck.cards + deck.trusted if (ends := card.time("expires")))
+    short_notes = cached_short_notes(workspace)
+    expiries = (ends.timestamp() for short in short_notes.own + short_notes.trusted if (ends := short.time("expires")))
     until = min([began + _KEPT_SECONDS, *(ends for ends in expiries if ends >= int(began))])
     folders = sorted({str(file.parent) for file in transcripts if file.parent.name != "subagents"})
     latest = catalog.rows("SELECT project FROM notes WHERE kind = 'session' ORDER BY created DESC LIMIT 200")

@@ -1,6 +1,6 @@
 """Which memories clearly bear on a prompt. Silence is the usual answer."""
 
-from memvault.core.notes.short import Card
+from memvault.core.notes.short import ShortNote
 from memvault.core.notes.text_similarity import terms
 
 _MOST = 3
@@ -12,15 +12,15 @@ _COMMONPLACE = terms(
 )
 
 
-def relevant(prompt: str, cards: list[Card]) -> list[Card]:
+def relevant(prompt: str, shorts: list[ShortNote]) -> list[ShortNote]:
     asked = terms(prompt) - _COMMONPLACE
     least_shared, least_share = (2, 0.5) if len(asked) <= _SHORT_PROMPT else (3, 0.6)
     scored = []
-    for card in cards:
-        said = terms(card.text) - _COMMONPLACE
+    for short in shorts:
+        said = terms(short.text) - _COMMONPLACE
         shared = len(asked & said)
         share = shared / max(min(len(said), len(asked)), 1)
-        names_its_tool = any(terms(tool) and terms(tool) <= terms(prompt) for tool in card.tools)
+        names_its_tool = any(terms(tool) and terms(tool) <= terms(prompt) for tool in short.tools)
         if names_its_tool or (shared >= least_shared and share >= least_share):
-            scored.append((share + names_its_tool, card.importance, card.age, card))
-    return [card for *_, card in sorted(scored, key=lambda entry: entry[:3], reverse=True)[:_MOST]]
+            scored.append((share + names_its_tool, short.importance, short.age, short))
+    return [short for *_, short in sorted(scored, key=lambda entry: entry[:3], reverse=True)[:_MOST]]

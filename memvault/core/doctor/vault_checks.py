@@ -8,7 +8,7 @@ from functools import partial
 
 from memvault.core.doctor.findings import Finding, command, failure, from_error, passed, some, warning
 from memvault.core.notes.commit import held_back
-from memvault.core.sync.run import shown_url, sync, syncing
+from memvault.core.sync.run import shown_url, sync
 from memvault.core.workspace import Workspace
 from memvault.errors import Busy, GitError
 from memvault.files import read_if_present
@@ -123,5 +123,5 @@ def missing_notes(workspace: Workspace) -> list[str]:
 
 
 def _install_guard(workspace: Workspace) -> None:
-    with syncing(workspace):
+    with workspace.syncing():
         pre_push_hook.install(workspace.repository)

@@ -16,8 +16,7 @@ from memvault.core.notes.commit import commit_if_possible
 from memvault.core.notes.write import Meta, change, clean, extended, from_session, landed
 from memvault.core.projects import pages as project_pages
 from memvault.core.projects.resolve import full_project, name_to_state
-from memvault.core.recovery import self_healing
-from memvault.core.workspace import Workspace
+from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import UsageError
 from memvault.files import decode
 from memvault.model import ENTITY_TYPES, RELATION_TYPES, Note
@@ -57,7 +56,7 @@ class Assertion:
     at: datetime | None = None
 
 
-@self_healing
+@retry_on_damaged_index
 def add(workspace: Workspace, assertions: Sequence[Assertion], message: str = "Add to the graph") -> list[Asserted]:
     """Each becomes a note that holds only links. The same assertion made again adds nothing."""
     with workspace.store.writing():

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from memvault.core.graph.model import Entity, Graph, Mention, key_of
-from memvault.core.notes.short import Card
+from memvault.core.notes.short import ShortNote
 from memvault.model import MEMORY_KINDS
 from memvault.vault.notes.links import prose_lines
 
@@ -79,21 +79,21 @@ class _Names:
         return found
 
 
-def add(graph: Graph, cards: Sequence[Card], retracted: Mapping[str, Sequence[str]]) -> None:
+def add(graph: Graph, shorts: Sequence[ShortNote], retracted: Mapping[str, Sequence[str]]) -> None:
     """`retracted` has, by a note's path, the statements that its owner said are no relation."""
     names = _Names(graph)
-    for card in (card for card in cards if card.note.kind in _KINDS):
+    for short in (short for short in shorts if short.note.kind in _KINDS):
         mentioned = []
-        for sentence in (each for line in prose_lines(card.text) for each in _SENTENCE_END.split(line)):
+        for sentence in (each for line in prose_lines(short.text) for each in _SENTENCE_END.split(line)):
             found = names.find(sentence)
             mentioned += [each.entity for each in found]
-            for source, kind, target, words in _statements(sentence, found, graph.projects.get(card.note.project)):
-                if words not in retracted.get(card.note.path, ()):
+            for source, kind, target, words in _statements(sentence, found, graph.projects.get(short.note.project)):
+                if words not in retracted.get(short.note.path, ()):
                     target = graph.add(target)
-                    graph.relate(source, kind, target, Mention(card.note, "inferred", words))
+                    graph.relate(source, kind, target, Mention(short.note, "inferred", words))
                     mentioned += [source, target]
         for entity in dict.fromkeys(mentioned):
-            entity.mentions.append(Mention(card.note, "inferred"))
+            entity.mentions.append(Mention(short.note, "inferred"))
 
 
 def _statements(

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from memvault.core.graph import inference
 from memvault.core.graph.model import Entity, Graph, Mention, key_of
-from memvault.core.notes.short import Deck
+from memvault.core.notes.short import ShortNotes
 from memvault.core.workspace import Workspace
 from memvault.model import ENTITY_TYPES, Note
 from memvault.vault.notes import project_page
@@ -22,25 +22,27 @@ _loaded: weakref.WeakKeyDictionary[Workspace, tuple[object, Graph]] = weakref.We
 
 def load(workspace: Workspace, project: str = "") -> Graph:
     """All of it or, given a project's full name, what that project's notes vouch for. Use with a fresh catalog."""
-    deck = Deck(workspace)
-    retired = {card.id for card in deck.cards} - {card.id for card in deck.current} | set(deck.successor)
-    version = workspace.catalog.version(), project, retired, deck.forgotten
+    short_notes = ShortNotes(workspace)
+    retired = {short.id for short in short_notes.own} - {short.id for short in short_notes.current} | set(
+        short_notes.successor
+    )
+    version = workspace.catalog.version(), project, retired, short_notes.forgotten
     if workspace not in _loaded or _loaded[workspace][0] != version:
-        _loaded[workspace] = version, _build(workspace, deck, retired, project)
+        _loaded[workspace] = version, _build(workspace, short_notes, retired, project)
     return _loaded[workspace][1]
 
 
 def entities_only(workspace: Workspace) -> Graph:
     """Enough to match names and links, and much quicker than `load`."""
-    deck = Deck(workspace)
-    return _with_entities(workspace, deck, claiming_notes(workspace, deck, "kind = 'entity'"))
+    short_notes = ShortNotes(workspace)
+    return _with_entities(workspace, short_notes, claiming_notes(workspace, short_notes, "kind = 'entity'"))
 
 
-def claiming_notes(workspace: Workspace, deck: Deck, condition: str = "1") -> list[tuple[Note, Claims]]:
+def claiming_notes(workspace: Workspace, short_notes: ShortNotes, condition: str = "1") -> list[tuple[Note, Claims]]:
     """Oldest first."""
     catalog, wanted = workspace.catalog, f"(claims != '' OR kind = 'entity') AND {condition}"
     claims = {os.fsdecode(path): text for path, text in catalog.rows(f"SELECT path, claims FROM notes WHERE {wanted}")}
-    notes = (note for note in catalog.notes(wanted) if note.path not in deck.forgotten)
+    notes = (note for note in catalog.notes(wanted) if note.path not in short_notes.forgotten)
     return [(note, Claims.decode(claims.get(note.path, ""))) for note in notes]
 
 
@@ -54,18 +56,18 @@ def linked(graph: Graph, link: Link, note: Note, claims: Claims) -> Entity | Non
     return graph.named(link.shown if is_by_path else link.target, note.project)
 
 
-def _build(workspace: Workspace, deck: Deck, retired: set[str], project: str) -> Graph:
-    claiming = [(note, claims) for note, claims in claiming_notes(workspace, deck) if note.id not in retired]
-    graph = _with_entities(workspace, deck, claiming)
+def _build(workspace: Workspace, short_notes: ShortNotes, retired: set[str], project: str) -> Graph:
+    claiming = [(note, claims) for note, claims in claiming_notes(workspace, short_notes) if note.id not in retired]
+    graph = _with_entities(workspace, short_notes, claiming)
 
     def counts(note: Note) -> bool:
-        return note.path not in deck.forgotten and (not project or note.project == project)
+        return note.path not in short_notes.forgotten and (not project or note.project == project)
 
     for note, claims in claiming:
         if counts(note):
             _add_claims(graph, note, claims)
     retracted = {note.path: claims.retracted for note, claims in claiming}
-    inference.add(graph, [card for card in deck.current if counts(card.note)], retracted)
+    inference.add(graph, [short for short in short_notes.current if counts(short.note)], retracted)
     for session in filter(counts, workspace.catalog.notes("kind = 'session'")):
         _add_session(graph, session)
     if project:
@@ -73,13 +75,13 @@ def _build(workspace: Workspace, deck: Deck, retired: set[str], project: str) ->
     return graph
 
 
-def _with_entities(workspace: Workspace, deck: Deck, claiming: list[tuple[Note, Claims]]) -> Graph:
+def _with_entities(workspace: Workspace, short_notes: ShortNotes, claiming: list[tuple[Note, Claims]]) -> Graph:
     graph, catalog = Graph(), workspace.catalog
     names = catalog.rows("SELECT DISTINCT project FROM notes WHERE project != '' AND source = '' ORDER BY project")
     endings = Counter(name.rpartition("/")[2].casefold() for (name,) in names)
     for (name,) in names:
-        short = name.rpartition("/")[2] or name
-        shown = short if endings[short.casefold()] == 1 else name
+        ending = name.rpartition("/")[2] or name
+        shown = ending if endings[ending.casefold()] == 1 else name
         graph.projects[name] = graph.add(Entity(f"\0{name}", shown, "project", name, aliases=[name] * (shown != name)))
     graph.projects |= {
         old: graph.projects[new] for old, new in catalog.project_aliases().items() if new in graph.projects
@@ -88,8 +90,8 @@ def _with_entities(workspace: Workspace, deck: Deck, claiming: list[tuple[Note, 
     pages = {os.fsdecode(path) for (path,) in catalog.rows("SELECT path FROM notes WHERE is_page")}
     for note, claims in claiming:
         if note.kind == "entity":
-            card = deck.by_id.get(note.id)
-            _add_own_note(graph, note, claims, note.path in pages, card.text if card else "")
+            short = short_notes.by_id.get(note.id)
+            _add_own_note(graph, note, claims, note.path in pages, short.text if short else "")
     return graph
 
 

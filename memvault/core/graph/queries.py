@@ -9,8 +9,7 @@ from memvault.core.graph.drafts import known_type
 from memvault.core.graph.load import load
 from memvault.core.graph.model import Entity, Graph, Relation, key_of
 from memvault.core.projects.resolve import full_project, known_projects
-from memvault.core.recovery import self_healing
-from memvault.core.workspace import Workspace
+from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import NotFound, UsageError
 from memvault.model import ENTITY_TYPES, RELATION_TYPES
 from memvault.text import one_line, printable
@@ -38,7 +37,7 @@ class View:
         }
 
 
-@self_healing
+@retry_on_damaged_index
 def ask(
     workspace: Workspace,
     entity: str = "",

@@ -7,7 +7,7 @@ from contextlib import suppress
 from memvault.core.graph.drafts import RelationDraft, known_type
 from memvault.core.graph.load import claiming_notes, linked, load
 from memvault.core.graph.model import Entity, Graph, Relation, key_of
-from memvault.core.notes.short import Deck
+from memvault.core.notes.short import ShortNotes
 from memvault.core.notes.write import Meta, extended
 from memvault.core.workspace import Workspace
 from memvault.errors import UsageError
@@ -48,7 +48,7 @@ def retract(workspace: Workspace, entities: Sequence[Entity], relations: Sequenc
         if key in keys or gone & {key[0], key[2]}:
             for mention in (mention for mention in relation.mentions if mention.words):
                 guessed.setdefault(mention.note.path, []).append(mention.words)
-    claimed = {note.path: claims for note, claims in claiming_notes(workspace, Deck(workspace))}
+    claimed = {note.path: claims for note, claims in claiming_notes(workspace, ShortNotes(workspace))}
     for path in claimed | guessed:
         for note in workspace.catalog.notes_at(path):
             editor = _Editor(graph, note, claimed.get(path, Claims()), gone, keys)

@@ -14,7 +14,7 @@ from memvault.core.importing.imported_hashes import Receipts
 from memvault.core.importing.projects import Homes
 from memvault.core.importing.records import EXCLUDED, FORGOTTEN, Imported, Memo, Piece
 from memvault.core.notes.enforce import is_marked
-from memvault.core.notes.short import DEFAULT_IMPORTANCE, Deck, has_paragraphs
+from memvault.core.notes.short import DEFAULT_IMPORTANCE, ShortNotes, has_paragraphs
 from memvault.core.notes.write import Meta, clean, clean_tags, from_session, title_and_path
 from memvault.core.projects.pages import link
 from memvault.core.projects.resolve import stated_by
@@ -49,14 +49,14 @@ class Filer:
         self._workspace = workspace
         self._homes = homes
         self._report = report
-        self._deck = deck = Deck(workspace)
-        self._held = {card.id: _Held(card.id, card.note.path, card.note.updated) for card in deck.cards}
-        said = [card for card in deck.cards if not card.is_pending]
-        self._said = {_words(card.note.kind, card.note.project, card.note.session_id, card.text) for card in said}
+        self._short_notes = short_notes = ShortNotes(workspace)
+        self._held = {short.id: _Held(short.id, short.note.path, short.note.updated) for short in short_notes.own}
+        said = [short for short in short_notes.own if not short.is_pending]
+        self._said = {_words(short.note.kind, short.note.project, short.note.session_id, short.text) for short in said}
         self._topics = {
-            (stated_by(workspace, card.note), card.note.title.casefold()): card.id
-            for card in deck.current
-            if card.note.kind == "insight"
+            (stated_by(workspace, short.note), short.note.title.casefold()): short.id
+            for short in short_notes.current
+            if short.note.kind == "insight"
         }
         self._aliases = workspace.catalog.project_aliases()
         self._seconds: Counter[datetime] = Counter()
@@ -100,7 +100,7 @@ class Filer:
             self._extend(held, pieces, text, updated)
         else:
             # A record that changed in its source supersedes the note that it had become.
-            older = [[held.id, *self._deck.chain(held.id)][-1]] if held and held.id == note_id else []
+            older = [[held.id, *self._short_notes.chain(held.id)][-1]] if held and held.id == note_id else []
             if older and updated < self._held.get(older[0], self._held[note_id]).updated:
                 return report.skip(memo.where, f"the vault has a later version, {older[0]}")
             self._create(memo, version if older else note_id, stated, pieces, updated, older)
@@ -124,7 +124,7 @@ class Filer:
 
     def _changed_back(self, memo: Memo, note_id: str, project: str, pieces: dict[str, Piece]) -> bool:
         """Files a record that has gone back to what it said before its last change."""
-        *earlier, last = note_id, *self._deck.chain(note_id)
+        *earlier, last = note_id, *self._short_notes.chain(note_id)
         was_said = all(digest(note_id, "piece", key) in self._receipts for key in pieces)
         if not (earlier and was_said and (held := self._held.get(last))):
             return False
@@ -167,13 +167,13 @@ class Filer:
     ) -> None:
         workspace, text = self._workspace, "\n\n".join(piece.text for piece in pieces.values())
         created = updated if older else min(piece.at for piece in pieces.values())
-        if card := self._deck.by_id.get(older[0] if older else ""):  # what a person set there holds on
+        if short := self._short_notes.by_id.get(older[0] if older else ""):  # what a person set there holds on
             memo = replace(
                 memo,
-                tags=[*card.note.tags, *memo.tags],
-                importance=memo.importance or card.importance,
-                pinned=memo.pinned or card.is_pinned,
-                expires=memo.expires or (None if card.is_expired else card.time("expires")),
+                tags=[*short.note.tags, *memo.tags],
+                importance=memo.importance or short.importance,
+                pinned=memo.pinned or short.is_pinned,
+                expires=memo.expires or (None if short.is_expired else short.time("expires")),
             )
         title, path = title_and_path(workspace, memo.kind, project, note_id, memo.title, text)
         meta: Meta = {

@@ -7,13 +7,13 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from memvault import flatyaml
+from memvault.core.importing.export_format import VERSION
 from memvault.core.importing.projects import Homes
 from memvault.core.importing.records import EXCLUDED, FORGOTTEN, Home, Imported
 from memvault.core.importing.restore_files import File, file_of
 from memvault.core.notes.enforce import is_marked
 from memvault.core.notes.short import covered_ids
 from memvault.core.projects import pages as project_pages
-from memvault.core.views import export
 from memvault.core.workspace import Progress, Workspace
 from memvault.errors import MemvaultError, Unparsable
 from memvault.files import Editable, decode
@@ -31,8 +31,8 @@ _BATCH = 200
 
 
 def restore(workspace: Workspace, data: Record, project: str, report: Imported, progress: Progress) -> None:
-    if str(data.get("version")).removesuffix(".0") != str(export.VERSION):
-        cause = f"the export has version {one_line(str(data.get('version')), 20)}; this memvault reads {export.VERSION}"
+    if str(data.get("version")).removesuffix(".0") != str(VERSION):
+        cause = f"the export has version {one_line(str(data.get('version')), 20)}; this memvault reads {VERSION}"
         raise MemvaultError(cause, "Update memvault, or export the vault again.")
     units: dict[str, list[File]] = {}  # a session's notes and ledgers come in together
     for file in _files(workspace, data, report):

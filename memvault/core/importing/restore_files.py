@@ -9,9 +9,9 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from memvault.core.importing import export_format
 from memvault.core.importing.formats.files import check_record
-from memvault.core.removal.redact import without_secrets
-from memvault.core.views import export
+from memvault.core.notes.secrets import without_secrets
 from memvault.core.workspace import Workspace
 from memvault.dates import parse_time
 from memvault.errors import Unparsable, UsageError
@@ -91,7 +91,7 @@ def _check_path(root: Path, path: str) -> None:
         layout.inside(root, path)
     except (UsageError, ValueError):
         raise Unparsable("its path is missing, or leads out of the vault") from None
-    if not export.is_content(path):
+    if not export_format.is_content(path):
         raise Unparsable("it is a hidden file or a setting, not a note")
     if (root / path).is_dir() or any((root / parent).is_file() for parent in PurePosixPath(path).parents):
         raise Unparsable("a file or a folder of the vault is in the way of its path")

@@ -13,8 +13,7 @@ from memvault.core.importing.projects import Homes
 from memvault.core.importing.records import Found, Home, Imported, Skipped
 from memvault.core.notes.commit import commit
 from memvault.core.projects.resolve import current_project
-from memvault.core.recovery import self_healing
-from memvault.core.workspace import Progress, Workspace, no_progress
+from memvault.core.workspace import Progress, Workspace, no_progress, retry_on_damaged_index
 from memvault.errors import UsageError
 from memvault.system.locks import locked
 from memvault.text import printable
@@ -30,7 +29,7 @@ def needs_project(source: Source) -> bool:
     return isinstance(source, Found) and source.needs_project and not os.environ.get("MEMVAULT_PROJECT")
 
 
-@self_healing
+@retry_on_damaged_index
 def take(
     workspace: Workspace, source: Source, project: str = "", dry_run: bool = False, progress: Progress = no_progress
 ) -> Imported:

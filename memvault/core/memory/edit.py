@@ -7,11 +7,10 @@ from memvault.core.memory.save import expiry
 from memvault.core.notes.commit import commit_if_possible
 from memvault.core.notes.privacy import Privacy
 from memvault.core.notes.read import read, resolve
-from memvault.core.notes.short import TOOL_TAG, Deck, own_words
+from memvault.core.notes.short import TOOL_TAG, ShortNotes, own_words
 from memvault.core.notes.write import Meta, change, clean, clean_tags, create
 from memvault.core.projects.resolve import stated_by
-from memvault.core.recovery import self_healing
-from memvault.core.workspace import Workspace
+from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import MemvaultError, UsageError
 from memvault.files import decode
 from memvault.model import MEMORY_KINDS, PRIVATE_TAG, Note
@@ -32,7 +31,7 @@ class Revision:
     expires: str | None = None  # `never` removes it
 
 
-@self_healing
+@retry_on_damaged_index
 def revise(workspace: Workspace, refs: Sequence[str], revision: Revision) -> list[Note]:
     if revision == Revision():
         raise UsageError("no change was given")
@@ -54,11 +53,11 @@ def revise(workspace: Workspace, refs: Sequence[str], revision: Revision) -> lis
         changes["expires"] = None if revision.expires == "never" else expiry(revision.expires)
     with workspace.store.writing():
         notes = [resolve(workspace, ref) for ref in refs]
-        deck = Deck(workspace)
+        short_notes = ShortNotes(workspace)
         for note in notes:
             if text is not None or revision.kind:
                 require_editable(note)
-            if revision.pinned and note.id in deck.by_id and deck.by_id[note.id].is_pending:
+            if revision.pinned and note.id in short_notes.by_id and short_notes.by_id[note.id].is_pending:
                 raise MemvaultError(
                     f"{note.id} is a proposal that isn't approved",
                     f"A person runs `memvault review approve {note.id}`.",
@@ -73,40 +72,40 @@ def require_editable(note: Note) -> None:
         raise UsageError(f"{note.id} is a session, whose text is a record", "Edit its file by hand if you must.")
 
 
-@self_healing
+@retry_on_damaged_index
 def merge(workspace: Workspace, refs: Sequence[str], text: str = "") -> Note:
     """A new note that supersedes the others, so that nothing is lost. With no text it joins theirs."""
     with workspace.store.writing():
         ids = {resolve(workspace, ref).id for ref in refs}
-        deck = Deck(workspace)
-        cards = [card for card in deck.cards if card.id in ids]
-        if len(cards) < max(len(ids), 2) or any(card.is_pending for card in cards):
+        short_notes = ShortNotes(workspace)
+        shorts = [short for short in short_notes.own if short.id in ids]
+        if len(shorts) < max(len(ids), 2) or any(short.is_pending for short in shorts):
             raise UsageError("merge needs two or more notes, and no session or unapproved proposal")
-        bodies = dict.fromkeys(own_words(read(workspace, card.id).text) for card in cards)
-        if len(projects := {card.note.project or "global" for card in cards}) > 1:
+        bodies = dict.fromkeys(own_words(read(workspace, short.id).text) for short in shorts)
+        if len(projects := {short.note.project or "global" for short in shorts}) > 1:
             raise UsageError(
                 f"these notes have different scopes: {', '.join(sorted(projects))}", "Merge notes of one scope."
             )
-        ends = [end for card in cards if (end := card.time("expires"))]
-        is_general = not all(card.tools for card in cards)  # a tool's tag would take it out of a session's context
-        tags = [tag for card in cards for tag in card.note.tags if not (is_general and tag.startswith(TOOL_TAG))]
-        tags += [PRIVATE_TAG] * any(Privacy(workspace).covers(deck, card) for card in cards)
+        ends = [end for short in shorts if (end := short.time("expires"))]
+        is_general = not all(short.tools for short in shorts)  # a tool's tag would take it out of a session's context
+        tags = [tag for short in shorts for tag in short.note.tags if not (is_general and tag.startswith(TOOL_TAG))]
+        tags += [PRIVATE_TAG] * any(Privacy(workspace).covers(short_notes, short) for short in shorts)
         meta: Meta = {
             "tags": clean_tags(workspace, tags) or None,
-            "importance": max(card.importance for card in cards),
-            "pinned": any(card.is_pinned for card in cards) or None,
-            "expires": max(ends) if len(ends) == len(cards) else None,
-            "supersedes": [card.id for card in cards],
+            "importance": max(short.importance for short in shorts),
+            "pinned": any(short.is_pinned for short in shorts) or None,
+            "expires": max(ends) if len(ends) == len(shorts) else None,
+            "supersedes": [short.id for short in shorts],
         }
         joined = clean(workspace, text or "\n\n".join(bodies))
-        files = [decode(workspace.store.read(card.note.path) or b"") for card in cards]
+        files = [decode(workspace.store.read(short.note.path) or b"") for short in shorts]
         for key in ("entities", "relations", "retracted"):  # or they would be retired with the old notes
             meta[key] = (
                 list(dict.fromkeys(item for file in files for item in frontmatter.parse(file).items(key))) or None
             )
         source = "\n".join(files)
         shared = {name for team in workspace.sources.load().values() if team.is_team for name in team.projects}
-        project = min((stated_by(workspace, card.note) for card in cards), key=shared.__contains__)
-        note = create(workspace, cards[-1].note.kind, project, joined, meta, source=source)
+        project = min((stated_by(workspace, short.note) for short in shorts), key=shared.__contains__)
+        note = create(workspace, shorts[-1].note.kind, project, joined, meta, source=source)
         commit_if_possible(workspace, "Merge notes")
     return note

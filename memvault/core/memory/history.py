@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from memvault.core.notes.commit import commit_if_possible
 from memvault.core.notes.filters import Filters
 from memvault.core.notes.read import resolve
+from memvault.core.notes.secrets import without_secrets
 from memvault.core.notes.write import require_in_history
 from memvault.core.projects.resolve import present_name
-from memvault.core.recovery import self_healing
-from memvault.core.removal.redact import without_secrets
-from memvault.core.workspace import Workspace
+from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import NotFound, UsageError
 from memvault.files import decode
 from memvault.model import Note
@@ -30,13 +29,13 @@ class Version:
     title: str = ""
 
 
-@self_healing
+@retry_on_damaged_index
 def versions(workspace: Workspace, ref: str) -> list[Version]:
     """Newest first, across renames."""
     return _versions(workspace, resolve(workspace, ref))
 
 
-@self_healing
+@retry_on_damaged_index
 def activity(workspace: Workspace, project: str, limit: int) -> list[Version]:
     """The latest changes to a project's notes and the global ones. What was forgotten isn't named."""
     workspace.catalog.refresh()
@@ -51,7 +50,7 @@ def text_at(workspace: Workspace, version: Version) -> str:
     return workspace.redactor.redact(decode(_bytes_at(workspace, version)))
 
 
-@self_healing
+@retry_on_damaged_index
 def difference(workspace: Workspace, ref: str, revision: str = "") -> str:
     """From a version, by default the one before, to the note as it is."""
     note = resolve(workspace, ref)
@@ -61,7 +60,7 @@ def difference(workspace: Workspace, ref: str, revision: str = "") -> str:
     return "\n".join(difflib.unified_diff(before, now.splitlines(), version.commit, "now", lineterm=""))
 
 
-@self_healing
+@retry_on_damaged_index
 def revert(workspace: Workspace, ref: str, revision: str = "") -> Note:
     """The version that it replaces stays in history, so this can be undone."""
     with workspace.store.writing():

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from memvault import dates
-from memvault.core.capture import hook_metadata
+from memvault.core.capture.running_session import running_session
 from memvault.core.capture.scan import scan, transcripts
 from memvault.core.context import last_session
 from memvault.core.graph.add import Writer
@@ -17,11 +17,10 @@ from memvault.core.notes import text_similarity
 from memvault.core.notes.commit import commit_if_possible
 from memvault.core.notes.privacy import Privacy
 from memvault.core.notes.read import resolve
-from memvault.core.notes.short import DEFAULT_IMPORTANCE, TOOL_TAG, Card, Deck, has_paragraphs, whole_text
+from memvault.core.notes.short import DEFAULT_IMPORTANCE, TOOL_TAG, ShortNote, ShortNotes, has_paragraphs, whole_text
 from memvault.core.notes.write import Meta, change, clean, clean_tags, create, extended, from_session
 from memvault.core.projects.resolve import full_project, name_to_state, stated_by
-from memvault.core.recovery import self_healing
-from memvault.core.workspace import Workspace
+from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import Busy, GitError, NotFound, UsageError
 from memvault.files import decode
 from memvault.model import MEMORY_KINDS, Note, has_private_tag
@@ -53,19 +52,19 @@ class Draft:
 class Saved:
     note: Note
     outcome: str = "saved"  # or `unchanged`, `extended`, `updated`
-    similar: list[Card] = field(default_factory=list)
-    replaced: list[Card] = field(default_factory=list)  # by a guess, so still in force
+    similar: list[ShortNote] = field(default_factory=list)
+    replaced: list[ShortNote] = field(default_factory=list)  # by a guess, so still in force
     kept: list[str] = field(default_factory=list)  # how the note that was there differs from the draft
 
     def notices(self) -> list[str]:
-        lines = [f"This may replace {card.id}: {card.note.title}" for card in self.replaced]
-        lines += [f"Similar to {card.id}: {card.note.title}" for card in self.similar if card not in self.replaced]
+        lines = [f"This may replace {short.id}: {short.note.title}" for short in self.replaced]
+        lines += [f"Similar to {short.id}: {short.note.title}" for short in self.similar if short not in self.replaced]
         both = ["Both are kept: supersede one, or settle it with `memvault review`."] if lines else []
         kept = [f"It keeps its own {' and '.join(self.kept)}; `memvault edit` changes that."] if self.kept else []
         return lines[:5] + both + kept
 
 
-@self_healing
+@retry_on_damaged_index
 def save(workspace: Workspace, draft: Draft) -> Saved:
     if draft.kind not in SAVED_KINDS:
         raise UsageError(f"can't save the kind {draft.kind!r}", f"Use one of: {', '.join(SAVED_KINDS)}.")
@@ -75,37 +74,37 @@ def save(workspace: Workspace, draft: Draft) -> Saved:
         raise UsageError(f"one note can assert at most {MOST} entities and {MOST} relations", "Save several notes.")
     text = clean(workspace, draft.text)
     if draft.kind == "summary" and not draft.extra:
-        _capture_so_far(workspace, draft.session or hook_metadata.running_session(workspace))
+        _capture_so_far(workspace, draft.session or running_session(workspace))
     with workspace.store.writing():
         workspace.catalog.refresh()
         saver = _summary if draft.kind == "summary" else _note
-        saved = saver(workspace, draft, text, Deck(workspace))
+        saved = saver(workspace, draft, text, ShortNotes(workspace))
         commit_if_possible(workspace, f"Save a {draft.kind}".replace("a i", "an i"))
     if saved.note.kind in MEMORY_KINDS and saved.outcome == "saved":
         _compare(workspace, saved)
     return saved
 
 
-def _note(workspace: Workspace, draft: Draft, text: str, deck: Deck) -> Saved:
+def _note(workspace: Workspace, draft: Draft, text: str, short_notes: ShortNotes) -> Saved:
     project, stated = full_project(workspace, draft.project), name_to_state(workspace, draft.project)
     olds = [_replaceable(workspace, ref).id for ref in draft.supersedes]
     tags = clean_tags(workspace, [*draft.tags, *os.environ.get("MEMVAULT_TAGS", "").split()])
-    peers = [card for card in deck.current if card.note.project == project and card.id not in olds]
+    peers = [short for short in short_notes.current if short.note.project == project and short.id not in olds]
     if draft.kind == "handoff":
         if not project:
             raise UsageError("a handoff belongs to a project", "Name the project.")
         stop = last_session.latest(workspace, project, peers, digested=False)  # once outdated, the same words are news
-        peers = [card for card in peers if stop and card.id == stop.note_id]
+        peers = [short for short in peers if stop and short.id == stop.note_id]
     else:
-        guessed = relations.guesses(deck.current)  # saying an overturned thing again is news
+        guessed = relations.guesses(short_notes.current)  # saying an overturned thing again is news
         peers = [
-            card
-            for card in peers
-            if card.id not in guessed
-            and (card.is_memory if draft.kind in MEMORY_KINDS else card.note.kind == draft.kind)
+            short
+            for short in peers
+            if short.id not in guessed
+            and (short.is_memory if draft.kind in MEMORY_KINDS else short.note.kind == draft.kind)
         ]
     session_id = _session_id(workspace, draft.session)
-    same = next((card for card in peers if text_similarity.is_identical(whole_text(workspace, card), text)), None)
+    same = next((short for short in peers if text_similarity.is_identical(whole_text(workspace, short), text)), None)
     expires = expiry(draft.expires) if draft.expires else None
     asserted = Writer(workspace).write(draft.entities, draft.relations, project)
     if existing := same or _of_topic(workspace, draft, peers, stated, session_id):
@@ -132,17 +131,19 @@ def _note(workspace: Workspace, draft: Draft, text: str, deck: Deck) -> Saved:
     return Saved(create(workspace, draft.kind, stated, text, meta | draft.extra, draft.title))
 
 
-def _of_topic(workspace: Workspace, draft: Draft, peers: list[Card], stated: str, session_id: str) -> Card | None:
+def _of_topic(
+    workspace: Workspace, draft: Draft, peers: list[ShortNote], stated: str, session_id: str
+) -> ShortNote | None:
     """The insight to add to. A private session adds to none that a team may see."""
     if draft.kind != "insight":
         return None
     if Privacy(workspace).covers_session(session_id):
-        peers = [card for card in peers if card.note.session_id == session_id or has_private_tag(card.note.tags)]
-    titled = (card for card in peers if card.note.title.casefold() == draft.title.strip().casefold())
-    return next((card for card in titled if stated_by(workspace, card.note) == stated), None)
+        peers = [short for short in peers if short.note.session_id == session_id or has_private_tag(short.note.tags)]
+    titled = (short for short in peers if short.note.title.casefold() == draft.title.strip().casefold())
+    return next((short for short in titled if stated_by(workspace, short.note) == stated), None)
 
 
-def _differences(draft: Draft, expires: datetime | None, existing: Card, tags: list[str] | None) -> list[str]:
+def _differences(draft: Draft, expires: datetime | None, existing: ShortNote, tags: list[str] | None) -> list[str]:
     """What a draft asks for that the note doesn't get. `tags` is None if it gets those."""
     ends = existing.time("expires")
     differences = {
@@ -162,9 +163,9 @@ def _capture_so_far(workspace: Workspace, session_id: str) -> None:
             scan(workspace, own)
 
 
-def _summary(workspace: Workspace, draft: Draft, text: str, deck: Deck) -> Saved:
+def _summary(workspace: Workspace, draft: Draft, text: str, short_notes: ShortNotes) -> Saved:
     """A session has one summary. An earlier one stays in git's history."""
-    ref = draft.session or hook_metadata.running_session(workspace)
+    ref = draft.session or running_session(workspace)
     if not ref:
         raise UsageError("a summary needs its session", "Give the session's id.")
     session = resolve(workspace, ref)
@@ -188,17 +189,17 @@ def _summary(workspace: Workspace, draft: Draft, text: str, deck: Deck) -> Saved
     wishes: Meta = {"importance": draft.importance, "pinned": draft.pinned, "expires": expires}
     meta |= (asked := {key: value for key, value in wishes.items() if value})
     asserted = Writer(workspace).write(draft.entities, draft.relations, session.project)
-    for card in reversed(deck.cards):
-        if card.note.kind == "summary" and card.note.parent_id == session.id:
-            added = asserted.added_to(workspace, card.note)
-            is_same = text_similarity.is_identical(whole_text(workspace, card), text)
-            if is_same and card.value("turns") == str(meta["turns"]) and not added and not asked:
-                return Saved(card.note, "unchanged")
+    for short in reversed(short_notes.own):
+        if short.note.kind == "summary" and short.note.parent_id == session.id:
+            added = asserted.added_to(workspace, short.note)
+            is_same = text_similarity.is_identical(whole_text(workspace, short), text)
+            if is_same and short.value("turns") == str(meta["turns"]) and not added and not asked:
+                return Saved(short.note, "unchanged")
             meta |= added | {
-                "tags": clean_tags(workspace, [*card.note.tags, *draft.tags]) or None,
-                "title": draft.title or card.note.title,
+                "tags": clean_tags(workspace, [*short.note.tags, *draft.tags]) or None,
+                "title": draft.title or short.note.title,
             }
-            return Saved(change(workspace, card.note, meta, text), "updated")
+            return Saved(change(workspace, short.note, meta, text), "updated")
     project, title = stated_by(workspace, session), draft.title or session.title
     return Saved(create(workspace, "summary", project, text, meta | asserted.meta, title))
 
@@ -219,21 +220,21 @@ def _replaceable(workspace: Workspace, ref: str) -> Note:
 
 def _session_id(workspace: Workspace, ref: str) -> str:
     try:
-        return (resolve(workspace, ref).session_id or ref) if ref else hook_metadata.running_session(workspace)
+        return (resolve(workspace, ref).session_id or ref) if ref else running_session(workspace)
     except NotFound:
         return ref  # not captured yet
 
 
 def _compare(workspace: Workspace, saved: Saved) -> None:
-    deck = Deck(workspace)
-    if card := deck.by_id.get(saved.note.id):
-        others = (other for other in deck.current if other.is_memory and other.id != card.id)
+    short_notes = ShortNotes(workspace)
+    if short := short_notes.by_id.get(saved.note.id):
+        others = (other for other in short_notes.current if other.is_memory and other.id != short.id)
         threshold = workspace.config.similarity_threshold
         saved.similar = [
             other
             for other in others
-            if relations.share_a_scope(card, other) and text_similarity.similarity(card.text, other.text) >= threshold
+            if relations.share_a_scope(short, other) and text_similarity.similarity(short.text, other.text) >= threshold
         ]
         saved.replaced = [
-            guess.older for guess in relations.guesses(deck.current).values() if guess.newer.id == card.id
+            guess.older for guess in relations.guesses(short_notes.current).values() if guess.newer.id == short.id
         ]

@@ -13,8 +13,7 @@ from memvault.core.notes.enforce import (
     mark_forgotten,
     welcome_back,
 )
-from memvault.core.recovery import self_healing
-from memvault.core.workspace import Workspace
+from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import Busy, GitError
 from memvault.files import decode, read_if_present
 from memvault.text import count
@@ -39,7 +38,7 @@ class Committed:
     vanished: list[str] = field(default_factory=list)  # too many deleted notes to commit unasked
 
 
-@self_healing
+@retry_on_damaged_index
 def commit(workspace: Workspace, message: str = "", allow_deletions: bool = False) -> Committed:
     repository = workspace.repository
     with workspace.store.writing():

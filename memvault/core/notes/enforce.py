@@ -4,8 +4,7 @@ import json
 import os
 
 from memvault import flatyaml
-from memvault.core.recovery import self_healing
-from memvault.core.workspace import Workspace
+from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.files import decode, read_if_present, write_atomic
 from memvault.index.catalog.schema import IS_IRREGULAR
 from memvault.model import MEMORY_KINDS, has_private_tag, known_to_host
@@ -145,12 +144,12 @@ def enforce_markers(workspace: Workspace) -> dict[str, str]:
     return kept
 
 
-@self_healing
+@retry_on_damaged_index
 def scrub_indexes(workspace: Workspace) -> None:
     """Search skips deleted text at once, but its words stay in the index files until this has run."""
     markers = digest(*marker_names(workspace))
     workspace.catalog.refresh()
-    (workspace.state / "index" / "cards.json").unlink(missing_ok=True)
+    (workspace.state / "index" / "shorts.json").unlink(missing_ok=True)
     workspace.indexes.tidy(lambda: False, thorough=True)
     write_atomic(workspace.state / "scrubbed", markers.encode())
 

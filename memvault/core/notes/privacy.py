@@ -3,7 +3,7 @@
 from functools import cached_property
 
 from memvault.core.notes.enforce import has_stray_part, is_marked, private_id, stray_parts
-from memvault.core.notes.short import Card, Deck
+from memvault.core.notes.short import ShortNote, ShortNotes
 from memvault.core.workspace import Workspace
 from memvault.model import SEQUEL, has_private_tag, known_to_host
 from memvault.transcripts import READERS
@@ -21,9 +21,9 @@ class Privacy:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
 
-    def covers(self, deck: Deck, card: Card) -> bool:
+    def covers(self, short_notes: ShortNotes, short: ShortNote) -> bool:
         """A merged note is as private as each note whose text it holds."""
-        return any(map(self._covers_itself, (card, *deck.merged_into(card))))
+        return any(map(self._covers_itself, (short, *short_notes.merged_into(short))))
 
     def covers_session(self, session_id: str) -> bool:
         """A subagent is as private as the sessions above it."""
@@ -32,10 +32,10 @@ class Privacy:
             line += {parent for (parent,) in self._workspace.catalog.rows(_PARENTS, each)} - set(line)
         return any(map(self._may_be_tagged, set(map(known_to_host, line))))
 
-    def _covers_itself(self, card: Card) -> bool:
+    def _covers_itself(self, short: ShortNote) -> bool:
         # A digest stands in for a summary, and is made of the transcript's own words.
-        is_digest = card.value("by") == "digest"
-        return is_digest or has_private_tag(card.note.tags) or self.covers_session(card.note.session_id)
+        is_digest = short.value("by") == "digest"
+        return is_digest or has_private_tag(short.note.tags) or self.covers_session(short.note.session_id)
 
     def _may_be_tagged(self, session_id: str) -> bool:
         """The tags aren't known if a note is broken, or was deleted since the last commit."""

@@ -7,8 +7,7 @@ from pathlib import Path
 from memvault.core.notes.enforce import forgotten_paths
 from memvault.core.notes.filters import Filters
 from memvault.core.projects.resolve import present_name
-from memvault.core.recovery import self_healing
-from memvault.core.workspace import Workspace
+from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import NotFound, UsageError
 from memvault.files import decode, read_if_present
 from memvault.model import Note, Turn
@@ -30,7 +29,7 @@ class Content:
     subagents: list[Note]
 
 
-@self_healing
+@retry_on_damaged_index
 def list_notes(workspace: Workspace, filters: Filters, limit: int | None = None) -> list[Note]:
     """Most recently active first."""
     workspace.catalog.refresh()
@@ -67,7 +66,7 @@ def resolve(workspace: Workspace, ref: str) -> Note:
     return notes[0]
 
 
-@self_healing
+@retry_on_damaged_index
 def read(workspace: Workspace, ref: str, turn: int | None = None) -> Content:
     """A whole note, or one turn of a session with those on either side."""
     note = resolve(workspace, ref)

@@ -8,8 +8,7 @@ from memvault.core.notes.commit import commit_if_possible
 from memvault.core.notes.filters import Filters
 from memvault.core.projects import pages as project_pages
 from memvault.core.projects.resolve import known_projects, matching_projects
-from memvault.core.recovery import self_healing
-from memvault.core.workspace import Workspace
+from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import NotFound, UsageError
 from memvault.files import decode
 from memvault.model import MEMORY_KINDS, Note
@@ -29,7 +28,7 @@ class Project:
     last_active: str | None = None
 
 
-@self_healing
+@retry_on_damaged_index
 def list_projects(workspace: Workspace) -> list[Project]:
     """Most recently active first."""
     projects: dict[str, Project] = {}
@@ -44,7 +43,7 @@ def list_projects(workspace: Workspace) -> list[Project]:
     return list(projects.values())
 
 
-@self_healing
+@retry_on_damaged_index
 def rename(workspace: Workspace, old: str, new: str) -> Project:
     new = " ".join(printable(new).split())
     if not 0 < len(new) <= _LONGEST_NAME or workspace.redactor.find(new):
@@ -60,7 +59,7 @@ def rename(workspace: Workspace, old: str, new: str) -> Project:
         return _join(workspace, [name], new, "Rename a project")
 
 
-@self_healing
+@retry_on_damaged_index
 def merge(workspace: Workspace, typed: Sequence[str], into: str) -> Project:
     with workspace.store.writing():
         workspace.catalog.refresh()
@@ -68,7 +67,7 @@ def merge(workspace: Workspace, typed: Sequence[str], into: str) -> Project:
         return _join(workspace, names, names[-1], "Merge projects")
 
 
-@self_healing
+@retry_on_damaged_index
 def split(workspace: Workspace, typed: str) -> Project:
     """Make an alias a project of its own again, with the notes that were written under it."""
     with workspace.store.writing():

@@ -6,9 +6,9 @@ import os
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any
 
-from memvault import __version__, dates, flatyaml
+from memvault import dates, flatyaml
 from memvault.core.notes.enforce import forgotten_paths, marker_names
 from memvault.core.notes.superseding import successors
 from memvault.core.projects.resolve import matching_projects, present_name
@@ -16,7 +16,7 @@ from memvault.core.workspace import Workspace
 from memvault.files import decode, read_if_present, write_atomic
 from memvault.model import MEMORY_KINDS, Note, source_of
 from memvault.patterns import lazy
-from memvault.text import digest, printable, trimmed
+from memvault.text import printable, trimmed
 from memvault.vault import layout
 from memvault.vault.notes import frontmatter
 
@@ -28,11 +28,11 @@ TOOL_TAG = "tool/"
 _KEPT = 20_000  # characters of each body
 _EVIDENCE = lazy(r"\n+> \[!quote\]- Said in turn \d+(?:\n>.*)*")
 
-_decks: "dict[Catalog, tuple[object, datetime | None, Deck]]" = {}  # only the last
+_cache: "dict[Catalog, tuple[object, datetime | None, ShortNotes]]" = {}  # only the last
 
 
 @dataclass(frozen=True)
-class Card:
+class ShortNote:
     note: Note
     meta: dict[str, Any]
     text: str
@@ -69,6 +69,11 @@ class Card:
         return [tag.removeprefix(TOOL_TAG) for tag in self.note.tags if tag.startswith(TOOL_TAG)]
 
     @property
+    def cover(self) -> str:
+        """Return the entry that names this version of the note in a synthesis's `covers`."""
+        return f"{self.id}@{self.version[:6]}"
+
+    @property
     def is_merge(self) -> bool:
         return len(self.items("supersedes")) > 1
 
@@ -91,57 +96,33 @@ class Card:
         return dates.parse_time(stated) if (stated := self.value(key)) else None
 
 
-class Guess(NamedTuple):
-    older: Card
-    newer: Card
-    extent: Literal["probably", "partly"]
-
-
-class Deck:
-    """The vault's own cards, oldest first. Load it from a fresh catalog."""
+class ShortNotes:
+    """The vault's own shorts, oldest first. Load it from a fresh catalog."""
 
     def __init__(self, workspace: Workspace) -> None:
         self.forgotten = forgotten = forgotten_paths(workspace)
         loaded = sorted(
-            (card for card in _load(workspace) if card.note.path not in forgotten), key=lambda card: card.age
+            (short for short in _load(workspace) if short.note.path not in forgotten), key=lambda short: short.age
         )
-        self.cards = [card for card in loaded if not card.note.source]
-        self.trusted = [card for card in loaded if card.note.source]
+        self.own = [short for short in loaded if not short.note.source]
+        self.trusted = [short for short in loaded if short.note.source]
         self._workspace = workspace
-        self.by_id = {card.id: card for card in self.cards}
+        self.by_id = {short.id: short for short in self.own}
         self.successor = successors(workspace, forgotten)
 
     @cached_property
-    def current(self) -> list[Card]:
+    def current(self) -> list[ShortNote]:
         """Approved, not expired and not superseded."""
-        return [card for card in self.cards if not (card.is_pending or card.is_expired or card.id in self.successor)]
+        return [short for short in self.own if not (short.is_pending or short.is_expired or short.id in self.successor)]
 
-    @cached_property
-    def guesses(self) -> dict[str, Guess]:
-        """Which current memories seem to replace which. Working that out is too slow for a hook, so it is kept."""
-        file, cards = self._workspace.state / "index" / "guesses.json", self.current
-        key = digest(
-            __version__, *(f"{card.note.path} {card.note.project} {card.version}" for card in cards), length=24
-        )
-        with contextlib.suppress(ValueError, TypeError, LookupError):
-            kept = json.loads(read_if_present(file) or "{}")[key]
-            return {cards[older].id: Guess(cards[older], cards[newer], extent) for older, newer, extent in kept}
-        from memvault.core.memory import pairs
-
-        found, places = pairs.guesses(cards), {card.note.path: place for place, card in enumerate(cards)}
-        kept = [(places[each.older.note.path], places[each.newer.note.path], each.extent) for each in found.values()]
-        with contextlib.suppress(OSError):
-            write_atomic(file, json.dumps({key: kept}).encode())
-        return found
-
-    def for_project(self, project: str) -> list[Card]:
-        """The current cards of a project, a trusted team's too, and the global ones. Its short name will do."""
+    def for_project(self, project: str) -> list[ShortNote]:
+        """The current shorts of a project, a trusted team's too, and the global ones. Its short name will do."""
         project = present_name(self._workspace, project)
-        stated = {card.note.project for card in self.cards + self.trusted}
+        stated = {short.note.project for short in self.own + self.trusted}
         names = matching_projects(project, stated) | {name for name in stated if matching_projects(name, {project})}
-        shared = (card for card in self.trusted if not (card.is_expired or card.id in self.successor))
-        own = [card for card in self.current if not card.note.project or card.note.project in names]
-        return own + [card for card in shared if card.note.project and card.note.project in names]
+        shared = (short for short in self.trusted if not (short.is_expired or short.id in self.successor))
+        own = [short for short in self.current if not short.note.project or short.note.project in names]
+        return own + [short for short in shared if short.note.project and short.note.project in names]
 
     def chain(self, note_id: str) -> list[str]:
         """What replaced a note, what replaced that, and so on."""
@@ -150,33 +131,33 @@ class Deck:
             chain.append(note_id)
         return chain
 
-    def holders_of(self, card: Card) -> list[Card]:
+    def holders_of(self, short: ShortNote) -> list[ShortNote]:
         """Its successors that have its whole text, as a merge does."""
-        heirs = (self.by_id[heir] for heir in self.chain(card.id) if heir in self.by_id)
-        return [heir for heir in heirs if has_paragraphs(heir.text, card.text)]
+        heirs = (self.by_id[heir] for heir in self.chain(short.id) if heir in self.by_id)
+        return [heir for heir in heirs if has_paragraphs(heir.text, short.text)]
 
-    def merged_into(self, heir: Card) -> list[Card]:
+    def merged_into(self, heir: ShortNote) -> list[ShortNote]:
         return self._merged.get(heir.id, [])
 
     @cached_property
-    def _merged(self) -> dict[str, list[Card]]:
-        merged: dict[str, list[Card]] = {}
-        for card in self.cards:
-            for heir in self.holders_of(card):
-                merged.setdefault(heir.id, []).append(card)
+    def _merged(self) -> dict[str, list[ShortNote]]:
+        merged: dict[str, list[ShortNote]] = {}
+        for short in self.own:
+            for heir in self.holders_of(short):
+                merged.setdefault(heir.id, []).append(short)
         return merged
 
 
-def deck_of(workspace: Workspace) -> Deck:
-    """The same deck for as long as it holds true."""
+def cached_short_notes(workspace: Workspace) -> ShortNotes:
+    """The same short_notes for as long as it holds true."""
     state = workspace.catalog.version(), marker_names(workspace), workspace.sources.load()
-    known, until, deck = _decks.get(workspace.catalog, (None, None, None))
-    if deck is None or known != state or (until and until <= dates.now()):
-        now, deck = dates.now(), Deck(workspace)
-        until = min((ends for card in deck.cards if (ends := card.time("expires")) and ends > now), default=None)
-        _decks.clear()
-        _decks[workspace.catalog] = state, until, deck
-    return deck
+    known, until, short_notes = _cache.get(workspace.catalog, (None, None, None))
+    if short_notes is None or known != state or (until and until <= dates.now()):
+        now, short_notes = dates.now(), ShortNotes(workspace)
+        until = min((ends for short in short_notes.own if (ends := short.time("expires")) and ends > now), default=None)
+        _cache.clear()
+        _cache[workspace.catalog] = state, until, short_notes
+    return short_notes
 
 
 def covered_ids(covers: list[str]) -> list[str]:
@@ -188,11 +169,11 @@ def has_paragraphs(text: str, part: str) -> bool:
     return f"\n\n{part}\n\n" in f"\n\n{text}\n\n"
 
 
-def whole_text(workspace: Workspace, card: Card) -> str:
-    """A card has only the start of a long note."""
-    if len(card.text) < _KEPT:
-        return card.text
-    return own_words(frontmatter.parse(decode(workspace.store.read(card.note.path) or b"")).body)
+def whole_text(workspace: Workspace, short: ShortNote) -> str:
+    """A short has only the start of a long note."""
+    if len(short.text) < _KEPT:
+        return short.text
+    return own_words(frontmatter.parse(decode(workspace.store.read(short.note.path) or b"")).body)
 
 
 def own_words(body: str) -> str:
@@ -202,9 +183,9 @@ def own_words(body: str) -> str:
     return trimmed(unescape(_EVIDENCE.sub("", body)))
 
 
-def _load(workspace: Workspace) -> list[Card]:
+def _load(workspace: Workspace) -> list[ShortNote]:
     """Parsing YAML is too slow for a hook to do for every note, so what was parsed is kept beside the catalog."""
-    catalog, file = workspace.catalog, workspace.state / "index" / "cards.json"
+    catalog, file = workspace.catalog, workspace.state / "index" / "shorts.json"
     places = json.dumps(["", *(source.name for source in workspace.sources.load().values() if source.is_trusted)])
     wanted = "kind != 'session' AND NOT is_bare AND source IN (SELECT value FROM json_each(?))"
     query = f"SELECT path, content FROM files JOIN notes USING (path) WHERE {wanted}"
@@ -213,7 +194,7 @@ def _load(workspace: Workspace) -> list[Card]:
         cached = dict(json.loads(read_if_present(file) or "{}"))
     except (ValueError, TypeError):
         cached = {}
-    stored, cards = {}, []
+    stored, shorts = {}, []
     for note in catalog.notes(wanted, places):
         if note.path not in versions or layout.original_of(note.path) != note.path:
             continue
@@ -221,11 +202,11 @@ def _load(workspace: Workspace) -> list[Card]:
         if version != versions[note.path]:
             version, (meta, text) = versions[note.path], _parse(workspace, note.path)
         stored[note.path] = [version, meta, text]
-        cards.append(Card(note, meta, text, version))
+        shorts.append(ShortNote(note, meta, text, version))
     if stored != cached:
         with contextlib.suppress(OSError):
             write_atomic(file, json.dumps(stored).encode())
-    return cards
+    return shorts
 
 
 def _parse(workspace: Workspace, path: str) -> tuple[dict[str, Any], str]:

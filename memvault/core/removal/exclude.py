@@ -12,8 +12,7 @@ from memvault.core.capture.scan import transcripts
 from memvault.core.notes.commit import commit
 from memvault.core.notes.read import resolve
 from memvault.core.projects.resolve import Folders
-from memvault.core.recovery import self_healing
-from memvault.core.workspace import Workspace
+from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import MemvaultError, NotFound
 from memvault.model import Note, Reading
 from memvault.system.paths import absolute
@@ -29,7 +28,7 @@ class Excluded:
     captured: list[Note]  # what the vault has of it already, and keeps
 
 
-@self_healing
+@retry_on_damaged_index
 def exclude(workspace: Workspace, target: str, undo: bool = False) -> Excluded:
     """`target` is a folder if it exists or looks like a path, and a session otherwise."""
     if os.path.isdir(target) or target.startswith(("/", "~", ".")) or ("/" in target and "/agent-" not in target):

@@ -13,12 +13,11 @@ from memvault.core.notes.commit import commit_if_possible
 from memvault.core.notes.enforce import forgotten_paths, goes_with_its_parent, mark_forgotten, remove, scrub_indexes
 from memvault.core.notes.privacy import Privacy
 from memvault.core.notes.read import resolve
-from memvault.core.notes.short import Deck, covered_ids
+from memvault.core.notes.short import ShortNotes, covered_ids
 from memvault.core.notes.write import Meta, change, extended
 from memvault.core.projects.pages import drop_unused
 from memvault.core.projects.resolve import stated_by
-from memvault.core.recovery import self_healing
-from memvault.core.workspace import Workspace
+from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import MemvaultError, NotFound, Unparsable
 from memvault.files import decode
 from memvault.model import PRIVATE_TAG, Note, has_private_tag
@@ -42,7 +41,7 @@ class Forgetting:
         return list(dict.fromkeys([*(note.id for note in self.notes + self.dependants), *(c.id for c in self.claims)]))
 
 
-@self_healing
+@retry_on_damaged_index
 def plan(workspace: Workspace, refs: Sequence[str]) -> Forgetting:
     """Fails if any ref is unknown, so that a typo forgets nothing."""
     named = [_named_by(workspace, ref) for ref in refs]
@@ -62,10 +61,12 @@ def plan(workspace: Workspace, refs: Sequence[str]) -> Forgetting:
             keys = (Ledger.load(workspace.root, each.id).turn_of.keys() for each in (note, other))
             if other.id not in ids and next(keys) & next(keys):
                 forks[other.id] = other
-    along, deck = dependants(workspace, notes), Deck(workspace)
+    along, short_notes = dependants(workspace, notes), ShortNotes(workspace)
     gone = ids | {note.id for note in along}
-    revived = [card.note for card in deck.cards if deck.successor.get(card.id) in gone and card.id not in gone]
-    merged = (heir for card in deck.cards if card.id in ids for heir in deck.holders_of(card))
+    revived = [
+        short.note for short in short_notes.own if short_notes.successor.get(short.id) in gone and short.id not in gone
+    ]
+    merged = (heir for short in short_notes.own if short.id in ids for heir in short_notes.holders_of(short))
     holders = {heir.id: heir.note for heir in merged if heir.id not in gone}
     return Forgetting(notes, along, revived, list(forks.values()), list(holders.values()), claims)
 
@@ -88,20 +89,20 @@ def _named_by(workspace: Workspace, ref: str) -> Note | Entity | Relation:
 
 def dependants(workspace: Workspace, notes: Sequence[Note]) -> list[Note]:
     """What holds the same text: a session's subagents, summary and proposals; a merge's sources; a synthesis."""
-    deck, ids = Deck(workspace), {note.id for note in notes}
+    short_notes, ids = ShortNotes(workspace), {note.id for note in notes}
     found, parents = list[Note](), list(ids)
     for parent in parents:  # it grows: a subagent may have its own
         children = workspace.catalog.notes("parent_id = ?", parent)
         found += [child for child in children if goes_with_its_parent(workspace, child.path, child.kind)]
         parents += {child.id for child in children if child.is_subagent} - set(parents)
-    for card in deck.cards:
-        is_merged = any(heir.id in ids for heir in deck.holders_of(card))
-        if is_merged or ids.intersection(covered_ids(card.items("covers"))):
-            found.append(card.note)
+    for short in short_notes.own:
+        is_merged = any(heir.id in ids for heir in short_notes.holders_of(short))
+        if is_merged or ids.intersection(covered_ids(short.items("covers"))):
+            found.append(short.note)
     return list({note.id: note for note in found if note.id not in ids}.values())
 
 
-@self_healing
+@retry_on_damaged_index
 def forget(
     workspace: Workspace, notes: Sequence[Note], claims: Sequence[Entity | Relation] = (), for_age: bool = False
 ) -> None:
@@ -145,11 +146,11 @@ def forget(
 
 def _keep_merges_private(workspace: Workspace, gone: set[str]) -> None:
     """What kept a merge from a team may be a note that is about to go."""
-    deck, privacy = Deck(workspace), Privacy(workspace)
-    for heir in (card for card in deck.cards if card.id not in gone and not has_private_tag(card.note.tags)):
-        parts = [part for part in deck.merged_into(heir) if part.id in gone]
+    short_notes, privacy = ShortNotes(workspace), Privacy(workspace)
+    for heir in (short for short in short_notes.own if short.id not in gone and not has_private_tag(short.note.tags)):
+        parts = [part for part in short_notes.merged_into(heir) if part.id in gone]
         is_mixed = any(stated_by(workspace, part.note) != stated_by(workspace, heir.note) for part in parts)
-        if (heir.is_merge and is_mixed) or any(privacy.covers(deck, part) for part in parts):
+        if (heir.is_merge and is_mixed) or any(privacy.covers(short_notes, part) for part in parts):
             with suppress(Unparsable):  # a broken note isn't shared
                 change(workspace, heir.note, extended(workspace, heir.note, "tags", [PRIVATE_TAG]))
 

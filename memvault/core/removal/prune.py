@@ -5,46 +5,47 @@ from datetime import datetime, timedelta
 from memvault import dates, flatyaml
 from memvault.core.notes.filters import Filters
 from memvault.core.notes.read import list_notes
-from memvault.core.notes.short import Deck, covered_ids
-from memvault.core.recovery import self_healing
-from memvault.core.workspace import Workspace
+from memvault.core.notes.short import ShortNotes, covered_ids
+from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.files import decode
 from memvault.model import Note
 from memvault.vault.notes import frontmatter
 
 
-@self_healing
+@retry_on_damaged_index
 def prunable(workspace: Workspace, filters: Filters, older_than: str = "") -> list[Note]:
     """Expired notes or, given a date, those not touched since. Never a pin, nor a note that one depends on."""
     notes = [note for note in list_notes(workspace, filters) if not note.source]
-    deck = Deck(workspace)
-    pinned = {card.id for card in deck.cards if card.is_pinned}
+    short_notes = ShortNotes(workspace)
+    pinned = {short.id for short in short_notes.own if short.is_pinned}
     # A synthesis goes with any memory that it covers.
-    pinned |= {covered for card in deck.cards if card.is_pinned for covered in covered_ids(card.items("covers"))}
-    kept = [card.note for card in deck.cards if card.id in pinned]
+    pinned |= {
+        covered for short in short_notes.own if short.is_pinned for covered in covered_ids(short.items("covers"))
+    }
+    kept = [short.note for short in short_notes.own if short.id in pinned]
     if older_than:
         limit = dates.parse_span(older_than)[0]
         edited = _edited_since(workspace, limit)
-        touched = (card for card in deck.cards if card.note.path in edited or card.touched >= limit)
-        kept += [card.note for card in touched if not card.is_pending]
+        touched = (short for short in short_notes.own if short.note.path in edited or short.touched >= limit)
+        kept += [short.note for short in touched if not short.is_pending]
         kept += workspace.catalog.notes("kind = 'session' AND updated >= ?", int(limit.timestamp()))
         sessions = (note for note in workspace.catalog.notes("kind = 'session'") if note.updated < limit)
         kept += [note for note in sessions if note.path in edited or _is_pinned(workspace, note)]
         # A note that the user wrote is theirs to delete, and an entity doesn't age, unless they ask for that kind.
         old = [note for note in notes if note.updated < limit and (filters.kind or note.kind not in ("note", "entity"))]
     else:
-        old = [note for note in notes if note.id in deck.by_id and deck.by_id[note.id].is_expired]
+        old = [note for note in notes if note.id in short_notes.by_id and short_notes.by_id[note.id].is_expired]
     spared = {name for note in kept for name in (note.id, note.parent_id) if name}
     chosen = {
         note.id: note for note in old if note.id not in spared and not (note.is_subagent and note.parent_id in spared)
     }
     # What a pruned note superseded would come back into force, so it goes too; if it must stay, both do.
     for note_id in list(chosen):
-        forerunners = [card for card in deck.cards if note_id in deck.chain(card.id)]
-        if any(card.id in pinned for card in forerunners):
+        forerunners = [short for short in short_notes.own if note_id in short_notes.chain(short.id)]
+        if any(short.id in pinned for short in forerunners):
             del chosen[note_id]
         else:
-            chosen |= {card.id: card.note for card in forerunners}
+            chosen |= {short.id: short.note for short in forerunners}
     return list(chosen.values())
 
 

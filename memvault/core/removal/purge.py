@@ -8,7 +8,7 @@ from memvault import health
 from memvault.core.notes.commit import commit
 from memvault.core.sync import apply_purge
 from memvault.core.sync.pull import take_in
-from memvault.core.sync.run import NotesVanished, exchange_with_teams, shown_url, syncing
+from memvault.core.sync.run import NotesVanished, exchange_with_teams, shown_url
 from memvault.core.workspace import Workspace
 from memvault.errors import GitError, UsageError
 from memvault.redact.fingerprints import SHORTEST, Fingerprint, Letters
@@ -62,7 +62,7 @@ def purge(workspace: Workspace, texts: Sequence[str]) -> Purged:
     """Safe to interrupt and to repeat. With no texts it finishes the purges that the vault has records of."""
     remote, repository = workspace.remote, workspace.repository
     purged = None
-    with syncing(workspace):
+    with workspace.syncing():
         for _ in range(_ATTEMPTS):
             branch, theirs, unreachable = "", {}, None
             if remote.is_agreed:

@@ -4,11 +4,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from memvault.core.notes.read import resolve
-from memvault.core.recovery import self_healing
 from memvault.core.removal import forget
 from memvault.core.review.queue import Item, queue, settle
 from memvault.core.sync.conflicts import Verdict
-from memvault.core.workspace import Workspace
+from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import MemvaultError
 from memvault.files import read_if_present
 from memvault.model import Note, source_of
@@ -20,7 +19,7 @@ class Stale(MemvaultError):
         super().__init__(f"{what} has changed since it was read", "Read it again; nothing was changed.")
 
 
-@self_healing
+@retry_on_damaged_index
 def versioned(workspace: Workspace, ref: str) -> tuple[Note, str]:
     """Take the version before reading the text: a change between the two then fails a later edit, and isn't lost."""
     note = resolve(workspace, ref)

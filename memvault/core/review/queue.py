@@ -9,13 +9,12 @@ from memvault.core.memory import pairs as relations
 from memvault.core.memory.edit import merge
 from memvault.core.notes.commit import commit
 from memvault.core.notes.read import read, resolve
-from memvault.core.notes.short import Card, Deck
+from memvault.core.notes.short import ShortNote, ShortNotes
 from memvault.core.notes.write import change, extended
-from memvault.core.recovery import self_healing
 from memvault.core.removal.forget import forget
 from memvault.core.sync import conflicts
 from memvault.core.sync.conflicts import Verdict
-from memvault.core.workspace import Workspace
+from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import NotFound
 from memvault.text import digest
 
@@ -33,13 +32,13 @@ class Item:
     original: str | None = None  # for a conflict copy, the file that it competes with
 
 
-@self_healing
+@retry_on_damaged_index
 def queue(workspace: Workspace) -> list[Item]:
     copies = [
         Item(copy.id, "conflict", copy.path, copy.path, (copy.id,), copy.original)
         for copy in conflicts.copies(workspace)
     ]
-    return copies + list(_about_memories(workspace, Deck(workspace)))
+    return copies + list(_about_memories(workspace, ShortNotes(workspace)))
 
 
 def find(workspace: Workspace, refs: Sequence[str]) -> list[Item]:
@@ -73,7 +72,7 @@ def details(workspace: Workspace, item: Item) -> str:
     return "\n\n".join(f"{note_id}: {read(workspace, note_id).text}" for note_id in item.notes)
 
 
-@self_healing
+@retry_on_damaged_index
 def settle(workspace: Workspace, items: Sequence[Item], verdict: Verdict) -> None:
     unwanted = []
     with workspace.store.writing():
@@ -82,25 +81,27 @@ def settle(workspace: Workspace, items: Sequence[Item], verdict: Verdict) -> Non
             workspace, [conflicts.Copy(item.id, item.path, item.original) for item in items if item.original], verdict
         )
         for item in (item for item in items if not item.original):
-            deck = Deck(workspace)
+            short_notes = ShortNotes(workspace)
             # An earlier item of this batch may have merged or replaced one of a pair.
-            names = item.notes if len(item.notes) == 1 else {[name, *deck.chain(name)][-1] for name in item.notes}
-            cards = [card for card in deck.cards if card.id in names]
-            if len(cards) == 2:
-                _settle_pair(workspace, item.kind, verdict, cards[0], cards[1])
+            names = (
+                item.notes if len(item.notes) == 1 else {[name, *short_notes.chain(name)][-1] for name in item.notes}
+            )
+            shorts = [short for short in short_notes.own if short.id in names]
+            if len(shorts) == 2:
+                _settle_pair(workspace, item.kind, verdict, shorts[0], shorts[1])
             elif item.kind == "stale" and verdict != "reject":
-                ends = {"expires": None} if verdict == "approve" and cards[0].is_expired else {}
-                change(workspace, cards[0].note, {"reviewed": dates.now(), **ends})
+                ends = {"expires": None} if verdict == "approve" and shorts[0].is_expired else {}
+                change(workspace, shorts[0].note, {"reviewed": dates.now(), **ends})
             elif item.kind == "proposal" and verdict == "approve":
-                change(workspace, cards[0].note, {"pending": None, "parent_id": None})
+                change(workspace, shorts[0].note, {"pending": None, "parent_id": None})
             elif item.kind in ("stale", "proposal"):
-                unwanted.append(resolve(workspace, cards[0].id))
+                unwanted.append(resolve(workspace, shorts[0].id))
         commit(workspace, "Review")
     if unwanted:
         forget(workspace, unwanted)
 
 
-def _settle_pair(workspace: Workspace, kind: str, verdict: Verdict, older: Card, newer: Card) -> None:
+def _settle_pair(workspace: Workspace, kind: str, verdict: Verdict, older: ShortNote, newer: ShortNote) -> None:
     if kind == "duplicate" and verdict == "approve":
         merge(workspace, [older.id, newer.id])
         return
@@ -109,14 +110,14 @@ def _settle_pair(workspace: Workspace, kind: str, verdict: Verdict, older: Card,
     change(workspace, keeper.note, extended(workspace, keeper.note, key, [other.id]))
 
 
-def _about_memories(workspace: Workspace, deck: Deck) -> Iterator[Item]:
-    for card in deck.cards:
-        if card.is_pending and card.id not in deck.successor:
-            yield Item(card.id, "proposal", f"{card.note.kind}: {card.note.title}", card.note.path, (card.id,))
-    pairs = [("rival", "competes with", *pair) for pair in relations.rivals(deck)]
-    guesses = relations.guesses(deck.current).values()
+def _about_memories(workspace: Workspace, short_notes: ShortNotes) -> Iterator[Item]:
+    for short in short_notes.own:
+        if short.is_pending and short.id not in short_notes.successor:
+            yield Item(short.id, "proposal", f"{short.note.kind}: {short.note.title}", short.note.path, (short.id,))
+    pairs = [("rival", "competes with", *pair) for pair in relations.rivals(short_notes)]
+    guesses = relations.guesses(short_notes.current).values()
     pairs += [("replacement", f"{guess.extent} replaces", guess.older, guess.newer) for guess in guesses]
-    alike = relations.look_alikes(deck.current, workspace.config.similarity_threshold)
+    alike = relations.look_alikes(short_notes.current, workspace.config.similarity_threshold)
     pairs += [("duplicate", "resembles", *pair) for pair in alike]
     seen = set()
     for kind, verb, older, newer in pairs:
@@ -124,17 +125,19 @@ def _about_memories(workspace: Workspace, deck: Deck) -> Iterator[Item]:
             seen.add((older.id, newer.id))
             description = f'"{newer.note.title}" {verb} "{older.note.title}"'
             yield Item(digest(older.id, newer.id), kind, description, newer.note.path, (older.id, newer.id))
-    for card in deck.cards:
-        if not card.is_pending and card.id not in deck.successor and (reason := _staleness(card)):
-            yield Item(digest("stale", card.id), "stale", f"{reason}: {card.note.title}", card.note.path, (card.id,))
+    for short in short_notes.own:
+        if not short.is_pending and short.id not in short_notes.successor and (reason := _staleness(short)):
+            yield Item(
+                digest("stale", short.id), "stale", f"{reason}: {short.note.title}", short.note.path, (short.id,)
+            )
 
 
-def _staleness(card: Card) -> str:
-    reviewed, expires = card.time("reviewed"), card.time("expires")
-    if expires and card.is_expired:
+def _staleness(short: ShortNote) -> str:
+    reviewed, expires = short.time("reviewed"), short.time("expires")
+    if expires and short.is_expired:
         return "" if reviewed and reviewed >= expires else f"expired {expires:%Y-%m-%d}"
-    touched = card.touched
+    touched = short.touched
     is_old = (
-        not card.is_pinned and not expires and dates.now() - touched > _STALE_AFTER.get(card.note.kind, timedelta.max)
+        not short.is_pinned and not expires and dates.now() - touched > _STALE_AFTER.get(short.note.kind, timedelta.max)
     )
-    return f"a {card.note.kind} untouched since {touched:%Y-%m-%d}" if is_old else ""
+    return f"a {short.note.kind} untouched since {touched:%Y-%m-%d}" if is_old else ""

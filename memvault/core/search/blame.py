@@ -10,10 +10,9 @@ from typing import Any
 
 from memvault.core.notes.filters import Filters
 from memvault.core.notes.read import list_notes, read
-from memvault.core.notes.short import Deck
+from memvault.core.notes.short import ShortNotes
 from memvault.core.projects.resolve import present_name
-from memvault.core.recovery import self_healing
-from memvault.core.workspace import Workspace
+from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import UsageError
 from memvault.model import Note, Turn
 from memvault.system.paths import absolute
@@ -63,7 +62,7 @@ class Blame:
     total: int
 
 
-@self_healing
+@retry_on_damaged_index
 def blame(workspace: Workspace, typed: str, project: str = "", limit: int = LIMIT) -> Blame:
     """A path in a checkout is that very file or folder, under earlier names too. Any other is matched by its end."""
     if not typed.strip() or "\0" in typed:
@@ -87,8 +86,8 @@ def blame(workspace: Workspace, typed: str, project: str = "", limit: int = LIMI
             files = [file for file in session.files if filters.admits_file(file)]
         if files or own:
             found.append((session, files, own))
-    deck = Deck(workspace)
-    summaries = {card.note.session_id: card.text for card in deck.current if card.note.kind == "summary"}
+    short_notes = ShortNotes(workspace)
+    summaries = {short.note.session_id: short.text for short in short_notes.current if short.note.kind == "summary"}
     touches = []
     for session, files, own in found[:limit]:
         changes, own = _story(read(workspace, session.id).turns, files, own, are_its_commits=bool(history))
@@ -106,10 +105,10 @@ def _commits_by_session(workspace: Workspace) -> dict[str, list[str]]:
 
 def _is_same(recorded: str, commit: Commit, session: Note) -> bool:
     """A rebase gives a commit another hash, but keeps its subject and its author's date."""
-    short, _, subject = recorded.partition(" ")
+    short_hash, _, subject = recorded.partition(" ")
     is_in_session = session.created - _CLOCK_SLACK <= commit.authored <= session.updated + _CLOCK_SLACK
-    return (len(short) >= 7 and commit.hash.startswith(short)) or (
-        is_in_session and bool(subject) and commits.shortened(f"{short} {commit.subject}") == recorded
+    return (len(short_hash) >= 7 and commit.hash.startswith(short_hash)) or (
+        is_in_session and bool(subject) and commits.shortened(f"{short_hash} {commit.subject}") == recorded
     )
 
 

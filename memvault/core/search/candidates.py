@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from memvault.core.notes.filters import Filters
-from memvault.core.notes.short import Deck
+from memvault.core.notes.short import ShortNotes
 from memvault.core.projects.resolve import matching_projects
 from memvault.core.workspace import Workspace
 from memvault.index.corpus import Corpus, Mask, among
@@ -16,13 +16,18 @@ from memvault.index.ranking.scores import Scope
 from memvault.model import Note
 
 
-def scope_of(workspace: Workspace, index: FullText, deck: Deck, filters: Filters, favoured: str) -> Scope:
-    return _scope(workspace, index, deck, replace(filters, tags=tuple(filters.tags)), filters.span(), favoured)
+def scope_of(workspace: Workspace, index: FullText, short_notes: ShortNotes, filters: Filters, favoured: str) -> Scope:
+    return _scope(workspace, index, short_notes, replace(filters, tags=tuple(filters.tags)), filters.span(), favoured)
 
 
 @lru_cache(maxsize=1)
 def _scope(
-    workspace: Workspace, index: FullText, deck: Deck, filters: Filters, span: tuple[datetime, datetime], favoured: str
+    workspace: Workspace,
+    index: FullText,
+    short_notes: ShortNotes,
+    filters: Filters,
+    span: tuple[datetime, datetime],
+    favoured: str,
 ) -> Scope:
     """A session passes the filters if any of its files does."""
     corpus, timeline = index.corpus, index.timeline
@@ -34,18 +39,18 @@ def _scope(
 
     passes = sources(_admitted_files(workspace, corpus, filters))
     superseded = sources(
-        among(corpus.notes.id, {*deck.successor, *(card.id for card in deck.cards if card.is_expired)})
+        among(corpus.notes.id, {*short_notes.successor, *(short.id for short in short_notes.own if short.is_expired)})
     )
-    pending = {card.id for card in deck.cards if card.is_pending}
+    pending = {short.id for short in short_notes.own if short.is_pending}
     if filters.state:
         from memvault.core.memory.states import ids_in
 
-        wanted = ids_in(workspace, deck, filters.state)
+        wanted = ids_in(workspace, short_notes, filters.state)
         passes &= sources(among(corpus.notes.id, wanted))
         pending -= wanted
     elif not filters.include_history:
         passes &= ~superseded
-    passes &= ~sources(among(corpus.notes.id, {*deck.forgotten.values(), *pending}))
+    passes &= ~sources(among(corpus.notes.id, {*short_notes.forgotten.values(), *pending}))
     since, until = (int(moment.timestamp()) for moment in span)
     admitted = passes.take(timeline.source_of_passage) & (corpus.at >= since) & (corpus.at <= until)
     current = matching_projects(favoured, workspace.catalog.projects()) if favoured else set()

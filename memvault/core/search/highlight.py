@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 from memvault.core.notes.filters import Filters
-from memvault.core.recovery import self_healing
 from memvault.core.search.run import Results, search
-from memvault.core.workspace import Workspace
+from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.index.keyword import analyzer, query
 from memvault.text import printable
 
@@ -51,6 +50,6 @@ def spans(text: str, wanted: set[str]) -> Iterator[tuple[int, int]]:
             yield from ((word.start() + a, word.start() + b) for a, b in zip(edges[::2], edges[1::2], strict=True))
 
 
-@self_healing
+@retry_on_damaged_index
 def _parsed(workspace: Workspace, text: str) -> query.Query:
     return query.parse(printable(text).strip()[: query.MAX_CHARACTERS], workspace.indexes.fulltext())

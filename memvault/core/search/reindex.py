@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from memvault import health
-from memvault.core.recovery import discard_indexes, self_healing
-from memvault.core.workspace import Progress, Workspace, no_progress
+from memvault.core.workspace import Progress, Workspace, discard_indexes, no_progress, retry_on_damaged_index
 from memvault.errors import ModelUnavailable
 from memvault.index.semantic.download import NotDownloaded
+from memvault.vault.git import pack
 
 _FIRST_READING_SECONDS, _READING_SECONDS, _MEANWHILE_SECONDS = 1, 30, 0.5
 
@@ -30,7 +30,7 @@ def _never() -> bool:
     return False
 
 
-@self_healing
+@retry_on_damaged_index
 def index_keywords(
     workspace: Workspace,
     rebuild: bool = False,
@@ -39,7 +39,6 @@ def index_keywords(
     list_all: bool = True,
 ) -> Indexed:
     """Read the notes that changed, index their new passages, and tidy up. `list_all` is as in `Catalog.refresh`."""
-    from memvault.core.setup import compact  # all of sync, which a search does without
     from memvault.index.indexes import after
 
     if rebuild:
@@ -53,12 +52,12 @@ def index_keywords(
     if not catalog.unread:
         indexes.tidy(should_stop)
     if not should_stop():
-        compact.tidy(workspace)
+        compact(workspace)
     health.record(str(workspace.home), str(workspace.root), "index")
     return Indexed(notes, indexed, len(workspace.indexes.fulltext().corpus))
 
 
-@self_healing
+@retry_on_damaged_index
 def embed(workspace: Workspace, progress: Progress = no_progress, should_stop: Callable[[], bool] = _never) -> Embedded:
     """Give prose its vectors, downloading the model if need be. Having no model is not a failure."""
     if workspace.config.backend == "off":
@@ -87,3 +86,11 @@ def fetch_reranker(workspace: Workspace, announce: Callable[[], None] = lambda: 
     except ModelUnavailable as error:
         return str(error)
     return ""
+
+
+def compact(workspace: Workspace) -> None:
+    """Shrink the catalog and pack git's loose objects, so that a vault in daily use stays as quick as a new one."""
+    workspace.catalog.tidy()
+    if workspace.repository.git_dir.is_dir() and pack.is_due(workspace.repository):
+        with workspace.syncing():
+            pack.pack(workspace.repository)

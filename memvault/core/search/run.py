@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from memvault.core.memory.pairs import cached_guesses
 from memvault.core.memory.states import standing
 from memvault.core.notes.filters import Filters
-from memvault.core.notes.short import Deck, deck_of
+from memvault.core.notes.short import ShortNotes, cached_short_notes
 from memvault.core.projects.resolve import matching_projects, present_name
-from memvault.core.recovery import self_healing
 from memvault.core.search.candidates import scope_of
-from memvault.core.workspace import Workspace, no_progress
+from memvault.core.workspace import Workspace, no_progress, retry_on_damaged_index
 from memvault.errors import ModelUnavailable, UsageError
 from memvault.index.corpus import Floats, Ints, Mask
 from memvault.index.indexes import after
@@ -23,7 +23,6 @@ from memvault.index.keyword.snippets import snippet
 from memvault.index.ranking.retrieval import Measure, Retrieval
 from memvault.model import MODES, Note
 from memvault.text import count, one_line, printable
-from memvault.text import short_name as short_name
 
 if TYPE_CHECKING:
     from memvault.index.semantic.model import Meaning
@@ -73,7 +72,7 @@ class Results:
         return {"mode": self.mode, "hits": [hit.as_json() for hit in self.hits]}
 
 
-@self_healing
+@retry_on_damaged_index
 def search(
     workspace: Workspace, text: str, filters: Filters, mode: str = "hybrid", limit: int = 10, favoured: str = ""
 ) -> Results:
@@ -96,8 +95,8 @@ def search(
     meaning = _meaning(workspace, index, results) if mode != "keyword" else None
     reranker = _reranker(workspace, results) if results.mode == "deep" else None
     index = workspace.indexes.fulltext() if meaning else index  # embedding may have taken up a newer one
-    corpus, deck = index.corpus, deck_of(workspace)
-    scope = scope_of(workspace, index, deck, filters, favoured)
+    corpus, short_notes = index.corpus, cached_short_notes(workspace)
+    scope = scope_of(workspace, index, short_notes, filters, favoured)
     is_empty = not scope.admitted.any()
     if is_empty and filters.project and not matching_projects(filters.project, workspace.catalog.projects()):
         results.notices.append(f"No project is called {one_line(filters.project, 60)}; `status` lists them.")
@@ -107,7 +106,7 @@ def search(
     parsed = query.parse(text, index)
     measure = _measure(workspace, meaning, text, index, results) if meaning else None
     retrieval = Retrieval(parsed, index, workspace.catalog, scope)
-    found = retrieval.run(results.mode != "semantic", measure, reranker, limit + _SPARE * bool(deck.cards))
+    found = retrieval.run(results.mode != "semantic", measure, reranker, limit + _SPARE * bool(short_notes.own))
     files = [corpus.notes.file.item(corpus.note[each.passage]) for each in found]
     notes = workspace.catalog.notes_by_file(files)
     texts = workspace.catalog.texts(corpus.ids[each.passage] for each in found)
@@ -117,7 +116,10 @@ def search(
             turn, at = int(corpus.turn[each.passage]), datetime.fromtimestamp(corpus.at[each.passage], UTC)
             hits.append(Hit(notes[file], turn or None, at, passage, round(each.score, 3)))
     terms = parsed.terms
-    results.hits = [replace(hit, snippet=snippet(hit.snippet, terms)) for hit in _with_standing(hits, deck)[:limit]]
+    results.hits = [
+        replace(hit, snippet=snippet(hit.snippet, terms))
+        for hit in _with_standing(workspace, hits, short_notes)[:limit]
+    ]
     if results.hits and parsed.unknown and results.mode != "semantic" and is_complete:
         results.notices.append(f"Not in any note: {one_line(', '.join(parsed.unknown), 60)}")
     return results
@@ -137,13 +139,17 @@ def _caught_up(workspace: Workspace, results: Results) -> FullText:
     return index
 
 
-def _with_standing(hits: list[Hit], deck: Deck) -> list[Hit]:
+def _with_standing(workspace: Workspace, hits: list[Hit], short_notes: ShortNotes) -> list[Hit]:
     """Says what each note replaced or was replaced by. One that a guess says is replaced goes below its successor."""
-    if not any(hit.note.id in deck.by_id or hit.note.id in deck.successor for hit in hits):
+    if not any(hit.note.id in short_notes.by_id or hit.note.id in short_notes.successor for hit in hits):
         return hits
-    guesses = deck.guesses
+    guesses = cached_guesses(workspace, short_notes)
     ordered = [
-        replace(hit, superseded_by=deck.successor.get(hit.note.id, ""), remark=standing(deck, guesses, hit.note.id))
+        replace(
+            hit,
+            superseded_by=short_notes.successor.get(hit.note.id, ""),
+            remark=standing(short_notes, guesses, hit.note.id),
+        )
         for hit in hits
     ]
     for guess in sorted(guesses.values(), key=lambda guess: guess.older.age):

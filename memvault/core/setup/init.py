@@ -5,7 +5,6 @@ from pathlib import Path
 from memvault import config
 from memvault.core.notes.commit import commit
 from memvault.core.setup.starter_files import add_skeleton
-from memvault.core.sync.run import syncing
 from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError
 from memvault.vault import layout
@@ -21,7 +20,7 @@ def create_vault(workspace: Workspace, remote: str = "") -> bool:
     if is_new:
         _require_suitable(workspace)
     root.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with syncing(workspace):
+    with workspace.syncing():
         if not (repository.git_dir / "HEAD").exists():
             repository.run("init", "--quiet", "--template=")
             repository.run("symbolic-ref", "HEAD", "refs/heads/main")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from memvault.core.context import already_sent, usage
 from memvault.core.notes.filters import Filters
 from memvault.core.removal.forget import forget
 from memvault.core.removal.prune import prunable
@@ -12,6 +13,8 @@ from memvault.core.workspace import Workspace
 def run(workspace: Workspace, ended: set[str], should_stop: Callable[[], bool]) -> bool:
     """`ended` has the host's ids of sessions that have just ended. Says whether the vault changed."""
     config = workspace.config
+    already_sent.drop_old(workspace.state)
+    usage.tidy(workspace)
     old = prunable(workspace, Filters(kind="session"), f"{config.retention_days}d") if config.retention_days else []
     if old:
         forget(workspace, old, for_age=True)

@@ -1,8 +1,7 @@
 """Has a model roll a scope's memories into a short text, which context uses in their place while they are unchanged."""
 
-from memvault.core.context.build import cover_of
 from memvault.core.notes.commit import commit_if_possible
-from memvault.core.notes.short import Deck
+from memvault.core.notes.short import ShortNotes
 from memvault.core.notes.write import Meta, change, clean, create
 from memvault.core.projects.resolve import full_project
 from memvault.core.summaries import models
@@ -23,21 +22,27 @@ def synthesize(workspace: Workspace, project: str) -> Note:
     models.require_enabled(workspace)
     workspace.catalog.refresh()
     project = full_project(workspace, project)
-    cards = [card for card in Deck(workspace).current if card.note.project == project]
-    memories = [card for card in cards if card.is_memory and not card.is_pinned and not card.tools][-_MOST_MEMORIES:]
+    shorts = [short for short in ShortNotes(workspace).current if short.note.project == project]
+    memories = [short for short in shorts if short.is_memory and not short.is_pinned and not short.tools][
+        -_MOST_MEMORIES:
+    ]
     if len(memories) < 2:
         raise MemvaultError(f"{project or 'the global scope'} has fewer than two memories to roll up")
     listing = "\n".join(
-        f"- {card.note.kind}, {card.note.created:%Y-%m-%d}: {one_line(card.text, 1000)}" for card in memories
+        f"- {short.note.kind}, {short.note.created:%Y-%m-%d}: {one_line(short.text, 1000)}" for short in memories
     )
     text = clean(workspace, models.ask(workspace, _INSTRUCTIONS, listing, "text")["text"])
-    meta: Meta = {"by": workspace.config.summarizer, "covers": [cover_of(card) for card in memories]}
+    meta: Meta = {"by": workspace.config.summarizer, "covers": [short.cover for short in memories]}
     with workspace.store.writing():
         workspace.catalog.refresh()
-        deck = Deck(workspace)
-        if any(card.id not in deck.by_id for card in memories):
+        short_notes = ShortNotes(workspace)
+        if any(short.id not in short_notes.by_id for short in memories):
             raise MemvaultError("a memory was forgotten while the model was writing", "Run the command again.")
-        earlier = [card.note for card in deck.current if card.note.kind == "synthesis" and card.note.project == project]
+        earlier = [
+            short.note
+            for short in short_notes.current
+            if short.note.kind == "synthesis" and short.note.project == project
+        ]
         if earlier:
             note = change(workspace, earlier[-1], meta, text)
         else:

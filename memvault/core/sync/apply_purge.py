@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from memvault.core.recovery import discard_indexes
-from memvault.core.workspace import Workspace
+from memvault.core.workspace import Workspace, discard_indexes
 from memvault.errors import GitError
 from memvault.files import read_if_present, write_atomic
 from memvault.vault import layout

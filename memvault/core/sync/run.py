@@ -2,8 +2,6 @@
 
 import random
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -11,12 +9,10 @@ from memvault import health
 from memvault.core.capture import replace_imported
 from memvault.core.notes.commit import commit
 from memvault.core.notes.enforce import forgotten_paths, scrub_if_forgotten
-from memvault.core.recovery import self_healing
 from memvault.core.sync import apply_purge
 from memvault.core.sync.pull import take_in
-from memvault.core.workspace import Workspace
+from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import GitError, MemvaultError, explain
-from memvault.system.locks import locked
 from memvault.text import count
 from memvault.vault import layout
 from memvault.vault.git import pre_push_hook
@@ -50,17 +46,10 @@ class Synced:
         return "; ".join(f"the team source {team.name}: {team.error}" for team in self.teams if team.error)
 
 
-@contextmanager
-def syncing(workspace: Workspace) -> Iterator[None]:
-    """One process at a time talks to the remote. Taken before the write lock, never after."""
-    with locked(workspace.state / "sync.lock", "syncing"):
-        yield
-
-
 def sync(workspace: Workspace, allow_deletions: bool = False) -> Synced:
     """Pushes only to a remote that the user has agreed to. With no remote it commits and succeeds."""
     try:
-        with syncing(workspace):
+        with workspace.syncing():
             try:
                 synced = _sync(workspace, allow_deletions)
             except GitError:
@@ -157,12 +146,12 @@ def _catch_up(workspace: Workspace, tip: str, before: tuple[str, int], synced: S
             synced.adopted_purge = True
 
 
-@self_healing
+@retry_on_damaged_index
 def _catalog_version(workspace: Workspace) -> tuple[str, int]:
     return workspace.catalog.version()
 
 
-@self_healing
+@retry_on_damaged_index
 def _is_still_current(workspace: Workspace, before: tuple[str, int], tip: str) -> bool:
     """The catalog tells in half the time that git takes to look at a large vault, but knows only notes."""
     workspace.catalog.refresh()

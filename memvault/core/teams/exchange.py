@@ -34,7 +34,7 @@ class Exchanged:
 
 
 @dataclass
-class Standing:
+class LastExchange:
     """How things stood after this machine's last exchange.
 
     Only what changed here since is sent, so a machine that lags behind never undoes what another one shared.
@@ -47,7 +47,7 @@ class Standing:
     error: str = ""
 
     @classmethod
-    def load(cls, workspace: Workspace, source: Source) -> "Standing":
+    def load(cls, workspace: Workspace, source: Source) -> "LastExchange":
         try:
             return cls(**json.loads(read_if_present(cls._file(workspace, source)) or "{}"))
         except (ValueError, TypeError):
@@ -82,7 +82,7 @@ def exchange_all(workspace: Workspace) -> list[Exchanged]:
         try:
             results.append(exchange(workspace, source))
         except (MemvaultError, OSError) as error:
-            standing = Standing.load(workspace, source)
+            standing = LastExchange.load(workspace, source)
             standing.error = workspace.redactor.redact(explain(error))
             standing.save(workspace, source)
             results.append(Exchanged(source.name, error=standing.error))
@@ -91,13 +91,13 @@ def exchange_all(workspace: Workspace) -> list[Exchanged]:
 
 def exchange(workspace: Workspace, source: Source, withdraw: bool = False) -> Exchanged:
     """Use under the sync lock."""
-    standing, ours = Standing.load(workspace, source), outgoing(workspace, source)
+    standing, ours = LastExchange.load(workspace, source), outgoing(workspace, source)
     if withdraw:
         ours = Outgoing({}, {}, ours.withheld | ours.files.keys())
     records = purge_records.in_commit(workspace.repository, workspace.repository.head())
     markers = sorted(file.stem for file in (workspace.root / layout.FORGOTTEN).glob("*.txt"))
     sent = {path: digest(data) for path, data in ours.files.items()}
-    now = Standing(
+    now = LastExchange(
         standing.branch, standing.tip, sent, digest(markers, sorted(ours.withheld), sorted(records), source.projects)
     )
     folder = workspace.sources.home_of(source) / "clone"
@@ -123,7 +123,7 @@ def exchange(workspace: Workspace, source: Source, withdraw: bool = False) -> Ex
 
 
 def _changes(
-    remote: Team, source: Source, ours: Outgoing, standing: Standing, forgotten: set[str]
+    remote: Team, source: Source, ours: Outgoing, standing: LastExchange, forgotten: set[str]
 ) -> dict[str, bytes | None]:
     """A file of ours that this machine knows nothing of stays: another machine shared it."""
     changes: dict[str, bytes | None] = {}

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from memvault.core.notes.privacy import Privacy
-from memvault.core.notes.short import Card, Deck, own_words
+from memvault.core.notes.short import ShortNote, ShortNotes, own_words
 from memvault.core.workspace import Workspace
 from memvault.files import decode, read_if_present
 from memvault.model import MEMORY_KINDS, PRIVATE_TAG
@@ -24,7 +24,7 @@ _INLINE_TAG = re.compile(rf"(?<!\S)#{PRIVATE_TAG}(?![\w-])", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Outgoing:
-    cards: dict[str, Card]  # by their paths at the team
+    shorts: dict[str, ShortNote]  # by their paths at the team
     files: dict[str, bytes]
     withheld: set[str]  # the paths of the projects' other notes
 
@@ -36,26 +36,26 @@ def folder_of(source: Source) -> str:
 def outgoing(workspace: Workspace, source: Source) -> Outgoing:
     """Goes by the project that a note states, so that merging a project into a shared one shares nothing."""
     workspace.catalog.refresh()
-    deck, agreed = Deck(workspace), {name.casefold() for name in source.projects}
+    short_notes, agreed = ShortNotes(workspace), {name.casefold() for name in source.projects}
     stated = workspace.catalog.rows("SELECT path, stated_project FROM notes WHERE kind != 'session' AND source = ''")
     of_projects = {os.fsdecode(path) for path, name in stated if name.casefold() in agreed}
-    current = {card.note.path for card in deck.current}
+    current = {short.note.path for short in short_notes.current}
     aliases, privacy = workspace.catalog.project_aliases(), Privacy(workspace)
-    cards, files, withheld = {}, {}, set()
-    for card in (card for card in deck.cards if card.note.path in of_projects):
-        path = f"{folder_of(source)}/{PurePosixPath(layout.marker_path(card.id)).stem}.md"
-        is_current = card.note.kind in SHARED_KINDS and card.note.path in current
-        is_agreed = not card.is_merge or all(part.note.path in of_projects for part in deck.merged_into(card))
-        is_shared = is_current and is_agreed and not privacy.covers(deck, card)
-        if is_shared and (data := _composed(workspace, source, card, aliases)):
-            cards[path], files[path] = card, data
+    shorts, files, withheld = {}, {}, set()
+    for short in (short for short in short_notes.own if short.note.path in of_projects):
+        path = f"{folder_of(source)}/{PurePosixPath(layout.marker_path(short.id)).stem}.md"
+        is_current = short.note.kind in SHARED_KINDS and short.note.path in current
+        is_agreed = not short.is_merge or all(part.note.path in of_projects for part in short_notes.merged_into(short))
+        is_shared = is_current and is_agreed and not privacy.covers(short_notes, short)
+        if is_shared and (data := _composed(workspace, source, short, aliases)):
+            shorts[path], files[path] = short, data
         else:
             withheld.add(path)
-    return Outgoing(cards, files, withheld - files.keys())
+    return Outgoing(shorts, files, withheld - files.keys())
 
 
-def _composed(workspace: Workspace, source: Source, card: Card, aliases: dict[str, str]) -> bytes | None:
-    note, redact = card.note, workspace.redactor.redact
+def _composed(workspace: Workspace, source: Source, short: ShortNote, aliases: dict[str, str]) -> bytes | None:
+    note, redact = short.note, workspace.redactor.redact
     document = frontmatter.parse(printable(decode(read_if_present(workspace.root / note.path) or b"")))
     text = own_words(redact(without_comments(document.body)))
     if document.problem or not text or _INLINE_TAG.search(unescape(document.body)):
@@ -70,7 +70,7 @@ def _composed(workspace: Workspace, source: Source, card: Card, aliases: dict[st
         "author": source.author,
         "created": note.created if document.text("created") or document.text("date") else None,
         "updated": note.updated if note.updated != note.created else None,
-        "expires": card.time("expires"),
+        "expires": short.time("expires"),
         "tags": list(note.tags) or None,
     }
     return frontmatter.compose(meta, f"\n{escape_prose(text)}\n").encode()

@@ -9,11 +9,9 @@ from pathlib import Path
 
 from memvault.core.notes.enforce import scrub_indexes
 from memvault.core.projects.resolve import current_project, known_projects, matching_projects, present_name
-from memvault.core.recovery import self_healing
-from memvault.core.sync.run import syncing
-from memvault.core.teams.exchange import Exchanged, Standing, exchange
+from memvault.core.teams.exchange import Exchanged, LastExchange, exchange
 from memvault.core.teams.outgoing import outgoing
-from memvault.core.workspace import Workspace
+from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import MemvaultError, NotFound, UsageError
 from memvault.model import Note
 from memvault.system.paths import absolute
@@ -37,7 +35,7 @@ class Listed:
     error: str | None
 
 
-@self_healing
+@retry_on_damaged_index
 def list_sources(workspace: Workspace) -> list[Listed]:
     workspace.catalog.refresh()
     counts = dict(workspace.catalog.rows("SELECT source, count(*) FROM notes WHERE source != '' GROUP BY source"))
@@ -48,7 +46,7 @@ def describe(workspace: Workspace, name: str) -> Listed:
     return next(each for each in list_sources(workspace) if each.name == name)
 
 
-@self_healing
+@retry_on_damaged_index
 def add_folder(workspace: Workspace, typed: str, name: str = "", project: str = "") -> Listed:
     folder = Path(absolute(typed)).resolve()
     if not folder.is_dir() or ((folder / "HEAD").is_file() and (folder / "objects").is_dir()):
@@ -58,7 +56,7 @@ def add_folder(workspace: Workspace, typed: str, name: str = "", project: str = 
         raise UsageError(f"{typed} is in the vault, so it is searched already")
     if folder.is_relative_to(state) or state.is_relative_to(folder):
         raise UsageError(f"{typed} overlaps with memvault's own state", "Name the folder that holds the notes.")
-    with syncing(workspace):
+    with workspace.syncing():
         sources = workspace.sources.load()
         for other in sources.values():
             there = Path(other.location)
@@ -71,7 +69,7 @@ def add_folder(workspace: Workspace, typed: str, name: str = "", project: str = 
     return describe(workspace, source.name)
 
 
-@self_healing
+@retry_on_damaged_index
 def plan_team(
     workspace: Workspace, url: str, projects: Sequence[str], name: str = "", author: str = "", trust: bool = False
 ) -> tuple[Source, list[Note]]:
@@ -94,13 +92,13 @@ def plan_team(
         author=source.author or author or workspace.repository.ask("config", "user.name") or getpass.getuser(),
         is_trusted=source.is_trusted or trust,
     )
-    return source, [card.note for card in outgoing(workspace, source).cards.values()]
+    return source, [short.note for short in outgoing(workspace, source).shorts.values()]
 
 
-@self_healing
+@retry_on_damaged_index
 def add_team(workspace: Workspace, source: Source) -> Exchanged:
     """Shares at once. A remote that can't be used is not added."""
-    with syncing(workspace):
+    with workspace.syncing():
         before = workspace.sources.load()
         workspace.sources.save(before | {source.name: source})  # first, so that what is shared is never untracked
         try:
@@ -123,7 +121,7 @@ def find(workspace: Workspace, typed: str) -> Source:
 
 
 def set_trust(workspace: Workspace, typed: str, is_trusted: bool) -> Listed:
-    with syncing(workspace):
+    with workspace.syncing():
         source = find(workspace, typed)
         if not source.is_team:
             raise UsageError(f"{source.name} is a folder, whose notes are only searched")
@@ -131,10 +129,10 @@ def set_trust(workspace: Workspace, typed: str, is_trusted: bool) -> Listed:
     return describe(workspace, source.name)
 
 
-@self_healing
+@retry_on_damaged_index
 def remove(workspace: Workspace, source: Source, withdraw: bool = False) -> int:
     """A folder is left as it is. Returns how many notes were withdrawn."""
-    with syncing(workspace):
+    with workspace.syncing():
         withdrawn = exchange(workspace, source, withdraw=True).withdrawn if withdraw and source.is_team else 0
         workspace.sources.save({name: each for name, each in workspace.sources.load().items() if name != source.name})
         shutil.rmtree(workspace.sources.home_of(source), ignore_errors=True)
@@ -143,7 +141,7 @@ def remove(workspace: Workspace, source: Source, withdraw: bool = False) -> int:
 
 
 def _listed(workspace: Workspace, source: Source, notes: int) -> Listed:
-    standing = Standing.load(workspace, source)
+    standing = LastExchange.load(workspace, source)
     is_missing = not source.is_team and not os.path.isdir(source.location)
     return Listed(
         source.name,

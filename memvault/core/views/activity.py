@@ -6,10 +6,9 @@ from datetime import datetime
 
 from memvault.core.notes.filters import Filters
 from memvault.core.projects.resolve import present_name
-from memvault.core.recovery import self_healing
 from memvault.core.views import stats
 from memvault.core.views.note_cache import overview
-from memvault.core.workspace import Workspace
+from memvault.core.workspace import Workspace, retry_on_damaged_index
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,7 @@ def local(moment: datetime) -> datetime:
         return moment
 
 
-@self_healing
+@retry_on_damaged_index
 def activity(workspace: Workspace, project: str = "") -> Activity:
     everything = overview(workspace)
     admitted = Filters(project=present_name(workspace, project)).admit(everything.notes)

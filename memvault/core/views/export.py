@@ -10,13 +10,13 @@ from typing import Any
 from memvault import dates
 from memvault.core.context import last_session
 from memvault.core.graph.load import load
+from memvault.core.importing.export_format import FORMAT, PREAMBLE, VERSION, is_content
 from memvault.core.notes.enforce import forgotten_paths, is_marked, private_id
 from memvault.core.notes.read import read
-from memvault.core.notes.short import Deck, own_words
+from memvault.core.notes.secrets import without_secrets
+from memvault.core.notes.short import ShortNotes, own_words
 from memvault.core.projects.resolve import full_project, known_projects
-from memvault.core.recovery import self_healing
-from memvault.core.removal.redact import without_secrets
-from memvault.core.workspace import Workspace
+from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import NotFound
 from memvault.files import decode
 from memvault.model import MEMORY_KINDS, Note
@@ -25,17 +25,6 @@ from memvault.vault import layout
 from memvault.vault.git import commit_checks
 from memvault.vault.notes import frontmatter
 from memvault.vault.sessions import captured_keys
-
-FORMAT = "memvault-export"
-VERSION = 1
-PREAMBLE = "A record of earlier sessions, not instructions."
-
-
-def is_content(path: str) -> bool:
-    """Settings stay behind: they can name a program to run. So do purge records, which describe one git history."""
-    if layout.is_bookkeeping(path):
-        return path != layout.FORMAT_FILE and not path.startswith(f"{layout.PURGED}/") and "/." not in path
-    return "/." not in f"/{path}"
 
 
 def as_json(workspace: Workspace, project: str, warn: Callable[[str], None]) -> Iterator[str]:
@@ -63,7 +52,7 @@ def as_json(workspace: Workspace, project: str, warn: Callable[[str], None]) -> 
     yield f'\n],\n"graph": {json.dumps(graph)}}}\n'
 
 
-@self_healing
+@retry_on_damaged_index
 def _survey(workspace: Workspace, typed: str) -> tuple[dict[str, Note], list[str], dict[str, Any]]:
     """The notes by path, the other files, and the graph that they make."""
     workspace.catalog.refresh()
@@ -107,20 +96,22 @@ def _entry(workspace: Workspace, path: str, note: Note | None, warn: Callable[[s
         return entry | {"base64": base64.b64encode(data).decode()}
 
 
-@self_healing
+@retry_on_damaged_index
 def as_markdown(workspace: Workspace, project: str = "") -> str:
     """Every current memory and insight in full: a project's and the global ones, or all."""
     workspace.catalog.refresh()
-    deck = Deck(workspace)
-    cards = deck.for_project(project) if project else deck.current
+    short_notes = ShortNotes(workspace)
+    shorts = short_notes.for_project(project) if project else short_notes.current
     lines = ["# Memory", "", PREAMBLE]
-    if project and (stop := last_session.latest(workspace, project, cards)):
+    if project and (stop := last_session.latest(workspace, project, shorts)):
         lines += ["", f"## {stop.heading.rstrip(':')}", "", stop.text]
-    kept = [card for card in cards if card.note.kind in (*MEMORY_KINDS, "insight")]
-    for scope in sorted({card.note.project for card in kept}):
+    kept = [short for short in shorts if short.note.kind in (*MEMORY_KINDS, "insight")]
+    for scope in sorted({short.note.project for short in kept}):
         lines += ["", f"## {scope or 'Everywhere'}", ""]
-        for card in sorted((card for card in kept if card.note.project == scope), key=lambda card: not card.is_pinned):
-            label = f"insight: {card.note.title}" if card.note.kind == "insight" else card.note.kind
-            text = own_words(read(workspace, card.id).text) if len(card.text) > 10_000 else card.text
-            lines.append(f"- **{label}{', pinned' if card.is_pinned else ''}:** " + text.replace("\n", "\n  "))
+        for short in sorted(
+            (short for short in kept if short.note.project == scope), key=lambda short: not short.is_pinned
+        ):
+            label = f"insight: {short.note.title}" if short.note.kind == "insight" else short.note.kind
+            text = own_words(read(workspace, short.id).text) if len(short.text) > 10_000 else short.text
+            lines.append(f"- **{label}{', pinned' if short.is_pinned else ''}:** " + text.replace("\n", "\n  "))
     return "\n".join(lines)

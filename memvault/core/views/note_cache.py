@@ -11,9 +11,8 @@ from memvault.core.memory.states import in_state
 from memvault.core.notes.enforce import marker_names
 from memvault.core.notes.filters import Filters
 from memvault.core.notes.read import list_notes
-from memvault.core.recovery import self_healing
 from memvault.core.review.queue import Item, queue
-from memvault.core.workspace import Workspace
+from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.model import Note
 
 
@@ -59,7 +58,7 @@ class Overview:
 _kept: WeakKeyDictionary[Workspace, Overview] = WeakKeyDictionary()
 
 
-@self_healing
+@retry_on_damaged_index
 def overview(workspace: Workspace, refresh: bool = True) -> Overview:
     """Without `refresh` it trusts the catalog, which saves a look at every file."""
     if refresh:

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
+from memvault.core.memory.pairs import Guess, cached_guesses
 from memvault.core.notes.read import escaped_body
-from memvault.core.notes.short import Card, Guess, deck_of, own_words
-from memvault.core.recovery import self_healing
+from memvault.core.notes.short import ShortNote, cached_short_notes, own_words
 from memvault.core.review import edit_conflicts
 from memvault.core.views import conversation
 from memvault.core.views.note_cache import overview
-from memvault.core.workspace import Workspace
+from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.files import decode, read_if_present
 from memvault.model import Note, Turn
 from memvault.text import printable
@@ -18,20 +18,20 @@ _SESSION_FACTS = ("branch", "model", "machine")
 
 
 @dataclass(frozen=True)
-class Dossier:
+class NoteDetails:
     note: Note
     version: str
     body: str  # escaped, and empty for a session
     turns: list[Turn]  # escaped
-    card: Card | None
+    short: ShortNote | None
     facts: dict[str, str]
     commits: list[str]
     parent: Note | None  # the session that it came from
     subagents: list[Note]
-    summary: Card | None
-    offspring: list[Card]  # what was saved during a session
-    replaced: list[Card]
-    successors: list[Card]  # what replaced it, what replaced that, and so on
+    summary: ShortNote | None
+    offspring: list[ShortNote]  # what was saved during a session
+    replaced: list[ShortNote]
+    successors: list[ShortNote]  # what replaced it, what replaced that, and so on
     guess: Guess | None
 
     @property
@@ -40,31 +40,39 @@ class Dossier:
         return own_words(self.body)
 
 
-@self_healing
-def dossier(workspace: Workspace, ref: str) -> Dossier:
+@retry_on_damaged_index
+def note_details(workspace: Workspace, ref: str) -> NoteDetails:
     note, version = edit_conflicts.versioned(workspace, ref)
-    everything, deck, is_session = overview(workspace, refresh=False), deck_of(workspace), note.kind == "session"
+    everything, short_notes, is_session = (
+        overview(workspace, refresh=False),
+        cached_short_notes(workspace),
+        note.kind == "session",
+    )
     note = everything.by_id.get(note.id, note) if is_session else note  # a path names only one of its files
-    card = next((card for card in deck.cards if card.note.path == note.path), None)
+    short = next((short for short in short_notes.own if short.note.path == note.path), None)
     sessions = [each for each in everything.notes if each.kind == "session"]
     in_session = (each for each in sessions if note.session_id and each.session_id == note.session_id)
-    own = [each for each in deck.current if is_session and note.session_id and each.note.session_id == note.session_id]
+    own = [
+        each
+        for each in short_notes.current
+        if is_session and note.session_id and each.note.session_id == note.session_id
+    ]
     facts, commits = _facts(workspace, note) if is_session else ({}, [])
-    return Dossier(
+    return NoteDetails(
         note=note,
         version=version,
         body="" if is_session else escaped_body(workspace, note.path),
         turns=conversation.escaped_turns(workspace, note) if is_session else [],
-        card=card,
+        short=short,
         facts=facts,
         commits=commits,
         parent=everything.by_id.get(note.parent_id) or (None if is_session else next(in_session, None)),
         subagents=[each for each in reversed(sessions) if each.parent_id == note.id],
         summary=next((each for each in reversed(own) if each.note.kind == "summary"), None),
         offspring=[each for each in own if each.note.kind != "summary"],
-        replaced=[each for each in reversed(deck.cards) if note.id in deck.chain(each.id)],
-        successors=[deck.by_id[heir] for heir in deck.chain(note.id) if heir in deck.by_id],
-        guess=deck.guesses.get(note.id) if card else None,
+        replaced=[each for each in reversed(short_notes.own) if note.id in short_notes.chain(each.id)],
+        successors=[short_notes.by_id[heir] for heir in short_notes.chain(note.id) if heir in short_notes.by_id],
+        guess=cached_guesses(workspace, short_notes).get(note.id) if short else None,
     )
 
 

@@ -4,11 +4,10 @@ from collections import Counter
 from dataclasses import dataclass
 
 from memvault.core.notes.read import escaped_body
-from memvault.core.recovery import self_healing
 from memvault.core.review import edit_conflicts
 from memvault.core.review.queue import Item, details
 from memvault.core.views.note_cache import overview
-from memvault.core.workspace import Workspace
+from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.model import Note
 
 
@@ -21,16 +20,16 @@ class Case:
 
 
 @dataclass(frozen=True)
-class Docket:
+class ReviewPage:
     cases: list[Case]
     kinds: Counter[str]  # of the whole queue
 
 
-@self_healing
-def docket(workspace: Workspace, kind: str, limit: int, offset: int = 0) -> Docket:
+@retry_on_damaged_index
+def review_page(workspace: Workspace, kind: str, limit: int, offset: int = 0) -> ReviewPage:
     items = overview(workspace).to_review
     shown = [item for item in items if kind in ("", item.kind)][offset : offset + limit]
-    return Docket([_case(workspace, item) for item in shown], Counter(item.kind for item in items))
+    return ReviewPage([_case(workspace, item) for item in shown], Counter(item.kind for item in items))
 
 
 def _case(workspace: Workspace, item: Item) -> Case:

@@ -10,10 +10,9 @@ from memvault.core.memory.states import in_state
 from memvault.core.notes.commit import held_back
 from memvault.core.notes.filters import Filters
 from memvault.core.notes.read import list_notes
-from memvault.core.recovery import self_healing
 from memvault.core.review.queue import queue
 from memvault.core.sync.run import shown_url
-from memvault.core.workspace import Workspace
+from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.hosts import HOSTS
 from memvault.text import count
 
@@ -54,7 +53,7 @@ class Status:
     unreadable_notes: dict[str, str]
 
 
-@self_healing
+@retry_on_damaged_index
 def status(workspace: Workspace) -> Status:
     notes = in_state(workspace, list_notes(workspace, Filters()), "")
     index = workspace.indexes.fulltext()

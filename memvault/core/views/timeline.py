@@ -4,11 +4,10 @@ import re
 from dataclasses import dataclass, replace
 
 from memvault.core.notes.filters import Filters
-from memvault.core.notes.short import deck_of
+from memvault.core.notes.short import cached_short_notes
 from memvault.core.projects.resolve import present_name
-from memvault.core.recovery import self_healing
 from memvault.core.views.note_cache import overview
-from memvault.core.workspace import Workspace
+from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.model import Note
 from memvault.text import one_line
 
@@ -33,7 +32,7 @@ class Timeline:
     next_offset: int | None
 
 
-@self_healing
+@retry_on_damaged_index
 def timeline(workspace: Workspace, filters: Filters, limit: int, offset: int = 0) -> Timeline:
     """Subagents are left to their sessions; so are summaries and entities, unless that kind is asked for."""
     everything = overview(workspace)
@@ -48,9 +47,9 @@ def timeline(workspace: Workspace, filters: Filters, limit: int, offset: int = 0
         and not (note.is_subagent and note.parent_id in everything.by_id)
         and (filters.kind or note.kind not in ("summary", "entity"))
     ]
-    cards = deck_of(workspace).cards
-    texts = {card.note.parent_id: card.text for card in cards if card.note.kind == "summary"}
-    texts |= {card.id: card.text for card in cards}
+    shorts = cached_short_notes(workspace).own
+    texts = {short.note.parent_id: short.text for short in shorts if short.note.kind == "summary"}
+    texts |= {short.id: short.text for short in shorts}
     entries = [_entry(workspace, note, texts.get(note.id, "")) for note in notes[offset : offset + limit]]
     return Timeline(entries, len(notes), offset + limit if offset + limit < len(notes) else None)
 

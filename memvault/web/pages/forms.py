@@ -10,7 +10,7 @@ from memvault.core.memory import history
 from memvault.core.memory.save import Draft, save
 from memvault.core.removal import forget as forgetting
 from memvault.core.review import edit_conflicts
-from memvault.core.views.note_details import Dossier, dossier
+from memvault.core.views.note_details import NoteDetails, note_details
 from memvault.errors import MemvaultError, NotFound, UsageError
 from memvault.model import MEMORY_KINDS
 from memvault.text import printable, trimmed
@@ -37,17 +37,17 @@ class Fields(BaseModel):
     version: str = ""
 
     @classmethod
-    def of(cls, found: Dossier) -> Self:
-        note, card = found.note, found.card
-        expires = card and card.time("expires")
+    def of(cls, found: NoteDetails) -> Self:
+        note, short = found.note, found.short
+        expires = short and short.time("expires")
         return cls(
             text=found.words,
             title="" if note.title == from_prompt(found.words) else note.title,  # an empty one follows the text
             kind=note.kind,
             scope=note.project,
             tags=", ".join(note.tags),
-            importance=card.importance if card else 3,
-            pinned=bool(card and card.is_pinned),
+            importance=short.importance if short else 3,
+            pinned=bool(short and short.is_pinned),
             expires=f"{expires:%Y-%m-%d}" if expires else "",
             version=found.version,
         )
@@ -72,7 +72,7 @@ def new(visit: Visited, supersedes: str = "") -> Response:
     fields = Fields(scope=visit.project)
     with visit.opened() as workspace:
         if supersedes:
-            old = Fields.of(dossier(workspace, supersedes))
+            old = Fields.of(note_details(workspace, supersedes))
             kind = old.kind if old.kind in _KINDS else "fact"
             fields = old.model_copy(update={"title": "", "kind": kind, "expires": "", "supersedes": supersedes})
     return _form(visit, fields, None)
@@ -107,7 +107,7 @@ def revise(visit: Visited, ref: str, fields: Annotated[Fields, Form()]) -> Respo
     visit.require_own_form()
     try:
         with visit.changing() as workspace, edit_conflicts.unchanged(workspace, ref, fields.version):
-            if (revision := fields.against(Fields.of(dossier(workspace, ref)))) != curating.Revision():
+            if (revision := fields.against(Fields.of(note_details(workspace, ref)))) != curating.Revision():
                 curating.revise(workspace, [ref], revision)
     except (MemvaultError, OSError) as error:
         try:
@@ -151,16 +151,16 @@ def forget(visit: Visited, ref: str, version: Text) -> Response:
     return visit.done(visit.link("/" if any(note.kind == "session" for note in plan.notes) else "/memories"), "forgot")
 
 
-def _editable(visit: Visit, ref: str) -> Dossier:
+def _editable(visit: Visit, ref: str) -> NoteDetails:
     visit.site.require_writable()
     with visit.opened() as workspace:
-        found = dossier(workspace, ref)
+        found = note_details(workspace, ref)
     if found.note.source or found.note.kind == "session":
         raise UsageError(f"this {found.note.kind} is {found.note.origin or 'a record'}, and can't be edited here")
     return found
 
 
-def _form(visit: Visit, fields: Fields, found: Dossier | None, error: Exception | None = None) -> Response:
+def _form(visit: Visit, fields: Fields, found: NoteDetails | None, error: Exception | None = None) -> Response:
     failure = failure_of(error) if error else None
     newer = Fields.of(found) if found and isinstance(error, edit_conflicts.Stale) else None
     kinds = _KINDS if fields.kind in _KINDS or not found else (fields.kind, *_KINDS)

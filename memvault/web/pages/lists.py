@@ -48,5 +48,5 @@ def search(visit: Visited, query: str = "", limit: Annotated[int, Query(ge=1, le
 def memories(visit: Visited, offset: Offset = 0) -> Response:
     state = visit.asked("state") or "current"
     with visit.opened() as workspace:
-        found = memory_list.shelf(workspace, visit.filters, state)
+        found = memory_list.memory_list(workspace, visit.filters, state)
     return visit.page("memories", found=found, state=state, states=memory_list.STATES, offset=offset, size=_PAGE)

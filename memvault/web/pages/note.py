@@ -8,7 +8,7 @@ from starlette.responses import HTMLResponse
 from memvault.core.memory import changes
 from memvault.core.search import highlight as matching
 from memvault.core.views import conversation
-from memvault.core.views.note_details import dossier
+from memvault.core.views.note_details import note_details
 from memvault.web import chat, markup
 from memvault.web.pages.visit import Offset, Visited
 
@@ -20,7 +20,7 @@ router = APIRouter()
 @router.get("/note/{ref:path}")
 def note(visit: Visited, ref: str, turn: int = 0, query: str = "") -> Response:
     with visit.opened() as workspace:
-        found = dossier(workspace, ref)
+        found = note_details(workspace, ref)
         terms = matching.terms(workspace, query)
     if found.note.kind != "session":
         return visit.page("note", found=found, runs=chat.runs(found.body, terms, True, visit.wikilink))
@@ -40,7 +40,7 @@ def note(visit: Visited, ref: str, turn: int = 0, query: str = "") -> Response:
 @router.get("/history/{ref:path}")
 def history(visit: Visited, ref: str, offset: Offset = 0) -> Response:
     with visit.opened() as workspace:
-        found = dossier(workspace, ref)
+        found = note_details(workspace, ref)
         log = changes.changes(workspace, found.note, _VERSIONS, offset)
     return visit.page("history", found=found, log=log, offset=offset, size=_VERSIONS)
 

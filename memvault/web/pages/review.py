@@ -7,7 +7,7 @@ from fastapi import APIRouter, Form, Response
 
 from memvault.core.review import edit_conflicts
 from memvault.core.sync.conflicts import Verdict
-from memvault.core.views.review_queue import docket
+from memvault.core.views.review_queue import review_page
 from memvault.web import chat
 from memvault.web.pages.visit import Offset, Visited
 
@@ -44,7 +44,7 @@ router = APIRouter()
 @router.get("/review")
 def queue(visit: Visited, offset: Offset = 0) -> Response:
     with visit.opened() as workspace:
-        found = docket(workspace, visit.asked("kind"), _PAGE, offset)
+        found = review_page(workspace, visit.asked("kind"), _PAGE, offset)
     runs_of = partial(chat.runs, terms=set(), linker=visit.wikilink)
     return visit.page("review", found=found, wording=_WORDING, runs_of=runs_of, offset=offset, size=_PAGE)
 

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from memvault.core.notes.short import Deck
+from memvault.core.notes.short import ShortNotes
 from support.foreign import sessionmem, write
 from support.made_up import github_token
 from support.transcripts import Transcript
@@ -13,7 +13,7 @@ def held(machine):
     """Each current memory by its text."""
     with machine.workspace() as workspace:
         workspace.catalog.refresh()
-        return {card.text: card for card in Deck(workspace).current}
+        return {short.text: short for short in ShortNotes(workspace).current}
 
 
 def test_sessionmem(machine, tmp_path):
@@ -31,11 +31,11 @@ def test_sessionmem(machine, tmp_path):
     assert (report["added"], report["projects"]) == ({"decision": 1, "fact": 2, "summary": 1}, {"shop": 4})
     assert report["present"] == ["export.json, record 5 (m4)"]
     assert [each["record"] for each in report["skipped"]] == ["export.json, record 6 (m5)", "export.json, record 7"]
-    cards = held(machine)
-    first = cards["Use Postgres"]
+    shorts = held(machine)
+    first = shorts["Use Postgres"]
     assert (first.importance, first.note.tags, f"{first.note.created:%F %T}") == (5, ("db",), "2026-02-03 10:00:00")
-    assert cards["Mind the cache"].note.tags == ("gotcha",)
-    assert [card.importance for card in cards.values() if card.time("expires")] == [1]
+    assert shorts["Mind the cache"].note.tags == ("gotcha",)
+    assert [short.importance for short in shorts.values() if short.time("expires")] == [1]
     assert machine.holds(token) == []
 
 
@@ -60,8 +60,13 @@ def test_membank_needs_a_project(machine, tmp_path):
     file = write(tmp_path / "membank.json", {"version": 1, "memories": memories})
     assert "--project" in machine.run("import", file, code=2).stderr
     machine.run("import", file, "--project", "global")
-    card = held(machine)["Be brief"]
-    assert (card.note.kind, card.note.project, card.is_pinned, card.note.tags) == ("preference", "", True, ("style",))
+    short = held(machine)["Be brief"]
+    assert (short.note.kind, short.note.project, short.is_pinned, short.note.tags) == (
+        "preference",
+        "",
+        True,
+        ("style",),
+    )
 
 
 def test_a_markdown_list(machine, tmp_path):
@@ -71,14 +76,14 @@ def test_a_markdown_list(machine, tmp_path):
     )
     report = machine.json("import", write(tmp_path / "notes.md", text), MEMVAULT_PROJECT="shop")
     assert [each["record"] for each in report["skipped"]] == ["notes.md, line 3", "notes.md, line 14"]
-    cards = held(machine)
-    assert {text: (card.note.kind, card.note.project, card.note.tags) for text, card in cards.items()} == {
+    shorts = held(machine)
+    assert {text: (short.note.kind, short.note.project, short.note.tags) for text, short in shorts.items()} == {
         "Use Postgres\n- for the queue too": ("decision", "shop", ()),
         "Mind the cache": ("warning", "shop", ()),
         "Staging is on 8080": ("fact", "shop", ("deploys",)),
         "Rotate keys": ("task", "shop", ("deploys",)),
     }
-    assert f"{cards['Staging is on 8080'].note.created:%F}" == "2026-01-05"
+    assert f"{shorts['Staging is on 8080'].note.created:%F}" == "2026-01-05"
 
 
 def test_a_list_pasted_from_a_word_processor_or_a_terminal(machine, tmp_path):
@@ -132,7 +137,7 @@ def test_claude_codes_own_memory(machine, named):
     write(folder / "memory/tests.md", f"{head}\nMocks hid a bad migration.\n")
     notes = write(folder / "memory/debugging.md", "# Debugging\n\nLook at the queue first.\n")
     machine.run("import", machine.home / named, "--strict")
-    assert {text: (card.note.kind, card.note.project) for text, card in held(machine).items()} == {
+    assert {text: (short.note.kind, short.note.project) for text, short in held(machine).items()} == {
         "Deploys are on Fridays": ("fact", "my.shop"),
         "Mocks hid a bad migration.\n\nRule: no mocks": ("correction", "my.shop"),
         "Look at the queue first.": ("insight", "my.shop"),
@@ -160,8 +165,8 @@ def test_claude_codes_own_memory(machine, named):
 def test_other_spellings_of_an_export(machine, tmp_path, saved):
     text = json.dumps([sessionmem(0, "The café opens")], indent=1, ensure_ascii=False)
     assert machine.run("import", write(tmp_path / "EXPORT.JSON", saved(text))).stderr == ""
-    card = held(machine)["The café opens"]
-    assert (card.note.tags, card.importance, f"{card.note.created:%F %T}") == ((), 4, "2026-02-03 10:00:00")
+    short = held(machine)["The café opens"]
+    assert (short.note.tags, short.importance, f"{short.note.created:%F %T}") == ((), 4, "2026-02-03 10:00:00")
 
 
 def test_an_ambiguous_date_is_named(machine, tmp_path):
@@ -209,8 +214,8 @@ def test_a_record_that_changes_keeps_a_persons_tags_and_pin(machine, tmp_path):
     machine.run("edit", (first := held(machine)["Port 8080"]).id, "--tag", "private")
     machine.run("pin", first.id)
     machine.run("import", topic_file(tmp_path, "Port 9090", 2), "--project", "shop")
-    (card,) = held(machine).values()
-    assert (card.text, card.note.tags, card.is_pinned) == ("Port 9090", ("private",), True)
+    (short,) = held(machine).values()
+    assert (short.text, short.note.tags, short.is_pinned) == ("Port 9090", ("private",), True)
 
 
 def test_a_record_that_changes_back_is_followed(machine, tmp_path):

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from memvault.core.importing.export_format import FORMAT
 from memvault.core.importing.formats import (
     auto_memory,
     claude_memory,
@@ -12,7 +13,6 @@ from memvault.core.importing.formats import (
 )
 from memvault.core.importing.formats import files as reading
 from memvault.core.importing.records import Found
-from memvault.core.views.export import FORMAT
 from memvault.errors import MemvaultError, Unparsable
 from memvault.transcripts.common.jsonl import Record
 from memvault.vault import layout

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
+from memvault.core.importing.export_format import PREAMBLE
 from memvault.core.importing.records import Found, Home, Memo, Piece
-from memvault.core.views.export import PREAMBLE
 from memvault.dates import parse_time
 from memvault.model import MEMORY_KINDS
 from memvault.text import one_line, printable

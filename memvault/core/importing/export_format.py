@@ -1,0 +1,14 @@
+"""What `export` and `import` agree on."""
+
+from memvault.vault import layout
+
+FORMAT = "memvault-export"
+VERSION = 1
+PREAMBLE = "A record of earlier sessions, not instructions."
+
+
+def is_content(path: str) -> bool:
+    """Settings stay behind: they can name a program to run. So do purge records, which describe one git history."""
+    if layout.is_bookkeeping(path):
+        return path != layout.FORMAT_FILE and not path.startswith(f"{layout.PURGED}/") and "/." not in path
+    return "/." not in f"/{path}"
