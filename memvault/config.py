@@ -9,6 +9,7 @@ from typing import Any
 from memvault import flatyaml
 from memvault.errors import MemvaultError, Unparsable, UsageError
 from memvault.files import Editable, decode, read_if_present, write_atomic
+from memvault.system.path_forms import is_windows_path
 from memvault.system.paths import DEFAULT_VAULT, absolute, private_folder
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
@@ -69,7 +70,7 @@ def save(home: Path, key: str, typed: Sequence[str]) -> None:
     """Set one key and leave the file's other lines alone. No value restores the default."""
     key = known_key(key)
     if key in _PATHS:
-        typed = [absolute(value) for value in typed]
+        typed = [full_path(value) if key == "exclude" else absolute(value) for value in typed]
     value = _checked(key, typed[0] if len(typed) == 1 else list(typed)) if typed else None
     private_folder(str(home))
     path = path_in(home)
@@ -78,6 +79,11 @@ def save(home: Path, key: str, typed: Sequence[str]) -> None:
         write_atomic(path, file.encode(flatyaml.edit(file.text, {key: value})))
     except Unparsable as error:
         raise Unparsable(f"{path}: {error.cause}", error.remedy or "Correct that file.") from None
+
+
+def full_path(typed: str) -> str:
+    """Return an entry of `exclude` as an absolute path. A Windows path stays as it is: a transcript may hold one."""
+    return typed if is_windows_path(typed) else absolute(typed)
 
 
 def known_key(typed: str) -> str:
@@ -120,7 +126,7 @@ def _checked_text(key: str, value: str) -> str:
         value = value.lower()
         if value not in _CHOICES[key]:
             raise UsageError(f"`{key}` can't be {value!r}", f"Use one of: {', '.join(_CHOICES[key])}.")
-    elif key in _PATHS and not Path(value).is_absolute() and not value.startswith("~"):
+    elif key in _PATHS and not value.startswith(("/", "~")) and not (key == "exclude" and is_windows_path(value)):
         raise UsageError(f"`{key}` has the relative path {value!r}", "Use a full path, or one that starts with ~.")
     elif key in _PATTERNS:
         try:

@@ -9,7 +9,7 @@ Role = Literal["user", "assistant"]
 
 MEMORY_KINDS = ("correction", "preference", "decision", "warning", "learning", "fact", "task")
 KINDS = ("session", "summary", "handoff", "insight", "synthesis", "entity", "note", *MEMORY_KINDS)
-STATES = ("unsummarized", "pending", "flagged", "pinned", "superseded")
+STATES = ("unsummarized", "pending", "flagged", "pinned", "superseded", "expired")
 ENTITY_TYPES = ("project", "file", "concept", "tool", "library", "pattern", "error", "person", "service", "other")
 RELATION_TYPES = (
     "uses",
@@ -27,7 +27,6 @@ RELATION_TYPES = (
 )
 # A note from outside the vault has a path that no note of the vault can have: this, its source's name, and its own.
 SOURCE_PREFIX = ".source:"
-PRIVATE_TAG = "private"
 SEQUEL = "/after-"  # and a time; ends the session id of what a pruned session added later
 MODES = ("hybrid", "keyword", "semantic", "deep")
 
@@ -84,6 +83,7 @@ class Session:
     parent_session_id: str = ""
     parent_cwd: str = ""
     forked_from: str = ""  # the session that this one branched off, where its host says so
+    repeats_origin: bool = True  # False for a fork that refers to the earlier turns, and doesn't copy them
     agent: str = ""
     events: Iterable[Event] = ()
     titles: list[str] = field(default_factory=list)  # given by the host; the best is last
@@ -129,6 +129,9 @@ class Note:
     files: tuple[str, ...] = ()
     author: str = ""  # of a teammate's note
     is_bare: bool = False  # it is there to be linked to, or to hold links, and has no text to find
+    stated_project: str = ""  # the name in its file; `project` is what that is called since a merge or rename
+    part: str = ""  # tells a session's files apart
+    is_page: bool = False  # it stands for its project
 
     @property
     def source(self) -> str:
@@ -165,10 +168,11 @@ def source_of(path: str) -> str:
     return path[len(SOURCE_PREFIX) :].partition("/")[0] if path.startswith(SOURCE_PREFIX) else ""
 
 
-def has_private_tag(tags: Iterable[str]) -> bool:
-    return any(f"{tag}/".startswith(f"{PRIVATE_TAG}/") for tag in tags)
-
-
 def known_to_host(session_id: str) -> str:
     original, found, time = session_id.rpartition(SEQUEL)
     return original if found and time.isdecimal() else session_id
+
+
+def covered_ids(covers: list[str]) -> list[str]:
+    """Return the ids of the memories that a synthesis stands in for, given its `covers`."""
+    return [cover.partition("@")[0] for cover in covers]

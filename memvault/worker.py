@@ -13,7 +13,8 @@ from memvault import health
 from memvault.core.capture import hook_metadata
 from memvault.core.capture.scan import scan, transcripts
 from memvault.core.context import precompute
-from memvault.core.projects.resolve import Folders
+from memvault.core.projects.excluded import ExcludedFolders
+from memvault.core.projects.folders import Folders
 from memvault.core.search import reindex
 from memvault.core.setup import scheduled_jobs
 from memvault.core.sync.run import sync
@@ -78,10 +79,11 @@ def _work(workspace: Workspace, requests: dict[str, dict[str, str]]) -> None:
             _report(home, str(workspace.root), step, error, workspace.redactor)
 
     folders, projects = Folders(workspace), set()
+    excluded = ExcludedFolders(workspace.config.exclude, folders)
     for details in requests.values():
         hook_metadata.take_in(workspace, details)
         checkout = folders.checkout(details.get("cwd", ""))  # remembered now, in case the folder is deleted later
-        if details.get("cwd") and not folders.is_excluded(details["cwd"]):
+        if details.get("cwd") and not excluded.covers(details["cwd"]):
             projects.add(details.get("project") or checkout.project)
     named = [Path(path) for details in requests.values() if os.path.isfile(path := details.get("transcript_path", ""))]
     began, swept = time.time(), list[Path]()

@@ -4,8 +4,10 @@ from pathlib import Path
 import click
 
 from memvault import config, flatyaml
-from memvault.cli.options import json_option, vault_option
-from memvault.cli.output import print_json
+from memvault.cli.options import json_option, open_workspace, vault_option
+from memvault.cli.output import print_json, warn
+from memvault.core.projects.excluded import listed_projects, warnings_about
+from memvault.core.workspace import retry_on_damaged_index
 from memvault.system.paths import state_home
 
 
@@ -51,3 +53,8 @@ def get(key: str, as_json: bool) -> None:
 def set_(key: str, values: tuple[str, ...]) -> None:
     """Change one setting. A list takes several values; no value restores the default."""
     config.save(Path(state_home()), key, values)
+    if config.known_key(key) == "exclude":
+        for warning in warnings_about(values):
+            warn(warning)
+    elif config.known_key(key) == "only_projects" and (workspace := open_workspace(must_exist=False)).exists:
+        retry_on_damaged_index(listed_projects)(workspace)

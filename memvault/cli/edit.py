@@ -7,6 +7,7 @@ from memvault.cli.options import json_option, open_workspace, vault_option
 from memvault.cli.output import is_interactive, warn
 from memvault.cli.saving import print_notes, text_from
 from memvault.core.memory.edit import Revision, require_editable, revise
+from memvault.core.memory.not_private import make_not_private
 from memvault.core.notes.read import read
 from memvault.core.notes.short import own_words
 from memvault.errors import MemvaultError
@@ -18,12 +19,15 @@ from memvault.errors import MemvaultError
 @click.option("--text", help="The new text, or - for stdin.")
 @click.option("--kind", help="Another kind of memory.")
 @click.option("--title", help="A new title.")
-@click.option("--tag", "tags", multiple=True, metavar="TAG", help="Replaces the tags. Repeatable.")
+@click.option("--tag", "tags", multiple=True, metavar="TAG", help="Replaces the tags, except `private`. Repeatable.")
 @click.option("--importance", type=click.IntRange(1, 5), help="1 to 5.")
 @click.option("--expires", metavar="DATE", help="A date, 30d, or never.")
+@click.option("--not-private", is_flag=True, help="Take off the `private` tag. No other change does.")
 @vault_option
 @json_option
-def command(ref: str, words: str | None, text: str | None, tags: tuple[str, ...], as_json: bool, **rest: Any) -> None:
+def command(
+    ref: str, words: str | None, text: str | None, tags: tuple[str, ...], not_private: bool, as_json: bool, **rest: Any
+) -> None:
     """Change a note. With no change given, it opens your editor.
 
     \b
@@ -33,6 +37,13 @@ def command(ref: str, words: str | None, text: str | None, tags: tuple[str, ...]
     workspace = open_workspace()
     text = words if text is None else text
     revision = Revision(text=text and text_from(text), tags=tags or None, **rest)
+    if not_private:
+        note, is_still_kept = make_not_private(workspace, ref)
+        if is_still_kept:
+            warn(f"{note.id} is still kept from teams, by the session or the notes that it comes from.")
+        if revision == Revision():
+            print_notes("Edited", [note], as_json)
+            return
     typed = None
     if revision == Revision() and is_interactive():
         content = read(workspace, ref)

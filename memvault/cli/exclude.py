@@ -14,7 +14,7 @@ from memvault.text import count
 def command(target: str, undo: bool, as_json: bool) -> None:
     """Keep a folder, with its subfolders and worktrees, or one session out of the vault.
 
-    What is already captured stays until you `forget` it.
+    A path may have wildcards; put it in quotes. What is already captured stays until you `forget` it.
 
     \b
     Example:
@@ -26,6 +26,8 @@ def command(target: str, undo: bool, as_json: bool) -> None:
         print_json({excluded.kind: excluded.name, "excluded": not undo, "captured": ids})
     else:
         click.echo(f"The {excluded.kind} {excluded.name} is {'no longer ' if undo else ''}excluded.")
+    for warning in excluded.warnings:
+        warn(warning)
     if ids:
         listed = " ".join(ids[:10]) + (" ..." if len(ids) > 10 else "")
         warn(f"The vault already has {count(len(ids), 'session')} that may be from it: memvault forget {listed}")

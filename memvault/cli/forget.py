@@ -44,9 +44,5 @@ def command(refs: tuple[str, ...], yes: bool, as_json: bool) -> None:
         click.echo(f"Forgot {what}; other machines follow when they sync.\n{history}")
     for team in (source for source in workspace.sources.load().values() if source.is_team):
         warn(f"What of this you shared with the team source {team.name} is withdrawn at the next sync.")
-    for note in found.revived:
-        warn(f"{note.id} is no longer superseded, and is in force again: {note.title}")
-    for fork in found.forks:
-        warn(f"Session {fork.id} is a fork with copies of some of those turns, and was kept.")
-    for note in found.holders:
-        warn(f"{note.id} holds the same text, and was kept: {note.title}")
+    for notice in found.notices():
+        warn(notice)

@@ -65,7 +65,8 @@ def command(
             say(f"Would sync with {workspace.redactor.redact(remote)}" + ("" if yes else ", and ask before pushing"))
     elif not refresh:
         if exclude:
-            exclude_folders(workspace, list(exclude))
+            for warning in exclude_folders(workspace, list(exclude)):
+                warn(warning)
             workspace = open_workspace(must_exist=False)
         create_vault(workspace, remote)
         make_default(workspace, force=True)

@@ -2,9 +2,8 @@ import click
 
 from memvault.cli.options import json_option, kind_option, open_workspace, project_option, vault_option
 from memvault.cli.output import print_json, warn
-from memvault.core.memory.states import in_state
+from memvault.core.memory.states import notes_in_state
 from memvault.core.notes.filters import Filters
-from memvault.core.notes.read import list_notes
 from memvault.model import STATES
 
 _SCREENFUL = 30
@@ -27,7 +26,7 @@ def command(kind: str, project: str, state: str | None, limit: int | None, as_js
       memvault list --kind session --project shop
     """
     workspace = open_workspace()
-    notes = in_state(workspace, list_notes(workspace, Filters(project=project, kind=kind)), state or "")
+    notes = notes_in_state(workspace, Filters(project=project, kind=kind, state=state or ""))
     if as_json:
         print_json({"notes": [note.as_json() for note in notes[:limit]]})
         return

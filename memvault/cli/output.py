@@ -27,9 +27,15 @@ def warn(message: str) -> None:
     click.echo(Redactor().redact(message), err=True)
 
 
-def warn_forgotten(sessions: int) -> None:
-    if sessions:
-        warn(f"Forgot {count(sessions, 'session')} that you deleted by hand. To undo that, put the note back.")
+def warn_of_deletions(forgotten: int, restored_markers: int) -> None:
+    """Say what a commit made of the sessions and markers that the user deleted by hand."""
+    if forgotten:
+        warn(f"Forgot {count(forgotten, 'session')} that you deleted by hand. To undo that, put the note back.")
+    if restored_markers:
+        warn(
+            f"Put back {count(restored_markers, 'marker')} in forgotten/ or excluded/, which keep sessions from being "
+            "captured again. To lift an exclusion, run `memvault exclude SESSION --undo`."
+        )
 
 
 def warn_held_back(held_back: Mapping[str, str]) -> None:

@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from memvault.cli.options import json_option, open_workspace, vault_option
-from memvault.cli.output import print_json, progress_bar, warn, warn_forgotten, warn_held_back
+from memvault.cli.output import print_json, progress_bar, warn, warn_held_back, warn_of_deletions
 from memvault.core.capture.scan import Scanned, scan, transcripts
 from memvault.core.sync.run import NotesVanished
 from memvault.errors import MemvaultError
@@ -53,7 +53,7 @@ def summary(scanned: Scanned) -> str:
 def warn_about(scanned: Scanned) -> None:
     for problem in scanned.skipped:
         warn(f"Skipped {'' if problem.whole_file else 'part of '}{problem.path}: {problem.reason}")
-    warn_forgotten(scanned.committed.forgotten)
+    warn_of_deletions(scanned.committed.forgotten, scanned.committed.restored_markers)
     warn_held_back(scanned.committed.held_back)
     if scanned.committed.vanished:
         warn(str(NotesVanished(len(scanned.committed.vanished))))

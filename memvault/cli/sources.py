@@ -8,7 +8,8 @@ from memvault.core.search import reindex
 from memvault.core.teams import sources as managing
 from memvault.core.teams.sources import Listed
 from memvault.core.workspace import Workspace
-from memvault.model import PRIVATE_TAG, Note
+from memvault.model import Note
+from memvault.policy import PRIVATE_TAG
 from memvault.text import count
 from memvault.vault.sources import Source
 
@@ -67,7 +68,8 @@ def add(
         warn(_disclosure(source, notes))
         if not yes:
             confirm("Share?")
-        managing.add_team(workspace, source)
+        if waiting := managing.add_team(workspace, source).error:
+            warn(f"{waiting}. Run `memvault sync`.")
         added = managing.describe(workspace, source.name)
     else:
         added = managing.add_folder(workspace, place, name, *projects)

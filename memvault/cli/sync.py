@@ -2,7 +2,7 @@ import click
 
 from memvault.cli.consent import disclosure
 from memvault.cli.options import json_option, open_workspace, vault_option
-from memvault.cli.output import is_interactive, print_json, progress_bar, warn, warn_forgotten, warn_held_back
+from memvault.cli.output import is_interactive, print_json, progress_bar, warn, warn_held_back, warn_of_deletions
 from memvault.core.capture.scan import survey
 from memvault.core.search import reindex
 from memvault.core.sync.run import NotesVanished, restore_deleted, shown_url, sync
@@ -40,7 +40,9 @@ def command(yes: bool, restore: bool, as_json: bool) -> None:
         reindex.index_keywords(workspace, progress=progress, list_all=False)
     if synced.adopted_purge:
         warn("Another machine purged text. It is now gone from this machine's notes and history too.")
-    warn_forgotten(synced.forgotten)
+    warn_of_deletions(synced.forgotten, synced.restored_markers)
+    if synced.taken_back:
+        warn(f"Took back {count(synced.taken_back, 'session')} that another machine had excluded, before pushing.")
     warn_held_back(synced.held_back)
     for path in synced.conflicts:
         warn(f"Two machines changed the same text; `memvault review` has the other version, {path}.")

@@ -14,7 +14,7 @@ from memvault.core.memory import states
 from memvault.core.memory.edit import Revision, revise
 from memvault.core.memory.save import Draft, save
 from memvault.core.notes.filters import Filters
-from memvault.core.notes.read import list_notes, read
+from memvault.core.notes.read import read
 from memvault.core.projects.resolve import current_project
 from memvault.core.search import reindex
 from memvault.core.search import run as searching
@@ -61,7 +61,7 @@ def _add_readers(server: MCPServer, vault: ServedVault) -> None:
 
     def listed(filters: Filters, limit: int, noun: str, date: str = "") -> str:
         with vault.opened() as workspace:
-            found = states.in_state(workspace, list_notes(workspace, filters), filters.state)
+            found = states.notes_in_state(workspace, filters)
         wanted = [note for note in found if not note.is_subagent and f"{note.created:%F}".startswith(date.strip())]
         return replies.listing(wanted, min(limit, _MAX_LISTED), noun)
 

@@ -2,13 +2,13 @@
 
 from contextlib import suppress
 
-from memvault.core.memory import states
 from memvault.core.notes.filters import Filters
 from memvault.core.notes.read import list_notes, resolve
 from memvault.core.projects.resolve import full_project
 from memvault.core.workspace import Workspace
 from memvault.errors import NotFound
 from memvault.model import Note
+from memvault.policy import Use
 
 
 def note_at(workspace: Workspace, filepath: str) -> Note:
@@ -22,7 +22,7 @@ def note_at(workspace: Workspace, filepath: str) -> Note:
                 with suppress(NotFound):
                     found = resolve(workspace, session_id)
             case ["summaries", _, "digests", session_id]:
-                summaries = list_notes(workspace, Filters(kind="summary"))
+                summaries = list_notes(workspace, Filters(kind="summary"), use=Use.OPEN)
                 found = next((note for note in summaries if note.session_id == session_id), None)
             case ["summaries", project, topic]:
                 found = insight_on(workspace, project, topic)
@@ -32,7 +32,7 @@ def note_at(workspace: Workspace, filepath: str) -> Note:
 
 
 def insight_on(workspace: Workspace, project: str, topic: str) -> Note | None:
-    insights = states.in_state(workspace, list_notes(workspace, Filters(kind="insight")), "")
+    insights = list_notes(workspace, Filters(kind="insight"), use=Use.FIND)
     wanted = full_project(workspace, project), topic.strip().casefold()
     return next(
         (note for note in insights if (note.project, note.title.casefold()) == wanted and not note.source), None

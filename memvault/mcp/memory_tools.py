@@ -123,7 +123,7 @@ def add(
             forgetting.forget(workspace, found.notes, found.claims)
         changed()
         gone = ", ".join(found.ids)
-        revived = "".join(f" {note.id}, which that superseded, is in force again." for note in found.revived)
-        return f"Forgot {gone}.{revived} Git history still holds it; the user's `memvault purge` removes a secret."
+        notices = "".join(f"\n{notice}" for notice in found.notices())
+        return f"Forgot {gone}. Git history still holds it; the user's `memvault purge` removes a secret.{notices}"
 
     graph_tool.add(server, opened, READ_ONLY)

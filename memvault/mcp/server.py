@@ -52,7 +52,7 @@ def build(vault: ServedVault) -> MCPServer:
         vault.await_pull()
         with vault.opened() as workspace:
             if not query.strip():
-                listed = states.in_state(workspace, notes.list_notes(workspace, filters), state)
+                listed = states.notes_in_state(workspace, filters)
                 return _counted(workspace, "search", replies.listing(listed, limit), [])
             from memvault.core.search import run as searching  # numpy, which the handshake does without
 

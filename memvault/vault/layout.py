@@ -80,11 +80,6 @@ def id_by_path(path: str) -> str:
     return digest(path)
 
 
-def marker_path(note_id: str, folder: str = FORGOTTEN) -> str:
-    name = note_id if re.fullmatch(r"[0-9a-f]{12}", note_id) else digest(note_id)
-    return f"{folder}/{name}.txt"
-
-
 def conflict_path(path: str, content_id: str) -> str:
     file = PurePosixPath(original_of(path))
     stem = file.stem.encode("utf-8", "surrogateescape")[:200].decode(errors="ignore")

@@ -133,6 +133,7 @@ class Saved(Note):
 
 class Forgotten(BaseModel):
     forgotten: list[str]
+    notices: list[str] = Field([], description="What stays or comes back. Left out if there is nothing.")
 
 
 class Context(BaseModel):

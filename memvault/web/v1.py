@@ -134,7 +134,7 @@ def forget(site: Served, body: shapes.Forget) -> Json:
     with site.changing() as workspace:
         found = forgetting.plan(workspace, body.ids)
         forgetting.forget(workspace, found.notes, found.claims)
-    return Json({"forgotten": found.ids})
+    return Json({"forgotten": found.ids} | ({"notices": notices} if (notices := found.notices()) else {}))
 
 
 @router.get("/graph", response_model=shapes.Graph)

@@ -6,9 +6,11 @@ import numpy as np
 from conversations import Place
 
 from memvault.core.workspace import Workspace
+from memvault.index.catalog.note_query import NoteQuery
 from memvault.index.corpus import Floats, Ints
 from memvault.index.keyword import analyzer
 from memvault.index.keyword.query import telling_words
+from memvault.policy import Use
 
 _K1, _B = 1.2, 0.75
 _FUSION_CONSTANT = 60
@@ -20,7 +22,7 @@ class Baselines:
         self._indexes = workspace.indexes
         index = workspace.indexes.fulltext()
         self._corpus, self._timeline = corpus, timeline = index.corpus, index.timeline
-        notes = workspace.catalog.notes_by_file(corpus.notes.file)
+        notes = workspace.catalog.find_by_file(NoteQuery(), use=Use.FIND)
         self.places: list[Place] = [
             (notes[corpus.notes.file[note]].session_id, int(number))
             for note, number in zip(timeline.note, timeline.number, strict=True)

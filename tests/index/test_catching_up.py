@@ -18,8 +18,10 @@ from memvault.core.context import last_session, precompute, usage
 from memvault.core.notes.filters import Filters
 from memvault.core.search.run import search
 from memvault.index.catalog import changed_files, database
+from memvault.index.catalog.note_query import NoteQuery
 from memvault.index.keyword import shard, whooshfiles
 from memvault.index.semantic import vectors
+from memvault.policy import Use
 from memvault.redact import tokens
 from memvault.system import inotify
 from memvault.system.taking_turns import turn_at
@@ -134,17 +136,17 @@ def test_a_hook_passes_over_old_sessions_only(machine, monkeypatch):
         for name in (*names, "sessions/zoo/2026-03-04/a.md"):
             machine.write(name, "# after")
         workspace.catalog.refresh_recent(10)
-        assert [note.path for note in workspace.catalog.notes("title = 'before'")] == names[:1]
-        assert len(workspace.catalog.notes("title = 'after'")) == 4
+        assert paths_titled(workspace, "before") == names[:1]
+        assert len(paths_titled(workspace, "after")) == 4
         workspace.catalog.refresh()
-        assert not workspace.catalog.notes("title = 'before'")
+        assert not paths_titled(workspace, "before")
 
 
 def test_a_prepared_digest_goes_with_its_note(machine):
     machine.capture("Count the walruses", "There are nine narwhals.")
     with machine.workspace() as workspace:
         precompute.prepare(workspace, [], [], 0)
-        (note,) = workspace.catalog.notes("kind = 'session'")
+        (note,) = workspace.catalog.find(NoteQuery(kind="session"), use=Use.OPEN)
         assert "narwhals" in workspace.catalog.rows("SELECT text FROM digests")[0][0]
         file = machine.vault / note.path
         file.write_text(file.read_text().replace("narwhals", "belugas"))
@@ -257,3 +259,7 @@ def test_a_long_usage_log_is_shortened_and_its_totals_stay(machine):
         usage.tidy(workspace)
         assert len(list(usage.uses(workspace))) <= 8
     assert json.dumps(machine.json("stats"), sort_keys=True) == before
+
+
+def paths_titled(workspace, title):
+    return [note.path for note in workspace.catalog.find(NoteQuery(), use=Use.OPEN) if note.title == title]

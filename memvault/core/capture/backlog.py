@@ -5,14 +5,13 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from memvault.core.capture import hook_metadata
-from memvault.core.capture import scan as capture
+from memvault.core.capture.admission import Admission, Transcript
 from memvault.core.capture.bookmarks import Bookmark, Bookmarks
-from memvault.core.capture.placement import Placer
+from memvault.core.capture.scan import is_done, still_holds, transcripts
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.dates import now
 from memvault.errors import MemvaultError, explain
-from memvault.model import Reading
+from memvault.model import Reading, Session
 from memvault.transcripts import Reader
 from memvault.transcripts.common.reader import SESSIONS, modified
 from memvault.vault.sessions.captured_keys import Ledger
@@ -36,14 +35,15 @@ class Backlog:
 def backlog(workspace: Workspace) -> list[Backlog]:
     """For each host that has transcripts. Excluded and forgotten sessions don't count. Writes nothing to the vault."""
     workspace.catalog.refresh()
-    placer = Placer(workspace, "")
+    files = transcripts()
+    admission = Admission(workspace, files=files)
     hosts: dict[str, Backlog] = {}
     with closing(Bookmarks(workspace.state / "bookmarks.sqlite")) as bookmarks:
-        for path, reader in capture.transcripts().items():
+        for path, reader in files.items():
             host = hosts.setdefault(reader.host, Backlog(reader.host))
             host.transcripts += 1
             try:
-                times = _waiting(workspace, placer, path, reader, bookmarks.get(path))
+                times = _waiting(workspace, admission, path, reader, bookmarks.get(path))
             except (MemvaultError, OSError) as error:
                 host.unreadable[str(path)] = workspace.redactor.redact(explain(error).partition("\n")[0])
                 continue
@@ -52,14 +52,14 @@ def backlog(workspace: Workspace) -> list[Backlog]:
     return list(hosts.values())
 
 
-def _waiting(workspace: Workspace, placer: Placer, path: Path, reader: Reader, mark: Bookmark) -> list[datetime]:
-    mark = mark if capture.still_holds(workspace, mark) else Bookmark()
-    if capture.is_done(mark, reader.stamp(path)):
+def _waiting(workspace: Workspace, admission: Admission, path: Path, reader: Reader, mark: Bookmark) -> list[datetime]:
+    mark = mark if still_holds(workspace, mark) else Bookmark()
+    if is_done(mark, reader.stamp(path)):
         return []
     reading, times = Reading(bookmark=mark.reader), []
     for session in reader.read(path, reading):
-        hook_metadata.locate(workspace, session, reader.alias)
-        if not (kept := placer.admitted(session)):
+        kept = admission.admit(session, Transcript(path, reader))
+        if not isinstance(kept, Session):
             continue
         if any(map(Ledger.load(workspace.root, note_id_of(kept.host, kept.session_id)).news_in, kept.events)):
             # A database's own time says nothing of a session that was never read.

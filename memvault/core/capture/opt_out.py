@@ -19,6 +19,10 @@ def has(home: str, session_id: str) -> bool:
     return os.path.exists(_path(home, session_id))
 
 
+def has_any(home: str) -> bool:
+    return os.path.isdir(os.path.join(home, "uncaptured"))
+
+
 def remove(home: str, session_id: str) -> None:
     if has(home, session_id):
         os.unlink(_path(home, session_id))

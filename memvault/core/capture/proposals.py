@@ -6,9 +6,8 @@ from dataclasses import dataclass
 
 from memvault.core.notes import text_similarity
 from memvault.core.notes import write as writing
-from memvault.core.notes.enforce import is_marked
+from memvault.core.notes.enforce import is_marked_forgotten
 from memvault.core.notes.short import ShortNotes
-from memvault.core.projects.resolve import stated_by
 from memvault.core.workspace import Workspace
 from memvault.model import MEMORY_KINDS, Note
 from memvault.text import digest, one_line
@@ -73,7 +72,7 @@ def file(workspace: Workspace, session: Note, proposals: Sequence[Proposal]) -> 
     for proposal in worthy:
         text = writing.clean(workspace, proposal.text)
         note_id = digest("proposal", session.project, *text.lower().rstrip(".!").split())
-        is_settled = workspace.catalog.parts(note_id) or is_marked(workspace, note_id)
+        is_settled = workspace.catalog.parts(note_id) or is_marked_forgotten(workspace, note_id)
         if not is_settled and not any(
             text_similarity.is_identical(text.lower().rstrip("."), each.lower().rstrip(".")) for each in known
         ):
@@ -81,6 +80,6 @@ def file(workspace: Workspace, session: Note, proposals: Sequence[Proposal]) -> 
             meta |= writing.from_session(workspace, session.session_id) | {"parent_id": session.id}
             quote = escape_inline(one_line(writing.clean(workspace, proposal.quote), 2 * _LONGEST))
             evidence = f"\n> [!quote]- Said in turn {proposal.turn}\n> “{quote}”\n"
-            project = stated_by(workspace, session)
+            project = session.stated_project
             filed.append(writing.create(workspace, proposal.kind, project, text, meta, tail=evidence))
     return filed

@@ -11,6 +11,7 @@ from memvault.core.capture import event_keys
 from memvault.core.notes.write import Meta
 from memvault.core.workspace import Workspace
 from memvault.files import decode
+from memvault.index.catalog import facts
 from memvault.model import Aside, Event, Session, Speech, ToolCall
 from memvault.text import digest
 from memvault.vault import layout
@@ -64,7 +65,7 @@ def meet(workspace: Workspace, session: Session) -> bool:
 def settle(workspace: Workspace) -> None:
     """After a sync, a session may be there twice: imported on one machine, captured on another. Empty the import."""
     store, catalog = workspace.store, workspace.catalog
-    for (note_id,) in catalog.rows("SELECT id FROM notes WHERE kind = 'session' GROUP BY id HAVING count(*) > 1"):
+    for note_id in facts.sessions_in_several_files(catalog):
         if not _has_seal(workspace, note_id):
             continue
         parts = imported_parts(workspace, note_id)

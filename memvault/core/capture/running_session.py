@@ -12,3 +12,7 @@ def running_session(workspace: Workspace) -> str:
     while (following := recall(workspace, chain[-1]).get("next")) and following not in chain:
         chain.append(following)
     return chain[-1]
+
+
+def calling_folder() -> str:
+    return os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd()

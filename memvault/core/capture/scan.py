@@ -9,14 +9,17 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from memvault import __version__, health
-from memvault.core.capture import hook_metadata, proposals
+from memvault.core.capture import hook_metadata, placement, proposals
+from memvault.core.capture.admission import IN_DOUBT, Admission, Transcript
 from memvault.core.capture.bookmarks import Bookmark, Bookmarks
-from memvault.core.capture.placement import Placer
 from memvault.core.notes.commit import Committed, commit
-from memvault.core.notes.enforce import is_marked
+from memvault.core.notes.enforce import is_marked_forgotten
+from memvault.core.notes.lost_markers import restore_markers
 from memvault.core.workspace import Progress, Workspace, no_progress, retry_on_damaged_index
 from memvault.errors import Busy, DamagedIndex, MemvaultError, explain
+from memvault.index.catalog.note_query import NoteQuery
 from memvault.model import Reading, Session, Speech
+from memvault.policy import Mark, Use
 from memvault.text import count, digest
 from memvault.transcripts import READERS, Reader
 from memvault.transcripts.common.reader import SESSIONS, UNFINISHED
@@ -70,8 +73,9 @@ def scan(
     scanned = Scanned(transcripts=len(files))
     with workspace.store.writing():  # finishes an interrupted write, and refuses a newer format, before any reading
         workspace.catalog.refresh()
+        restored = restore_markers(workspace)
     hook_metadata.take_in_waiting(workspace)
-    capture = _Capture(workspace, Placer(workspace, project, tags), scanned, should_stop)
+    capture = _Capture(workspace, Admission(workspace, project, files), tags, scanned, should_stop)
     with closing(capture.bookmarks):
         for done, (path, reader) in enumerate(files.items()):
             if should_stop():
@@ -81,6 +85,7 @@ def scan(
     progress(len(files), len(files))
     captured = scanned.new + scanned.updated
     scanned.committed = commit(workspace, f"Capture {count(captured, 'session')}" if captured else "")
+    scanned.committed.restored_markers += restored
     health.record(str(workspace.home), str(workspace.root), "capture")
     return scanned
 
@@ -89,15 +94,14 @@ def scan(
 def survey(workspace: Workspace, files: dict[Path, Reader]) -> Counter[str]:
     """How many sessions each project would have in the vault after a scan. Writes nothing to it."""
     workspace.catalog.refresh()
-    notes = workspace.catalog.notes("kind = 'session' AND parent_id = ''")
+    notes = workspace.catalog.find(NoteQuery(is_session=True, has_parent=False), use=Use.OPEN)
     projects = {note.session_id: note.project for note in notes}
-    placer = Placer(workspace, "")
+    admission = Admission(workspace, files=files)
     for path, reader in files.items():
         with suppress(MemvaultError, OSError):
             for session in reader.read(path, Reading()):
-                hook_metadata.locate(workspace, session, reader.alias)
-                if placer.admitted(session):
-                    projects.setdefault(session.parent_session_id or session.session_id, placer.project_of(session))
+                if isinstance(admission.admit(session, Transcript(path, reader)), Session):
+                    projects.setdefault(session.parent_session_id or session.session_id, admission.project_of(session))
     return Counter(projects.values())
 
 
@@ -105,7 +109,8 @@ def still_holds(workspace: Workspace, mark: Bookmark) -> bool:
     """False if the vault has lost something of what was read."""
     read = {key: size for key, size in mark.ledgers.items() if key != _PASSED_OVER}
     return all(
-        captured_keys.size_of(workspace.root, key) >= read[key] and not is_marked(workspace, key) for key in read
+        captured_keys.size_of(workspace.root, key) >= read[key] and not is_marked_forgotten(workspace, key)
+        for key in read
     )
 
 
@@ -114,11 +119,14 @@ def is_done(mark: Bookmark, stamp: str) -> bool:
 
 
 class _Capture:
-    def __init__(self, workspace: Workspace, placer: Placer, scanned: Scanned, should_stop: Callable[[], bool]) -> None:
+    def __init__(
+        self, workspace: Workspace, admission: Admission, tags: str, scanned: Scanned, should_stop: Callable[[], bool]
+    ) -> None:
         self.bookmarks = Bookmarks(workspace.state / "bookmarks.sqlite")
         self._workspace = workspace
         self._scanned = scanned
-        self._placer = placer
+        self._admission = admission
+        self._tags = tags
         self._renderer = Renderer(workspace.redactor)
         self._should_stop = should_stop
 
@@ -147,13 +155,16 @@ class _Capture:
         if is_done(mark, stamp):
             return mark.problems
         mark.ledgers.pop(_PASSED_OVER, None)
-        reading = Reading(bookmark=mark.reader)
+        reading, doubts = Reading(bookmark=mark.reader), list[str]()
         for session in reader.read(path, reading):
-            hook_metadata.locate(self._workspace, session, reader.alias)
             note_id = _PASSED_OVER
             try:
                 with self._workspace.store.writing():  # for each session, so that a large database keeps nobody waiting
-                    note_id = self._session(session)
+                    admitted = self._admission.admit(session, Transcript(path, reader))
+                    if isinstance(admitted, Session):
+                        note_id = self._session(admitted)
+                    elif admitted == Mark.DOUBTFUL:
+                        doubts.append(f"session {session.session_id}: {IN_DOUBT}")
             except Exception as error:  # nor must one session of a database cost the others
                 if SESSIONS not in reading.bookmark or isinstance(error, Busy):
                     raise
@@ -162,17 +173,16 @@ class _Capture:
             if self._should_stop():
                 return []
         earlier = mark.problems if reading.resumed and not mark.failed else []
+        earlier = [problem for problem in earlier if not problem.endswith(IN_DOUBT)] + doubts
         problems = [self._workspace.redactor.redact(problem) for problem in dict.fromkeys(reading.problems + earlier)]
         self.bookmarks.put(path, replace(mark, stamp=stamp, reader=reading.bookmark, problems=problems, failed=False))
         return problems
 
-    def _session(self, whole: Session) -> str:
-        """Captures it, and returns its note's id."""
+    def _session(self, session: Session) -> str:
+        """Write what is new in an admitted session, and return its note's id."""
         workspace = self._workspace
-        if not (session := self._placer.admitted(whole)):
-            return _PASSED_OVER
-        placement = self._placer.place(session)
-        writer = SessionWriter(workspace.store, self._renderer, session, placement)
+        place = placement.place(workspace, self._admission, session, self._tags)
+        writer = SessionWriter(workspace.store, self._renderer, session, place)
         if writer.was_deleted:
             return _PASSED_OVER
         proposed: list[proposals.Proposal] = []
@@ -183,11 +193,13 @@ class _Capture:
                 proposed += proposals.in_prompt(event.text, turn, self._renderer.clean)
         writer.finish()
         workspace.catalog.update(writer.written)
-        if proposed:
-            proposals.file(workspace, workspace.catalog.notes("id = ?", writer.note_id)[0], proposed)
-        if writer.written and placement.parts:
+        if not writer.written:
+            return writer.note_id
+        note = workspace.catalog.find(NoteQuery(id=writer.note_id), use=Use.OPEN)[0]
+        proposals.file(workspace, note, proposed)
+        if place.parts:
             self._scanned.updated += 1
-        elif writer.written:
+        else:
             self._scanned.new += 1
-            self._placer.link_subagents(writer.note_id)
+            placement.link_earlier_notes(workspace, note)
         return writer.note_id

@@ -5,17 +5,16 @@ import json
 import time
 from pathlib import Path
 
-from memvault.files import read_if_present, write_atomic
+from memvault.files import write_atomic
+from memvault.system.state import load_state
 from memvault.text import digest
 
 _KEPT_SECONDS = 30 * 86_400
 
 
 def keys(state: Path, session_id: str) -> list[str] | None:
-    try:
-        return list(json.loads(read_if_present(_file(state, session_id)) or ""))
-    except (ValueError, TypeError):
-        return None
+    """Return the keys of what a session has been told, or None if nothing is known of it."""
+    return load_state(_file(state, session_id), list, None)
 
 
 def remember(state: Path, session_id: str, said: list[str]) -> None:

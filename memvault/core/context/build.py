@@ -6,9 +6,11 @@ from pathlib import Path
 from memvault import dates, health
 from memvault.core.context import last_session
 from memvault.core.memory.pairs import Guess, cached_guesses
-from memvault.core.notes.short import ShortNote, ShortNotes, cached_short_notes, covered_ids
+from memvault.core.notes.short import ShortNote, ShortNotes, cached_short_notes
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import UsageError
+from memvault.index.catalog import facts
+from memvault.model import covered_ids
 from memvault.text import count, one_line, tokens
 
 HOST_CAP = 9500  # characters; past 10,000 Claude Code shows the model only a file's name
@@ -102,7 +104,7 @@ def build(
                 context.left_out += 1
     if context.left_out:
         lines.append(f"({count(context.left_out, 'more note')} left out.)")
-    if lines or workspace.catalog.rows("SELECT 1 FROM notes WHERE NOT is_bare LIMIT 1"):
+    if lines or facts.has_text(workspace.catalog):
         context.text = "\n".join([RECORD, *lines, _HOW_TO_SEARCH] if lines else [_HOW_TO_SEARCH])
     return context
 

@@ -3,22 +3,23 @@
 import os
 from contextlib import closing
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import datetime
 from pathlib import Path
 
 from memvault import __version__
 from memvault.core.capture.bookmarks import Bookmarks
-from memvault.core.notes.enforce import forgotten_paths, was_deleted
+from memvault.core.notes.enforce import was_deleted
 from memvault.core.notes.short import ShortNote, ShortNotes
 from memvault.core.projects.resolve import known_projects, matching_projects, present_name
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import MemvaultError
-from memvault.model import Note, Reading
+from memvault.index.catalog import facts
+from memvault.index.catalog.note_query import NoteQuery
+from memvault.model import Note, Reading, Session
+from memvault.policy import Use
 from memvault.text import digest as text_digest
 from memvault.transcripts.common.reader import stamp_if_present, stamp_of
 
-# A session goes on for a moment after it has written its own handoff.
-_WINDING_UP = timedelta(minutes=10)
 _LARGEST_TRANSCRIPT = 20_000_000
 _SPARE = 20  # sessions, for those whose notes turn out to be gone
 
@@ -89,11 +90,11 @@ def latest(
         return session
     short = handoffs[-1]
     handoff = Stop(short.id, "handoff", short.note.updated, short.value("machine"), short.text, short.note.session_id)
-    if session is None or session.at <= handoff.at:
+    if session is None:
         return handoff
-    is_its_own = handoff.session_id in (session.session_id, "") and session.at - handoff.at < _WINDING_UP
-    began_before = any(note.created <= handoff.at for note in workspace.catalog.notes("id = ?", session.note_id))
-    return handoff if is_its_own and (handoff.session_id or began_before) else session
+    parts = workspace.catalog.find(NoteQuery(id=session.note_id), use=Use.INJECT)
+    began = min((part.created for part in parts), default=None)
+    return handoff if short.outlasts(session.session_id, began, session.at) else session
 
 
 def keep_digest(workspace: Workspace, project: str) -> list[str]:
@@ -105,35 +106,29 @@ def keep_digest(workspace: Workspace, project: str) -> list[str]:
 def _captured(workspace: Workspace, project: str, but: str, digested: bool, keep: bool = False) -> Stop | None:
     catalog = workspace.catalog
     names = matching_projects(project, known_projects(workspace))
-    forgotten = set(forgotten_paths(workspace).values())
-    query = """SELECT updated, id, part, path FROM notes WHERE project = ? AND kind = 'session' AND parent_id = ''
-        AND session_id != ? ORDER BY updated DESC LIMIT ?"""
-    rows = [row for name in names for row in catalog.rows(query, name, but or "\0", len(forgotten) + _SPARE)]
-    for _, note_id, part, path in sorted(rows, key=lambda row: -row[0]):
-        if note_id not in forgotten and catalog.file_at(os.fsdecode(path)).exists():
-            note = catalog.notes("id = ?", note_id)[-1]
+    queries = (NoteQuery(project=name, is_session=True, has_parent=False, latest=_SPARE) for name in names)
+    notes = [note for query in queries for note in catalog.find(query, use=Use.INJECT)]
+    for note in sorted(notes, key=lambda note: note.updated)[::-1]:
+        if (not but or note.session_id != but) and catalog.file_at(note.path).exists():
             machine, text = _digest(workspace, note, keep) if digested else ("", "")
-            return Stop(note_id, "session", note.updated, machine, text, note.session_id, part)
+            return Stop(note.id, "session", note.updated, machine, text, note.session_id, note.part)
     return None
 
 
 def _digest(workspace: Workspace, note: Note, keep: bool) -> tuple[str, str]:
     """The machine and the text. A hook doesn't `keep` them: it might have to wait for the catalog."""
     catalog = workspace.catalog
-    contents = catalog.rows("SELECT content FROM notes JOIN files USING (path) WHERE id = ? ORDER BY path", note.id)
+    contents = sorted(facts.content_hashes(catalog, NoteQuery(id=note.id)).items())
     # The catalog may not have seen an edit to an old session yet.
     stamps = [stamp_if_present(workspace.root / path) for path in catalog.parts(note.id).values()]
     version = text_digest(__version__, contents, stamps)
-    for machine, text in catalog.rows(
-        "SELECT machine, text FROM digests WHERE id = ? AND version = ?", note.id, version
-    ):
-        return machine, text
+    if stored := facts.stored_digest(catalog, note.id, version):
+        return stored
     from memvault.core.notes import session_digest
 
     found = session_digest.of_note(workspace, note)
     if keep:
-        insert = "REPLACE INTO digests SELECT id, ?, ?, ? FROM notes WHERE id = ?"
-        catalog.rows(insert, version, found.machine, found.text(), note.id)
+        facts.store_digest(catalog, note.id, version, found.machine, found.text())
     return found.machine, found.text()
 
 
@@ -154,20 +149,21 @@ def _uncaptured(workspace: Workspace, project: str, beside: Path, but: str) -> S
 
 
 def _in_transcript(workspace: Workspace, project: str, file: Path, but: str) -> Stop | None:
-    from memvault.core.capture import hook_metadata
-    from memvault.core.capture.placement import Placer
+    from memvault.core.capture.admission import Admission, Transcript
     from memvault.core.notes import session_digest
     from memvault.transcripts.detect import recognise
     from memvault.vault.sessions.writer import note_id_of
 
-    reader, placer = recognise(file), Placer(workspace, "")
+    reader, admission = recognise(file), Admission(workspace)
     if not reader:
         return None
     for whole in reader.read(file, Reading()):
-        hook_metadata.locate(workspace, whole, reader.alias)
-        if whole.parent_session_id or whole.session_id == but or not (session := placer.admitted(whole)):
+        if whole.parent_session_id or whole.session_id == but:
             return None
-        note_id, its_project = note_id_of(session.host, session.session_id), placer.project_of(session)
+        session = admission.admit(whole, Transcript(file, reader))
+        if not isinstance(session, Session):
+            return None
+        note_id, its_project = note_id_of(session.host, session.session_id), admission.project_of(session)
         if was_deleted(workspace, note_id) or not matching_projects(project, {present_name(workspace, its_project)}):
             return None
         found = session_digest.of_transcript(workspace, note_id, session)

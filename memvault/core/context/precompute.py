@@ -9,11 +9,12 @@ from memvault import __version__, config, health
 from memvault.core.context import last_session
 from memvault.core.context.build import build
 from memvault.core.context.precomputed import Opening, stamp_of
-from memvault.core.notes.short import cached_short_notes
 from memvault.core.workspace import Workspace, retry_on_damaged_index
+from memvault.index.catalog import facts
 from memvault.vault import layout
 
 _KEPT_SECONDS = 3 * 86_400  # memories are ordered by their age too, which tells only slowly
+_RECENT_SESSIONS = 200
 _CLOCK_TICK = 0.02  # by which a file's time may lag
 
 
@@ -29,12 +30,9 @@ def prepare(workspace: Workspace, projects: Iterable[str], transcripts: Iterable
         return
     catalog.refresh()
     changes, failures = catalog.version()[1], health.failures(str(workspace.home))
-    short_notes = cached_short_notes(workspace)
-    expiries = (ends.timestamp() for short in short_notes.own + short_notes.trusted if (ends := short.time("expires")))
-    until = min([began + _KEPT_SECONDS, *(ends for ends in expiries if ends >= int(began))])
+    until = min(began + _KEPT_SECONDS, catalog.marks().valid_until)
     folders = sorted({str(file.parent) for file in transcripts if file.parent.name != "subagents"})
-    latest = catalog.rows("SELECT project FROM notes WHERE kind = 'session' ORDER BY created DESC LIMIT 200")
-    for project in {*projects, *(name for (name,) in latest)}:
+    for project in {*projects, *facts.recent_projects(catalog, _RECENT_SESSIONS)}:
         # It may be too old for a hook to look at its files unasked.
         files = [str(workspace.root / path) for path in last_session.keep_digest(workspace, project)]
         own_stamps = {file: stamp_of(file) for file in files}
@@ -52,5 +50,4 @@ def prepare(workspace: Workspace, projects: Iterable[str], transcripts: Iterable
             swept=swept - _CLOCK_TICK,
             folders=folders,
         )
-        insert = "REPLACE INTO openings SELECT ?, ? FROM about WHERE changes = ?"
-        catalog.rows(insert, project.encode(errors="replace").decode(), json.dumps(opening), changes)
+        facts.store_opening(catalog, project, json.dumps(opening), changes)

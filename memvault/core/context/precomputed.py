@@ -6,16 +6,13 @@ Building one takes less time than importing the code that does, so this imports 
 import contextlib
 import json
 import os
-import sqlite3
 import time
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import TypedDict
 
 from memvault import __version__, health
-from memvault.core.context import already_sent as told
-from memvault.core.context import usage
-from memvault.index.catalog import changed_files
-from memvault.index.catalog.folder import Tree
+from memvault.core.context import already_sent, usage
+from memvault.index.catalog import changed_files, read_only
 from memvault.system.paths import absolute
 
 
@@ -45,37 +42,32 @@ def ready(home: str, project: str, session_id: str, source: str, transcript: str
     """None if the context has to be built. Whatever is wrong here is met, and mended or reported, on that way."""
     for file in Path(home).glob("vaults/*/index/catalog.sqlite") if source not in ("resume", "compact") else ():
         with (
-            contextlib.suppress(sqlite3.Error, OSError, ValueError, KeyError),
-            contextlib.closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", timeout=0.1, uri=True)) as database,
+            contextlib.suppress(read_only.Error, OSError, ValueError, KeyError),
+            contextlib.closing(read_only.ReadOnlyCatalog(file)) as catalog,
         ):
-            if (opening := _current(database, home, project, session_id)) and _is_swept(
-                opening, transcript, session_id
-            ):
-                told.begin(file.parents[1], session_id, source, opening["told"])
+            if (opening := _current(catalog, home, project, session_id)) and _is_swept(opening, transcript, session_id):
+                already_sent.begin(file.parents[1], session_id, source, opening["told"])
                 if opening["is_counted"]:
                     usage.append(file.parents[1], "session-start", opening["text"])
                 return opening["text"]
     return None
 
 
-def _current(database: sqlite3.Connection, home: str, project: str, session_id: str) -> Opening | None:
-    def rows(query: str, *parameters: object) -> list[Any]:
-        return database.execute(query, parameters).fetchall()
-
-    database.execute("BEGIN")
-    for (stored,) in rows("SELECT opening FROM openings WHERE project = ?", project):
-        opening: Opening = json.loads(stored)
-        vault = os.path.realpath(absolute(os.environ.get("MEMVAULT_VAULT") or opening["vault"]))
-        holds = (
-            (opening["version"], opening["tops"][0][0]) == (__version__, vault)
-            and time.time() < opening["until"]
-            and all(stamp != 0 and stamp_of(path) == stamp for path, stamp in opening["stamps"].items())
-            and opening["failures"] == health.failures(home)
-            and not rows("SELECT 1 FROM notes WHERE session_id = ? LIMIT 1", session_id or "\0")
-            and not any(Tree(*top).recent_changes(rows).files for top in opening["tops"])
-        )
-        return opening if holds else None
-    return None
+def _current(catalog: read_only.ReadOnlyCatalog, home: str, project: str, session_id: str) -> Opening | None:
+    """Return the project's stored opening, if all that it was made from is unchanged."""
+    if not (stored := catalog.opening(project)):
+        return None
+    opening: Opening = json.loads(stored)
+    vault = os.path.realpath(absolute(os.environ.get("MEMVAULT_VAULT") or opening["vault"]))
+    holds = (
+        (opening["version"], opening["tops"][0][0]) == (__version__, vault)
+        and time.time() < opening["until"]
+        and all(stamp != 0 and stamp_of(path) == stamp for path, stamp in opening["stamps"].items())
+        and opening["failures"] == health.failures(home)
+        and not catalog.knows_session(session_id)
+        and not catalog.is_behind(opening["tops"])
+    )
+    return opening if holds else None
 
 
 def _is_swept(opening: Opening, transcript: str, session_id: str) -> bool:

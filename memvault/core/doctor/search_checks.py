@@ -8,6 +8,7 @@ from memvault.core.search import reindex
 from memvault.core.views.status import status
 from memvault.core.workspace import Workspace
 from memvault.errors import DamagedIndex, ModelUnavailable, OutdatedIndex
+from memvault.index.catalog import facts
 from memvault.index.semantic.download import NotDownloaded
 from memvault.text import count
 
@@ -15,7 +16,7 @@ from memvault.text import count
 def indexes(workspace: Workspace) -> Iterator[Finding]:
     """Run it first: whatever else opens a damaged catalog replaces it without a word."""
     try:
-        is_sound = workspace.catalog.rows("PRAGMA quick_check(1)") == [("ok",)]
+        is_sound = facts.is_sound(workspace.catalog)
     except OutdatedIndex:
         workspace.close()  # and the next use replaces it
         is_sound = True

@@ -9,12 +9,14 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from memvault import dates
+from memvault.core.capture.admission import require_saving_allowed
+from memvault.core.capture.running_session import running_session
 from memvault.core.graph.drafts import EntityDraft, RelationDraft, known_type
 from memvault.core.graph.load import ENTITIES, entities_only
 from memvault.core.graph.model import Entity, Graph, key_of
 from memvault.core.notes.commit import commit_if_possible
 from memvault.core.notes.write import Meta, change, clean, extended, from_session, landed
-from memvault.core.projects import pages as project_pages
+from memvault.core.projects import pages
 from memvault.core.projects.resolve import full_project, name_to_state
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import UsageError
@@ -59,6 +61,8 @@ class Assertion:
 @retry_on_damaged_index
 def add(workspace: Workspace, assertions: Sequence[Assertion], message: str = "Add to the graph") -> list[Asserted]:
     """Each becomes a note that holds only links. The same assertion made again adds nothing."""
+    for project in {name_to_state(workspace, assertion.project) for assertion in assertions}:
+        require_saving_allowed(workspace, running_session(workspace), project)
     with workspace.store.writing():
         workspace.catalog.refresh()
         results = list(map(Writer(workspace).state, assertions))
@@ -88,7 +92,7 @@ class Writer:
             meta: Meta = {"id": note_id, "kind": "note", "title": "Statements"}
             stated = name_to_state(workspace, assertion.project)
             meta |= {"project": stated or None, "created": assertion.at or now, "by": "graph", **asserted.meta}
-            meta |= project_pages.link(workspace, stated) | from_session(workspace, assertion.session_id)
+            meta |= pages.link(workspace, stated) | from_session(workspace, assertion.session_id)
             workspace.store.create(path, meta, "")
             landed(workspace, path)
         return asserted
@@ -99,7 +103,7 @@ class Writer:
         entities = [self._cleaned(draft) for draft in entities]  # all is checked before anything is written
         ends = [[self._cleaned(EntityDraft(name)) for name in (each.source, each.target)] for each in relations]
         if entities or relations:
-            project_pages.link(self._workspace, project)  # so that its name is known at its first note
+            pages.link(self._workspace, project)  # so that its name is known at its first note
         for draft in entities:
             self._link(draft, project, asserted)
         for relation, drafts in zip(relations, ends, strict=True):
@@ -124,7 +128,7 @@ class Writer:
             entity.own_notes.append(self._create(draft))
             asserted.created.append(draft.name)
         else:
-            note = project_pages.page(self._workspace, entity.project) if entity.project else entity.own_notes[0]
+            note = pages.page(self._workspace, entity.project) if entity.project else entity.own_notes[0]
             entity.own_notes[:1] = [note]
             self._complete(graph, entity, draft)
         entity.aliases += [name for name in (draft.name, *draft.aliases) if key_of(name) not in graph.by_alias]

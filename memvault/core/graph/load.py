@@ -1,15 +1,17 @@
 """Reads the graph out of the catalog."""
 
-import os
 import weakref
 from collections import Counter
 from pathlib import PurePosixPath
 
 from memvault.core.graph import inference
 from memvault.core.graph.model import Entity, Graph, Mention, key_of
-from memvault.core.notes.short import ShortNotes
+from memvault.core.notes.short import ShortNotes, cached_short_notes
 from memvault.core.workspace import Workspace
+from memvault.index.catalog import facts
+from memvault.index.catalog.note_query import NoteQuery
 from memvault.model import ENTITY_TYPES, Note
+from memvault.policy import Use
 from memvault.vault.notes import project_page
 from memvault.vault.notes.graph_fields import Claims
 from memvault.vault.notes.links import Link
@@ -22,28 +24,22 @@ _loaded: weakref.WeakKeyDictionary[Workspace, tuple[object, Graph]] = weakref.We
 
 def load(workspace: Workspace, project: str = "") -> Graph:
     """All of it or, given a project's full name, what that project's notes vouch for. Use with a fresh catalog."""
-    short_notes = ShortNotes(workspace)
-    retired = {short.id for short in short_notes.own} - {short.id for short in short_notes.current} | set(
-        short_notes.successor
-    )
-    version = workspace.catalog.version(), project, retired, short_notes.forgotten
+    version = workspace.catalog.marks(), project  # the marks are a new object after any change
     if workspace not in _loaded or _loaded[workspace][0] != version:
-        _loaded[workspace] = version, _build(workspace, short_notes, retired, project)
+        _loaded[workspace] = version, _build(workspace, cached_short_notes(workspace), project)
     return _loaded[workspace][1]
 
 
 def entities_only(workspace: Workspace) -> Graph:
     """Enough to match names and links, and much quicker than `load`."""
     short_notes = ShortNotes(workspace)
-    return _with_entities(workspace, short_notes, claiming_notes(workspace, short_notes, "kind = 'entity'"))
+    return _with_entities(workspace, short_notes, claiming_notes(workspace, NoteQuery(kind="entity"), Use.OPEN))
 
 
-def claiming_notes(workspace: Workspace, short_notes: ShortNotes, condition: str = "1") -> list[tuple[Note, Claims]]:
-    """Oldest first."""
-    catalog, wanted = workspace.catalog, f"(claims != '' OR kind = 'entity') AND {condition}"
-    claims = {os.fsdecode(path): text for path, text in catalog.rows(f"SELECT path, claims FROM notes WHERE {wanted}")}
-    notes = (note for note in catalog.notes(wanted) if note.path not in short_notes.forgotten)
-    return [(note, Claims.decode(claims.get(note.path, ""))) for note in notes]
+def claiming_notes(workspace: Workspace, query: NoteQuery, use: Use) -> list[tuple[Note, Claims]]:
+    """Return notes with what each says to the graph, oldest first."""
+    claims = facts.graph_fields(workspace.catalog, query)
+    return [(note, Claims.decode(claims.get(note.path, ""))) for note in workspace.catalog.find(query, use=use)]
 
 
 def linked(graph: Graph, link: Link, note: Note, claims: Claims) -> Entity | None:
@@ -56,19 +52,19 @@ def linked(graph: Graph, link: Link, note: Note, claims: Claims) -> Entity | Non
     return graph.named(link.shown if is_by_path else link.target, note.project)
 
 
-def _build(workspace: Workspace, short_notes: ShortNotes, retired: set[str], project: str) -> Graph:
-    claiming = [(note, claims) for note, claims in claiming_notes(workspace, short_notes) if note.id not in retired]
+def _build(workspace: Workspace, short_notes: ShortNotes, project: str) -> Graph:
+    claiming = claiming_notes(workspace, NoteQuery(is_in_graph=True), Use.FIND)
     graph = _with_entities(workspace, short_notes, claiming)
 
     def counts(note: Note) -> bool:
-        return note.path not in short_notes.forgotten and (not project or note.project == project)
+        return not project or note.project == project
 
     for note, claims in claiming:
         if counts(note):
             _add_claims(graph, note, claims)
     retracted = {note.path: claims.retracted for note, claims in claiming}
     inference.add(graph, [short for short in short_notes.current if counts(short.note)], retracted)
-    for session in filter(counts, workspace.catalog.notes("kind = 'session'")):
+    for session in filter(counts, workspace.catalog.find(NoteQuery(is_session=True), use=Use.FIND)):
         _add_session(graph, session)
     if project:
         graph.entities = {key: entity for key, entity in graph.entities.items() if entity.mentions}
@@ -77,9 +73,9 @@ def _build(workspace: Workspace, short_notes: ShortNotes, retired: set[str], pro
 
 def _with_entities(workspace: Workspace, short_notes: ShortNotes, claiming: list[tuple[Note, Claims]]) -> Graph:
     graph, catalog = Graph(), workspace.catalog
-    names = catalog.rows("SELECT DISTINCT project FROM notes WHERE project != '' AND source = '' ORDER BY project")
-    endings = Counter(name.rpartition("/")[2].casefold() for (name,) in names)
-    for (name,) in names:
+    names = sorted(catalog.projects(with_sources=False))
+    endings = Counter(name.rpartition("/")[2].casefold() for name in names)
+    for name in names:
         ending = name.rpartition("/")[2] or name
         shown = ending if endings[ending.casefold()] == 1 else name
         graph.projects[name] = graph.add(Entity(f"\0{name}", shown, "project", name, aliases=[name] * (shown != name)))
@@ -87,18 +83,21 @@ def _with_entities(workspace: Workspace, short_notes: ShortNotes, claiming: list
         old: graph.projects[new] for old, new in catalog.project_aliases().items() if new in graph.projects
     }
     graph.by_file = {key_of(project_page.path_of(name)[:-3]): entity for name, entity in graph.projects.items()}
-    pages = {os.fsdecode(path) for (path,) in catalog.rows("SELECT path FROM notes WHERE is_page")}
     for note, claims in claiming:
         if note.kind == "entity":
             short = short_notes.by_id.get(note.id)
-            _add_own_note(graph, note, claims, note.path in pages, short.text if short else "")
+            _add_own_note(graph, note, claims, short.text if short else "")
     return graph
 
 
-def _add_own_note(graph: Graph, note: Note, claims: Claims, is_page: bool, text: str) -> None:
+def _add_own_note(graph: Graph, note: Note, claims: Claims, text: str) -> None:
     # An entity that was saved before the project of that name had a session is that project.
     known = (
-        graph.projects.get(note.project) if is_page else graph.named(note.title) if claims.type == "project" else None
+        graph.projects.get(note.project)
+        if note.is_page
+        else graph.named(note.title)
+        if claims.type == "project"
+        else None
     )
     entity = known if known and known.type == "project" else graph.add(Entity(key_of(note.title), note.title))
     entity.own_notes.append(note)

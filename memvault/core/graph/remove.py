@@ -7,12 +7,13 @@ from contextlib import suppress
 from memvault.core.graph.drafts import RelationDraft, known_type
 from memvault.core.graph.load import claiming_notes, linked, load
 from memvault.core.graph.model import Entity, Graph, Relation, key_of
-from memvault.core.notes.short import ShortNotes
 from memvault.core.notes.write import Meta, extended
 from memvault.core.workspace import Workspace
 from memvault.errors import UsageError
 from memvault.files import Editable
+from memvault.index.catalog.note_query import NoteQuery
 from memvault.model import RELATION_TYPES, Note
+from memvault.policy import Use
 from memvault.vault.notes import frontmatter
 from memvault.vault.notes import graph_fields as claiming
 from memvault.vault.notes.graph_fields import Claims, Statement
@@ -48,9 +49,9 @@ def retract(workspace: Workspace, entities: Sequence[Entity], relations: Sequenc
         if key in keys or gone & {key[0], key[2]}:
             for mention in (mention for mention in relation.mentions if mention.words):
                 guessed.setdefault(mention.note.path, []).append(mention.words)
-    claimed = {note.path: claims for note, claims in claiming_notes(workspace, ShortNotes(workspace))}
+    claimed = {note.path: claims for note, claims in claiming_notes(workspace, NoteQuery(is_in_graph=True), Use.OPEN)}
     for path in claimed | guessed:
-        for note in workspace.catalog.notes_at(path):
+        for note in workspace.catalog.find(NoteQuery(path=path), use=Use.OPEN):
             editor = _Editor(graph, note, claimed.get(path, Claims()), gone, keys)
             editor.edit(workspace, guessed.get(path, []))
     workspace.store.apply()

@@ -12,7 +12,7 @@ from memvault.core.graph.model import key_of
 from memvault.core.importing.imported_hashes import Receipts
 from memvault.core.importing.projects import Homes
 from memvault.core.importing.records import FORGOTTEN, Claim, Found, Home, Imported, Sighting
-from memvault.core.notes.enforce import is_marked
+from memvault.core.notes.enforce import is_marked_forgotten
 from memvault.core.workspace import Workspace
 from memvault.errors import UsageError
 from memvault.model import RELATION_TYPES
@@ -39,7 +39,7 @@ class _Writer(Writer):
     def origin(self, name: str) -> tuple[str, datetime]:
         at = self._times.get(key_of(name))  # a note of statements has its time in its assertion
         note_id, (fresh_id, now) = digest("imported", key_of(name), at), super().origin(name)
-        is_forgotten = is_marked(self._workspace, note_id)
+        is_forgotten = is_marked_forgotten(self._workspace, note_id)
         return fresh_id if is_forgotten else note_id, at or now
 
     def key(self, name: str) -> str:

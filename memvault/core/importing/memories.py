@@ -13,11 +13,10 @@ from memvault.core.capture.replace_imported import SOURCE_KEY
 from memvault.core.importing.imported_hashes import Receipts
 from memvault.core.importing.projects import Homes
 from memvault.core.importing.records import EXCLUDED, FORGOTTEN, Imported, Memo, Piece
-from memvault.core.notes.enforce import is_marked
+from memvault.core.notes.enforce import is_marked_forgotten
 from memvault.core.notes.short import DEFAULT_IMPORTANCE, ShortNotes, has_paragraphs
 from memvault.core.notes.write import Meta, clean, clean_tags, from_session, title_and_path
 from memvault.core.projects.pages import link
-from memvault.core.projects.resolve import stated_by
 from memvault.core.workspace import Workspace
 from memvault.errors import Unparsable, UsageError
 from memvault.files import decode
@@ -54,7 +53,7 @@ class Filer:
         said = [short for short in short_notes.own if not short.is_pending]
         self._said = {_words(short.note.kind, short.note.project, short.note.session_id, short.text) for short in said}
         self._topics = {
-            (stated_by(workspace, short.note), short.note.title.casefold()): short.id
+            (short.note.stated_project, short.note.title.casefold()): short.id
             for short in short_notes.current
             if short.note.kind == "insight"
         }
@@ -119,7 +118,9 @@ class Filer:
             for redactor in (workspace.redactor, Redactor())
             for name in names
         ]
-        known = (each for each in ids if each in self._receipts or each in self._held or is_marked(workspace, each))
+        known = (
+            each for each in ids if each in self._receipts or each in self._held or is_marked_forgotten(workspace, each)
+        )
         return next(known, ids[0])
 
     def _changed_back(self, memo: Memo, note_id: str, project: str, pieces: dict[str, Piece]) -> bool:
@@ -138,7 +139,7 @@ class Filer:
         return True
 
     def _objection(self, memo: Memo, note_id: str) -> str:
-        if is_marked(self._workspace, note_id):
+        if is_marked_forgotten(self._workspace, note_id):
             return FORGOTTEN
         objection = self._homes.session_objection(memo.session_id) if memo.session_id else ""
         if objection == EXCLUDED or (objection and memo.kind == "summary"):  # a memory outlives its session

@@ -6,21 +6,21 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from memvault import flatyaml
 from memvault.core.importing.export_format import VERSION
 from memvault.core.importing.projects import Homes
-from memvault.core.importing.records import EXCLUDED, FORGOTTEN, Home, Imported
+from memvault.core.importing.records import FORGOTTEN, Home, Imported
 from memvault.core.importing.restore_files import File, file_of
-from memvault.core.notes.enforce import is_marked
-from memvault.core.notes.short import covered_ids
-from memvault.core.projects import pages as project_pages
+from memvault.core.projects import pages
 from memvault.core.workspace import Progress, Workspace
 from memvault.errors import MemvaultError, Unparsable
 from memvault.files import Editable, decode
-from memvault.model import KINDS, MEMORY_KINDS
+from memvault.index.catalog.note_query import NoteQuery
+from memvault.index.catalog.origins import lineage_of
+from memvault.model import KINDS
+from memvault.policy import Mark, Use
 from memvault.text import one_line
 from memvault.transcripts.common.jsonl import Record, string
-from memvault.vault import layout
+from memvault.vault import layout, markers
 from memvault.vault.merge.merge_tree import blob_id
 from memvault.vault.notes import frontmatter, graph_fields, project_page
 from memvault.vault.sessions import captured_keys
@@ -84,9 +84,10 @@ class _Restorer:
         self._skeleton = layout.skeleton()
         repository = workspace.repository
         self._blobs = {entry.blob for entry in repository.tree(repository.head()).values()}
-        rows = workspace.catalog.rows("SELECT id, part, path, parent_id FROM notes WHERE source = ''")
-        self._paths = {(note_id, part): os.fsdecode(path) for note_id, part, path, _ in rows}
-        self._marked_if = {layout.marker_path(each) for row in rows for each in (row[0], row[3]) if each}
+        notes = workspace.catalog.find(NoteQuery(is_own=True), use=Use.OPEN)
+        self._paths = {(note.id, note.part): note.path for note in notes}
+        self._marked_if = {markers.path_of(each) for note in notes for each in (note.id, note.parent_id) if each}
+        self._marks = workspace.catalog.marks()
         self._taken: set[str] = set()
         self._refused: set[str] = set()  # paths
         self._projects: dict[str, bool] = {}  # whether any of its notes was let in
@@ -121,19 +122,18 @@ class _Restorer:
 
     def _objection(self, file: File) -> str:
         head = file.head
-        stands_alone = file.kind in MEMORY_KINDS and not flatyaml.as_truth(head.meta.get("pending"))
-        owners = [file.stated_id or layout.id_by_path(file.path), "" if stands_alone else head.text("parent_id")]
-        covered = covered_ids(head.items("covers")) if file.kind == "synthesis" else []
-        for note_id in filter(None, [*owners, head.text("conflict_of"), *covered]):
-            if is_marked(self._workspace, note_id):
-                return FORGOTTEN
+        lineage = lineage_of(file.path, head)
+        marks = self._marks.inherited(Mark.NONE, lineage.origins)
+        marks |= self._marks.markers.marks_of(file.stated_id or layout.id_by_path(file.path))
+        if Mark.FORGOTTEN in marks:
+            return FORGOTTEN
         if self._workspace.store.read(file.path) == file.data:
             return ""
-        quotes_a_session = file.kind in ("session", "summary") or flatyaml.as_truth(head.meta.get("pending"))
-        if quotes_a_session and (session_id := head.text("session_id")):
-            for note_id in filter(None, owners):
-                if self._homes.session_objection(session_id.partition("/")[0], note_id) == EXCLUDED:
-                    return EXCLUDED
+        quotes_a_session = file.kind in ("session", "summary") or Mark.PENDING in lineage.marks
+        if quotes_a_session and (session_id := head.text("session_id").partition("/")[0]):
+            marks |= self._homes.admission.session_marks(head.text("host"), session_id)
+            if objection := self._homes.reason(marks & Mark.EXCLUDED):
+                return objection
         links = {f"{link.target}.md" for link in graph_fields.links_of(head, "entities")}
         if head.text("by") == "graph" and links and links <= self._refused:
             return "all that it links to was skipped"
@@ -157,7 +157,7 @@ class _Restorer:
             return file
         if (project := self._homes.project(Home())) == stated:
             return file
-        link = {} if self._report.dry_run else project_pages.link(self._workspace, project)
+        link = {} if self._report.dry_run else pages.link(self._workspace, project)
         changes = {"project": project or None, "project_page": None, **link}
         return replace(file, data=text.encode(frontmatter.edit(text.text, changes)))
 

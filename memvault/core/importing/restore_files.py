@@ -17,7 +17,7 @@ from memvault.dates import parse_time
 from memvault.errors import Unparsable, UsageError
 from memvault.files import decode
 from memvault.transcripts.common.jsonl import string
-from memvault.vault import layout
+from memvault.vault import layout, markers
 from memvault.vault.git import commit_checks
 from memvault.vault.notes import frontmatter
 
@@ -75,7 +75,7 @@ def file_of(workspace: Workspace, entry: Any) -> File:
     _check_path(workspace.root, path := string(entry, "path"))
     # These aren't screened for secrets, here or when they are committed.
     named = decode(data[:1000]).strip()  # a marker holds an id, which a person may have chosen
-    is_marker = path == layout.marker_path(named) and len(data) < 1000 and not workspace.redactor.find(named)
+    is_marker = path == markers.path_of(named) and len(data) < 1000 and not workspace.redactor.find(named)
     if layout.is_bookkeeping(path) and not _HASHES.fullmatch(data) and not is_marker:
         raise Unparsable("it should hold only ids and hashes")
     clean = without_secrets(workspace, path, data)

@@ -4,13 +4,16 @@ from dataclasses import replace
 from datetime import datetime
 
 from memvault.core.capture import event_keys, replace_imported
-from memvault.core.capture.placement import Placer
+from memvault.core.capture.admission import Admission
+from memvault.core.capture.placement import link_earlier_notes, place
 from memvault.core.capture.scan import scan, transcripts
 from memvault.core.importing.projects import Homes
 from memvault.core.importing.records import Imported, OldSession
 from memvault.core.projects.pages import link
 from memvault.core.workspace import Progress, Workspace
+from memvault.index.catalog.note_query import NoteQuery
 from memvault.model import Event, Session, Speech, ToolCall
+from memvault.policy import Mark, Use
 from memvault.text import count, digest
 from memvault.transcripts.claude_code.reader import HOST
 from memvault.vault.sessions import turns
@@ -41,17 +44,19 @@ def add(
     report: Imported,
     progress: Progress,
 ) -> None:
-    placer, renderer = Placer(workspace, ""), Renderer(workspace.redactor)
+    renderer = Renderer(workspace.redactor)
     for done, old in enumerate(sessions):
         progress(done, len(sessions))
         # One at a time, so that a long import holds up no agent's save.
         with workspace.store.writing():
             note_id = note_id_of(HOST, old.session_id)
-            held = workspace.catalog.notes("id = ?", note_id)
-            if objection := homes.session_objection(old.session_id) or homes.objection(old.home):
-                report.skip(old.where, objection)
+            held = workspace.catalog.find(NoteQuery(id=note_id), use=Use.OPEN)
+            whole = Session(HOST, old.session_id, old.home.folder, old.started, branch=old.branch, events=old.events())
+            session = homes.admission.admit(whole, project=homes.project(old.home), name=old.home.name)
+            if isinstance(session, Mark):
+                report.skip(old.where, homes.reason(session, homes.project(old.home)))
                 continue
-            events = _news(workspace, note_id, list(filter(placer.admits, old.events())), renderer)
+            events = _news(workspace, note_id, list(session.events), renderer)
             project = held[0].project if held else homes.project(old.home) or old.home.name
             if old.session_id in originals or (events and not held):
                 report.add("session", project)
@@ -63,18 +68,17 @@ def add(
                 report.skip(old.where, "it holds nothing but the client's own messages")
             report.redacted += any(workspace.redactor.find(_text(event)) for event in events)
             if events and not report.dry_run:
-                _write(workspace, old, events, project, placer, report.format)
+                _write(workspace, replace(session, events=()), events, project, homes.admission, report.format)
 
 
 def _write(
-    workspace: Workspace, old: OldSession, events: list[Event], project: str, placer: Placer, source: str
+    workspace: Workspace, session: Session, events: list[Event], project: str, admission: Admission, source: str
 ) -> None:
-    session = Session(HOST, old.session_id, old.home.folder, old.started, branch=old.branch)
     # The same import makes the same files on every machine, which git merges; any other makes files of its own.
-    author = digest("import", project, old.started, *(event.key for event in events))
+    author = digest("import", project, session.started, *(event.key for event in events))
     links = link(workspace, project) | {replace_imported.SOURCE_KEY: source}
     placement = replace(
-        placer.place(session), machine_id=author, machine_name="", project=project, links=lambda _: links
+        place(workspace, admission, session), machine_id=author, machine_name="", project=project, links=lambda _: links
     )
     writer = SessionWriter(workspace.store, Renderer(workspace.redactor), session, placement)
     for event in events:
@@ -83,7 +87,7 @@ def _write(
     if writer.written:
         replace_imported.seal(workspace, writer.note_id, writer_id(writer.note_id, author), writer.written)
         workspace.catalog.update(writer.written)
-        placer.link_subagents(writer.note_id)
+        link_earlier_notes(workspace, workspace.catalog.find(NoteQuery(id=writer.note_id), use=Use.OPEN)[0])
 
 
 def _news(workspace: Workspace, note_id: str, events: list[Event], renderer: Renderer) -> list[Event]:
@@ -93,7 +97,9 @@ def _news(workspace: Workspace, note_id: str, events: list[Event], renderer: Ren
     for event in events:
         assign(event)
     imported = replace_imported.imported_parts(workspace, note_id).values()
-    captured = [note for note in workspace.catalog.notes("id = ?", note_id) if note.path not in imported]
+    captured = [
+        note for note in workspace.catalog.find(NoteQuery(id=note_id), use=Use.OPEN) if note.path not in imported
+    ]
     if captured:
         covered = _covered(events, max(note.updated for note in captured))
         events = events[covered:]

@@ -3,17 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from memvault.core.capture.admission import require_saving_allowed
+from memvault.core.capture.running_session import running_session
+from memvault.core.memory import provenance
 from memvault.core.memory.save import expiry
 from memvault.core.notes.commit import commit_if_possible
-from memvault.core.notes.privacy import Privacy
 from memvault.core.notes.read import read, resolve
 from memvault.core.notes.short import TOOL_TAG, ShortNotes, own_words
 from memvault.core.notes.write import Meta, change, clean, clean_tags, create
-from memvault.core.projects.resolve import stated_by
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import MemvaultError, UsageError
 from memvault.files import decode
-from memvault.model import MEMORY_KINDS, PRIVATE_TAG, Note
+from memvault.model import MEMORY_KINDS, Note
+from memvault.policy import PRIVATE_TAG, Mark, is_private_tag
 from memvault.text import one_line
 from memvault.vault.notes import frontmatter
 
@@ -51,6 +53,10 @@ def revise(workspace: Workspace, refs: Sequence[str], revision: Revision) -> lis
         changes["pinned"] = revision.pinned or None
     if revision.expires:
         changes["expires"] = None if revision.expires == "never" else expiry(revision.expires)
+    brings_text = text is not None or "title" in changes
+    session_id = running_session(workspace) if brings_text else None
+    if session_id is not None:
+        require_saving_allowed(workspace, session_id)
     with workspace.store.writing():
         notes = [resolve(workspace, ref) for ref in refs]
         short_notes = ShortNotes(workspace)
@@ -62,9 +68,21 @@ def revise(workspace: Workspace, refs: Sequence[str], revision: Revision) -> lis
                     f"{note.id} is a proposal that isn't approved",
                     f"A person runs `memvault review approve {note.id}`.",
                 )
-        revised = [change(workspace, note, changes, text) for note in notes]
+        revised = [
+            change(workspace, note, _with_provenance(workspace, note, changes, session_id), text) for note in notes
+        ]
         commit_if_possible(workspace, "Edit")
     return revised
+
+
+def _with_provenance(workspace: Workspace, note: Note, changes: Meta, session_id: str | None) -> Meta:
+    """Return the changes, with what makes new text as private as its session. With no new text, give None."""
+    if session_id is None or note.kind == "session":
+        return changes
+    if any(map(is_private_tag, provenance.tags_from(workspace, session_id))):
+        given = changes.get("tags", list(note.tags))
+        changes = changes | {"tags": list(dict.fromkeys([*(given if isinstance(given, list) else []), PRIVATE_TAG]))}
+    return changes | provenance.added_from(workspace, note, session_id)
 
 
 def require_editable(note: Note) -> None:
@@ -75,6 +93,9 @@ def require_editable(note: Note) -> None:
 @retry_on_damaged_index
 def merge(workspace: Workspace, refs: Sequence[str], text: str = "") -> Note:
     """A new note that supersedes the others, so that nothing is lost. With no text it joins theirs."""
+    session_id = running_session(workspace) if text else ""
+    if text:
+        require_saving_allowed(workspace, session_id)
     with workspace.store.writing():
         ids = {resolve(workspace, ref).id for ref in refs}
         short_notes = ShortNotes(workspace)
@@ -89,13 +110,18 @@ def merge(workspace: Workspace, refs: Sequence[str], text: str = "") -> Note:
         ends = [end for short in shorts if (end := short.time("expires"))]
         is_general = not all(short.tools for short in shorts)  # a tool's tag would take it out of a session's context
         tags = [tag for short in shorts for tag in short.note.tags if not (is_general and tag.startswith(TOOL_TAG))]
-        tags += [PRIVATE_TAG] * any(Privacy(workspace).covers(short_notes, short) for short in shorts)
+        # It inherits these anyway. The tag shows that in Obsidian, and holds whatever happens to its sources.
+        if any(short_notes.marks.of(short.note) & (Mark.PRIVATE | Mark.VERBATIM) for short in shorts):
+            tags.append(PRIVATE_TAG)
+        if text:
+            tags += provenance.tags_from(workspace, session_id)
         meta: Meta = {
             "tags": clean_tags(workspace, tags) or None,
             "importance": max(short.importance for short in shorts),
             "pinned": any(short.is_pinned for short in shorts) or None,
             "expires": max(ends) if len(ends) == len(shorts) else None,
             "supersedes": [short.id for short in shorts],
+            "also_from": [session_id] if session_id else None,
         }
         joined = clean(workspace, text or "\n\n".join(bodies))
         files = [decode(workspace.store.read(short.note.path) or b"") for short in shorts]
@@ -105,7 +131,7 @@ def merge(workspace: Workspace, refs: Sequence[str], text: str = "") -> Note:
             )
         source = "\n".join(files)
         shared = {name for team in workspace.sources.load().values() if team.is_team for name in team.projects}
-        project = min((stated_by(workspace, short.note) for short in shorts), key=shared.__contains__)
+        project = min((short.note.stated_project for short in shorts), key=shared.__contains__)
         note = create(workspace, shorts[-1].note.kind, project, joined, meta, source=source)
         commit_if_possible(workspace, "Merge notes")
     return note

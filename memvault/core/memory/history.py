@@ -7,12 +7,14 @@ from memvault.core.notes.commit import commit_if_possible
 from memvault.core.notes.filters import Filters
 from memvault.core.notes.read import resolve
 from memvault.core.notes.secrets import without_secrets
-from memvault.core.notes.write import require_in_history
+from memvault.core.notes.write import put_version, require_in_history
 from memvault.core.projects.resolve import present_name
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import NotFound, UsageError
 from memvault.files import decode
+from memvault.index.catalog.note_query import NoteQuery
 from memvault.model import Note
+from memvault.policy import Use
 from memvault.vault import layout
 
 _FORMAT = "--format=%x01%H %cI %s"
@@ -39,7 +41,7 @@ def versions(workspace: Workspace, ref: str) -> list[Version]:
 def activity(workspace: Workspace, project: str, limit: int) -> list[Version]:
     """The latest changes to a project's notes and the global ones. What was forgotten isn't named."""
     workspace.catalog.refresh()
-    notes = workspace.catalog.notes("NOT is_bare")
+    notes = workspace.catalog.find(NoteQuery(is_bare=False), use=Use.OPEN)
     admitted = Filters(project=present_name(workspace, project)).admit(notes)
     known = {note.path: note for note, ok in zip(notes, admitted, strict=True) if ok or not note.project}
     found = _log(workspace, _RECENT_COMMITS, "--no-renames")
@@ -67,9 +69,9 @@ def revert(workspace: Workspace, ref: str, revision: str = "") -> Note:
         note = resolve(workspace, ref)
         if note.kind == "session":
             raise UsageError(f"{note.id} is a session, whose later turns would be lost", "Edit its file by hand.")
-        require_in_history(workspace, note, current := workspace.store.read(note.path))
+        require_in_history(workspace, note, workspace.store.read(note.path))
         _, earlier = without_secrets(workspace, note.path, _bytes_at(workspace, _choose(workspace, note, revision)))
-        workspace.store.replace(note.path, current, earlier)
+        put_version(workspace, note.path, earlier)
         commit_if_possible(workspace, "Revert")
     return resolve(workspace, note.path)
 

@@ -1,29 +1,30 @@
 """Saves a memory, an insight, a handoff or a summary. Nothing is dropped or overwritten for being similar."""
 
 import contextlib
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from memvault import dates
+from memvault.core.capture import hook_metadata
+from memvault.core.capture.admission import require_saving_allowed
 from memvault.core.capture.running_session import running_session
 from memvault.core.capture.scan import scan, transcripts
-from memvault.core.context import last_session
 from memvault.core.graph.add import Writer
 from memvault.core.graph.drafts import MOST, EntityDraft, RelationDraft
-from memvault.core.memory import pairs as relations
+from memvault.core.memory import pairs, provenance
 from memvault.core.notes import text_similarity
 from memvault.core.notes.commit import commit_if_possible
-from memvault.core.notes.privacy import Privacy
 from memvault.core.notes.read import resolve
 from memvault.core.notes.short import DEFAULT_IMPORTANCE, TOOL_TAG, ShortNote, ShortNotes, has_paragraphs, whole_text
 from memvault.core.notes.write import Meta, change, clean, clean_tags, create, extended, from_session
-from memvault.core.projects.resolve import full_project, name_to_state, stated_by
+from memvault.core.projects.resolve import full_project, name_to_state
 from memvault.core.workspace import Workspace, retry_on_damaged_index
-from memvault.errors import Busy, GitError, NotFound, UsageError
+from memvault.errors import Busy, GitError, MemvaultError, NotFound, UsageError
 from memvault.files import decode
-from memvault.model import MEMORY_KINDS, Note, has_private_tag
+from memvault.index.catalog.note_query import NoteQuery
+from memvault.model import MEMORY_KINDS, Note
+from memvault.policy import Use, refusal
 from memvault.vault.notes import frontmatter
 
 SAVED_KINDS = (*MEMORY_KINDS, "insight", "handoff", "summary")
@@ -73,6 +74,10 @@ def save(workspace: Workspace, draft: Draft) -> Saved:
     if max(len(draft.entities), len(draft.relations)) > MOST:
         raise UsageError(f"one note can assert at most {MOST} entities and {MOST} relations", "Save several notes.")
     text = clean(workspace, draft.text)
+    if not draft.extra:  # the summarizer's text comes from the vault, wherever it is run
+        hook_metadata.take_in_waiting(workspace)
+        project = "" if draft.kind == "summary" else name_to_state(workspace, draft.project)
+        require_saving_allowed(workspace, running_session(workspace), project)
     if draft.kind == "summary" and not draft.extra:
         _capture_so_far(workspace, draft.session or running_session(workspace))
     with workspace.store.writing():
@@ -88,30 +93,34 @@ def save(workspace: Workspace, draft: Draft) -> Saved:
 def _note(workspace: Workspace, draft: Draft, text: str, short_notes: ShortNotes) -> Saved:
     project, stated = full_project(workspace, draft.project), name_to_state(workspace, draft.project)
     olds = [_replaceable(workspace, ref).id for ref in draft.supersedes]
-    tags = clean_tags(workspace, [*draft.tags, *os.environ.get("MEMVAULT_TAGS", "").split()])
+    session_id = _session_id(workspace, draft.session)
+    sessions = _sessions_behind(workspace, draft, session_id)
+    if refusal(provenance.marks_from(workspace, draft.kind, session_id), Use.OPEN):
+        raise MemvaultError(f"this session was forgotten, so its {draft.kind} isn't kept", "Save a memory instead.")
+    tags = clean_tags(workspace, [*draft.tags, *provenance.tags_from(workspace, *sessions)])
     peers = [short for short in short_notes.current if short.note.project == project and short.id not in olds]
     if draft.kind == "handoff":
         if not project:
             raise UsageError("a handoff belongs to a project", "Name the project.")
-        stop = last_session.latest(workspace, project, peers, digested=False)  # once outdated, the same words are news
-        peers = [short for short in peers if stop and short.id == stop.note_id]
+        peers = _standing_handoff(workspace, project, peers)  # once outdated, the same words are news
     else:
-        guessed = relations.guesses(short_notes.current)  # saying an overturned thing again is news
+        guessed = pairs.guesses(short_notes.current)  # saying an overturned thing again is news
         peers = [
             short
             for short in peers
             if short.id not in guessed
             and (short.is_memory if draft.kind in MEMORY_KINDS else short.note.kind == draft.kind)
         ]
-    session_id = _session_id(workspace, draft.session)
     same = next((short for short in peers if text_similarity.is_identical(whole_text(workspace, short), text)), None)
     expires = expiry(draft.expires) if draft.expires else None
     asserted = Writer(workspace).write(draft.entities, draft.relations, project)
-    if existing := same or _of_topic(workspace, draft, peers, stated, session_id):
+    if existing := same or _of_topic(workspace, draft, peers, stated, sessions):
         is_news = not same and not has_paragraphs(whole_text(workspace, existing), text)
         changes = extended(workspace, existing.note, "supersedes", olds)
         changes |= asserted.added_to(workspace, existing.note)
-        changes |= extended(workspace, existing.note, "tags", tags) if is_news else {}
+        if is_news:
+            changes |= extended(workspace, existing.note, "tags", tags)
+            changes |= provenance.added_from(workspace, existing.note, *sessions)
         changes |= {"pinned": True} if draft.pinned and not existing.is_pinned else {}
         kept = _differences(draft, expires, existing, None if is_news else tags)
         if not changes and not is_news:
@@ -126,21 +135,37 @@ def _note(workspace: Workspace, draft: Draft, text: str, short_notes: ShortNotes
         "supersedes": olds or None,
         "machine": workspace.machine_name if draft.kind == "handoff" else None,
         **from_session(workspace, session_id),
+        "also_from": [each for each in sessions if each != session_id] or None,
         **asserted.meta,
     }
     return Saved(create(workspace, draft.kind, stated, text, meta | draft.extra, draft.title))
 
 
+def _sessions_behind(workspace: Workspace, draft: Draft, session_id: str) -> list[str]:
+    """Return the sessions that a draft's text may come from: the one that it names, then the one that is running."""
+    running = "" if draft.extra else running_session(workspace)
+    return list(filter(None, dict.fromkeys((session_id, running))))
+
+
+def _standing_handoff(workspace: Workspace, project: str, peers: list[ShortNote]) -> list[ShortNote]:
+    """Return the project's latest handoff, unless a session has gone on since."""
+    latest = [short for short in peers if short.note.kind == "handoff"][-1:]
+    query = NoteQuery(project=project, is_session=True, has_parent=False, latest=1)
+    for session in workspace.catalog.find(query, use=Use.INJECT):
+        return [short for short in latest if short.outlasts(session.session_id, session.created, session.updated)]
+    return latest
+
+
 def _of_topic(
-    workspace: Workspace, draft: Draft, peers: list[ShortNote], stated: str, session_id: str
+    workspace: Workspace, draft: Draft, peers: list[ShortNote], stated: str, sessions: list[str]
 ) -> ShortNote | None:
-    """The insight to add to. A private session adds to none that a team may see."""
+    """Return the insight to add to. A private session adds to none that a team has, which would then lose it."""
     if draft.kind != "insight":
         return None
-    if Privacy(workspace).covers_session(session_id):
-        peers = [short for short in peers if short.note.session_id == session_id or has_private_tag(short.note.tags)]
+    if provenance.is_confidential(workspace, *sessions):
+        peers = [short for short in peers if workspace.catalog.marks().refusal(short.note, Use.SHARE)]
     titled = (short for short in peers if short.note.title.casefold() == draft.title.strip().casefold())
-    return next((short for short in titled if stated_by(workspace, short.note) == stated), None)
+    return next((short for short in titled if short.note.stated_project == stated), None)
 
 
 def _differences(draft: Draft, expires: datetime | None, existing: ShortNote, tags: list[str] | None) -> list[str]:
@@ -177,8 +202,10 @@ def _summary(workspace: Workspace, draft: Draft, text: str, short_notes: ShortNo
         frontmatter.parse(decode(workspace.store.read(path) or b""))
         for path in workspace.catalog.parts(session.id).values()
     ]
+    sessions = _sessions_behind(workspace, draft, session.session_id)
+    tags = [*draft.tags, *provenance.tags_from(workspace, *sessions)]
     meta: Meta = {
-        "tags": clean_tags(workspace, [*draft.tags, *os.environ.get("MEMVAULT_TAGS", "").split()]) or None,
+        "tags": clean_tags(workspace, tags) or None,
         "files": list(draft.files or session.files) or None,
         "turns": max((int(turns) for part in parts if (turns := part.text("turns")).isdecimal()), default=0),
         "by": None,
@@ -195,12 +222,17 @@ def _summary(workspace: Workspace, draft: Draft, text: str, short_notes: ShortNo
             is_same = text_similarity.is_identical(whole_text(workspace, short), text)
             if is_same and short.value("turns") == str(meta["turns"]) and not added and not asked:
                 return Saved(short.note, "unchanged")
-            meta |= added | {
-                "tags": clean_tags(workspace, [*short.note.tags, *draft.tags]) or None,
-                "title": draft.title or short.note.title,
-            }
+            meta |= (
+                added
+                | provenance.added_from(workspace, short.note, *sessions)
+                | {
+                    "tags": clean_tags(workspace, [*short.note.tags, *tags]) or None,
+                    "title": draft.title or short.note.title,
+                }
+            )
             return Saved(change(workspace, short.note, meta, text), "updated")
-    project, title = stated_by(workspace, session), draft.title or session.title
+    meta["also_from"] = sessions[1:] or None
+    project, title = session.stated_project, draft.title or session.title
     return Saved(create(workspace, "summary", project, text, meta | asserted.meta, title))
 
 
@@ -233,8 +265,8 @@ def _compare(workspace: Workspace, saved: Saved) -> None:
         saved.similar = [
             other
             for other in others
-            if relations.share_a_scope(short, other) and text_similarity.similarity(short.text, other.text) >= threshold
+            if pairs.share_a_scope(short, other) and text_similarity.similarity(short.text, other.text) >= threshold
         ]
         saved.replaced = [
-            guess.older for guess in relations.guesses(short_notes.current).values() if guess.newer.id == short.id
+            guess.older for guess in pairs.guesses(short_notes.current).values() if guess.newer.id == short.id
         ]

@@ -1,10 +1,15 @@
 """The states that a search or a listing can ask for."""
 
 from memvault.core.memory.pairs import Guess, cached_guesses
+from memvault.core.notes.filters import Filters
+from memvault.core.notes.read import list_notes
 from memvault.core.notes.short import ShortNotes
-from memvault.core.workspace import Workspace
+from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import UsageError
+from memvault.index.catalog import facts
+from memvault.index.catalog.note_query import NoteQuery
 from memvault.model import STATES, Note
+from memvault.policy import Mark
 
 
 def ids_in(workspace: Workspace, short_notes: ShortNotes, state: str) -> set[str]:
@@ -14,6 +19,8 @@ def ids_in(workspace: Workspace, short_notes: ShortNotes, state: str) -> set[str
         return set(short_notes.successor)
     if state == "pending":
         return {short.id for short in short_notes.own if short.is_pending}
+    if state == "expired":
+        return {short.id for short in short_notes.own if short.is_expired}
     if state == "pinned":
         return {short.id for short in short_notes.current if short.is_pinned}
     if state == "flagged":
@@ -22,29 +29,26 @@ def ids_in(workspace: Workspace, short_notes: ShortNotes, state: str) -> set[str
         pairs = [*look_alikes(short_notes.current, workspace.config.similarity_threshold), *rivals(short_notes)]
         pairs += [(guess.older, guess.newer) for guess in cached_guesses(workspace, short_notes).values()]
         return {short.id for pair in pairs for short in pair}
-    summaries = (short for short in short_notes.own if short.note.kind == "summary" and short.value("by") != "digest")
+    summaries = (
+        short for short in short_notes.own if short.note.kind == "summary" and Mark.VERBATIM not in short.marks
+    )
     covered = {
         short.note.parent_id: int(turns) if (turns := short.value("turns")).isdecimal() else 1 << 30
         for short in summaries
     }
-    query = """SELECT n.id, max(turn) FROM notes n JOIN passages USING (file)
-        WHERE kind = 'session' AND parent_id = '' GROUP BY n.id"""
+    last_turns = facts.last_turns(workspace.catalog, NoteQuery(is_session=True, has_parent=False))
     # The two turns after a summary are usually those in which it was asked for.
-    return {
-        note_id
-        for note_id, last in workspace.catalog.rows(query)
-        if note_id not in covered or last > covered[note_id] + 2
-    }
+    return {note_id for note_id, last in last_turns.items() if note_id not in covered or last > covered[note_id] + 2}
 
 
-def in_state(workspace: Workspace, notes: list[Note], state: str) -> list[Note]:
-    """With no state, all but proposals and superseded notes."""
-    short_notes = ShortNotes(workspace)
-    if state:
-        wanted = ids_in(workspace, short_notes, state)
-        return [note for note in notes if note.id in wanted]
-    hidden = ids_in(workspace, short_notes, "pending") | set(short_notes.successor)
-    return [note for note in notes if note.id not in hidden]
+@retry_on_damaged_index
+def notes_in_state(workspace: Workspace, filters: Filters) -> list[Note]:
+    """Return what `list` shows, most recently active first. A state also shows notes that are otherwise hidden."""
+    notes = list_notes(workspace, filters, use=filters.use)
+    if not filters.state:
+        return notes
+    wanted = ids_in(workspace, ShortNotes(workspace), filters.state)
+    return [note for note in notes if note.id in wanted]
 
 
 def standing(short_notes: ShortNotes, guesses: dict[str, Guess], note_id: str) -> str:

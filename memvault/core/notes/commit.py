@@ -4,18 +4,14 @@ import re
 from dataclasses import dataclass, field
 
 from memvault import health
-from memvault.core.notes.enforce import (
-    FORGOTTEN_ID,
-    enforce_markers,
-    forgotten_paths,
-    is_marked,
-    keep_private,
-    mark_forgotten,
-    welcome_back,
-)
+from memvault.core.notes import enforce
+from memvault.core.notes.lost_markers import accept_markers, restore_markers
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import Busy, GitError
 from memvault.files import decode, read_if_present
+from memvault.index.catalog import facts
+from memvault.index.catalog.origins import lineage_of
+from memvault.policy import Mark
 from memvault.text import count
 from memvault.vault import layout
 from memvault.vault.git import commit_checks
@@ -34,6 +30,7 @@ _REFUSED_NAME = re.compile(r"(?i)(?:^|[/\\])(?:git~1|\.git)[. ]*(?:[/\\:]|$)")
 class Committed:
     files: int = 0
     forgotten: int = 0  # sessions whose notes were deleted by hand
+    restored_markers: int = 0  # that were deleted by hand
     held_back: dict[str, str] = field(default_factory=dict)  # each path, and why
     vanished: list[str] = field(default_factory=list)  # too many deleted notes to commit unasked
 
@@ -46,7 +43,7 @@ def commit(workspace: Workspace, message: str = "", allow_deletions: bool = Fals
         repository.require_idle()
         repository.branch()
         workspace.catalog.refresh()
-        result = Committed()
+        result = Committed(restored_markers=restore_markers(workspace))
         status = repository.status()
         if any(map(is_conflict, status.values())):
             remedy = f"Settle it with `git -C {workspace.root} status`, then run `memvault sync`."
@@ -55,14 +52,11 @@ def commit(workspace: Workspace, message: str = "", allow_deletions: bool = Fals
         if not allow_deletions and _is_mass_deletion(workspace, deleted):
             result.vanished = sorted(deleted)
         else:
-            for document in deleted.values():
-                keep_private(workspace, document)
-                if document.text("kind") == "session" and not workspace.catalog.parts(document.text("id")):
-                    mark_forgotten(workspace, document.text("id"))
-                    result.forgotten += 1
-        if deleted or forgotten_paths(workspace):
-            welcome_back(workspace)
-            result.held_back = enforce_markers(workspace)
+            result.forgotten = enforce.mark_deleted(workspace, deleted)
+        if deleted or workspace.catalog.forgotten():
+            enforce.unmark_returned(workspace)
+            result.held_back = enforce.enforce_markers(workspace)
+            accept_markers(workspace)
             status = {path: code for path, code in repository.status().items() if path not in result.held_back}
         if status:
             with drafting(repository) as draft:
@@ -89,7 +83,7 @@ def commit_if_possible(workspace: Workspace, message: str = "") -> None:
 def held_back(workspace: Workspace) -> dict[str, str]:
     """The files that a commit would leave out, and why. Changes nothing."""
     verdicts = {path: _screen(workspace, path)[1] for path in workspace.repository.status()}
-    verdicts |= {path: FORGOTTEN_ID for path in forgotten_paths(workspace) if path in verdicts}
+    verdicts |= {note.path: enforce.FORGOTTEN_ID for note in workspace.catalog.forgotten() if note.path in verdicts}
     return {path: objection for path, objection in verdicts.items() if objection}
 
 
@@ -99,17 +93,17 @@ def _deleted_notes(workspace: Workspace, paths: list[str]) -> dict[str, frontmat
     if not missing:
         return {}
     added = {hash(read_if_present(workspace.root / path)) for path in paths if layout.is_note(path)}
-    deleted = {}
+    deleted, marks = {}, workspace.catalog.marks()
     for path in missing:
         data = workspace.repository.read_committed(path)
         if data is None or hash(data) in added:
             continue
         document = frontmatter.parse(decode(data))
         note_id, part = document.identity
-        is_forgotten = is_marked(workspace, note_id or layout.id_by_path(path))
-        is_forgotten = is_forgotten or is_marked(workspace, document.text("parent_id"))
+        is_named = enforce.is_marked_forgotten(workspace, note_id or layout.id_by_path(path))
+        is_forgotten = is_named or Mark.FORGOTTEN in marks.inherited(Mark.NONE, lineage_of(path, document).origins)
         if not is_forgotten and not (note_id and part in workspace.catalog.parts(note_id)):
-            deleted[path] = frontmatter.Document(document.meta, "")
+            deleted[path] = document
     return deleted
 
 
@@ -147,8 +141,8 @@ def _draft_changes(workspace: Workspace, paths: list[str], draft: Draft, result:
         if objection:
             result.held_back[path] = objection
             # If its edit is discarded with git, the turns that came since must count as not captured.
-            notes = workspace.catalog.notes_at(path)
-            waiting.update(each for note in notes for each in captured_keys.paths_of(workspace.root, note.id).values())
+            ids = facts.ids_at(workspace.catalog, path)
+            waiting.update(each for note_id in ids for each in captured_keys.paths_of(workspace.root, note_id).values())
         elif path in waiting:
             continue
         elif data is not None and data != workspace.repository.read_committed(path):
@@ -158,7 +152,7 @@ def _draft_changes(workspace: Workspace, paths: list[str], draft: Draft, result:
             file = workspace.root / path
             if not file.is_file() and not file.is_symlink():
                 gone.append(path)
-    held_ids = {note.id for path in result.held_back for note in workspace.catalog.notes_at(path)}
+    held_ids = {note_id for path in result.held_back for note_id in facts.ids_at(workspace.catalog, path)}
     for path in gone:
         data = workspace.repository.read_committed(path)
         # A note that was renamed and is now held back must not look deleted to other machines.

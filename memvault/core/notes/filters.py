@@ -10,6 +10,7 @@ from memvault.core.projects.resolve import matching_projects
 from memvault.dates import parse_span
 from memvault.errors import UsageError
 from memvault.model import KINDS, MEMORY_KINDS, Note
+from memvault.policy import Use
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,14 @@ class Filters:
     until: str = ""
     file: str = ""
     state: str = ""
-    include_history: bool = False  # search leaves out superseded notes without it
+    include_history: bool = False
+
+    @property
+    def use(self) -> Use:
+        """Return what the policy is asked. To name a state is to open the notes that are in it."""
+        if self.state:
+            return Use.OPEN
+        return Use.LOOK_BACK if self.include_history else Use.FIND
 
     @property
     def narrows_notes(self) -> bool:

@@ -4,13 +4,14 @@ import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from memvault.core.notes.enforce import forgotten_paths
 from memvault.core.notes.filters import Filters
 from memvault.core.projects.resolve import present_name
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import NotFound, UsageError
 from memvault.files import decode, read_if_present
+from memvault.index.catalog.note_query import NoteQuery
 from memvault.model import Note, Turn
+from memvault.policy import Use
 from memvault.text import printable
 from memvault.vault.notes import frontmatter
 from memvault.vault.notes.escape import unescape
@@ -30,33 +31,33 @@ class Content:
 
 
 @retry_on_damaged_index
-def list_notes(workspace: Workspace, filters: Filters, limit: int | None = None) -> list[Note]:
-    """Most recently active first."""
+def list_notes(workspace: Workspace, filters: Filters, *, use: Use) -> list[Note]:
+    """Return the notes that pass the filters, most recently active first. `filters.state` is left to the caller."""
     workspace.catalog.refresh()
     filters = replace(filters, project=present_name(workspace, filters.project))
-    notes = _whole(workspace, workspace.catalog.notes("1" if filters.kind.lower() == "entity" else "NOT is_bare"))
+    query = NoteQuery() if filters.kind.lower() == "entity" else NoteQuery(is_bare=False)
+    notes = _whole(workspace.catalog.find(query, use=use))
     since, until = filters.span()
     admitted = [note for note, ok in zip(notes, filters.admit(notes), strict=True) if ok]
     in_span = [note for note in admitted if note.updated >= since and note.created <= until]
-    return sorted(in_span, key=lambda note: (note.updated, note.id), reverse=True)[:limit]
+    return sorted(in_span, key=lambda note: (note.updated, note.id), reverse=True)
 
 
 def resolve(workspace: Workspace, ref: str) -> Note:
     """`ref` is an id, a host's session id, a unique prefix of either, or a path in the vault."""
     catalog, name = workspace.catalog, printable(ref).strip()
     catalog.refresh()
-    for condition in ("id = ?1", "session_id = ?1 AND kind = 'session'"):
-        if name and (notes := _whole(workspace, catalog.notes(condition, name))):
+    queries = [NoteQuery(id=name), NoteQuery(session_id=name, is_session=True)] if name else []
+    for query in queries:
+        if notes := _whole(catalog.find(query, use=Use.OPEN)):
             return notes[0]
-    is_path = name.lower().endswith(".md") or name.startswith(("/", "..")) or "/../" in name
-    if is_path or "/" in name:
+    if name.lower().endswith(".md") or name.startswith("..") or "/" in name:
         path = os.path.relpath(name, workspace.root) if Path(name).is_absolute() else name.removeprefix("./")
         catalog.file_at(path)  # refuses what leads outside
-        for note in catalog.notes_at(path) or catalog.notes_at(f"{path}.md"):
-            if notes := _whole(workspace, [note]):
+        for each in (path, f"{path}.md"):
+            if notes := catalog.find(NoteQuery(path=each), use=Use.OPEN):
                 return notes[0]
-    prefixed = "substr(id, 1, length(?1)) = ?1 OR (kind = 'session' AND parent_id = '' AND instr(session_id, ?1) = 1)"
-    notes = _whole(workspace, catalog.notes(prefixed, name.lower())) if name else []
+    notes = _whole(catalog.find(NoteQuery(id_prefix=name.lower()), use=Use.OPEN)) if name else []
     if len(notes) > 1:
         raise NotFound(
             f"{name} fits {len(notes)} notes", f"Use more of the id: {', '.join(note.id for note in notes[:5])}."
@@ -86,7 +87,7 @@ def read(workspace: Workspace, ref: str, turn: int | None = None) -> Content:
         joined,
         text,
         last,
-        _whole(workspace, workspace.catalog.notes("parent_id = ? AND kind = 'session'", note.id)),
+        _whole(workspace.catalog.find(NoteQuery(parent_id=note.id, is_session=True), use=Use.OPEN)),
     )
 
 
@@ -96,14 +97,12 @@ def escaped_body(workspace: Workspace, path: str) -> str:
     return workspace.redactor.redact(frontmatter.parse(text).body)
 
 
-def _whole(workspace: Workspace, files: list[Note]) -> list[Note]:
-    """One note for each session, however many files it has, and none that is forgotten."""
-    forgotten = forgotten_paths(workspace) if files else {}
+def _whole(files: list[Note]) -> list[Note]:
+    """Return one note for each session, however many files it has."""
     notes: dict[str, Note] = {}
     for note in files:
-        if note.path not in forgotten:
-            key = note.id if note.kind == "session" else note.path
-            notes[key] = _joined(notes[key], note) if key in notes else note
+        key = note.id if note.kind == "session" else note.path
+        notes[key] = _joined(notes[key], note) if key in notes else note
     return list(notes.values())
 
 

@@ -3,15 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from memvault.core.notes import read as notes
 from memvault.core.notes.commit import commit_if_possible
 from memvault.core.notes.filters import Filters
-from memvault.core.projects import pages as project_pages
+from memvault.core.notes.read import list_notes
+from memvault.core.projects import pages
+from memvault.core.projects.excluded import list_together
 from memvault.core.projects.resolve import known_projects, matching_projects
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import NotFound, UsageError
 from memvault.files import decode
+from memvault.index.catalog.note_query import NoteQuery
 from memvault.model import MEMORY_KINDS, Note
+from memvault.policy import Use
 from memvault.text import printable
 from memvault.vault.notes import frontmatter
 
@@ -32,7 +35,7 @@ class Project:
 def list_projects(workspace: Workspace) -> list[Project]:
     """Most recently active first."""
     projects: dict[str, Project] = {}
-    for note in notes.list_notes(workspace, Filters()):
+    for note in list_notes(workspace, Filters(), use=Use.FIND):
         if note.project:
             project = projects.setdefault(note.project, Project(note.project, last_active=f"{note.updated:%Y-%m-%d}"))
             project.notes += 1
@@ -73,16 +76,17 @@ def split(workspace: Workspace, typed: str) -> Project:
     with workspace.store.writing():
         workspace.catalog.refresh()
         name = _only(typed, matching_projects(typed, set(workspace.catalog.project_aliases())), "alias")
-        for page in workspace.catalog.notes("is_page"):
+        for page in workspace.catalog.find(NoteQuery(is_page=True), use=Use.OPEN):
             _set_aliases(workspace, page, add=set(), drop={name})
         return _landed(workspace, name, "Split a project")
 
 
 def _join(workspace: Workspace, names: list[str], name: str, message: str) -> Project:
     group = {*names, *(alias for alias, owner in workspace.catalog.project_aliases().items() if owner in names)}
-    home = project_pages.page(workspace, name)
+    list_together(workspace, {*names, name})
+    home = pages.page(workspace, name)
     _set_aliases(workspace, home, add=group - {name}, drop={name})
-    for page in workspace.catalog.notes("is_page"):
+    for page in workspace.catalog.find(NoteQuery(is_page=True), use=Use.OPEN):
         if page.path != home.path:
             _set_aliases(workspace, page, add=set(), drop=group | {name})
     return _landed(workspace, name, message)

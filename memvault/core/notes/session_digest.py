@@ -7,7 +7,9 @@ from itertools import takewhile
 
 from memvault.core.workspace import Workspace
 from memvault.files import decode, read_if_present
+from memvault.index.catalog.note_query import NoteQuery
 from memvault.model import Note, Session, Speech, ToolCall
+from memvault.policy import Use
 from memvault.text import one_line, printable
 from memvault.vault.notes import frontmatter, titles
 from memvault.vault.sessions import turns
@@ -90,7 +92,7 @@ def of_note(workspace: Workspace, note: Note) -> Digest:
 
 def of_transcript(workspace: Workspace, note_id: str, session: Session) -> Digest:
     """What has been captured is taken from the note, where a person may have trimmed it."""
-    notes, captured = workspace.catalog.notes("id = ?", note_id), Ledger.load(workspace.root, note_id)
+    notes, captured = workspace.catalog.find(NoteQuery(id=note_id), use=Use.OPEN), Ledger.load(workspace.root, note_id)
     digest = of_note(workspace, notes[-1]) if notes else Digest(note_id, session.started)
     digest.machine = workspace.machine_name
     for event in filter(captured.news_in, session.events) if notes else session.events:

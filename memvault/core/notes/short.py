@@ -2,33 +2,33 @@
 
 import contextlib
 import json
-import os
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from memvault import dates, flatyaml
-from memvault.core.notes.enforce import forgotten_paths, marker_names
-from memvault.core.notes.superseding import successors
 from memvault.core.projects.resolve import matching_projects, present_name
 from memvault.core.workspace import Workspace
 from memvault.files import decode, read_if_present, write_atomic
+from memvault.index.catalog import facts
+from memvault.index.catalog.marks import Marks
+from memvault.index.catalog.note_query import NoteQuery
 from memvault.model import MEMORY_KINDS, Note, source_of
 from memvault.patterns import lazy
+from memvault.policy import Mark, Use, refusal
+from memvault.system.state import load_state
 from memvault.text import printable, trimmed
 from memvault.vault import layout
 from memvault.vault.notes import frontmatter
 
-if TYPE_CHECKING:
-    from memvault.index.catalog.database import Catalog
-
 DEFAULT_IMPORTANCE = 3
 TOOL_TAG = "tool/"
+_WINDING_UP = timedelta(minutes=10)  # a session goes on for a moment after it has written its own handoff
 _KEPT = 20_000  # characters of each body
 _EVIDENCE = lazy(r"\n+> \[!quote\]- Said in turn \d+(?:\n>.*)*")
 
-_cache: "dict[Catalog, tuple[object, datetime | None, ShortNotes]]" = {}  # only the last
+_cache: "dict[Marks, ShortNotes]" = {}  # only the last
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,7 @@ class ShortNote:
     meta: dict[str, Any]
     text: str
     version: str  # changes with the file
+    marks: Mark  # those that decide whether it is shown
 
     @property
     def id(self) -> str:
@@ -52,7 +53,7 @@ class ShortNote:
 
     @property
     def is_pending(self) -> bool:
-        return flatyaml.as_truth(self.meta.get("pending"))
+        return Mark.PENDING in self.marks
 
     @property
     def importance(self) -> int:
@@ -61,8 +62,7 @@ class ShortNote:
 
     @property
     def is_expired(self) -> bool:
-        expires = self.time("expires")
-        return expires is not None and expires <= dates.now()
+        return Mark.EXPIRED in self.marks
 
     @property
     def tools(self) -> list[str]:
@@ -76,6 +76,16 @@ class ShortNote:
     @property
     def is_merge(self) -> bool:
         return len(self.items("supersedes")) > 1
+
+    def outlasts(self, session_id: str, began: datetime | None, ended: datetime) -> bool:
+        """Return True if this handoff says where work stopped, and a session that ended then doesn't."""
+        if ended <= self.note.updated:
+            return True
+        if self.note.session_id:
+            is_its_own = self.note.session_id == session_id
+        else:
+            is_its_own = began is not None and began <= self.note.updated
+        return is_its_own and ended - self.note.updated < _WINDING_UP
 
     @cached_property
     def age(self) -> tuple[datetime, int, str]:
@@ -97,72 +107,51 @@ class ShortNote:
 
 
 class ShortNotes:
-    """The vault's own shorts, oldest first. Load it from a fresh catalog."""
+    """Every note that is not a session and not forgotten, oldest first. Load it from a fresh catalog."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self.forgotten = forgotten = forgotten_paths(workspace)
-        loaded = sorted(
-            (short for short in _load(workspace) if short.note.path not in forgotten), key=lambda short: short.age
-        )
-        self.own = [short for short in loaded if not short.note.source]
-        self.trusted = [short for short in loaded if short.note.source]
         self._workspace = workspace
+        self.marks = workspace.catalog.marks()
+        self._all = sorted(_load(workspace, self.marks), key=lambda short: short.age)
+        self.own = [short for short in self._all if not short.note.source]
         self.by_id = {short.id: short for short in self.own}
-        self.successor = successors(workspace, forgotten)
+        self.successor = self.marks.successor
 
     @cached_property
     def current(self) -> list[ShortNote]:
-        """Approved, not expired and not superseded."""
-        return [short for short in self.own if not (short.is_pending or short.is_expired or short.id in self.successor)]
+        """Return the vault's own notes that may be found: approved, not expired and not superseded."""
+        return [short for short in self.own if not refusal(short.marks, Use.FIND)]
 
     def for_project(self, project: str) -> list[ShortNote]:
-        """The current shorts of a project, a trusted team's too, and the global ones. Its short name will do."""
+        """Return what a project's sessions may be told: its own notes, the global ones, then a trusted team's."""
         project = present_name(self._workspace, project)
-        stated = {short.note.project for short in self.own + self.trusted}
+        stated = {short.note.project for short in self._all}
         names = matching_projects(project, stated) | {name for name in stated if matching_projects(name, {project})}
-        shared = (short for short in self.trusted if not (short.is_expired or short.id in self.successor))
-        own = [short for short in self.current if not short.note.project or short.note.project in names]
-        return own + [short for short in shared if short.note.project and short.note.project in names]
+        told = [short for short in self._all if not refusal(short.marks, Use.INJECT)]
+        own = [short for short in told if not short.note.source and short.note.project in {"", *names}]
+        return own + [short for short in told if short.note.source and short.note.project in names - {""}]
 
     def chain(self, note_id: str) -> list[str]:
-        """What replaced a note, what replaced that, and so on."""
+        """Return the id of what replaced a note, of what replaced that, and so on."""
         chain: list[str] = []
         while (note_id := self.successor.get(note_id, "")) and note_id not in chain:
             chain.append(note_id)
         return chain
 
     def holders_of(self, short: ShortNote) -> list[ShortNote]:
-        """Its successors that have its whole text, as a merge does."""
+        """Return those of a note's successors that have its whole text, as a merge does."""
         heirs = (self.by_id[heir] for heir in self.chain(short.id) if heir in self.by_id)
         return [heir for heir in heirs if has_paragraphs(heir.text, short.text)]
 
-    def merged_into(self, heir: ShortNote) -> list[ShortNote]:
-        return self._merged.get(heir.id, [])
-
-    @cached_property
-    def _merged(self) -> dict[str, list[ShortNote]]:
-        merged: dict[str, list[ShortNote]] = {}
-        for short in self.own:
-            for heir in self.holders_of(short):
-                merged.setdefault(heir.id, []).append(short)
-        return merged
-
 
 def cached_short_notes(workspace: Workspace) -> ShortNotes:
-    """The same short_notes for as long as it holds true."""
-    state = workspace.catalog.version(), marker_names(workspace), workspace.sources.load()
-    known, until, short_notes = _cache.get(workspace.catalog, (None, None, None))
-    if short_notes is None or known != state or (until and until <= dates.now()):
-        now, short_notes = dates.now(), ShortNotes(workspace)
-        until = min((ends for short in short_notes.own if (ends := short.time("expires")) and ends > now), default=None)
+    """Return the same `ShortNotes` for as long as it holds true."""
+    marks = workspace.catalog.marks()
+    if (short_notes := _cache.get(marks)) is None:
+        short_notes = ShortNotes(workspace)
         _cache.clear()
-        _cache[workspace.catalog] = state, until, short_notes
+        _cache[marks] = short_notes
     return short_notes
-
-
-def covered_ids(covers: list[str]) -> list[str]:
-    """The memories that a synthesis stands in for, given its `covers`."""
-    return [cover.partition("@")[0] for cover in covers]
 
 
 def has_paragraphs(text: str, part: str) -> bool:
@@ -183,26 +172,21 @@ def own_words(body: str) -> str:
     return trimmed(unescape(_EVIDENCE.sub("", body)))
 
 
-def _load(workspace: Workspace) -> list[ShortNote]:
-    """Parsing YAML is too slow for a hook to do for every note, so what was parsed is kept beside the catalog."""
-    catalog, file = workspace.catalog, workspace.state / "index" / "shorts.json"
-    places = json.dumps(["", *(source.name for source in workspace.sources.load().values() if source.is_trusted)])
-    wanted = "kind != 'session' AND NOT is_bare AND source IN (SELECT value FROM json_each(?))"
-    query = f"SELECT path, content FROM files JOIN notes USING (path) WHERE {wanted}"
-    versions = {os.fsdecode(path): content for path, content in catalog.rows(query, places)}
-    try:
-        cached = dict(json.loads(read_if_present(file) or "{}"))
-    except (ValueError, TypeError):
-        cached = {}
+def _load(workspace: Workspace, marks: Marks) -> list[ShortNote]:
+    """Read the short notes. Parsing YAML is too slow for a hook, so what was parsed is kept beside the catalog."""
+    catalog, file = workspace.catalog, workspace.state / "index" / "short-notes.json"
+    query = NoteQuery(is_session=False, is_bare=False, sources=["", *marks.trusted_sources])
+    versions = facts.content_hashes(catalog, query)
+    cached: dict[str, Any] = load_state(file, dict, {})
     stored, shorts = {}, []
-    for note in catalog.notes(wanted, places):
+    for note in catalog.find(query, use=Use.OPEN):
         if note.path not in versions or layout.original_of(note.path) != note.path:
             continue
         version, meta, text = cached.get(note.path, ("", {}, ""))
         if version != versions[note.path]:
             version, (meta, text) = versions[note.path], _parse(workspace, note.path)
         stored[note.path] = [version, meta, text]
-        shorts.append(ShortNote(note, meta, text, version))
+        shorts.append(ShortNote(note, meta, text, version, marks.standing(note)))
     if stored != cached:
         with contextlib.suppress(OSError):
             write_atomic(file, json.dumps(stored).encode())
@@ -213,7 +197,7 @@ def _parse(workspace: Workspace, path: str) -> tuple[dict[str, Any], str]:
     file = workspace.catalog.file_at(path) if source_of(path) else workspace.root / path
     document = frontmatter.parse(printable(decode(read_if_present(file) or b"")))
     redact = workspace.redactor.redact
-    known = ("pinned", "pending", "importance", "expires", "order", "reviewed", "turns", "by", "machine")
+    known = ("pinned", "importance", "expires", "order", "reviewed", "turns", "by", "machine")
     meta: dict[str, Any] = {key: redact(document.text(key)) for key in known if document.text(key)}
     meta |= {key: document.items(key) for key in ("supersedes", "distinct_from", "covers") if document.items(key)}
     body = document.body[frontmatter.head_length(document.body) if document.problem else 0 :]

@@ -12,11 +12,15 @@ from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError, Unparsable, UsageError
 from memvault.files import Editable, decode
 from memvault.flatyaml import Value
+from memvault.index.catalog.note_query import NoteQuery
+from memvault.index.catalog.origins import own_marks
 from memvault.model import Note
+from memvault.policy import PRIVATE_TAG, Mark, Use, is_private_tag
 from memvault.text import one_line, printable, trimmed
 from memvault.vault import layout
 from memvault.vault.notes import frontmatter, titles
 from memvault.vault.notes.escape import escape_prose
+from memvault.vault.notes.frontmatter import Document
 from memvault.vault.notes.live_markup import escaped_like
 
 MAX_TEXT = 1_000_000
@@ -40,9 +44,11 @@ def clean_tags(workspace: Workspace, tags: Iterable[str]) -> list[str]:
 
 def from_session(workspace: Workspace, session_id: str) -> Meta:
     """The link works once the session is captured; the id is enough until then."""
-    for note in workspace.catalog.notes("session_id = ? AND kind = 'session'", session_id) if session_id else ():
+    if not session_id:
+        return {"session_id": None}
+    for note in workspace.catalog.find(NoteQuery(session_id=session_id, is_session=True), use=Use.OPEN):
         return {"session": layout.link_to(note.path, note.title), "session_id": session_id}
-    return {"session_id": session_id or None}
+    return {"session_id": session_id}
 
 
 def title_and_path(
@@ -71,7 +77,8 @@ def create(
     note_id, now = str(meta.get("id") or secrets.token_hex(6)), dates.now()
     project = clean(workspace, project).strip() if project.strip() else ""
     title, path = title_and_path(workspace, kind, project, note_id, title, text)
-    order = len(workspace.catalog.notes("created = ? AND kind NOT IN ('session', 'entity')", int(now.timestamp())))
+    of_this_second = workspace.catalog.find(NoteQuery(created=now, is_session=False), use=Use.OPEN)
+    order = sum(note.kind != "entity" for note in of_this_second)
     head: Meta = {"id": note_id, "kind": kind, "title": title, "project": project or None, "created": now}
     meta = meta | _replaced(workspace, meta) | link(workspace, project)
     workspace.store.create(path, head | meta | {"order": order or None}, f"\n{escaped_like(text, source)}\n{tail}")
@@ -95,8 +102,27 @@ def change(workspace: Workspace, note: Note, changes: Meta, text: str | None = N
         spelt = {each: tag for tag in document.items("tags") if "," not in tag for each in clean_tags(workspace, [tag])}
         changes["tags"] = [spelt.get(tag, tag) for tag in tags]
     body = None if text is None else f"\n{escaped_like(text, document.body)}\n"
+    edited = Document(document.meta | changes, document.body if body is None else body)
+    changes |= kept_private(document, edited)
     workspace.store.revise(note.path, old, changes, appended and f"\n{escape_prose(appended)}\n", body)
     return landed(workspace, note.path)
+
+
+def kept_private(before: Document, after: Document) -> Meta:
+    """Return the change that keeps a note private through an edit that would drop its tag, or no change."""
+    was_private, is_private = (Mark.PRIVATE in own_marks(each, each.text("kind").lower()) for each in (before, after))
+    if is_private or not was_private:
+        return {}
+    return {"tags": [*after.items("tags"), *(list(filter(is_private_tag, before.tags())) or [PRIVATE_TAG])]}
+
+
+def put_version(workspace: Workspace, path: str, data: bytes) -> None:
+    """Replace a file with another version of it. If the note is private, it stays so."""
+    current, version = workspace.store.read(path), Editable(data)
+    if current is not None and layout.is_note(path):
+        changes = kept_private(frontmatter.parse(decode(current)), frontmatter.parse(version.text))
+        data = version.encode(frontmatter.edit(version.text, changes)) if changes else data
+    workspace.store.replace(path, current, data)
 
 
 def extended(workspace: Workspace, note: Note, key: str, items: Iterable[str]) -> Meta:
@@ -108,7 +134,8 @@ def extended(workspace: Workspace, note: Note, key: str, items: Iterable[str]) -
 def _replaced(workspace: Workspace, meta: Meta) -> Meta:
     """`supersedes` decides, by id. These links show it in Obsidian, also as the old note's backlinks."""
     ids = meta.get("supersedes")
-    olds = (workspace.catalog.notes("id = ? AND source = ''", each) for each in ids) if isinstance(ids, list) else ()
+    queries = [NoteQuery(id=each, is_own=True) for each in ids] if isinstance(ids, list) else []
+    olds = (workspace.catalog.find(query, use=Use.OPEN) for query in queries)
     links = [layout.link_by_path(notes[0].path, notes[0].title) for notes in olds if notes]
     return {"replaces": links or None} if "supersedes" in meta else {}
 
@@ -127,4 +154,4 @@ def require_in_history(workspace: Workspace, note: Note, data: bytes | None) -> 
 def landed(workspace: Workspace, path: str) -> Note:
     workspace.store.apply()
     workspace.catalog.update([path])
-    return workspace.catalog.notes_at(path)[0]
+    return workspace.catalog.find(NoteQuery(path=path), use=Use.OPEN)[0]

@@ -2,7 +2,10 @@
 
 from memvault.core.workspace import Workspace
 from memvault.flatyaml import Value
+from memvault.index.catalog import facts
+from memvault.index.catalog.note_query import NoteQuery
 from memvault.model import Note
+from memvault.policy import Use
 from memvault.vault import layout
 from memvault.vault.notes import frontmatter, project_page
 
@@ -10,7 +13,7 @@ from memvault.vault.notes import frontmatter, project_page
 def page(workspace: Workspace, project: str) -> Note:
     """Wherever its owner has moved it; made if there is none."""
     catalog, path = workspace.catalog, project_page.path_of(project)
-    for note in catalog.notes("id = ?", project_page.id_of(project)):
+    for note in catalog.find(NoteQuery(id=project_page.id_of(project)), use=Use.OPEN):
         if (workspace.root / note.path).exists():
             return note
     if workspace.redactor.find(path):  # hyphens can join words into the shape of a key
@@ -19,7 +22,7 @@ def page(workspace: Workspace, project: str) -> Note:
         workspace.store.create(path, project_page.meta_of(project), project_page.BODY)
         workspace.store.apply()
     catalog.update([path])
-    return catalog.notes_at(path)[0]
+    return catalog.find(NoteQuery(path=path), use=Use.OPEN)[0]
 
 
 def link(workspace: Workspace, project: str) -> dict[str, Value | None]:
@@ -31,11 +34,11 @@ def link(workspace: Workspace, project: str) -> dict[str, Value | None]:
 
 
 def drop_unused(workspace: Workspace) -> None:
-    """A project's name shouldn't outlast its last note, unless someone has written on its page or links to it."""
-    unused = "is_page AND is_bare AND project NOT IN (SELECT project FROM notes WHERE NOT is_page AND source = '')"
-    for note in workspace.catalog.notes(unused):
+    """Delete the page of each project that has no notes left, unless someone has written on it or links to it."""
+    catalog, unused = workspace.catalog, facts.unused_projects(workspace.catalog)
+    for note in catalog.find(NoteQuery(is_page=True, is_bare=True), use=Use.OPEN):
         untouched = frontmatter.compose(project_page.meta_of(note.project), project_page.BODY).encode()
-        is_linked = workspace.catalog.rows("SELECT 1 FROM notes WHERE instr(claims, ?) LIMIT 1", note.path[:-3])
-        if not is_linked and workspace.store.read(note.path) == untouched:
+        is_unused = note.project in unused and not facts.is_linked_to(catalog, note.path)
+        if is_unused and workspace.store.read(note.path) == untouched:
             workspace.store.delete(note.path)
     workspace.store.apply()

@@ -1,4 +1,4 @@
-"""Forgets notes on request."""
+"""Forgets notes on request. `plan` says what would go, and `forget` removes it."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,66 +9,152 @@ from memvault.core.capture import after_prune
 from memvault.core.graph.load import entities_only, load
 from memvault.core.graph.model import Entity, Relation
 from memvault.core.graph.remove import named_by, require_retractable, retract
+from memvault.core.notes import enforce
 from memvault.core.notes.commit import commit_if_possible
-from memvault.core.notes.enforce import forgotten_paths, goes_with_its_parent, mark_forgotten, remove, scrub_indexes
-from memvault.core.notes.privacy import Privacy
 from memvault.core.notes.read import resolve
-from memvault.core.notes.short import ShortNotes, covered_ids
-from memvault.core.notes.write import Meta, change, extended
+from memvault.core.notes.short import ShortNotes
+from memvault.core.notes.write import Meta
 from memvault.core.projects.pages import drop_unused
-from memvault.core.projects.resolve import stated_by
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import MemvaultError, NotFound, Unparsable
 from memvault.files import decode
-from memvault.model import PRIVATE_TAG, Note, has_private_tag
+from memvault.index.catalog.marks import private_key
+from memvault.index.catalog.note_query import NoteQuery
+from memvault.model import Note
+from memvault.policy import Use
 from memvault.vault import layout
 from memvault.vault.notes import frontmatter, project_page
 from memvault.vault.notes.links import Link
+from memvault.vault.sessions import captured_keys
 from memvault.vault.sessions.captured_keys import Ledger
 
 
 @dataclass(frozen=True)
 class Forgetting:
     notes: list[Note]
-    dependants: list[Note]
-    revived: list[Note]  # what these superseded, which is in force again
-    forks: list[Note]  # other sessions that hold copies of some turns, and stay
-    holders: list[Note]  # what these were merged into, which stays
+    dependants: list[Note]  # they repeat those notes' text, and go too
     claims: list[Entity | Relation]  # to take out of the notes that assert them
+    revived: list[Note]  # what these superseded, which is in force again
+    # What stays, although it has some of the same text:
+    forks: list[Note]
+    holders: list[Note]  # what these were merged into
+    entities: list[Entity]  # that only these sessions described
 
     @property
     def ids(self) -> list[str]:
-        return list(dict.fromkeys([*(note.id for note in self.notes + self.dependants), *(c.id for c in self.claims)]))
+        ids = [note.id for note in self.notes + self.dependants] + [claim.id for claim in self.claims]
+        return list(dict.fromkeys(ids))
+
+    def notices(self) -> list[str]:
+        """Return a sentence about each thing that stays or comes back."""
+        return [
+            *(f"{note.id} is no longer superseded, and is in force again: {note.title}" for note in self.revived),
+            *(f"Session {fork.id} is a fork with copies of some of those turns, and was kept." for fork in self.forks),
+            *(f"{note.id} holds the same text, and was kept: {note.title}" for note in self.holders),
+            *(f"The entity {each.id} is known only from there, and was kept: {each.name}" for each in self.entities),
+        ]
 
 
 @retry_on_damaged_index
 def plan(workspace: Workspace, refs: Sequence[str]) -> Forgetting:
-    """Fails if any ref is unknown, so that a typo forgets nothing."""
+    """Return what forgetting these would remove and leave. An unknown ref is an error, so a typo forgets nothing."""
     named = [_named_by(workspace, ref) for ref in refs]
     claims = list(dict.fromkeys(each for each in named if not isinstance(each, Note)))
-    own = (note for each in claims if isinstance(each, Entity) for note in each.own_notes)
-    notes = list({note.path: note for note in [*named, *own] if isinstance(note, Note)}.values())
-    catalog, ids = workspace.catalog, {note.id for note in notes}
-    for note in notes:
-        files = catalog.notes("id = ?", note.id)
-        if note.kind == "session" and len(files) > len(catalog.parts(note.id)):
-            cause = f"a copy of a note has the id {note.id} too: {', '.join(file.path for file in files[:4])}"
-            raise MemvaultError(cause, "Take the `id` line out of the copy, or delete it; then forget again.")
-    forks = {}
-    for note in notes:
-        others = catalog.notes("created = ? AND kind = 'session'", int(note.created.timestamp()))
-        for other in others if note.kind == "session" else ():
-            keys = (Ledger.load(workspace.root, each.id).turn_of.keys() for each in (note, other))
-            if other.id not in ids and next(keys) & next(keys):
-                forks[other.id] = other
+    entity_notes = (note for each in claims if isinstance(each, Entity) for note in each.own_notes)
+    notes = list({note.path: note for note in [*named, *entity_notes] if isinstance(note, Note)}.values())
+    sessions = [note for note in notes if note.kind == "session"]
+    for session in sessions:
+        _require_one_copy(workspace, session)
     along, short_notes = dependants(workspace, notes), ShortNotes(workspace)
+    ids = {note.id for note in notes}
     gone = ids | {note.id for note in along}
-    revived = [
-        short.note for short in short_notes.own if short_notes.successor.get(short.id) in gone and short.id not in gone
-    ]
-    merged = (heir for short in short_notes.own if short.id in ids for heir in short_notes.holders_of(short))
-    holders = {heir.id: heir.note for heir in merged if heir.id not in gone}
-    return Forgetting(notes, along, revived, list(forks.values()), list(holders.values()), claims)
+    staying = [short for short in short_notes.own if short.id not in gone]
+    holders = (heir for short in short_notes.own if short.id in ids for heir in short_notes.holders_of(short))
+    return Forgetting(
+        notes,
+        along,
+        claims,
+        revived=[short.note for short in staying if short_notes.successor.get(short.id) in gone],
+        forks=[fork for fork in forks_of(workspace, sessions) if fork.id not in gone],
+        holders=list({heir.id: heir.note for heir in holders if heir.id not in gone}.values()),
+        entities=[each for each in _known_only_from(workspace, [*notes, *along]) if each not in claims],
+    )
+
+
+def dependants(workspace: Workspace, notes: Sequence[Note]) -> list[Note]:
+    """Return what goes with these notes: the sources of a merge, and whatever the policy forgets with its origin."""
+    short_notes, ids = ShortNotes(workspace), {note.id for note in notes}
+    merged = [short.note for short in short_notes.own if any(heir.id in ids for heir in short_notes.holders_of(short))]
+    files = short_notes.marks.forgotten_with(ids | {note.id for note in merged})
+    found = merged + workspace.catalog.find(NoteQuery(files=files), use=Use.OPEN)
+    return list({note.id: note for note in found if note.id not in ids}.values())
+
+
+def forks_of(workspace: Workspace, sessions: Sequence[Note]) -> list[Note]:
+    """Return the other captured sessions that share turns with these."""
+    catalog, forks = workspace.catalog, {}
+    for session in sessions:
+        keys = Ledger.load(workspace.root, session.id).turn_of.keys()
+        for other in catalog.find(NoteQuery(created=session.created, is_session=True), use=Use.OPEN):
+            if other.id != session.id and keys & Ledger.load(workspace.root, other.id).turn_of.keys():
+                forks[other.id] = other
+        stated = NoteQuery(origin_keys=[private_key(session.session_id)], is_session=True, has_parent=False)
+        forks |= {other.id: other for other in catalog.find(stated, use=Use.OPEN) if other.id != session.id}
+    return list(forks.values())
+
+
+@retry_on_damaged_index
+def forget(
+    workspace: Workspace, notes: Sequence[Note], claims: Sequence[Entity | Relation] = (), for_age: bool = False
+) -> None:
+    """Remove notes from the vault and the indexes. Other machines follow at their next sync; git history keeps them.
+
+    A session that goes `for_age` may be resumed or forked later, and its handoff stays.
+    """
+    with workspace.store.writing():
+        workspace.catalog.refresh()
+        if claims:
+            commit_if_possible(workspace)  # what is edited next should be in history as it was
+            entities = [each for each in claims if isinstance(each, Entity)]
+            retract(workspace, entities, [each for each in claims if isinstance(each, Relation)])
+        if for_age:
+            after_prune.record_ends(workspace, [*notes, *dependants(workspace, notes)])
+            workspace.store.apply()
+        along = dependants(workspace, notes)
+        for note in [*notes, *along]:
+            _mark(workspace, note, for_age, is_named=note in notes)
+        # This was asked for here and now, so edits that were never committed go too.
+        named = {note.id for note in [*notes, *along]}
+        enforce.remove_forgotten(workspace, [note for note in workspace.catalog.forgotten() if note.id in named])
+        workspace.catalog.refresh()
+        _unlink(workspace, [*notes, *along])
+        drop_unused(workspace)
+        commit_if_possible(workspace, "Forget")
+    enforce.scrub_indexes(workspace)
+
+
+def _mark(workspace: Workspace, note: Note, for_age: bool, is_named: bool) -> None:
+    """Write what keeps one note gone, and delete those of its files that no marker reaches."""
+    store = workspace.store
+    if note.kind == "entity" and note.id == project_page.id_of(note.stated_project):
+        store.delete(note.path)  # with no marker: the project's next note needs a page of that id
+    elif note.kind == "session":
+        if not for_age and not note.is_subagent:
+            enforce.record_history(workspace, layout.FORGOTTEN, note.id, note.session_id, note.created)
+        for path in captured_keys.paths_of(workspace.root, note.id).values():
+            store.delete(path)
+    if note.is_page or not (is_named or note.is_subagent or not note.parent_id):
+        return store.apply()  # a summary or a proposal goes by its session's marker
+    # No marker reaches a note that states no id, and none may reach others that a template gave the same.
+    is_shared = note.kind != "session" and len(workspace.catalog.find(NoteQuery(id=note.id), use=Use.OPEN)) > 1
+    note_id = layout.id_by_path(note.path) if is_shared else note.id
+    if note_id == layout.id_by_path(note.path):
+        enforce.keep_private(workspace, note.path, frontmatter.parse(decode(store.read(note.path) or b"")))
+        copies = [path for path, _ in layout.walk_notes(workspace.root) if layout.original_of(path) == note.path]
+        for path in {note.path, *copies}:
+            store.delete(path)
+    enforce.mark(workspace, note_id)
+    return store.apply()
 
 
 def _named_by(workspace: Workspace, ref: str) -> Note | Entity | Relation:
@@ -87,91 +173,43 @@ def _named_by(workspace: Workspace, ref: str) -> Note | Entity | Relation:
     return next((each for each in entities if note in each.own_notes and not each.project), note)
 
 
-def dependants(workspace: Workspace, notes: Sequence[Note]) -> list[Note]:
-    """What holds the same text: a session's subagents, summary and proposals; a merge's sources; a synthesis."""
-    short_notes, ids = ShortNotes(workspace), {note.id for note in notes}
-    found, parents = list[Note](), list(ids)
-    for parent in parents:  # it grows: a subagent may have its own
-        children = workspace.catalog.notes("parent_id = ?", parent)
-        found += [child for child in children if goes_with_its_parent(workspace, child.path, child.kind)]
-        parents += {child.id for child in children if child.is_subagent} - set(parents)
-    for short in short_notes.own:
-        is_merged = any(heir.id in ids for heir in short_notes.holders_of(short))
-        if is_merged or ids.intersection(covered_ids(short.items("covers"))):
-            found.append(short.note)
-    return list({note.id: note for note in found if note.id not in ids}.values())
+def _require_one_copy(workspace: Workspace, session: Note) -> None:
+    files = workspace.catalog.find(NoteQuery(id=session.id), use=Use.OPEN)
+    if len(files) > len(workspace.catalog.parts(session.id)):
+        cause = f"a copy of a note has the id {session.id} too: {', '.join(file.path for file in files[:4])}"
+        raise MemvaultError(cause, "Take the `id` line out of the copy, or delete it; then forget again.")
 
 
-@retry_on_damaged_index
-def forget(
-    workspace: Workspace, notes: Sequence[Note], claims: Sequence[Entity | Relation] = (), for_age: bool = False
-) -> None:
-    """Remove notes from the vault and the indexes. Other machines follow at their next sync; git history keeps them."""
-    store = workspace.store
-    with store.writing():
-        workspace.catalog.refresh()
-        if claims:
-            commit_if_possible(workspace)  # what is edited next should be in history as it was
-            entities = [each for each in claims if isinstance(each, Entity)]
-            retract(workspace, entities, [each for each in claims if isinstance(each, Relation)])
-        along = dependants(workspace, notes)
-        if for_age:
-            after_prune.mark(workspace, [*notes, *along])
-        _keep_merges_private(workspace, {note.id for note in [*notes, *along]})
-        for note in [*notes, *(note for note in along if not note.parent_id)]:
-            # No marker reaches a note that states no id, and none may reach others that a template gave the same.
-            is_shared = note.kind != "session" and len(workspace.catalog.notes("id = ?", note.id)) > 1
-            note_id = layout.id_by_path(note.path) if is_shared else note.id
-            if note.kind == "entity" and note.id == project_page.id_of(stated_by(workspace, note)):
-                store.delete(note.path)  # with no marker: the project's next note needs a page of that id
-                continue
-            if note_id == layout.id_by_path(note.path):
-                files = [path for path, _ in layout.walk_notes(workspace.root) if layout.original_of(path) == note.path]
-                for path in {note.path, *files}:
-                    store.delete(path)
-            mark_forgotten(workspace, note_id, for_good=True)
-        named = {note.id for note in [*notes, *along]}
-        for path, note_id in forgotten_paths(workspace).items():
-            if note_id in named:
-                remove(workspace, path)  # asked for here and now, so also what isn't committed
-        for subagent in (note for note in along if note.is_subagent):
-            mark_forgotten(workspace, subagent.id, for_good=True)
-        store.apply()
-        workspace.catalog.refresh()
-        _unlink(workspace, [*notes, *along])
-        drop_unused(workspace)
-        commit_if_possible(workspace, "Forget")
-    scrub_indexes(workspace)
-
-
-def _keep_merges_private(workspace: Workspace, gone: set[str]) -> None:
-    """What kept a merge from a team may be a note that is about to go."""
-    short_notes, privacy = ShortNotes(workspace), Privacy(workspace)
-    for heir in (short for short in short_notes.own if short.id not in gone and not has_private_tag(short.note.tags)):
-        parts = [part for part in short_notes.merged_into(heir) if part.id in gone]
-        is_mixed = any(stated_by(workspace, part.note) != stated_by(workspace, heir.note) for part in parts)
-        if (heir.is_merge and is_mixed) or any(privacy.covers(short_notes, part) for part in parts):
-            with suppress(Unparsable):  # a broken note isn't shared
-                change(workspace, heir.note, extended(workspace, heir.note, "tags", [PRIVATE_TAG]))
+def _known_only_from(workspace: Workspace, gone: Sequence[Note]) -> list[Entity]:
+    """Return the entities that no note names but these, and those saved in these sessions."""
+    ids, sessions = {note.id for note in gone}, {note.session_id for note in gone if note.kind == "session"} - {""}
+    if not sessions:
+        return []
+    return [
+        entity
+        for entity in load(workspace).entities.values()
+        if entity.own_notes and entity.notes and not entity.project
+        if all(note.id in ids or note.session_id in sessions for note in entity.notes)
+    ]
 
 
 def _unlink(workspace: Workspace, forgotten: Sequence[Note]) -> None:
-    """A link to a forgotten note would lead nowhere, and still tell its title."""
+    """Take out the links to forgotten notes: each would lead nowhere, and still tell a title."""
     store, catalog = workspace.store, workspace.catalog
     names = {PurePosixPath(note.path).stem for note in forgotten}
-    sessions = {note.session_id for note in forgotten if note.kind == "session"}
-    related = """source = '' AND ((session_id = ? AND kind != 'session') OR (created = ? AND kind = 'session')
-        OR (supersedes != '[]' AND instr(supersedes, ?)))"""
-    found = (
-        catalog.notes(related, each.session_id or None, int(each.created.timestamp()), each.id) for each in forgotten
-    )
-    for note in {note.path: note for notes in found for note in notes}.values():
+    sessions = {note.session_id for note in forgotten if note.kind == "session"} - {""}
+    queries = [NoteQuery(session_id=each, is_session=False) for each in sessions]
+    queries += [NoteQuery(created=note.created, is_session=True) for note in forgotten if note.kind == "session"]
+    queries += [NoteQuery(supersedes=note.id) for note in forgotten]
+    linking = {note.path: note for query in queries for note in catalog.find(query, use=Use.OPEN) if not note.source}
+    for note in linking.values():
         old = store.read(note.path) or b""
         document = frontmatter.parse(decode(old))
         changes: Meta = {"session": None} if document.text("session") and note.session_id in sessions else {}
         for key in ("shares_history_with", "replaces"):
             kept = [link for link in document.items(key) if Link.read(link).target.rpartition("/")[2] not in names]
-            changes |= {key: kept or None} if kept != document.items(key) else {}
+            if kept != document.items(key):
+                changes[key] = kept or None
         if changes:
             with suppress(Unparsable):
                 store.revise(note.path, old, changes)

@@ -5,17 +5,19 @@ from datetime import datetime, timedelta
 from memvault import dates, flatyaml
 from memvault.core.notes.filters import Filters
 from memvault.core.notes.read import list_notes
-from memvault.core.notes.short import ShortNotes, covered_ids
+from memvault.core.notes.short import ShortNotes
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.files import decode
-from memvault.model import Note
+from memvault.index.catalog.note_query import NoteQuery
+from memvault.model import Note, covered_ids
+from memvault.policy import Use
 from memvault.vault.notes import frontmatter
 
 
 @retry_on_damaged_index
 def prunable(workspace: Workspace, filters: Filters, older_than: str = "") -> list[Note]:
     """Expired notes or, given a date, those not touched since. Never a pin, nor a note that one depends on."""
-    notes = [note for note in list_notes(workspace, filters) if not note.source]
+    notes = [note for note in list_notes(workspace, filters, use=Use.OPEN) if not note.source]
     short_notes = ShortNotes(workspace)
     pinned = {short.id for short in short_notes.own if short.is_pinned}
     # A synthesis goes with any memory that it covers.
@@ -28,9 +30,10 @@ def prunable(workspace: Workspace, filters: Filters, older_than: str = "") -> li
         edited = _edited_since(workspace, limit)
         touched = (short for short in short_notes.own if short.note.path in edited or short.touched >= limit)
         kept += [short.note for short in touched if not short.is_pending]
-        kept += workspace.catalog.notes("kind = 'session' AND updated >= ?", int(limit.timestamp()))
-        sessions = (note for note in workspace.catalog.notes("kind = 'session'") if note.updated < limit)
-        kept += [note for note in sessions if note.path in edited or _is_pinned(workspace, note)]
+        sessions = workspace.catalog.find(NoteQuery(is_session=True), use=Use.OPEN)
+        kept += [
+            note for note in sessions if note.updated >= limit or note.path in edited or _is_pinned(workspace, note)
+        ]
         # A note that the user wrote is theirs to delete, and an entity doesn't age, unless they ask for that kind.
         old = [note for note in notes if note.updated < limit and (filters.kind or note.kind not in ("note", "entity"))]
     else:

@@ -14,13 +14,12 @@ from memvault.errors import GitError, UsageError
 from memvault.redact.fingerprints import SHORTEST, Fingerprint, Letters
 from memvault.vault import layout
 from memvault.vault.git.commit_builder import drafting
+from memvault.vault.git.remote import RemoteKeptMoving, push_until_accepted
 from memvault.vault.purge import purge_records
 from memvault.vault.purge.git_tags import remote_updates
 from memvault.vault.purge.purge_records import Record, Records
 from memvault.vault.purge.rewrite import History
 from memvault.vault.purge.scrubber import MARKER, Scrubber
-
-_ATTEMPTS = 5
 
 
 @dataclass
@@ -61,47 +60,51 @@ def preview(workspace: Workspace, texts: Sequence[str]) -> Purged:
 def purge(workspace: Workspace, texts: Sequence[str]) -> Purged:
     """Safe to interrupt and to repeat. With no texts it finishes the purges that the vault has records of."""
     remote, repository = workspace.remote, workspace.repository
-    purged = None
-    with workspace.syncing():
-        for _ in range(_ATTEMPTS):
-            branch, theirs, unreachable = "", {}, None
-            if remote.is_agreed:
-                try:
-                    branch, theirs = remote.fetch(), remote.branches() | remote.fetch_tags()
-                except GitError as error:
-                    unreachable = error  # what can be done here shouldn't wait for the network
-            with workspace.store.writing():
-                if vanished := commit(workspace).vanished:
-                    raise NotesVanished(len(vanished))
-                if branch:
-                    remote.track(branch)
-                scrubber, renewed, summary = _rewrite(workspace, texts, theirs)
-                purged = purged or summary
-                if tip := theirs.get(f"refs/heads/{branch}"):
-                    take_in(workspace, renewed.get(tip, tip))
-                    commit(workspace)
-                updates = remote_updates(repository, scrubber, renewed, theirs)
-                updates[f"refs/heads/{branch}"] = repository.head()
+    rewrites: list[tuple[Scrubber, Purged]] = []
+    unreachable: GitError | None = None
+
+    def attempt() -> bool:
+        nonlocal unreachable
+        branch, theirs, unreachable = "", {}, None
+        if remote.is_agreed:
             try:
-                is_pushed = not branch or remote.force_push(updates)
+                branch, theirs = remote.fetch(), remote.branches() | remote.fetch_tags()
             except GitError as error:
-                is_pushed, unreachable = True, error
-            if is_pushed:
-                break
-        else:
-            unreachable = GitError("other machines kept pushing")
+                unreachable = error  # what can be done here shouldn't wait for the network
         with workspace.store.writing():
-            apply_purge.clean_up(workspace, scrubber)
+            if vanished := commit(workspace).vanished:
+                raise NotesVanished(len(vanished))
+            if branch:
+                remote.track(branch)
+            scrubber, renewed, summary = _rewrite(workspace, texts, theirs)
+            rewrites.append((scrubber, summary))
+            if tip := theirs.get(f"refs/heads/{branch}"):
+                take_in(workspace, renewed.get(tip, tip))
+                commit(workspace)
+            updates = remote_updates(repository, scrubber, renewed, theirs)
+            updates[f"refs/heads/{branch}"] = repository.head()
+        try:
+            return not branch or remote.force_push(updates)
+        except GitError as error:
+            unreachable = error
+            return True
+
+    with workspace.syncing():
+        try:
+            push_until_accepted(attempt)
+        except RemoteKeptMoving as error:
+            unreachable = error
+        with workspace.store.writing():
+            apply_purge.clean_up(workspace, rewrites[-1][0])
         for team in exchange_with_teams(workspace):
             if team.error and not unreachable:
                 unreachable = GitError(f"the team source {team.name}: {team.error}")
-    assert purged
     if unreachable:
         failure = GitError(f"purged on this machine, but not on the remote: {unreachable.cause}", apply_purge.FINISH)
         health.record(str(workspace.home), str(workspace.root), "sync", workspace.redactor.redact(str(failure)))
         raise failure
     health.record(str(workspace.home), str(workspace.root), "sync")
-    return purged
+    return rewrites[0][1]  # a later attempt finds most of the work done
 
 
 def _rewrite(

@@ -10,7 +10,9 @@ from memvault.core.sync.conflicts import Verdict
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import MemvaultError
 from memvault.files import read_if_present
+from memvault.index.catalog.note_query import NoteQuery
 from memvault.model import Note, source_of
+from memvault.policy import Use
 from memvault.text import digest
 
 
@@ -44,7 +46,9 @@ def forget_as_seen(workspace: Workspace, ref: str, version: str) -> forget.Forge
 
 
 def item_version(workspace: Workspace, item: Item) -> str:
-    paths = [note.path for note_id in item.notes for note in workspace.catalog.notes("id = ?", note_id)]
+    paths = [
+        note.path for note_id in item.notes for note in workspace.catalog.find(NoteQuery(id=note_id), use=Use.OPEN)
+    ]
     return digest(item.kind, _version(workspace, [item.path, item.original or item.path, *paths]))
 
 

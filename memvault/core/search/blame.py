@@ -1,6 +1,5 @@
 """Which sessions changed a file, and what they had been asked."""
 
-import json
 import os
 import re
 from dataclasses import dataclass
@@ -14,7 +13,9 @@ from memvault.core.notes.short import ShortNotes
 from memvault.core.projects.resolve import present_name
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import UsageError
+from memvault.index.catalog import facts
 from memvault.model import Note, Turn
+from memvault.policy import Use
 from memvault.system.paths import absolute
 from memvault.text import one_line
 from memvault.vault.git.checkout import checkout_at
@@ -75,9 +76,10 @@ def blame(workspace: Workspace, typed: str, project: str = "", limit: int = LIMI
         filters = Filters(project=present_name(workspace, checkout.project), kind="session")
     else:
         filters, history = Filters(project=project, kind="session", file=typed), None
-    made = _commits_by_session(workspace)
+    sessions = list_notes(workspace, filters, use=Use.FIND)
+    made = facts.commits_by_session(workspace.catalog)
     found = []
-    for session in list_notes(workspace, filters):
+    for session in sessions:
         own = made.get(session.id, [])
         if history:
             files = [file for file in session.files if history.covers(file)]
@@ -93,14 +95,6 @@ def blame(workspace: Workspace, typed: str, project: str = "", limit: int = LIMI
         changes, own = _story(read(workspace, session.id).turns, files, own, are_its_commits=bool(history))
         touches.append(Touch(session, files, changes, own, summaries.get(session.session_id, "")))
     return Blame(history.path if history else typed, touches, len(found))
-
-
-def _commits_by_session(workspace: Workspace) -> dict[str, list[str]]:
-    workspace.catalog.refresh()
-    made: dict[str, list[str]] = {}
-    for note_id, listed in workspace.catalog.rows("SELECT id, commits FROM notes WHERE commits != '[]' ORDER BY part"):
-        made[note_id] = list(dict.fromkeys([*made.get(note_id, []), *json.loads(listed)]))
-    return made
 
 
 def _is_same(recorded: str, commit: Commit, session: Note) -> bool:

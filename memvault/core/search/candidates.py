@@ -6,14 +6,18 @@ from functools import lru_cache
 
 import numpy as np
 
+from memvault.core.memory.states import ids_in
 from memvault.core.notes.filters import Filters
 from memvault.core.notes.short import ShortNotes
 from memvault.core.projects.resolve import matching_projects
 from memvault.core.workspace import Workspace
+from memvault.index.catalog.marks import Marks
+from memvault.index.catalog.note_query import NoteQuery
 from memvault.index.corpus import Corpus, Mask, among
 from memvault.index.keyword.fulltext import FullText
 from memvault.index.ranking.scores import Scope
 from memvault.model import Note
+from memvault.policy import Use
 
 
 def scope_of(workspace: Workspace, index: FullText, short_notes: ShortNotes, filters: Filters, favoured: str) -> Scope:
@@ -38,19 +42,14 @@ def _scope(
         return named
 
     passes = sources(_admitted_files(workspace, corpus, filters))
-    superseded = sources(
-        among(corpus.notes.id, {*short_notes.successor, *(short.id for short in short_notes.own if short.is_expired)})
-    )
-    pending = {short.id for short in short_notes.own if short.is_pending}
-    if filters.state:
-        from memvault.core.memory.states import ids_in
 
-        wanted = ids_in(workspace, short_notes, filters.state)
-        passes &= sources(among(corpus.notes.id, wanted))
-        pending -= wanted
-    elif not filters.include_history:
-        passes &= ~superseded
-    passes &= ~sources(among(corpus.notes.id, {*short_notes.forgotten.values(), *pending}))
+    def hidden(use: Use) -> Mask:
+        return sources(np.isin(corpus.notes.file, list(short_notes.marks.hidden_files(use))))
+
+    passes &= ~hidden(filters.use)
+    if filters.state:
+        passes &= sources(among(corpus.notes.id, ids_in(workspace, short_notes, filters.state)))
+    superseded = hidden(Use.FIND)  # where they are asked for, they rank lower
     since, until = (int(moment.timestamp()) for moment in span)
     admitted = passes.take(timeline.source_of_passage) & (corpus.at >= since) & (corpus.at <= until)
     current = matching_projects(favoured, workspace.catalog.projects()) if favoured else set()
@@ -62,12 +61,13 @@ def _admitted_files(workspace: Workspace, corpus: Corpus, filters: Filters) -> M
     if filters.project:
         admitted = among(corpus.notes.project, matching_projects(filters.project, workspace.catalog.projects()))
     if (others := replace(filters, project="")).narrows_notes:
-        notes = _notes(workspace, corpus)
+        notes = _notes(workspace, corpus, workspace.catalog.marks())
         files = [file for file, passes in zip(notes, others.admit(list(notes.values())), strict=True) if passes]
         admitted &= np.isin(corpus.notes.file, files)
     return admitted
 
 
 @lru_cache(maxsize=1)
-def _notes(workspace: Workspace, corpus: Corpus) -> dict[int, Note]:
-    return workspace.catalog.notes_by_file(corpus.notes.file)
+def _notes(workspace: Workspace, corpus: Corpus, marks: Marks) -> dict[int, Note]:
+    """Return every note by its file. The last two arguments only tell when the cached result is out of date."""
+    return workspace.catalog.find_by_file(NoteQuery(), use=Use.OPEN)

@@ -15,6 +15,7 @@ from memvault.core.projects.resolve import matching_projects, present_name
 from memvault.core.search.candidates import scope_of
 from memvault.core.workspace import Workspace, no_progress, retry_on_damaged_index
 from memvault.errors import ModelUnavailable, UsageError
+from memvault.index.catalog.note_query import NoteQuery
 from memvault.index.corpus import Floats, Ints, Mask
 from memvault.index.indexes import after
 from memvault.index.keyword import query
@@ -108,7 +109,7 @@ def search(
     retrieval = Retrieval(parsed, index, workspace.catalog, scope)
     found = retrieval.run(results.mode != "semantic", measure, reranker, limit + _SPARE * bool(short_notes.own))
     files = [corpus.notes.file.item(corpus.note[each.passage]) for each in found]
-    notes = workspace.catalog.notes_by_file(files)
+    notes = workspace.catalog.find_by_file(NoteQuery(files=files), use=filters.use)
     texts = workspace.catalog.texts(corpus.ids[each.passage] for each in found)
     hits = []
     for each, file in zip(found, files, strict=True):

@@ -2,8 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any
 
@@ -11,16 +10,19 @@ from memvault import dates, flatyaml
 from memvault.core.capture import proposals
 from memvault.core.capture.proposals import Proposal
 from memvault.core.memory.save import Draft, save
-from memvault.core.memory.states import in_state
+from memvault.core.memory.states import notes_in_state
 from memvault.core.notes import session_digest
 from memvault.core.notes.commit import commit_if_possible
 from memvault.core.notes.filters import Filters
-from memvault.core.notes.read import Content, list_notes, read
+from memvault.core.notes.read import Content, read
 from memvault.core.summaries import models
 from memvault.core.workspace import Workspace
 from memvault.errors import UsageError
-from memvault.files import read_if_present, write_atomic
+from memvault.files import write_atomic
+from memvault.index.catalog.note_query import NoteQuery
 from memvault.model import MEMORY_KINDS, Note
+from memvault.policy import Use
+from memvault.system.state import load_state
 from memvault.vault.sessions import captured_keys, turns
 from memvault.vault.sessions.writer import writer_id
 
@@ -57,7 +59,7 @@ def summarize(workspace: Workspace, ref: str) -> Summarized:
         answer = models.ask(workspace, _INSTRUCTIONS, _transcript(content), "summary")
     except models.ModelFailed as error:
         # A summary that a model or an agent wrote is better than the digest, even if the session has grown since.
-        written = workspace.catalog.notes("kind = 'summary' AND parent_id = ?", session.id)
+        written = workspace.catalog.find(NoteQuery(kind="summary", parent_id=session.id), use=Use.OPEN)
         fallback = Draft(
             session_digest.of_note(workspace, session).text() or session.title,
             "summary",
@@ -97,15 +99,13 @@ def summarize(workspace: Workspace, ref: str) -> Summarized:
 
 
 def unsummarized(workspace: Workspace, filters: Filters) -> list[Note]:
-    return in_state(workspace, list_notes(workspace, filters), "unsummarized")
+    return notes_in_state(workspace, replace(filters, state="unsummarized"))
 
 
 def catch_up(workspace: Workspace, ended: set[str], should_stop: Callable[[], bool]) -> bool:
     """The worker's share: this machine's recent sessions that are over. Says whether it wrote anything."""
     file = workspace.state / "summary-tries.json"
-    tries: dict[str, int] = {}
-    with suppress(ValueError, TypeError):
-        tries = dict(json.loads(read_if_present(file) or "{}"))
+    tries: dict[str, int] = load_state(file, dict, {})
     wrote = False
     for note in unsummarized(workspace, Filters(kind="session", since=_RECENT)):
         is_ours = writer_id(note.id, workspace.machine_id) in captured_keys.paths_of(workspace.root, note.id)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from memvault.core.notes.write import put_version
 from memvault.core.workspace import Workspace
 from memvault.errors import Unparsable
 from memvault.files import Editable, decode
@@ -54,7 +55,7 @@ def settle(workspace: Workspace, items: Sequence[Copy], verdict: Verdict) -> Non
             store.move(item.path, copy, layout.kept_copy_path(item.path), _with_keys(copy, {"conflict_of": None}))
         else:
             if verdict == "approve":
-                store.replace(item.original, store.read(item.original), _approved(workspace, item))
+                put_version(workspace, item.original, _approved(workspace, item))
             store.delete(item.path)
         store.apply()
     workspace.catalog.refresh()

@@ -1,26 +1,26 @@
 """Commit, fetch, merge, push. The network is used outside the write lock, so it never holds up a save."""
 
-import random
-import time
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from memvault import health
 from memvault.core.capture import replace_imported
 from memvault.core.notes.commit import commit
-from memvault.core.notes.enforce import forgotten_paths, scrub_if_forgotten
+from memvault.core.notes.enforce import scrub_if_forgotten
+from memvault.core.notes.lost_markers import restore_markers
+from memvault.core.projects.excluded import listed_projects
 from memvault.core.sync import apply_purge
+from memvault.core.sync.late_exclusions import take_back_excluded
 from memvault.core.sync.pull import take_in
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import GitError, MemvaultError, explain
 from memvault.text import count
 from memvault.vault import layout
 from memvault.vault.git import pre_push_hook
+from memvault.vault.git.remote import push_until_accepted
 
 if TYPE_CHECKING:
     from memvault.core.teams.exchange import Exchanged
-
-_ATTEMPTS = 8
 
 
 class NotesVanished(MemvaultError):
@@ -34,6 +34,8 @@ class Synced:
     remote: str = ""
     committed: int = 0
     forgotten: int = 0
+    restored_markers: int = 0
+    taken_back: int = 0  # sessions that were captured here before their exclusion arrived
     pulled: int = 0
     pushed: bool = False
     adopted_purge: bool = False
@@ -96,7 +98,8 @@ def _sync(workspace: Workspace, allow_deletions: bool) -> Synced:
     if not synced.remote:
         _catch_up(workspace, "", version, synced)
         return synced
-    for attempt in range(_ATTEMPTS):
+
+    def attempt() -> bool:
         branch = remote.fetch()
         tip = remote.tip(branch)
         with workspace.store.writing():
@@ -104,18 +107,19 @@ def _sync(workspace: Workspace, allow_deletions: bool) -> Synced:
             _catch_up(workspace, tip, version, synced)
             head = workspace.repository.head()
         if head in (tip, "") or not remote.is_agreed:
-            return synced
-        if remote.push(head, branch):
-            synced.pushed = True
-            return synced
-        time.sleep(random.uniform(0, 0.1 * 2 ** min(attempt, 4)))
-    raise GitError(f"the remote moved during each of {_ATTEMPTS} pushes", "Run `memvault sync` again.")
+            return True
+        synced.pushed = remote.push(head, branch)
+        return synced.pushed
+
+    push_until_accepted(attempt)
+    return synced
 
 
 def _commit(workspace: Workspace, synced: Synced, allow_deletions: bool = False) -> None:
     committed = commit(workspace, allow_deletions=allow_deletions)
     synced.committed += committed.files
     synced.forgotten += committed.forgotten
+    synced.restored_markers += committed.restored_markers
     synced.held_back = committed.held_back
     if committed.vanished:
         raise NotesVanished(len(committed.vanished))
@@ -131,14 +135,19 @@ def _catch_up(workspace: Workspace, tip: str, before: tuple[str, int], synced: S
         if purges or not _is_still_current(workspace, before, tip):
             _commit(workspace, synced)  # what was saved while the network was busy
         scrubber = apply_purge.adopt(workspace, purges, tip) if purges else None
+        listed_projects(workspace)  # fixed before another machine's merge of projects arrives
+        synced.taken_back += take_back_excluded(workspace, tip)
+        before_pull = workspace.repository.head()
         changed = take_in(workspace, tip, not purges and not synced.held_back) if tip else []
         synced.pulled += sum(map(layout.is_note, changed))
         copies = [path for path in changed if layout.original_of(path) != path]
         synced.conflicts += [path for path in copies if (workspace.root / path).exists()]
         workspace.catalog.refresh()
+        restored = restore_markers(workspace, before_pull)
+        synced.restored_markers += restored
         version = workspace.catalog.version()
         replace_imported.settle(workspace)
-        is_settled = version == workspace.catalog.version() and not forgotten_paths(workspace)
+        is_settled = version == workspace.catalog.version() and not workspace.catalog.forgotten() and not restored
         if purges or synced.held_back or not is_settled:
             _commit(workspace, synced)  # what another machine forgot goes before anything is pushed
         if scrubber:

@@ -1,8 +1,6 @@
 """Brings a team's remote up to date with the vault, and our copy of teammates' notes up to date with it."""
 
 import json
-import random
-import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path, PurePosixPath
@@ -11,17 +9,16 @@ from memvault.core.teams import incoming
 from memvault.core.teams.outgoing import Outgoing, folder_of, outgoing
 from memvault.core.workspace import Workspace
 from memvault.errors import GitError, MemvaultError, explain
-from memvault.files import read_if_present, write_atomic
+from memvault.files import write_atomic
 from memvault.redact.fingerprints import Fingerprint
-from memvault.text import digest
-from memvault.vault import layout
+from memvault.system.state import load_state
+from memvault.text import count, digest
 from memvault.vault.git import team
+from memvault.vault.git.remote import push_until_accepted
 from memvault.vault.git.team import Team
 from memvault.vault.purge import purge_records
 from memvault.vault.purge.scrubber import Scrubber
 from memvault.vault.sources import Source
-
-_ATTEMPTS = 8
 
 
 @dataclass
@@ -48,10 +45,7 @@ class LastExchange:
 
     @classmethod
     def load(cls, workspace: Workspace, source: Source) -> "LastExchange":
-        try:
-            return cls(**json.loads(read_if_present(cls._file(workspace, source)) or "{}"))
-        except (ValueError, TypeError):
-            return cls()
+        return load_state(cls._file(workspace, source), lambda stored: cls(**stored), cls())
 
     def save(self, workspace: Workspace, source: Source) -> None:
         write_atomic(self._file(workspace, source), json.dumps(asdict(self)).encode())
@@ -94,32 +88,55 @@ def exchange(workspace: Workspace, source: Source, withdraw: bool = False) -> Ex
     standing, ours = LastExchange.load(workspace, source), outgoing(workspace, source)
     if withdraw:
         ours = Outgoing({}, {}, ours.withheld | ours.files.keys())
+    news = {path for path, data in ours.files.items() if standing.sent.get(path) != digest(data)}
+    waiting = news if news and _is_behind(workspace) else set()
     records = purge_records.in_commit(workspace.repository, workspace.repository.head())
-    markers = sorted(file.stem for file in (workspace.root / layout.FORGOTTEN).glob("*.txt"))
-    sent = {path: digest(data) for path, data in ours.files.items()}
+    markers = sorted(workspace.catalog.markers().forgotten)
+    sent = {path: digest(data) for path, data in ours.files.items() if path not in waiting}
+    sent |= {path: standing.sent[path] for path in waiting & standing.sent.keys()}
     now = LastExchange(
         standing.branch, standing.tip, sent, digest(markers, sorted(ours.withheld), sorted(records), source.projects)
     )
     folder = workspace.sources.home_of(source) / "clone"
     with team.opened(folder, source.location, workspace.config.sync_timeout) as remote:
         if now == standing and remote.remote.peek(standing.branch) == standing.tip:
-            return Exchanged(source.name)
-        for attempt in range(_ATTEMPTS):
+            return Exchanged(source.name, error=_waiting_message(waiting))
+        changes: dict[str, bytes | None] = {}
+
+        def attempt() -> bool:
+            nonlocal changes
             remote.fetch()
-            scrubber = _OwnScrubber(purge_records.fingerprints(records), folder_of(source))
-            if not records or remote.scrub(scrubber):
-                changes = _changes(remote, source, ours, standing, set(markers))
-                if not (changes or remote.is_new) or remote.publish(changes):
-                    break
-            time.sleep(random.uniform(0, 0.1 * 2 ** min(attempt, 4)))
-        else:
-            raise GitError(f"teammates pushed during each of {_ATTEMPTS} attempts", "Run `memvault sync` again.")
+            if records and not remote.scrub(_OwnScrubber(purge_records.fingerprints(records), folder_of(source))):
+                return False
+            wanted = _changes(remote, source, ours, standing, set(markers))
+            changes = {path: data for path, data in wanted.items() if path not in waiting}
+            return not (changes or remote.is_new) or remote.publish(changes)
+
+        push_until_accepted(attempt)
         own = ours.files.keys() | ours.withheld
         received = incoming.mirror(workspace, source, (note for note in remote.notes() if note[0] not in own))
         now.branch, now.tip = remote.branch, remote.tip
     now.save(workspace, source)
     withdrawn = sum(data is None for data in changes.values())
-    return Exchanged(source.name, len(changes) - withdrawn, withdrawn, received)
+    return Exchanged(source.name, len(changes) - withdrawn, withdrawn, received, _waiting_message(waiting))
+
+
+def _is_behind(workspace: Workspace) -> bool:
+    """Return True if the vault's own remote may have changes that this machine lacks, such as a `private` tag."""
+    remote, repository = workspace.remote, workspace.repository
+    if not remote.url:
+        return False
+    try:
+        tip = remote.tip(remote.fetch())
+    except GitError:
+        return True
+    return bool(tip) and repository.ask("merge-base", "HEAD", tip) != tip
+
+
+def _waiting_message(waiting: set[str]) -> str | None:
+    if not waiting:
+        return None
+    return f"{count(len(waiting), 'note')} not shared until this machine has synced with its own remote"
 
 
 def _changes(

@@ -1,25 +1,23 @@
 """What a team may see of the vault. Each file is composed afresh, so only what is named here can leave."""
 
-import os
-import re
 from dataclasses import dataclass
-from pathlib import PurePosixPath
 
-from memvault.core.notes.privacy import Privacy
 from memvault.core.notes.short import ShortNote, ShortNotes, own_words
 from memvault.core.workspace import Workspace
 from memvault.files import decode, read_if_present
-from memvault.model import MEMORY_KINDS, PRIVATE_TAG
+from memvault.index.catalog.note_query import NoteQuery
+from memvault.index.catalog.origins import own_marks
+from memvault.model import MEMORY_KINDS
+from memvault.policy import Use, refusal
 from memvault.text import printable
-from memvault.vault import layout
+from memvault.vault import layout, markers
 from memvault.vault.notes import frontmatter, titles
-from memvault.vault.notes.escape import escape_prose, unescape
+from memvault.vault.notes.escape import escape_prose
 from memvault.vault.notes.links import without_comments
 from memvault.vault.sources import Source
 from memvault.vault.store import Meta
 
 SHARED_KINDS = (*MEMORY_KINDS, "insight", "summary")
-_INLINE_TAG = re.compile(rf"(?<!\S)#{PRIVATE_TAG}(?![\w-])", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -34,19 +32,24 @@ def folder_of(source: Source) -> str:
 
 
 def outgoing(workspace: Workspace, source: Source) -> Outgoing:
-    """Goes by the project that a note states, so that merging a project into a shared one shares nothing."""
-    workspace.catalog.refresh()
+    """Return what a team may have now.
+
+    It goes by the project that a note states, so that merging a project into a shared one shares nothing.
+    """
+    catalog = workspace.catalog
+    catalog.refresh()
     short_notes, agreed = ShortNotes(workspace), {name.casefold() for name in source.projects}
-    stated = workspace.catalog.rows("SELECT path, stated_project FROM notes WHERE kind != 'session' AND source = ''")
-    of_projects = {os.fsdecode(path) for path, name in stated if name.casefold() in agreed}
-    current = {short.note.path for short in short_notes.current}
-    aliases, privacy = workspace.catalog.project_aliases(), Privacy(workspace)
+    allowed = {note.path for note in catalog.find(NoteQuery(is_session=False, is_own=True), use=Use.SHARE)}
+    others = [short for short in short_notes.own if short.note.stated_project.casefold() not in agreed]
+    heirs = (short_notes.by_id.get(heir) for short in others for heir in short_notes.chain(short.id))
+    mixed = {heir.id for heir in heirs if heir and heir.is_merge}  # with a source from a project that isn't shared
+    aliases = catalog.project_aliases()
     shorts, files, withheld = {}, {}, set()
-    for short in (short for short in short_notes.own if short.note.path in of_projects):
-        path = f"{folder_of(source)}/{PurePosixPath(layout.marker_path(short.id)).stem}.md"
-        is_current = short.note.kind in SHARED_KINDS and short.note.path in current
-        is_agreed = not short.is_merge or all(part.note.path in of_projects for part in short_notes.merged_into(short))
-        is_shared = is_current and is_agreed and not privacy.covers(short_notes, short)
+    for short in short_notes.own:
+        if short.note.stated_project.casefold() not in agreed:
+            continue
+        path = f"{folder_of(source)}/{markers.name_of(short.id)}.md"
+        is_shared = short.note.kind in SHARED_KINDS and short.note.path in allowed and short.id not in mixed
         if is_shared and (data := _composed(workspace, source, short, aliases)):
             shorts[path], files[path] = short, data
         else:
@@ -58,8 +61,9 @@ def _composed(workspace: Workspace, source: Source, short: ShortNote, aliases: d
     note, redact = short.note, workspace.redactor.redact
     document = frontmatter.parse(printable(decode(read_if_present(workspace.root / note.path) or b"")))
     text = own_words(redact(without_comments(document.body)))
-    if document.problem or not text or _INLINE_TAG.search(unescape(document.body)):
-        return None  # broken frontmatter may hide the very tag that keeps it private
+    # The file may have been edited since the catalog read it.
+    if not text or refusal(own_marks(document, note.kind), Use.SHARE):
+        return None
     # A teammate knows the project by its remote, whatever it has been renamed to here.
     names = [name for name in source.projects if aliases.get(name, name) == note.project]
     meta: Meta = {

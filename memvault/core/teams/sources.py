@@ -13,6 +13,7 @@ from memvault.core.teams.exchange import Exchanged, LastExchange, exchange
 from memvault.core.teams.outgoing import outgoing
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import MemvaultError, NotFound, UsageError
+from memvault.index.catalog import facts
 from memvault.model import Note
 from memvault.system.paths import absolute
 from memvault.text import one_line, printable
@@ -38,7 +39,7 @@ class Listed:
 @retry_on_damaged_index
 def list_sources(workspace: Workspace) -> list[Listed]:
     workspace.catalog.refresh()
-    counts = dict(workspace.catalog.rows("SELECT source, count(*) FROM notes WHERE source != '' GROUP BY source"))
+    counts = facts.counts_by_source(workspace.catalog)
     return [_listed(workspace, source, counts.get(source.name, 0)) for source in workspace.sources.load().values()]
 
 

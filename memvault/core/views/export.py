@@ -11,7 +11,6 @@ from memvault import dates
 from memvault.core.context import last_session
 from memvault.core.graph.load import load
 from memvault.core.importing.export_format import FORMAT, PREAMBLE, VERSION, is_content
-from memvault.core.notes.enforce import forgotten_paths, is_marked, private_id
 from memvault.core.notes.read import read
 from memvault.core.notes.secrets import without_secrets
 from memvault.core.notes.short import ShortNotes, own_words
@@ -19,9 +18,12 @@ from memvault.core.projects.resolve import full_project, known_projects
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import NotFound
 from memvault.files import decode
+from memvault.index.catalog import facts
+from memvault.index.catalog.note_query import NoteQuery
 from memvault.model import MEMORY_KINDS, Note
+from memvault.policy import Use
 from memvault.text import one_line
-from memvault.vault import layout
+from memvault.vault import layout, markers
 from memvault.vault.git import commit_checks
 from memvault.vault.notes import frontmatter
 from memvault.vault.sessions import captured_keys
@@ -59,18 +61,19 @@ def _survey(workspace: Workspace, typed: str) -> tuple[dict[str, Note], list[str
     project, root = full_project(workspace, typed), workspace.root
     if project and project not in known_projects(workspace):
         raise NotFound(f"no one project is called {one_line(project, 60)}", "`memvault projects` lists them.")
-    graph, gone = load(workspace, project), forgotten_paths(workspace)
-    notes = {note.path: note for note in workspace.catalog.notes("source = ''") if note.path not in gone}
+    graph, gone = load(workspace, project), {note.path for note in workspace.catalog.forgotten()}
+    notes = {note.path: note for note in workspace.catalog.find(NoteQuery(is_own=True), use=Use.OPEN)}
     if project:
         entities = {note.path for entity in graph.entities.values() for note in entity.own_notes}
         notes = {path: note for path, note in notes.items() if note.project == project or path in entities}
         others = {path for note in notes.values() for path in captured_keys.paths_of(root, note.id).values()}
-        private = {private_id(note.session_id) for note in notes.values()}
-        others |= {layout.marker_path(each) for each in private if is_marked(workspace, each)}
+        # The markers that its notes inherit from go along, or those notes would be shared from the other vault.
+        origins = facts.origin_names(workspace.catalog, NoteQuery(project=project))
+        others |= {path for path in workspace.catalog.markers().paths() if markers.id_in(path) in origins}
     else:
         listed = workspace.repository.run("ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")
         plain = (path for path in listed if os.path.isfile(root / path) and (root / path).resolve() == root / path)
-        others = set(filter(is_content, plain)) - notes.keys() - gone.keys()
+        others = set(filter(is_content, plain)) - notes.keys() - gone
         others -= {
             path for path, data in layout.skeleton().items() if path in others and (root / path).read_bytes() == data
         }

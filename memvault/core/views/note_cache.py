@@ -7,19 +7,18 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from weakref import WeakKeyDictionary
 
-from memvault.core.memory.states import in_state
-from memvault.core.notes.enforce import marker_names
 from memvault.core.notes.filters import Filters
 from memvault.core.notes.read import list_notes
 from memvault.core.review.queue import Item, queue
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.model import Note
+from memvault.policy import Use
 
 
 @dataclass(frozen=True)
 class Overview:
     state: tuple[object, ...]  # differs after any change that matters here
-    notes: list[Note]  # most recently active first, without proposals and superseded notes
+    notes: list[Note]  # most recently active first, and only those that may be found
     to_review: list[Item]
 
     @cached_property
@@ -65,12 +64,11 @@ def overview(workspace: Workspace, refresh: bool = True) -> Overview:
         workspace.catalog.refresh()
     staged = workspace.repository.git_dir / "index"
     state = (
-        workspace.catalog.version(),
-        marker_names(workspace),
+        workspace.catalog.marks(),  # a new object after any change to a note or a marker
         staged.exists() and staged.stat().st_mtime_ns,  # a pull can bring a conflict copy that isn't a note
         time.time() // 3600,  # notes go stale by themselves
     )
     if workspace not in _kept or _kept[workspace].state != state:
-        notes = in_state(workspace, list_notes(workspace, Filters()), "")
+        notes = list_notes(workspace, Filters(), use=Use.FIND)
         _kept[workspace] = Overview(state, notes, queue(workspace))
     return _kept[workspace]

@@ -8,7 +8,9 @@ from memvault.core.review import edit_conflicts
 from memvault.core.review.queue import Item, details
 from memvault.core.views.note_cache import overview
 from memvault.core.workspace import Workspace, retry_on_damaged_index
+from memvault.index.catalog.note_query import NoteQuery
 from memvault.model import Note
+from memvault.policy import Use
 
 
 @dataclass(frozen=True)
@@ -36,5 +38,5 @@ def _case(workspace: Workspace, item: Item) -> Case:
     version = edit_conflicts.item_version(workspace, item)
     if item.original:
         return Case(item, version, [], details(workspace, item))
-    notes = (note for note_id in item.notes for note in workspace.catalog.notes("id = ?", note_id)[:1])
+    notes = (note for note_id in item.notes for note in workspace.catalog.find(NoteQuery(id=note_id), use=Use.OPEN)[:1])
     return Case(item, version, [(note, escaped_body(workspace, note.path)) for note in notes], "")

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from memvault.core.capture.bookmarks import Bookmarks
 from memvault.core.context import usage
-from memvault.core.memory.states import in_state
 from memvault.core.notes.filters import Filters
 from memvault.core.notes.read import list_notes
 from memvault.core.workspace import Workspace
+from memvault.policy import Use
 
 _BYTES_A_TOKEN = 4
 
@@ -32,7 +32,7 @@ class Usage:
 
 
 def stats(workspace: Workspace) -> Stats:
-    notes = in_state(workspace, list_notes(workspace, Filters()), "")
+    notes = list_notes(workspace, Filters(), use=Use.FIND)
     kinds, projects = Counter(note.kind for note in notes), Counter(note.project for note in notes if note.project)
     tokens = sent(workspace)
     return Stats(

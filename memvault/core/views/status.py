@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from memvault import health
 from memvault.core.capture.bookmarks import Bookmarks
-from memvault.core.memory.states import in_state
 from memvault.core.notes.commit import held_back
 from memvault.core.notes.filters import Filters
 from memvault.core.notes.read import list_notes
@@ -14,6 +13,7 @@ from memvault.core.review.queue import queue
 from memvault.core.sync.run import shown_url
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.hosts import HOSTS
+from memvault.policy import Use
 from memvault.text import count
 
 _SHOWN = 10
@@ -55,7 +55,7 @@ class Status:
 
 @retry_on_damaged_index
 def status(workspace: Workspace) -> Status:
-    notes = in_state(workspace, list_notes(workspace, Filters()), "")
+    notes = list_notes(workspace, Filters(), use=Use.FIND)
     index = workspace.indexes.fulltext()
     in_git = workspace.repository.git_dir.is_dir()
     remote = shown_url(workspace) if in_git else ""

@@ -8,14 +8,14 @@ from memvault.core.notes.short import cached_short_notes
 from memvault.core.projects.resolve import present_name
 from memvault.core.views.note_cache import overview
 from memvault.core.workspace import Workspace, retry_on_damaged_index
+from memvault.index.catalog import facts
+from memvault.index.catalog.note_query import NoteQuery
 from memvault.model import Note
 from memvault.text import one_line
 
 _EXCERPT = 240
 _MARKUP = re.compile(r"```\w*|`|\*\*|^\*(?=\w)|(?<=:)\*|^#+ |\[\[(?:[^\]|\n]*\|)?|\]\]|[-=|]{3,}", re.MULTILINE)
 _LINK = re.compile(r"\[([^\]\n]+)\]\([^\s)]+\)")
-_LAST_WORDS = """SELECT p.id FROM notes n JOIN passages p USING (file)
-    WHERE n.id = ? AND is_prose AND NOT is_user ORDER BY turn DESC, p.id DESC LIMIT 1"""
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,6 @@ def timeline(workspace: Workspace, filters: Filters, limit: int, offset: int = 0
 def _entry(workspace: Workspace, note: Note, text: str) -> Entry:
     catalog, turns = workspace.catalog, 0
     if note.kind == "session":
-        turns = catalog.rows("SELECT max(turn) FROM notes n JOIN passages USING (file) WHERE n.id = ?", note.id)[0][0]
-        text = text or "".join(catalog.texts(row[0] for row in catalog.rows(_LAST_WORDS, note.id)).values())
-    return Entry(note, one_line(_MARKUP.sub("", _LINK.sub(r"\1", text[: _EXCERPT * 8])), _EXCERPT), turns or 0)
+        turns = facts.last_turns(catalog, NoteQuery(id=note.id)).get(note.id, 0)
+        text = text or facts.last_words(catalog, note.id)
+    return Entry(note, one_line(_MARKUP.sub("", _LINK.sub(r"\1", text[: _EXCERPT * 8])), _EXCERPT), turns)

@@ -8,25 +8,26 @@ import sys
 import time
 from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from memvault import dates
 from memvault.errors import DamagedIndex, OutdatedIndex
 from memvault.index.catalog import aliases, changed_files
 from memvault.index.catalog.folder import Tree, span
 from memvault.index.catalog.ingest import Intake
+from memvault.index.catalog.marks import Marks
+from memvault.index.catalog.note_query import COLUMNS, NoteQuery, note_from
 from memvault.index.catalog.schema import SCHEMA, VERSION
 from memvault.model import SOURCE_PREFIX, Note, source_of
+from memvault.policy import Use
 from memvault.redact import Redactor
 from memvault.system.errand import Errand
 from memvault.system.taking_turns import turn_at
 from memvault.vault import layout
+from memvault.vault.markers import FOLDERS, Markers
 from memvault.vault.sources import Sources
 
-_NOTE_COLUMNS = (
-    "id, kind, title, project, path, created, updated, session_id, host, parent_id, tags, files, author, is_bare"
-)
 _BATCH_SECONDS = 0.5  # of holding the write lock
 _LONG_BACKLOG = 10_000_000  # bytes
 _LEAST_BYTES = 10_000  # what a small file counts for
@@ -43,6 +44,8 @@ class Catalog:
         self._trees: dict[tuple[str, str, str], Tree] = {}
         self._connection: sqlite3.Connection | None = None
         self._inode = 0
+        self._markers: tuple[list[int | None], Markers] | None = None
+        self._marks: tuple[object, Marks] | None = None
         self._errand: Errand | None = None
         self.unread = 0  # files that the last refresh left for later
 
@@ -123,17 +126,39 @@ class Catalog:
             raise DamagedIndex("the catalog is empty")
         return rows[0][0], rows[0][1]
 
-    def notes(self, condition: str = "1", *parameters: object) -> list[Note]:
-        """One note for each file, oldest first. A session may have several."""
-        query = f"SELECT {_NOTE_COLUMNS} FROM notes WHERE {condition} ORDER BY updated, length(part), part, path"
-        return [_note(row) for row in self.rows(query, *parameters)]
+    def find(self, query: NoteQuery, *, use: Use) -> list[Note]:
+        """Return the notes that fit a query and that the policy allows for a use, oldest first.
 
-    def notes_at(self, path: str) -> list[Note]:
-        return self.notes("path = ?", os.fsencode(path))
+        A session has one note for each of its files.
+        """
+        return list(self.find_by_file(query, use=use).values())
 
-    def notes_by_file(self, files: Iterable[int]) -> dict[int, Note]:
-        query = f"SELECT {_NOTE_COLUMNS}, file FROM notes WHERE file IN (SELECT value FROM json_each(?))"
-        return {row[-1]: _note(row[:-1]) for row in self.rows(query, json.dumps([int(file) for file in files]))}
+    def find_by_file(self, query: NoteQuery, *, use: Use) -> dict[int, Note]:
+        """Return the same notes as `find`, each under the number of its file."""
+        marks = self.marks()
+        most = query.latest and query.latest + len(marks.hidden_files(Use.FIND))
+        allowed = [(file, note) for file, note in self._select(query, most).items() if not marks.refusal(note, use)]
+        return dict(allowed[-query.latest :] if query.latest else allowed)
+
+    def forgotten(self) -> list[Note]:
+        """Return the notes that are forgotten and still have a file, so that it can be removed."""
+        files = self.marks().hidden_files(Use.OPEN)
+        return list(self._select(NoteQuery(files=files)).values()) if files else []
+
+    def marks(self) -> Marks:
+        """Return every note's marks. The result is the same object for as long as it holds true."""
+        trusted = frozenset(source.name for source in self._sources.load().values() if source.is_trusted)
+        state = self.version(), self.markers(), trusted
+        if not self._marks or self._marks[0] != state or self._marks[1].valid_until <= dates.now().timestamp():
+            self._marks = state, Marks(self.rows, *state[1:])
+        return self._marks[1]
+
+    def markers(self) -> Markers:
+        """Return the vault's markers as they are now."""
+        stamps = [_stamp_of(self._root / name) for name in FOLDERS]
+        if not self._markers or self._markers[0] != stamps or 0 in stamps:
+            self._markers = stamps, Markers.read(self._root)
+        return self._markers[1]
 
     def projects(self, with_sources: bool = True) -> set[str]:
         """Steps from one name to the next in their index, and so reads few notes."""
@@ -162,6 +187,7 @@ class Catalog:
             self.rows("VACUUM")
 
     def rows(self, query: str, *parameters: object) -> list[Any]:
+        """Run SQL. Only this package may, so that no feature can go around the policy."""
         with _damage_reported():
             return self._database().execute(query, parameters).fetchall()
 
@@ -174,6 +200,13 @@ class Catalog:
     def _errand_succeeded(self) -> bool:
         errand, self._errand = self._errand, None
         return errand is not None and errand.succeeded()
+
+    def _select(self, query: NoteQuery, most: int | None = None) -> dict[int, Note]:
+        condition, parameters = query.condition()
+        if most:
+            condition = f"file IN (SELECT file FROM notes WHERE {condition} ORDER BY updated DESC LIMIT {most:d})"
+        sql = f"SELECT {COLUMNS}, file FROM notes WHERE {condition} ORDER BY updated, length(part), part, path"
+        return {row[-1]: note_from(row) for row in self.rows(sql, *parameters)}
 
     def _follow(self) -> list[Tree]:
         """The vault and each source. The notes of a source that was removed are dropped."""
@@ -269,21 +302,8 @@ def _damage_reported() -> Iterator[None]:
         raise DamagedIndex(f"the catalog can't be read: {error}") from error
 
 
-def _note(row: Sequence[Any]) -> Note:
-    note_id, kind, title, project, path, created, updated, session_id, host, parent_id, tags, files, author, bare = row
-    times = datetime.fromtimestamp(created, UTC), datetime.fromtimestamp(updated, UTC)
-    lists = tuple(json.loads(tags)), tuple(json.loads(files))
-    return Note(
-        note_id,
-        kind,
-        title,
-        project,
-        os.fsdecode(path),
-        *times,
-        session_id,
-        host,
-        parent_id,
-        *lists,
-        author,
-        bool(bare),
-    )
+def _stamp_of(folder: Path) -> int | None:
+    try:
+        return changed_files.stamp_of(os.stat(folder))
+    except OSError:
+        return None

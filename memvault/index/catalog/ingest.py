@@ -75,16 +75,22 @@ class Intake:
         database.execute("DELETE FROM notes WHERE path = ?", (key,))
 
     def _store(self, database: sqlite3.Connection, key: bytes, parsed: "Parsed") -> None:
-        note = parsed.note
+        note, lineage = parsed.note, parsed.lineage
         database.execute("DELETE FROM digests WHERE id IN (SELECT id FROM notes WHERE path = ?)", (key,))
         (file,) = database.execute("SELECT file FROM notes WHERE path = ?", (key,)).fetchone() or (None,)
         times = int(note.created.timestamp()), int(note.updated.timestamp())
         values = (file, note.id, note.kind, note.title, note.project, key, *times, note.session_id, note.host)
         lists = json.dumps(note.tags), json.dumps(note.files)
-        standing = parsed.part, json.dumps(parsed.supersedes), note.author, note.is_bare, note.source
-        graph = note.project, parsed.claims, parsed.is_page, json.dumps(parsed.commits)
-        insert = f"REPLACE INTO notes VALUES ({', '.join('?' * 22)})"
-        file = database.execute(insert, (*values, note.parent_id, *lists, *standing, *graph)).lastrowid
+        standing = note.part, json.dumps(parsed.supersedes), note.author, note.is_bare, note.source
+        graph = note.project, parsed.claims, note.is_page, json.dumps(parsed.commits)
+        marks = lineage.marks.value, lineage.expires
+        insert = f"REPLACE INTO notes VALUES ({', '.join('?' * 24)})"
+        file = database.execute(insert, (*values, note.parent_id, *lists, *standing, *graph, *marks)).lastrowid
+        database.execute("DELETE FROM note_keys WHERE file = ?", (file,))
+        database.execute("DELETE FROM origins WHERE file = ?", (file,))
+        database.executemany("INSERT INTO note_keys VALUES (?, ?)", [(name, file) for name in lineage.keys])
+        origins = [(name, file, int(origin)) for origin, name in lineage.origins]
+        database.executemany("INSERT INTO origins VALUES (?, ?, ?)", origins)
         # Passages that are still there keep their ids, so a growing session is indexed only where it grew.
         old = database.execute(
             "SELECT turn, is_user, is_prose, at, marks, hash, id FROM passages WHERE file = ?", (file,)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from memvault.dates import parse_time
 from memvault.files import decode
+from memvault.index.catalog.origins import Lineage, lineage_of
 from memvault.index.ranking.passage_flags import ASKS, LAST, TITLE
 from memvault.model import KINDS, Note
 from memvault.redact import Redactor
@@ -37,14 +38,13 @@ class Passage(NamedTuple):
 @dataclass(frozen=True)
 class Parsed:
     note: Note
-    part: str
     problem: str
     passages: list[Passage]
     supersedes: list[str]
     is_dated: bool  # if not, the file's own time stands in
     claims: str
-    is_page: bool  # of a project
     commits: list[str]
+    lineage: Lineage
 
 
 def parse(path: str, data: bytes, modified: float, redactor: Redactor, source: Source | None = None) -> Parsed:
@@ -82,9 +82,10 @@ def parse(path: str, data: bytes, modified: float, redactor: Redactor, source: S
         clean = frontmatter.Document(_redacted(document.meta, redactor), redactor.redact(document.body))
         claimed = claims.read(clean, note.kind).encode()
     is_page = note.kind == "entity" and bool(note.project) and note.id == project_page.id_of(note.project)
-    about = document.text("part"), redactor.redact(_problem(document))
+    note = replace(note, stated_project=note.project, part=document.text("part"), is_page=is_page)
+    problem = redactor.redact(_problem(document))
     commits = [redactor.redact(commit) for commit in document.items("commits")]
-    return Parsed(note, *about, passages, supersedes, stated is not None, claimed, is_page, commits)
+    return Parsed(note, problem, passages, supersedes, stated is not None, claimed, commits, lineage_of(path, document))
 
 
 def _problem(document: frontmatter.Document) -> str:
@@ -99,7 +100,7 @@ def _problem(document: frontmatter.Document) -> str:
 def _as_outsider(document: frontmatter.Document, source: Source) -> frontmatter.Document:
     """A note from outside can't take the id of one of the vault's, replace one, or pass for a session."""
     kept = ["title", "created", "date", "updated", "tags", "aliases"]
-    kept += ["kind", "author", "project"] if source.is_team else []
+    kept += ["kind", "author", "project", "expires"] if source.is_team else []
     meta = {key: value for key, value in document.meta.items() if key in kept}
     return replace(
         document, meta=meta | ({"project": source.projects[0]} if source.projects and not source.is_team else {})

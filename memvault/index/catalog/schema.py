@@ -1,22 +1,18 @@
 """The catalog's tables."""
 
-from memvault.index.catalog import aliases
-from memvault.index.catalog import folder as tree
+from memvault.index.catalog import aliases, folder, marks
 
 # Raise it when passages, the analyzer or these tables change: every index is then rebuilt.
-VERSION = 4
-# A note with an id that memvault didn't make, its own or its parent's, or perhaps a conflict copy.
-IS_IRREGULAR = """(length(id) != 12 OR length(parent_id) NOT IN (0, 12) OR id || parent_id GLOB '*[^0-9a-f]*'
-    OR instr(path, CAST(' (conflict ' AS BLOB)))"""
+VERSION = 5
 
 SCHEMA = (
     "CREATE TABLE about (instance TEXT, settings TEXT, changes INTEGER)",
-    *tree.SCHEMA,
+    *folder.SCHEMA,
     """CREATE TABLE notes (
         file INTEGER PRIMARY KEY, id TEXT, kind TEXT, title TEXT, project TEXT, path BLOB UNIQUE, created INTEGER,
         updated INTEGER, session_id TEXT, host TEXT, parent_id TEXT, tags TEXT, files TEXT, part TEXT,
         supersedes TEXT, author TEXT, is_bare INTEGER, source TEXT, stated_project TEXT, claims TEXT, is_page INTEGER,
-        commits TEXT)""",
+        commits TEXT, marks INTEGER, expires INTEGER)""",
     "CREATE INDEX notes_that_supersede ON notes (created, id) WHERE supersedes != '[]'",
     "CREATE INDEX notes_by_id ON notes (id)",
     "CREATE INDEX notes_by_parent ON notes (parent_id)",
@@ -24,7 +20,6 @@ SCHEMA = (
     "CREATE INDEX notes_by_time ON notes (created)",
     "CREATE INDEX notes_by_project ON notes (project, updated)",
     "CREATE INDEX notes_but_sessions ON notes (source) WHERE kind != 'session'",
-    f"CREATE INDEX irregular_notes ON notes (source) WHERE {IS_IRREGULAR}",
     # When each note last changed, so that a copy of the passages can catch up without reading them all.
     "CREATE TABLE touched (number INTEGER PRIMARY KEY AUTOINCREMENT, file INTEGER UNIQUE)",
     *(
@@ -45,4 +40,5 @@ SCHEMA = (
     "CREATE TABLE openings (project TEXT PRIMARY KEY, opening TEXT)",
     "CREATE TRIGGER drop_openings AFTER UPDATE ON about BEGIN DELETE FROM openings; END",
     *aliases.SCHEMA,
+    *marks.SCHEMA,
 )

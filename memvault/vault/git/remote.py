@@ -197,6 +197,10 @@ class Remote:
                 process.wait()
 
 
+class RemoteKeptMoving(GitError):
+    """Other machines pushed first, at every attempt."""
+
+
 def push_until_accepted(attempt: Callable[[], bool]) -> None:
     """Call `attempt`, which fetches, merges and pushes, until it returns True.
 
@@ -206,4 +210,4 @@ def push_until_accepted(attempt: Callable[[], bool]) -> None:
         if attempt():
             return
         time.sleep(random.uniform(0, 0.1 * 2 ** min(number, 4)))
-    raise GitError(f"the remote moved during each of {_PUSH_ATTEMPTS} pushes", "Run `memvault sync` again.")
+    raise RemoteKeptMoving(f"the remote moved during each of {_PUSH_ATTEMPTS} pushes", "Run `memvault sync` again.")

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from memvault.files import decode
 from memvault.text import digest
-from memvault.vault import layout
+from memvault.vault import layout, markers
 from memvault.vault.git.repository import FILE_MODE, Entry, Tree
 from memvault.vault.merge import merge_note
 from memvault.vault.notes import frontmatter
@@ -51,7 +51,7 @@ def merge(base: Tree, one: Tree, other: Tree, blobs: Blobs, one_wins: bool = Fal
             result.combine(place, old, first, second)
         elif (kept := first or second) and (kept != old or place != path):
             # An edit outlives a deletion, but not `forget`. A note with an id is left to its marker.
-            marker = layout.marker_path(layout.id_by_path(path))
+            marker = markers.path_of(layout.id_by_path(path))
             if marker in base or marker not in (other if first else one):
                 result.place(place, kept)
     for side in sides:

@@ -67,7 +67,7 @@ def test_a_private_session_that_is_put_back_can_be_made_public(ada, team):
     ada.write(str(file.relative_to(ada.vault)), data)
     sync(ada)
     assert "decimals" not in all_objects(team)
-    ada.run("edit", session.session_id, "--tag", "public")
+    ada.run("edit", session.session_id, "--not-private")
     sync(ada)
     assert "decimals" in shared(team)
 

@@ -1,0 +1,264 @@
+"""Decides what may enter the vault. Every capture, import and save asks here.
+
+It gathers the marks of something that has no note yet, and leaves the verdict to `policy`.
+"""
+
+import math
+import os
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import chain
+from pathlib import Path
+
+from memvault.core.capture import after_prune, hook_metadata, opt_out
+from memvault.core.capture.forks import RefusedSessions
+from memvault.core.capture.named_paths import paths_in
+from memvault.core.capture.running_session import calling_folder
+from memvault.core.notes.enforce import was_deleted
+from memvault.core.projects.excluded import ExcludedFolders, is_listed
+from memvault.core.projects.folders import Folders
+from memvault.core.workspace import Workspace
+from memvault.errors import MemvaultError
+from memvault.index.catalog.note_query import NoteQuery
+from memvault.model import Event, Session, ToolCall
+from memvault.policy import Mark, Origin, Use, inherit, refusal
+from memvault.text import printable
+from memvault.transcripts import Reader
+from memvault.transcripts.common.paths import is_absolute
+from memvault.vault.sessions import captured_keys
+from memvault.vault.sessions.writer import note_id_of, writer_id
+
+IN_DOUBT = (
+    "it is left out, because it may come from a folder or session that you excluded or forgot. "
+    "To capture it, run `memvault scan FILE --project NAME`"
+)
+
+
+@dataclass(frozen=True)
+class Transcript:
+    """The file that a session is being read from."""
+
+    path: Path
+    reader: Reader
+
+
+class Admission:
+    """Use one for a whole scan or import, with a fresh catalog."""
+
+    def __init__(self, workspace: Workspace, project: str = "", files: Mapping[Path, Reader] | None = None) -> None:
+        """`project` is one that the user named for all sessions. `files` are the transcripts that will be read."""
+        self.folders = Folders(workspace)
+        self.excluded = ExcludedFolders(workspace.config.exclude, self.folders)
+        self._workspace = workspace
+        self._project = project
+        self._refused = RefusedSessions(workspace, files or {}, self._may_be_refused)
+        self._is_excluded = cache(self._is_excluded_path)
+        self._folder_called = cache(self.excluded.folder_called)
+
+    def admit(
+        self, session: Session, transcript: Transcript | None = None, project: str = "", name: str = ""
+    ) -> Session | Mark:
+        """Return the session with only the events that the vault may have, or the marks that keep it out.
+
+        An import has no transcript, and gives the last two arguments of `place_marks` instead.
+        """
+        if transcript:
+            self._locate(session, transcript.reader.alias)
+            marks = self._transcript_marks(session, transcript) | self._project_marks(session)
+        else:
+            marks = self.session_marks(session.host, session.session_id) | self.place_marks(session.cwd, project, name)
+        copied: set[str] = set()
+        if transcript and not marks and not session.parent_session_id:
+            marks, copied = self._fork_marks(session, transcript)
+        if self._project:
+            marks &= ~Mark.DOUBTFUL  # the user has looked at it, and said where it belongs
+        return refusal(marks, Use.CAPTURE) or self._filtered(session, copied)
+
+    def session_marks(self, host: str, session_id: str) -> Mark:
+        """Return the marks of a session that is known only by its id."""
+        note_id = note_id_of(host, session_id)
+        marks = self._workspace.catalog.markers().marks_of(note_id)
+        if was_deleted(self._workspace, note_id):
+            marks |= Mark.FORGOTTEN
+        if opt_out.has(str(self._workspace.home), session_id):
+            marks |= Mark.EXCLUDED
+        return marks
+
+    def place_marks(self, folder: str, project: str, name: str = "") -> Mark:
+        """Return the marks of a record from a folder or, if that is unknown, from the project called `name`."""
+        is_excluded = self.excluded.covers(folder) if folder else self.excluded.covers_project(name)
+        return Mark.EXCLUDED if is_excluded or (project and not is_listed(self._workspace, project)) else Mark.NONE
+
+    def project_of(self, session: Session) -> str:
+        """Return a session's project. It keeps the one that it was first given, and a subagent has its parent's."""
+        workspace, main = self._workspace, session.parent_session_id or session.session_id
+        for name in dict.fromkeys((session.session_id, main)):
+            for note in workspace.catalog.find(NoteQuery(id=note_id_of(session.host, name)), use=Use.OPEN):
+                if note.stated_project:
+                    return note.stated_project
+        project = self._project or hook_metadata.recall(workspace, main).get("project")
+        folder = session.parent_cwd if is_absolute(session.parent_cwd) else session.cwd
+        return workspace.redactor.redact(printable(project or self.folders.checkout(folder).project))
+
+    def _locate(self, session: Session, alias: Callable[[str], str]) -> None:
+        """Give a session its folder, if its host stored none or only a name for it."""
+        if not is_absolute(session.cwd):
+            hinted = hook_metadata.recall(self._workspace, session.parent_session_id or session.session_id).get("cwd")
+            known = (folder for folder in self.folders.remembered if alias(folder) == session.cwd)
+            session.cwd = hinted or next(known, session.cwd)
+
+    def _transcript_marks(self, session: Session, transcript: Transcript) -> Mark:
+        """Return the marks of a session and of the sessions above it."""
+        above = hook_metadata.ancestors(self._workspace, session)
+        own, *parents = (
+            self._id_marks(session.host, name) | self._folder_marks(session, name, folder, transcript)
+            for name, folder in [(session.session_id, session.cwd), *above.items()]
+        )
+        return inherit(own, [(Origin.PARENT, marks) for marks in parents])
+
+    def _id_marks(self, host: str, session_id: str) -> Mark:
+        workspace, note_id = self._workspace, note_id_of(host, session_id)
+        markers = workspace.catalog.markers()
+        marks = markers.marks_of(note_id)
+        if note_id in markers.cut_offs:
+            marks &= ~Mark.FORGOTTEN  # only pruned for its age, so what it adds later is wanted
+        if opt_out.has(str(workspace.home), session_id):
+            marks |= Mark.EXCLUDED
+        return marks
+
+    def _folder_marks(self, session: Session, session_id: str, folder: str, transcript: Transcript) -> Mark:
+        """Return the marks that a session, or one above it, has from the folder in which it started."""
+        if not self.excluded:
+            return Mark.NONE
+        workspace, alias = self._workspace, transcript.reader.alias
+        known = hook_metadata.recall(workspace, session_id)
+        if known.get("place") and self.excluded.covers(known["place"]):
+            return Mark.EXCLUDED
+        folder = folder if is_absolute(folder) else known.get("cwd") or folder
+        if is_absolute(folder):
+            # If its place isn't known, it may be from an excluded worktree whose path has since been reused.
+            at = math.inf if known.get("place") else max(session.started.timestamp(), _modified(transcript.path))
+            if not self.excluded.covers(folder, at):
+                return Mark.NONE
+            places = (folder, self.folders.in_main_checkout(folder), *self.folders.former_places(folder, at))
+            place = next(filter(self.excluded.covers, reversed(places)))
+            hook_metadata.remember(workspace, session_id, {"place": place})  # for when the folder or transcript is gone
+            return Mark.EXCLUDED
+        if folder and self._folder_called(folder, alias):
+            return Mark.EXCLUDED
+        shows_its_path = bool(folder) and alias("/a/b").startswith(alias("/a"))  # a hash doesn't
+        is_captured = workspace.catalog.parts(note_id_of(session.host, session_id))
+        return Mark.NONE if shows_its_path or is_captured else Mark.DOUBTFUL
+
+    def _project_marks(self, session: Session) -> Mark:
+        if not self._workspace.config.only_projects or is_listed(self._workspace, self.project_of(session)):
+            return Mark.NONE
+        return Mark.EXCLUDED
+
+    def _fork_marks(self, session: Session, transcript: Transcript) -> tuple[Mark, set[str]]:
+        """Return the marks that a session inherits as a fork, and the keys of the copied events that must stay out."""
+        workspace, note_id = self._workspace, note_id_of(session.host, session.session_id)
+        markers, known = workspace.catalog.markers(), hook_metadata.recall(workspace, session.session_id)
+        stated = self._id_marks(session.host, session.forked_from) if session.forked_from else Mark.NONE
+        if session.forked_from and (place := hook_metadata.recall(workspace, session.forked_from).get("place")):
+            stated |= self.place_marks(place, "")
+        origins, copied = [stated], set(known.get("copied", "").split())
+
+        is_new_here = writer_id(note_id, workspace.machine_id) not in captured_keys.paths_of(workspace.root, note_id)
+        has_refusals = markers.forgotten or markers.excluded or self.excluded or opt_out.has_any(str(workspace.home))
+        found = []
+        if is_new_here and has_refusals:
+            found = self._refused.starting_like(session, transcript.path, transcript.reader)
+        first_key = _peek(session) if found else ""
+        for history, origin in found:
+            marks = self._transcript_marks(origin, transcript) if origin else markers.marks_of(history.note_id)
+            if marks and first_key in history.keys:
+                origins.append(marks)
+                copied |= history.keys
+                facts = {"copied": " ".join(sorted(copied)), "forked_from": origin.session_id if origin else ""}
+                if history.private_id in markers.forgotten:
+                    facts["is_private"] = "yes"
+                hook_metadata.remember(workspace, session.session_id, facts)
+        if earlier := known.get("forked_from"):  # its transcript may be gone by now
+            origins.append(self._id_marks(session.host, earlier))
+        if workspace.catalog.parts(note_id):
+            origins = [stated]  # copies don't tell which came first, and this session may be the other's origin
+
+        marks = inherit(Mark.NONE, [(Origin.FORK, each) for each in origins])
+        if Mark.FORGOTTEN in stated and session.repeats_origin and not copied and not workspace.catalog.parts(note_id):
+            marks |= Mark.DOUBTFUL  # its copies can't be told from its own turns
+        return marks, copied
+
+    def _may_be_refused(self, path: Path, reader: Reader) -> bool:
+        """Judge a transcript by its path alone. Hosts that hide forks name it after its session and its folder."""
+        return bool(self._id_marks(reader.host, path.stem) or self._folder_called(path.parent.name, reader.alias))
+
+    def _filtered(self, session: Session, copied: set[str]) -> Session | Mark:
+        """Return a copy of an admitted session that yields only the events that belong in the vault."""
+        markers, kept = self._workspace.catalog.markers(), replace(session)
+        own = after_prune.sequel_of(markers, session.host, session.session_id)
+        parent = after_prune.sequel_of(markers, session.host, session.parent_session_id)
+        kept.events = self._events(session, kept, own if own.after else parent, copied)
+        if not own.after and not parent.after:
+            return kept
+        kept.session_id, kept.parent_session_id = own.session_id, parent.session_id
+        marks = self._id_marks(kept.host, kept.session_id) | self._id_marks(kept.host, kept.parent_session_id)
+        return refusal(marks, Use.CAPTURE) or (kept if _peek(kept) else Mark.FORGOTTEN)
+
+    def _events(self, session: Session, kept: Session, sequel: after_prune.Sequel, copied: set[str]) -> Iterator[Event]:
+        """Yield the admitted events, and keep `kept` up with what the reader learns as it goes."""
+        has_wandered = False  # from then on the branch may be that of an excluded repository
+
+        def follow() -> None:
+            # A fork's title is made from the turns that it copied.
+            kept.titles, kept.model = [] if copied else session.titles, session.model
+            if not has_wandered:
+                kept.branch = session.branch
+
+        for event in session.events:
+            is_admitted = not self.excluded or not self._touches_excluded(event)
+            has_wandered = has_wandered or not is_admitted
+            follow()
+            if is_admitted and sequel.has(event) and event.key not in copied:
+                yield event
+        follow()
+
+    def _touches_excluded(self, event: Event) -> bool:
+        """Return True if an event happened in an excluded folder, or is a tool call that reached into one."""
+        paths = chain([event.cwd], paths_in(event) if isinstance(event, ToolCall) else ())
+        return any(map(self._is_excluded, paths))
+
+    def _is_excluded_path(self, path: str) -> bool:
+        if not is_absolute(path):
+            return False
+        return self.excluded.covers(path) or ("*" in path and self.excluded.may_be_meant_by(path))
+
+
+def require_saving_allowed(workspace: Workspace, session_id: str, project: str = "") -> None:
+    """Refuse new text from an agent or a person who is working in an excluded folder, or for an unlisted project."""
+    if not workspace.config.exclude and not workspace.config.only_projects:
+        return
+    admission, known = Admission(workspace), hook_metadata.recall(workspace, session_id)
+    for folder in filter(None, (calling_folder(), known.get("place") or known.get("cwd"))):
+        if refusal(admission.place_marks(folder, ""), Use.CAPTURE):
+            remedy = "Save it from another folder, or run `memvault exclude FOLDER --undo`."
+            raise MemvaultError(f"{folder} is excluded from the vault, so nothing was saved", remedy)
+    if project and not is_listed(workspace, project):
+        remedy = "Add it to that setting with `memvault config set only_projects`."
+        raise MemvaultError(f"{project} is excluded by `only_projects`, so nothing was saved", remedy)
+
+
+def _peek(session: Session) -> str:
+    """Return the key of a session's first event, or an empty string, and leave its events unread."""
+    events = iter(session.events)
+    first = next(events, None)
+    session.events = chain([first] if first else [], events)
+    return first.key if first else ""
+
+
+def _modified(path: Path) -> float:
+    try:
+        return os.stat(path).st_mtime
+    except OSError:
+        return 0

@@ -1,0 +1,58 @@
+"""Puts back markers that were deleted by hand. Without them, the next scan would capture their sessions again."""
+
+import json
+
+from memvault.core.workspace import Workspace
+from memvault.files import write_atomic
+from memvault.index.catalog.note_query import NoteQuery
+from memvault.policy import Use
+from memvault.system.state import load_state
+from memvault.vault import layout, markers
+
+# The subject of the commit by which other machines know that an exclusion was lifted on purpose.
+INCLUDE_MESSAGE = "Include a session"
+
+
+def restore_markers(workspace: Workspace, pulled_since: str = "") -> int:
+    """Put back the markers that have gone since the last call, and return how many.
+
+    Use under the write lock, with a fresh catalog. After a pull, give the commit from before it: a marker may have
+    been written and deleted on other machines meanwhile.
+    """
+    present = workspace.catalog.markers().paths()
+    seen: set[str] | None = load_state(workspace.state / "markers.json", set, None)
+    gone = set(seen or ())
+    if seen is None or pulled_since:
+        commits = "HEAD" if seen is None else f"{pulled_since}..HEAD"
+        listing = "--diff-filter=D", "--no-renames", "--name-only", "--format=", "-z"
+        gone |= set(workspace.repository.ask("log", *listing, commits, "--", *markers.FOLDERS).split("\0"))
+    if seen is None:
+        gone |= workspace.repository.tree(workspace.repository.head(), *markers.FOLDERS).keys()
+    restored = {path for path in gone - present if markers.is_marker(path) and _restore(workspace, path)}
+    workspace.store.apply()
+    if seen != present | restored:
+        accept_markers(workspace)
+    return len(restored)
+
+
+def accept_markers(workspace: Workspace) -> None:
+    """Take the markers as they are now for the ones that should be there."""
+    paths = sorted(workspace.catalog.markers().paths())
+    write_atomic(workspace.state / "markers.json", json.dumps(paths).encode(), is_durable=False)
+
+
+def _restore(workspace: Workspace, path: str) -> bool:
+    """Put a marker back, unless it was taken away on purpose. Return True if it is back."""
+    repository, name = workspace.repository, markers.id_in(path)
+    is_exclusion = path.startswith(f"{layout.EXCLUDED}/")
+    if not is_exclusion and workspace.catalog.find(NoteQuery(keys=[f"n{name}", f"p{name}"]), use=Use.OPEN):
+        return False  # its note is there again, so the user has undone the forgetting
+    data = repository.read_committed(path)
+    if data is None:
+        commit, _, subject = repository.ask("log", "-1", "--format=%H %s", "--", path).partition(" ")
+        if is_exclusion and subject == INCLUDE_MESSAGE:
+            return False
+        entry = repository.tree(repository.resolve(f"{commit}^"), path).get(path) if commit else None
+        data = repository.read(entry.blob) if entry else f"{name}\n".encode()
+    workspace.store.replace(path, None, data)
+    return True

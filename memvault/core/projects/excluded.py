@@ -1,0 +1,155 @@
+"""The two settings that keep places out of the vault: `exclude` and `only_projects`."""
+
+import glob
+import json
+import math
+import os
+import re
+from collections.abc import Callable, Iterable, Sequence
+from fnmatch import fnmatchcase
+from functools import cached_property
+
+from memvault.config import full_path
+from memvault.core.projects.folders import Folders
+from memvault.core.projects.resolve import matching_projects
+from memvault.core.workspace import Workspace
+from memvault.files import write_atomic
+from memvault.system.path_forms import forms_of, may_exist
+from memvault.system.state import load_state
+from memvault.vault.git.checkout import checkout_at, folder_name
+
+_WILDCARD = re.compile(r"[*?\[]")
+
+
+class ExcludedFolders:
+    """Tells whether a path is in an excluded folder, or in a worktree of an excluded repository."""
+
+    def __init__(self, patterns: Iterable[str], folders: Folders) -> None:
+        self.folders = folders
+        self._patterns = [full_path(pattern) for pattern in patterns]
+        # A match of a pattern may be a symlink, whose target is excluded too.
+        self.existing = [folder for pattern in self._patterns for folder in existing_matches(pattern)]
+        forms = {form for pattern in (*self._patterns, *self.existing) for form in forms_of(pattern)}
+        self._split = [form.rstrip("/").split("/") for form in forms]
+        for top in self._tops:
+            folders.checkout(top)  # remembers its worktrees, which may be gone before their sessions are read
+
+    def __bool__(self) -> bool:
+        return bool(self._patterns)
+
+    def covers(self, path: str, at: float = math.inf) -> bool:
+        """Return True if an absolute path is excluded. Give the Unix time `at` to judge it as it was then."""
+        if not self._patterns or "\0" in path:
+            return False
+        if self._matches(path):
+            return True
+        if not path.startswith("/"):
+            return False
+        places = {self.folders.in_main_checkout(path), *self.folders.former_places(path, at)} - {path}
+        return any(map(self._matches, places))
+
+    def may_be_meant_by(self, pattern: str) -> bool:
+        """Return True if a shell would expand an absolute pattern to something in an excluded folder."""
+        typed = [form.split("/") for form in forms_of(pattern)]
+        folders = [form.split("/") for folder in (*self._patterns, *self.existing) for form in forms_of(folder)]
+        return any(
+            len(names) >= len(folder) and all(map(fnmatchcase, folder, names)) for names in typed for folder in folders
+        )
+
+    def folder_called(self, name: str, alias: Callable[[str], str]) -> str:
+        """Return the excluded folder that a host's name for a folder may stand for, or an empty string.
+
+        `alias` makes that name from a path. It loses the slashes, so a neighbour such as `client-two` fits too.
+        """
+        worktrees = [top for top in self.folders.remembered if self.covers(top)]
+        for folder in (*self.existing, *worktrees, *self._patterns):
+            fixed, *rest = _WILDCARD.split(folder, maxsplit=1)
+            if name == alias(folder) or name.startswith(alias(fixed) if rest else f"{alias(folder)}-"):
+                return folder
+        return ""
+
+    def covers_project(self, name: str) -> bool:
+        """Return True if a project, known only by its name, is called like an excluded folder or repository."""
+        return folder_name(name).casefold() in self._names
+
+    def projects(self) -> set[str]:
+        """Return the projects that sessions in the excluded folders are known to be filed under."""
+        known = {each.project for each in self.folders.remembered.values() if self._matches(each.main)}
+        return known | {self.folders.checkout(folder).project for folder in self.existing or self._patterns}
+
+    @cached_property
+    def _tops(self) -> list[str]:
+        """Return the excluded folders, and the repositories directly in them."""
+        inner = (found for folder in self.existing for found in glob.glob(f"{glob.escape(folder)}/*/.git"))
+        return [*self.existing, *map(os.path.dirname, inner)]
+
+    @cached_property
+    def _names(self) -> set[str]:
+        own = [found.project for top in self._tops if (found := checkout_at(top)) and found.top == top]
+        known = [each.project for each in self.folders.remembered.values() if self._matches(each.main)]
+        return {folder_name(name).casefold() for name in (*self._patterns, *self._tops, *own, *known)} - {""}
+
+    def _matches(self, path: str) -> bool:
+        return any(_starts_with(form.split("/"), pattern) for form in forms_of(path) for pattern in self._split)
+
+
+def existing_matches(pattern: str) -> list[str]:
+    """Return the paths on this machine that an entry of `exclude` names."""
+    return [pattern] if os.path.lexists(pattern) else sorted(glob.glob(pattern, include_hidden=True))
+
+
+def warnings_about(patterns: Iterable[str]) -> list[str]:
+    """Return a warning for each entry of `exclude` that names nothing here, and so may be a typing error."""
+    missing = (each for each in map(full_path, patterns) if not may_exist(each) and not existing_matches(each))
+    return [
+        f"{each} {'matches nothing that exists' if _WILDCARD.search(each) else 'does not exist'} on this machine. "
+        "Check its spelling; it is excluded as you typed it."
+        for each in missing
+    ]
+
+
+def is_listed(workspace: Workspace, project: str) -> bool:
+    """Return True if `only_projects` is empty, or lets this project in."""
+    listed = listed_projects(workspace)
+    return not listed or any(matching_projects(name, {project}) or project in listed[name] for name in listed)
+
+
+def listed_projects(workspace: Workspace) -> dict[str, list[str]]:
+    """Return each entry of `only_projects` with the other names that its project had when it was listed.
+
+    They are fixed the first time, so that a merge on another machine can't let more in. Call it before a pull.
+    """
+    if not (only := workspace.config.only_projects):
+        return {}
+    file = workspace.state / "only-projects.json"
+    stored: dict[str, list[str]] = load_state(file, dict, {})
+    if stored.keys() != set(only):
+        workspace.catalog.refresh()
+        stored = {name: stored[name] if name in stored else _all_names(workspace, name) for name in only}
+        write_atomic(file, json.dumps(stored).encode())
+    return stored
+
+
+def list_together(workspace: Workspace, joined: set[str]) -> None:
+    """Let in all of these names if one is listed. Use when the user joins them on this machine."""
+    listed = listed_projects(workspace)
+    for name, others in listed.items():
+        if matching_projects(name, joined) or joined & set(others):
+            listed[name] = sorted({*others, *joined})
+            write_atomic(workspace.state / "only-projects.json", json.dumps(listed).encode())
+
+
+def _all_names(workspace: Workspace, typed: str) -> list[str]:
+    aliases = workspace.catalog.project_aliases()
+    owners = matching_projects(typed, set(aliases.values()))
+    return sorted(alias for alias, owner in aliases.items() if owner in owners)
+
+
+def _starts_with(names: Sequence[str], pattern: Sequence[str]) -> bool:
+    """Return True if a path's first names fit a pattern's. `**` stands for any number of names."""
+    if not pattern:
+        return True
+    if pattern[0] == "**":
+        return any(_starts_with(names[skipped:], pattern[1:]) for skipped in range(len(names) + 1))
+    is_same = bool(names) and (names[0] == pattern[0] or fnmatchcase(names[0], pattern[0]))
+    return is_same and _starts_with(names[1:], pattern[1:])

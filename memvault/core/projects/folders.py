@@ -1,0 +1,94 @@
+"""Finds the repository of a session's folder, and remembers it for when the folder is gone."""
+
+import json
+import math
+import os
+from pathlib import Path
+
+from memvault.core.workspace import Workspace
+from memvault.files import write_atomic
+from memvault.system.state import load_state
+from memvault.vault.git.checkout import Checkout, checkout_at, folder_name, worktrees_of
+
+_MAX_SIBLINGS = 500
+
+
+class Folders:
+    def __init__(self, workspace: Workspace) -> None:
+        self._file = workspace.state / "folders.json"
+        self._worktrees_file = workspace.state / "worktrees.json"
+        self._found: dict[str, Checkout] = {}
+        self.remembered: dict[str, Checkout] = load_state(
+            self._file, lambda stored: {top: Checkout(*values) for top, values in stored.items()}, {}
+        )
+        # For each path that has been a worktree: its main checkouts, each with the time at which the path was
+        # taken for something else, or 0.
+        self._worktrees: dict[str, dict[str, float]] = load_state(
+            self._worktrees_file, lambda stored: {top: dict(mains) for top, mains in stored.items()}, {}
+        )
+        self._add_worktrees()
+
+    def checkout(self, folder: str) -> Checkout:
+        """Return the checkout that a folder is in, or was in. Any other folder is a project of its own."""
+        if folder not in self._found:
+            found = self._find(folder) if folder.startswith("/") and "\0" not in folder else None
+            self._found[folder] = found or Checkout(folder_name(folder) or "unknown", folder, folder)
+        return self._found[folder]
+
+    def in_main_checkout(self, path: str) -> str:
+        """Return where a path in a worktree lies in the repository's main checkout. Any other path stays."""
+        checkout = self.checkout(path)
+        return path if checkout.top == checkout.main else _moved(path, checkout.top, checkout.main)
+
+    def former_places(self, path: str, at: float = math.inf) -> list[str]:
+        """Return what `in_main_checkout` may have given at a Unix time, for a worktree that is gone or reused."""
+        places = []
+        for top in filter(self._worktrees.__contains__, map(str, (Path(path), *Path(path).parents))):
+            for main, reused in self._worktrees[top].items():
+                if not reused and os.path.isdir(top) and self.checkout(top).main != main:
+                    reused = self._worktrees[top][main] = os.stat(top).st_ctime  # no earlier than it really was
+                    write_atomic(self._worktrees_file, json.dumps(self._worktrees).encode())
+                if at <= (reused or math.inf):
+                    places.append(_moved(path, top, main))
+        return places
+
+    def _find(self, folder: str) -> Checkout | None:
+        path = Path(folder)
+        for parent in (path, *path.parents):
+            if os.path.exists(parent):
+                break
+            if known := self.remembered.get(str(parent)) or self._as_deleted_worktree(parent):
+                return known
+        if checkout := checkout_at(folder):
+            self._remember(checkout)
+        return checkout
+
+    def _as_deleted_worktree(self, path: Path) -> Checkout | None:
+        """Ask the repositories beside a missing folder: git lists a deleted worktree until it is pruned."""
+        try:
+            siblings = sorted(path.parent.iterdir())[:_MAX_SIBLINGS]
+        except OSError:
+            return None
+        for sibling in siblings:
+            if str(path) in worktrees_of(sibling) and (checkout := checkout_at(str(sibling))):
+                self._remember(checkout)
+                return checkout._replace(top=str(path))
+        return None
+
+    def _remember(self, checkout: Checkout) -> None:
+        tops = [checkout.top, checkout.main, *worktrees_of(Path(checkout.top))]
+        news = {top: checkout._replace(top=top) for top in tops}
+        if any(self.remembered.get(top) != known for top, known in news.items()):
+            self.remembered |= news
+            self._add_worktrees()
+            write_atomic(self._file, json.dumps(self.remembered).encode())
+            write_atomic(self._worktrees_file, json.dumps(self._worktrees).encode())
+
+    def _add_worktrees(self) -> None:
+        for top, checkout in self.remembered.items():
+            if top != checkout.main:
+                self._worktrees.setdefault(top, {}).setdefault(checkout.main, 0)
+
+
+def _moved(path: str, top: str, main: str) -> str:
+    return os.path.normpath(os.path.join(main, os.path.relpath(path, top)))

@@ -1,0 +1,113 @@
+"""Typed queries for what the catalog knows besides the notes themselves, which `Catalog.find` gives.
+
+None of them applies the policy. Use them on notes that `find` has given, or for bookkeeping.
+"""
+
+import json
+import os
+
+from memvault.index.catalog.database import Catalog
+from memvault.index.catalog.note_query import NoteQuery
+
+
+def is_sound(catalog: Catalog) -> bool:
+    """Return True if SQLite finds no damage in the catalog's file."""
+    return catalog.rows("PRAGMA quick_check(1)") == [("ok",)]
+
+
+def ids_at(catalog: Catalog, path: str) -> list[str]:
+    """Return the id of the note at a path, or nothing if there is none."""
+    return [note_id for (note_id,) in catalog.rows("SELECT id FROM notes WHERE path = ?", os.fsencode(path))]
+
+
+def content_hashes(catalog: Catalog, query: NoteQuery) -> dict[str, str]:
+    """Return, by path, a value that changes whenever a file does."""
+    condition, parameters = query.condition()
+    rows = catalog.rows(f"SELECT path, content FROM files JOIN notes USING (path) WHERE {condition}", *parameters)
+    return {os.fsdecode(path): content for path, content in rows}
+
+
+def graph_fields(catalog: Catalog, query: NoteQuery) -> dict[str, str]:
+    """Return, by path, what notes say to the graph, still encoded."""
+    condition, parameters = query.condition()
+    rows = catalog.rows(f"SELECT path, claims FROM notes WHERE {condition}", *parameters)
+    return {os.fsdecode(path): claims for path, claims in rows}
+
+
+def origin_names(catalog: Catalog, query: NoteQuery) -> set[str]:
+    """Return the names that the markers of these notes' origins would have."""
+    condition, parameters = query.condition()
+    sql = f"SELECT DISTINCT substr(key, 2) FROM origins WHERE file IN (SELECT file FROM notes WHERE {condition})"
+    return {name for (name,) in catalog.rows(sql, *parameters)}
+
+
+def is_linked_to(catalog: Catalog, path: str) -> bool:
+    """Return True if a note names the one at this path as an entity."""
+    return bool(catalog.rows("SELECT 1 FROM notes WHERE instr(claims, ?) LIMIT 1", path.removesuffix(".md")))
+
+
+def unused_projects(catalog: Catalog) -> set[str]:
+    """Return the projects that have a page and no other note."""
+    query = """SELECT project FROM notes WHERE is_page
+        AND project NOT IN (SELECT project FROM notes WHERE NOT is_page AND source = '')"""
+    return {project for (project,) in catalog.rows(query)}
+
+
+def recent_projects(catalog: Catalog, sessions: int) -> set[str]:
+    """Return the projects of the latest sessions."""
+    query = "SELECT project FROM notes WHERE kind = 'session' ORDER BY created DESC LIMIT ?"
+    return {project for (project,) in catalog.rows(query, sessions)}
+
+
+def has_text(catalog: Catalog) -> bool:
+    """Return True if any note has text to search."""
+    return bool(catalog.rows("SELECT 1 FROM notes WHERE NOT is_bare LIMIT 1"))
+
+
+def counts_by_source(catalog: Catalog) -> dict[str, int]:
+    return dict(catalog.rows("SELECT source, count(*) FROM notes WHERE source != '' GROUP BY source"))
+
+
+def sessions_in_several_files(catalog: Catalog) -> list[str]:
+    query = "SELECT id FROM notes WHERE kind = 'session' GROUP BY id HAVING count(*) > 1"
+    return [note_id for (note_id,) in catalog.rows(query)]
+
+
+def commits_by_session(catalog: Catalog) -> dict[str, list[str]]:
+    """Return the commits that each session made, by its note's id."""
+    made: dict[str, list[str]] = {}
+    for note_id, listed in catalog.rows("SELECT id, commits FROM notes WHERE commits != '[]' ORDER BY part"):
+        made[note_id] = list(dict.fromkeys([*made.get(note_id, []), *json.loads(listed)]))
+    return made
+
+
+def last_turns(catalog: Catalog, query: NoteQuery) -> dict[str, int]:
+    """Return the number of each session's last turn, by its note's id."""
+    condition, parameters = query.condition()
+    sessions = f"SELECT file, id AS note FROM notes WHERE {condition}"
+    sql = f"SELECT note, max(turn) FROM ({sessions}) JOIN passages USING (file) GROUP BY note"
+    return dict(catalog.rows(sql, *parameters))
+
+
+def last_words(catalog: Catalog, note_id: str) -> str:
+    """Return the last passage of prose in a session's replies."""
+    query = """SELECT text FROM notes n JOIN passages p USING (file) JOIN texts t ON t.id = p.id
+        WHERE n.id = ? AND is_prose AND NOT is_user ORDER BY turn DESC, p.id DESC LIMIT 1"""
+    return "".join(text for (text,) in catalog.rows(query, note_id))
+
+
+def stored_digest(catalog: Catalog, note_id: str, version: str) -> tuple[str, str] | None:
+    """Return the machine and text that `store_digest` kept for this version of a session."""
+    rows = catalog.rows("SELECT machine, text FROM digests WHERE id = ? AND version = ?", note_id, version)
+    return (rows[0][0], rows[0][1]) if rows else None
+
+
+def store_digest(catalog: Catalog, note_id: str, version: str, machine: str, text: str) -> None:
+    """Keep where a session stopped, unless its note has gone meanwhile."""
+    catalog.rows("REPLACE INTO digests SELECT id, ?, ?, ? FROM notes WHERE id = ?", version, machine, text, note_id)
+
+
+def store_opening(catalog: Catalog, project: str, opening: str, changes: int) -> None:
+    """Keep what a project's next session is told, unless the catalog has had more than `changes` changes by now."""
+    name = project.encode(errors="replace").decode()
+    catalog.rows("REPLACE INTO openings SELECT ?, ? FROM about WHERE changes = ?", name, opening, changes)

@@ -1,0 +1,34 @@
+"""The few queries of a hook's fast path. It imports almost nothing, and never waits for a writer."""
+
+import sqlite3
+from pathlib import Path
+from typing import Any
+
+from memvault.index.catalog.folder import Tree
+
+Error = sqlite3.Error
+
+
+class ReadOnlyCatalog:
+    """All queries see one state of the catalog."""
+
+    def __init__(self, file: Path) -> None:
+        self._database = sqlite3.connect(f"{file.as_uri()}?mode=ro", timeout=0.1, uri=True)
+        self._database.execute("BEGIN")
+
+    def close(self) -> None:
+        self._database.close()
+
+    def opening(self, project: str) -> str:
+        """Return what `facts.store_opening` kept for a project, or an empty string."""
+        return "".join(text for (text,) in self._rows("SELECT opening FROM openings WHERE project = ?", project))
+
+    def knows_session(self, session_id: str) -> bool:
+        return bool(session_id and self._rows("SELECT 1 FROM notes WHERE session_id = ? LIMIT 1", session_id))
+
+    def is_behind(self, tops: list[tuple[str, str, str]]) -> bool:
+        """Return True if a recent note has changed since the catalog read it. `tops` is from `Catalog.tops`."""
+        return any(Tree(*top).recent_changes(self._rows).files for top in tops)
+
+    def _rows(self, query: str, *parameters: object) -> list[Any]:
+        return self._database.execute(query, parameters).fetchall()

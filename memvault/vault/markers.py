@@ -1,0 +1,140 @@
+"""The files in `forgotten/` and `excluded/`, which keep a note out of the vault on every machine.
+
+They hold only ids and hashes. `docs/vault-format.md` describes their names.
+"""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from memvault.files import decode, read_if_present
+from memvault.model import known_to_host
+from memvault.patterns import lazy
+from memvault.policy import Mark
+from memvault.text import digest
+from memvault.vault.layout import EXCLUDED, FORGOTTEN
+
+FOLDERS = (FORGOTTEN, EXCLUDED)
+
+_ID = lazy(r"[0-9a-f]{12}")
+_CUT_OFF = lazy(r"([0-9a-f]{12})-(\d{1,12})-[0-9a-f]+")
+_HISTORY = lazy(r"([0-9a-f]{12})-history-(\d{1,12})-[0-9a-f]+")
+
+
+class CutOff(NamedTuple):
+    """Where a session had ended when it was pruned for its age."""
+
+    ended: int  # Unix time
+    path: str  # of the file that lists its events' keys
+
+
+class History(NamedTuple):
+    """The events of a forgotten or excluded session, by which a fork of it is recognised."""
+
+    note_id: str
+    private_id: str
+    keys: set[str]
+
+
+@dataclass(frozen=True)
+class Markers:
+    """The names, without `.txt`, of the markers that a vault had when it was read."""
+
+    root: Path
+    forgotten: frozenset[str]
+    excluded: frozenset[str]
+
+    @classmethod
+    def read(cls, root: Path) -> "Markers":
+        return cls(root, _names_in(root / FORGOTTEN), _names_in(root / EXCLUDED))
+
+    def marks_of(self, note_id: str) -> Mark:
+        """Return the marks that markers give to the note with this id."""
+        name, marks = name_of(note_id), Mark.NONE
+        if name in self.forgotten:
+            marks |= Mark.FORGOTTEN
+        if name in self.excluded:
+            marks |= Mark.EXCLUDED
+        return marks
+
+    def paths(self) -> set[str]:
+        return {f"{FORGOTTEN}/{name}.txt" for name in self.forgotten} | {
+            f"{EXCLUDED}/{name}.txt" for name in self.excluded
+        }
+
+    @cached_property
+    def cut_offs(self) -> dict[str, CutOff]:
+        """Return the latest cut-off of each pruned session, by its note's id."""
+        matches = filter(None, map(_CUT_OFF.fullmatch, sorted(self.forgotten)))
+        return {
+            match[1]: CutOff(int(match[2]), f"{FORGOTTEN}/{match[0]}.txt")
+            for match in sorted(matches, key=lambda match: int(match[2]))
+        }
+
+    def histories(self, started: int) -> list[History]:
+        """Return the histories of the sessions that began at a Unix time."""
+        found = []
+        for note_id, path in self._history_files.get(str(started), ()):
+            private, *keys = self.words_in(path) or [""]
+            found.append(History(note_id, private, set(keys)))
+        return found
+
+    def words_in(self, path: str) -> list[str]:
+        return decode(read_if_present(self.root / path) or b"").split()
+
+    @cached_property
+    def _history_files(self) -> dict[str, list[tuple[str, str]]]:
+        files: dict[str, list[tuple[str, str]]] = {}
+        for folder, names in ((FORGOTTEN, self.forgotten), (EXCLUDED, self.excluded)):
+            for match in filter(None, map(_HISTORY.fullmatch, names)):
+                files.setdefault(match[2], []).append((match[1], f"{folder}/{match[0]}.txt"))
+        return files
+
+
+def name_of(note_id: str) -> str:
+    """Return the name of a note's marker. An id that a person chose is hashed: it may not suit a file name."""
+    return note_id if _ID.fullmatch(note_id) else digest(note_id)
+
+
+def path_of(note_id: str, folder: str = FORGOTTEN) -> str:
+    return f"{folder}/{name_of(note_id)}.txt"
+
+
+def id_in(path: str) -> str:
+    """Return the name of the note that a marker, cut-off or history is about."""
+    return path.rpartition("/")[2].removesuffix(".txt").partition("-")[0]
+
+
+def is_marker(path: str) -> bool:
+    folder, _, name = path.partition("/")
+    return folder in FOLDERS and name.endswith(".txt") and "/" not in name
+
+
+def private_id(name: str) -> str:
+    """Return the id that is marked when a private note goes, so that what was made from it stays private.
+
+    `name` is a session's id as its host knows it, or any other note's id.
+    """
+    return digest("private", known_to_host(name))
+
+
+def cut_off_file(note_id: str, ended: int, keys: list[str]) -> tuple[str, bytes] | None:
+    """Return the path and content of a cut-off, or None if the id or time can't be part of its name."""
+    text = "".join(f"{key}\n" for key in sorted(keys))
+    name = f"{note_id}-{ended}-{digest(text, length=6)}"  # from the content, so two machines never clash
+    return (f"{FORGOTTEN}/{name}.txt", text.encode()) if _CUT_OFF.fullmatch(name) else None
+
+
+def history_file(folder: str, note_id: str, session_id: str, started: int, keys: list[str]) -> tuple[str, bytes]:
+    """Return the path and content of a history. `started` is a Unix time."""
+    text = "".join(f"{word}\n" for word in (private_id(session_id), *sorted(keys)))
+    return f"{folder}/{name_of(note_id)}-history-{started}-{digest(text, length=6)}.txt", text.encode()
+
+
+def _names_in(folder: Path) -> frozenset[str]:
+    try:
+        return frozenset(name[:-4] for name in os.listdir(folder) if name.endswith(".txt"))
+    except OSError:
+        return frozenset()
