@@ -14,7 +14,7 @@ from memvault.index.catalog.database import Catalog
 from memvault.index.corpus import Corpus, Ints
 from memvault.index.keyword import fulltext
 from memvault.index.keyword.fulltext import FullText
-from memvault.system.taking_turns import turn_at
+from memvault.system.locks import try_lock
 
 if TYPE_CHECKING:  # a keyword search needs none of them
     from memvault.index.semantic.model import Meaning
@@ -23,6 +23,7 @@ if TYPE_CHECKING:  # a keyword search needs none of them
 
 _EMBEDDING_BATCH = 32
 _SMALL_BATCH = 8  # for a search, which has little time
+_LOCK_SECONDS = 0.1  # how long to wait for another process before checking whether it has done the work
 _COPY_AFTER = 50  # changed notes; fewer are quicker to catch up on than the copy is to write
 
 Stop = Callable[[], bool]
@@ -86,7 +87,7 @@ class Indexes:
         done = 0
         while (left := len(self.fulltext().missing)) and not should_stop():
             report(done, done + left)
-            with turn_at(self._state / "fulltext.lock", time.monotonic() + 0.1) as is_our_turn:
+            with try_lock(self._state / "fulltext.lock", _LOCK_SECONDS) as is_our_turn:
                 size = fulltext.FIRST_SHARD if not done else fulltext.QUICK_SHARD if in_haste else fulltext.FULL_SHARD
                 done += self.fulltext().add_next(self._catalog, size) if is_our_turn else 0
         report(done, done + left)
@@ -107,7 +108,7 @@ class Indexes:
         while len(rows) and not should_stop():
             model = self.meaning(download)
             report(total - len(rows), total)
-            with turn_at(self._state / "embedding.lock", time.monotonic() + 0.1) as is_our_turn:
+            with try_lock(self._state / "embedding.lock", _LOCK_SECONDS) as is_our_turn:
                 self.vectors.open()
                 batch = rows[: _EMBEDDING_BATCH if download else _SMALL_BATCH]
                 if (is_embedded := self.vectors.has(corpus.hash[batch])).any():
@@ -120,20 +121,20 @@ class Indexes:
 
     def tidy(self, should_stop: Stop, thorough: bool = False) -> None:
         """Use with a catalog that has read every file: the vectors of text that it lacks may be dropped."""
-        with turn_at(self._state / "fulltext.lock", math.inf):
+        with try_lock(self._state / "fulltext.lock", math.inf):
             self.fulltext().tidy(self._catalog, thorough, should_stop)
             for leftover in self._corpus_file.parent.glob("corpus.[0-9]*"):
                 leftover.unlink(missing_ok=True)
             if thorough:
                 self._corpus_file.unlink(missing_ok=True)
                 self._copy(self.fulltext().corpus)
-        with turn_at(self._state / "vectors.lock", math.inf):
+        with try_lock(self._state / "vectors.lock", math.inf):
             self.vectors.keep_only(self.fulltext().corpus.hash, thorough)
 
     def _embed(self, model: "Meaning", corpus: Corpus, rows: Ints) -> None:
         if texts := self._catalog.texts(corpus.ids[rows]):
             vectors = model.of_passages(list(texts.values()))
-            with turn_at(self._state / "vectors.lock", math.inf):
+            with try_lock(self._state / "vectors.lock", math.inf):
                 self.vectors.add(corpus.hash[np.searchsorted(corpus.ids, list(texts))], vectors)
 
     def _corpus(self) -> Corpus:

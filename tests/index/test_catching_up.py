@@ -22,7 +22,7 @@ from memvault.index.keyword import shard, whooshfiles
 from memvault.index.semantic import vectors
 from memvault.redact import tokens
 from memvault.system import inotify
-from memvault.system.taking_turns import turn_at
+from memvault.system.locks import try_lock
 from memvault.vault import layout
 from memvault.vault.git import pack
 
@@ -114,7 +114,7 @@ def test_a_long_backlog_is_read_newest_first_and_a_search_does_not_wait_for_it(m
     for day in (3, 9, 1, 7, 5, 8, 2, 6, 4):
         machine.write(f"sessions/shop/2026-03-0{day}/a.md", "walrus")
     with machine.workspace() as workspace:
-        with turn_at(workspace.state / "index" / "reading.lock", math.inf):
+        with try_lock(workspace.state / "index" / "reading.lock", math.inf):
             results = search(workspace, "walrus", Filters(), "keyword")
         assert not results.hits
         assert "notes not indexed yet" in results.notices[0]

@@ -5,7 +5,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from memvault.core.capture import watch as watching
+from memvault.core.capture.watch import watcher_pid
 from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError
 from memvault.files import read_if_present, write_atomic
@@ -27,7 +27,8 @@ class Autostart:
 
 def status(workspace: Workspace) -> Autostart:
     """Asks the service manager only if the job's file exists."""
-    manager, pid = login.manager(), watching.running(workspace) if workspace.home.is_dir() else None
+    manager = login.manager()
+    pid = watcher_pid(workspace) if workspace.home.is_dir() else None
     if not manager or not manager.file.exists():
         return Autostart(manager.name if manager else None, False, pid is not None, pid)
     enabled, program, problem = manager.is_registered(), manager.program(), None

@@ -20,7 +20,7 @@ from memvault.index.catalog.schema import SCHEMA, VERSION
 from memvault.model import SOURCE_PREFIX, Note, source_of
 from memvault.redact import Redactor
 from memvault.system.errand import Errand
-from memvault.system.taking_turns import turn_at
+from memvault.system.locks import try_lock
 from memvault.vault import layout
 from memvault.vault.sources import Sources
 
@@ -203,7 +203,7 @@ class Catalog:
             return self._update_until(math.inf, waiting, gone)
         deadline = time.monotonic() + (math.inf if seconds is None else seconds)
         # SQLite would keep a second writer waiting for as long as the first has work.
-        with turn_at(self._file.with_name("reading.lock"), deadline) as is_our_turn:
+        with try_lock(self._file.with_name("reading.lock"), deadline - time.monotonic()) as is_our_turn:
             changed = self._update_until(deadline, waiting, gone) if is_our_turn else 0
         self.unread = len(waiting)
         return changed

@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from memvault.core.capture import watch as watching
+from memvault.core.capture.watch import Pace, watch
 from memvault.system import worker_process
 from support import hosts_transcripts as made
 from support.machine import git, wait_until
@@ -51,6 +51,14 @@ def test_it_follows_changes_syncs_and_is_the_only_one(pair, remote, start):
     assert f"already running (process {watcher.pid})" in machine.run("watch", code=1).stderr
 
 
+def test_a_killed_watcher_does_not_count_as_running_or_keep_the_next_out(machine, start):
+    watcher = start(machine)
+    watcher.kill()
+    watcher.wait()
+    assert not machine.json("autostart", "status")["running"]
+    start(machine)
+
+
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGHUP])
 def test_a_signal_ends_it_cleanly(machine, start, number):
     for index in range(20):
@@ -64,7 +72,7 @@ def test_a_signal_ends_it_cleanly(machine, start, number):
     assert machine.git("status", "--porcelain") == "" and not machine.json("autostart", "status")["running"]
 
 
-def watch(machine, monkeypatch, *steps):
+def run_watcher(machine, monkeypatch, *steps):
     """Runs a watcher in this process. Each pause does the next step. Returns what it yields and asks for."""
     requests, steps = [], list(steps)
     monkeypatch.setattr(worker_process, "request", lambda home, details: requests.append(details))
@@ -76,7 +84,7 @@ def watch(machine, monkeypatch, *steps):
         return bool(seconds)
 
     with machine.workspace() as workspace:
-        return list(watching.watch(workspace, watching.Pace(2, 300), wait)), requests
+        return list(watch(workspace, Pace(2, 300), wait)), requests
 
 
 def rest():
@@ -86,13 +94,13 @@ def rest():
 def test_it_does_nothing_while_nothing_changes_and_waits_for_a_pause(machine, monkeypatch):
     recording = made.Codex(machine.home).talk("Hello").save()
     writing = [lambda: recording.assistant(f"More {recording.ticks}").save()] * 3
-    scans, requests = watch(machine, monkeypatch, *[rest] * 20, *writing, *[rest] * 20)
+    scans, requests = run_watcher(machine, monkeypatch, *[rest] * 20, *writing, *[rest] * 20)
     assert [(scan.new, scan.updated) for scan in scans] == [(1, 0), (0, 1)] and len(requests) == 1
 
 
 def test_a_transcript_that_never_rests_is_captured_all_the_same(machine, monkeypatch):
     recording = made.Codex(machine.home).user("Hello")
-    scans, _ = watch(machine, monkeypatch, *[lambda: recording.assistant(f"More {recording.ticks}").save()] * 20)
+    scans, _ = run_watcher(machine, monkeypatch, *[lambda: recording.assistant(f"More {recording.ticks}").save()] * 20)
     assert [scan.new for scan in scans] == [1]
 
 
@@ -104,7 +112,7 @@ def test_it_outlives_a_failure_tells_it_once_and_follows_the_settings(machine, m
         made.Codex(machine.home, "public").talk("Hello").save()
         made.Codex(machine.home, "private", "/srv/private").talk("Secret").save()
 
-    news, _ = watch(machine, monkeypatch, spoil, rest, rest, lambda: config.write_text("exclude: [/srv/private]\n"))
+    news, _ = run_watcher(machine, monkeypatch, spoil, rest, rest, lambda: config.write_text("exclude: [/srv/private]\n"))
     assert len(news) == 2 and "config.yaml" in news[0] and news[1].new == 1
 
 
