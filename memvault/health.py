@@ -1,25 +1,22 @@
-"""How each background step last went, for `status` and the next session's hook to show."""
+"""Records how each background step last went, for `status` and the next session's hook to show."""
 
 import json
 import os
 import time
 
 from memvault.system.paths import private_folder
+from memvault.system.state import load_state
 
 STEPS = ("capture", "sync", "index", "vectors", "summaries", "context")
 
 
 def read(home: str, step: str) -> dict[str, str]:
-    """The keys `vault`, `last_success`, `error` and `error_at`, where known."""
-    try:
-        with open(os.path.join(home, "health", f"{step}.json"), encoding="utf-8") as file:
-            stored = json.load(file)
-    except (OSError, ValueError):
-        return {}
-    return stored if isinstance(stored, dict) else {}
+    """Return what is known of a step's last run: `vault`, `last_success`, `error` and `error_at`."""
+    return load_state(os.path.join(home, "health", f"{step}.json"), dict, {})
 
 
 def record(home: str, vault: str, step: str, error: str = "") -> None:
+    """Record that a step has just succeeded, or failed with `error`."""
     previous = read(home, step)
     now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
     entry = {"vault": vault, "last_success": now}
@@ -36,15 +33,17 @@ def record(home: str, vault: str, step: str, error: str = "") -> None:
 
 
 def failures(home: str) -> list[str]:
-    """For the agent to pass on."""
-    subjects = {"capture": "capture failed", "sync": "sync failed", "held-back": "sync holds back a file"}
-    errors = {subject: read(home, step).get("error") for step, subject in subjects.items()}
-    return [
-        f"Tell the user that memvault's {what} (see `memvault status`): {why}" for what, why in errors.items() if why
-    ]
+    """Return a message for each current failure, worded for the agent to pass on to the user."""
+    problems = {"capture": "capture failed", "sync": "sync failed", "held-back": "sync holds back a file"}
+    messages = []
+    for step, problem in problems.items():
+        if error := read(home, step).get("error"):
+            messages.append(f"Tell the user that memvault's {problem} (see `memvault status`): {error}")
+    return messages
 
 
 def seconds_since(home: str, step: str) -> float:
+    """Return the seconds since a step last ran, or infinity if it never has."""
     try:
         return abs(time.time() - os.path.getmtime(os.path.join(home, "health", f"{step}.json")))
     except OSError:

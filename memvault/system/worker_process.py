@@ -12,6 +12,7 @@ import sys
 import time
 
 from memvault.system.paths import private_folder
+from memvault.system.state import load_state
 
 LOCK_DESCRIPTOR = 3
 SET_ASIDE = ".later"
@@ -47,11 +48,7 @@ def _requests(home: str, ending: str) -> list[str]:
 
 
 def details_of(path: str) -> dict[str, str]:
-    try:
-        with open(path, encoding="utf-8") as file:
-            return dict(json.load(file))
-    except (OSError, ValueError, TypeError):
-        return {}
+    return load_state(path, dict, {})
 
 
 def try_lock(home: str) -> int | None:
