@@ -19,8 +19,8 @@ def command(tools: str | None, over_http: bool, port: int | None, **options: Any
     Example, for a client that `memvault install` doesn't know:
       {"command": "memvault", "args": ["mcp"]}
     """
-    from memvault.mcp.footprint import share_one_heap
     from memvault.mcp.vault_handle import ServedVault
+    from memvault.system.machine import share_one_heap
 
     # A host waits for the handshake, so only what is asked for is imported.
     if tools:

@@ -1,25 +1,23 @@
 import os
-import select
-import signal
-import sys
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable
+from contextlib import closing
 
 import click
 
 import memvault
-from memvault.cli import scan
 from memvault.cli.options import json_option, open_workspace, vault_option
 from memvault.cli.output import print_json, warn
-from memvault.core.capture import scan as capture
+from memvault.cli.scan import summary, warn_about
+from memvault.core.capture.scan import Problem, Scanned, scan, transcripts
 from memvault.core.capture.watch import Pace, watch
 from memvault.core.search import reindex
 from memvault.core.sync.run import sync
 from memvault.core.workspace import Workspace
 from memvault.system.paths import add_git_to_path
+from memvault.system.signals import catch_stop_signals, restart
 
-_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_UPDATE_SECONDS = 60  # an update is taken to be over this long after it replaced the package
 _SECONDS = click.FloatRange(0.05, 86_400)
 
 
@@ -41,31 +39,39 @@ def command(once: bool, interval: float, sync_every: float, as_json: bool) -> No
     workspace = open_workspace()
     add_git_to_path(str(workspace.home))
     if once:
-        return _once(workspace, as_json)
-    told: set[capture.Problem] = set()
-    with (
-        _stopping() as stop,
-        closing(watch(workspace, Pace(interval, sync_every), stop.wait)) as news,
-    ):
-        for each in news:
-            if isinstance(each, str):
-                warn(f"Capture failed, and will be tried again: {each}")
-                continue
-            each.skipped = [problem for problem in each.skipped if problem not in told]
-            told.update(each.skipped)
-            scan.warn_about(each)
-            if each.new or each.updated:
-                print_json(each) if as_json else click.echo(f"{time.strftime('%F %T')} {scan.summary(each)}")
+        _once(workspace, as_json)
+        return
+    reported: set[Problem] = set()
+    with catch_stop_signals() as wait_for_signal:
+        stop = _StopCondition(wait_for_signal)
+        with closing(watch(workspace, Pace(interval, sync_every), stop.wait)) as outcomes:
+            for outcome in outcomes:
+                if isinstance(outcome, str):
+                    warn(f"Capture failed, and will be tried again: {outcome}")
+                else:
+                    _report(outcome, reported, as_json)
     if stop.is_outdated and not stop.is_signalled:
-        os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
-    return None
+        restart()
+
+
+def _report(scanned: Scanned, reported: set[Problem], as_json: bool) -> None:
+    """Print what a scan captured, and warn of each skipped transcript only once."""
+    scanned.skipped = [problem for problem in scanned.skipped if problem not in reported]
+    reported.update(scanned.skipped)
+    warn_about(scanned)
+    if not (scanned.new or scanned.updated):
+        return
+    if as_json:
+        print_json(scanned)
+    else:
+        click.echo(f"{time.strftime('%F %T')} {summary(scanned)}")
 
 
 def _once(workspace: Workspace, as_json: bool) -> None:
-    scanned = capture.scan(workspace, capture.transcripts())
-    scan.warn_about(scanned)
+    scanned = scan(workspace, transcripts())
+    warn_about(scanned)
     if not as_json:
-        click.echo(scan.summary(scanned))
+        click.echo(summary(scanned))
     try:
         synced = sync(workspace)
     finally:
@@ -74,41 +80,22 @@ def _once(workspace: Workspace, as_json: bool) -> None:
         print_json({"scan": scanned, "sync": synced})
 
 
-class _Stop:
+class _StopCondition:
     """Ends the watch at a signal, or when memvault is updated: old and new modules must not meet in one process."""
 
-    def __init__(self, woken: int) -> None:
-        self.is_signalled = self.is_outdated = False
-        self._woken = woken
-        self._installed = os.stat(memvault.__file__).st_ctime_ns
+    def __init__(self, wait_for_signal: Callable[[float], bool]) -> None:
+        self.is_signalled = False
+        self.is_outdated = False
+        self._wait_for_signal = wait_for_signal
+        self._installed_at = os.stat(memvault.__file__).st_ctime_ns
 
     def wait(self, seconds: float) -> bool:
-        self.is_signalled = bool(select.select([self._woken], [], [], seconds)[0])
+        """Sleep, and return True if it is time to stop."""
+        self.is_signalled = self._wait_for_signal(seconds)
         try:
-            age = time.time() - (stat := os.stat(memvault.__file__)).st_ctime
-        except FileNotFoundError:  # being replaced just now
+            package = os.stat(memvault.__file__)
+        except FileNotFoundError:  # an update is replacing it right now
             return self.is_signalled
-        self.is_outdated = stat.st_ctime_ns != self._installed and age > 60  # by then the update is over
+        is_replaced = package.st_ctime_ns != self._installed_at
+        self.is_outdated = is_replaced and time.time() - package.st_ctime > _UPDATE_SECONDS
         return self.is_signalled or self.is_outdated
-
-
-@contextmanager
-def _stopping() -> Iterator[_Stop]:
-    """The first signal lets the session at hand be finished and committed. A second ends the process at once."""
-    woken, wake = os.pipe()
-
-    def notice(number: int, frame: object) -> None:
-        os.write(wake, b".")
-        signal.signal(number, signal.SIG_DFL)
-
-    # What is ignored stays so, as under `nohup`.
-    before = {
-        number: signal.signal(number, notice) for number in _SIGNALS if signal.getsignal(number) != signal.SIG_IGN
-    }
-    try:
-        yield _Stop(woken)
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
-        os.close(woken)
-        os.close(wake)

@@ -16,6 +16,7 @@ from memvault.index.catalog.database import Catalog
 from memvault.redact import Redactor
 from memvault.system import worker_process
 from memvault.system.locks import locked
+from memvault.system.machine import host_name
 from memvault.system.paths import absolute, private_folder, state_home
 from memvault.text import digest
 from memvault.vault import layout
@@ -131,7 +132,7 @@ class Workspace:
 
     @property
     def machine_name(self) -> str:
-        return self.config.machine or os.uname().nodename.partition(".")[0]
+        return self.config.machine or host_name()
 
 
 class SharedWorkspace:

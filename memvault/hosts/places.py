@@ -1,10 +1,9 @@
 """Where hosts keep their settings."""
 
 import os
-import sys
 from pathlib import Path
 
-from memvault.system.paths import absolute
+from memvault.system.paths import absolute, application_data
 
 
 def folder(default: str, variable: str = "") -> Path:
@@ -13,8 +12,4 @@ def folder(default: str, variable: str = "") -> Path:
 
 def application(*names: str) -> Path:
     """A desktop application's folder."""
-    if sys.platform == "darwin":
-        return folder("~/Library/Application Support").joinpath(*names)
-    if sys.platform == "win32":
-        return folder("~/AppData/Roaming", "APPDATA").joinpath(*names)
-    return folder("~/.config", "XDG_CONFIG_HOME").joinpath(*names)
+    return Path(application_data(), *names)

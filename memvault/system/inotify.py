@@ -8,31 +8,45 @@ import os
 import sys
 from functools import cache
 
-# The types that only this machine's kernel writes to, and whose folders' times follow their entries.
-_LOCAL = ("ext2", "ext3", "ext4", "xfs", "btrfs", "f2fs", "zfs", "bcachefs", "tmpfs", "overlay")
+# Only this machine's kernel writes to these, and it updates a folder's time whenever its entries change.
+_LOCAL_FILE_SYSTEMS = ("ext2", "ext3", "ext4", "xfs", "btrfs", "f2fs", "zfs", "bcachefs", "tmpfs", "overlay")
 # IN_MODIFY, IN_ATTRIB, IN_CLOSE_WRITE, both ends of a move, IN_CREATE, IN_DELETE, and the folder's own move or end.
 _EVENTS = 0x2 | 0x4 | 0x8 | 0xC0 | 0x100 | 0x200 | 0xC00
-_SHARE_OF_WATCHES = 8  # the user's editor needs them too, and every agent session has a server
+# Use at most an eighth of the user's watches: editors need them too, and every agent session has a server.
+_SHARE_OF_WATCHES = 8
 
 
 def is_local(folder: str) -> bool:
-    """False for a network share, a memory stick or whatever else is in doubt."""
+    """Return True if the folder, and everything mounted inside it, is on a local disk.
+
+    A network share, a memory stick and anything in doubt count as not local.
+    """
     try:
         if sys.platform != "linux":
             return os.stat(folder).st_dev == os.stat("/Users").st_dev
-        with open("/proc/self/mounts", errors="surrogateescape") as file:
-            mounts = {words[1].replace("\\040", " ").rstrip("/") + "/": words[2] for words in map(str.split, file)}
+        mounts = _mounts()
     except OSError:
         return False
     path = os.path.realpath(folder) + "/"
-    holder = max((point for point in mounts if path.startswith(point)), key=len, default="")
-    return bool(holder) and all(
-        kind in _LOCAL for point, kind in mounts.items() if point == holder or point.startswith(path)
-    )
+    above = [point for point in mounts if path.startswith(point)]
+    if not above:
+        return False
+    below = [point for point in mounts if point.startswith(path)]
+    return all(mounts[point] in _LOCAL_FILE_SYSTEMS for point in [max(above, key=len), *below])
 
 
-class Watch:
-    """Of the folders under one top. Where it can't watch them all, it is never quiet."""
+def _mounts() -> dict[str, str]:
+    """Return the file system type of each mount point. The points end in a slash."""
+    mounts = {}
+    with open("/proc/self/mounts", errors="surrogateescape") as file:
+        for line in file:
+            _, point, file_system, *_ = line.split()
+            mounts[point.replace("\\040", " ").rstrip("/") + "/"] = file_system
+    return mounts
+
+
+class FolderWatch:
+    """Watches the folders under `top` for changes. If it can't watch them all, `is_quiet` is always False."""
 
     def __init__(self, top: str) -> None:
         self._top = os.fsencode(top)
@@ -48,22 +62,24 @@ class Watch:
                 self._events = os.fdopen(descriptor, "rb", buffering=0)
 
     def add(self, folder: bytes) -> None:
-        """Call it before looking at the folder."""
+        """Watch a folder. Call this before listing the folder, so that no change falls in between."""
         if self._events:
             path = self._top + b"/" + folder
             number = self._library.inotify_add_watch(self._events.fileno(), path, _EVENTS)
             self._watched.add(number)
-            if (number < 0 and os.path.isdir(path)) or len(self._watched) > _most_watches():
+            has_failed = number < 0 and os.path.isdir(path)
+            if has_failed or len(self._watched) > _most_watches():
                 self.close()
 
     def cover(self, folders: dict[bytes, int]) -> None:
-        """Add the folders that the catalog knows. One with a new stamp may be another folder of the same name."""
-        for folder, _ in folders.items() - self._stamps.items() if self._events else ():
-            self.add(folder)
+        """Watch every folder that is new or has a new stamp, since it may have replaced one of the same name."""
+        if self._events:
+            for folder, _ in folders.items() - self._stamps.items():
+                self.add(folder)
         self._stamps = folders
 
     def is_quiet(self) -> bool:
-        """Whether nothing has happened since the last call."""
+        """Return True if nothing has changed since the last call."""
         if not self._events:
             return False
         before, self._identity = self._identity, self._identity_now()  # a folder above may have been renamed

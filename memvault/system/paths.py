@@ -1,11 +1,12 @@
 """Where memvault's own files are. Hooks import this, so it uses `os.path` and not pathlib."""
 
 import os
+import sys
 
 DEFAULT_HOME = "~/.memvault"
 DEFAULT_VAULT = "~/memory-vault"
-# All that moves the hosts' transcripts or the models, for a process that doesn't inherit the shell's variables.
-# No key or token is among them.
+# The variables that relocate hosts' transcripts or the models. A process that doesn't inherit the shell's
+# environment must be given them. None holds a key or a token.
 MOVING_VARIABLES = (
     *("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "OPENCODE_DB", "CURSOR_CONFIG_DIR", "COPILOT_HOME"),
     *("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME", "USERPROFILE", "APPDATA"),
@@ -21,6 +22,15 @@ def state_home() -> str:
     return absolute(os.environ.get("MEMVAULT_HOME") or DEFAULT_HOME)
 
 
+def application_data() -> str:
+    """Return the folder in which desktop applications keep their settings on this system."""
+    if sys.platform == "darwin":
+        return absolute("~/Library/Application Support")
+    if sys.platform == "win32":
+        return absolute(os.environ.get("APPDATA") or "~/AppData/Roaming")
+    return absolute(os.environ.get("XDG_CONFIG_HOME") or "~/.config")
+
+
 def private_folder(home: str, *names: str) -> str:
     """Make a folder of the local state, readable by its owner alone."""
     path = home
@@ -32,14 +42,20 @@ def private_folder(home: str, *names: str) -> str:
 
 
 def bundled(name: str) -> str:
-    """`hooks` or `vault`: inside the package in a wheel, beside it in a checkout."""
+    """Return the path of the shipped folder `hooks` or `vault`.
+
+    It is inside the package in a wheel, and beside it in a checkout.
+    """
     package = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
     inside = os.path.join(package, "bundled", name)
     return inside if os.path.isdir(inside) else os.path.join(os.path.dirname(package), name)
 
 
 def add_git_to_path(home: str) -> None:
-    """A host may give its hooks no PATH at all. Relative entries go: they would run the project's own programs."""
+    """Add the folders where git may be to PATH, since a host may give its hooks no PATH at all.
+
+    Relative entries are dropped, because they would run programs from the user's project.
+    """
     try:
         with open(os.path.join(home, "path")) as file:
             recorded = file.read().strip()

@@ -9,7 +9,7 @@ from memvault.core.capture.watch import watcher_pid
 from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError
 from memvault.files import read_if_present, write_atomic
-from memvault.hosts import login
+from memvault.system import login
 from memvault.system.paths import MOVING_VARIABLES, absolute
 
 _INHERITED = (*MOVING_VARIABLES, "PATH", "LANG")
@@ -19,14 +19,17 @@ _INHERITED = (*MOVING_VARIABLES, "PATH", "LANG")
 class Autostart:
     manager: str | None  # None if this system has none
     enabled: bool
-    running: bool  # however it was started
+    running: bool  # whether a watcher runs, even one started by hand
     pid: int | None = None
     file: str | None = None  # the job's definition, if there is one
-    problem: str | None = None  # `memvault autostart enable` mends each
+    problem: str | None = None  # `memvault autostart enable` fixes any of them
 
 
 def status(workspace: Workspace) -> Autostart:
-    """Asks the service manager only if the job's file exists."""
+    """Return whether autostart is enabled and whether a watcher is running.
+
+    The service manager is asked only if the job's file exists.
+    """
     manager = login.manager()
     pid = watcher_pid(workspace) if workspace.home.is_dir() else None
     if not manager or not manager.file.exists():
@@ -40,7 +43,10 @@ def status(workspace: Workspace) -> Autostart:
 
 
 def enable(workspace: Workspace) -> Autostart:
-    """Also points an existing job at this installation. If the manager refuses, its file is left as it was."""
+    """Register the watcher to start at login, or point an existing job at this installation.
+
+    If the service manager refuses, the job's file is put back as it was.
+    """
     workspace.require_vault()
     manager = login.manager()
     if not manager:
@@ -51,13 +57,16 @@ def enable(workspace: Workspace) -> Autostart:
     try:
         manager.register()
     except MemvaultError:
-        manager.unregister() if before is None else write_atomic(manager.file, before)
+        if before is None:
+            manager.unregister()
+        else:
+            write_atomic(manager.file, before)
         raise
     return status(workspace)
 
 
 def disable() -> bool:
-    """Stops the job and removes it. False if there was none."""
+    """Stop the job and remove it. Return False if there was none."""
     manager = login.manager()
     if not manager or not manager.file.exists():
         return False

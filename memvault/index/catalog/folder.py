@@ -7,7 +7,7 @@ from typing import Any
 
 from memvault.index.catalog import changed_files
 from memvault.index.catalog.changed_files import Changes
-from memvault.system.inotify import Watch, is_local
+from memvault.system.inotify import FolderWatch, is_local
 
 SCHEMA = (
     "CREATE TABLE files (path BLOB PRIMARY KEY, stamp INTEGER, day TEXT, content TEXT, problem TEXT) WITHOUT ROWID",
@@ -32,7 +32,7 @@ class Tree:
         """Its paths start with `prefix` in the catalog. `skipped` is a folder in it that isn't its own."""
         self._top, self._prefix, self._skipped = top, prefix, os.fsencode(skipped)
         self._surveys = 0
-        self._watch: Watch | None = None
+        self._watch: FolderWatch | None = None
         self._is_recorded = False
 
     def close(self) -> None:
@@ -46,7 +46,7 @@ class Tree:
             return None
         self._is_recorded = False
         if self._surveys == _WATCH_FROM:
-            self._watch = Watch(self._top)
+            self._watch = FolderWatch(self._top)
         return self._survey(rows, "", list_all)
 
     def recent_changes(self, rows: Rows) -> Changes:

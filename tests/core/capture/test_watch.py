@@ -112,7 +112,9 @@ def test_it_outlives_a_failure_tells_it_once_and_follows_the_settings(machine, m
         made.Codex(machine.home, "public").talk("Hello").save()
         made.Codex(machine.home, "private", "/srv/private").talk("Secret").save()
 
-    news, _ = run_watcher(machine, monkeypatch, spoil, rest, rest, lambda: config.write_text("exclude: [/srv/private]\n"))
+    news, _ = run_watcher(
+        machine, monkeypatch, spoil, rest, rest, lambda: config.write_text("exclude: [/srv/private]\n")
+    )
     assert len(news) == 2 and "config.yaml" in news[0] and news[1].new == 1
 
 

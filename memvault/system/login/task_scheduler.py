@@ -9,10 +9,11 @@ from xml.sax.saxutils import escape
 
 from memvault.errors import MemvaultError
 from memvault.files import write_atomic
-from memvault.hosts.login.service import Job, Manager
+from memvault.system.login.service import Job, Manager
 from memvault.system.paths import absolute
 
-# In XML, because `/SC ONLOGON` needs an administrator and ends a task after three days or on battery.
+# The task is defined in XML, because `/SC ONLOGON` needs an administrator, and ends a task after three days
+# or on battery.
 _TEMPLATE = """\
 <?xml version="1.0" encoding="UTF-16"?>
 <Task version="1.2" xmlns="http://schemas.microsoft.com/windows/2004/02/mit/task">

@@ -4,12 +4,12 @@ import os
 import re
 from pathlib import Path
 
-from memvault.hosts.login.service import Job, Manager
+from memvault.system.login.service import Job, Manager
 from memvault.system.paths import absolute
 
 _UNIT = "memvault-watch.service"
 _SYSTEMCTL = ("systemctl", "--user")
-# Through `env`, because systemd allows fewer characters in a program's name than in its arguments.
+# The command runs through `env`, because systemd allows fewer characters in a program's name than in its arguments.
 _TEMPLATE = """\
 [Unit]
 Description=memvault: capture coding agents' sessions
@@ -41,7 +41,7 @@ class Systemd(Manager):
 
     def program(self) -> str:
         found = re.search(r'^ExecStart=\S+ "((?:[^"\\]|\\.)*)"', os.fsdecode(self.file.read_bytes()), re.MULTILINE)
-        return re.sub(r"\\(.)|([%$])\2", lambda pair: pair[1] or pair[2], found[1]) if found else ""
+        return _unescaped(found[1]) if found else ""
 
     def register(self) -> None:
         self.run(*_SYSTEMCTL, "daemon-reload")
@@ -61,3 +61,8 @@ class Systemd(Manager):
 
 def _quoted(word: str) -> str:
     return '"' + re.sub(r'["\\]', r"\\\g<0>", word).replace("%", "%%").replace("\n", "\\n") + '"'
+
+
+def _unescaped(word: str) -> str:
+    """Undo backslash escapes and the doubling of `%` and `$`."""
+    return re.sub(r"\\(.)|([%$])\2", lambda pair: pair[1] or pair[2], word)

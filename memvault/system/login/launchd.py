@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 from xml.parsers.expat import ExpatError
 
-from memvault.hosts.login.service import Job, Manager
+from memvault.system.login.service import Job, Manager
 from memvault.system.paths import absolute
 
 _LABEL = "local.memvault.watch"
@@ -46,10 +46,11 @@ class Launchd(Manager):
     def register(self) -> None:
         was_loaded = self.succeeds("launchctl", "bootout", self._service)
         self.succeeds("launchctl", "enable", self._service)
-        for _ in range(10 if was_loaded else 0):  # `bootout` returns before the old job is gone
-            if self.succeeds("launchctl", "bootstrap", self._domain, str(self.file)):
-                return
-            time.sleep(0.5)
+        if was_loaded:  # `bootout` returns before the old job is gone, so retry for a while
+            for _ in range(10):
+                if self.succeeds("launchctl", "bootstrap", self._domain, str(self.file)):
+                    return
+                time.sleep(0.5)
         self.run("launchctl", "bootstrap", self._domain, str(self.file))
 
     def unregister(self) -> None:
