@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from memvault.dates import parse_time
 from memvault.files import decode
-from memvault.index.ranking.passage_flags import ASKS, LAST, TITLE
+from memvault.index.catalog.corpus_rows import ASKS, LAST, TITLE
 from memvault.model import KINDS, Note
 from memvault.redact import Redactor
 from memvault.text import printable

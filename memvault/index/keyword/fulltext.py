@@ -19,7 +19,7 @@ from memvault.index.corpus import Corpus, Floats, Ints, positions
 from memvault.index.keyword import shard
 from memvault.index.keyword.lengths import Lengths
 from memvault.index.keyword.shard import Shard
-from memvault.index.ranking.turns import Timeline
+from memvault.index.turns import Timeline
 
 # In characters. A query's time grows with the number of shards; a full one takes seconds and 200 MB to build.
 FULL_SHARD = 16_000_000

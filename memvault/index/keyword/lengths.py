@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memvault.index.corpus import Floats
-from memvault.index.ranking.turns import Timeline
+from memvault.index.turns import Timeline
 
 K1, _B = 1.2, 0.75
 _TOOL_OUTPUT = np.float32(0.5)

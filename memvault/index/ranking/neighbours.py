@@ -3,7 +3,7 @@
 import numpy as np
 
 from memvault.index.corpus import Floats, Ints
-from memvault.index.ranking.turns import Timeline
+from memvault.index.turns import Timeline
 
 _FROM_QUESTION = 0.9  # an answer seldom repeats the words of its question
 _NEARBY = 0.6  # up to two turns away

@@ -17,7 +17,7 @@ from memvault.index.keyword.fulltext import FullText
 from memvault.index.keyword.lengths import K1
 from memvault.index.keyword.query import Concept, Query
 from memvault.index.ranking.neighbours import Surroundings
-from memvault.index.ranking.turns import Timeline, highest
+from memvault.index.turns import Timeline, highest
 
 # Added to a turn's own match.
 _COVERAGE = 1.0
