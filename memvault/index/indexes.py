@@ -17,7 +17,7 @@ from memvault.index.keyword.fulltext import FullText
 from memvault.system.locks import try_lock
 
 if TYPE_CHECKING:  # a keyword search needs none of them
-    from memvault.index.semantic.model import Meaning
+    from memvault.index.semantic.embedder import Meaning
     from memvault.index.semantic.reranker import Reranker
     from memvault.index.semantic.vectors import Vectors
 
@@ -50,7 +50,7 @@ class Indexes:
 
     @cached_property
     def vectors(self) -> "Vectors":
-        from memvault.index.semantic.model import identity
+        from memvault.index.semantic.embedder import identity
         from memvault.index.semantic.vectors import Vectors
 
         # Outside `index`, which a rebuild deletes: the same text is never embedded twice.
@@ -70,7 +70,7 @@ class Indexes:
     def meaning(self, download: bool) -> "Meaning":
         """Whoever may download is about to embed in bulk."""
         if self._meaning is None:
-            from memvault.index.semantic.model import Meaning
+            from memvault.index.semantic.embedder import Meaning
 
             self._meaning = Meaning(self._config, download, bulk=download)
         return self._meaning

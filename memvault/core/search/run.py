@@ -25,7 +25,7 @@ from memvault.model import MODES, Note
 from memvault.text import count, one_line, printable
 
 if TYPE_CHECKING:
-    from memvault.index.semantic.model import Meaning
+    from memvault.index.semantic.embedder import Meaning
     from memvault.index.semantic.reranker import Reranker
 
 # A search catches up on recent changes, but leaves a long build to `memvault index` or the worker.

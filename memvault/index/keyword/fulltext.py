@@ -12,12 +12,12 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from memvault.errors import DamagedIndex
 from memvault.index.catalog.database import Catalog
 from memvault.index.corpus import Corpus, Floats, Ints, positions
 from memvault.index.keyword import shard
-from memvault.index.keyword.lengths import Lengths
 from memvault.index.keyword.shard import Shard
 from memvault.index.turns import Timeline
 
@@ -29,7 +29,28 @@ _LEAST_SIZE = 250  # what a passage counts for, so that a shard's are few enough
 _MERGE_AT = 6
 _DEAD_SHARE = 0.25
 
+# BM25's usual parameters.
+K1 = 1.2
+_B = 0.75
+_TOOL_OUTPUT = np.float32(0.5)  # what a term in tool output is worth, against one in prose
+
 Postings = tuple[Ints, Floats]
+
+
+class Lengths:
+    """How much each passage's length, and each session's, damps the count of a term in it."""
+
+    def __init__(self, terms: NDArray[np.int32], timeline: Timeline) -> None:
+        self.worth: Floats = np.maximum(timeline.corpus.is_prose, _TOOL_OUTPUT)  # of a term in each passage
+        self.of_passages = _damping(terms.astype(np.float32), len(terms))
+        totals = np.bincount(timeline.source_of_passage, terms, timeline.sources)
+        self.sessions = max(int(np.count_nonzero(totals)), 1)
+        self.of_sessions = _damping(totals.astype(np.float32), self.sessions)
+
+
+def _damping(lengths: Floats, number: int) -> Floats:
+    mean = max(float(lengths.sum(dtype=np.float64)) / max(number, 1), 1)
+    return K1 * (1 - _B) + K1 * _B / mean * lengths
 
 
 class FullText:

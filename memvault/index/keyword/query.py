@@ -1,11 +1,12 @@
 """Reads a query into weighted terms, phrases and what it asks for. Nothing that a user types is a syntax error."""
 
 import re
+import string
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from memvault import dates
-from memvault.index.keyword import analyzer, english, spelling
+from memvault.index.keyword import analyzer, english
 from memvault.index.keyword.fulltext import FullText
 
 MAX_CHARACTERS = 4000
@@ -13,7 +14,11 @@ _MAX_WORDS = 200
 _MAX_PHRASES = 8
 _QUOTED = re.compile(r'["“”]([^"“”]+)["“”]')
 _CODE = re.compile(r".[A-Z_.+#]|\d")
+
 _GUESS_WEIGHT = 0.7
+_MOST_GUESSES = 20
+_MOST_CORRECTED = 6  # each costs hundreds of look-ups, and a pasted log is full of unknown words
+_ENDINGS = ("n", "on", "ion", "tion", "ation", "g", "ng", "e", "y", "ty")
 
 
 class Concept(NamedTuple):
@@ -55,7 +60,7 @@ def parse(text: str, index: FullText) -> Query:
         in_dates = analyzer.words(" ".join(match[0] for match in dates.CALENDAR.finditer(text)))
     words = (not phrases and telling_words(subject)) or telling_words(text) or analyzer.words(text)
     starred = {analyzer.fold(word) for word in re.findall(r"(?<![\w*.-])([\w.-]+)\*(?![\w*])", text)}
-    speller = spelling.Speller(index)
+    speller = _Speller(index)
     words = list(dict.fromkeys(words))[:_MAX_WORDS]
     found = {word: list(_concepts(word, analyzer.fold(word) in starred, speller)) for word in words}
     known = [word for word, concepts in found.items() if any(not concept.is_optional for concept in concepts)]
@@ -75,7 +80,7 @@ def telling_words(text: str) -> list[str]:
     ]
 
 
-def _concepts(word: str, is_prefix: bool, speller: spelling.Speller) -> Iterator[Concept]:
+def _concepts(word: str, is_prefix: bool, speller: "_Speller") -> Iterator[Concept]:
     """Only those that the vault has."""
     terms = analyzer.terms_of(word)
     if not terms:
@@ -87,7 +92,7 @@ def _concepts(word: str, is_prefix: bool, speller: spelling.Speller) -> Iterator
     elif analyzer.VERSION.fullmatch(word):
         yield from (Concept((term,), 1 if term == terms[0] else 0.3) for term in terms if index.has(term))
     elif is_prefix:
-        if spellings := [*filter(index.has, terms[:1]), *spelling.completions(whole, index)]:
+        if spellings := [*filter(index.has, terms[:1]), *_completions(whole, index)]:
             yield Concept(tuple(dict.fromkeys(spellings)))
     else:
         yield from _spelt(whole, 1, speller)
@@ -96,9 +101,48 @@ def _concepts(word: str, is_prefix: bool, speller: spelling.Speller) -> Iterator
             yield from _spelt(part, len(parts) ** -0.5, speller)
 
 
-def _spelt(word: str, weight: float, speller: spelling.Speller) -> Iterator[Concept]:
+def _spelt(word: str, weight: float, speller: "_Speller") -> Iterator[Concept]:
     term = analyzer.stem(word)
     if forms := tuple(filter(speller.index.has, english.FORMS.get(term, (term,)))):
         yield Concept(forms, weight)
     elif guesses := speller.guesses(word):
         yield Concept(tuple(guesses), weight * _GUESS_WEIGHT)
+
+
+class _Speller:
+    """For one query."""
+
+    def __init__(self, index: FullText) -> None:
+        self.index = index
+        self._corrections_left = _MOST_CORRECTED
+
+    def guesses(self, word: str) -> list[str]:
+        """`word` is folded, and not stemmed."""
+        if len(word) < 4 or word.isdecimal():
+            return []
+        if (found := _completions(word, self.index)) or not word.isalpha() or not self._corrections_left:
+            return found
+        self._corrections_left -= 1
+        return _corrections(word, self.index)
+
+
+def _completions(prefix: str, index: FullText) -> list[str]:
+    # The index holds stems, and `authentica` is longer than the stem of the word that it begins.
+    stems = dict.fromkeys(analyzer.stem(prefix + ending) for ending in _ENDINGS)
+    shorter = [stem for stem in stems if len(prefix) > 5 and prefix.startswith(stem) and index.has(stem)]
+    return index.starting_with(prefix, _MOST_GUESSES) + shorter
+
+
+def _corrections(word: str, index: FullText) -> list[str]:
+    """Words one slip away. In a short word, or at the first letter, most slips make another real word."""
+    if not 5 <= len(word) <= 40:
+        return []
+    edits = {word[1] + word[0] + word[2:]}
+    for cut in range(0 if len(word) > 7 else 1, len(word) + 1):
+        head, tail = word[:cut], word[cut:]
+        edits |= {head + tail[1:], head + tail[1:2] + tail[:1] + tail[2:]}
+        edits |= {head + letter + tail for letter in string.ascii_lowercase}
+        if len(word) > 5:
+            edits |= {head + letter + tail[1:] for letter in string.ascii_lowercase}
+    stems = {stem for edit in edits if len(stem := analyzer.stem(edit)) >= max(len(word) - 6, 4)}
+    return index.known(sorted(stems))[:_MOST_GUESSES]

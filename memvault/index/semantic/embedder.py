@@ -5,15 +5,17 @@ import os
 import shutil
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import cached_property, partial
+from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 
-from memvault.config import DEFAULT_MODEL
+from memvault.config import DEFAULT_MODEL, Config
 from memvault.errors import ModelUnavailable
 from memvault.index.corpus import Floats
-from memvault.index.semantic.download import loading, local_first, require_extra
+from memvault.index.semantic.download import folder_of, loading, local_first, require_extra
+from memvault.text import digest
 
 # The default model's weights, exported to ONNX: the same vectors for a twentieth of the loading time.
 _ONNX_REPOSITORY = "Xenova/all-MiniLM-L6-v2"
@@ -22,9 +24,47 @@ _ONNX_FILES = ("tokenizer.json", "onnx/model.onnx")
 _ONNX_WINDOW = 256
 _MOST_THREADS = 8
 
+# No query here has to do with any passage. Their cosine is about 0 for one model, and 0.7 for another.
+_UNRELATED_QUERIES = ("how to bake rye bread", "rules of ice hockey", "why does the build fail")
+_UNRELATED_PASSAGES = ("The tenant pays the rent monthly.", "Owls hunt at night.", "She tuned the old violin.")
+
 
 class Embedder(Protocol):
     def embed(self, texts: Sequence[str]) -> Floats: ...
+
+
+def identity(config: Config) -> str:
+    """Changes with whatever would change a passage's vector, such as new weights in a model's folder."""
+    parts: list[object] = [config.model, config.passage_prefix]
+    if folder := folder_of(config.model):
+        files = (file for pattern in ("*", "*/*") for file in sorted(Path(folder).glob(pattern)) if file.is_file())
+        parts += [
+            (file.name, file.stat().st_size, file.stat().st_mtime_ns)
+            for file in files
+            if "/." not in f"/{file.relative_to(folder)}"
+        ]
+    return digest(*parts)
+
+
+class Meaning:
+    def __init__(self, config: Config, download: bool, bulk: bool) -> None:
+        self._config = config
+        self._embedder = load(config.model, config.backend, download, bulk)
+
+    def of_passages(self, texts: Sequence[str]) -> Floats:
+        return self._embedder.embed([self._config.passage_prefix + text for text in texts])
+
+    def of_queries(self, texts: Sequence[str]) -> Floats:
+        return self._embedder.embed([self._config.query_prefix + text for text in texts])
+
+    def closeness(self, cosines: Floats) -> Floats:
+        """0 for unrelated texts and 1 for the same, whatever the model."""
+        return (cosines - self._unrelated) / (1 - self._unrelated)
+
+    @cached_property
+    def _unrelated(self) -> float:
+        cosines = self.of_queries(_UNRELATED_QUERIES) @ self.of_passages(_UNRELATED_PASSAGES).T
+        return min(max(float(cosines.mean()), 0), 0.99)
 
 
 def load(model: str, backend: str, download: bool, bulk: bool = False) -> Embedder:
