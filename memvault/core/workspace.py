@@ -166,7 +166,7 @@ class SharedWorkspace:
         with self.opened() as workspace:
             indexes = workspace.indexes
         with self._model_lock, contextlib.suppress(ModelUnavailable):  # the search itself says what is missing
-            indexes.meaning(download=False)
+            indexes.embedding_model(download=False)
             if mode == "deep":
                 indexes.reranker(download=False)
 

@@ -17,7 +17,7 @@ from memvault.index.keyword.fulltext import FullText
 from memvault.system.locks import try_lock
 
 if TYPE_CHECKING:  # a keyword search needs none of them
-    from memvault.index.semantic.embedder import Meaning
+    from memvault.index.semantic.embedder import EmbeddingModel
     from memvault.index.semantic.reranker import Reranker
     from memvault.index.semantic.vectors import Vectors
 
@@ -45,7 +45,7 @@ class Indexes:
         self._fulltext: FullText | None = None
         self._corpus_file = state / "index" / "corpus.i64"
         self._copied = "", 0  # the catalog that the file is a copy of, and how far
-        self._meaning: Meaning | None = None
+        self._embedding_model: EmbeddingModel | None = None
         self.loaded_reranker: Reranker | None = None
 
     @cached_property
@@ -67,13 +67,13 @@ class Indexes:
         self._fulltext.open()
         return self._fulltext
 
-    def meaning(self, download: bool) -> "Meaning":
+    def embedding_model(self, download: bool) -> "EmbeddingModel":
         """Whoever may download is about to embed in bulk."""
-        if self._meaning is None:
-            from memvault.index.semantic.embedder import Meaning
+        if self._embedding_model is None:
+            from memvault.index.semantic.embedder import EmbeddingModel
 
-            self._meaning = Meaning(self._config, download, bulk=download)
-        return self._meaning
+            self._embedding_model = EmbeddingModel(self._config, download, bulk=download)
+        return self._embedding_model
 
     def reranker(self, download: bool) -> "Reranker":
         if self.loaded_reranker is None:
@@ -106,7 +106,7 @@ class Indexes:
         rows = self.unembedded(corpus)
         total = len(rows)
         while len(rows) and not should_stop():
-            model = self.meaning(download)
+            model = self.embedding_model(download)
             report(total - len(rows), total)
             with try_lock(self._state / "embedding.lock", _LOCK_SECONDS) as is_our_turn:
                 self.vectors.open()
@@ -131,7 +131,7 @@ class Indexes:
         with try_lock(self._state / "vectors.lock", math.inf):
             self.vectors.keep_only(self.fulltext().corpus.hash, thorough)
 
-    def _embed(self, model: "Meaning", corpus: Corpus, rows: Ints) -> None:
+    def _embed(self, model: "EmbeddingModel", corpus: Corpus, rows: Ints) -> None:
         if texts := self._catalog.texts(corpus.ids[rows]):
             vectors = model.of_passages(list(texts.values()))
             with try_lock(self._state / "vectors.lock", math.inf):

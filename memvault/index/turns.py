@@ -11,7 +11,7 @@ from memvault.model import KINDS, MEMORY_KINDS
 _REACH = 2  # how many turns away a neighbour may be
 
 
-class Timeline:
+class TurnTable:
     """Each array has one row for each turn, a session's turns in order.
 
     Sessions come in the order of their files, which keeps memory access close. No result may depend on that order.

@@ -19,13 +19,13 @@ class Baselines:
     def __init__(self, workspace: Workspace) -> None:
         self._indexes = workspace.indexes
         index = workspace.indexes.fulltext()
-        self._corpus, self._timeline = corpus, timeline = index.corpus, index.timeline
+        self._corpus, self._turn_table = corpus, turn_table = index.corpus, index.turn_table
         notes = workspace.catalog.notes_by_file(corpus.notes.file)
         self.places: list[Place] = [
             (notes[corpus.notes.file[note]].session_id, int(number))
-            for note, number in zip(timeline.note, timeline.number, strict=True)
+            for note, number in zip(turn_table.note, turn_table.number, strict=True)
         ]
-        self._is_turn = timeline.number > 0  # capture also proposes memories, which search leaves out
+        self._is_turn = turn_table.number > 0  # capture also proposes memories, which search leaves out
         texts = workspace.catalog.texts(corpus.ids)
         self._postings: dict[str, Counter[int]] = defaultdict(Counter)
         self._lengths = np.zeros(len(corpus))
@@ -39,10 +39,10 @@ class Baselines:
 
     def rank_fusion(self, question: str) -> list[Place]:
         """Reciprocal rank fusion of BM25 and cosine similarity."""
-        vector = self._indexes.meaning(download=False).of_queries([question])[0]
+        vector = self._indexes.embedding_model(download=False).of_queries([question])[0]
         cosines = np.nan_to_num(self._indexes.vectors.similarities(vector, self._corpus.hash))
         fused = np.zeros(len(self.places))
-        for turns in (_best(self._bm25_scores(question)), _best(self._timeline.best(cosines) * self._is_turn)):
+        for turns in (_best(self._bm25_scores(question)), _best(self._turn_table.best(cosines) * self._is_turn)):
             fused[turns] += 1 / (_FUSION_CONSTANT + 1 + np.arange(len(turns)))
         return [self.places[turn] for turn in _best(fused)]
 
@@ -54,7 +54,7 @@ class Baselines:
                 rows, counts = np.array(list(postings.items())).T
                 rarity = np.log(1 + (len(scores) - len(rows) + 0.5) / (len(rows) + 0.5))
                 scores[rows] += rarity * counts * (_K1 + 1) / (counts + damping[rows])
-        return self._timeline.best(scores) * self._is_turn
+        return self._turn_table.best(scores) * self._is_turn
 
 
 def _best(scores: Floats) -> Ints:

@@ -15,7 +15,7 @@ from memvault import __version__, health
 from memvault.core.context import already_sent as told
 from memvault.core.context import usage
 from memvault.index.catalog import changed_files
-from memvault.index.catalog.folder import Tree
+from memvault.index.catalog.folder import NoteFolder
 from memvault.system.paths import absolute
 
 
@@ -72,7 +72,7 @@ def _current(database: sqlite3.Connection, home: str, project: str, session_id: 
             and all(stamp != 0 and stamp_of(path) == stamp for path, stamp in opening["stamps"].items())
             and opening["failures"] == health.failures(home)
             and not rows("SELECT 1 FROM notes WHERE session_id = ? LIMIT 1", session_id or "\0")
-            and not any(Tree(*top).recent_changes(rows).files for top in opening["tops"])
+            and not any(NoteFolder(*top).recent_changes(rows).files for top in opening["tops"])
         )
         return opening if holds else None
     return None

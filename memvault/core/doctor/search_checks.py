@@ -46,7 +46,7 @@ def model(workspace: Workspace) -> Iterator[Finding]:
         return
     fetch = partial(_fetch_and_embed, workspace)
     try:
-        width = workspace.indexes.meaning(download=False).of_queries(["Does it run?"]).shape[1]
+        width = workspace.indexes.embedding_model(download=False).of_queries(["Does it run?"]).shape[1]
     except NotDownloaded as error:
         yield warning("model", f"{error.cause}, so search is by keyword", "Run `memvault index`.", fetch)
         return
@@ -59,5 +59,5 @@ def model(workspace: Workspace) -> Iterator[Finding]:
 
 
 def _fetch_and_embed(workspace: Workspace) -> None:
-    workspace.indexes.meaning(download=True)
+    workspace.indexes.embedding_model(download=True)
     reindex.embed(workspace)

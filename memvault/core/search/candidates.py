@@ -30,7 +30,7 @@ def _scope(
     favoured: str,
 ) -> Scope:
     """A session passes the filters if any of its files does."""
-    corpus, timeline = index.corpus, index.timeline
+    corpus, timeline = index.corpus, index.turn_table
 
     def sources(files: Mask) -> Mask:
         named = np.zeros(timeline.sources, bool)

@@ -67,7 +67,7 @@ def embed(workspace: Workspace, progress: Progress = no_progress, should_stop: C
     embedded, problem = 0, ""
     try:
         if len(indexes.fulltext().corpus):
-            indexes.meaning(download=True)
+            indexes.embedding_model(download=True)
         embedded = indexes.embed(should_stop, progress, download=True)
     except ModelUnavailable as error:
         problem = str(error)

@@ -25,7 +25,7 @@ from memvault.model import MODES, Note
 from memvault.text import count, one_line, printable
 
 if TYPE_CHECKING:
-    from memvault.index.semantic.embedder import Meaning
+    from memvault.index.semantic.embedder import EmbeddingModel
     from memvault.index.semantic.reranker import Reranker
 
 # A search catches up on recent changes, but leaves a long build to `memvault index` or the worker.
@@ -83,7 +83,7 @@ def search(
         raise UsageError(f"the query has more than {LONGEST_QUERY:,} characters", "Search for a few telling words.")
     text = printable(text).strip()[: query.MAX_CHARACTERS]
     if workspace.catalog.is_refreshing:  # it seldom finds a change, so load the index meanwhile
-        _ = workspace.indexes.fulltext().timeline
+        _ = workspace.indexes.fulltext().turn_table
     workspace.catalog.refresh(_LONG_BUILD_SECONDS)
     filters, favoured = (
         replace(filters, project=present_name(workspace, filters.project)),
@@ -159,9 +159,9 @@ def _with_standing(workspace: Workspace, hits: list[Hit], short_notes: ShortNote
     return [replace(hit, score=place.score) for hit, place in zip(ordered, hits, strict=True)]
 
 
-def _meaning(workspace: Workspace, index: FullText, results: Results) -> "Meaning | None":
+def _meaning(workspace: Workspace, index: FullText, results: Results) -> "EmbeddingModel | None":
     try:
-        meaning = workspace.indexes.meaning(download=False)
+        meaning = workspace.indexes.embedding_model(download=False)
     except ModelUnavailable as error:
         results.mode = "keyword"
         results.notices.append(f"Searched by keyword only: {error.cause}. {error.remedy}")
@@ -185,7 +185,7 @@ def _unembedded(workspace: Workspace, index: FullText) -> int:
     return int(np.count_nonzero(index.corpus.is_prose & ~workspace.indexes.vectors.has(index.corpus.hash)))
 
 
-def _measure(workspace: Workspace, meaning: "Meaning", text: str, index: FullText, results: Results) -> Measure:
+def _measure(workspace: Workspace, meaning: "EmbeddingModel", text: str, index: FullText, results: Results) -> Measure:
     corpus = index.corpus
     if waiting := _unembedded(workspace, index):
         results.notices.append(

@@ -14,7 +14,7 @@ from typing import Any
 
 from memvault.errors import DamagedIndex, OutdatedIndex
 from memvault.index.catalog import aliases, changed_files
-from memvault.index.catalog.folder import Tree, span
+from memvault.index.catalog.folder import NoteFolder, span
 from memvault.index.catalog.ingest import Intake
 from memvault.index.catalog.schema import SCHEMA, VERSION
 from memvault.model import SOURCE_PREFIX, Note, source_of
@@ -40,7 +40,7 @@ class Catalog:
         self._intake = Intake(root, redactor, sources)
         self._settings = f"{VERSION} {settings}"
         self._sources = sources
-        self._trees: dict[tuple[str, str, str], Tree] = {}
+        self._trees: dict[tuple[str, str, str], NoteFolder] = {}
         self._connection: sqlite3.Connection | None = None
         self._inode = 0
         self._errand: Errand | None = None
@@ -97,7 +97,7 @@ class Catalog:
         self.close()  # a watch would see no reason to look
 
     def tops(self) -> list[tuple[str, str, str]]:
-        """The arguments of a `Tree` for the vault, and of one for each source."""
+        """The arguments of a `NoteFolder` for the vault, and of one for each source."""
         wanted = [(str(self._root), "", "")]
         for source in self._sources.load().values():
             folder = self._sources.notes_of(source)
@@ -175,7 +175,7 @@ class Catalog:
         errand, self._errand = self._errand, None
         return errand is not None and errand.succeeded()
 
-    def _follow(self) -> list[Tree]:
+    def _follow(self) -> list[NoteFolder]:
         """The vault and each source. The notes of a source that was removed are dropped."""
         if self._connection and (not self._file.exists() or self._file.stat().st_ino != self._inode):
             self.close()
@@ -189,9 +189,9 @@ class Catalog:
                 self.rows("DELETE FROM folders WHERE path >= ? AND path < ?", *between)
             strays = self.rows("SELECT path FROM files WHERE path >= ? AND path < ?", *between)
             self.update([os.fsdecode(path) for (path,) in strays])
-        return [self._trees.setdefault(key, Tree(*key)) for key in wanted]
+        return [self._trees.setdefault(key, NoteFolder(*key)) for key in wanted]
 
-    def _read(self, surveys: list[tuple[Tree, changed_files.Changes]], seconds: float | None) -> int:
+    def _read(self, surveys: list[tuple[NoteFolder, changed_files.Changes]], seconds: float | None) -> int:
         stale = sorted(
             (changed_files.day_of(path), modified, size, each.path_of(path))
             for each, found in surveys

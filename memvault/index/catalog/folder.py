@@ -27,7 +27,7 @@ def span(prefix: str) -> tuple[bytes, bytes]:
     return os.fsencode(prefix), os.fsencode(prefix[:-1] + chr(ord(prefix[-1]) + 1))
 
 
-class Tree:
+class NoteFolder:
     def __init__(self, top: str, prefix: str = "", skipped: str = "") -> None:
         """Its paths start with `prefix` in the catalog. `skipped` is a folder in it that isn't its own."""
         self._top, self._prefix, self._skipped = top, prefix, os.fsencode(skipped)

@@ -19,7 +19,7 @@ from memvault.index.catalog.database import Catalog
 from memvault.index.corpus import Corpus, Floats, Ints, positions
 from memvault.index.keyword import shard
 from memvault.index.keyword.shard import Shard
-from memvault.index.turns import Timeline
+from memvault.index.turns import TurnTable
 
 # In characters. A query's time grows with the number of shards; a full one takes seconds and 200 MB to build.
 FULL_SHARD = 16_000_000
@@ -37,13 +37,13 @@ _TOOL_OUTPUT = np.float32(0.5)  # what a term in tool output is worth, against o
 Postings = tuple[Ints, Floats]
 
 
-class Lengths:
+class LengthNorms:
     """How much each passage's length, and each session's, damps the count of a term in it."""
 
-    def __init__(self, terms: NDArray[np.int32], timeline: Timeline) -> None:
-        self.worth: Floats = np.maximum(timeline.corpus.is_prose, _TOOL_OUTPUT)  # of a term in each passage
+    def __init__(self, terms: NDArray[np.int32], turn_table: TurnTable) -> None:
+        self.worth: Floats = np.maximum(turn_table.corpus.is_prose, _TOOL_OUTPUT)  # of a term in each passage
         self.of_passages = _damping(terms.astype(np.float32), len(terms))
-        totals = np.bincount(timeline.source_of_passage, terms, timeline.sources)
+        totals = np.bincount(turn_table.source_of_passage, terms, turn_table.sources)
         self.sessions = max(int(np.count_nonzero(totals)), 1)
         self.of_sessions = _damping(totals.astype(np.float32), self.sessions)
 
@@ -105,12 +105,12 @@ class FullText:
         self._shards.clear()
 
     @cached_property
-    def timeline(self) -> Timeline:
-        return Timeline(self.corpus)
+    def turn_table(self) -> TurnTable:
+        return TurnTable(self.corpus)
 
     @cached_property
-    def lengths(self) -> Lengths:
-        return Lengths(np.maximum(self._lengths, 0), self.timeline)
+    def lengths(self) -> LengthNorms:
+        return LengthNorms(np.maximum(self._lengths, 0), self.turn_table)
 
     def has(self, term: str) -> bool:
         return len(self.postings(term)[0]) > 0

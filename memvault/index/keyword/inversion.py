@@ -16,7 +16,7 @@ MOST_PASSAGES = 1 << 16
 
 
 @dataclass(frozen=True)
-class Inverted:
+class InvertedIndex:
     terms: list[bytes]  # sorted
     bounds: Ints  # where each term's postings start, and where the last one's end
     documents: NDArray[np.uint16]
@@ -24,7 +24,7 @@ class Inverted:
     lengths: Ints  # of each passage, in terms
 
 
-def invert(texts: Collection[str]) -> Inverted:
+def invert(texts: Collection[str]) -> InvertedIndex:
     assert len(texts) <= MOST_PASSAGES
     numbers: dict[str, int] = defaultdict(count().__next__)
     stream, sizes = array("i"), []
@@ -44,7 +44,7 @@ def invert(texts: Collection[str]) -> Inverted:
     places = np.repeat(np.cumsum(widths, dtype=np.int32)[stream] - np.cumsum(repeats, dtype=np.int32), repeats)
     places += np.arange(len(places), dtype=np.int32)
     pairs, counts = np.unique((ranked << 16)[places] | documents, return_counts=True)
-    return Inverted(
+    return InvertedIndex(
         [term.encode() for term in terms],
         np.searchsorted(pairs, np.arange(len(terms) + 1) << 16),
         pairs.astype(np.uint16),

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from memvault.index.corpus import Ints
-from memvault.index.keyword.inversion import Inverted
+from memvault.index.keyword.inversion import InvertedIndex
 
 with warnings.catch_warnings():
     warnings.simplefilter("ignore")  # Whoosh's source predates Python's warnings about escapes and `is`
@@ -34,7 +34,7 @@ _TERM_INFO = struct.Struct(W3TermInfo._struct.format + "qi").pack
 _CRC_HASH = 1
 
 
-def write(folder: Path, inverted: Inverted) -> tuple[str, Ints, Ints]:
+def write(folder: Path, inverted: InvertedIndex) -> tuple[str, Ints, Ints]:
     """Returns the file with the postings and, for each term, where its gaps start in it and their checksum."""
     schema = fields.Schema(**{FIELD: fields.FieldType(formats.Existence(), analyzer=None)})
     created = index.create_in(str(folder), schema)
@@ -54,7 +54,7 @@ def write(folder: Path, inverted: Inverted) -> tuple[str, Ints, Ints]:
     )
 
 
-def _write_terms(writer: Any, inverted: Inverted) -> tuple[list[int], list[int]]:
+def _write_terms(writer: Any, inverted: InvertedIndex) -> tuple[list[int], list[int]]:
     starts, ends, documents = inverted.bounds[:-1], inverted.bounds[1:], inverted.documents
     differences = np.diff(documents, prepend=np.uint16(0))
     differences[starts] = documents[starts]

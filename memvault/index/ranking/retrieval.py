@@ -10,8 +10,7 @@ from memvault.index.corpus import Floats, Ints, Mask
 from memvault.index.keyword import analyzer, english, phrases
 from memvault.index.keyword.fulltext import FullText
 from memvault.index.keyword.query import Query
-from memvault.index.ranking import scores as ranking
-from memvault.index.ranking.scores import Scope
+from memvault.index.ranking.scores import Match, Scope, by_meaning, by_words, prior_factors
 from memvault.model import KINDS
 
 if TYPE_CHECKING:
@@ -39,8 +38,8 @@ _BRIEF = 400
 Measure = Callable[[Mask, Callable[[], Ints]], Floats]
 
 
-class Found(NamedTuple):
-    turn: int  # a row of the timeline
+class RankedTurn(NamedTuple):
+    turn: int  # a row of the turn_table
     passage: int  # the row of the corpus that shows it best
     score: float
 
@@ -53,13 +52,15 @@ class Retrieval:
         self._index = index
         self._catalog = catalog
         self._scope = scope
-        self._corpus, self._timeline = index.corpus, index.timeline
+        self._corpus, self._turn_table = index.corpus, index.turn_table
 
-    def run(self, use_words: bool, measure: Measure | None, reranker: "Reranker | None", limit: int) -> list[Found]:
+    def run(
+        self, use_words: bool, measure: Measure | None, reranker: "Reranker | None", limit: int
+    ) -> list[RankedTurn]:
         match = self._match(use_words, measure, limit)
-        priors = ranking.priors(self._query, self._index, self._scope)
+        priors = prior_factors(self._query, self._index, self._scope)
         scores = match.turns * priors
-        turns = np.flatnonzero(self._timeline.any(match.found))
+        turns = np.flatnonzero(self._turn_table.any(match.found))
         if len(turns) > _POOL + limit:
             turns = turns[scores[turns] >= np.partition(scores[turns], -_POOL - limit)[-_POOL - limit]]
         wanted = max(limit, _RERANKED * bool(reranker), _DECISIONS * self._query.asks_for_a_decision)
@@ -70,89 +71,87 @@ class Retrieval:
             hits = self._latest_decision_first(hits, match)
         return hits[:limit]
 
-    def _match(self, use_words: bool, measure: Measure | None, limit: int) -> ranking.Match:
+    def _match(self, use_words: bool, measure: Measure | None, limit: int) -> Match:
         query = self._query
-        words = ranking.by_words(query, self._index, self._scope.admitted) if use_words else None
+        words = by_words(query, self._index, self._scope.admitted) if use_words else None
         if measure is None:
             assert words
             return self._with_phrases(words, limit)
         closeness = measure(self._scope.admitted, lambda: self._promising(words))
-        meaning = ranking.by_meaning(closeness, self._timeline, self._scope.admitted, words)
+        meaning = by_meaning(closeness, self._turn_table, self._scope.admitted, words)
         if words is None:
             return meaning
-        by_words = words.found
+        found_by_words = words.found
         if query.is_foreign:
-            by_words = by_words & self._corpus.is_prose & ~(closeness < _FAINT)
+            found_by_words = found_by_words & self._corpus.is_prose & ~(closeness < _FAINT)
         passages = words.passages + meaning.passages + words.found  # a snippet shows the query's words if it can
-        return self._with_phrases(ranking.Match(words.turns + meaning.turns, passages, by_words | meaning.found), limit)
+        return self._with_phrases(Match(words.turns + meaning.turns, passages, found_by_words | meaning.found), limit)
 
-    def _promising(self, words: ranking.Match | None) -> Ints:
+    def _promising(self, words: Match | None) -> Ints:
         """The passages of the turns that lead by their words."""
         if words is None:
             return np.empty(0, np.int64)
-        scores = words.turns * self._timeline.any(words.found)
+        scores = words.turns * self._turn_table.any(words.found)
         sample = np.sort(scores[:: (step := len(scores) // 10_000 + 1)])
         least = sample[-min(_POOL // step, len(sample))]
-        return np.flatnonzero((scores > least).take(self._timeline.of_passage))
+        return np.flatnonzero((scores > least).take(self._turn_table.of_passage))
 
-    def _with_phrases(self, match: ranking.Match, limit: int) -> ranking.Match:
+    def _with_phrases(self, match: Match, limit: int) -> Match:
         """A query that is all in quotes demands its phrases. Otherwise they, or the query as it stands, add weight."""
         query = self._query
         wanted = [(phrase, _QUOTED, len(self._corpus)) for phrase in query.phrases]
         if not query.is_all_quoted and len(analyzer.words(query.text)) in _VERBATIM_WORDS:
             wanted.append((query.text, _VERBATIM, _VERBATIM_READS))
         turns, passages, found = match.turns, match.passages, match.found
-        has_all = np.ones(len(self._timeline), bool)
+        has_all = np.ones(len(self._turn_table), bool)
         for phrase, factor, most_read in wanted:
             holding = phrases.holding(
                 phrase, self._index, self._catalog, self._scope.admitted, _POOL + limit, most_read
             )
-            has_phrase = self._timeline.any(holding)
+            has_phrase = self._turn_table.any(holding)
             has_all &= has_phrase
             turns[has_phrase] *= factor
             passages[holding] += 3
             found = found | holding
-        return ranking.Match(
-            turns, passages, found & has_all[self._timeline.of_passage] if query.is_all_quoted else found
-        )
+        return Match(turns, passages, found & has_all[self._turn_table.of_passage] if query.is_all_quoted else found)
 
     def _in_order(self, turns: Ints, scores: Floats) -> Ints:
         """Best first, then newest. Rounding keeps the last bits of a vector from deciding."""
-        timeline = self._timeline
-        sources = self._corpus.notes.source[timeline.source[turns]]
-        return turns[np.lexsort((turns, sources, -timeline.at[turns], -scores[turns].round(4)))]
+        turn_table = self._turn_table
+        sources = self._corpus.notes.source[turn_table.source[turns]]
+        return turns[np.lexsort((turns, sources, -turn_table.at[turns], -scores[turns].round(4)))]
 
     def _spread(self, turns: Ints, scores: Floats) -> Ints:
         """Lowers the score of each further turn of a session, subagents included. Gives the turns in order."""
         turns = self._in_order(turns, scores)
-        families = self._corpus.notes.family[self._timeline.note[turns]]
+        families = self._corpus.notes.family[self._turn_table.note[turns]]
         by_family = np.argsort(families, kind="stable")
         turns, families = turns[by_family], families[by_family]
         place = np.arange(len(turns)) - np.searchsorted(families, families)
         scores[turns] *= _CROWDING ** np.clip(place + 1 - _FREE_HITS, 0, 20)
         return self._in_order(turns, scores)
 
-    def _distinct(self, turns: Ints, scores: Floats, match: ranking.Match, limit: int) -> list[Found]:
+    def _distinct(self, turns: Ints, scores: Floats, match: Match, limit: int) -> list[RankedTurn]:
         """A fork repeats its origin's turns, with their times. Its last shared turn may have grown since."""
-        corpus, timeline = self._corpus, self._timeline
-        hits: list[Found] = []
+        corpus, turn_table = self._corpus, self._turn_table
+        hits: list[RankedTurn] = []
         seen: set[tuple[int, int, int, int]] = set()
         for turn in turns.tolist():
-            rows = timeline.passages(turn).tolist()
+            rows = turn_table.passages(turn).tolist()
             row = max(filter(match.found.item, rows), key=lambda row: round(match.passages.item(row), 4))
-            project = corpus.notes.project.item(timeline.note.item(turn))
-            place = project, timeline.at.item(turn), timeline.number.item(turn) or -turn
+            project = corpus.notes.project.item(turn_table.note.item(turn))
+            place = project, turn_table.at.item(turn), turn_table.number.item(turn) or -turn
             # A fork may have another title.
             hashes = {each: corpus.hash.item(each) for each in rows if not corpus.is_title[each]}
             keys = {(*place, sum(hashes.values()))} | ({(*place, hashes[row])} if row in hashes else set())
             if seen.isdisjoint(keys):
-                hits.append(Found(turn, row, float(scores[turn])))
+                hits.append(RankedTurn(turn, row, float(scores[turn])))
             seen |= keys
             if len(hits) == limit:
                 break
         return hits
 
-    def _reranked(self, hits: list[Found], reranker: "Reranker", priors: Floats) -> list[Found]:
+    def _reranked(self, hits: list[RankedTurn], reranker: "Reranker", priors: Floats) -> list[RankedTurn]:
         """The reranker's opinion is added to the match, so dates, projects and sessions still count."""
         head = hits[:_RERANKED]
         logits = reranker.score(self._query.text, [self._with_context(hit) for hit in head])
@@ -161,31 +160,31 @@ class Retrieval:
         head = [hit._replace(score=hit.score + float(gain)) for hit, gain in zip(head, gains, strict=True)]
         return sorted(head, key=lambda hit: -round(hit.score, 4)) + hits[_RERANKED:]
 
-    def _with_context(self, hit: Found) -> str:
+    def _with_context(self, hit: RankedTurn) -> str:
         """The passage, after the end of the turn before it."""
         text = self._text(hit.passage)
-        if not self._timeline.follows(hit.turn):
+        if not self._turn_table.follows(hit.turn):
             return text
-        rows = self._timeline.passages(hit.turn - 1)
+        rows = self._turn_table.passages(hit.turn - 1)
         last = rows[self._corpus.is_last[rows]]
         return f"{self._text(last[0])[-_CONTEXT:]}\n{text}" if len(last) else text
 
-    def _latest_decision_first(self, hits: list[Found], match: ranking.Match) -> list[Found]:
-        timeline = self._timeline
+    def _latest_decision_first(self, hits: list[RankedTurn], match: Match) -> list[RankedTurn]:
+        turn_table = self._turn_table
         least = _SAME_SUBJECT * max(match.turns[hit.turn] for hit in hits[:_DECISIONS])
         decisions = [hit for hit in hits[:_DECISIONS] if match.turns[hit.turn] >= least and self._is_decision(hit)]
-        decisions.sort(key=lambda hit: (not self._scope.is_current[hit.turn], -timeline.at[hit.turn]))
+        decisions.sort(key=lambda hit: (not self._scope.is_current[hit.turn], -turn_table.at[hit.turn]))
         ordered = decisions + [hit for hit in hits if hit not in decisions]
         return [hit._replace(score=place.score) for hit, place in zip(ordered, hits, strict=True)]
 
-    def _is_decision(self, hit: Found) -> bool:
+    def _is_decision(self, hit: RankedTurn) -> bool:
         if self._scope.is_superseded[hit.turn]:
             return False
-        if KINDS[self._corpus.notes.kind[self._timeline.note[hit.turn]]] in ("decision", "correction", "preference"):
+        if KINDS[self._corpus.notes.kind[self._turn_table.note[hit.turn]]] in ("decision", "correction", "preference"):
             return True
         sentences = english.decisions_in(self._text(hit.passage)) if self._corpus.is_prose[hit.passage] else []
         # A long reply says "instead" or "replaced" about all sorts of things.
-        is_brief = self._timeline.prose_size[hit.turn] <= _BRIEF
+        is_brief = self._turn_table.prose_size[hit.turn] <= _BRIEF
         return any(is_brief or self._query.share_in(sentence) > 0.5 for sentence in sentences)
 
     def _text(self, row: int) -> str:

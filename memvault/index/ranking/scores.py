@@ -15,7 +15,7 @@ from memvault.index.corpus import Floats, Ints, Mask
 from memvault.index.keyword import english
 from memvault.index.keyword.fulltext import K1, FullText
 from memvault.index.keyword.query import Concept, Query
-from memvault.index.turns import Timeline, highest
+from memvault.index.turns import TurnTable, highest
 
 # What a query word is worth to a turn that lacks it, as a share of its worth to a neighbour that has it.
 _FROM_QUESTION = 0.9  # an answer seldom repeats the words of its question
@@ -62,35 +62,35 @@ class Match(NamedTuple):
     found: Mask  # the passages that may be hits
 
 
-class Surroundings:
-    """Works on the timeline's slots, where a turn's neighbours are next to it and nothing else is."""
+class _NeighbourScores:
+    """Works on the turn_table's slots, where a turn's neighbours are next to it and nothing else is."""
 
-    def __init__(self, timeline: Timeline) -> None:
-        self._timeline = timeline
-        self._own, self._pairs, self._direct, self._nearby = np.zeros((4, timeline.slots), np.float32)
+    def __init__(self, turn_table: TurnTable) -> None:
+        self._turn_table = turn_table
+        self._own, self._pairs, self._direct, self._nearby = np.zeros((4, turn_table.slots), np.float32)
 
     def add(self, scores: Floats, rows: Ints) -> None:
         """One word's scores in the passages that hold it."""
-        own, pairs, timeline = self._own, self._pairs, self._timeline
-        slots = timeline.slot_of_passage.take(rows)
+        own, pairs, turn_table = self._own, self._pairs, self._turn_table
+        slots = turn_table.slot_of_passage.take(rows)
         np.maximum.at(own, slots, scores)
         np.maximum(own[:-1], own[1:], out=pairs[:-1])
         nearby = np.maximum(pairs[:-4], pairs[2:-2])
         self._nearby[2:-2] += np.maximum(nearby, own[4:], out=nearby)
-        asking = slots[timeline.slot_asks.take(slots)]
+        asking = slots[turn_table.slot_asks.take(slots)]
         own[asking + 1] = np.maximum(own.take(asking + 1), _FROM_QUESTION * own.take(asking))
         self._direct += own
         own.fill(0)
 
     def total(self) -> Floats:
-        return (self._direct + _NEARBY * self._nearby).take(self._timeline.slot)
+        return (self._direct + _NEARBY * self._nearby).take(self._turn_table.slot)
 
 
 def by_words(query: Query, index: FullText, admitted: Mask) -> Match:
-    corpus, timeline, lengths = index.corpus, index.timeline, index.lengths
+    corpus, turn_table, lengths = index.corpus, index.turn_table, index.lengths
     passages, covered = np.zeros((2, len(corpus)), np.float32)
-    in_context = Surroundings(timeline)
-    by_session = np.zeros(timeline.sources, np.float32)
+    in_context = _NeighbourScores(turn_table)
+    by_session = np.zeros(turn_table.sources, np.float32)
     found = np.zeros(len(corpus), bool)
     for concept in query.concepts:
         rows, counts = _postings(concept, index)
@@ -101,22 +101,22 @@ def by_words(query: Query, index: FullText, admitted: Mask) -> Match:
         if not concept.is_optional:
             found[rows] = True
         in_context.add(scores, rows)
-        totals = _sums(counts * worth, timeline.source_of_passage.take(rows), timeline.sources)
+        totals = _sums(counts * worth, turn_table.source_of_passage.take(rows), turn_table.sources)
         holding = int(np.count_nonzero(totals > 0))
         by_session += _bm25(concept.weight, totals, lengths.of_sessions, holding, lengths.sessions)
     found &= admitted
     rows = np.flatnonzero(found)
     if not len(rows):
-        return Match(np.zeros(len(timeline), np.float32), np.zeros(len(corpus), np.float32), found)
+        return Match(np.zeros(len(turn_table), np.float32), np.zeros(len(corpus), np.float32), found)
     passages *= found
     best = passages.max()
-    by_session *= _SESSION / by_session.take(timeline.source_of_passage.take(rows)).max()
-    turns = in_context.total() / best + by_session.take(timeline.source)
-    turns += timeline.best(covered) * (_COVERAGE / sum(concept.weight for concept in query.concepts))
+    by_session *= _SESSION / by_session.take(turn_table.source_of_passage.take(rows)).max()
+    turns = in_context.total() / best + by_session.take(turn_table.source)
+    turns += turn_table.best(covered) * (_COVERAGE / sum(concept.weight for concept in query.concepts))
     return Match(turns, passages / best, found)
 
 
-def by_meaning(closeness: Floats, timeline: Timeline, admitted: Mask, words: Match | None) -> Match:
+def by_meaning(closeness: Floats, turn_table: TurnTable, admitted: Mask, words: Match | None) -> Match:
     """`closeness` is NaN for a passage with no vector."""
     has_vector = ~np.isnan(closeness)
     passages: Floats = np.zeros(len(closeness), np.float32)
@@ -127,37 +127,37 @@ def by_meaning(closeness: Floats, timeline: Timeline, admitted: Mask, words: Mat
         passages = np.fmax(closeness - usual, 0)  # `fmax` passes over NaN
         passages /= max((passages * admitted).max(), _CLEAR_LEAD)
     if words:  # prose that waits for its vector is taken to be as close as its words suggest
-        passages = passages + words.passages * (timeline.corpus.is_prose & ~has_vector)
-    own = timeline.best(passages)
-    turns = _MEANING * own + (_MEANING_OF_SESSION * highest(own, timeline.source, timeline.sources)).take(
-        timeline.source
+        passages = passages + words.passages * (turn_table.corpus.is_prose & ~has_vector)
+    own = turn_table.best(passages)
+    turns = _MEANING * own + (_MEANING_OF_SESSION * highest(own, turn_table.source, turn_table.sources)).take(
+        turn_table.source
     )
-    turns[timeline.answers] += _MEANING_OF_QUESTION * own.take(timeline.answers - 1)
+    turns[turn_table.answers] += _MEANING_OF_QUESTION * own.take(turn_table.answers - 1)
     least = _CLOSE + _CLOSER_PER_TENFOLD * math.log10(max(known / 100, 1))
     return Match(turns, passages, admitted & (closeness >= least))
 
 
-def priors(query: Query, index: FullText, scope: Scope) -> Floats:
-    timeline = index.timeline
-    factors = _usual_priors(timeline, scope).copy()
-    if english.may_name_a_date(query.text) and (nearness := _on_the_date(query.text, timeline)) is not None:
+def prior_factors(query: Query, index: FullText, scope: Scope) -> Floats:
+    turn_table = index.turn_table
+    factors = _usual_priors(turn_table, scope).copy()
+    if english.may_name_a_date(query.text) and (nearness := _on_the_date(query.text, turn_table)) is not None:
         factors *= 1 + _ON_THE_DATE * nearness
     if english.ABOUT_THE_USER.search(query.text):
-        factors *= 1 + np.float32(_BY_THE_USER - 1) * timeline.is_user
+        factors *= 1 + np.float32(_BY_THE_USER - 1) * turn_table.is_user
     if english.ASKS_WHEN.search(query.text):
         tells = np.zeros(len(index.corpus), bool)
         tells[_postings(Concept(english.TIME_TERMS), index)[0]] = True
-        factors[timeline.any(tells & index.corpus.is_prose)] *= _TELLS_A_TIME
+        factors[turn_table.any(tells & index.corpus.is_prose)] *= _TELLS_A_TIME
     return factors
 
 
 @lru_cache(maxsize=1)
-def _usual_priors(timeline: Timeline, scope: Scope) -> Floats:
+def _usual_priors(turn_table: TurnTable, scope: Scope) -> Floats:
     """What doesn't depend on the query."""
-    size = np.clip(timeline.prose_size, 20, 20 * _USUAL_SIZE[1]).astype(np.float32)
-    too_short = np.maximum(_USUAL_SIZE[0] / size * (timeline.number > 0), 1)
+    size = np.clip(turn_table.prose_size, 20, 20 * _USUAL_SIZE[1]).astype(np.float32)
+    too_short = np.maximum(_USUAL_SIZE[0] / size * (turn_table.number > 0), 1)
     factors: Floats = np.maximum(size / _USUAL_SIZE[1], too_short) ** -_SIZE_POWER
-    factors[timeline.is_memory] *= _MEMORY
+    factors[turn_table.is_memory] *= _MEMORY
     factors[scope.is_current] *= _CURRENT_PROJECT
     factors[scope.is_superseded] *= _SUPERSEDED
     return factors
@@ -184,10 +184,10 @@ def _bm25(weight: float, counts: Floats, damping: Floats, holding: int, total: i
     return weight * rarity * (K1 + 1) * counts / (counts + damping)
 
 
-def _on_the_date(text: str, timeline: Timeline) -> Floats | None:
+def _on_the_date(text: str, turn_table: TurnTable) -> Floats | None:
     """1 within a date that the text names, and a little in the week after, when it is still talked about."""
-    at, nearness = timeline.at, None
-    for first, last in dates.mentioned(text, timeline.years[-50:]):
+    at, nearness = turn_table.at, None
+    for first, last in dates.mentioned(text, turn_table.years[-50:]):
         if nearness is None:
             nearness = np.zeros(len(at), np.float32)
         rows = np.flatnonzero((at >= int(first.timestamp())) & (at <= int(last.timestamp()) + _WEEK))

@@ -46,7 +46,7 @@ def identity(config: Config) -> str:
     return digest(*parts)
 
 
-class Meaning:
+class EmbeddingModel:
     def __init__(self, config: Config, download: bool, bulk: bool) -> None:
         self._config = config
         self._embedder = load(config.model, config.backend, download, bulk)
