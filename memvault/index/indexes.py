@@ -16,27 +16,31 @@ from memvault.index.keyword import fulltext
 from memvault.index.keyword.fulltext import FullText
 from memvault.system.locks import try_lock
 
-if TYPE_CHECKING:  # a keyword search needs none of them
+if TYPE_CHECKING:  # imported on first use, since a keyword search needs none of them
     from memvault.index.semantic.embedder import EmbeddingModel
     from memvault.index.semantic.reranker import Reranker
     from memvault.index.semantic.vectors import Vectors
 
 _EMBEDDING_BATCH = 32
-_SMALL_BATCH = 8  # for a search, which has little time
+_SMALL_BATCH = 8  # when a search embeds, since it has little time
 _LOCK_SECONDS = 0.1  # how long to wait for another process before checking whether it has done the work
-_COPY_AFTER = 50  # changed notes; fewer are quicker to catch up on than the copy is to write
+_COPY_AFTER = 50  # changed notes; catching up on fewer is quicker than saving the corpus again
 
 Stop = Callable[[], bool]
 Report = Callable[[int, int], None]
 
 
 def after(seconds: float) -> Stop:
+    """Return a function that returns True once `seconds` have passed."""
     deadline = time.monotonic() + seconds
     return lambda: time.monotonic() > deadline
 
 
 class Indexes:
-    """Locks are held for one batch at a time, so a search gets its turn during a long build."""
+    """One vault's keyword index, vectors and models, each opened on first use.
+
+    Locks are held for one batch at a time, so that a search gets its turn during a long build.
+    """
 
     def __init__(self, state: Path, catalog: Catalog, config: Config) -> None:
         self._state = state
@@ -44,7 +48,7 @@ class Indexes:
         self._config = config
         self._fulltext: FullText | None = None
         self._corpus_file = state / "index" / "corpus.i64"
-        self._copied = "", 0  # the catalog that the file is a copy of, and how far
+        self._copied = "", 0  # which catalog that file is a copy of, and up to which change
         self._embedding_model: EmbeddingModel | None = None
         self.loaded_reranker: Reranker | None = None
 
@@ -53,7 +57,7 @@ class Indexes:
         from memvault.index.semantic.embedder import identity
         from memvault.index.semantic.vectors import Vectors
 
-        # Outside `index`, which a rebuild deletes: the same text is never embedded twice.
+        # Kept outside `index`, which a rebuild deletes, so that the same text is never embedded twice.
         return Vectors(self._state / "vectors", identity(self._config))
 
     def close(self) -> None:
@@ -61,14 +65,14 @@ class Indexes:
             self._fulltext.close()
 
     def fulltext(self) -> FullText:
-        """The keyword index as it is now, with the corpus that it covers."""
+        """Return the keyword index, brought up to date with the catalog and with the shards on disk."""
         if self._fulltext is None or self._fulltext.corpus.version != self._catalog.version():
             self._fulltext = FullText(self._state / "index" / "fulltext", self._corpus(), self._fulltext)
         self._fulltext.open()
         return self._fulltext
 
     def embedding_model(self, download: bool) -> "EmbeddingModel":
-        """Whoever may download is about to embed in bulk."""
+        """Return the embedding model. A caller that allows a download is taken to embed in bulk."""
         if self._embedding_model is None:
             from memvault.index.semantic.embedder import EmbeddingModel
 
@@ -83,25 +87,34 @@ class Indexes:
         return self.loaded_reranker
 
     def index_keywords(self, should_stop: Stop, report: Report, in_haste: bool = False) -> int:
-        """Newest first. The first shard is small, so that recent sessions are soon found; in haste, none is large."""
+        """Index the passages that the keyword index lacks, newest first, and return how many.
+
+        The first shard is small, so that recent sessions can soon be found. With `in_haste`, no shard is large.
+        """
+        later_size = fulltext.QUICK_SHARD if in_haste else fulltext.FULL_SHARD
         done = 0
         while (left := len(self.fulltext().missing)) and not should_stop():
             report(done, done + left)
             with try_lock(self._state / "fulltext.lock", _LOCK_SECONDS) as is_our_turn:
-                size = fulltext.FIRST_SHARD if not done else fulltext.QUICK_SHARD if in_haste else fulltext.FULL_SHARD
-                done += self.fulltext().add_next(self._catalog, size) if is_our_turn else 0
+                if is_our_turn:
+                    size = later_size if done else fulltext.FIRST_SHARD
+                    done += self.fulltext().add_next(self._catalog, size)
         report(done, done + left)
         return done
 
     def unembedded(self, corpus: Corpus) -> Ints:
-        """Rows of prose with no vector, newest first, one for each distinct text."""
+        """Return the rows of prose that have no vector, newest first, one for each distinct text."""
         self.vectors.open()
         rows = np.flatnonzero(corpus.is_prose & ~self.vectors.has(corpus.hash))
         rows = rows[np.argsort(-corpus.at[rows], kind="stable")]
-        return rows[np.sort(np.unique(corpus.hash[rows], return_index=True)[1])]
+        _, first_of_each_text = np.unique(corpus.hash[rows], return_index=True)
+        return rows[np.sort(first_of_each_text)]
 
     def embed(self, should_stop: Stop, report: Report, download: bool) -> int:
-        """Processes take turns batch by batch, so none embeds what another is at."""
+        """Embed the prose that has no vector, and return how many texts got one.
+
+        Processes take turns batch by batch, so that no two embed the same text.
+        """
         corpus = self.fulltext().corpus
         rows = self.unembedded(corpus)
         total = len(rows)
@@ -111,7 +124,8 @@ class Indexes:
             with try_lock(self._state / "embedding.lock", _LOCK_SECONDS) as is_our_turn:
                 self.vectors.open()
                 batch = rows[: _EMBEDDING_BATCH if download else _SMALL_BATCH]
-                if (is_embedded := self.vectors.has(corpus.hash[batch])).any():
+                is_embedded = self.vectors.has(corpus.hash[batch])
+                if is_embedded.any():  # by another process
                     rows = np.concatenate([batch[~is_embedded], rows[len(batch) :]])
                 elif is_our_turn:
                     self._embed(model, corpus, batch)
@@ -120,7 +134,10 @@ class Indexes:
         return total - len(rows)
 
     def tidy(self, should_stop: Stop, thorough: bool = False) -> None:
-        """Use with a catalog that has read every file: the vectors of text that it lacks may be dropped."""
+        """Merge small shards, and drop deleted text from the keyword index and the vectors.
+
+        The catalog must have read every file first, or vectors of text that it hasn't yet seen may be dropped.
+        """
         with try_lock(self._state / "fulltext.lock", math.inf):
             self.fulltext().tidy(self._catalog, thorough, should_stop)
             for leftover in self._corpus_file.parent.glob("corpus.[0-9]*"):
@@ -138,12 +155,16 @@ class Indexes:
                 self.vectors.add(corpus.hash[np.searchsorted(corpus.ids, list(texts))], vectors)
 
     def _corpus(self) -> Corpus:
+        """Load the current corpus, and save a copy if the one on disk has fallen far behind."""
         earlier = self._fulltext.corpus if self._fulltext else None
-        if earlier is None and (earlier := Corpus.read(self._corpus_file)) is not None:
-            self._copied = earlier.version[0], earlier.touched
+        if earlier is None:
+            earlier = Corpus.read(self._corpus_file)
+            if earlier is not None:
+                self._copied = earlier.version[0], earlier.touched
         corpus = Corpus.load(self._catalog, earlier)
-        due = max(_COPY_AFTER, len(corpus.notes.file) // 200)
-        if corpus.touched - (self._copied[1] if self._copied[0] == corpus.version[0] else 0) >= due:
+        copied_catalog, copied_changes = self._copied
+        unsaved_changes = corpus.touched - (copied_changes if copied_catalog == corpus.version[0] else 0)
+        if unsaved_changes >= max(_COPY_AFTER, len(corpus.notes.file) // 200):
             self._copy(corpus)
         return corpus
 

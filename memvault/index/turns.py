@@ -12,32 +12,35 @@ _REACH = 2  # how many turns away a neighbour may be
 
 
 class TurnTable:
-    """Each array has one row for each turn, a session's turns in order.
+    """Columns with one row for each turn. A session's turns are together and in order.
 
-    Sessions come in the order of their files, which keeps memory access close. No result may depend on that order.
+    Sessions come in the order of their files, which keeps memory access local. No result may depend on that order.
     """
 
     def __init__(self, corpus: Corpus) -> None:
         self.corpus = corpus
         notes = corpus.notes
-        _, firsts, groups = np.unique(notes.source, return_index=True, return_inverse=True)
-        self.source_of_note: Ints = firsts.take(groups)
+        # A source is a session with all its files, or any other note. Its number is the row of its first file.
+        _, first_files, groups = np.unique(notes.source, return_index=True, return_inverse=True)
+        self.source_of_note: Ints = first_files.take(groups)
         self.source_of_passage = self.source_of_note.take(corpus.note)
-        self.sources = len(notes.file)  # at most
-        places = self.source_of_passage << 32 | corpus.turn
-        self._order = np.argsort(places, kind="stable")
-        places = places.take(self._order)
-        is_first = np.ones(len(places), bool)
-        is_first[1:] = places[1:] != places[:-1]
-        self._bounds = np.append(np.flatnonzero(is_first), len(places))
-        self.of_passage = np.empty(len(corpus), np.int64)
-        self.of_passage[self._order] = np.cumsum(is_first) - 1
-        places = places[is_first]
-        self.source: Ints = places >> 32
-        self.number: Ints = places & 0xFFFFFFFF
+        self.sources = len(notes.file)  # an upper bound for the sources' numbers
 
-        # Slots are turns with room between sessions, so that a turn's neighbours are next to it and nothing else is.
-        self.slot: Ints = np.cumsum(np.minimum(np.diff(places, prepend=-1 << 32), _REACH + 1))
+        # Sort the passages by source and turn number. Each run of equal keys is one turn.
+        keys = (self.source_of_passage << 32) | corpus.turn
+        self._order = np.argsort(keys, kind="stable")
+        keys = keys.take(self._order)
+        is_first = np.ones(len(keys), bool)
+        is_first[1:] = keys[1:] != keys[:-1]
+        self._bounds = np.append(np.flatnonzero(is_first), len(keys))
+        self.of_passage = np.empty(len(corpus), np.int64)  # each passage's turn
+        self.of_passage[self._order] = np.cumsum(is_first) - 1
+        keys = keys[is_first]
+        self.source: Ints = keys >> 32
+        self.number: Ints = keys & 0xFFFFFFFF
+
+        # Slots number the turns with gaps between sessions, so that nearby slots always hold neighbouring turns.
+        self.slot: Ints = np.cumsum(np.minimum(np.diff(keys, prepend=-1 << 32), _REACH + 1))
         self.slots = int(self.slot.max(initial=0)) + 2 * _REACH + 1
         self.slot_of_passage: Ints = self.slot.take(self.of_passage)
         self.slot_asks: Mask = np.zeros(self.slots, bool)
@@ -56,7 +59,7 @@ class TurnTable:
 
     @cached_property
     def answers(self) -> Ints:
-        """The turns that follow a question."""
+        """Return the turns that follow a question."""
         return np.flatnonzero(self.slot_asks.take(self.slot - 1))
 
     @cached_property
@@ -65,34 +68,38 @@ class TurnTable:
         return range(first, last + 1)
 
     def passages(self, turn: int) -> Ints:
-        """In an order that doesn't depend on their ids."""
+        """Return a turn's corpus rows, in an order that is the same after the catalog is rebuilt."""
         rows = self._order[self._bounds[turn] : self._bounds[turn + 1]]
         return rows[np.lexsort((self.corpus.at[rows], self.corpus.hash[rows]))] if len(rows) > 1 else rows
 
     def best(self, values: Floats) -> Floats:
-        """The highest value among each turn's passages, and at least 0."""
+        """Return the highest value among each turn's passages, and at least 0."""
         return highest(values, self.of_passage, len(self))
 
     def any(self, passages: Mask) -> Mask:
+        """Return a mask of the turns that have at least one of the passages."""
         found = np.zeros(len(self), bool)
         found[self.of_passage.take(np.flatnonzero(passages))] = True
         return found
 
     def follows(self, turn: int) -> bool:
+        """Return True if the row before this one is the previous turn of the same session."""
         return turn > 0 and bool(self.slot[turn] == self.slot[turn - 1] + 1)
 
     def _first_passages(self) -> Ints:
-        """For each turn, the one that `passages` gives first."""
+        """Return, for each turn, the row that `passages` gives first."""
         corpus = self.corpus
-        ranks = corpus.hash >> 32 << 32 | corpus.at & 0xFFFFFFFF
+        ranks = (corpus.hash >> 32 << 32) | (corpus.at & 0xFFFFFFFF)  # by hash, then by time
         least = np.full(len(self), np.iinfo(np.int64).max)
         np.minimum.at(least, self.of_passage, ranks)
         rows = np.flatnonzero(ranks == least.take(self.of_passage))
-        least[self.of_passage.take(rows)] = rows
-        return least
+        first = least  # reuse the array: every turn has a row in `rows`
+        first[self.of_passage.take(rows)] = rows
+        return first
 
 
 def highest(values: Floats, groups: Ints, size: int) -> Floats:
+    """Return the highest value in each of `size` groups, and at least 0."""
     found = np.zeros(size, np.float32)
     np.maximum.at(found, groups, values.astype(np.float32, copy=False))
     return found

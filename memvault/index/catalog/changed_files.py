@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Mapping
 
 TOP = b"."
-TIMELESS = "9999"  # the day of whatever isn't a session, which sorts as the newest
+TIMELESS = "9999"  # the day given to anything but a session, so that it sorts as the newest
 
 _GONE = 0, 0
 _DAY = re.compile(rb"sessions/[^/]+/(\d{4}-\d\d-\d\d)(?:/|$)")
@@ -16,31 +16,37 @@ Stamps = Mapping[bytes, int]
 
 
 class Changes:
-    """Paths are relative to the top folder."""
+    """The files and folders that differ from the catalog's record. Paths are relative to the top folder."""
 
     def __init__(self) -> None:
         self.files: dict[bytes, tuple[int, int]] = {}  # new, changed or gone, each with its time and size
         self.folders: dict[bytes, int | None] = {}  # the new stamp of each; None if it is gone
-        self.misnamed: set[bytes] = set()  # files that are gone, though their names still open one
+        self.misnamed: set[bytes] = set()  # gone, although the path still opens through a symlink or another case
 
 
 def stamp_of(found: os.stat_result) -> int:
-    """0 while it can't be trusted: a second write within one tick of the file system's clock would leave it alike."""
+    """Return a number that changes whenever the file does, or 0 if the file changed too recently to tell.
+
+    A second write within one tick of the file system's clock would leave the times as they are.
+    """
     tick = 0.05 if found.st_ctime_ns % 1_000_000_000 else 2
     is_settled = abs(time.time() - found.st_ctime) > tick
     return hash((found.st_size, found.st_mtime_ns, found.st_ctime_ns, found.st_ino)) if is_settled else 0
 
 
 def day_of(path: bytes) -> str:
-    return match[1].decode() if (match := _DAY.match(path)) else TIMELESS
+    """Return the date in a session's path, or `TIMELESS` for any other path."""
+    match = _DAY.match(path)
+    return match[1].decode() if match else TIMELESS
 
 
 def changes(
     top: str, files: Stamps, folders: Stamps, is_wanted: Callable[[bytes], bool], list_all: bool = False
 ) -> Changes:
-    """Like Obsidian it skips dot-folders, and it never follows a symlink.
+    """Compare the notes under `top` with the known stamps of `files` and `folders`.
 
-    `is_wanted` is asked about each folder before it is listed.
+    Dot-folders are skipped, as in Obsidian, and symlinks are never followed. `is_wanted` is asked about each folder
+    before it is listed. With `list_all`, folders are listed even if their stamps are unchanged.
     """
     found = Changes()
     try:
@@ -50,14 +56,16 @@ def changes(
         return found
     try:
         waiting = list(folders if list_all else _differing(descriptor, folders))
-        waiting += [] if TOP in folders else [TOP]
+        if TOP not in folders:
+            waiting.append(TOP)
         found.files = _differing(descriptor, files)
     finally:
         os.close(descriptor)
     prefix = os.fsencode(top) + b"/"
-    misspelt = _misspelt(prefix, [*waiting, *found.files])
+    wrong_case = _in_wrong_case(prefix, [*waiting, *found.files])
     while waiting:
-        if not is_wanted(folder := waiting.pop()):
+        folder = waiting.pop()
+        if not is_wanted(folder):
             continue
         stamp, entries = _listing(prefix + folder)
         if stamp != folders.get(folder):
@@ -65,33 +73,40 @@ def changes(
         for entry in entries:
             path = entry.name if folder == TOP else folder + b"/" + entry.name
             if entry.is_dir(follow_symlinks=False):
-                waiting += [] if path in folders else [path]
+                if path not in folders:
+                    waiting.append(path)
             elif path not in files and path[-3:].lower() == b".md" and entry.is_file(follow_symlinks=False):
                 found.files[path] = _time_and_size(entry)
-    # What lay in a folder that has become a symlink, or has changed its letter case, can still be reached.
-    gone = (folder for folder, stamp in found.folders.items() if stamp is None)
-    if below := tuple(path + b"/" for path in (*misspelt, *(each for each in gone if os.path.islink(prefix + each)))):
+    # Files under a folder that became a symlink, or changed its letter case, still open by their old paths.
+    gone = [folder for folder, stamp in found.folders.items() if stamp is None]
+    symlinks = [folder for folder in gone if os.path.islink(prefix + folder)]
+    below = tuple(path + b"/" for path in (*wrong_case, *symlinks))
+    if below:
         found.misnamed = {path for path in (*files, *found.files) if (path + b"/").startswith(below)}
         found.files |= dict.fromkeys(found.misnamed, _GONE)
         found.folders |= {path: None for path in (*folders, *found.folders) if (path + b"/").startswith(below)}
     return found
 
 
-def _misspelt(prefix: bytes, paths: list[bytes]) -> list[bytes]:
-    """Those that only a disk which ignores case, as a Mac's does, still finds."""
+def _in_wrong_case(prefix: bytes, paths: list[bytes]) -> list[bytes]:
+    """Return the paths that exist only because the disk ignores letter case, as a Mac's does."""
     names: dict[bytes, set[bytes]] = {}
 
     def is_listed(path: bytes) -> bool:
         folder, name = os.path.split(path)
         if folder not in names:
-            names[folder] = {entry.name for entry in _listing(prefix + (folder or TOP))[1]}
+            _, entries = _listing(prefix + (folder or TOP))
+            names[folder] = {entry.name for entry in entries}
         return name in names[folder] and (not folder or is_listed(folder))
 
     return [path for path in paths if path != TOP and os.path.lexists(prefix + path.swapcase()) and not is_listed(path)]
 
 
 def _differing(descriptor: int, known: Stamps) -> dict[bytes, tuple[int, int]]:
-    """Every search from a command runs this for each file and folder, so it calls nothing that it can do without."""
+    """Return the time and size of each known path whose stamp has changed.
+
+    Every search from the command line runs this loop over every file and folder, so `stamp_of` is inlined.
+    """
     differing, lstat = {}, os.lstat
     for path, stamp in known.items():
         try:
@@ -105,7 +120,10 @@ def _differing(descriptor: int, known: Stamps) -> dict[bytes, tuple[int, int]]:
 
 
 def _listing(folder: bytes) -> tuple[int | None, list[os.DirEntry[bytes]]]:
-    """The stamp is taken first, so whatever the listing misses changes it."""
+    """Return a folder's stamp and entries. The stamp is None if the folder is gone, and 0 if it can't be read.
+
+    The stamp is taken first, so a change that the listing misses shows as a different stamp next time.
+    """
     try:
         found = os.lstat(folder)
         if not stat.S_ISDIR(found.st_mode):

@@ -1,4 +1,4 @@
-"""The vault, or a source, as the catalog follows it: which of its notes must be read again."""
+"""Follows a folder of notes, the vault or a source, and tells the catalog which files to read again."""
 
 import os
 import sqlite3
@@ -12,24 +12,25 @@ from memvault.system.inotify import FolderWatch, is_local
 SCHEMA = (
     "CREATE TABLE files (path BLOB PRIMARY KEY, stamp INTEGER, day TEXT, content TEXT, problem TEXT) WITHOUT ROWID",
     "CREATE INDEX files_by_day ON files (day, stamp)",
-    # A folder has its stamp only once all that is in it is in these tables.
+    # A folder gets its stamp only after everything in it has been recorded.
     "CREATE TABLE folders (path BLOB PRIMARY KEY, stamp INTEGER, day TEXT) WITHOUT ROWID",
     "CREATE INDEX folders_by_day ON folders (day, stamp)",
 )
 _RECENT_SESSIONS = 300
-_WATCH_FROM = 7  # surveys; a sync makes fewer, and would spend more on a watch than it saves
+# Start watching at this survey. A sync makes fewer, and would spend more on a watch than it saves.
+_WATCH_FROM = 7
 
 Rows = Callable[..., list[Any]]
 
 
 def span(prefix: str) -> tuple[bytes, bytes]:
-    """Bounds for the paths that start so."""
+    """Return the lower and upper bound of the paths that start with `prefix`."""
     return os.fsencode(prefix), os.fsencode(prefix[:-1] + chr(ord(prefix[-1]) + 1))
 
 
 class NoteFolder:
     def __init__(self, top: str, prefix: str = "", skipped: str = "") -> None:
-        """Its paths start with `prefix` in the catalog. `skipped` is a folder in it that isn't its own."""
+        """Follow `top`, whose paths start with `prefix` in the catalog, except for its subfolder `skipped`."""
         self._top, self._prefix, self._skipped = top, prefix, os.fsencode(skipped)
         self._surveys = 0
         self._watch: FolderWatch | None = None
@@ -40,7 +41,7 @@ class NoteFolder:
             self._watch.close()
 
     def changes(self, rows: Rows, list_all: bool) -> Changes | None:
-        """None if nothing has happened since `record`."""
+        """Return what differs from the catalog, or None if the watch has seen nothing since `record`."""
         self._surveys += 1
         if self._watch and self._watch.is_quiet() and self._is_recorded and not list_all:
             return None
@@ -50,17 +51,21 @@ class NoteFolder:
         return self._survey(rows, "", list_all)
 
     def recent_changes(self, rows: Rows) -> Changes:
-        """Leaves out old sessions, which are nearly all of a large vault."""
+        """Return what differs from the catalog, ignoring old sessions: nearly all of a large vault."""
         query = "SELECT day FROM files WHERE day < ? ORDER BY day DESC LIMIT 1 OFFSET ?"
-        return self._survey(
-            rows, "".join(day for (day,) in rows(query, changed_files.TIMELESS, _RECENT_SESSIONS)), False
-        )
+        found = rows(query, changed_files.TIMELESS, _RECENT_SESSIONS)
+        since = found[0][0] if found else ""
+        return self._survey(rows, since, list_all=False)
 
     def path_of(self, path: bytes) -> str:
+        """Return the catalog's path for a path relative to this folder."""
         return self._prefix + os.fsdecode(path)
 
     def record(self, database: sqlite3.Connection | None, changes: Changes) -> None:
-        """For when every changed file has been read. Needs no database if no folder has changed."""
+        """Store the folders' new stamps. Call this only after every changed file has been read.
+
+        `database` may be None if no folder has changed.
+        """
         prefix = os.fsencode(self._prefix)
         for path, stamp in changes.folders.items():
             assert database
@@ -70,8 +75,9 @@ class NoteFolder:
                 )
                 continue
             database.execute("DELETE FROM folders WHERE path = ?", (prefix + path,))
-            # It may be back by now, and another process may have stamped the folder above for that.
-            if (parent := os.path.dirname(path) or changed_files.TOP) not in changes.folders:
+            # The folder may be back by now, and another process may have stamped its parent: have that listed again.
+            parent = os.path.dirname(path) or changed_files.TOP
+            if parent not in changes.folders:
                 database.execute("UPDATE folders SET stamp = 0 WHERE path = ?", (prefix + parent,))
         self._is_recorded = True
 
@@ -83,17 +89,18 @@ class NoteFolder:
                 self._watch.add(folder)
             return True
 
-        # Folders first: one that is stamped between the two reads is then only listed once more.
+        # Read the folders first. If another process stamps one in between, it is merely listed once more.
         folders, files = self._known(rows, "folders", since), self._known(rows, "files", since)
         if self._watch:
             self._watch.cover(folders)
         return changed_files.changes(self._top, files, folders, is_wanted, list_all or not is_local(self._top))
 
     def _known(self, rows: Rows, table: str, since: str) -> dict[bytes, int]:
+        """Return the stamps that `table` holds for this folder's paths, from the day `since` on."""
         if self._prefix:
             start, end = span(self._prefix)
             query = f"SELECT substr(path, ?), stamp FROM {table} WHERE path >= ? AND path < ? AND day >= ?"
             return dict(rows(query, len(start) + 1, start, end, since))
-        # Only the sources' paths go on after a leading dot.
+        # Leave out the sources, whose paths start with a dot. The path `.` itself is the vault's top folder.
         query = f"SELECT path, stamp FROM {table} WHERE day >= ? AND (path <= ? OR path >= ?)"
         return dict(rows(query, since, *span(".")))

@@ -9,9 +9,11 @@ from typing import Any
 
 from memvault.patterns import lazy
 
+# Ranges of the scripts that are split into characters: Thai, Lao, Japanese, Chinese and Korean.
 _CJK = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff"
 # Python's \w leaves out combining marks, which would cut Hindi or Tamil words apart.
 _LETTER = rf"(?:[^\W{_CJK}]|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff])"
+# A word is a run of CJK, a version number, a name like C++ or C#, or letters joined by dots and hyphens.
 _WORD = (
     r"{cjk}[vV]?\d+(?:\.\d+)+(?!\w)|\b[A-Za-z](?:\+\+|#)(?![A-Za-z])"
     r"|{letter}+(?:[.-]{letter}+){{0,8}}(?:['’](?:s|t|re|ve|ll|d|m)\b)?"
@@ -27,11 +29,13 @@ _MAX_WORD = 100
 
 
 class _AnyWord:
-    """The pattern for all scripts is slow to compile and to run, and most text can do without it."""
+    """Finds words in any script. The pattern for all scripts is slow, so it is used only for text that needs it."""
 
     def finditer(self, text: str) -> Iterator[re.Match[str]]:
         is_latin = text.isascii() or not any(_is_special(each) for each in set(text) if each > "\x7f")
-        return (_LATIN_WORD if is_latin else re.compile(_WORD.format(cjk=f"[{_CJK}]+|", letter=_LETTER))).finditer(text)
+        if is_latin:
+            return _LATIN_WORD.finditer(text)
+        return re.finditer(_WORD.format(cjk=f"[{_CJK}]+|", letter=_LETTER), text)
 
 
 WORD = _AnyWord()
@@ -49,45 +53,56 @@ def terms(text: str) -> list[str]:
 
 @lru_cache(maxsize=30_000)
 def terms_of(word: str) -> tuple[str, ...]:
-    """The whole word first, then its parts: `refreshAccessToken` is also `refresh`, `access` and `token`."""
+    """Return a word's terms: the whole word first, then its parts.
+
+    `refreshAccessToken` is also `refresh`, `access` and `token`. A run of CJK gives its pairs and its single
+    characters.
+    """
     if _is_plain(word):
         return (stem(word.lower()[:_MAX_WORD]),)
     if is_cjk(word):
-        return (*(word[index : index + 2] for index in range(len(word) - 1)), *word)
+        pairs = (word[index : index + 2] for index in range(len(word) - 1))
+        return (*pairs, *word)
     if version := VERSION.fullmatch(word):
         return _releases(version[1])
-    if not (whole := joined(word)):
+    whole = joined(word)
+    if not whole:
         return ()
     versions = [term for found in VERSION.findall(word[: _MAX_WORD * 2]) for term in _releases(found)]
     return tuple(dict.fromkeys([stem(whole), *map(stem, parts_of(word)), *versions]))
 
 
 def bare(word: str) -> str:
+    """Return a word without apostrophes, or endings such as `'s` and `'ll`."""
     return word if word.isalnum() else _APOSTROPHE.sub("", word)
 
 
 def joined(word: str) -> str:
-    """The same for `max_retries`, `max-retries` and `maxRetries`."""
+    """Return a word folded and without separators: the same for `max_retries`, `max-retries` and `maxRetries`."""
     return fold(_JOINTS.sub("", bare(word)))[:_MAX_WORD]
 
 
 def parts_of(word: str) -> list[str]:
-    """Folded, and empty for a plain word or a version."""
+    """Return the folded parts of a compound word. A plain word or a version has none."""
     if _is_plain(word):
         return []
     pieces = [piece for piece in _JOINTS.split(bare(word)[: _MAX_WORD * 2]) if piece]
     parts = [part for piece in pieces for part in _parts(piece)]
     if len(parts) < 2 or VERSION.fullmatch(word):
         return []
-    return list(dict.fromkeys(map(fold, (*pieces, *parts) if len(pieces) > 1 else parts)))
+    if len(pieces) > 1:
+        parts = pieces + parts
+    return list(dict.fromkeys(map(fold, parts)))
 
 
 def is_cjk(word: str) -> bool:
+    """Return True if the word starts with a character of a script in `_CJK`."""
+    # Each range in `_CJK` is three characters: its first, a hyphen and its last.
     return word >= _CJK[0] and any(_CJK[start] <= word[0] <= _CJK[start + 2] for start in range(0, len(_CJK), 3))
 
 
 def fold(text: str) -> str:
-    """Without case and accents."""
+    """Return the text without case and accents."""
     if text.isascii():
         return text.lower()
     plain = _ACCENT.sub("", unicodedata.normalize("NFKD", text).casefold())
@@ -99,31 +114,33 @@ def stem(word: str) -> str:
 
 
 def _is_special(character: str) -> bool:
+    """Return True for a character that the pattern for Latin words may split wrongly."""
     return "\u0300" <= character <= "\u0dff" or is_cjk(character)
 
 
 def _is_plain(word: str) -> bool:
-    """Most words are, and need none of the rules."""
+    """Return True for a word of ASCII letters with no inner capital. Most are, and need only stemming."""
     return word.isascii() and word.isalpha() and word[1:].islower()
 
 
 def _releases(version: str) -> tuple[str, ...]:
-    """`1.26.2` is also `1.26`."""
+    """Return a version and the releases that it belongs to: `1.26.2` is also `1.26`."""
     numbers = version.split(".")[:8]
     return tuple(".".join(numbers[:end]) for end in range(len(numbers), 1, -1))
 
 
 def _parts(piece: str) -> list[str]:
+    """Split a piece at changes of case and at digits."""
     if not piece.isascii() or not piece.isalnum():
         return [piece]
     parts = _PART.findall(piece)
-    # A hash or base64 falls into crumbs that would match anything.
+    # A hash or base64 would split into tiny parts that match anything, so it stays whole.
     return [piece] if len(parts) > 2 and len(piece) < 2.6 * len(parts) else parts
 
 
 @cache
 def _stemmer() -> Callable[[str], Any]:
-    if find_spec("Stemmer") is None:  # pyproject.toml says on which Pythons
+    if find_spec("Stemmer") is None:  # PyStemmer has no builds for the newest Pythons
         import snowballstemmer
 
         return lambda word: snowballstemmer.stemmer("english").stemWord(word)  # threads can't share one

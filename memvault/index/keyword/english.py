@@ -63,15 +63,20 @@ def asks_for_a_decision(text: str) -> bool:
 
 
 def may_name_a_date(text: str) -> bool:
+    """Return False if the text surely names no date. This is much quicker than looking for one."""
     return _has_any(text, "19 20 hour day week month year jan feb mar apr may jun jul aug sep oct nov dec")
 
 
 def _has_any(text: str, pieces: str) -> bool:
-    """Spares most commands the compiling of a long pattern."""
-    return any(map(text.casefold().__contains__, pieces.split()))
+    """Return True if the text holds any of the space-separated pieces.
+
+    Checking this first saves most commands from compiling a long pattern.
+    """
+    folded = text.casefold()
+    return any(piece in folded for piece in pieces.split())
 
 
 def decisions_in(text: str) -> list[str]:
-    """The sentences that read like a decision."""
+    """Return the sentences that read like a decision."""
     sentences = _SENTENCE.findall(text)
     return [sentence for sentence in sentences if not sentence.endswith("?") and _STATES_A_DECISION.search(sentence)]

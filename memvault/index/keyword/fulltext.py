@@ -21,13 +21,14 @@ from memvault.index.keyword import shard
 from memvault.index.keyword.shard import Shard
 from memvault.index.turns import TurnTable
 
-# In characters. A query's time grows with the number of shards; a full one takes seconds and 200 MB to build.
+# Shard sizes, in characters. A query's time grows with the number of shards,
+# but a full one takes seconds and 200 MB to build.
 FULL_SHARD = 16_000_000
 QUICK_SHARD = 1_000_000
 FIRST_SHARD = 200_000
-_LEAST_SIZE = 250  # what a passage counts for, so that a shard's are few enough to number in 16 bits
-_MERGE_AT = 6
-_DEAD_SHARE = 0.25
+_LEAST_SIZE = 250  # a shorter passage counts as this long, so that a shard's passages can be numbered in 16 bits
+_MERGE_AT = 6  # shards of similar size
+_DEAD_SHARE = 0.25  # a shard with a greater share of deleted passages is rewritten
 
 # BM25's usual parameters.
 K1 = 1.2
@@ -38,7 +39,7 @@ Postings = tuple[Ints, Floats]
 
 
 class LengthNorms:
-    """How much each passage's length, and each session's, damps the count of a term in it."""
+    """The part of BM25 that no query changes: how much a passage's or session's length damps a term's count."""
 
     def __init__(self, terms: NDArray[np.int32], turn_table: TurnTable) -> None:
         self.worth: Floats = np.maximum(turn_table.corpus.is_prose, _TOOL_OUTPUT)  # of a term in each passage
@@ -54,7 +55,7 @@ def _damping(lengths: Floats, number: int) -> Floats:
 
 
 class FullText:
-    """The index as it covers one state of the catalog."""
+    """The keyword index for one version of the catalog. It takes over the open shards of `previous`."""
 
     def __init__(self, parent: Path, corpus: Corpus, previous: "FullText | None" = None) -> None:
         self.corpus = corpus
@@ -64,9 +65,9 @@ class FullText:
             self._shards = previous._shards
         elif previous:
             previous.close()
-        self._rows: dict[str, Ints] = {}
+        self._rows: dict[str, Ints] = {}  # for each shard, the corpus row of each of its passages, or -1
         self._postings: dict[str, Postings] = {}  # a query asks for each term several times
-        self._remembered = 0
+        self._remembered = 0  # roughly how many postings that cache holds
         self._lengths = np.full(len(corpus), -1, dtype=np.int32)  # in terms; -1 for a passage that isn't indexed
         self.missing: Ints = np.arange(len(corpus))
 
@@ -87,17 +88,21 @@ class FullText:
             except DamagedIndex:
                 self._remove(name)
         if self._rows.keys() != self._shards.keys():
-            self._rows.clear()
-            self._postings.clear()
-            self.__dict__.pop("lengths", None)
-            self._lengths[:] = -1
-            for name, opened in sorted(self._shards.items(), key=lambda item: -len(item[1].ids)):
-                rows = positions(self.corpus.ids, opened.ids)
-                live = rows >= 0
-                live[live] = self._lengths[rows[live]] < 0  # an interrupted merge leaves a passage in two shards
-                self._rows[name] = np.where(live, rows, -1)
-                self._lengths[rows[live]] = opened.lengths[live]
-            self.missing = np.flatnonzero(self._lengths < 0)
+            self._match_rows()
+
+    def _match_rows(self) -> None:
+        """Work out which corpus rows each shard covers, and which rows none does."""
+        self._rows.clear()
+        self._postings.clear()
+        self.__dict__.pop("lengths", None)  # the cached property
+        self._lengths[:] = -1
+        for name, opened in sorted(self._shards.items(), key=lambda item: -len(item[1].ids)):
+            rows = positions(self.corpus.ids, opened.ids)
+            live = rows >= 0
+            live[live] = self._lengths[rows[live]] < 0  # an interrupted merge leaves a passage in two shards
+            self._rows[name] = np.where(live, rows, -1)
+            self._lengths[rows[live]] = opened.lengths[live]
+        self.missing = np.flatnonzero(self._lengths < 0)
 
     def close(self) -> None:
         for opened in self._shards.values():
@@ -116,7 +121,7 @@ class FullText:
         return len(self.postings(term)[0]) > 0
 
     def known(self, terms: Sequence[str]) -> list[str]:
-        """Those that the index has. For many terms of which few are."""
+        """Return those of the terms that the index has. This is quicker than `has` when most are absent."""
         keys = shard.keys_of(term.encode() for term in terms)
         listed = np.zeros(len(terms), bool)
         for opened in self._shards.values():
@@ -128,7 +133,7 @@ class FullText:
         return list(islice(filter(self.has, sorted(found)[: limit * 4]), limit))
 
     def postings(self, term: str) -> Postings:
-        """The corpus rows that hold a term, and its count in each."""
+        """Return the corpus rows that hold a term, and its count in each."""
         if term not in self._postings:
             if self._remembered > max(2 * len(self.corpus), 100_000):
                 self._postings, self._remembered = {}, 0
@@ -145,7 +150,7 @@ class FullText:
         counts = np.concatenate([counts for _, (_, counts) in found], dtype=np.float32)
         return (rows, counts) if rows.min() >= 0 else (rows[rows >= 0], counts[rows >= 0])
 
-    # The rest writes: hold the index lock, with a corpus that was loaded under it.
+    # The methods below write. The caller must hold the index lock, and have loaded the corpus while holding it.
 
     def add_next(self, catalog: Catalog, size: int) -> int:
         """Index the newest missing passages, about `size` characters of them. Returns how many."""
@@ -168,14 +173,20 @@ class FullText:
             self.open()
 
     def _next_merge(self, thorough: bool) -> list[str]:
-        """Shards of like size, once there are enough or they fill one: so text is indexed again only a few times."""
+        """Return the shards to be rebuilt as one next, or an empty list if none is due.
+
+        Only shards of similar size are merged, once there are enough or they would fill a shard. That way any text is
+        indexed again only a few times.
+        """
         tiers: dict[int, dict[str, int]] = {}
         for name, rows in self._rows.items():
             if np.mean(rows < 0) > (0 if thorough else _DEAD_SHARE):
                 return [name]
             size = int(self._sizes(rows[rows >= 0]).sum())
             if size < FULL_SHARD / 2:
-                tiers.setdefault(int(np.log(FULL_SHARD / 2 / max(size, 20_000)) / np.log(_MERGE_AT)), {})[name] = size
+                # Each tier holds shards `_MERGE_AT` times smaller than the one before.
+                tier = int(np.log(FULL_SHARD / 2 / max(size, 20_000)) / np.log(_MERGE_AT))
+                tiers.setdefault(tier, {})[name] = size
         for _, sizes in sorted(tiers.items(), reverse=True):
             fitting = int(np.searchsorted(np.cumsum(list(sizes.values())), FULL_SHARD))
             if fitting >= _MERGE_AT or fitting < len(sizes):

@@ -20,29 +20,35 @@ class InvertedIndex:
     terms: list[bytes]  # sorted
     bounds: Ints  # where each term's postings start, and where the last one's end
     documents: NDArray[np.uint16]
-    counts: NDArray[np.uint8]  # BM25 can't tell 255 from more
+    counts: NDArray[np.uint8]  # capped at 255, beyond which BM25 hardly changes
     lengths: Ints  # of each passage, in terms
 
 
 def invert(texts: Collection[str]) -> InvertedIndex:
+    """Return the postings of the texts, which are numbered from 0 in the order given."""
     assert len(texts) <= MOST_PASSAGES
+    # Number each distinct piece of text, and write all the passages as one stream of those numbers.
     numbers: dict[str, int] = defaultdict(count().__next__)
     stream, sizes = array("i"), []
     for text in texts:
         pieces = text.split()  # no term spans white space
         stream.fromlist(list(map(numbers.__getitem__, pieces)))
         sizes.append(len(pieces))
+
+    # `ranked` holds the terms of all the distinct pieces, end to end; `widths` says how many each piece has.
     analyzed = [analyzer.terms(piece) for piece in numbers]
     terms = sorted(set(chain.from_iterable(analyzed)))
     ranks = dict(zip(terms, count()))
     ranked = np.fromiter(map(ranks.__getitem__, chain.from_iterable(analyzed)), np.int64)
     widths = np.fromiter(map(len, analyzed), np.int32)
 
-    # Put each piece's terms in its place.
+    # Expand the stream to one entry for each term: its passage in `documents`, and its position in `ranked`.
     repeats = widths[stream]
     documents = np.repeat(np.repeat(np.arange(len(texts), dtype=np.uint16), sizes), repeats)
     places = np.repeat(np.cumsum(widths, dtype=np.int32)[stream] - np.cumsum(repeats, dtype=np.int32), repeats)
     places += np.arange(len(places), dtype=np.int32)
+
+    # Pack term and passage into one integer, so that one sort both orders and counts the postings.
     pairs, counts = np.unique((ranked << 16)[places] | documents, return_counts=True)
     return InvertedIndex(
         [term.encode() for term in terms],

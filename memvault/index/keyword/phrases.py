@@ -14,21 +14,27 @@ from memvault.index.keyword.query import telling_words
 from memvault.patterns import lazy
 
 _BATCH = 200
+# A table for `bytes.translate` that turns everything but ASCII letters and digits into spaces.
 _AS_WORDS = bytes(byte if byte < 128 and chr(byte).isalnum() else ord(" ") for byte in range(256))
 _NOT_ASCII = lazy(r"[^\0-\x7f]")
 
 
 def holding(phrase: str, index: FullText, catalog: Catalog, admitted: Mask, enough: int, most_read: int) -> Mask:
-    """Case, accents and punctuation don't count. Newest first, it stops at `enough` found or `most_read` read."""
+    """Return a mask of the admitted passages that hold a phrase, ignoring case, accents and punctuation.
+
+    Candidates are read newest first, until `enough` are found or `most_read` have been read.
+    """
     corpus = index.corpus
     found = np.zeros(len(corpus), bool)
     words = filter(analyzer.terms_of, dict.fromkeys(telling_words(phrase) or analyzer.words(phrase)))
-    rarest, *others = sorted((_rows_with(word, index) for word in words), key=len) or [np.flatnonzero(admitted)]
+    rows_by_word = sorted((_rows_with(word, index) for word in words), key=len)
+    rarest, *others = rows_by_word or [np.flatnonzero(admitted)]
     rows = rarest[admitted.take(rarest)]
     for other in others:
         has_word = np.zeros(len(corpus), bool)
         has_word[other] = True
-        if not len(rows := rows[has_word.take(rows)]):
+        rows = rows[has_word.take(rows)]
+        if not len(rows):
             break
     rows = rows[np.lexsort((corpus.hash[rows], -corpus.at[rows]))][:most_read]
     holds = _test_for(phrase)
@@ -42,7 +48,7 @@ def holding(phrase: str, index: FullText, catalog: Catalog, admitted: Mask, enou
 
 
 def _rows_with(word: str, index: FullText) -> Ints:
-    """`max_retries` is also there as `max retries`."""
+    """Return the rows that hold a word or all of its parts: `max_retries` is also found as `max retries`."""
     terms = analyzer.terms_of(word)
     rows = index.postings(terms[0])[0] if terms else np.empty(0, np.int64)
     if parts := analyzer.parts_of(word):
@@ -55,7 +61,10 @@ def _rows_with(word: str, index: FullText) -> Ints:
 
 
 def _test_for(phrase: str) -> Callable[[str], bool]:
-    """Of folded text. A pattern is compiled only where it is needed, since that takes as long as a search."""
+    """Return a function that says whether a folded text holds the phrase.
+
+    It compiles a pattern only where comparing bytes can't decide, because compiling takes as long as a search.
+    """
     pieces = re.findall(r"[^\W_]+(?:\+\+|#)?", analyzer.fold(unicodedata.normalize("NFKC", phrase)))
     if not pieces:
         return lambda text: False
@@ -68,7 +77,8 @@ def _test_for(phrase: str) -> Callable[[str], bool]:
 
     def holds(text: str) -> bool:
         if is_plain:
-            if plain not in b" %s " % b" ".join(text.encode().translate(_AS_WORDS).split()):
+            ascii_words = b" ".join(text.encode().translate(_AS_WORDS).split())
+            if plain not in b" " + ascii_words + b" ":
                 return False
             if text.isascii() or not any(map(str.isalnum, _NOT_ASCII.findall(text))):
                 return True

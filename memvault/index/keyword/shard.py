@@ -1,6 +1,6 @@
-"""A Whoosh index that is written once, with a table of where each term's postings lie in it.
+"""A shard is a Whoosh index that is written once, with a table of where each term's postings lie in it.
 
-By that table a query reads them straight into numpy, and imports Whoosh only to complete a word.
+With that table a query reads the postings straight into numpy. It imports Whoosh only to complete a word.
 """
 
 import hashlib
@@ -25,6 +25,7 @@ UNFINISHED = "unfinished-"
 
 
 def keys_of(terms: Iterable[bytes]) -> Ints:
+    """Return the 64-bit hash by which each term is looked up."""
     return np.frombuffer(b"".join([hashlib.blake2b(term, digest_size=8).digest() for term in terms]), np.int64)
 
 
@@ -39,7 +40,8 @@ def build(parent: Path, texts: dict[int, str]) -> None:
         inverted = inversion.invert(texts.values())
         postings, places, checksums = whooshfiles.write(folder, inverted)
         keys = keys_of(inverted.terms)
-        table = np.array([keys, places, np.diff(inverted.bounds) << 32 | checksums])
+        sizes_and_checksums = (np.diff(inverted.bounds) << 32) | checksums
+        table = np.array([keys, places, sizes_and_checksums])
         np.save(folder / "terms.npy", np.ascontiguousarray(table[:, np.argsort(keys)]))
         np.save(folder / "passages.npy", np.array([list(texts), inverted.lengths], dtype=np.int64))
         sizes = {file.name: file.stat().st_size for file in folder.iterdir()}
@@ -62,11 +64,15 @@ class Shard:
             self.ids: Ints
             self.lengths: Ints
             self.ids, self.lengths = np.load(folder / "passages.npy")
-            self._keys, self._places, self._about = np.asarray(np.load(folder / "terms.npy", mmap_mode="r"))
+            table = np.asarray(np.load(folder / "terms.npy", mmap_mode="r"))
+            self._keys, self._places, self._sizes_and_checksums = table
             self._postings = (folder / manifest["postings"]).open("rb", buffering=0)
 
     def check(self) -> None:
-        """Files are memory-mapped, and reading past the end of a shortened one would kill the process."""
+        """Raise `DamagedIndex` if a file has changed since the shard was opened.
+
+        Files are memory-mapped, and reading past the end of a shortened one would kill the process.
+        """
         with self._damage_reported():
             if self._stamps_now() != self._stamps:
                 raise ValueError("a file has changed")
@@ -87,13 +93,14 @@ class Shard:
             return whooshfiles.starting_with(self._reader, prefix, limit)
 
     def postings(self, key: np.int64) -> tuple[Ints, NDArray[np.uint8]] | None:
-        """Positions in `ids`, and the term's count in each."""
+        """Return the positions in `ids` of the passages that hold a term and its count in each, or None."""
         row = self._keys.searchsorted(key)
         if row == len(self._keys) or self._keys[row] != key:
             return None
-        size, checksum = divmod(self._about.item(row), 1 << 32)
+        size, checksum = divmod(self._sizes_and_checksums.item(row), 1 << 32)
         place = self._places.item(row)
         is_plausible = 0 < size <= len(self.ids) and place >= 0
+        # Each posting takes three bytes: two for the gap since the last passage, and one for the count.
         data = os.pread(self._postings.fileno(), 3 * size + _BETWEEN, place) if is_plausible else b""
         if not data or zlib.crc32(data) != checksum:
             raise DamagedIndex(f"the keyword index in {self.folder} can't be read: a checksum is wrong")

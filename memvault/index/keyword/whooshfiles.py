@@ -1,7 +1,7 @@
-"""Writes a shard's Whoosh index, and lists its terms. The only module that imports Whoosh.
+"""Writes a shard's Whoosh index, and lists its terms. This is the only module that imports Whoosh.
 
-Whoosh's own writer takes postings one at a time. Here each term's are one block, whose pickle holds plain arrays:
-Whoosh reads it as any other, and `shard` reads the arrays where they lie.
+Whoosh's own writer is slow, because it takes postings one at a time. Here all of a term's postings are written as one
+block, whose pickle holds plain arrays. Whoosh reads that like any other block, and `shard` reads the arrays directly.
 """
 
 import pickle
@@ -35,7 +35,7 @@ _CRC_HASH = 1
 
 
 def write(folder: Path, inverted: InvertedIndex) -> tuple[str, Ints, Ints]:
-    """Returns the file with the postings and, for each term, where its gaps start in it and their checksum."""
+    """Write the index, and return the name of the postings file and each term's offset in it and checksum."""
     schema = fields.Schema(**{FIELD: fields.FieldType(formats.Existence(), analyzer=None)})
     created = index.create_in(str(folder), schema)
     writer = created.writer()
@@ -55,12 +55,14 @@ def write(folder: Path, inverted: InvertedIndex) -> tuple[str, Ints, Ints]:
 
 
 def _write_terms(writer: Any, inverted: InvertedIndex) -> tuple[list[int], list[int]]:
+    """Write one block for each term, and return the offset and the checksum of each block's arrays."""
     starts, ends, documents = inverted.bounds[:-1], inverted.bounds[1:], inverted.documents
     differences = np.diff(documents, prepend=np.uint16(0))
     differences[starts] = documents[starts]
     gaps, counts = differences.tobytes(), inverted.counts.tobytes()
     totals = np.add.reduceat(inverted.counts, starts, dtype=np.int64)
-    columns = starts, ends, totals, np.maximum.reduceat(inverted.counts, starts), documents[starts], documents[ends - 1]
+    highest = np.maximum.reduceat(inverted.counts, starts)
+    columns = [column.tolist() for column in (starts, ends, totals, highest, documents[starts], documents[ends - 1])]
     table, file = writer._tindex, writer._postfile
     writer._fieldmap[FIELD] = 0
     table.hashfn = crc_hash  # a third of the time of the default, MD5; the file's header names it
@@ -68,9 +70,7 @@ def _write_terms(writer: Any, inverted: InvertedIndex) -> tuple[list[int], list[
     table.dbfile.write_byte(_CRC_HASH)
     table.dbfile.seek(0, 2)
     places, checksums, offset = [], [], 0
-    for term, start, end, total, most, first, last in zip(
-        inverted.terms, *(each.tolist() for each in columns), strict=True
-    ):
+    for term, start, end, total, most, first, last in zip(inverted.terms, *columns, strict=True):
         size = end - start
         head = pickle.dumps((size, last, most, 0, 0, 0), 2) + _BEFORE + _LENGTH(2 * size)
         arrays = gaps[2 * start : 2 * end] + _BETWEEN + _LENGTH(size) + counts[start:end]

@@ -1,4 +1,4 @@
-"""From a query to turns in their final order."""
+"""Ranks the turns for a query, from the first scores to the final order."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
@@ -16,25 +16,26 @@ from memvault.model import KINDS
 if TYPE_CHECKING:
     from memvault.index.semantic.reranker import Reranker
 
-_QUOTED = 1.5
-_VERBATIM = 1.3
-_VERBATIM_WORDS = range(2, 31)
-_VERBATIM_READS = 200
+_QUOTED = 1.5  # the factor for a turn that holds a quoted phrase
+_VERBATIM = 1.3  # and for one that holds the whole query, word for word
+_VERBATIM_WORDS = range(2, 31)  # the lengths of query for which that is checked
+_VERBATIM_READS = 200  # the most passages read to check it
 _FAINT = 0.2  # a closeness below which a shared word is a coincidence
-_POOL = 1000
+_POOL = 1000  # how many turns beyond the limit stay in the running
 
-_FREE_HITS = 3
-_CROWDING = 0.85
+_FREE_HITS = 3  # hits from one session that keep their full score
+_CROWDING = 0.85  # the factor for each further one
 
-_RERANKED = 20
+_RERANKED = 20  # how many of the best hits the reranker reads
 _RERANKER_WEIGHT = 0.05  # the share of the best score that one unit of its logit is worth
-_CONTEXT = 200
+_CONTEXT = 200  # characters of the previous turn that it reads too
 
-_DECISIONS = 30
-_SAME_SUBJECT = 0.6  # of the best match
-_BRIEF = 400
+_DECISIONS = 30  # how many of the best hits are checked for a decision
+_SAME_SUBJECT = 0.6  # the share of the best match that a decision must reach
+_BRIEF = 400  # characters of prose
 
-# Each passage's closeness. In a large vault it is exact only for the closest admitted ones, and for the rows asked for.
+# Returns each passage's closeness to the query, given the admitted passages and a function that names some rows.
+# In a large vault it is exact only for those rows and for the closest admitted passages; the rest are estimates.
 Measure = Callable[[Mask, Callable[[], Ints]], Floats]
 
 
@@ -45,7 +46,7 @@ class RankedTurn(NamedTuple):
 
 
 class Retrieval:
-    """One query's run."""
+    """Ranks the turns for one query."""
 
     def __init__(self, query: Query, index: FullText, catalog: Catalog, scope: Scope) -> None:
         self._query = query
@@ -57,13 +58,20 @@ class Retrieval:
     def run(
         self, use_words: bool, measure: Measure | None, reranker: "Reranker | None", limit: int
     ) -> list[RankedTurn]:
+        """Return the best `limit` turns. At least one of `use_words` and `measure` must be given."""
         match = self._match(use_words, measure, limit)
         priors = prior_factors(self._query, self._index, self._scope)
         scores = match.turns * priors
         turns = np.flatnonzero(self._turn_table.any(match.found))
-        if len(turns) > _POOL + limit:
-            turns = turns[scores[turns] >= np.partition(scores[turns], -_POOL - limit)[-_POOL - limit]]
-        wanted = max(limit, _RERANKED * bool(reranker), _DECISIONS * self._query.asks_for_a_decision)
+        pool = _POOL + limit
+        if len(turns) > pool:
+            least = np.partition(scores[turns], -pool)[-pool]
+            turns = turns[scores[turns] >= least]
+        wanted = limit
+        if reranker:
+            wanted = max(wanted, _RERANKED)
+        if self._query.asks_for_a_decision:
+            wanted = max(wanted, _DECISIONS)
         hits = self._distinct(self._spread(turns, scores), scores, match, wanted)
         if reranker and hits:
             hits = self._reranked(hits, reranker, priors)
@@ -72,6 +80,7 @@ class Retrieval:
         return hits[:limit]
 
     def _match(self, use_words: bool, measure: Measure | None, limit: int) -> Match:
+        """Score the turns by words, by meaning or by both, and then by phrases."""
         query = self._query
         words = by_words(query, self._index, self._scope.admitted) if use_words else None
         if measure is None:
@@ -82,22 +91,28 @@ class Retrieval:
         if words is None:
             return meaning
         found_by_words = words.found
-        if query.is_foreign:
+        if query.is_foreign:  # its few known words probably match by chance, so the meaning must agree
             found_by_words = found_by_words & self._corpus.is_prose & ~(closeness < _FAINT)
         passages = words.passages + meaning.passages + words.found  # a snippet shows the query's words if it can
-        return self._with_phrases(Match(words.turns + meaning.turns, passages, found_by_words | meaning.found), limit)
+        both = Match(words.turns + meaning.turns, passages, found_by_words | meaning.found)
+        return self._with_phrases(both, limit)
 
     def _promising(self, words: Match | None) -> Ints:
-        """The passages of the turns that lead by their words."""
+        """Return the passages of the turns that match best by words, whose closeness must be exact."""
         if words is None:
             return np.empty(0, np.int64)
         scores = words.turns * self._turn_table.any(words.found)
-        sample = np.sort(scores[:: (step := len(scores) // 10_000 + 1)])
+        # A sample gives the cut-off closely enough, and is quicker to sort.
+        step = len(scores) // 10_000 + 1
+        sample = np.sort(scores[::step])
         least = sample[-min(_POOL // step, len(sample))]
         return np.flatnonzero((scores > least).take(self._turn_table.of_passage))
 
     def _with_phrases(self, match: Match, limit: int) -> Match:
-        """A query that is all in quotes demands its phrases. Otherwise they, or the query as it stands, add weight."""
+        """Raise the score of turns that hold a quoted phrase, or the whole query word for word.
+
+        If the query is nothing but quoted phrases, only turns that hold them all are found.
+        """
         query = self._query
         wanted = [(phrase, _QUOTED, len(self._corpus)) for phrase in query.phrases]
         if not query.is_all_quoted and len(analyzer.words(query.text)) in _VERBATIM_WORDS:
@@ -111,28 +126,36 @@ class Retrieval:
             has_phrase = self._turn_table.any(holding)
             has_all &= has_phrase
             turns[has_phrase] *= factor
-            passages[holding] += 3
+            passages[holding] += 3  # so that the snippet shows the phrase
             found = found | holding
-        return Match(turns, passages, found & has_all[self._turn_table.of_passage] if query.is_all_quoted else found)
+        if query.is_all_quoted:
+            found = found & has_all[self._turn_table.of_passage]
+        return Match(turns, passages, found)
 
     def _in_order(self, turns: Ints, scores: Floats) -> Ints:
-        """Best first, then newest. Rounding keeps the last bits of a vector from deciding."""
+        """Sort turns best first, then newest first. Scores are rounded, so that float noise decides nothing."""
         turn_table = self._turn_table
         sources = self._corpus.notes.source[turn_table.source[turns]]
         return turns[np.lexsort((turns, sources, -turn_table.at[turns], -scores[turns].round(4)))]
 
     def _spread(self, turns: Ints, scores: Floats) -> Ints:
-        """Lowers the score of each further turn of a session, subagents included. Gives the turns in order."""
+        """Lower the scores of a session's later hits, so that it can't fill the list, and return the turns sorted.
+
+        A subagent's turns count as its parent's. `scores` is changed in place.
+        """
         turns = self._in_order(turns, scores)
         families = self._corpus.notes.family[self._turn_table.note[turns]]
         by_family = np.argsort(families, kind="stable")
         turns, families = turns[by_family], families[by_family]
-        place = np.arange(len(turns)) - np.searchsorted(families, families)
+        place = np.arange(len(turns)) - np.searchsorted(families, families)  # within the family, from 0
         scores[turns] *= _CROWDING ** np.clip(place + 1 - _FREE_HITS, 0, 20)
         return self._in_order(turns, scores)
 
     def _distinct(self, turns: Ints, scores: Floats, match: Match, limit: int) -> list[RankedTurn]:
-        """A fork repeats its origin's turns, with their times. Its last shared turn may have grown since."""
+        """Return the first `limit` turns, each with its best passage, skipping copies of an earlier one.
+
+        A fork repeats the turns of its origin, with the same numbers and times.
+        """
         corpus, turn_table = self._corpus, self._turn_table
         hits: list[RankedTurn] = []
         seen: set[tuple[int, int, int, int]] = set()
@@ -140,10 +163,13 @@ class Retrieval:
             rows = turn_table.passages(turn).tolist()
             row = max(filter(match.found.item, rows), key=lambda row: round(match.passages.item(row), 4))
             project = corpus.notes.project.item(turn_table.note.item(turn))
+            # A note that isn't a session has no turn number. It gets one of its own, so it is never taken for a copy.
             place = project, turn_table.at.item(turn), turn_table.number.item(turn) or -turn
-            # A fork may have another title.
+            # Titles are left out, because a fork may have another title.
             hashes = {each: corpus.hash.item(each) for each in rows if not corpus.is_title[each]}
-            keys = {(*place, sum(hashes.values()))} | ({(*place, hashes[row])} if row in hashes else set())
+            keys = {(*place, sum(hashes.values()))}
+            if row in hashes:  # the last shared turn may have grown since the fork, so its best passage counts too
+                keys.add((*place, hashes[row]))
             if seen.isdisjoint(keys):
                 hits.append(RankedTurn(turn, row, float(scores[turn])))
             seen |= keys
@@ -152,7 +178,10 @@ class Retrieval:
         return hits
 
     def _reranked(self, hits: list[RankedTurn], reranker: "Reranker", priors: Floats) -> list[RankedTurn]:
-        """The reranker's opinion is added to the match, so dates, projects and sessions still count."""
+        """Reorder the best hits with the reranker.
+
+        Its score is added to the match rather than replacing it, so dates, projects and sessions still count.
+        """
         head = hits[:_RERANKED]
         logits = reranker.score(self._query.text, [self._with_context(hit) for hit in head])
         gains = (logits - logits.min()) * _RERANKER_WEIGHT * head[0].score
@@ -161,7 +190,7 @@ class Retrieval:
         return sorted(head, key=lambda hit: -round(hit.score, 4)) + hits[_RERANKED:]
 
     def _with_context(self, hit: RankedTurn) -> str:
-        """The passage, after the end of the turn before it."""
+        """Return a hit's passage, preceded by the end of the previous turn."""
         text = self._text(hit.passage)
         if not self._turn_table.follows(hit.turn):
             return text
@@ -170,6 +199,10 @@ class Retrieval:
         return f"{self._text(last[0])[-_CONTEXT:]}\n{text}" if len(last) else text
 
     def _latest_decision_first(self, hits: list[RankedTurn], match: Match) -> list[RankedTurn]:
+        """Move hits that state a decision to the front: the current project's first, then the newest.
+
+        The scores stay in their places, so that they still descend.
+        """
         turn_table = self._turn_table
         least = _SAME_SUBJECT * max(match.turns[hit.turn] for hit in hits[:_DECISIONS])
         decisions = [hit for hit in hits[:_DECISIONS] if match.turns[hit.turn] >= least and self._is_decision(hit)]
@@ -180,7 +213,8 @@ class Retrieval:
     def _is_decision(self, hit: RankedTurn) -> bool:
         if self._scope.is_superseded[hit.turn]:
             return False
-        if KINDS[self._corpus.notes.kind[self._turn_table.note[hit.turn]]] in ("decision", "correction", "preference"):
+        kind = KINDS[self._corpus.notes.kind[self._turn_table.note[hit.turn]]]
+        if kind in ("decision", "correction", "preference"):
             return True
         sentences = english.decisions_in(self._text(hit.passage)) if self._corpus.is_prose[hit.passage] else []
         # A long reply says "instead" or "replaced" about all sorts of things.

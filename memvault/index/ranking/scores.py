@@ -21,14 +21,14 @@ from memvault.index.turns import TurnTable, highest
 _FROM_QUESTION = 0.9  # an answer seldom repeats the words of its question
 _NEARBY = 0.6  # up to two turns away
 
-# Added to a turn's own match.
+# The weights of what is added to a turn's own match.
 _COVERAGE = 1.0
 _SESSION = 0.75
 _MEANING = 1.25
 _MEANING_OF_QUESTION = 0.5
 _MEANING_OF_SESSION = 1.0
 
-# Factors.
+# Factors by which a turn's match is multiplied.
 _USUAL_SIZE = (200, 400)  # characters of prose: a shorter turn says little, and a longer one matches by chance
 _SIZE_POWER = 0.15
 _ON_THE_DATE = 0.75
@@ -38,7 +38,8 @@ _MEMORY = 1.5
 _CURRENT_PROJECT = 1.2
 _SUPERSEDED = 0.7
 
-# Closeness runs from 0, for unrelated texts, to 1. The more passages, the closer the nearest comes by chance.
+# Closeness runs from 0, for unrelated texts, to 1. The more passages there are, the closer the
+# nearest one comes by chance, so the threshold for a hit rises with their number.
 _CLOSE = 0.28
 _CLOSER_PER_TENFOLD = 0.04  # past a hundred passages
 _MOST_USUAL = 0.15  # in a small vault every passage may be close
@@ -49,44 +50,54 @@ _WEEK = 7 * 86_400
 
 @dataclass(frozen=True, eq=False)
 class Scope:
+    """Which passages a search may return, and which turns it favours or holds back."""
+
     admitted: Mask  # the passages that pass the filters
     is_current: Mask  # the turns of the project at hand
     is_superseded: Mask  # the turns of notes that another has replaced
 
 
 class Match(NamedTuple):
-    """What one kind of evidence says."""
+    """The scores from one kind of evidence, words or meaning, or from both added up."""
 
-    turns: Floats
-    passages: Floats  # the best is 1
+    turns: Floats  # each turn's score
+    passages: Floats  # each passage's score; the best is 1
     found: Mask  # the passages that may be hits
 
 
 class _NeighbourScores:
-    """Works on the turn_table's slots, where a turn's neighbours are next to it and nothing else is."""
+    """Adds up what the query's words are worth to each turn, with the help of its neighbours.
+
+    A word that a turn lacks still counts if it is in the question that the turn answers, or within two turns. Only a
+    word's best passage counts, so repeating it adds nothing. The arrays are indexed by the turn table's slots.
+    """
 
     def __init__(self, turn_table: TurnTable) -> None:
         self._turn_table = turn_table
         self._own, self._pairs, self._direct, self._nearby = np.zeros((4, turn_table.slots), np.float32)
 
     def add(self, scores: Floats, rows: Ints) -> None:
-        """One word's scores in the passages that hold it."""
+        """Add one word, given its scores in the passages that hold it and the rows of those passages."""
         own, pairs, turn_table = self._own, self._pairs, self._turn_table
         slots = turn_table.slot_of_passage.take(rows)
         np.maximum.at(own, slots, scores)
+        # The best score within two slots, from shifted views of the array, without a loop.
         np.maximum(own[:-1], own[1:], out=pairs[:-1])
         nearby = np.maximum(pairs[:-4], pairs[2:-2])
         self._nearby[2:-2] += np.maximum(nearby, own[4:], out=nearby)
+        # An answer inherits most of the score of its question.
         asking = slots[turn_table.slot_asks.take(slots)]
         own[asking + 1] = np.maximum(own.take(asking + 1), _FROM_QUESTION * own.take(asking))
         self._direct += own
         own.fill(0)
 
     def total(self) -> Floats:
+        """Return each turn's score over all the words added."""
         return (self._direct + _NEARBY * self._nearby).take(self._turn_table.slot)
 
 
 def by_words(query: Query, index: FullText, admitted: Mask) -> Match:
+    """Score turns by BM25: of the turn and its neighbours, of its session, and by the share of the query it holds."""
     corpus, turn_table, lengths = index.corpus, index.turn_table, index.lengths
     passages, covered = np.zeros((2, len(corpus)), np.float32)
     in_context = _NeighbourScores(turn_table)
@@ -117,10 +128,14 @@ def by_words(query: Query, index: FullText, admitted: Mask) -> Match:
 
 
 def by_meaning(closeness: Floats, turn_table: TurnTable, admitted: Mask, words: Match | None) -> Match:
-    """`closeness` is NaN for a passage with no vector."""
+    """Score turns by their closeness to the query, and by that of their session and of the question they answer.
+
+    `closeness` has a value for each passage, and NaN for a passage with no vector.
+    """
     has_vector = ~np.isnan(closeness)
     passages: Floats = np.zeros(len(closeness), np.float32)
-    if known := np.count_nonzero(has_vector & admitted):
+    known = np.count_nonzero(has_vector & admitted)
+    if known:
         # When nothing is close, the least distant passage must not count as a perfect match.
         total = np.fmax(closeness, 0).sum(dtype=np.float64) + np.fmin(closeness, 0).sum(dtype=np.float64)
         usual = min(float(total) / int(np.count_nonzero(has_vector)), _MOST_USUAL)
@@ -129,32 +144,36 @@ def by_meaning(closeness: Floats, turn_table: TurnTable, admitted: Mask, words: 
     if words:  # prose that waits for its vector is taken to be as close as its words suggest
         passages = passages + words.passages * (turn_table.corpus.is_prose & ~has_vector)
     own = turn_table.best(passages)
-    turns = _MEANING * own + (_MEANING_OF_SESSION * highest(own, turn_table.source, turn_table.sources)).take(
-        turn_table.source
-    )
+    by_session = _MEANING_OF_SESSION * highest(own, turn_table.source, turn_table.sources)
+    turns = _MEANING * own + by_session.take(turn_table.source)
     turns[turn_table.answers] += _MEANING_OF_QUESTION * own.take(turn_table.answers - 1)
     least = _CLOSE + _CLOSER_PER_TENFOLD * math.log10(max(known / 100, 1))
     return Match(turns, passages, admitted & (closeness >= least))
 
 
 def prior_factors(query: Query, index: FullText, scope: Scope) -> Floats:
+    """Return a factor for each turn that says how likely it is to be wanted, however well it matches."""
     turn_table = index.turn_table
     factors = _usual_priors(turn_table, scope).copy()
-    if english.may_name_a_date(query.text) and (nearness := _on_the_date(query.text, turn_table)) is not None:
-        factors *= 1 + _ON_THE_DATE * nearness
+    if english.may_name_a_date(query.text):
+        nearness = _on_the_date(query.text, turn_table)
+        if nearness is not None:
+            factors *= 1 + _ON_THE_DATE * nearness
     if english.ABOUT_THE_USER.search(query.text):
         factors *= 1 + np.float32(_BY_THE_USER - 1) * turn_table.is_user
     if english.ASKS_WHEN.search(query.text):
-        tells = np.zeros(len(index.corpus), bool)
-        tells[_postings(Concept(english.TIME_TERMS), index)[0]] = True
-        factors[turn_table.any(tells & index.corpus.is_prose)] *= _TELLS_A_TIME
+        rows, _ = _postings(Concept(english.TIME_TERMS), index)
+        tells_a_time = np.zeros(len(index.corpus), bool)
+        tells_a_time[rows] = True
+        factors[turn_table.any(tells_a_time & index.corpus.is_prose)] *= _TELLS_A_TIME
     return factors
 
 
 @lru_cache(maxsize=1)
 def _usual_priors(turn_table: TurnTable, scope: Scope) -> Floats:
-    """What doesn't depend on the query."""
+    """Return the factors that don't depend on the query."""
     size = np.clip(turn_table.prose_size, 20, 20 * _USUAL_SIZE[1]).astype(np.float32)
+    # Only turns of sessions, which are numbered from 1, lose by being short.
     too_short = np.maximum(_USUAL_SIZE[0] / size * (turn_table.number > 0), 1)
     factors: Floats = np.maximum(size / _USUAL_SIZE[1], too_short) ** -_SIZE_POWER
     factors[turn_table.is_memory] *= _MEMORY
@@ -164,6 +183,7 @@ def _usual_priors(turn_table: TurnTable, scope: Scope) -> Floats:
 
 
 def _postings(concept: Concept, index: FullText) -> tuple[Ints, Floats]:
+    """Return the rows that hold any spelling of a concept, and the total count in each."""
     postings = [index.postings(term) for term in concept.spellings]
     if len(postings) == 1:
         return postings[0]
@@ -180,12 +200,16 @@ def _sums(values: Floats, groups: Ints, size: int) -> Floats:
 
 
 def _bm25(weight: float, counts: Floats, damping: Floats, holding: int, total: int) -> Floats:
+    """Return the BM25 scores of a term that occurs in `holding` of `total` documents."""
     rarity = math.log(1 + (max(total - holding, 0) + 0.5) / (holding + 0.5))
     return weight * rarity * (K1 + 1) * counts / (counts + damping)
 
 
 def _on_the_date(text: str, turn_table: TurnTable) -> Floats | None:
-    """1 within a date that the text names, and a little in the week after, when it is still talked about."""
+    """Return how near each turn is to a date that the text names, or None if it names none.
+
+    A turn on the date gets 1. One in the week after gets a little, since the event is still talked about then.
+    """
     at, nearness = turn_table.at, None
     for first, last in dates.mentioned(text, turn_table.years[-50:]):
         if nearness is None:

@@ -20,17 +20,21 @@ class NotDownloaded(ModelUnavailable):
 
 
 def require_extra(purpose: str) -> None:
+    """Raise `ModelUnavailable` unless sentence-transformers is installed."""
     if find_spec("sentence_transformers") is None:
         raise ModelUnavailable(f"{purpose} needs sentence-transformers, which isn't installed", _GET_EXTRA)
 
 
 def folder_of(model: str) -> str | None:
-    """The folder, if the model is named by one and not by its name on the hub."""
+    """Return the model's folder if it is named by a path, or None if it is named as on the hub."""
     return os.path.expanduser(model) if model.startswith(("/", "~")) else None
 
 
 def local_first(model: str, download: bool, factory: Callable[[str, bool], T]) -> T:
-    """`factory` takes a name and `local_files_only`. A model on disk is loaded without asking the hub for news."""
+    """Load a model from disk, and download it only if it is missing and `download` allows that.
+
+    `factory` takes the model's name and `local_files_only`. The hub is never asked about a model that is on disk.
+    """
     if folder := folder_of(model):
         return factory(folder, True)
     try:
@@ -47,7 +51,10 @@ def local_first(model: str, download: bool, factory: Callable[[str, bool], T]) -
 
 @contextmanager
 def loading(model: str, download: bool, command: str) -> Iterator[None]:
-    """Turns any failure into `ModelUnavailable`. `command` is the one that downloads this model."""
+    """Silence the libraries while a model loads, and turn any failure into `ModelUnavailable`.
+
+    `command` is what the user can run to download this model.
+    """
     folder = folder_of(model)
     if model.startswith("."):
         raise ModelUnavailable(f"the model folder {model} is a relative path", "Use a full one, or start it with ~.")

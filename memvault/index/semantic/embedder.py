@@ -24,7 +24,7 @@ _ONNX_FILES = ("tokenizer.json", "onnx/model.onnx")
 _ONNX_WINDOW = 256
 _MOST_THREADS = 8
 
-# No query here has to do with any passage. Their cosine is about 0 for one model, and 0.7 for another.
+# These show what cosine a model gives to unrelated texts: about 0 for one model, and 0.7 for another.
 _UNRELATED_QUERIES = ("how to bake rye bread", "rules of ice hockey", "why does the build fail")
 _UNRELATED_PASSAGES = ("The tenant pays the rent monthly.", "Owls hunt at night.", "She tuned the old violin.")
 
@@ -34,19 +34,19 @@ class Embedder(Protocol):
 
 
 def identity(config: Config) -> str:
-    """Changes with whatever would change a passage's vector, such as new weights in a model's folder."""
+    """Return a hash of everything that decides a passage's vector, including the weights in a model's folder."""
     parts: list[object] = [config.model, config.passage_prefix]
     if folder := folder_of(config.model):
-        files = (file for pattern in ("*", "*/*") for file in sorted(Path(folder).glob(pattern)) if file.is_file())
-        parts += [
-            (file.name, file.stat().st_size, file.stat().st_mtime_ns)
-            for file in files
-            if "/." not in f"/{file.relative_to(folder)}"
-        ]
+        for file in [*sorted(Path(folder).glob("*")), *sorted(Path(folder).glob("*/*"))]:
+            is_hidden = any(name.startswith(".") for name in file.relative_to(folder).parts)
+            if file.is_file() and not is_hidden:
+                parts.append((file.name, file.stat().st_size, file.stat().st_mtime_ns))
     return digest(*parts)
 
 
 class EmbeddingModel:
+    """The configured model, with its prefixes for queries and passages and its own scale of similarity."""
+
     def __init__(self, config: Config, download: bool, bulk: bool) -> None:
         self._config = config
         self._embedder = load(config.model, config.backend, download, bulk)
@@ -58,7 +58,7 @@ class EmbeddingModel:
         return self._embedder.embed([self._config.query_prefix + text for text in texts])
 
     def closeness(self, cosines: Floats) -> Floats:
-        """0 for unrelated texts and 1 for the same, whatever the model."""
+        """Rescale cosines so that, with any model, unrelated texts get 0 and identical ones 1."""
         return (cosines - self._unrelated) / (1 - self._unrelated)
 
     @cached_property
@@ -68,6 +68,7 @@ class EmbeddingModel:
 
 
 def load(model: str, backend: str, download: bool, bulk: bool = False) -> Embedder:
+    """Load a model with the given back end. For `bulk` work, `auto` prefers a GPU if there is one."""
     if backend == "off":
         raise ModelUnavailable("the `backend` setting is off", "Run `memvault config set backend auto`.")
     if backend == "onnx" and model != DEFAULT_MODEL:
@@ -106,7 +107,10 @@ class OnnxEmbedder:
         self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
 
     def embed(self, texts: Sequence[str]) -> Floats:
-        """One text to a core: quicker than padded batches, and a vector doesn't depend on its company."""
+        """Embed each text by itself, one to a core.
+
+        That is quicker than padded batches, and a text's vector doesn't depend on the other texts in its batch.
+        """
         if len(texts) < 2:
             return np.array([self._run(text) for text in texts], dtype=np.float32)
         with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
@@ -121,6 +125,8 @@ class OnnxEmbedder:
 
 
 class ReferenceEmbedder:
+    """Runs any model with sentence-transformers."""
+
     def __init__(self, model: str, download: bool) -> None:
         require_extra(f"the model {model}")
         from sentence_transformers import SentenceTransformer

@@ -14,7 +14,7 @@ _BATCH = 4  # a CPU gains nothing from more, and pays for the padding
 
 class Reranker(Protocol):
     def score(self, query: str, texts: Sequence[str]) -> Floats:
-        """A logit for each text."""
+        """Return a logit for each text: the higher, the better it answers the query."""
 
 
 class CrossEncoderReranker:

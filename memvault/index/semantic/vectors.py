@@ -28,7 +28,10 @@ class Vectors:
         self._looked_up: tuple[Ints, Ints] | None = None
 
     def open(self) -> None:
-        """Catch up with the files. Rows count only where both files have them, so a cut file costs only its tail."""
+        """Catch up with the files on disk.
+
+        A row counts only if both the keys and the matrix have it, so a truncated file loses only its last rows.
+        """
         before = self._keys
         try:
             file = self._folder / next(name for name in os.listdir(self._folder) if name.endswith(".f32"))
@@ -36,7 +39,7 @@ class Vectors:
             state = [(stat.st_ino, stat.st_size, stat.st_mtime_ns) for stat in stats]
             if state == self._state:
                 return
-            width = int(file.stem)
+            width = int(file.stem)  # the matrix is named for its width, as in 384.f32
             rows = min(stats[0].st_size // (4 * width), stats[1].st_size // _KEY_BYTES)
             self._matrix = np.asarray(np.memmap(file, np.float32, "r", shape=(rows, width)))
             self._keys = np.fromfile(self._keys_file, np.int64, rows)
@@ -44,14 +47,20 @@ class Vectors:
         except (StopIteration, OSError, ValueError):
             self._state, self._keys, self._matrix = None, np.empty(0, np.int64), np.empty((0, 0), np.float32)
         self._looked_up = None
-        for name in ("_centre", "_columns"):
+        for name in ("_centre", "_columns"):  # the cached properties
             self.__dict__.pop(name, None)
-        if not np.array_equal(self._keys[: len(before)], before):
-            self._order = self._sorted = before = before[:0]
+        self._sort_keys(before)
+
+    def _sort_keys(self, before: Ints) -> None:
+        """Bring the sorted keys up to date. If the keys `before` are still in place, only the new ones are sorted."""
+        if not len(before) or not np.array_equal(self._keys[: len(before)], before):
+            self._order = np.argsort(self._keys)
+            self._sorted = self._keys[self._order]
+            return
         added = np.argsort(self._keys[len(before) :]) + len(before)
         places = np.searchsorted(self._sorted, self._keys[added])
-        self._order = np.insert(self._order, places, added) if len(before) else added
-        self._sorted = np.insert(self._sorted, places, self._keys[added]) if len(before) else self._keys[added]
+        self._order = np.insert(self._order, places, added)
+        self._sorted = np.insert(self._sorted, places, self._keys[added])
 
     def has(self, hashes: Ints) -> Mask:
         return self._rows(hashes) >= 0
@@ -59,9 +68,9 @@ class Vectors:
     def similarities(
         self, query: Floats, hashes: Ints, admitted: Mask | None = None, exact: Callable[[], Ints] | None = None
     ) -> Floats:
-        """The cosine with each text, or NaN where it has no vector yet.
+        """Return the query's cosine with each text, or NaN for a text that has no vector yet.
 
-        With `admitted` and `exact`, many vectors are prefiltered: then most of the distant ones get an estimate.
+        If `admitted` and `exact` are given and there are many vectors, most of the distant ones get only an estimate.
         """
         rows = self._rows(hashes)
         if not len(self._keys) or self._matrix.shape[1] != len(query):
@@ -69,19 +78,25 @@ class Vectors:
         if admitted is None or exact is None or len(self._keys) < PREFILTER_FROM:
             cosines: Floats = self._matrix @ query
         else:
-            eligible = np.zeros(len(self._keys) + 1, bool)
+            eligible = np.zeros(len(self._keys) + 1, bool)  # the extra place takes the rows that are -1
             eligible[rows if admitted.all() else rows[admitted]] = True
-            (wanted,), asked = prefilter.of(query[None], self._centre), rows[exact()]
+            (wanted,) = prefilter.of(query[None], self._centre)
+            asked = rows[exact()]
             cosines = prefilter.similarities(
                 query, wanted, self._columns, self._matrix, eligible[:-1], asked[asked >= 0]
             )
+        # A row of -1 picks the NaN at the end.
         found: Floats = np.append(cosines, np.full(1, np.nan, np.float32)).take(rows)
         return found
 
     def _rows(self, hashes: Ints) -> Ints:
-        """Of the matrix, or -1. Every query asks about the same array: the corpus's."""
+        """Return each hash's row in the matrix, or -1.
+
+        The last answer is cached, because every query asks about the same array: the corpus's hashes.
+        """
         if self._looked_up is None or self._looked_up[0] is not hashes:
-            order, rows = np.argsort(hashes), np.empty(len(hashes), np.int64)  # in order, each search is near the last
+            order = np.argsort(hashes)  # sorted look-ups are quicker, since each lands near the last
+            rows = np.empty(len(hashes), np.int64)
             found = positions(self._sorted, hashes[order])
             rows[order] = np.where(found >= 0, self._order.take(found), -1) if len(self._order) else -1
             self._looked_up = hashes, rows
@@ -94,18 +109,22 @@ class Vectors:
 
     @cached_property
     def _columns(self) -> prefilter.Bits:
-        """What the file of signs lacks is worked out from the matrix."""
+        """Return the signs of all vectors for the prefilter, computing those that the signs file lacks."""
         words, stored = prefilter.words_for(self._matrix.shape[1]), 0
         columns = np.empty((words, len(self._keys)), np.uint64)
         with contextlib.suppress(OSError), self._signs_file.open("rb") as file:
-            while rows := len(data := file.read(8 * words * min(_CHUNK, len(self._keys) - stored))) // (8 * words):
+            while True:
+                data = file.read(8 * words * min(_CHUNK, len(self._keys) - stored))
+                rows = len(data) // (8 * words)
+                if not rows:
+                    break
                 columns[:, stored : stored + rows] = np.frombuffer(data, np.uint64, rows * words).reshape(rows, -1).T
                 stored += rows
         for start in range(stored, len(self._keys), _CHUNK):
             columns[:, start : start + _CHUNK] = prefilter.of(self._matrix[start : start + _CHUNK], self._centre).T
         return columns
 
-    # The rest writes: hold the vector lock.
+    # The methods below write. The caller must hold the vector lock.
 
     def add(self, hashes: Ints, vectors: Floats) -> None:
         self.open()
@@ -123,15 +142,20 @@ class Vectors:
         self._store_signs()
 
     def keep_only(self, hashes: Ints, thorough: bool) -> None:
-        """Drop the vectors of deleted text once they are many; if `thorough`, any, and other models' too."""
+        """Drop the vectors of all other texts, once they make up a quarter of the matrix.
+
+        With `thorough`, drop them however few they are, and other models' vectors too.
+        """
         self.open()
         for other in self._folder.parent.glob("*" if thorough else "*.new"):
             if other != self._folder:
                 shutil.rmtree(other, ignore_errors=True)
-        live = np.zeros(len(self._keys) + 1, bool)
+        live = np.zeros(len(self._keys) + 1, bool)  # the extra place takes the rows that are -1
         live[self._rows(hashes)] = True
-        if (live := live[:-1]).all() or (not thorough and live.mean() > 0.75):
-            return self._store_signs()
+        live = live[:-1]
+        if live.all() or (not thorough and live.mean() > 0.75):
+            self._store_signs()
+            return
         fresh = self._folder.with_suffix(".new")
         fresh.mkdir()
         with (fresh / f"{self._matrix.shape[1]}.f32").open("wb") as file:
@@ -141,10 +165,10 @@ class Vectors:
         shutil.rmtree(self._folder)
         os.rename(fresh, self._folder)
         self.open()
-        return self._store_signs()
+        self._store_signs()
 
     def _store_signs(self) -> None:
-        """Make their file as long as the matrix, and no longer."""
+        """Extend or cut the signs file to match the matrix, or delete it if there are few vectors."""
         if len(self._keys) < PREFILTER_FROM:
             self._signs_file.unlink(missing_ok=True)
             return
@@ -160,6 +184,7 @@ class Vectors:
 
 
 def _write_at(path: Path, offset: int, data: bytes) -> None:
+    """Replace everything from `offset` on with `data`, and flush it to disk."""
     with path.open("ab") as file:
         file.truncate(offset)
         file.write(data)
