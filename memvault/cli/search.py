@@ -49,11 +49,9 @@ def command(query: tuple[str, ...], mode: str, limit: int, as_json: bool, **filt
     Example:
       memvault search "why did we drop redis" --since 30d
     """
-    workspace = open_workspace()
-    if mode != "deep":
-        workspace.catalog.start_refresh()
-    from memvault.core.search.run import search  # numpy, while the refresh runs
+    from memvault.core.search.run import search  # imports numpy, which is slow
 
+    workspace = open_workspace()
     if mode == "deep" and workspace.config.backend != "off":
         from memvault.core.search import reindex
 

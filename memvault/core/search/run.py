@@ -82,8 +82,6 @@ def search(
     if len(text) > LONGEST_QUERY:
         raise UsageError(f"the query has more than {LONGEST_QUERY:,} characters", "Search for a few telling words.")
     text = printable(text).strip()[: query.MAX_CHARACTERS]
-    if workspace.catalog.is_refreshing:  # it seldom finds a change, so load the index meanwhile
-        _ = workspace.indexes.fulltext().turn_table
     workspace.catalog.refresh(_LONG_BUILD_SECONDS)
     filters, favoured = (
         replace(filters, project=present_name(workspace, filters.project)),

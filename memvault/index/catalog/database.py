@@ -4,7 +4,6 @@ import json
 import math
 import os
 import sqlite3
-import sys
 import time
 from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
@@ -19,7 +18,6 @@ from memvault.index.catalog.ingest import Intake
 from memvault.index.catalog.schema import SCHEMA, VERSION
 from memvault.model import SOURCE_PREFIX, Note, source_of
 from memvault.redact import Redactor
-from memvault.system.errand import Errand
 from memvault.system.locks import try_lock
 from memvault.vault import layout
 from memvault.vault.sources import Sources
@@ -43,11 +41,9 @@ class Catalog:
         self._trees: dict[tuple[str, str, str], NoteFolder] = {}
         self._connection: sqlite3.Connection | None = None
         self._inode = 0
-        self._errand: Errand | None = None
         self.unread = 0  # files that the last refresh left for later
 
     def close(self) -> None:
-        self._errand_succeeded()
         while self._trees:
             self._trees.popitem()[1].close()
         if self._connection:
@@ -59,29 +55,12 @@ class Catalog:
 
         A long backlog gets only `seconds`, if given. `list_all` doesn't rely on the times of folders.
         """
-        if self._errand_succeeded() and not list_all:
-            return 0
         surveys = [(each, found) for each in self._follow() if (found := each.changes(self.rows, list_all))]
         changed = self._read(surveys, seconds)
         for each, found in () if self.unread else surveys:
             with self._transaction() if found.folders else nullcontext() as database:
                 each.record(database, found)
         return changed
-
-    def start_refresh(self) -> None:
-        """For a command that has yet to import numpy. Its next `refresh` only waits for this one."""
-
-        def refresh() -> bool:
-            self.refresh(seconds=0)
-            return not self.unread
-
-        # On macOS the system's SQLite may crash in a forked child.
-        if sys.platform == "linux" and not self._connection and "numpy" not in sys.modules:
-            self._errand = Errand(refresh)
-
-    @property
-    def is_refreshing(self) -> bool:
-        return self._errand is not None
 
     def refresh_recent(self, seconds: float) -> None:
         """All but old sessions, for a hook: it has no time to look at each of those."""
@@ -170,10 +149,6 @@ class Catalog:
         """Reads within see one state of the catalog."""
         with self._transaction("DEFERRED"):
             yield
-
-    def _errand_succeeded(self) -> bool:
-        errand, self._errand = self._errand, None
-        return errand is not None and errand.succeeded()
 
     def _follow(self) -> list[NoteFolder]:
         """The vault and each source. The notes of a source that was removed are dropped."""
