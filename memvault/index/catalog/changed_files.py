@@ -15,7 +15,7 @@ _DAY = re.compile(rb"sessions/[^/]+/(\d{4}-\d\d-\d\d)(?:/|$)")
 Stamps = Mapping[bytes, int]
 
 
-class Changes:
+class FileChanges:
     """The files and folders that differ from the catalog's record. Paths are relative to the top folder."""
 
     def __init__(self) -> None:
@@ -42,13 +42,13 @@ def day_of(path: bytes) -> str:
 
 def changes(
     top: str, files: Stamps, folders: Stamps, is_wanted: Callable[[bytes], bool], list_all: bool = False
-) -> Changes:
+) -> FileChanges:
     """Compare the notes under `top` with the known stamps of `files` and `folders`.
 
     Dot-folders are skipped, as in Obsidian, and symlinks are never followed. `is_wanted` is asked about each folder
     before it is listed. With `list_all`, folders are listed even if their stamps are unchanged.
     """
-    found = Changes()
+    found = FileChanges()
     try:
         descriptor = os.open(top, os.O_RDONLY | os.O_DIRECTORY)
     except OSError:

@@ -166,7 +166,7 @@ class Catalog:
             self.update([os.fsdecode(path) for (path,) in strays])
         return [self._trees.setdefault(key, NoteFolder(*key)) for key in wanted]
 
-    def _read(self, surveys: list[tuple[NoteFolder, changed_files.Changes]], seconds: float | None) -> int:
+    def _read(self, surveys: list[tuple[NoteFolder, changed_files.FileChanges]], seconds: float | None) -> int:
         stale = sorted(
             (changed_files.day_of(path), modified, size, each.path_of(path))
             for each, found in surveys

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from memvault.index.catalog import changed_files
-from memvault.index.catalog.changed_files import Changes
+from memvault.index.catalog.changed_files import FileChanges
 from memvault.system.inotify import FolderWatch, is_local
 
 SCHEMA = (
@@ -40,7 +40,7 @@ class NoteFolder:
         if self._watch:
             self._watch.close()
 
-    def changes(self, rows: Rows, list_all: bool) -> Changes | None:
+    def changes(self, rows: Rows, list_all: bool) -> FileChanges | None:
         """Return what differs from the catalog, or None if the watch has seen nothing since `record`."""
         self._surveys += 1
         if self._watch and self._watch.is_quiet() and self._is_recorded and not list_all:
@@ -50,7 +50,7 @@ class NoteFolder:
             self._watch = FolderWatch(self._top)
         return self._survey(rows, "", list_all)
 
-    def recent_changes(self, rows: Rows) -> Changes:
+    def recent_changes(self, rows: Rows) -> FileChanges:
         """Return what differs from the catalog, ignoring old sessions: nearly all of a large vault."""
         query = "SELECT day FROM files WHERE day < ? ORDER BY day DESC LIMIT 1 OFFSET ?"
         found = rows(query, changed_files.TIMELESS, _RECENT_SESSIONS)
@@ -61,7 +61,7 @@ class NoteFolder:
         """Return the catalog's path for a path relative to this folder."""
         return self._prefix + os.fsdecode(path)
 
-    def record(self, database: sqlite3.Connection | None, changes: Changes) -> None:
+    def record(self, database: sqlite3.Connection | None, changes: FileChanges) -> None:
         """Store the folders' new stamps. Call this only after every changed file has been read.
 
         `database` may be None if no folder has changed.
@@ -81,7 +81,7 @@ class NoteFolder:
                 database.execute("UPDATE folders SET stamp = 0 WHERE path = ?", (prefix + parent,))
         self._is_recorded = True
 
-    def _survey(self, rows: Rows, since: str, list_all: bool) -> Changes:
+    def _survey(self, rows: Rows, since: str, list_all: bool) -> FileChanges:
         def is_wanted(folder: bytes) -> bool:
             if folder == self._skipped or (since and changed_files.day_of(folder) < since):
                 return False
