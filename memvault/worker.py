@@ -27,6 +27,7 @@ _log = logging.getLogger("memvault.worker")
 
 
 def main() -> None:
+    """Serve requests until none is waiting."""
     home = state_home()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     _log.addHandler(
@@ -35,16 +36,17 @@ def main() -> None:
     _log.handlers[0].setFormatter(logging.Formatter("%(asctime)s %(message)s"))
     _log.setLevel(logging.INFO)
     add_git_to_path(home)
-    # What the first hook's session had set applies to that session alone, and came in its request.
+    # These came from the session whose hook started us. They apply to that session alone, and are in its request.
     for name in ("MEMVAULT_VAULT", "MEMVAULT_PROJECT", "MEMVAULT_TAGS", "CLAUDE_CODE_SESSION_ID"):
         os.environ.pop(name, None)
+    # Whoever started us passed on the lock. Git and other children must not keep it after we end.
     lock: int | None = worker_process.LOCK_DESCRIPTOR
     os.set_inheritable(worker_process.LOCK_DESCRIPTOR, False)
     while lock is not None:
         while waiting := worker_process.waiting(home):
             _serve(home, waiting)
         os.close(lock)
-        # A request that came just now saw the lock taken, and counts on us.
+        # A request that arrived just before the release found the lock held and started no worker, so look again.
         lock = worker_process.try_lock(home) if worker_process.waiting(home) else None
 
 

@@ -1,8 +1,11 @@
-"""Asks for background work and makes sure that exactly one worker does it.
+"""Asks for background work, and makes sure that exactly one worker does it.
 
-A caller leaves a request file, then tries the worker's lock. If it gets the lock it starts a worker that inherits
-it. If not, the running worker will see the request, because it looks again after letting go of the lock.
-Hooks import this, so it needs nothing that Python hasn't loaded already, bar `json` and `fcntl`.
+A caller leaves a request file, then tries the worker's lock. If it gets the lock, it starts a worker that inherits it.
+If not, the running worker will see the request, because it looks again after releasing the lock.
+
+This is the one lock that doesn't use filelock. Hooks import this module, and importing filelock takes longer than a
+whole hook. Leaving the lock to the worker is no better: every hook would then start a Python process, which makes a
+burst of hooks more than twice as slow.
 """
 
 import fcntl
@@ -14,11 +17,12 @@ import time
 from memvault.system.paths import private_folder
 from memvault.system.state import load_state
 
-LOCK_DESCRIPTOR = 3
-SET_ASIDE = ".later"
+LOCK_DESCRIPTOR = 3  # where a worker finds the lock that it inherits
+SET_ASIDE = ".later"  # the ending of a request that must be read again
 
 
 def request(home: str, details: dict[str, str]) -> None:
+    """Leave a request for the worker, and start a worker unless one is running."""
     path = os.path.join(private_folder(home, "requests"), f"{time.time_ns()}-{os.getpid()}")
     with open(path, "w", encoding="utf-8") as file:
         json.dump(details, file)
@@ -32,12 +36,12 @@ def request(home: str, details: dict[str, str]) -> None:
 
 
 def waiting(home: str) -> list[str]:
-    """The request files, oldest first."""
+    """Return the paths of the requests that no worker has served yet, oldest first."""
     return _requests(home, ".json")
 
 
 def set_aside(home: str) -> list[str]:
-    """Those that a worker failed to read a session's project or tags from."""
+    """Return the paths of the requests that a worker failed on, kept because they name a project or tags."""
     return _requests(home, SET_ASIDE)
 
 
@@ -48,10 +52,12 @@ def _requests(home: str, ending: str) -> list[str]:
 
 
 def details_of(path: str) -> dict[str, str]:
+    """Return a request's details, or an empty dict if its file is gone or damaged."""
     return load_state(path, dict, {})
 
 
 def try_lock(home: str) -> int | None:
+    """Take the worker's lock and return its descriptor, or None if it is held. Closing that releases it."""
     descriptor = os.open(os.path.join(home, "worker.lock"), os.O_RDWR | os.O_CREAT, 0o600)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -76,6 +82,8 @@ def _start_worker(home: str, lock: int) -> None:
 
 
 def _become_worker(home: str, lock: int) -> None:
+    """Replace this process with a worker at low priority, which keeps the lock and no other open file."""
+    # Move the lock out of the way, in case it is one of the descriptors about to be replaced.
     lock = fcntl.fcntl(lock, fcntl.F_DUPFD, LOCK_DESCRIPTOR + 1)
     nowhere = os.open(os.devnull, os.O_RDWR)
     for stream in range(3):
@@ -85,6 +93,6 @@ def _become_worker(home: str, lock: int) -> None:
     os.closerange(LOCK_DESCRIPTOR + 1, 1024)
     os.chdir(home)
     os.nice(10)
-    # -E and -P keep the project's PYTHONPATH and its own yaml.py out.
+    # -E and -P stop the user's project from shadowing our modules, through PYTHONPATH or its working folder.
     command = [sys.executable, "-E", "-P", "-m", "memvault.worker"]
     os.execve(sys.executable, command, {**os.environ, "MEMVAULT_HOME": home})

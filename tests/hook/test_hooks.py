@@ -138,7 +138,7 @@ def test_a_hook_imports_nothing_heavy(machine, event, also):
     ).stderr
     names = {line.split("|")[-1].strip() for line in imported.splitlines()}
     assert "memvault.hook.main" in names
-    assert not names & {"click", "git", "numpy", "whoosh", "mcp", *also}
+    assert not names & {"click", "filelock", "git", "numpy", "whoosh", "mcp", *also}
 
 
 def test_a_background_failure_is_shown_by_status_and_to_the_next_session(pair, remote):

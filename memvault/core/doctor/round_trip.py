@@ -30,13 +30,17 @@ _TOOLS = {"search", "read", "context", "save", "status"}
 _HOOK_SECONDS = 10  # what the hosts allow
 _REINSTALL = "Run ./install.sh in memvault's checkout."
 
-Server = tuple[tuple[str, ...], tuple[tuple[str, str], ...]]  # its words and variables
+Server = tuple[tuple[str, ...], tuple[tuple[str, str], ...]]  # its command line and its environment variables
 
 
 def round_trip(home: Path) -> Iterator[Finding]:
+    """Yield a finding for each way in which hosts start the MCP server, and findings for their hooks."""
     servers, hooks = _wired()
+    if not servers:  # try the one that `install` would set up
+        command = tuple(install_hosts.launcher_for(home).server)
+        servers[command, ()] = []
     with _sandbox() as (scratch, environment):
-        for server, hosts in (servers or {(tuple(install_hosts.launcher_for(home).server), ()): []}).items():
+        for server, hosts in servers.items():
             whose = f", started as for {', '.join(hosts)}," if hosts else ""
             try:
                 seconds = _through_server(server, scratch, environment)
@@ -60,37 +64,47 @@ def _failed(what: str, error: Exception) -> Finding:
 
 
 def _wired() -> tuple[dict[Server, list[str]], dict[str, list[list[str]]]]:
-    """Only commands of the form that `install` writes: another might not heed the throwaway vault."""
+    """Return the hosts that use each server command, and each host's hook commands.
+
+    Only commands of the form that `install` writes are included, since any other might ignore the throwaway vault.
+    """
     servers: dict[Server, list[str]] = {}
     hooks: dict[str, list[list[str]]] = {}
     for name, words, variables in _commands():
         if words[1 : len(SERVER_ARGUMENTS) + 1] == SERVER_ARGUMENTS:
             kept = tuple(sorted(pair for pair in variables.items() if _is_neutral(pair[0])))
             users = servers.setdefault((tuple(words), kept), [])
-            users += [] if name in users else [name]
+            if name not in users:
+                users.append(name)
         elif words[:1] == ["/bin/sh"] and words[2:3] == ["--memvault-python"]:
             hooks.setdefault(name, []).append(words)
     return servers, hooks
 
 
 def _commands() -> Iterator[tuple[str, list[str], dict[str, str]]]:
+    """Yield the host's name, the command line and the variables of each command in the hosts' settings."""
     for name, host in HOSTS.items():
         for file in host.files():
-            for edit in file.edits if file.is_wired() else ():
-                for words in edit.commands(text := file.text()):
+            if not file.is_wired():
+                continue
+            text = file.text()
+            for edit in file.edits:
+                for words in edit.commands(text):
                     yield name, words, edit.variables(text)
 
 
 def _is_neutral(variable: str) -> bool:
+    """Return True unless the variable could point memvault at the user's real vault or session."""
     return not variable.startswith(("MEMVAULT_", "CLAUDE_CODE_"))
 
 
 @contextmanager
 def _sandbox() -> Iterator[tuple[Workspace, dict[str, str]]]:
+    """Yield a throwaway workspace, and the environment that makes memvault use it."""
     with tempfile.TemporaryDirectory(prefix="memvault-doctor-") as folder:
         home, vault = Path(folder, "state"), str(Path(folder, "vault"))
         config.save(home, "backend", ["off"])
-        # While this is held no worker starts, which would copy the user's transcripts here.
+        # Hold the worker's lock, so that no worker starts and copies the user's transcripts here.
         lock = worker_process.try_lock(str(home))
         try:
             with Workspace(vault, str(home)) as scratch:
@@ -103,6 +117,7 @@ def _sandbox() -> Iterator[tuple[Workspace, dict[str, str]]]:
 
 
 def _through_server(server: Server, scratch: Workspace, environment: dict[str, str]) -> float:
+    """Save a memory through the MCP server and search for it. Return the seconds that it took to start."""
     words, variables = server
     marker = _word()
     with connected([*words, "--vault", str(scratch.root)], environment | dict(variables), scratch.home) as client:
@@ -117,7 +132,9 @@ def _through_server(server: Server, scratch: Workspace, environment: dict[str, s
 
 
 def _pin(scratch: Workspace) -> str:
-    saved = save(scratch, Draft(f"Feed {(word := _word())} daily", "fact", ""))
+    """Save and pin a memory, and return the random word that is in it."""
+    word = _word()
+    saved = save(scratch, Draft(f"Feed {word} daily", "fact", ""))
     revise(scratch, [saved.note.id], Revision(pinned=True))
     return word
 
@@ -125,37 +142,38 @@ def _pin(scratch: Workspace) -> str:
 def _through_hooks(
     name: str, commands: list[list[str]], word: str, scratch: Workspace, environment: dict[str, str]
 ) -> None:
+    """Run a host's hooks as in a session, and raise unless they tell the pinned memory that has `word`."""
     payload = json.dumps(
         {"session_id": uuid.uuid4().hex, "cwd": str(scratch.home), "source": "startup", "prompt": "Hi"}
     )
-    said = ""
-    # In the order of a session. The later --home wins.
+    # The first command for each event, in the order of a session.
+    by_event = {}
     for event in ("session-start", "prompt", "session-end"):
-        for words in [words for words in commands if words[1].endswith(f"/{event}.sh")][:1]:
-            waiting = len(worker_process.waiting(str(scratch.home)))
-            command = [*words, "--home", str(scratch.home), "--vault", str(scratch.root)]
-            try:
-                done = subprocess.run(
-                    command,
-                    input=payload.encode(),
-                    capture_output=True,
-                    cwd=scratch.home,
-                    env=environment,
-                    timeout=_HOOK_SECONDS,
-                )
-            except subprocess.TimeoutExpired:
-                raise MemvaultError(
-                    f"{event} took over {_HOOK_SECONDS} s", "Try again on a less busy machine."
-                ) from None
-            is_idle = event != "prompt" and len(worker_process.waiting(str(scratch.home))) == waiting
-            if done.returncode or is_idle:
-                errors = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-                raise MemvaultError(f"{event} asked for no capture: {one_line(errors, 200) or 'it gave no reason'}")
-            said += done.stdout.decode(errors="replace")
-    if word not in said and any(words[1].endswith("/session-start.sh") for words in commands):
-        raise MemvaultError(f"{name} would not be told a pinned memory: {one_line(said, 200) or 'no output'}")
+        if matching := [words for words in commands if words[1].endswith(f"/{event}.sh")]:
+            by_event[event] = matching[0]
+    output = "".join(_run_hook(event, words, payload, scratch, environment) for event, words in by_event.items())
+    if "session-start" in by_event and word not in output:
+        raise MemvaultError(f"{name} would not be told a pinned memory: {one_line(output, 200) or 'no output'}")
+
+
+def _run_hook(event: str, words: list[str], payload: str, scratch: Workspace, environment: dict[str, str]) -> str:
+    """Run one hook and return its output. Raise if it fails, or should have asked for a capture and didn't."""
+    home = str(scratch.home)
+    requests_before = len(worker_process.waiting(home))
+    command = [*words, "--home", home, "--vault", str(scratch.root)]  # the later --home wins
+    try:
+        done = subprocess.run(
+            command, input=payload.encode(), capture_output=True, cwd=home, env=environment, timeout=_HOOK_SECONDS
+        )
+    except subprocess.TimeoutExpired:
+        raise MemvaultError(f"{event} took over {_HOOK_SECONDS} s", "Try again on a less busy machine.") from None
+    is_idle = event != "prompt" and len(worker_process.waiting(home)) == requests_before
+    if done.returncode or is_idle:
+        last_error = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise MemvaultError(f"{event} asked for no capture: {one_line(last_error, 200) or 'it gave no reason'}")
+    return done.stdout.decode(errors="replace")
 
 
 def _word() -> str:
-    """Letters only, so that nothing takes it for a secret."""
+    """Return a random word, of letters only so that it isn't redacted as a secret."""
     return "".join(chr(ord("g") + int(digit, 16)) for digit in uuid.uuid4().hex[:10])
