@@ -37,7 +37,7 @@ embed(texts)
 print(time.perf_counter() - began)
 """
 _OURS = """
-from memvault.index import embedder
+from memvault.index.semantic import embedder
 model = embedder.load(embedder.DEFAULT_MODEL, "auto", download=False, bulk=True)
 embed = lambda texts: [model.embed(texts[start : start + 32]) for start in range(0, len(texts), 32)]
 """
