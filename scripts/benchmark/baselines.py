@@ -19,7 +19,8 @@ class Baselines:
     def __init__(self, workspace: Workspace) -> None:
         self._indexes = workspace.indexes
         index = workspace.indexes.fulltext()
-        self._corpus, self._turn_table = corpus, turn_table = index.corpus, index.turn_table
+        corpus, turn_table = index.corpus, index.turn_table
+        self._corpus, self._turn_table = corpus, turn_table
         notes = workspace.catalog.notes_by_file(corpus.notes.file)
         self.places: list[Place] = [
             (notes[corpus.notes.file[note]].session_id, int(number))
@@ -38,7 +39,7 @@ class Baselines:
         return [self.places[turn] for turn in _best(self._bm25_scores(question))]
 
     def rank_fusion(self, question: str) -> list[Place]:
-        """Reciprocal rank fusion of BM25 and cosine similarity."""
+        """Rank turns by reciprocal rank fusion of BM25 and cosine similarity."""
         vector = self._indexes.embedding_model(download=False).of_queries([question])[0]
         cosines = np.nan_to_num(self._indexes.vectors.similarities(vector, self._corpus.hash))
         fused = np.zeros(len(self.places))

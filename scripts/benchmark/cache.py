@@ -13,6 +13,7 @@ from memvault.text import digest
 
 
 def keep_vectors(workspace: Workspace, folder: Path, conversation: str) -> None:
+    """Link the workspace's vectors to a folder that outlives the run."""
     kept = folder.resolve() / "vectors" / digest(conversation)
     kept.mkdir(parents=True, exist_ok=True)
     (workspace.state / "vectors").symlink_to(kept)

@@ -30,7 +30,10 @@ class Conversation:
 
 
 def load(path: Path, questions: Path, scratch: Path) -> Iterator[Conversation]:
-    """A recall file has its own questions. A folder or archive of transcripts is asked those in `questions`."""
+    """Yield the conversations of a data set.
+
+    A recall file has its own questions. A folder or archive of transcripts gets those in the file `questions`.
+    """
     if path.is_dir() or tarfile.is_tarfile(path):
         if not path.is_dir():
             with tarfile.open(path) as archive:
@@ -61,6 +64,7 @@ def _questions(items: list[dict[str, Any]]) -> list[Question]:
 
 
 def records(session_id: str, session: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """Yield a session's turns as the records of a Claude Code transcript."""
     started = datetime.fromisoformat(session["started"])
     previous = None
     for index, text in enumerate(session["turns"]):

@@ -70,7 +70,10 @@ def main(data: Path, systems: tuple[str, ...], by: tuple[str, ...], folder: Path
 
 
 def _prepare(workspace: Workspace, conversation: Conversation, wanted: list[str], folder: Path | None) -> None:
-    """Captures and indexes as a user would. A system whose model is missing leaves `wanted`, with the reason."""
+    """Capture and index a conversation as a user would.
+
+    A system whose model is missing is removed from `wanted`, and the reason is printed.
+    """
     if folder:
         cache.keep_vectors(workspace, folder, conversation.name)
     create_vault(workspace)
@@ -106,7 +109,10 @@ def _ask(
 
 
 def _search(workspace: Workspace, mode: str, question: str) -> list[Place]:
-    """A higher limit leaves the first hits as they are, and is needed only to reach five sessions."""
+    """Return the places that memvault finds, asking for more hits if needed to reach five sessions.
+
+    A higher limit leaves the first hits as they are.
+    """
     for limit in (15, 100):
         results = search(workspace, question, Filters(), mode, limit)
         if results.mode != mode:
@@ -117,6 +123,7 @@ def _search(workspace: Workspace, mode: str, question: str) -> list[Place]:
 
 
 def _scores(question: Question, places: list[Place]) -> tuple[float, float, float]:
+    """Return the hit, recall and session recall of the first five places."""
     found = question.evidence.intersection(places[:_TOP])
     sessions = {session for session, _ in question.evidence}
     first_sessions = list(dict.fromkeys(session for session, _ in places))[:_TOP]

@@ -69,8 +69,11 @@ def main(text: tuple[Path], sizes: tuple[int], parts: tuple[str], repeats: int, 
 
 def _print(measurements: dict[str, Iterable[Figure]], wanted: tuple[str], has_targets: bool = True) -> None:
     for part, figures in measurements.items():
-        for figure in figures if part in wanted else ():
-            click.echo((figure if has_targets else replace(figure, target="")).line())
+        if part not in wanted:
+            continue  # its generator never starts, so nothing is measured
+        for figure in figures:
+            shown = figure if has_targets else replace(figure, target="")
+            click.echo(shown.line())
 
 
 if __name__ == "__main__":

@@ -40,7 +40,7 @@ def measure(setting: Setting) -> Iterator[Figure]:
 
 
 def _use_for_a_year(machine: Machine, prose: history.Prose) -> None:
-    """Each day ends with a commit and the worker's indexing. Each week a session is cut short by hand."""
+    """Add sessions, commit and index once a day for a year, and cut one session short by hand each week."""
     chance = random.Random(0)
     with machine.workspace() as workspace:
         for day in range(_DAYS):

@@ -13,8 +13,8 @@ from timings.figures import Figure, Setting, in_turns
 from timings.machine import Machine, Run
 
 _EMBEDDED = 128
-_STOCK_PASSAGES = 10_000  # more would take it many minutes, and only lower its rate
-# It is handed the passages, while memvault also reads, parses and redacts the notes.
+_STOCK_PASSAGES = 10_000  # more would take stock Whoosh many minutes, and only lower its rate
+# Stock Whoosh is handed the passages, while memvault also reads, parses and redacts the notes.
 _STOCK_WHOOSH = """
 import sqlite3, sys, time
 from whoosh import analysis, fields, index

@@ -56,7 +56,10 @@ def _captured(setting: Setting, machine: Machine) -> Run:
 
 
 def _pulled(setting: Setting, machine: Machine) -> Run:
-    """The other machine's vault has only the new session, and its commit is added to a copy of this history."""
+    """Time pulling one session from another machine and finding it.
+
+    The other machine's vault has only the new session, and its commit is added to a copy of this history.
+    """
     remote, other = machine.home / "remote.git", Machine(setting.folder / "other")
     if not remote.exists():
         machine.git("clone", "--quiet", "--bare", ".", remote)

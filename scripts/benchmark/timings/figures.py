@@ -40,12 +40,13 @@ class Figure:
 
     def _shown(self, value: float) -> str:
         if self.unit == "s" and value < 1:
-            return f"{value * 1000:.{int(value < 0.1)}f} ms"
+            decimals = 1 if value < 0.1 else 0
+            return f"{value * 1000:.{decimals}f} ms"
         return f"{value:,.1f} {self.unit}"
 
 
 def in_turns(repeats: int, *actions: Callable[[], Run]) -> list[Run]:
-    """The median time and peak memory of each. They take turns, so a busy moment slows all alike."""
+    """Return each action's median time and peak memory. The actions take turns, so a busy moment slows all alike."""
     rounds = [[action() for action in actions] for _ in range(repeats + 1)][1:]  # the first warms the caches
     return [
         Run(statistics.median(run.seconds for run in runs), max(run.megabytes for run in runs), runs[-1].output)

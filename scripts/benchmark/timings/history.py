@@ -31,7 +31,7 @@ _SENTENCE = range(20, 400)
 
 
 class Prose:
-    """Passages of about 800 characters. No two are alike, and each brings a new term, as hashes and ids do."""
+    """Makes passages of about 800 characters. No two are alike, and each has a new term, as hashes and ids do."""
 
     def __init__(self, sources: Sequence[Path]) -> None:
         redactor = Redactor()
@@ -50,18 +50,21 @@ class Prose:
         return one_line(text, _PASSAGE.stop)
 
     def queries(self, number: int) -> list[str]:
-        """Each is ten words that follow each other in a sentence."""
+        """Return queries of ten consecutive words from a sentence, the same on every run."""
         chance = random.Random("queries")
         long = [words for sentence in self.sentences if len(words := re.findall(r"[A-Za-z]+", sentence)) >= 10]
-        picked = chance.choices(long, k=number)
-        return [" ".join(words[(start := chance.randrange(len(words) - 9)) : start + 10]) for words in picked]
+        queries = []
+        for words in chance.choices(long, k=number):
+            start = chance.randrange(len(words) - 9)
+            queries.append(" ".join(words[start : start + 10]))
+        return queries
 
 
 def write_vault(root: Path, prose: Prose, sessions: int) -> None:
     chance = random.Random(sessions)
     for number in range(sessions):
         started = (_START + _SPAN * number / sessions).replace(microsecond=0)
-        # Three projects are in hand at any time.
+        # Three projects are active at any time.
         project = PROJECTS[(number * 100 // sessions + chance.randrange(3)) % len(PROJECTS)]
         files = dict(session(f"session-{number}", project, started, [prose.passage(chance) for _ in range(TURNS)]))
         if number % SESSIONS_PER_MEMORY == 0:
@@ -76,6 +79,7 @@ def write(root: Path, files: Iterable[tuple[str, str]]) -> None:
 
 
 def session(session_id: str, project: str, started: datetime, turns: list[str]) -> Iterator[tuple[str, str]]:
+    """Yield the path and text of each file that capture would write for a session."""
     note_id = note_id_of("claude-code", session_id)
     part, title = writer_id(note_id, "another machine"), one_line(turns[0], 60)
     body, kept = "", f"title {digest(title)}\nfile\n"
@@ -103,7 +107,7 @@ def _sentences(text: str) -> Iterator[str]:
 
 
 def _texts(source: Path) -> Iterator[str]:
-    """From recall files, Claude Code transcripts and plain text."""
+    """Yield the texts of recall files, Claude Code transcripts and plain text files."""
     for file in sorted(source.rglob("*")) if source.is_dir() else [source]:
         if file.name.endswith(".json.gz"):
             for conversation in json.loads(gzip.decompress(file.read_bytes())):

@@ -24,7 +24,7 @@ from timings import history
 MEMVAULT = [sys.executable, "-P", "-m", "memvault"]
 WIDTH = 384
 
-# A process inherits its parent's peak memory, so a small one starts it.
+# A process inherits its parent's peak memory, so a small process starts the one that is measured.
 _STOPWATCH = """
 import os, sys, time
 began = time.perf_counter()
@@ -57,7 +57,8 @@ class Machine:
     @staticmethod
     def download(model: str, backend: str) -> None:
         code = f"from memvault.index.semantic import embedder; embedder.load({model!r}, {backend!r}, download=True)"
-        if (done := subprocess.run([sys.executable, "-P", "-c", code], capture_output=True, text=True)).returncode:
+        done = subprocess.run([sys.executable, "-P", "-c", code], capture_output=True, text=True)
+        if done.returncode:
             raise RuntimeError("\n".join(done.stderr.splitlines()[-2:]))
 
     def run(self, command: Sequence[object], stdin: str = "") -> Run:
@@ -88,7 +89,7 @@ class Machine:
             yield workspace
 
     def fill(self, prose: history.Prose, sessions: int) -> None:
-        """Does what an earlier run in the same folder has not done."""
+        """Fill the vault with made-up sessions, unless an earlier run in the same folder has, and index it."""
         if not (self.home / "filled").exists():
             self.memvault("init")
             history.write_vault(self.vault, prose, sessions)
@@ -99,18 +100,22 @@ class Machine:
         self.settle()
 
     def settle(self) -> None:
-        """Leaves a worker nothing to do. The vectors are random: only their number matters to a query's time."""
+        """Index everything, so that a worker has nothing to do.
+
+        The vectors are random, since only their number matters to a query's time.
+        """
         self.memvault("index", "--no-vectors")
         chance = np.random.default_rng()
         with self.workspace() as workspace:
             corpus = workspace.indexes.fulltext().corpus
             hashes = corpus.hash[workspace.indexes.unembedded(corpus)]
             for start in range(0, len(hashes), 100_000):
-                vectors = chance.standard_normal((len(batch := hashes[start : start + 100_000]), WIDTH), np.float32)
+                batch = hashes[start : start + 100_000]
+                vectors = chance.standard_normal((len(batch), WIDTH), np.float32)
                 workspace.indexes.vectors.add(batch, vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
 
     def new_transcript(self, prose: history.Prose) -> tuple[Path, str]:
-        """A session that has just ended, and a word that only it has."""
+        """Write the transcript of a session that has just ended. Return its path and a word that only it has."""
         session_id, chance = str(uuid.uuid4()), random.Random()
         word = "".join(chance.choices("bcdfghjklmnpqrtvwxz", k=12))
         turns = [prose.passage(chance) for _ in range(history.TURNS - 1)]

@@ -40,7 +40,7 @@ def measure(setting: Setting, machine: Machine) -> Iterator[Figure]:
 
 
 def _build_fts5(machine: Machine) -> None:
-    """Kept between runs, and given the passages that they have added."""
+    """Build the baseline's index, or add the passages that are new since an earlier run."""
     with machine.workspace() as workspace, closing(sqlite3.connect(machine.home / "fts5.sqlite")) as database:
         database.execute("CREATE VIRTUAL TABLE IF NOT EXISTS passages USING fts5(text, tokenize='porter unicode61')")
         have = database.execute("SELECT coalesce(max(rowid), 0) FROM passages").fetchone()[0]
@@ -53,7 +53,7 @@ def _build_fts5(machine: Machine) -> None:
 
 
 def _warm(mode: str, fts5: Path, queries: list[str]) -> list[float]:
-    """No query is asked twice."""
+    """Return the median seconds that memvault and the baseline take for a query. No query is asked twice."""
     database = sqlite3.connect(fts5)
 
     def ours(query: str) -> None:
@@ -73,7 +73,7 @@ def _warm(mode: str, fts5: Path, queries: list[str]) -> list[float]:
 
 
 def _read_through(file: Path) -> None:
-    """Warm means in the system's cache, for both sides."""
+    """Read a file, to bring it into the system's cache."""
     with file.open("rb") as stream:
         while stream.read(1 << 20):
             pass
