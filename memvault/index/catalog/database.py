@@ -4,7 +4,6 @@ import json
 import math
 import os
 import sqlite3
-import sys
 import time
 from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
@@ -14,7 +13,7 @@ from typing import Any
 from memvault import dates
 from memvault.errors import DamagedIndex, OutdatedIndex
 from memvault.index.catalog import aliases, changed_files
-from memvault.index.catalog.folder import Tree, span
+from memvault.index.catalog.folder import NoteFolder, span
 from memvault.index.catalog.ingest import Intake
 from memvault.index.catalog.marks import Marks
 from memvault.index.catalog.note_query import COLUMNS, NoteQuery, note_from
@@ -22,8 +21,7 @@ from memvault.index.catalog.schema import SCHEMA, VERSION
 from memvault.model import SOURCE_PREFIX, Note, source_of
 from memvault.policy import Use
 from memvault.redact import Redactor
-from memvault.system.errand import Errand
-from memvault.system.taking_turns import turn_at
+from memvault.system.locks import try_lock
 from memvault.vault import layout
 from memvault.vault.markers import FOLDERS, Markers
 from memvault.vault.sources import Sources
@@ -41,16 +39,14 @@ class Catalog:
         self._intake = Intake(root, redactor, sources)
         self._settings = f"{VERSION} {settings}"
         self._sources = sources
-        self._trees: dict[tuple[str, str, str], Tree] = {}
+        self._trees: dict[tuple[str, str, str], NoteFolder] = {}
         self._connection: sqlite3.Connection | None = None
         self._inode = 0
         self._markers: tuple[list[int | None], Markers] | None = None
         self._marks: tuple[object, Marks] | None = None
-        self._errand: Errand | None = None
         self.unread = 0  # files that the last refresh left for later
 
     def close(self) -> None:
-        self._errand_succeeded()
         while self._trees:
             self._trees.popitem()[1].close()
         if self._connection:
@@ -62,29 +58,12 @@ class Catalog:
 
         A long backlog gets only `seconds`, if given. `list_all` doesn't rely on the times of folders.
         """
-        if self._errand_succeeded() and not list_all:
-            return 0
         surveys = [(each, found) for each in self._follow() if (found := each.changes(self.rows, list_all))]
         changed = self._read(surveys, seconds)
         for each, found in () if self.unread else surveys:
             with self._transaction() if found.folders else nullcontext() as database:
                 each.record(database, found)
         return changed
-
-    def start_refresh(self) -> None:
-        """For a command that has yet to import numpy. Its next `refresh` only waits for this one."""
-
-        def refresh() -> bool:
-            self.refresh(seconds=0)
-            return not self.unread
-
-        # On macOS the system's SQLite may crash in a forked child.
-        if sys.platform == "linux" and not self._connection and "numpy" not in sys.modules:
-            self._errand = Errand(refresh)
-
-    @property
-    def is_refreshing(self) -> bool:
-        return self._errand is not None
 
     def refresh_recent(self, seconds: float) -> None:
         """All but old sessions, for a hook: it has no time to look at each of those."""
@@ -100,7 +79,7 @@ class Catalog:
         self.close()  # a watch would see no reason to look
 
     def tops(self) -> list[tuple[str, str, str]]:
-        """The arguments of a `Tree` for the vault, and of one for each source."""
+        """The arguments of a `NoteFolder` for the vault, and of one for each source."""
         wanted = [(str(self._root), "", "")]
         for source in self._sources.load().values():
             folder = self._sources.notes_of(source)
@@ -197,10 +176,6 @@ class Catalog:
         with self._transaction("DEFERRED"):
             yield
 
-    def _errand_succeeded(self) -> bool:
-        errand, self._errand = self._errand, None
-        return errand is not None and errand.succeeded()
-
     def _select(self, query: NoteQuery, most: int | None = None) -> dict[int, Note]:
         condition, parameters = query.condition()
         if most:
@@ -208,7 +183,7 @@ class Catalog:
         sql = f"SELECT {COLUMNS}, file FROM notes WHERE {condition} ORDER BY updated, length(part), part, path"
         return {row[-1]: note_from(row) for row in self.rows(sql, *parameters)}
 
-    def _follow(self) -> list[Tree]:
+    def _follow(self) -> list[NoteFolder]:
         """The vault and each source. The notes of a source that was removed are dropped."""
         if self._connection and (not self._file.exists() or self._file.stat().st_ino != self._inode):
             self.close()
@@ -222,9 +197,9 @@ class Catalog:
                 self.rows("DELETE FROM folders WHERE path >= ? AND path < ?", *between)
             strays = self.rows("SELECT path FROM files WHERE path >= ? AND path < ?", *between)
             self.update([os.fsdecode(path) for (path,) in strays])
-        return [self._trees.setdefault(key, Tree(*key)) for key in wanted]
+        return [self._trees.setdefault(key, NoteFolder(*key)) for key in wanted]
 
-    def _read(self, surveys: list[tuple[Tree, changed_files.Changes]], seconds: float | None) -> int:
+    def _read(self, surveys: list[tuple[NoteFolder, changed_files.FileChanges]], seconds: float | None) -> int:
         stale = sorted(
             (changed_files.day_of(path), modified, size, each.path_of(path))
             for each, found in surveys
@@ -236,7 +211,7 @@ class Catalog:
             return self._update_until(math.inf, waiting, gone)
         deadline = time.monotonic() + (math.inf if seconds is None else seconds)
         # SQLite would keep a second writer waiting for as long as the first has work.
-        with turn_at(self._file.with_name("reading.lock"), deadline) as is_our_turn:
+        with try_lock(self._file.with_name("reading.lock"), deadline - time.monotonic()) as is_our_turn:
             changed = self._update_until(deadline, waiting, gone) if is_our_turn else 0
         self.unread = len(waiting)
         return changed

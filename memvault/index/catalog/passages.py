@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from memvault.dates import parse_time
 from memvault.files import decode
+from memvault.index.catalog.corpus_rows import ASKS, LAST, TITLE
 from memvault.index.catalog.origins import Lineage, lineage_of
-from memvault.index.ranking.passage_flags import ASKS, LAST, TITLE
 from memvault.model import KINDS, Note
 from memvault.redact import Redactor
 from memvault.text import printable

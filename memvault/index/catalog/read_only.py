@@ -4,7 +4,7 @@ import sqlite3
 from pathlib import Path
 from typing import Any
 
-from memvault.index.catalog.folder import Tree
+from memvault.index.catalog.folder import NoteFolder
 
 Error = sqlite3.Error
 
@@ -28,7 +28,7 @@ class ReadOnlyCatalog:
 
     def is_behind(self, tops: list[tuple[str, str, str]]) -> bool:
         """Return True if a recent note has changed since the catalog read it. `tops` is from `Catalog.tops`."""
-        return any(Tree(*top).recent_changes(self._rows).files for top in tops)
+        return any(NoteFolder(*top).recent_changes(self._rows).files for top in tops)
 
     def _rows(self, query: str, *parameters: object) -> list[Any]:
         return self._database.execute(query, parameters).fetchall()

@@ -13,20 +13,22 @@ import numpy as np
 from memvault import dates
 from memvault.index.corpus import Floats, Ints, Mask
 from memvault.index.keyword import english
-from memvault.index.keyword.fulltext import FullText
-from memvault.index.keyword.lengths import K1
+from memvault.index.keyword.fulltext import K1, FullText
 from memvault.index.keyword.query import Concept, Query
-from memvault.index.ranking.neighbours import Surroundings
-from memvault.index.ranking.turns import Timeline, highest
+from memvault.index.turns import TurnTable, highest
 
-# Added to a turn's own match.
+# What a query word is worth to a turn that lacks it, as a share of its worth to a neighbour that has it.
+_FROM_QUESTION = 0.9  # an answer seldom repeats the words of its question
+_NEARBY = 0.6  # up to two turns away
+
+# The weights of what is added to a turn's own match.
 _COVERAGE = 1.0
 _SESSION = 0.75
 _MEANING = 1.25
 _MEANING_OF_QUESTION = 0.5
 _MEANING_OF_SESSION = 1.0
 
-# Factors.
+# Factors by which a turn's match is multiplied.
 _USUAL_SIZE = (200, 400)  # characters of prose: a shorter turn says little, and a longer one matches by chance
 _SIZE_POWER = 0.15
 _ON_THE_DATE = 0.75
@@ -36,7 +38,8 @@ _MEMORY = 1.5
 _CURRENT_PROJECT = 1.2
 _SUPERSEDED = 0.7
 
-# Closeness runs from 0, for unrelated texts, to 1. The more passages, the closer the nearest comes by chance.
+# Closeness runs from 0, for unrelated texts, to 1. The more passages there are, the closer the
+# nearest one comes by chance, so the threshold for a hit rises with their number.
 _CLOSE = 0.28
 _CLOSER_PER_TENFOLD = 0.04  # past a hundred passages
 _MOST_USUAL = 0.15  # in a small vault every passage may be close
@@ -47,24 +50,58 @@ _WEEK = 7 * 86_400
 
 @dataclass(frozen=True, eq=False)
 class Scope:
+    """Which passages a search may return, and which turns it favours or holds back."""
+
     admitted: Mask  # the passages that pass the filters
     is_current: Mask  # the turns of the project at hand
     is_superseded: Mask  # the turns of notes that another has replaced
 
 
 class Match(NamedTuple):
-    """What one kind of evidence says."""
+    """The scores from one kind of evidence, words or meaning, or from both added up."""
 
-    turns: Floats
-    passages: Floats  # the best is 1
+    turns: Floats  # each turn's score
+    passages: Floats  # each passage's score; the best is 1
     found: Mask  # the passages that may be hits
 
 
+class _NeighbourScores:
+    """Adds up what the query's words are worth to each turn, with the help of its neighbours.
+
+    A word that a turn lacks still counts if it is in the question that the turn answers, or within two turns. Only a
+    word's best passage counts, so repeating it adds nothing. The arrays are indexed by the turn table's slots.
+    """
+
+    def __init__(self, turn_table: TurnTable) -> None:
+        self._turn_table = turn_table
+        self._own, self._pairs, self._direct, self._nearby = np.zeros((4, turn_table.slots), np.float32)
+
+    def add(self, scores: Floats, rows: Ints) -> None:
+        """Add one word, given its scores in the passages that hold it and the rows of those passages."""
+        own, pairs, turn_table = self._own, self._pairs, self._turn_table
+        slots = turn_table.slot_of_passage.take(rows)
+        np.maximum.at(own, slots, scores)
+        # The best score within two slots, from shifted views of the array, without a loop.
+        np.maximum(own[:-1], own[1:], out=pairs[:-1])
+        nearby = np.maximum(pairs[:-4], pairs[2:-2])
+        self._nearby[2:-2] += np.maximum(nearby, own[4:], out=nearby)
+        # An answer inherits most of the score of its question.
+        asking = slots[turn_table.slot_asks.take(slots)]
+        own[asking + 1] = np.maximum(own.take(asking + 1), _FROM_QUESTION * own.take(asking))
+        self._direct += own
+        own.fill(0)
+
+    def total(self) -> Floats:
+        """Return each turn's score over all the words added."""
+        return (self._direct + _NEARBY * self._nearby).take(self._turn_table.slot)
+
+
 def by_words(query: Query, index: FullText, admitted: Mask) -> Match:
-    corpus, timeline, lengths = index.corpus, index.timeline, index.lengths
+    """Score turns by BM25: of the turn and its neighbours, of its session, and by the share of the query it holds."""
+    corpus, turn_table, lengths = index.corpus, index.turn_table, index.lengths
     passages, covered = np.zeros((2, len(corpus)), np.float32)
-    in_context = Surroundings(timeline)
-    by_session = np.zeros(timeline.sources, np.float32)
+    in_context = _NeighbourScores(turn_table)
+    by_session = np.zeros(turn_table.sources, np.float32)
     found = np.zeros(len(corpus), bool)
     for concept in query.concepts:
         rows, counts = _postings(concept, index)
@@ -75,69 +112,78 @@ def by_words(query: Query, index: FullText, admitted: Mask) -> Match:
         if not concept.is_optional:
             found[rows] = True
         in_context.add(scores, rows)
-        totals = _sums(counts * worth, timeline.source_of_passage.take(rows), timeline.sources)
+        totals = _sums(counts * worth, turn_table.source_of_passage.take(rows), turn_table.sources)
         holding = int(np.count_nonzero(totals > 0))
         by_session += _bm25(concept.weight, totals, lengths.of_sessions, holding, lengths.sessions)
     found &= admitted
     rows = np.flatnonzero(found)
     if not len(rows):
-        return Match(np.zeros(len(timeline), np.float32), np.zeros(len(corpus), np.float32), found)
+        return Match(np.zeros(len(turn_table), np.float32), np.zeros(len(corpus), np.float32), found)
     passages *= found
     best = passages.max()
-    by_session *= _SESSION / by_session.take(timeline.source_of_passage.take(rows)).max()
-    turns = in_context.total() / best + by_session.take(timeline.source)
-    turns += timeline.best(covered) * (_COVERAGE / sum(concept.weight for concept in query.concepts))
+    by_session *= _SESSION / by_session.take(turn_table.source_of_passage.take(rows)).max()
+    turns = in_context.total() / best + by_session.take(turn_table.source)
+    turns += turn_table.best(covered) * (_COVERAGE / sum(concept.weight for concept in query.concepts))
     return Match(turns, passages / best, found)
 
 
-def by_meaning(closeness: Floats, timeline: Timeline, admitted: Mask, words: Match | None) -> Match:
-    """`closeness` is NaN for a passage with no vector."""
+def by_meaning(closeness: Floats, turn_table: TurnTable, admitted: Mask, words: Match | None) -> Match:
+    """Score turns by their closeness to the query, and by that of their session and of the question they answer.
+
+    `closeness` has a value for each passage, and NaN for a passage with no vector.
+    """
     has_vector = ~np.isnan(closeness)
     passages: Floats = np.zeros(len(closeness), np.float32)
-    if known := np.count_nonzero(has_vector & admitted):
+    known = np.count_nonzero(has_vector & admitted)
+    if known:
         # When nothing is close, the least distant passage must not count as a perfect match.
         total = np.fmax(closeness, 0).sum(dtype=np.float64) + np.fmin(closeness, 0).sum(dtype=np.float64)
         usual = min(float(total) / int(np.count_nonzero(has_vector)), _MOST_USUAL)
         passages = np.fmax(closeness - usual, 0)  # `fmax` passes over NaN
         passages /= max((passages * admitted).max(), _CLEAR_LEAD)
     if words:  # prose that waits for its vector is taken to be as close as its words suggest
-        passages = passages + words.passages * (timeline.corpus.is_prose & ~has_vector)
-    own = timeline.best(passages)
-    turns = _MEANING * own + (_MEANING_OF_SESSION * highest(own, timeline.source, timeline.sources)).take(
-        timeline.source
-    )
-    turns[timeline.answers] += _MEANING_OF_QUESTION * own.take(timeline.answers - 1)
+        passages = passages + words.passages * (turn_table.corpus.is_prose & ~has_vector)
+    own = turn_table.best(passages)
+    by_session = _MEANING_OF_SESSION * highest(own, turn_table.source, turn_table.sources)
+    turns = _MEANING * own + by_session.take(turn_table.source)
+    turns[turn_table.answers] += _MEANING_OF_QUESTION * own.take(turn_table.answers - 1)
     least = _CLOSE + _CLOSER_PER_TENFOLD * math.log10(max(known / 100, 1))
     return Match(turns, passages, admitted & (closeness >= least))
 
 
-def priors(query: Query, index: FullText, scope: Scope) -> Floats:
-    timeline = index.timeline
-    factors = _usual_priors(timeline, scope).copy()
-    if english.may_name_a_date(query.text) and (nearness := _on_the_date(query.text, timeline)) is not None:
-        factors *= 1 + _ON_THE_DATE * nearness
+def prior_factors(query: Query, index: FullText, scope: Scope) -> Floats:
+    """Return a factor for each turn that says how likely it is to be wanted, however well it matches."""
+    turn_table = index.turn_table
+    factors = _usual_priors(turn_table, scope).copy()
+    if english.may_name_a_date(query.text):
+        nearness = _on_the_date(query.text, turn_table)
+        if nearness is not None:
+            factors *= 1 + _ON_THE_DATE * nearness
     if english.ABOUT_THE_USER.search(query.text):
-        factors *= 1 + np.float32(_BY_THE_USER - 1) * timeline.is_user
+        factors *= 1 + np.float32(_BY_THE_USER - 1) * turn_table.is_user
     if english.ASKS_WHEN.search(query.text):
-        tells = np.zeros(len(index.corpus), bool)
-        tells[_postings(Concept(english.TIME_TERMS), index)[0]] = True
-        factors[timeline.any(tells & index.corpus.is_prose)] *= _TELLS_A_TIME
+        rows, _ = _postings(Concept(english.TIME_TERMS), index)
+        tells_a_time = np.zeros(len(index.corpus), bool)
+        tells_a_time[rows] = True
+        factors[turn_table.any(tells_a_time & index.corpus.is_prose)] *= _TELLS_A_TIME
     return factors
 
 
 @lru_cache(maxsize=1)
-def _usual_priors(timeline: Timeline, scope: Scope) -> Floats:
-    """What doesn't depend on the query."""
-    size = np.clip(timeline.prose_size, 20, 20 * _USUAL_SIZE[1]).astype(np.float32)
-    too_short = np.maximum(_USUAL_SIZE[0] / size * (timeline.number > 0), 1)
+def _usual_priors(turn_table: TurnTable, scope: Scope) -> Floats:
+    """Return the factors that don't depend on the query."""
+    size = np.clip(turn_table.prose_size, 20, 20 * _USUAL_SIZE[1]).astype(np.float32)
+    # Only turns of sessions, which are numbered from 1, lose by being short.
+    too_short = np.maximum(_USUAL_SIZE[0] / size * (turn_table.number > 0), 1)
     factors: Floats = np.maximum(size / _USUAL_SIZE[1], too_short) ** -_SIZE_POWER
-    factors[timeline.is_memory] *= _MEMORY
+    factors[turn_table.is_memory] *= _MEMORY
     factors[scope.is_current] *= _CURRENT_PROJECT
     factors[scope.is_superseded] *= _SUPERSEDED
     return factors
 
 
 def _postings(concept: Concept, index: FullText) -> tuple[Ints, Floats]:
+    """Return the rows that hold any spelling of a concept, and the total count in each."""
     postings = [index.postings(term) for term in concept.spellings]
     if len(postings) == 1:
         return postings[0]
@@ -154,14 +200,18 @@ def _sums(values: Floats, groups: Ints, size: int) -> Floats:
 
 
 def _bm25(weight: float, counts: Floats, damping: Floats, holding: int, total: int) -> Floats:
+    """Return the BM25 scores of a term that occurs in `holding` of `total` documents."""
     rarity = math.log(1 + (max(total - holding, 0) + 0.5) / (holding + 0.5))
     return weight * rarity * (K1 + 1) * counts / (counts + damping)
 
 
-def _on_the_date(text: str, timeline: Timeline) -> Floats | None:
-    """1 within a date that the text names, and a little in the week after, when it is still talked about."""
-    at, nearness = timeline.at, None
-    for first, last in dates.mentioned(text, timeline.years[-50:]):
+def _on_the_date(text: str, turn_table: TurnTable) -> Floats | None:
+    """Return how near each turn is to a date that the text names, or None if it names none.
+
+    A turn on the date gets 1. One in the week after gets a little, since the event is still talked about then.
+    """
+    at, nearness = turn_table.at, None
+    for first, last in dates.mentioned(text, turn_table.years[-50:]):
         if nearness is None:
             nearness = np.zeros(len(at), np.float32)
         rows = np.flatnonzero((at >= int(first.timestamp())) & (at <= int(last.timestamp()) + _WEEK))

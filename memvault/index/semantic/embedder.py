@@ -5,15 +5,17 @@ import os
 import shutil
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import cached_property, partial
+from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 
-from memvault.config import DEFAULT_MODEL
+from memvault.config import DEFAULT_MODEL, Config
 from memvault.errors import ModelUnavailable
 from memvault.index.corpus import Floats
-from memvault.index.semantic.download import loading, local_first, require_extra
+from memvault.index.semantic.download import folder_of, loading, local_first, require_extra
+from memvault.text import digest
 
 # The default model's weights, exported to ONNX: the same vectors for a twentieth of the loading time.
 _ONNX_REPOSITORY = "Xenova/all-MiniLM-L6-v2"
@@ -22,12 +24,51 @@ _ONNX_FILES = ("tokenizer.json", "onnx/model.onnx")
 _ONNX_WINDOW = 256
 _MOST_THREADS = 8
 
+# These show what cosine a model gives to unrelated texts: about 0 for one model, and 0.7 for another.
+_UNRELATED_QUERIES = ("how to bake rye bread", "rules of ice hockey", "why does the build fail")
+_UNRELATED_PASSAGES = ("The tenant pays the rent monthly.", "Owls hunt at night.", "She tuned the old violin.")
+
 
 class Embedder(Protocol):
     def embed(self, texts: Sequence[str]) -> Floats: ...
 
 
+def identity(config: Config) -> str:
+    """Return a hash of everything that decides a passage's vector, including the weights in a model's folder."""
+    parts: list[object] = [config.model, config.passage_prefix]
+    if folder := folder_of(config.model):
+        for file in [*sorted(Path(folder).glob("*")), *sorted(Path(folder).glob("*/*"))]:
+            is_hidden = any(name.startswith(".") for name in file.relative_to(folder).parts)
+            if file.is_file() and not is_hidden:
+                parts.append((file.name, file.stat().st_size, file.stat().st_mtime_ns))
+    return digest(*parts)
+
+
+class EmbeddingModel:
+    """The configured model, with its prefixes for queries and passages and its own scale of similarity."""
+
+    def __init__(self, config: Config, download: bool, bulk: bool) -> None:
+        self._config = config
+        self._embedder = load(config.model, config.backend, download, bulk)
+
+    def of_passages(self, texts: Sequence[str]) -> Floats:
+        return self._embedder.embed([self._config.passage_prefix + text for text in texts])
+
+    def of_queries(self, texts: Sequence[str]) -> Floats:
+        return self._embedder.embed([self._config.query_prefix + text for text in texts])
+
+    def closeness(self, cosines: Floats) -> Floats:
+        """Rescale cosines so that, with any model, unrelated texts get 0 and identical ones 1."""
+        return (cosines - self._unrelated) / (1 - self._unrelated)
+
+    @cached_property
+    def _unrelated(self) -> float:
+        cosines = self.of_queries(_UNRELATED_QUERIES) @ self.of_passages(_UNRELATED_PASSAGES).T
+        return min(max(float(cosines.mean()), 0), 0.99)
+
+
 def load(model: str, backend: str, download: bool, bulk: bool = False) -> Embedder:
+    """Load a model with the given back end. For `bulk` work, `auto` prefers a GPU if there is one."""
     if backend == "off":
         raise ModelUnavailable("the `backend` setting is off", "Run `memvault config set backend auto`.")
     if backend == "onnx" and model != DEFAULT_MODEL:
@@ -66,7 +107,10 @@ class OnnxEmbedder:
         self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
 
     def embed(self, texts: Sequence[str]) -> Floats:
-        """One text to a core: quicker than padded batches, and a vector doesn't depend on its company."""
+        """Embed each text by itself, one to a core.
+
+        That is quicker than padded batches, and a text's vector doesn't depend on the other texts in its batch.
+        """
         if len(texts) < 2:
             return np.array([self._run(text) for text in texts], dtype=np.float32)
         with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
@@ -81,6 +125,8 @@ class OnnxEmbedder:
 
 
 class ReferenceEmbedder:
+    """Runs any model with sentence-transformers."""
+
     def __init__(self, model: str, download: bool) -> None:
         require_extra(f"the model {model}")
         from sentence_transformers import SentenceTransformer

@@ -71,7 +71,7 @@ def test_prune_is_a_dry_run_unless_confirmed_and_spares_pins(machine):
     before = machine.files()
     assert [note["id"] for note in machine.json("prune")["notes"]] == [expired["id"]] and machine.files() == before
     machine.run("prune", "--yes")
-    assert [note["id"] for note in machine.notes()] == [pinned["id"]]
+    assert [note["id"] for note in machine.notes("--state", "expired")] == [pinned["id"]]
 
 
 def test_retention_is_off_by_default_and_spares_pins(machine):

@@ -146,7 +146,7 @@ def test_a_machine_that_lags_undoes_nothing_that_another_shared(pair, team, remo
     away = remote.rename(remote.with_name("away"))
     remember(desktop, "From the desktop")
     desktop.run("sync", code=1)
-    assert set(expected.splitlines()) < set(shared(team).splitlines()) and "Soon forgotten" not in shared(team)
+    assert shared(team) == expected and "Soon forgotten" not in shared(team)
     away.rename(remote)
     sync(desktop, laptop)
     for machine in pair:
