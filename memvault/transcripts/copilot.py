@@ -9,10 +9,10 @@ from memvault.dates import parse_time
 from memvault.errors import Unparsable
 from memvault.files import decode
 from memvault.model import Aside, Event, Reading, Role, Session, Speech, ToolCall
+from memvault.system.host_folders import in_homes, named_by
 from memvault.text import digest
 from memvault.transcripts.common import calls, event_log, jsonl, markup
 from memvault.transcripts.common.jsonl import Line, Record, items, mapping, string
-from memvault.transcripts.common.paths import in_homes, named_by
 from memvault.transcripts.common.reader import Head, Reader, known_header, modified, stamp_if_present, stamp_of
 
 _KNOWN = re.compile(r"(?:session|user|assistant|tool|hook|system|subagent|skill|permission)\.\w+|abort")
@@ -120,7 +120,7 @@ class _Events(event_log.Log):
             self._aside(line, kind, data)
         return bool(_KNOWN.fullmatch(kind))
 
-    def _common(self, line: Line, *identity: object) -> dict[str, Any]:
+    def _fields(self, line: Line, *identity: object) -> dict[str, Any]:
         origin = string(line.record, "id") or string(line.record, "timestamp") or line.number
         return {"key": digest(origin, *identity), "at": parse_time(line.record.get("timestamp")), "cwd": self.cwd}
 
@@ -135,13 +135,13 @@ class _Events(event_log.Log):
         ]
         if (text.strip() or attached) and not string(data, "source").startswith(_NOT_TYPED):
             words = "\n\n".join(filter(None, [text, *attached]))
-            self.held.append(Speech(**self._common(line, "user", text), role="user", text=words))
+            self.held.append(Speech(**self._fields(line, "user", text), role="user", text=words))
 
     def _reply(self, line: Line, data: Record) -> None:
         self.session.model = string(data, "model") or self.session.model
         self._aside(line, "assistant.reasoning", {"content": data.get("reasoningText")})
         if (text := string(data, "content")).strip():
-            self.held.append(Speech(**self._common(line, text), role="assistant", text=text))
+            self.held.append(Speech(**self._fields(line, text), role="assistant", text=text))
         for request in items(data, "toolRequests"):
             self._call(line, request, "assistant")
 
@@ -152,7 +152,7 @@ class _Events(event_log.Log):
         given = data.get("arguments")
         if name == "str_replace_editor" and isinstance(given, dict):  # several tools in one
             name, given = string(given, "command"), {key: given[key] for key in given if key != "command"}
-        made = calls.described(ToolCall(**self._common(line, call_id), role=role, name=name), given)
+        made = calls.described(ToolCall(**self._fields(line, call_id), role=role, name=name), given)
         if name == "report_intent":  # a caption for the display
             self.open[call_id] = []
             return
@@ -171,7 +171,7 @@ class _Events(event_log.Log):
             if call.name == "AskUserQuestion" and output and not failed:
                 words = re.sub(r"\AUser (?:responded|selected): ", "", output)
                 self.held.append(
-                    Speech(**self._common(line, words), role="assistant", text=words, label="The user answered")
+                    Speech(**self._fields(line, words), role="assistant", text=words, label="The user answered")
                 )
 
     def _aside(self, line: Line, kind: str, data: Record) -> None:
@@ -183,8 +183,8 @@ class _Events(event_log.Log):
         }.get(kind, ("", ""))
         if text or kind == "abort":
             role: Role | None = "assistant" if title in ("Thinking", "API error") else None
-            common = self._common(line, title, text)
-            self.held.append(Aside(**common, role=role, title=title, text=text, is_thinking=title == "Thinking"))
+            fields = self._fields(line, title, text)
+            self.held.append(Aside(**fields, role=role, title=title, text=text, is_thinking=title == "Thinking"))
 
 
 def _subagent_of(record: Record) -> str:

@@ -7,11 +7,12 @@ from typing import Any
 from memvault.dates import parse_time
 from memvault.model import Aside, Event, Session, Speech, ToolCall
 from memvault.text import digest
-from memvault.transcripts.claude_code import prompts, tools
+from memvault.transcripts.claude_code import prompts, results
 from memvault.transcripts.claude_code.queue import PromptQueue
+from memvault.transcripts.common.descriptions import describe
+from memvault.transcripts.common.event_log import Held
 from memvault.transcripts.common.jsonl import Line, Record, mapping, string
-from memvault.transcripts.common.markup import inside
-from memvault.transcripts.common.pending_calls import Held
+from memvault.transcripts.common.markup import inside, text_of
 
 
 def is_message(record: Record) -> bool:
@@ -42,19 +43,19 @@ class Conversation:
         elif kind in ("user", "assistant") and mapping(record, "message").get("content") not in ("", []):
             problems.append(f"line {line.number} is a message in an unknown form")
         elif kind == "attachment" and string(queued := mapping(record, "attachment"), "type") == "queued_command":
-            self._said(line, [prompts.text_of(queued.get("prompt"))], label="Sent while the agent worked")
+            self._said(line, [text_of(queued.get("prompt"))], label="Sent while the agent worked")
         elif kind == "queue-operation":
             self._queue_operation(line)
         elif kind == "system" and record.get("subtype") == "away_summary" and (recap := string(record, "content")):
             recap = recap.removesuffix("(disable recaps in /config)")
-            self._held.append(Aside(**self._common(line, recap), role=None, title="Recap", text=recap))
+            self._held.append(Aside(**self._fields(line, recap), role=None, title="Recap", text=recap))
         return self._held.ready()
 
     def finish(self) -> Iterator[Event]:
         yield from self._held
         yield from self._queue.remaining()
 
-    def _common(self, line: Line, *identity: object) -> dict[str, Any]:
+    def _fields(self, line: Line, *identity: object) -> dict[str, Any]:
         """Content is part of the key, so two different records that share a uuid are both kept."""
         record = line.record
         origin = string(record, "uuid") or string(record, "timestamp") or line.number
@@ -74,34 +75,34 @@ class Conversation:
             elif kind == "thinking" or line.record.get("isApiErrorMessage"):
                 thinking = kind == "thinking"
                 title = "Thinking" if thinking else "API error"
-                common = self._common(line, index, text)
-                self._held.append(Aside(**common, role="assistant", title=title, text=text, is_thinking=thinking))
+                fields = self._fields(line, index, text)
+                self._held.append(Aside(**fields, role="assistant", title=title, text=text, is_thinking=thinking))
             else:
-                self._held.append(Speech(**self._common(line, index, text), role="assistant", text=text))
+                self._held.append(Speech(**self._fields(line, index, text), role="assistant", text=text))
 
     def _call(self, line: Line, index: int, block: Record) -> None:
         name, arguments, call_id = string(block, "name") or "Tool", mapping(block, "input"), string(block, "id")
         if name == "ExitPlanMode" and (plan := string(arguments, "plan")):
-            self._held.append(Speech(**self._common(line, index, plan), role="assistant", text=plan, label="Plan"))
-        call = ToolCall(**self._common(line, index, call_id), role="assistant", name=name)
+            self._held.append(Speech(**self._fields(line, index, plan), role="assistant", text=plan, label="Plan"))
+        call = ToolCall(**self._fields(line, index, call_id), role="assistant", name=name)
         if call_id in self._open and self._open[call_id].key == call.key:
             return
-        tools.describe(call, arguments, self._session.cwd)
+        describe(call, arguments, self._session.cwd)
         self._open[call_id] = call
         self._held.append(call)
 
     def _result(self, line: Line, index: int, block: Record) -> None:
         # Parallel calls branch, so results are paired by id and never by parent.
         call_id = string(block, "tool_use_id")
-        common = self._common(line, index, "result", call_id)
-        call = self._open.pop(call_id, None) or ToolCall(**common, role="assistant", name="Result")
+        fields = self._fields(line, index, "result", call_id)
+        call = self._open.pop(call_id, None) or ToolCall(**fields, role="assistant", name="Result")
         if not self._held.has(call):
-            call.at = common["at"]
+            call.at = fields["at"]
             self._held.append(call)
-        call.result_key = common["key"]
+        call.result_key = fields["key"]
         call.other_paths += (self._cwd,) * (self._cwd != call.cwd)  # where a `cd` took it
-        if words := tools.complete(call, block, mapping(line.record, "toolUseResult"), self._side_files):
-            said = self._common(line, index, "words", call_id)
+        if words := results.complete(call, block, mapping(line.record, "toolUseResult"), self._side_files):
+            said = self._fields(line, index, "words", call_id)
             self._held.append(Speech(**said, role="assistant", text=words, label="The user answered"))
 
     def _user(self, line: Line, blocks: list[Record]) -> None:
@@ -110,11 +111,11 @@ class Conversation:
             if block.get("type") == "tool_result":
                 self._result(line, index, block)
             else:
-                texts.append(prompts.text_of([block]))
+                texts.append(text_of([block]))
         if line.record.get("isCompactSummary"):
             summary = "\n\n".join(texts)
             title, text = "Conversation compacted", prompts.compaction_summary(summary)
-            self._held.append(Aside(**self._common(line, summary), role=None, title=title, text=text))
+            self._held.append(Aside(**self._fields(line, summary), role=None, title=title, text=text))
         elif texts and not line.record.get("isMeta"):
             self._said(line, texts)
 
@@ -122,18 +123,18 @@ class Conversation:
         typed = []
         for raw in texts:
             said = prompts.classify(raw)
-            common = self._common(line, raw)
+            fields = self._fields(line, raw)
             if said.kind == "prompt":
                 typed.append(said.text)
             elif said.kind == "interruption":
-                self._held.append(Aside(**common, role=None, title="Interrupted by the user"))
+                self._held.append(Aside(**fields, role=None, title="Interrupted by the user"))
             elif said.kind == "notification":
                 self._queue.delivered(raw, raw)
-                self._held.append(Aside(**common, role="assistant", title=said.title, text=said.text, is_output=True))
+                self._held.append(Aside(**fields, role="assistant", title=said.title, text=said.text, is_output=True))
             elif said.kind == "shell":
                 self._queue.delivered(raw, said.text)
                 shell = ToolCall(
-                    **common, role="user", name="Shell", subject=said.text, detail=said.text, language="sh"
+                    **fields, role="user", name="Shell", subject=said.text, detail=said.text, language="sh"
                 )
                 self._open["!"] = shell
                 self._held.append(shell)
@@ -143,7 +144,7 @@ class Conversation:
                 self._queue.delivered(raw, name)
         if typed:
             raw, text = "\n\n".join(texts), "\n\n".join(typed)
-            prompt = Speech(**self._common(line, raw), role="user", text=text, label=label)
+            prompt = Speech(**self._fields(line, raw), role="user", text=text, label=label)
             prompt.twin = self._queue.delivered(raw, text)
             if (parent := string(line.record, "parentUuid")) and not label:
                 earlier = self.prompts.get(digest(parent), prompt.key)
@@ -152,9 +153,9 @@ class Conversation:
             self._held.append(prompt)
 
     def _queue_operation(self, line: Line) -> None:
-        raw = prompts.text_of(line.record.get("content"))
+        raw = text_of(line.record.get("content"))
         said = prompts.classify(raw)
-        prompt = Speech(**self._common(line, raw), role="user", text=said.text) if said.kind == "prompt" else None
+        prompt = Speech(**self._fields(line, raw), role="user", text=said.text) if said.kind == "prompt" else None
         self._held.extend(self._queue.operate(string(line.record, "operation"), raw, prompt))
 
 

@@ -3,7 +3,6 @@
 import re
 from typing import Literal, NamedTuple
 
-from memvault.transcripts.common.jsonl import string
 from memvault.transcripts.common.markup import inside
 
 _WRAPPERS = "system-reminder|ide_opened_file|ide_selection|ide_diagnostics|user-prompt-submit-hook|session-start-hook"
@@ -21,20 +20,6 @@ class UserText(NamedTuple):
     kind: Literal["prompt", "shell", "shell-output", "notification", "interruption", "nothing"]
     text: str = ""
     title: str = ""
-
-
-def text_of(content: object) -> str:
-    """The text of a message or tool result, with a word in place of each image or document."""
-    if isinstance(content, str):
-        return content
-    pieces = []
-    for block in content if isinstance(content, list) else [content]:
-        kind = string(block, "type")
-        if kind in ("image", "document"):
-            pieces.append(f"[{kind}]")
-        else:
-            pieces.append(block if isinstance(block, str) else string(block, "text") or string(block, "tool_name"))
-    return "\n\n".join(piece for piece in pieces if piece)
 
 
 def classify(raw: str) -> UserText:

@@ -12,17 +12,17 @@ from typing import IO
 from memvault.dates import parse_time
 from memvault.errors import Unparsable
 from memvault.model import Event, Reading, Session
+from memvault.system.host_folders import in_homes, named_by
 from memvault.text import digest
 from memvault.transcripts.claude_code.conversation import Conversation, is_message
-from memvault.transcripts.claude_code.prompts import text_of
-from memvault.transcripts.claude_code.titles import Titles
 from memvault.transcripts.common import jsonl
 from memvault.transcripts.common.jsonl import Line, Record, string
-from memvault.transcripts.common.paths import in_homes, named_by
+from memvault.transcripts.common.markup import text_of
 from memvault.transcripts.common.reader import UNKNOWN_BYTES, UUID, Head, Reader, unknown_format
 
 HOST = "claude-code"
 
+_FAILED_SUMMARY = ("API Error", "Invalid API key", "Credit balance", "Prompt is too long")
 _BOOKKEEPING = re.compile(
     r"system|attachment|summary|progress|queue-operation|last-prompt|(permission-)?mode|file-history-.*|cost-state"
     r"|tools-used|call-started|atis-latch|agent-name|api-request.*|(custom|ai)-title|bridge-session|(pr|frame)-link"
@@ -177,6 +177,38 @@ def _sidechain_events(file: IO[bytes], conversation: Conversation, offsets: list
     for offset in offsets:
         yield from conversation.take(next(jsonl.lines(file, [], offset)), [])
     yield from conversation.finish()
+
+
+class Titles:
+    def __init__(self, named: bool) -> None:
+        self.named = named  # once the user has named a session, generated titles no longer count
+        self._custom: list[str] = []
+        self._generated: list[str] = []
+        self._summaries: dict[str, str] = {}
+        self._uuids: set[int] = set()
+
+    def notice(self, record: Record) -> None:
+        self._uuids.add(hash(string(record, "uuid")))
+        kind = record.get("type")
+        if kind == "custom-title" and (title := string(record, "customTitle").strip()):
+            self._custom.append(title)
+            self.named = True
+        elif kind == "ai-title" and (title := string(record, "aiTitle").strip()):
+            self._generated.append(title)
+        elif kind == "summary" and (leaf := string(record, "leafUuid")):
+            self._summaries[leaf] = string(record, "summary").strip()
+
+    def ranked(self) -> list[str]:
+        """The best is last."""
+        if self.named and not self._custom:
+            return []
+        # A summary often describes another session: trust it only if its last message is in this file.
+        own = [
+            summary
+            for leaf, summary in self._summaries.items()
+            if summary and hash(leaf) in self._uuids and not summary.startswith(_FAILED_SUMMARY)
+        ]
+        return own + self._generated + self._custom
 
 
 def _sidecar(path: Path) -> Record:

@@ -10,11 +10,11 @@ from typing import IO
 from memvault.dates import parse_time
 from memvault.errors import Unparsable
 from memvault.model import Reading, Session
+from memvault.system.host_folders import in_homes, named_by
 from memvault.text import digest
 from memvault.transcripts.codex.rollout import Rollout
 from memvault.transcripts.common import event_log, jsonl
 from memvault.transcripts.common.jsonl import Line, Record, mapping, string
-from memvault.transcripts.common.paths import in_homes, named_by
 from memvault.transcripts.common.reader import (
     UUID,
     Head,

@@ -25,7 +25,7 @@ _MAX_UNPAIRED = 20
 class Rollout(Log):
     def __init__(self, session: Session, problems: list[str], name: str) -> None:
         super().__init__(session, problems)
-        self._tools = Tools(self)
+        self._tools = Tools(self, self._fields)
         self._name = name
         self._turn = self._summary = ""
         self._unpaired: list[tuple[str, bool, str]] = []  # role, whether it was an event, and text without spaces
@@ -35,7 +35,7 @@ class Rollout(Log):
     def starts_afresh(self, line: Line) -> bool:
         return mapping(line.record, "payload").get("type") == "task_started"
 
-    def common(self, line: Line, *identity: object) -> dict[str, Any]:
+    def _fields(self, line: Line, *identity: object) -> dict[str, Any]:
         when = string(line.record, "timestamp")
         return {"key": digest(when or line.number, self._turn, *identity), "at": parse_time(when), "cwd": self.cwd}
 
@@ -120,12 +120,12 @@ class Rollout(Log):
         when = string(line.record, "timestamp")
         # A fork's copied records all have one time, so there only what came before tells two like texts apart.
         last_when, last_text, last_key = self._last
-        common = self.common(line, role, text, last_key if when == last_when else "")
+        fields = self._fields(line, role, text, last_key if when == last_when else "")
         if when and (when, text) == (last_when, last_text):
-            common["key"] = last_key
-        self._last = (when, text, common["key"])
+            fields["key"] = last_key
+        self._last = (when, text, fields["key"])
         words = "\n\n".join(filter(None, [texts.typed(text) if role == "user" else text, *["[image]"] * images]))
-        self.held.append(Speech(**common, role=role, text=words, label=label))
+        self.held.append(Speech(**fields, role=role, text=words, label=label))
 
     def _is_twin(self, role: Role, is_event: bool, text: str) -> bool:
         rest = squeezed = "".join(text.split())
@@ -143,4 +143,4 @@ class Rollout(Log):
         return False
 
     def _aside(self, line: Line, role: Role | None, title: str, text: str = "", **kind: Any) -> None:
-        self.held.append(Aside(**self.common(line, title, text), role=role, title=title, text=text, **kind))
+        self.held.append(Aside(**self._fields(line, title, text), role=role, title=title, text=text, **kind))

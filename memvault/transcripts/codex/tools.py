@@ -1,16 +1,14 @@
 """Pairs a rollout's calls with their results. Those that a script made are only in the events."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from memvault.model import Speech, ToolCall
 from memvault.transcripts.codex import texts
 from memvault.transcripts.common import calls, markup
+from memvault.transcripts.common.event_log import Log
 from memvault.transcripts.common.jsonl import Line, Record, mapping, parsed, string
-
-if TYPE_CHECKING:
-    from memvault.transcripts.codex.rollout import Rollout
 
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call", "web_search_call", "tool_call")
 _RESULTS = ("function_call_output", "custom_tool_call_output", "local_shell_call_output", "tool_result")
@@ -20,8 +18,9 @@ _RECALL = re.compile(r"memvault\w*?__(?:search|read|context|graph)\b|\bmemvault 
 
 
 class Tools:
-    def __init__(self, log: "Rollout") -> None:
+    def __init__(self, log: Log, fields: Callable[..., Record]) -> None:
         self._log = log
+        self._fields = fields  # gives the key, time and folder of an event on a line
         self._keys: dict[str, str] = {}  # of this turn's calls, for an event that comes after the result
         self._scripts: dict[str, str] = {}
         self._unwanted: set[str] = set()  # calls whose result is told by other records
@@ -62,7 +61,7 @@ class Tools:
 
     def users_command(self, line: Line, text: str) -> None:
         command = markup.inside("command", text)
-        call = ToolCall(**self._log.common(line, text), role="user", name="Shell", subject=command, detail=command)
+        call = ToolCall(**self._fields(line, text), role="user", name="Shell", subject=command, detail=command)
         call.language = "sh"
         result = markup.inside("result", text)
         calls.complete(call, result.partition("Output:\n")[2], bool(re.match(r"Exit code: (?!0\n)", result)))
@@ -74,7 +73,7 @@ class Tools:
         if (namespace := string(item, "namespace")).startswith("mcp__"):
             name = f"{namespace.removesuffix('__')}__{name}"
         given = item.get("arguments") or item.get("input") or item.get("action")
-        call = ToolCall(**self._log.common(line, call_id, name, calls.plain(given)), role="assistant", name=name)
+        call = ToolCall(**self._fields(line, call_id, name, calls.plain(given)), role="assistant", name=name)
         self._keys[call_id] = call.key
         self._unwanted.discard(call_id)
         if name == "exec" and kind == "custom_tool_call" and isinstance(given, str):
@@ -107,7 +106,7 @@ class Tools:
         if call_id in self._unwanted and not (script and output.failed):
             self._log.open.pop(call_id, None)
             return
-        orphan = ToolCall(**self._log.common(line, call_id), role="assistant", name="Result")
+        orphan = ToolCall(**self._fields(line, call_id), role="assistant", name="Result")
         first = self._log.open.setdefault(call_id, [orphan])[0]
         if first.name == "Wait" and parsed(text).keys() & {"status", "previous_status"}:
             text, first.output_is_prose = texts.reports_in(text), True
@@ -120,8 +119,8 @@ class Tools:
             return
         self._complete(self._log.end(call_id), text, output.failed, "running" if output.is_running else "result")
         if first.name == "AskUserQuestion" and (words := texts.answers_in(text)):
-            common = self._log.common(line, words)
-            self._log.held.append(Speech(**common, role="assistant", text=words, label="The user answered"))
+            fields = self._fields(line, words)
+            self._log.held.append(Speech(**fields, role="assistant", text=words, label="The user answered"))
 
     def _ended(self, call_id: str) -> list[ToolCall]:
         if call_id in self._log.open:
@@ -139,7 +138,7 @@ class Tools:
         return self._in_place_of_script(files)
 
     def _blank(self, line: Line, call_id: str, name: str) -> ToolCall:
-        call = ToolCall(**self._log.common(line, call_id, name), role="assistant", name=name)
+        call = ToolCall(**self._fields(line, call_id, name), role="assistant", name=name)
         return replace(call, key=self._keys[call_id]) if call_id and call_id in self._keys else call
 
     def _in_place_of_script(self, made: list[ToolCall]) -> list[ToolCall]:

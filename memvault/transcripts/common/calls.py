@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from memvault.model import ToolCall
 from memvault.text import digest
-from memvault.transcripts.claude_code import tools
 from memvault.transcripts.common import jsonl
+from memvault.transcripts.common.descriptions import describe, keeps_output
 from memvault.transcripts.common.jsonl import Record, string
 from memvault.transcripts.common.paths import from_uri, is_absolute
 
@@ -72,7 +72,7 @@ def described(call: ToolCall, given: object) -> list[ToolCall]:
     _translate(call.name, arguments)
     if call.name == "Edit" and "old_string" not in arguments and "content" in arguments:
         arguments["new_string"] = arguments["content"]
-    tools.describe(call, arguments, cwd)
+    describe(call, arguments, cwd)
     call.path = located(call.path, cwd)
     call.changes_path |= call.name == "Delete" and bool(call.path)
     return [call]
@@ -82,7 +82,7 @@ def changed(call: ToolCall, action: str, path: str, text: str) -> ToolCall:
     """One file of a patch: `text` is a new file's content, or a diff."""
     name = {"add": "Write", "delete": "Delete"}.get(action.lower(), "Edit")
     each = replace(call, key=digest(call.key, path), name=name)
-    tools.describe(each, {"file_path": path} | ({"content": text} if name == "Write" else {}), call.cwd)
+    describe(each, {"file_path": path} | ({"content": text} if name == "Write" else {}), call.cwd)
     if name == "Edit":
         lines = ("…" if line.startswith("@@") else f"{line[:1]} {line[1:]}" for line in text.splitlines())
         each.detail = "\n".join(lines).removeprefix("…\n")
@@ -94,7 +94,7 @@ def complete(call: ToolCall, output: str, failed: bool = False, stage: str = "re
     """A command that outlasts its call has a result at more than one `stage`."""
     call.result_key, call.failed = digest(call.key, stage), failed
     call.changes_path &= not failed
-    call.output = output if failed or tools.keeps_output(call) else ""
+    call.output = output if failed or keeps_output(call) else ""
 
 
 def command_line(command: object) -> str:

@@ -14,21 +14,23 @@ import sqlite3
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from memvault.errors import Busy, Unparsable
+from memvault.model import Reading
 from memvault.transcripts.common import jsonl
 from memvault.transcripts.common.jsonl import Record
-from memvault.transcripts.common.reader import stamp_if_present, stamp_of
+from memvault.transcripts.common.reader import SESSIONS, UNFINISHED, stamp_if_present, stamp_of
 
 T = TypeVar("T")
 
 _ATTEMPTS = 8
 _BATCH_BYTES = 4 << 20
 _BATCH_ROWS = 500
+_MAX_PROBLEMS = 20
 _TOO_LONG = object()
 
 
@@ -123,6 +125,37 @@ class Database:
         finally:
             if not self._copy:
                 shutil.rmtree(copy.parent)
+
+
+class Progress:
+    def __init__(self, reading: Reading) -> None:
+        self._reading = reading
+        self._before = reading.bookmark.get(SESSIONS, {})
+        self._is_unfinished = False
+        reading.bookmark = {SESSIONS: {}}
+
+    def is_read(self, session_id: str, state: str) -> bool:
+        known, *problems = self._before.get(session_id, [None])
+        if known == state:
+            self._done(session_id, state, problems)
+        return bool(known == state)
+
+    @contextmanager
+    def reading(self, session_id: str, state: str) -> Iterator[list[str]]:
+        """Gives a list for the session's problems. One whose events nobody asks for never counts as read."""
+        problems: list[str] = []
+        self._is_unfinished = False
+        yield problems
+        if len(problems) > _MAX_PROBLEMS:
+            problems[_MAX_PROBLEMS:] = [f"{len(problems) - _MAX_PROBLEMS} more rows of {session_id} can't be read"]
+        self._done(session_id, "" if self._is_unfinished else state, problems)
+
+    def leave_unfinished(self) -> None:
+        self._is_unfinished = self._reading.bookmark[UNFINISHED] = True
+
+    def _done(self, session_id: str, state: str, problems: list[str]) -> None:
+        self._reading.bookmark[SESSIONS][session_id] = [state, *problems]
+        self._reading.problems += problems
 
 
 def _batch(query: str, keys: Sequence[object], connection: sqlite3.Connection) -> list[object]:

@@ -2,6 +2,22 @@
 
 import re
 
+from memvault.transcripts.common.jsonl import string
+
+
+def text_of(content: object) -> str:
+    """The text of a message or tool result, with a word in place of each image or document."""
+    if isinstance(content, str):
+        return content
+    pieces = []
+    for block in content if isinstance(content, list) else [content]:
+        kind = string(block, "type")
+        if kind in ("image", "document"):
+            pieces.append(f"[{kind}]")
+        else:
+            pieces.append(block if isinstance(block, str) else string(block, "text") or string(block, "tool_name"))
+    return "\n\n".join(piece for piece in pieces if piece)
+
 
 def without(text: str, *tags: str) -> str:
     """Drops whole blocks from both ends. One in the middle of a text is somebody writing about it."""

@@ -3,30 +3,9 @@
 import os
 import re
 from collections.abc import Callable, Iterable
-from pathlib import Path
 from urllib.parse import unquote
 
-from memvault.system.paths import absolute
-
 _ABSOLUTE = re.compile(r"/|[A-Za-z]:[/\\]|\\\\")
-
-
-def named_by(variable: str, *names: str) -> list[Path]:
-    value = os.environ.get(variable)
-    return [Path(absolute(value), *names)] if value else []
-
-
-def in_homes(*names: str) -> list[Path]:
-    """Under WSL, the Windows home counts too if `WSLENV` shares it."""
-    return [Path(absolute("~"), *names), *named_by("USERPROFILE", *names)]
-
-
-def in_application_data(*names: str) -> list[Path]:
-    return [
-        *(named_by("XDG_CONFIG_HOME", *names) + in_homes(".config", *names)),
-        *in_homes("Library", "Application Support", *names),
-        *(named_by("APPDATA", *names) or in_homes("AppData", "Roaming", *names)),
-    ]
 
 
 def is_absolute(path: str) -> bool:

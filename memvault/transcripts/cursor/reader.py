@@ -6,11 +6,11 @@ from pathlib import Path
 
 from memvault.errors import MemvaultError
 from memvault.model import Reading, Session
+from memvault.system.host_folders import in_application_data, in_homes, named_by
 from memvault.transcripts.common import database, documents, event_log, jsonl
-from memvault.transcripts.common.database import Database
+from memvault.transcripts.common.database import Database, Progress
 from memvault.transcripts.common.jsonl import items, mapping, string
-from memvault.transcripts.common.paths import folder_among, folder_with, in_application_data, in_homes, named_by
-from memvault.transcripts.common.progress import Progress
+from memvault.transcripts.common.paths import folder_among, folder_with
 from memvault.transcripts.common.reader import Head, Reader, files_under, modified, unknown_format
 from memvault.transcripts.cursor import state, transcript
 from memvault.transcripts.cursor.index import Index

@@ -9,12 +9,11 @@ from memvault.dates import now, parse_time
 from memvault.model import Aside, Event, Reading, Session, Speech, ToolCall
 from memvault.text import digest
 from memvault.transcripts.common import calls
-from memvault.transcripts.common.database import Database
+from memvault.transcripts.common.database import Database, Progress
 from memvault.transcripts.common.jsonl import Record, items, mapping, parsed, string
-from memvault.transcripts.common.progress import Progress
 from memvault.transcripts.common.reader import modified, unknown_format
 from memvault.transcripts.cursor.index import Index
-from memvault.transcripts.cursor.keys import Keys
+from memvault.transcripts.cursor.transcript import Keys
 
 _VALUE = "SELECT value FROM cursorDiskKV WHERE key = ?"
 # A range of the index on `key`, which touches no value.
@@ -118,19 +117,19 @@ def _time_of(bubble: Record) -> float:
 
 def _events_of(bubble: Record, session: Session, keys: Keys) -> Iterator[Event]:
     at = parse_time(bubble.get("createdAt") or bubble.get("timestamp"))
-    common: Record = {"key": "", "at": at, "cwd": session.cwd}
+    fields: Record = {"key": "", "at": at, "cwd": session.cwd}
     session.model = string(mapping(bubble, "modelInfo"), "modelName") or session.model
     found: list[Event] = []
     if thought := string(mapping(bubble, "thinking"), "text"):
-        found.append(Aside(**common, role="assistant", title="Thinking", text=thought, is_thinking=True))
+        found.append(Aside(**fields, role="assistant", title="Thinking", text=thought, is_thinking=True))
     if (text := string(bubble, "text")).strip():
-        found.append(Speech(**common, role="user" if bubble.get("type") == _USER else "assistant", text=text))
+        found.append(Speech(**fields, role="user" if bubble.get("type") == _USER else "assistant", text=text))
     if error := string(mapping(bubble, "errorDetails"), "message"):
-        found.append(Aside(**common, role="assistant", title="API error", text=error))
+        found.append(Aside(**fields, role="assistant", title="API error", text=error))
     made = mapping(bubble, "toolFormerData")
     if name := string(made, "name"):
         given = parsed(calls.plain(made.get("rawArgs"))) or made.get("params") or made.get("rawArgs")
-        found += calls.described(ToolCall(**common, role="assistant", name=name), given)
+        found += calls.described(ToolCall(**fields, role="assistant", name=name), given)
     for event in found:
         keys.give(event)
         if isinstance(event, ToolCall) and (made.get("result") or made.get("status") not in (None, "loading")):

@@ -1,8 +1,10 @@
 """Turns an agent transcript into events. It has no times or ids, and seldom a tool's result."""
 
 import json
+import posixpath
 import re
 import tempfile
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -11,11 +13,10 @@ from typing import IO
 
 from memvault.errors import Unparsable
 from memvault.model import Aside, Event, Session, Speech, ToolCall
-from memvault.transcripts.claude_code.prompts import text_of
+from memvault.text import digest
 from memvault.transcripts.common import calls, jsonl, markup
 from memvault.transcripts.common.event_log import Log
 from memvault.transcripts.common.jsonl import Line, Record, mapping, string
-from memvault.transcripts.cursor.keys import Keys
 
 _CONTEXT = (
     *("user_info", "rules", "attached_files", "open_and_recently_viewed_files", "system_reminder", "git_status"),
@@ -26,6 +27,24 @@ _ROLES = {"user:": "user", "assistant:": "assistant", "A:": "assistant"}
 _MARKER = re.compile(r"\[(Thinking|Tool call|Tool result)\] ?(.*)")
 
 
+class Keys:
+    def __init__(self) -> None:
+        self._prompt = ""
+        self._seen: Counter[str] = Counter()
+
+    def give(self, event: Event) -> None:
+        """A key covers the prompt before: words said again after a rewind are new, unless they follow the same."""
+        if isinstance(event, ToolCall):
+            content = event.name, posixpath.basename(event.path) or (event.detail if event.name == "Bash" else "")
+        else:
+            content = str(event.role), "".join(getattr(event, "text", "").split())
+        place = digest(self._prompt, *content)
+        self._seen[place] += 1
+        event.key = digest(place, self._seen[place])
+        if isinstance(event, Speech) and event.role == "user":
+            self._prompt = digest(*content)
+
+
 class Transcript(Log):
     def __init__(self, session: Session, problems: list[str], times: dict[int, datetime]) -> None:
         super().__init__(session, problems)
@@ -33,32 +52,32 @@ class Transcript(Log):
         self._keys = Keys()
 
     def take(self, line: Line) -> bool:
-        common: Record = {"key": "", "at": self._times.get(line.number), "cwd": self.cwd}
+        fields: Record = {"key": "", "at": self._times.get(line.number), "cwd": self.cwd}
         if prompt := prompt_in(line.record):
             self.open.clear()
-            self._add(Speech(**common, role="user", text=prompt))
+            self._add(Speech(**fields, role="user", text=prompt))
         for block in _blocks(line.record):
             kind = block.get("type")
             # Where the model's reasoning was left out.
             text = re.sub(r"(?m)^\[REDACTED\]\s*\Z", "", string(block, "text")).rstrip("\n")
             if kind == "tool_use":
-                self._call(line, block, common)
+                self._call(line, block, fields)
             elif kind == "tool_result":
                 call_id = string(block, "tool_use_id")
                 for call in self.end(call_id if call_id in self.open else next(reversed(self.open), "")):
-                    calls.complete(call, text_of(block.get("content")), bool(block.get("is_error")))
+                    calls.complete(call, markup.text_of(block.get("content")), bool(block.get("is_error")))
             elif thought := string(block, "thinking"):
-                self._add(Aside(**common, role="assistant", title="Thinking", text=thought, is_thinking=True))
+                self._add(Aside(**fields, role="assistant", title="Thinking", text=thought, is_thinking=True))
             elif line.record.get("role") == "assistant" and text.strip():
-                self._add(Speech(**common, role="assistant", text=text))
+                self._add(Speech(**fields, role="assistant", text=text))
         return line.record.get("role") in ("user", "assistant") or line.record.get("type") == "turn_ended"
 
-    def _call(self, line: Line, block: Record, common: Record) -> None:
+    def _call(self, line: Line, block: Record, fields: Record) -> None:
         name, given = string(block, "name"), block.get("input")
         if name == "CallMcpTool":
             name = f"mcp__{string(given, 'server').removeprefix('user-')}__{string(given, 'toolName')}"
             given = mapping(given, "arguments")
-        made = calls.described(ToolCall(**common, role="assistant", name=name), given)
+        made = calls.described(ToolCall(**fields, role="assistant", name=name), given)
         for call in made:
             self._keys.give(call)
         self.begin(string(block, "id") or f"{line.number} {len(self.open)}", made)

@@ -56,16 +56,16 @@ class Chat:
         elif kind in ("gemini", "model"):
             yield from self._reply(message, text.strip("\n"))
         elif kind == "error" and text and self.prompts:
-            yield Aside(**self._common(message, text), role="assistant", title="API error", text=text)
+            yield Aside(**self._fields(message, text), role="assistant", title="API error", text=text)
         elif kind == "info" and text.startswith("Request cancelled"):
-            yield Aside(**self._common(message, text), role=None, title="Interrupted by the user")
+            yield Aside(**self._fields(message, text), role=None, title="Interrupted by the user")
         elif kind not in ("info", "warning", "error"):
             self.unknown += len(calls.plain(message))
             problem = f"messages of type {calls.plain(kind)[:40]!r} are in an unknown form"
             if text and problem not in self._problems:
                 self._problems.append(problem)
 
-    def _common(self, message: Record, *identity: object) -> dict[str, Any]:
+    def _fields(self, message: Record, *identity: object) -> dict[str, Any]:
         key = digest(string(message, "id") or string(message, "timestamp"), *identity)
         return {"key": key, "at": parse_time(message.get("timestamp")), "cwd": self._session.cwd}
 
@@ -80,39 +80,39 @@ class Chat:
             text, label = _typed(message.get("displayContent")) or _typed(content), ""
             images = sum("inlineData" in part or "fileData" in part for part in items(message, "content"))
             text = "\n\n".join([text, *["[image]"] * images]) if text else ""
-        common = self._common(message, text)
+        fields = self._fields(message, text)
         if shell := _USERS_COMMAND.fullmatch(text):
-            call = ToolCall(**common, role="user", name="Shell", subject=shell[1], detail=shell[1], language="sh")
+            call = ToolCall(**fields, role="user", name="Shell", subject=shell[1], detail=shell[1], language="sh")
             calls.complete(call, shell[2])
             yield call
         elif text.startswith(("<state_snapshot>", "<scratchpad>")) and "</state_snapshot>" in text:
-            yield Aside(**common, role=None, title="Conversation compacted", text=markup.inside("state_snapshot", text))
+            yield Aside(**fields, role=None, title="Conversation compacted", text=markup.inside("state_snapshot", text))
         elif text.strip():
-            self.prompts[string(message, "id")] = common["key"]
-            yield Speech(**common, role="user", text=text, label=label, replaces=self._abandoned)
+            self.prompts[string(message, "id")] = fields["key"]
+            yield Speech(**fields, role="user", text=text, label=label, replaces=self._abandoned)
             self._abandoned = ""
 
     def _reply(self, message: Record, text: str) -> Iterator[Event]:
         self._session.model = string(message, "model") or self._session.model
         for thought in items(message, "thoughts"):
             if idea := "\n\n".join(filter(None, (string(thought, "subject"), string(thought, "description")))):
-                common = self._common(message, "thought", idea)
-                yield Aside(**common, role="assistant", title="Thinking", text=idea, is_thinking=True)
+                fields = self._fields(message, "thought", idea)
+                yield Aside(**fields, role="assistant", title="Thinking", text=idea, is_thinking=True)
         if text.strip() and text not in _FILLERS:
-            yield Speech(**self._common(message, text.strip()), role="assistant", text=text)
+            yield Speech(**self._fields(message, text.strip()), role="assistant", text=text)
         for index, made in enumerate(items(message, "toolCalls")):
-            common, name = self._common(message, "call", string(made, "id") or index), string(made, "name")
+            fields, name = self._fields(message, "call", string(made, "id") or index), string(made, "name")
             if name == "complete_task":  # how a subagent answers
                 result = mapping(made, "args").get("result", made.get("args"))
-                yield Speech(**common, role="assistant", text=string(result, "response") or calls.plain(result))
+                yield Speech(**fields, role="assistant", text=string(result, "response") or calls.plain(result))
                 continue
             if string(made, "displayName").endswith("(memvault MCP Server)") and "memvault" not in name:
                 name = f"memvault_{name}"
-            for call in calls.described(ToolCall(**common, role="assistant", name=name), made.get("args")):
+            for call in calls.described(ToolCall(**fields, role="assistant", name=name), made.get("args")):
                 words = _complete(call, made) if made.get("status") in _FINISHED or made.get("result") else ""
                 yield call
                 if words:
-                    said = self._common(message, index, words)
+                    said = self._fields(message, index, words)
                     yield Speech(**said, role="assistant", text=words, label="The user answered")
 
 

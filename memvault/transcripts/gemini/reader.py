@@ -10,9 +10,10 @@ from memvault.dates import parse_time
 from memvault.errors import Unparsable
 from memvault.files import decode
 from memvault.model import Event, Reading, Session
+from memvault.system.host_folders import in_homes, named_by
 from memvault.transcripts.common import documents, jsonl
 from memvault.transcripts.common.jsonl import Record, items, mapping, string
-from memvault.transcripts.common.paths import folder_among, in_homes, named_by
+from memvault.transcripts.common.paths import folder_among
 from memvault.transcripts.common.reader import UNKNOWN_BYTES, Head, Reader, files_under, modified, unknown_format
 from memvault.transcripts.gemini.messages import Chat
 from memvault.transcripts.gemini.versions import latest

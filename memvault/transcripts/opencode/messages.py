@@ -39,14 +39,14 @@ def events(session: Session, messages: Iterable[Message], on_unfinished: Callabl
     found: Iterator[tuple[Event, bool]]
     for info, parts in messages:
         at = parse_time(mapping(info, "time").get("created"))
-        common = {"key": string(info, "id"), "at": at, "cwd": string(mapping(info, "path"), "cwd") or session.cwd}
+        fields = {"key": string(info, "id"), "at": at, "cwd": string(mapping(info, "path"), "cwd") or session.cwd}
         if info.get("role") == "user":
             said = list(parts)
             is_users_command = any(string(part, "text") == _USERS_COMMAND and part.get("synthetic") for part in said)
-            found = ((event, False) for event in _prompt(said, common))
+            found = ((event, False) for event in _prompt(said, fields))
         else:
             session.model = string(info, "modelID") or session.model
-            found = _reply(info, parts, common, is_users_command)
+            found = _reply(info, parts, fields, is_users_command)
         for event, is_streaming in found:
             yield from streaming
             streaming = [event] if is_streaming else []
@@ -56,11 +56,11 @@ def events(session: Session, messages: Iterable[Message], on_unfinished: Callabl
         on_unfinished()
 
 
-def _keyed(common: Record, *identity: object) -> dict[str, Any]:
-    return common | {"key": digest(common["key"], *identity)}
+def _keyed(fields: Record, *identity: object) -> dict[str, Any]:
+    return fields | {"key": digest(fields["key"], *identity)}
 
 
-def _prompt(parts: list[Record], common: Record) -> Iterator[Event]:
+def _prompt(parts: list[Record], fields: Record) -> Iterator[Event]:
     """An event for each part, since they are stored one by one."""
     for index, part in enumerate(parts):
         kind, text = part.get("type"), ""
@@ -73,19 +73,19 @@ def _prompt(parts: list[Record], common: Record) -> Iterator[Event]:
         elif kind == "subtask":
             text = f"/{command}" if (command := string(part, "command")) else string(part, "prompt")
         if text.strip():
-            yield Speech(**_keyed(common, string(part, "id") or index, text), role="user", text=text)
+            yield Speech(**_keyed(fields, string(part, "id") or index, text), role="user", text=text)
 
 
-def _reply(info: Record, parts: Iterable[Record], common: Record, by_user: bool) -> Iterator[tuple[Event, bool]]:
+def _reply(info: Record, parts: Iterable[Record], fields: Record, by_user: bool) -> Iterator[tuple[Event, bool]]:
     """Each event, and whether it is still arriving."""
     is_open = not mapping(info, "time").get("completed") and not info.get("error")
     for index, part in enumerate(parts):
         kind, text, name = part.get("type"), string(part, "text"), string(part, "id") or index
         began = parse_time(mapping(part, "time").get("start"))
         is_streaming = bool(is_open and began and not mapping(part, "time").get("end") and now() - began < _STREAMING)
-        said = _keyed(common | {"at": began or common["at"]}, name, text.strip())
+        said = _keyed(fields | {"at": began or fields["at"]}, name, text.strip())
         if kind == "tool":
-            yield from ((event, False) for event in _call(part, _keyed(common, name), by_user))
+            yield from ((event, False) for event in _call(part, _keyed(fields, name), by_user))
         elif not text.strip() or part.get("synthetic") or part.get("ignored"):
             continue
         elif kind == "reasoning":
@@ -96,13 +96,13 @@ def _reply(info: Record, parts: Iterable[Record], common: Record, by_user: bool)
             yield Speech(**said, role="assistant", text=text), is_streaming
     error = mapping(info, "error")
     if error.get("name") == "MessageAbortedError":
-        yield Aside(**_keyed(common, "error"), role=None, title="Interrupted by the user"), False
+        yield Aside(**_keyed(fields, "error"), role=None, title="Interrupted by the user"), False
     elif error:
         reason = string(mapping(error, "data"), "message") or string(error, "name")
-        yield Aside(**_keyed(common, "error"), role="assistant", title="API error", text=reason), False
+        yield Aside(**_keyed(fields, "error"), role="assistant", title="API error", text=reason), False
 
 
-def _call(part: Record, common: Record, by_user: bool) -> Iterator[Event]:
+def _call(part: Record, fields: Record, by_user: bool) -> Iterator[Event]:
     state = mapping(part, "state")
     status, about = state.get("status"), mapping(state, "metadata")
     if status == "pending":  # its arguments haven't all arrived
@@ -118,7 +118,7 @@ def _call(part: Record, common: Record, by_user: bool) -> Iterator[Event]:
         asked = (string(question, "question") for question in items(mapping(state, "input"), "questions"))
         given = (", ".join(map(calls.plain, each)) if isinstance(each, list) else calls.plain(each) for each in answers)
         words = "\n\n".join(f"{question} → {answer}" for question, answer in zip(asked, given, strict=False))
-    blank = ToolCall(**common, role="assistant", name=string(part, "tool"))
+    blank = ToolCall(**fields, role="assistant", name=string(part, "tool"))
     for call in calls.described(blank, state.get("input")):
         if by_user and call.name == "Bash":
             call.role, call.name = "user", "Shell"
@@ -126,4 +126,4 @@ def _call(part: Record, common: Record, by_user: bool) -> Iterator[Event]:
             calls.complete(call, output, failed=status == "error" or bool(about.get("exit")))
         yield call
     if words:
-        yield Speech(**_keyed(common, words), role="assistant", text=words, label="The user answered")
+        yield Speech(**_keyed(fields, words), role="assistant", text=words, label="The user answered")

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from memvault.dates import parse_time
 from memvault.model import Reading, Session
+from memvault.system.host_folders import in_homes, named_by
 from memvault.transcripts.common import database, documents, jsonl
 from memvault.transcripts.common.jsonl import Record, items, mapping, string
-from memvault.transcripts.common.paths import in_homes, named_by
 from memvault.transcripts.common.reader import (
     UNFINISHED,
     Head,

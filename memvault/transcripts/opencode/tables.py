@@ -5,8 +5,7 @@ from pathlib import Path
 
 from memvault.model import Event, Reading, Session
 from memvault.text import digest
-from memvault.transcripts.common.database import Database
-from memvault.transcripts.common.progress import Progress
+from memvault.transcripts.common.database import Database, Progress
 from memvault.transcripts.common.reader import modified, unknown_format
 from memvault.transcripts.opencode.messages import Message, events, session_of
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from memvault import flatyaml
 from memvault.core.importing.formats import markdown_list
-from memvault.core.importing.formats.files import fields, modified, reason, text_of
+from memvault.core.importing.formats.files import fields, modified_at, reason, text_of
 from memvault.core.importing.records import Found, Home, Memo, Piece
 from memvault.dates import parse_time
 from memvault.errors import MemvaultError, Unparsable
@@ -67,7 +67,7 @@ def _topic(file: Path, where: str, home: Home) -> Memo:
     if heading := re.match(r"\s*# +(.+)\n", body):
         name, body = name or heading[1], body[heading.end() :]
     body = body.strip() if about in body else f"{body.strip()}\n\n{about}"
-    written = parse_time(flatyaml.as_text(meta.get("modified"))) or modified(file)
+    written = parse_time(flatyaml.as_text(meta.get("modified"))) or modified_at(file)
     origin = ("auto-memory", home.name, where.partition("/memory/")[2]) if home.name else ()
     kind = _KINDS.get(stated.lower(), "insight")
     memo = Memo(where, kind, [Piece(body, written)], origin=origin, title=name or file.stem)
@@ -81,7 +81,7 @@ def _index(file: Path, where: str) -> Iterator[Memo]:
     for block in markdown_list.blocks(text_of(file, markdown_list.LARGEST)):
         link = re.match(r"\[[^\]]*\]\(([^)]+\.md)\)[^\n]*$", block.text)
         if not (link and os.path.isfile(file.parent / link[1])):
-            yield markdown_list.memo_of(block, f"{where}, line {block.line}", modified(file))
+            yield markdown_list.memo_of(block, f"{where}, line {block.line}", modified_at(file))
 
 
 def _is_slug(folder: Path) -> bool:

@@ -1,21 +1,24 @@
 """A claude-memory vault: sessions, digests, insights and the graph file."""
 
+import os
 import re
 import subprocess
 from datetime import datetime
 from pathlib import Path, PurePosixPath
 
 from memvault import dates
-from memvault.core.importing.formats import claude_memory_events, claude_memory_graph, unfinished_git
-from memvault.core.importing.formats import files as reading
+from memvault.core.importing.formats import claude_memory_events, claude_memory_graph
 from memvault.core.importing.formats.claude_memory_messages import Copy, copies, merged
 from memvault.core.importing.formats.claude_memory_projects import folder_of, join_split_projects
+from memvault.core.importing.formats.files import modified_at, parse_json, reason, sides, table, text_of
 from memvault.core.importing.records import Found, Home, Memo, OldSession, Piece
 from memvault.errors import Unparsable
+from memvault.files import decode, read_if_present
 from memvault.model import Event
 
 NAME = "claude-memory"
 GRAPH = "knowledge-graph.json"
+_REBASE_STATE = ("rebase-merge/orig-head", "rebase-apply/orig-head", "rebase-merge/autostash", "rebase-apply/autostash")
 _FOLDERS = ("sessions", "summaries")
 _STAMP = re.compile(r"(?mi)^(?:---[ \t]*\n{1,9})?[_*](?:Created|Added): (\d{4}[^_*\n]{4,30})[_*][ \t]*$")
 
@@ -36,13 +39,13 @@ def read(root: Path) -> Found:
             elif path.startswith("sessions/"):
                 by_id.setdefault(_session_id(path, files), []).append(path)
             else:
-                versions = [side for text in files.versions(path) for side in reading.sides(text)]
+                versions = [side for text in files.versions(path) for side in sides(text)]
                 is_digest, modified = PurePosixPath(path).parent.name == "digests", files.modified(path)
                 found.memos.append(
                     _digest(path, versions, modified, found) if is_digest else _insight(path, versions, modified)
                 )
         except (OSError, Unparsable) as error:
-            found.skip(path, reading.reason(error))
+            found.skip(path, reason(error))
     found.sessions = [_session(session_id, paths, files, found) for session_id, paths in by_id.items()]
     join_split_projects(found)
     return found
@@ -52,7 +55,7 @@ class _Files:
     def __init__(self, root: Path, found: Found) -> None:
         self._root = root
         try:
-            self._waiting = unfinished_git.waiting_files(root, *_FOLDERS, GRAPH)
+            self._waiting = _waiting_files(root, *_FOLDERS, GRAPH)
         except (OSError, subprocess.SubprocessError):
             self._waiting = {}
             found.skip(".git", "a rebase is in progress, and git can't read the commits that wait in it")
@@ -66,13 +69,13 @@ class _Files:
         file, waiting = self._root / path, self._waiting.get(path, [])
         if file.is_symlink() and not file.resolve().is_relative_to(self._root.resolve()):
             raise Unparsable("it is a link that leads out of the folder")
-        return waiting if waiting and not file.exists() else [reading.text_of(file), *waiting]
+        return waiting if waiting and not file.exists() else [text_of(file), *waiting]
 
     def copies(self, paths: list[str]) -> list[Copy]:
         return [copy for path in paths for text in self.versions(path) for copy in copies(text)]
 
     def modified(self, path: str) -> datetime:
-        return reading.modified(self._root / path if (self._root / path).exists() else self._root)
+        return modified_at(self._root / path if (self._root / path).exists() else self._root)
 
 
 def _session_id(path: str, files: _Files) -> str:
@@ -103,9 +106,9 @@ def _session(session_id: str, paths: list[str], files: _Files, found: Found) -> 
 
 def _digest(path: str, versions: list[str], modified: datetime, found: Found) -> Memo:
     """Versions that differ become one summary, so that neither hides the other."""
-    split = [re.split(r"(?m)^---[ \t]*$", text, maxsplit=1) if reading.table(text) else ["", text] for text in versions]
+    split = [re.split(r"(?m)^---[ \t]*$", text, maxsplit=1) if table(text) else ["", text] for text in versions]
     head, parts = "\n".join(each[0] for each in split), PurePosixPath(path).parts
-    fields, title = reading.table(head), re.search(r"(?m)^# +(.+)", head)
+    fields, title = table(head), re.search(r"(?m)^# +(.+)", head)
     day, written = found.time(path, fields.get("date")), found.time(path, fields.get("summarized"))
     session_id = fields.get("session") or PurePosixPath(path).stem
     return Memo(
@@ -135,11 +138,34 @@ def _insight(path: str, versions: list[str], modified: datetime) -> Memo:
 
 def _graph(versions: list[str], modified: datetime, found: Found) -> None:
     graphs = []
-    for text in (side for version in versions for side in reading.sides(version)):
+    for text in (side for version in versions for side in sides(version)):
         try:
-            if not claude_memory_graph.is_graph(graph := reading.parse_json(text)):
+            if not claude_memory_graph.is_graph(graph := parse_json(text)):
                 raise Unparsable("it has no lists of entities and relations")
             graphs.append(graph)
         except Unparsable as error:
             found.skip(GRAPH, error.cause)
     claude_memory_graph.read(graphs, GRAPH, modified, found)
+
+
+def _waiting_files(root: Path, *paths: str) -> dict[str, list[str]]:
+    """For each path, the texts that the work tree may lack. Only reads the repository."""
+    found: dict[str, list[str]] = {}
+    for name in _REBASE_STATE:
+        commit = decode(read_if_present(root / ".git" / name) or b"").strip()
+        if not re.fullmatch(r"[0-9a-f]{40,64}", commit):
+            continue
+        current = set(_git(root, "ls-tree", "-rz", "HEAD", "--", *paths).split(b"\0"))
+        for entry in _git(root, "ls-tree", "-rz", commit, "--", *paths).split(b"\0"):
+            if entry.startswith(b"100") and entry not in current:
+                about, _, path = entry.partition(b"\t")
+                text = decode(_git(root, "cat-file", "blob", about.split()[2].decode()))
+                found.setdefault(os.fsdecode(path), []).append(text)
+    return found
+
+
+def _git(root: Path, *arguments: str) -> bytes:
+    # The repository's own settings must not make git fetch, or run anything.
+    environment = {"PATH": os.environ.get("PATH", os.defpath), "GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
+    command = ["git", f"--git-dir={root / '.git'}", "-c", "core.fsmonitor=false", *arguments]
+    return subprocess.run(command, capture_output=True, env=environment, cwd="/", timeout=120, check=True).stdout

@@ -8,10 +8,10 @@ from memvault.core.importing.formats import (
     auto_memory,
     claude_memory,
     claude_memory_graph,
+    files,
     markdown_list,
     memory_exports,
 )
-from memvault.core.importing.formats import files as reading
 from memvault.core.importing.records import Found
 from memvault.errors import MemvaultError, Unparsable
 from memvault.transcripts.common.jsonl import Record
@@ -58,26 +58,26 @@ def _file(file: Path) -> Found | Record | None:
     if not file.is_file():
         raise Unparsable("it is not a plain file", "Save it to a file first.")
     with file.open("rb") as stream:
-        start = reading.decoded(stream.read(4096)).lstrip()
+        start = files.decoded(stream.read(4096)).lstrip()
     suffix = file.suffix.lower()
     if suffix == ".jsonl" or (suffix not in _MARKDOWN and "\0" in start):
         return None
     if suffix == ".json" or (suffix not in _MARKDOWN and start.startswith(("{", "["))):
-        return _json(file, reading.text_of(file, _LARGEST_EXPORT if f'"{FORMAT}"' in start else _LARGEST_JSON))
+        return _json(file, files.text_of(file, _LARGEST_EXPORT if f'"{FORMAT}"' in start else _LARGEST_JSON))
     if start.startswith("# Session: "):
         raise Unparsable("it is one session of a claude-memory vault", "Name the folder that holds `sessions`.")
     if file.name == auto_memory.INDEX and file.parent.name == "memory":
         return auto_memory.read([file.parent])
     if suffix not in (*_MARKDOWN, "", ".txt"):
         return None
-    return markdown_list.read(reading.text_of(file, markdown_list.LARGEST), file.name, reading.modified(file))
+    return markdown_list.read(files.text_of(file, markdown_list.LARGEST), file.name, files.modified_at(file))
 
 
 def _json(file: Path, text: str) -> Found | Record | None:
     if not text.strip():
         raise Unparsable("it is empty")
-    name, modified = file.name, reading.modified(file)
-    data, *others = map(reading.parse_json, reading.sides(text) if name == claude_memory.GRAPH else [text])
+    name, modified = file.name, files.modified_at(file)
+    data, *others = map(files.parse_json, files.sides(text) if name == claude_memory.GRAPH else [text])
     if isinstance(data, dict) and data.get("format") == FORMAT:
         return data
     if memory_exports.is_sessionmem(data):
@@ -96,12 +96,12 @@ def _team_folder(folder: Path) -> Found | None:
     for file in sorted([*folder.glob("*.json"), *folder.glob("*/*.json")]):
         name = file.relative_to(folder).as_posix()
         try:
-            if not memory_exports.is_sessionmem(data := reading.parse_json(reading.text_of(file))):
+            if not memory_exports.is_sessionmem(data := files.parse_json(files.text_of(file))):
                 raise Unparsable("it is not an export of sessionmem")
         except (OSError, Unparsable) as error:
-            found.skip(name, reading.reason(error))
+            found.skip(name, files.reason(error))
             continue
-        one = memory_exports.read_sessionmem(data, name, reading.modified(file))
+        one = memory_exports.read_sessionmem(data, name, files.modified_at(file))
         found.memos += one.memos
         found.skipped += one.skipped
         found.notices += one.notices

@@ -32,7 +32,7 @@ def decoded(data: bytes) -> str:
     return decode(data)
 
 
-def modified(file: Path) -> datetime:
+def modified_at(file: Path) -> datetime:
     return datetime.fromtimestamp(max(int(file.stat().st_mtime), 0), UTC)
 
 

@@ -1,4 +1,4 @@
-"""What is worth keeping of each tool's input and result."""
+"""Decides what a note keeps of each tool call. Tools go by Claude Code's names here, whatever the host."""
 
 import difflib
 import json
@@ -7,13 +7,12 @@ import re
 from pathlib import Path
 
 from memvault.model import ToolCall
-from memvault.transcripts.claude_code.prompts import text_of, without_wrappers
-from memvault.transcripts.common.jsonl import Record, mapping, string
+from memvault.transcripts.common.jsonl import Record, string
 
 _SUBJECT_KEYS = ("file_path", "notebook_path", "pattern", "url", "query", "subject", "description", "skill", "path")
 _NOISE_KEYS = ("activeForm", "output_mode", "head_limit", "max_results", "timeout", "-n", "-i", "-A", "-B", "-C")
 _EDITORS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
-_AGENTS = ("Agent", "Task")
+AGENTS = ("Agent", "Task")
 # On success these only answer that they did as asked.
 _QUIET = (*_EDITORS, "TodoWrite", "TaskCreate", "TaskUpdate", "ToolSearch", "Skill", "ExitPlanMode", "AskUserQuestion")
 _OWN_TOOL = re.compile(
@@ -24,10 +23,6 @@ _OWN_COMMAND = re.compile(
     r"\s*(?:cd [^;&|\n]+&& )?(?:\S*/)?memvault "
     r"(?:search|show|context|list|export|history|diff|graph|blame|handoff show)\b(?:[^;&\n]|(?<=>)&(?=\d))*"
 )
-_SIDE_FILE = re.compile(r"saved to:? [^\n]{0,500}?tool-results[/\\]([\w-]+\.(?:txt|json))")
-_MAX_SIDE_FILE = 8 << 20
-_AGENT_FOOTER = re.compile(r"\n+agentId: \w+ \(.*", re.DOTALL)
-_REJECTION = re.compile(r"(?:the user said:|provided the following reason for the rejection:)\s*(.+)", re.DOTALL)
 _MAX_DIFF_LINES = 2000
 
 
@@ -43,7 +38,7 @@ def describe(call: ToolCall, arguments: Record, cwd: str) -> None:
     elif command := string(arguments, "command"):
         call.subject = string(arguments, "description") or command
         call.detail, call.language = command, "sh"
-    elif call.name in _AGENTS:
+    elif call.name in AGENTS:
         call.subject, call.detail = string(arguments, "description"), string(arguments, "prompt")
         call.output_is_prose = True
     elif call.name == "TodoWrite" and isinstance(todos := arguments.get("todos"), list):
@@ -56,37 +51,6 @@ def describe(call: ToolCall, arguments: Record, cwd: str) -> None:
         if len(call.subject) < 80 and "\n" not in call.subject:
             rest.pop(key, None)
         call.detail = "\n".join(f"{name}: {_plain(value, cwd)}" for name, value in rest.items())
-
-
-def complete(call: ToolCall, result: Record, extra: Record, side_files: Path) -> str:
-    """Give a call its result. Returns any words of the user's that the result carries."""
-    output = without_wrappers(text_of(result.get("content")))
-    call.failed = bool(result.get("is_error"))
-    if call.failed:
-        call.changes_path = False
-    if output.startswith(("The user doesn't want to", "Permission for this tool use was denied")):
-        reason = _REJECTION.search(output)
-        call.output = "Rejected by the user."
-        return reason[1].strip() if reason else ""
-    if answers := mapping(extra, "answers"):
-        notes = mapping(extra, "annotations")
-        return "\n\n".join(
-            f"{question} → {_plain(answer, '')} {string(notes.get(question), 'notes')}".strip()
-            for question, answer in answers.items()
-        )
-    if output.startswith("User has answered your question"):
-        return output.partition(": ")[2]
-    if call.failed:
-        output = output.removeprefix("<tool_use_error>").removesuffix("</tool_use_error>")
-    elif not keeps_output(call):
-        output = ""
-    elif call.name in _AGENTS:
-        in_background = output.startswith("Async agent launched")
-        output = "Started in the background." if in_background else _AGENT_FOOTER.sub("", output)
-    if output.startswith(("<persisted-output>", "Error: result (")):
-        output = _side_file(output, side_files) or string(extra, "stdout") or output
-    call.output = output
-    return ""
 
 
 def keeps_output(call: ToolCall) -> bool:
@@ -110,22 +74,6 @@ def _diff(edit: object) -> str:
         return "\n".join([f"- {line}" for line in old] + [f"+ {line}" for line in new])
     lines = list(difflib.unified_diff(old, new, n=2, lineterm=""))[3:]
     return "\n".join("…" if line.startswith("@@") else f"{line[0]} {line[1:]}" for line in lines)
-
-
-def _side_file(notice: str, folder: Path) -> str:
-    """Large output is kept beside the transcript, and its last lines are only there."""
-    name = _SIDE_FILE.search(notice)
-    if not name or (folder / name[1]).is_symlink():
-        return ""
-    try:
-        with (folder / name[1]).open("rb") as file:
-            data = file.read(_MAX_SIDE_FILE)
-            if file.read(1):
-                file.seek(-_MAX_SIDE_FILE // 2, 2)
-                data = data[: _MAX_SIDE_FILE // 2] + b"\n" + file.read()
-    except OSError:
-        return ""
-    return data.decode("utf-8", "replace")
 
 
 def _short(path: str, cwd: str) -> str:
