@@ -94,10 +94,12 @@ def _identify(path: Path, file: IO[bytes]) -> Session | None:
         about = _sidecar(path.with_suffix(".meta.json"))
         session.agent = string(about, "agentType")
         session.titles = [title] if (title := string(about, "description")) else []
-    elif session.session_id != path.stem and UUID.fullmatch(path.stem):
+        return session
+    session.forked_from = string(jsonl.mapping(first.record, "forkedFrom"), "sessionId")
+    may_be_resumed = session.session_id != path.stem and UUID.fullmatch(path.stem)
+    if may_be_resumed and any(string(line.record, "sessionId") == path.stem for line in jsonl.lines(file, [])):
         # Old clients resumed into a new file that starts with records of the earlier session.
-        is_named = any(string(line.record, "sessionId") == path.stem for line in jsonl.lines(file, []))
-        session.session_id = path.stem if is_named else session.session_id
+        session.forked_from, session.session_id = session.session_id, path.stem
     return session
 
 

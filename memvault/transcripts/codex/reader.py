@@ -80,6 +80,9 @@ def _identify(path: Path, meta: Record, header: list[Record]) -> Session:
     spawn = mapping(mapping(source, "subagent"), "thread_spawn")
     parent = string(meta, "parent_thread_id") or string(spawn, "parent_thread_id")
     session.parent_session_id = parent if parent != session.session_id else ""
+    origin = string(meta, "forked_from_id") or string(mapping(meta, "history_base"), "thread_id")
+    if not session.parent_session_id and origin != session.session_id:
+        session.forked_from = origin
     session.agent = (
         string(spawn, "agent_role") or string(source, "subagent") or string(mapping(source, "subagent"), "other")
     )

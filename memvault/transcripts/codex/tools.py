@@ -77,29 +77,41 @@ class Tools:
         self._keys[call_id] = call.key
         self._unwanted.discard(call_id)
         if name == "exec" and kind == "custom_tool_call" and isinstance(given, str):
-            self._scripts[call_id] = given
-            named = [calls.located(folder, call.cwd) for folder in texts.folders_in(given)]
-            self._folders.update(named)
-            call.other_paths = tuple(self._folders if "write_stdin" in given else named)
-            if _POLL.fullmatch(given):
-                call.name, self._log.open[call_id] = "Wait", [call]
-                return None
-            if commands := texts.commands_in(given):
-                call.name, given = "shell", {"command": "\n".join(commands)}
-            else:
-                call.name, call.detail, call.language = "Script", given, "js"
-                return self._log.begin(call_id, [call])
-        elif name in _WAITS:
+            self._script(call_id, call, given)
+            return
+        if name in _WAITS:
             call.other_paths = () if name.endswith("_agent") else tuple(self._folders)
             if not string(parsed(calls.plain(given)), "chars"):
-                call.name = "Wait"
-                self._log.open[call_id] = [call]  # worth a place in the note only if it brings something
-                return None
+                self._wait(call_id, call)
+                return
         self._log.begin(call_id, calls.described(call, given))
         self._folders.add(call.cwd)
         if kind == "web_search_call":
             self._complete(self._log.end(call_id), "", failed=False)
-        return None
+
+    def _script(self, call_id: str, call: ToolCall, script: str) -> None:
+        """Record a JavaScript call as the shell commands in it or, if those can't be read off, as the script."""
+        self._scripts[call_id] = script
+        folders = [calls.located(folder, call.cwd) for folder in texts.folders_in(script)]
+        self._folders.update(folders)
+        call.other_paths = tuple(self._folders if "write_stdin" in script else folders)
+        if _POLL.fullmatch(script):
+            self._wait(call_id, call)
+        elif commands := texts.commands_in(script):
+            call.name = "shell"
+            self._log.begin(call_id, calls.described(call, {"command": "\n".join(commands)}))
+            self._folders.add(call.cwd)
+            # Commands that ran in different folders have no one `cwd`; `other_paths` lists the folders.
+            if len(folders) == len(commands) and len(set(folders)) == 1:
+                call.cwd = folders[0]
+        else:
+            call.name, call.detail, call.language = "Script", script, "js"
+            self._log.begin(call_id, [call])
+
+    def _wait(self, call_id: str, call: ToolCall) -> None:
+        """Remember a call that only waits. It gets a place in the note only if its result brings something."""
+        call.name = "Wait"
+        self._log.open[call_id] = [call]
 
     def _result(self, line: Line, call_id: str, output: texts.Output) -> None:
         script, text = self._scripts.pop(call_id, ""), output.text

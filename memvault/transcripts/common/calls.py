@@ -44,6 +44,7 @@ _ARGUMENTS = {
     "query": "search_term searchTerm",
 }
 _KEYS = {alias: key for key, aliases in _ARGUMENTS.items() for alias in aliases.split()}
+_FOLDER_KEYS = ("workdir", "cwd", "working_directory", "workingDirectory", "path", "directory")
 _NOISE = ("yield_time_ms", "max_output_tokens", "timeout_ms", "explanation", "toolCallId")
 _OWN_TOOL = re.compile(r"(?:mcp[_-]+)?(?:user-)?(?:memvault|claude[_-]memory)[_.-]+(?:memvault[_-])?(\w+)")
 _PATCHED_FILE = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+)\n?(?:\*\*\* Move to: (.+)\n?)?", re.MULTILINE)
@@ -61,8 +62,7 @@ def described(call: ToolCall, given: object) -> list[ToolCall]:
     call.other_paths += tuple(located(each, cwd) for each in listed if isinstance(each, str))
     if call.name == "Bash":
         arguments["command"] = command_line(arguments.get("command")) or string(arguments, "input")
-        folder = next(filter(None, (string(arguments, key) for key in ("workdir", "cwd", "path", "directory"))), "")
-        call.cwd = located(folder, cwd) or cwd
+        call.cwd = located(_first_string(arguments, _FOLDER_KEYS), cwd) or cwd
         arguments.pop("path", None)
     patch = string(arguments, "input") or string(arguments, "patchText") or string(arguments, "patch")
     if call.name == "Bash" and arguments["command"].startswith("apply_patch"):
@@ -125,13 +125,20 @@ def _arguments(given: object) -> Record:
     return {_KEYS.get(key, key): value for key, value in pairs if key not in _NOISE and value is not None}
 
 
+def _first_string(arguments: Record, keys: tuple[str, ...]) -> str:
+    for key in keys:
+        if value := string(arguments, key):
+            return value
+    return ""
+
+
 def _translate(name: str, arguments: Record) -> None:
     if name in _FILE_TOOLS and "path" in arguments:
         arguments.setdefault("file_path", arguments.pop("path"))
     if name == "MultiEdit":
         arguments["edits"] = [_arguments(edit) for edit in jsonl.items(arguments, "edits")]
     elif name == "Agent":
-        arguments["prompt"] = next(filter(None, (string(arguments, k) for k in ("prompt", "message", "objective"))), "")
+        arguments["prompt"] = _first_string(arguments, ("prompt", "message", "objective"))
         arguments["description"] = string(arguments, "description") or arguments["prompt"][:400]
     elif name == "TodoWrite" and (steps := jsonl.items(arguments, "todos") or jsonl.items(arguments, "plan")):
         arguments["todos"] = [

@@ -129,7 +129,11 @@ def _events_of(bubble: Record, session: Session, keys: Keys) -> Iterator[Event]:
     made = mapping(bubble, "toolFormerData")
     if name := string(made, "name"):
         given = parsed(calls.plain(made.get("rawArgs"))) or made.get("params") or made.get("rawArgs")
-        found += calls.described(ToolCall(**fields, role="assistant", name=name), given)
+        for call in calls.described(ToolCall(**fields, role="assistant", name=name), given):
+            if call.name == "Bash":  # the model's raw arguments may lack the folder that the editor ran it in
+                folder = string(parsed(calls.plain(made.get("params"))), "cwd")
+                call.cwd = calls.located(folder, session.cwd) or call.cwd
+            found.append(call)
     for event in found:
         keys.give(event)
         if isinstance(event, ToolCall) and (made.get("result") or made.get("status") not in (None, "loading")):
