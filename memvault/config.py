@@ -8,7 +8,7 @@ from typing import Any
 
 from memvault import flatyaml
 from memvault.errors import MemvaultError, Unparsable, UsageError
-from memvault.files import Editable, decode, read_if_present, write_atomic
+from memvault.files import Editable, decode_strictly, read_if_present, write_atomic
 from memvault.system.paths import DEFAULT_VAULT, absolute, private_folder
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
@@ -58,7 +58,7 @@ def path_in(home: Path) -> Path:
 def load(home: Path) -> Config:
     path = path_in(home)
     try:
-        stored = flatyaml.load(decode(read_if_present(path) or b""))
+        stored = flatyaml.load(decode_strictly(read_if_present(path) or b""))
         values = {known_key(key): value for key, value in stored.items()}
         return Config(**{key: _checked(key, value) for key, value in values.items() if value != ""})
     except MemvaultError as error:

@@ -1,36 +1,56 @@
-"""Reading text as people save it, and writing files so that a crash leaves the old or the new."""
+"""Turns a file's bytes into text and back, and writes files so that a crash leaves the old or the new content."""
 
-import codecs
 import errno
+import json
 import os
 import stat
 from pathlib import Path
 
+from memvault.errors import Unparsable
+
+_SAVE_AS_UTF8 = "Save it as UTF-8; it may be in Windows-1252, or damaged."
+
 
 def encoding_of(data: bytes) -> str:
-    """The codec that a file's first bytes call for. Each drops the byte order mark and writes it back."""
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    return "utf-8-sig" if data.startswith(codecs.BOM_UTF8) else "utf-8"
+    """Return the codec that the byte order mark names, or UTF-8 if there is no mark."""
+    # Without a mark, zero bytes would pass for UTF-16 or UTF-32. In a stored file they are binary data or damage.
+    encoding = json.detect_encoding(data)
+    return "utf-8" if encoding.endswith(("-le", "-be")) else encoding
 
 
 def decode(data: bytes) -> str:
-    """Text for reading: any common encoding, with `\\n` line ends."""
-    encoding = encoding_of(data)
+    """Return a stored file's text with `\\n` line ends. A byte that can't be decoded becomes U+FFFD."""
+    return _with_line_feeds(data.decode(encoding_of(data), "replace"))
+
+
+def decode_strictly(data: bytes, name: str = "") -> str:
+    """Return the text of a user's input with `\\n` line ends, or raise `Unparsable` naming the first bad line."""
     try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError:
-        text = data.decode(encoding, "replace")
-        # No valid multi-byte character at all points to a Windows editor, not to one damaged byte.
-        if encoding == "utf-8" and text.replace("\ufffd", "").isascii():
-            text = data.decode("cp1252", "replace")
+        return _with_line_feeds(data.decode(json.detect_encoding(data)))
+    except UnicodeDecodeError as error:
+        line = error.object[: error.start].decode(error.encoding, "replace").count("\n") + 1
+        cause = f"line {line} is not valid {error.encoding.upper()}"
+        raise Unparsable(f"{name}: {cause}" if name else cause, _SAVE_AS_UTF8) from None
+
+
+def encoding_problem(data: bytes) -> str:
+    """Return a message that names the first line that can't be decoded, or "" if every line can."""
+    try:
+        decode_strictly(data)
+    except Unparsable as error:
+        return f"{error.cause}, so some letters can't be read; save the file as UTF-8"
+    return ""
+
+
+def _with_line_feeds(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 class Editable:
-    """A file's text with `\\n` line ends, and the way back to its own encoding and line ends."""
+    """Holds a file's text with `\\n` line ends, and encodes an edited text the way the file was saved.
+
+    Bytes that aren't valid UTF-8 are kept in `text` as lone surrogates, so they are written back unchanged.
+    """
 
     def __init__(self, data: bytes) -> None:
         self._encoding = encoding_of(data)
@@ -40,7 +60,15 @@ class Editable:
         self.text = text.replace("\r\n", "\n") if self._crlf else text
 
     def encode(self, text: str) -> bytes:
+        """Return the bytes to save. Refuses an edit that would put U+FFFD in place of undecodable bytes."""
+        if text.count("\ufffd") > self.text.count("\ufffd") and _undecoded(text) < _undecoded(self.text):
+            raise Unparsable("the file is not valid UTF-8, and this edit would lose letters in it", _SAVE_AS_UTF8)
         return (text.replace("\n", "\r\n") if self._crlf else text).encode(self._encoding, self._errors)
+
+
+def _undecoded(text: str) -> int:
+    """Return how many undecodable bytes the text carries as surrogates."""
+    return sum("\udc80" <= character <= "\udcff" for character in text)
 
 
 def read_if_present(path: Path) -> bytes | None:

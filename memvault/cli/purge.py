@@ -6,7 +6,7 @@ from memvault.cli.options import json_option, open_workspace, vault_option, yes_
 from memvault.cli.output import confirm, print_json, warn
 from memvault.core.removal import purge
 from memvault.core.search import reindex
-from memvault.files import decode
+from memvault.files import decode_strictly
 from memvault.text import count
 
 _SHOWN = 20
@@ -57,4 +57,4 @@ def command(resume: bool, yes: bool, as_json: bool) -> None:
 def _read_text() -> str:
     if sys.stdin.isatty():
         return str(click.prompt("Text to purge", hide_input=True, err=True))
-    return decode(sys.stdin.buffer.read())
+    return decode_strictly(sys.stdin.buffer.read(), "standard input")

@@ -7,7 +7,7 @@ import click
 from memvault.cli.output import print_json, warn
 from memvault.core.memory.save import Saved
 from memvault.core.projects.resolve import current_project
-from memvault.files import decode
+from memvault.files import decode_strictly
 from memvault.model import Note
 
 scope_option = click.option("--project", default="", metavar="NAME", help="The project, if not the current one.")
@@ -21,7 +21,7 @@ def scope(project: str, is_global: bool) -> str:
 
 
 def text_from(argument: str) -> str:
-    return decode(sys.stdin.buffer.read()) if argument == "-" else argument
+    return decode_strictly(sys.stdin.buffer.read(), "standard input") if argument == "-" else argument
 
 
 def print_notes(verb: str, notes: list[Note], as_json: bool) -> None:

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from memvault.dates import parse_time
-from memvault.files import decode
+from memvault.files import decode, encoding_problem
 from memvault.index.ranking.passage_flags import ASKS, LAST, TITLE
 from memvault.model import KINDS, Note
 from memvault.redact import Redactor
@@ -82,7 +82,7 @@ def parse(path: str, data: bytes, modified: float, redactor: Redactor, source: S
         clean = frontmatter.Document(_redacted(document.meta, redactor), redactor.redact(document.body))
         claimed = claims.read(clean, note.kind).encode()
     is_page = note.kind == "entity" and bool(note.project) and note.id == project_page.id_of(note.project)
-    about = document.text("part"), redactor.redact(_problem(document))
+    about = document.text("part"), redactor.redact(_problem(document)) or encoding_problem(data)
     commits = [redactor.redact(commit) for commit in document.items("commits")]
     return Parsed(note, *about, passages, supersedes, stated is not None, claimed, is_page, commits)
 

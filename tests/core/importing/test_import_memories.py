@@ -156,7 +156,6 @@ def test_claude_codes_own_memory(machine, named):
         lambda text: text.encode("utf-8-sig"),
         lambda text: text.replace("\n", "\r\n\r\n").encode("utf-16"),
         lambda text: text.encode("utf-16-le"),
-        lambda text: text.encode("cp1252"),
         lambda text: text.replace("createdAt", "created_at").replace("fact", " FACT.").replace("content", "Content"),
         lambda text: text.replace("2026-02-03T10:00:00.500Z", "2026-02-03 11:00:00+01:00"),
         lambda text: text.replace("2026-02-03T10:00:00.500Z", "1770112800000").replace(": 7", ': "7"'),
@@ -180,6 +179,7 @@ def test_an_ambiguous_date_is_named(machine, tmp_path):
     [
         ("a.json", '[{"content": "x",\n}]', "invalid JSON on line"),
         ("a.json", "", "it is empty"),
+        ("a.json", '[\n{"content": "café"}]'.encode("cp1252"), "line 2 is not valid UTF-8"),
         ("a.json", "[" * 100_000, "nested more than 40 levels"),
         ("a.json", '{"other": 1}', "in no format that `import` knows"),
         ("a.jsonl", "{}\n{}\n", "memvault scan"),

@@ -3,6 +3,8 @@
 import pytest
 
 from memvault import config
+from memvault.errors import Unparsable
+from memvault.files import Editable, decode
 
 NOTE = "---\nid: n1\nkind: decision\ntitle: Café totals\ncreated: 2026-03-14\ntags: [money]\n---\nDecimals\n"
 SETTINGS = "# Mine\nmachine: café\nexclude:\n  - /srv/private\nkeep_thinking: true\nbackend: onnx\n"
@@ -11,7 +13,6 @@ SAVED_AS = {
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
     "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     "utf-16-be": lambda text: f"\ufeff{text}".encode("utf-16-be"),
-    "cp1252": lambda text: text.encode("cp1252"),
     "blank lines": lambda text: ("\n" + text.replace("\n", "\n\n")).encode(),
     "trailing spaces": lambda text: text.replace("\n", "  \n").encode(),
     "no last newline": lambda text: text.rstrip().encode(),
@@ -37,6 +38,37 @@ def test_a_note_and_the_settings_read_the_same_however_they_were_saved(machine, 
     machine.write("note.md", SAVED_AS[form](NOTE))
     machine.run("pin", "n1")
     assert [note["title"] for note in machine.notes("--state", "pinned")] == ["Café totals"]
+
+
+@pytest.mark.parametrize(
+    "saved", [NOTE.encode("cp1252"), NOTE.encode().replace(b" totals", b"\xff totals")], ids=["cp1252", "damaged"]
+)
+def test_a_note_that_isnt_utf8_opens_is_named_and_keeps_its_bytes(machine, saved):
+    machine.write("note.md", saved)
+    assert machine.hits("decimals", "--tag", "money")
+    assert "line 4 is not valid UTF-8" in machine.json("status")["unreadable_notes"]["note.md"]
+    machine.run("pin", "n1")
+    assert (machine.vault / "note.md").read_bytes().replace(b"pinned: true\n", b"") == saved
+
+
+def test_an_edit_cant_replace_undecodable_letters_with_the_sign_for_them():
+    saved = "Café\r\n".encode("cp1252")
+    file = Editable(saved)
+    with pytest.raises(Unparsable, match="not valid UTF-8"):
+        file.encode(decode(saved) + "More\n")
+    assert file.encode(file.text + "\ufffd\n") == saved + "\ufffd\r\n".encode()
+    assert file.encode("Tea\n") == b"Tea\r\n"
+
+
+def test_zero_bytes_left_by_a_crash_dont_hide_the_rest_of_a_file():
+    assert decode(bytes(8) + "Café".encode()).endswith("Café")
+
+
+def test_settings_that_arent_utf8_are_refused(machine):
+    """A misread folder name would exclude nothing."""
+    (machine.state / "config.yaml").write_bytes("exclude:\n  - /srv/café\n".encode("cp1252"))
+    message = machine.run("list", code=1).stderr
+    assert "config.yaml" in message and "line 2 is not valid UTF-8" in message
 
 
 def test_other_spellings_of_a_date(machine):

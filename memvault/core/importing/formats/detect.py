@@ -57,8 +57,7 @@ def _folder(path: Path) -> Found | None:
 def _file(file: Path) -> Found | Record | None:
     if not file.is_file():
         raise Unparsable("it is not a plain file", "Save it to a file first.")
-    with file.open("rb") as stream:
-        start = files.decoded(stream.read(4096)).lstrip()
+    start = files.start_of(file)
     suffix = file.suffix.lower()
     if suffix == ".jsonl" or (suffix not in _MARKDOWN and "\0" in start):
         return None

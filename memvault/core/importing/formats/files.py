@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from memvault.errors import Unparsable
-from memvault.files import decode
+from memvault.files import decode_strictly
 
 LARGEST_FILE = 50_000_000
 _DEEPEST = 40
@@ -21,15 +21,14 @@ def text_of(file: Path, largest: int = LARGEST_FILE) -> str:
         raise Unparsable("it is not a plain file")
     if file.stat().st_size > largest:
         raise Unparsable(f"it is larger than {largest // 1_000_000:,} MB", "Split it into smaller files.")
-    return decoded(file.read_bytes())
+    return decode_strictly(file.read_bytes())
 
 
-def decoded(data: bytes) -> str:
-    """Also UTF-16 with no byte order mark, which every second byte gives away."""
-    for encoding, zeros in (("utf-16-le", data[1:8:2]), ("utf-16-be", data[0:8:2])):
-        if zeros == bytes(4) and any(data[:8]):
-            return decode(data.decode(encoding, "replace").encode())
-    return decode(data)
+def start_of(file: Path) -> str:
+    """Return enough of a file's text to tell its format."""
+    with file.open("rb") as stream:
+        data = stream.read(4096)
+    return data.decode(json.detect_encoding(data), "replace").lstrip()
 
 
 def modified_at(file: Path) -> datetime:
