@@ -13,10 +13,11 @@ from memvault.system.host_folders import in_homes, named_by
 from memvault.text import digest
 from memvault.transcripts.common import calls, event_log, jsonl, markup
 from memvault.transcripts.common.jsonl import Line, Record, items, mapping, string
-from memvault.transcripts.common.reader import Head, Reader, known_header, modified, stamp_if_present, stamp_of
+from memvault.transcripts.common.reader import UUID, Head, Reader, known_header, modified, stamp_if_present, stamp_of
 
 _KNOWN = re.compile(r"(?:session|user|assistant|tool|hook|system|subagent|skill|permission)\.\w+|abort")
 _WRAPPERS = ("system_reminder", "system_notification", "reminder", "current_datetime", "skill-context")
+_FORK_NOTICE = re.compile(rf"Forked from .*?(?P<origin>{UUID.pattern})\)?(?: as |\.?$)")
 _NOT_TYPED = ("skill", "system", "autopilot", "hook", "instruction")
 
 
@@ -40,6 +41,7 @@ def _read(path: Path, reading: Reading) -> Iterator[Session]:
             return
         about = _workspace(path)
         session = _identify(path, header, about)
+        session.forked_from = _fork_origin(file, reading.bookmark)
         events = _Events(session, reading.problems, about, subagents={})
         session.events = event_log.follow(file, events, reading)
         yield session
@@ -60,6 +62,23 @@ def _identify(path: Path, header: list[Record], about: Record) -> Session:
     cwd = string(mapping(start, "context"), "cwd") or string(about, "cwd") or next(trusted, "")
     session_id = string(start, "sessionId") or (path.parent.name if path.stem == "events" else path.stem)
     return Session("copilot", session_id, cwd, next(filter(None, times), modified(path)))
+
+
+def _fork_origin(file: IO[bytes], bookmark: Record) -> str:
+    """Return the id of the session that this one was forked from, or "".
+
+    A notice after the copied history names it. A fork of a fork holds both notices, and the last is its own.
+    """
+    mark = event_log.resumed(file, Reading(bookmark))
+    origin = string(mark, "forked_from")
+    file.seek(mark["offset"] if "forked_from" in mark else 0)
+    while line := file.readline(jsonl.MAX_LINE):
+        if b'"fork"' not in line:  # far cheaper than parsing every line
+            continue
+        data = mapping(jsonl.parsed(decode(line)), "data")
+        if data.get("infoType") == "fork" and (notice := _FORK_NOTICE.match(string(data, "message"))):
+            origin = notice["origin"]
+    return origin
 
 
 def _workspace(path: Path) -> Record:

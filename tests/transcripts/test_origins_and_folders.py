@@ -54,6 +54,21 @@ def test_a_claude_code_fork_names_its_origin_and_keeps_its_keys(tmp_path, copied
     assert (second.started, second.events[:2]) == (first.started, first.events)
 
 
+def test_a_copilot_fork_names_its_origin_at_every_reading(tmp_path):
+    earlier, later = ORIGIN.replace("a", "b"), ORIGIN.replace("a", "c")
+    recording, reading = made.Copilot(tmp_path).talk("Hello", "Hi"), Reading()
+    for notice in (
+        f'Forked from "First" ({earlier}) as "Second" ({ORIGIN}).',
+        f'Forked from "Second" ({ORIGIN}) as "Third" ({made.ID}).',
+        f'Forked this session into "Fourth" ({later}).',
+    ):
+        recording.event("session.info", infoType="fork", message=notice)
+    for _ in range(2):
+        for session in READERS["copilot"].read(recording.talk("Go on", "Done").save().path, reading):
+            assert session.forked_from == ORIGIN and list(session.events)
+    assert reading.resumed
+
+
 @pytest.mark.parametrize("kind", made.FORMATS)
 def test_a_shell_call_has_its_whole_command_and_the_folder_of_the_session(tmp_path, kind):
     session = read(kind(tmp_path).user("Look").shell(COMMAND, "found").assistant("Done"))

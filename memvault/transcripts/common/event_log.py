@@ -89,5 +89,13 @@ def follow(file: IO[bytes], log: Log, reading: Reading, start: Line | None = Non
     yield from log.held
     if not has_events and unknown > UNKNOWN_BYTES:
         raise unknown_format(f"it holds no message that memvault knows from {log.session.host}")
-    known = {"cwd": cwd, "branch": log.session.branch, "model": log.session.model, "has_events": has_events}
-    reading.bookmark = bookmark(file, offset, number, **known)
+    reading.bookmark = bookmark(
+        file,
+        offset,
+        number,
+        cwd=cwd,
+        branch=log.session.branch,
+        model=log.session.model,
+        forked_from=log.session.forked_from,
+        has_events=has_events,
+    )
