@@ -168,6 +168,11 @@ def test_other_spellings_of_an_export(machine, tmp_path, saved):
     assert (short.note.tags, short.importance, f"{short.note.created:%F %T}") == ((), 4, "2026-02-03 10:00:00")
 
 
+def test_an_export_in_windows_1252_is_refused_with_the_line(machine, tmp_path):
+    file = write(tmp_path / "export.json", json.dumps([sessionmem(0, "café")], ensure_ascii=False).encode("cp1252"))
+    assert "line 1 is not valid UTF-8" in machine.run("import", file, code=1).stderr
+
+
 def test_an_ambiguous_date_is_named(machine, tmp_path):
     file = write(tmp_path / "export.json", [sessionmem(0, "Kept", createdAt="01/02/2026")])
     assert "record 1 (m0): the date '01/02/2026' is ignored" in machine.run("import", file).stderr
@@ -179,7 +184,6 @@ def test_an_ambiguous_date_is_named(machine, tmp_path):
     [
         ("a.json", '[{"content": "x",\n}]', "invalid JSON on line"),
         ("a.json", "", "it is empty"),
-        ("a.json", '[\n{"content": "café"}]'.encode("cp1252"), "line 2 is not valid UTF-8"),
         ("a.json", "[" * 100_000, "nested more than 40 levels"),
         ("a.json", '{"other": 1}', "in no format that `import` knows"),
         ("a.jsonl", "{}\n{}\n", "memvault scan"),
