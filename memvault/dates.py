@@ -1,4 +1,4 @@
-"""Times as files store them and as people type them. Everything is UTC."""
+"""Parses times as files store them and as people type them. All results are in UTC."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -20,7 +20,7 @@ _MONTH = (
     "|nov(?:ember)?|dec(?:ember)?"
 )
 _UNIT = "(?:hour|day|week|month|year)s?"
-# Dates as a question names them.
+# These two find dates inside a search query: "last week", and "3 March 2026".
 RELATIVE = lazy(
     rf"(?i)\b(?:today|yesterday|this (?:week|month|year)|(?:last|on) (?:{'|'.join(_WEEKDAYS)})"
     rf"|(?:last|past) (?:(?:{_AMOUNT}) )?{_UNIT}(?! of\b)|(?:{_AMOUNT}) {_UNIT} ago)\b"
@@ -48,7 +48,7 @@ def stamp(moment: datetime) -> str:
 
 
 def parse_time(value: object) -> datetime | None:
-    """A stored time, or None if it isn't one. Numbers are seconds or milliseconds since 1970."""
+    """Return the time that a stored value holds, or None. Numbers are seconds or milliseconds since 1970."""
     try:
         if isinstance(value, str):
             try:
@@ -65,7 +65,7 @@ def parse_time(value: object) -> datetime | None:
 
 
 def parse_span(typed: str) -> tuple[datetime, datetime]:
-    """The first and last moment that a typed date covers: `2026-03` is a month, `7d` one moment."""
+    """Return the first and last moment that a typed date covers: `2026-03` is a month, `7d` a single moment."""
     text = " ".join(typed.lower().split())
     today = now().replace(hour=0, minute=0, second=0)
     starts = {
@@ -79,15 +79,18 @@ def parse_span(typed: str) -> tuple[datetime, datetime]:
     if text == "yesterday":
         return today - timedelta(days=1), _just_before(today)
     if (name := text.removeprefix("last ").removeprefix("on ")) in _WEEKDAYS:
-        back = (today.weekday() - _WEEKDAYS.index(name)) % 7 or (7 if text.startswith("last") else 0)
+        back = (today.weekday() - _WEEKDAYS.index(name)) % 7
+        if back == 0 and text.startswith("last"):
+            back = 7
         return today - timedelta(days=back), _just_before(today - timedelta(days=back - 1))
     if ago := _AGO.fullmatch(text):
-        amount = (ago[1] or "").strip()
-        number = int(amount) if amount.isdecimal() else _NUMBERS.index(amount) + 1 if amount in _NUMBERS else 1
+        number = _amount((ago[1] or "").strip())
         moment = now() - timedelta(days=min(number * _DAYS_IN[ago[2][0]], 20_000))
         return moment, moment
-    if (named := CALENDAR.fullmatch(text)) and (spans := _calendar_spans(named, range(today.year - 4, today.year + 1))):
-        return max((span for span in spans if span[0] <= today), default=spans[0])  # `march` is the latest one
+    named = CALENDAR.fullmatch(text)
+    spans = _calendar_spans(named, range(today.year - 4, today.year + 1)) if named else []
+    if spans:  # `march` means the latest March that has begun
+        return max((span for span in spans if span[0] <= today), default=spans[0])
     if year := _by_form(text, ("%Y",)):
         return year, _just_before(year.replace(year=year.year + 1))
     if month := _by_form(text, _MONTH_FORMS):
@@ -102,7 +105,7 @@ def parse_span(typed: str) -> tuple[datetime, datetime]:
 
 
 def mentioned(text: str, years: Sequence[int]) -> Iterator[tuple[datetime, datetime]]:
-    """The spans of the dates within a sentence. One with no year is taken in each of `years`."""
+    """Yield the first and last moment of each date in a sentence. A date with no year is tried in each of `years`."""
     for match in RELATIVE.finditer(text):
         words = match[0].lower().split()
         if not _AGO.fullmatch(" ".join(words)):
@@ -119,7 +122,15 @@ def mentioned(text: str, years: Sequence[int]) -> Iterator[tuple[datetime, datet
             yield from _calendar_spans(match, years)
 
 
+def _amount(word: str) -> int:
+    """Return the number that digits or a word spell. "a", "an" and no word at all mean one."""
+    if word.isdecimal():
+        return int(word)
+    return _NUMBERS.index(word) + 1 if word in _NUMBERS else 1
+
+
 def _calendar_spans(match: re.Match[str], years: Sequence[int]) -> list[tuple[datetime, datetime]]:
+    """Return the day, month or year that a match of `CALENDAR` names, once for each year that it could be in."""
     name = (match["name"] or "").casefold()[:3]
     month = _MONTHS.index(name) + 1 if name in _MONTHS else match["month"]
     day = match["before"] or match["after"] or match["day"]
@@ -128,7 +139,12 @@ def _calendar_spans(match: re.Match[str], years: Sequence[int]) -> list[tuple[da
     for year in [int(named_year)] if named_year else years:
         try:
             start = datetime(year, int(month or 1), int(day or 1), tzinfo=UTC)
-            end = start + timedelta(days=1) if day else (start + timedelta(days=31 if month else 366)).replace(day=1)
+            if day:
+                end = start + timedelta(days=1)
+            elif month:
+                end = (start + timedelta(days=31)).replace(day=1)
+            else:
+                end = start.replace(year=year + 1)
         except (ValueError, OverflowError):
             continue
         spans.append((start, _just_before(end)))
@@ -136,7 +152,7 @@ def _calendar_spans(match: re.Match[str], years: Sequence[int]) -> list[tuple[da
 
 
 def _spelt_otherwise(text: str) -> datetime | None:
-    """A day as people write it, perhaps with a time. `03/04/2026` is two days, and so none."""
+    """Parse a day that isn't in ISO form, with an optional time. Return None if ambiguous, as `03/04/2026` is."""
     match = _WRITTEN.fullmatch(text)
     if not match:
         return None
@@ -146,13 +162,16 @@ def _spelt_otherwise(text: str) -> datetime | None:
         return None
     hour = int(match["hour"] or 0)
     if match["half"]:
-        hour = hour % 12 + 12 * (match["half"].lower() == "pm")
+        hour %= 12
+        if match["half"].lower() == "pm":
+            hour += 12
     zone = (match["zone"] or "").upper()
     clock = f"{hour:02}:{match['rest'] or '00'}{zone if zone[:1] in ('+', '-') else 'Z'}"
     return datetime.fromisoformat(f"{moment:%Y-%m-%d}T{clock}").astimezone(UTC)
 
 
 def _by_form(text: str, forms: tuple[str, ...]) -> datetime | None:
+    """Parse the text with the first `strptime` format that gives a plausible year."""
     for form in forms:
         try:
             moment = datetime.strptime(text.replace(",", "").strip(), form).replace(tzinfo=UTC)

@@ -15,7 +15,7 @@ class UsageError(MemvaultError):
 
 
 class NotFound(MemvaultError):
-    """No note answers to a reference."""
+    """No note matches the id, path or title that was given."""
 
 
 class Unparsable(MemvaultError):
@@ -39,14 +39,14 @@ class DamagedIndex(MemvaultError):
 
 
 class OutdatedIndex(DamagedIndex):
-    """Another version built it, or other settings applied."""
+    """An index was built by another version of memvault, or with other settings."""
 
 
 DISK_FULL_REMEDY = "Free some disk space and run the command again; nothing was lost."
 
 
 def explain(error: BaseException) -> str:
-    """One or two lines for any error, with no traceback."""
+    """Return a message of one or two lines for any error: its cause and, if known, a remedy."""
     if isinstance(error, MemvaultError):
         return str(error)
     if isinstance(error, OSError):

@@ -79,7 +79,10 @@ def read_if_present(path: Path) -> bytes | None:
 
 
 def write_temporary(folder: Path, data: bytes, like: Path, is_durable: bool = True) -> Path:
-    """A flushed file in `folder`, with the permissions of `like` if that exists and private otherwise."""
+    """Write `data` to a new temporary file in `folder`, and return its path.
+
+    The file gets the permissions of `like` if that exists, and is private otherwise.
+    """
     name = folder / f".memvault-{os.urandom(8).hex()}.tmp"
     descriptor = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
     try:
@@ -97,15 +100,20 @@ def write_temporary(folder: Path, data: bytes, like: Path, is_durable: bool = Tr
 
 
 def write_atomic(path: Path, data: bytes, is_durable: bool = True) -> None:
-    """Replace a file in one step. A symlink stays a symlink. What a power cut may empty needn't wait for the disk."""
+    """Replace a file's content in one step. A symlink stays a symlink.
+
+    Pass `is_durable=False` to skip waiting for the disk, if it does no harm that a power cut empties the file.
+    """
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     os.replace(write_temporary(path.parent, data, path, is_durable), path)
 
 
 def can_exist(folder: Path, path: str) -> bool:
-    """False for a name that is too long for this disk: a Mac counts 255 characters, and Linux 255 bytes."""
-    for name in (name for name in path.split("/") if len(os.fsencode(name)) > 255):
+    """Return False if a name in `path` is too long for this disk. macOS allows 255 characters, Linux 255 bytes."""
+    for name in path.split("/"):
+        if len(os.fsencode(name)) <= 255:
+            continue
         try:
             os.lstat(folder / name)
         except OSError as error:

@@ -1,6 +1,6 @@
-"""A YAML mapping that is read as text and edited one key at a time, so other lines and comments stay.
+"""Reads a YAML mapping, and edits it one key at a time so that other lines and comments stay as they are.
 
-Every scalar is a string: a typed loader would turn `01234567`, `1.10` and `no` into something else.
+Every scalar is read as a string: a typed loader would turn `01234567`, `1.10` and `no` into something else.
 """
 
 import json
@@ -24,7 +24,7 @@ _UNPRINTABLE = lazy("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
 
 class Entry(NamedTuple):
-    """A top-level key: its value, and where its lines start and end in the text."""
+    """The value of a top-level key, with the offsets at which its lines start and end in the text."""
 
     value: Any
     start: int
@@ -45,14 +45,16 @@ def entries(text: str) -> dict[str, Entry]:
 
 
 def edit(text: str, changes: Mapping[str, Value | None]) -> str:
-    """Set keys, or remove those given as None. Refuses rather than disturb another key."""
+    """Return the text with keys set, or removed where the value is None. Raises if another key would change."""
     before = entries(text)
     for key, value in changes.items():
         new = "" if value is None else dump({key: value})
         if entry := entries(text).get(key):
             text = text[: entry.start] + _with_comment(new, text[entry.start : entry.end]) + text[entry.end :]
         else:
-            text += ("" if not text or text.endswith("\n") else "\n") + new
+            if text and not text.endswith("\n"):
+                text += "\n"
+            text += new
     after = load(text)
     if any(after.get(key) != entry.value for key, entry in before.items() if key not in changes):
         raise Unparsable("can't change one key without changing another", "Write each key on a line of its own.")
@@ -83,6 +85,7 @@ def as_list(value: object) -> list[str]:
 
 
 def _scalar(value: str | int | float | bool | datetime) -> str:
+    """Return a value as YAML, quoted unless every parser would read it back the same without quotes."""
     if isinstance(value, datetime):
         return dates.stamp(value)
     if isinstance(value, str) and _PLAIN.fullmatch(value) and value.lower() not in _KEYWORDS:
@@ -91,15 +94,15 @@ def _scalar(value: str | int | float | bool | datetime) -> str:
 
 
 def _with_comment(new: str, old: str) -> str:
-    """Carry over the comment that ends the key's first line."""
+    """Return the `new` lines of a key with the comment that ended the first of its `old` lines."""
     comment = re.match(r"""[^\n"'#]*?(?:"(?:[^"\\\n]|\\.)*"|'[^'\n]*')?([ \t]+#.*)""", old)
     return new.replace("\n", comment[1] + "\n", 1) if comment else new
 
 
 def _load_simple(text: str) -> dict[str, Any] | None:
-    """What `dump` writes is read five times as fast here. None for anything else, which is left to PyYAML."""
+    """Parse the simple YAML that `dump` writes, five times as fast as PyYAML. Return None for anything else."""
     found: dict[str, Any] = {}
-    listed = ""  # the key that items may follow
+    listed = ""  # the last key, if it had no value and so may start a list
     for line in filter(None, text.split("\n")):
         match = _SIMPLE_LINE.fullmatch(line)
         if not match or not line.isprintable():
@@ -107,11 +110,17 @@ def _load_simple(text: str) -> dict[str, Any] | None:
         key, plain, quoted = match.groups()
         if plain and (": " in plain or " #" in plain or plain[-1] in ": "):
             return None
-        value = json.loads(quoted) if quoted else "" if plain in (None, "null", "Null", "NULL", "~") else plain
+        if quoted:
+            value = json.loads(quoted)
+        elif plain in (None, "null", "Null", "NULL", "~"):
+            value = ""
+        else:
+            value = plain
         if key in found or key == "null" or not (key or listed):
             return None
         if key:
-            found[key], listed = value, "" if plain or quoted else key
+            found[key] = value
+            listed = "" if plain or quoted else key
         else:
             found[listed] = found[listed] or []
             found[listed].append(value)

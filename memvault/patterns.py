@@ -1,4 +1,4 @@
-"""Regular expressions that are compiled on first use: a hook has no time for those that it doesn't need."""
+"""Compiles regular expressions on first use, so that a hook spends no time on those that it doesn't need."""
 
 import re
 from typing import Any, cast
@@ -14,5 +14,5 @@ class _Lazy:
 
 
 def lazy(pattern: str, flags: int = 0) -> re.Pattern[str]:
-    """It has a pattern's methods, but can't be passed to the functions of `re`."""
+    """Return a pattern that compiles itself when first used. Call its methods: the functions of `re` reject it."""
     return cast(re.Pattern[str], _Lazy(pattern, flags))

@@ -1,4 +1,4 @@
-"""Rules for text that every layer shares."""
+"""Cleans, shortens, hashes and measures text, the same way in every layer."""
 
 import hashlib
 
@@ -9,7 +9,7 @@ _CONTROL_AS_SPACE = bytes(32 if byte == 127 or (byte < 32 and byte not in b"\t\n
 
 
 def printable(text: str) -> str:
-    """Drop what would make a note binary or drive a terminal."""
+    """Return the text with `\\n` line ends, and without terminal codes, control characters or lone surrogates."""
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     if "\x1b" in text:
@@ -19,18 +19,19 @@ def printable(text: str) -> str:
     except UnicodeEncodeError:
         text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
         data = text.encode()
-    return text if (spaced := data.translate(_CONTROL_AS_SPACE)) == data else spaced.decode()
+    spaced = data.translate(_CONTROL_AS_SPACE)
+    return text if spaced == data else spaced.decode()
 
 
 def trimmed(text: str) -> str:
-    """Without the space around it, but for an indent that belongs to a block of lines."""
+    """Strip the whitespace around a text. A text of several lines keeps the indent of its first."""
     bare = text.strip()
     indent = text[: len(text) - len(text.lstrip())].rpartition("\n")[2]
     return indent + bare if "\n" in bare else bare
 
 
 def one_line(text: str, limit: int) -> str:
-    """Whitespace folded, and cut at a word if longer than `limit`."""
+    """Return the text as one line, cut at a word and ended with "…" if it is longer than `limit`."""
     line = " ".join(text.lstrip()[: limit * 8].split())
     if len(line) <= limit:
         return line
@@ -39,20 +40,22 @@ def one_line(text: str, limit: int) -> str:
 
 
 def short_name(project: str) -> str:
-    """`acme/shop` for `github.com/acme/shop`. As a filter it finds the same project."""
+    """Return a project's last two names, such as `acme/shop` for `github.com/acme/shop`. Filters accept this form."""
     return "/".join(project.split("/")[-2:]) or "-"
 
 
 def digest(*parts: object, length: int = 12) -> str:
+    """Return a short hash of the parts that is the same on every machine."""
     joined = "\0".join(map(str, parts))
     return hashlib.sha256(joined.encode("utf-8", "surrogatepass")).hexdigest()[:length]
 
 
 def count(number: int, noun: str) -> str:
+    """Return a number with its noun in the singular or plural, such as "3 memories"."""
     plural = {"summary": "summaries", "entity": "entities", "memory": "memories", "synthesis": "syntheses"}
     return f"{number:,} {noun if number == 1 else plural.get(noun, f'{noun}s')}"
 
 
 def tokens(text: str) -> int:
-    """An estimate that errs high for prose: 3.5 bytes to a token. The models' own tokenizers aren't at hand."""
-    return -(-len(text.encode("utf-8", "replace")) * 2 // 7)
+    """Estimate the number of tokens at 3.5 bytes each, which errs high for prose."""
+    return (len(text.encode("utf-8", "replace")) * 2 + 6) // 7  # rounded up

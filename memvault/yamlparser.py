@@ -1,4 +1,4 @@
-"""Reads any YAML mapping, with the place of each key. The only module that imports PyYAML."""
+"""Parses any YAML mapping with PyYAML, and finds where each key is in the text."""
 
 from typing import Any
 
@@ -8,20 +8,24 @@ from memvault.errors import Unparsable
 
 MAX_DEPTH = 50
 MAX_ALIASES = 100
-_MOST_REPEATED = 4_000_000  # characters that aliases might come to
+_MOST_REPEATED = 4_000_000  # the most characters that aliases may expand to
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
 def entries(text: str) -> dict[str, tuple[Any, int, int]]:
-    """Keys in lower case. Values are strings, lists and dicts; null is the empty string."""
-    # Bytes that aren't UTF-8 are kept by editors as surrogates, which the parser refuses.
+    """Return each top-level key, in lower case, with its value and the start and end offsets of its lines.
+
+    Values are strings, lists and dicts. Null becomes the empty string.
+    """
+    # `files.Editable` keeps undecodable bytes as surrogates, which the parser refuses.
     readable = text.encode("utf-8", "replace").decode()
     try:
         events = list(_bounded(yaml.parse(readable, Loader=_LOADER), len(text)))
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         problem = getattr(error, "problem", None) or "it holds a character that YAML forbids"
-        raise Unparsable(f"invalid YAML{f' on line {mark.line + 1}' if mark else ''}: {problem}") from None
+        where = f" on line {mark.line + 1}" if mark else ""
+        raise Unparsable(f"invalid YAML{where}: {problem}") from None
     events = [event for event in events if isinstance(event, yaml.NodeEvent | yaml.CollectionEndEvent)]
     if not events or (len(events) == 1 and not getattr(events[0], "value", "")):
         return {}
@@ -34,7 +38,7 @@ def entries(text: str) -> dict[str, tuple[Any, int, int]]:
         first = position
         key, position = _node(events, position, anchors)
         value, position = _node(events, position, anchors)
-        # A block collection ends, with no width, where the next key starts: past any comments.
+        # Skip empty events: the end of a block list is reported at the next key, after any comments between.
         last = max((end for start, end in map(_span, events[first:position]) if start < end), default=1)
         start = text.rfind("\n", 0, _span(events[first])[0]) + 1
         name = str(key).lower()
@@ -51,18 +55,24 @@ def _span(event: Any) -> tuple[int, int]:
 
 
 def _bounded(events: Any, size: int) -> Any:
+    """Yield the parser's events, but refuse YAML whose nesting or aliases could exhaust memory."""
     depth = aliases = 0
     for event in events:
-        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        if isinstance(event, yaml.CollectionStartEvent):
+            depth += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            depth -= 1
+        elif isinstance(event, yaml.AliasEvent):
+            aliases += 1
         if depth > MAX_DEPTH:
             raise Unparsable(f"YAML nested more than {MAX_DEPTH} levels deep")
-        aliases += isinstance(event, yaml.AliasEvent)
         if aliases > MAX_ALIASES or aliases * size > _MOST_REPEATED:
             raise Unparsable(f"YAML with more than {aliases - 1} aliases")
         yield event
 
 
 def _node(events: list[Any], position: int, anchors: dict[str, Any]) -> tuple[Any, int]:
+    """Return the value that starts at `position` in the events, and the position after it."""
     event = events[position]
     position += 1
     value: Any

@@ -7,16 +7,18 @@ from memvault.system.paths import absolute
 
 
 def named_by(variable: str, *names: str) -> list[Path]:
+    """Return the path `names` under the folder in an environment variable, or no path if the variable isn't set."""
     value = os.environ.get(variable)
     return [Path(absolute(value), *names)] if value else []
 
 
 def in_homes(*names: str) -> list[Path]:
-    """Under WSL, the Windows home counts too if `WSLENV` shares it."""
+    """Return the path `names` under each home folder. WSL has the Windows home too, if `WSLENV` shares it."""
     return [Path(absolute("~"), *names), *named_by("USERPROFILE", *names)]
 
 
 def in_application_data(*names: str) -> list[Path]:
+    """Return the path `names` under each folder where Linux, macOS or Windows keeps applications' settings."""
     return [
         *(named_by("XDG_CONFIG_HOME", *names) + in_homes(".config", *names)),
         *in_homes("Library", "Application Support", *names),

@@ -1,4 +1,4 @@
-"""One reader per host: transcript files in, sessions out."""
+"""Reads the transcripts of coding agents into sessions, with one reader for each host."""
 
 import importlib
 from collections.abc import Iterator, Mapping
@@ -11,7 +11,7 @@ _HOSTS = ("claude-code", "codex", "gemini", "opencode", "cursor", "copilot")
 
 
 class _Readers(Mapping[str, Reader]):
-    """Each is imported on first use: a hook needs one at most."""
+    """Maps a host's name to its reader, which is imported on first use because a hook needs one at most."""
 
     def __getitem__(self, host: str) -> Reader:
         if host not in _HOSTS:

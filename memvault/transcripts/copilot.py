@@ -1,4 +1,4 @@
-"""Copilot CLI's event logs."""
+"""Reads Copilot CLI's event logs."""
 
 import re
 from collections.abc import Iterator
@@ -36,6 +36,7 @@ def _recognises(path: Path, head: Head) -> bool:
 
 
 def _read(path: Path, reading: Reading) -> Iterator[Session]:
+    """Yield the file's session, then its subagents, whose records are mixed into the same file."""
     with jsonl.opened(path) as file:
         if not (header := known_header(path, file, _recognises, "Copilot CLI event")):
             return
@@ -58,7 +59,8 @@ def _identify(path: Path, header: list[Record], about: Record) -> Session:
     times = map(parse_time, (start.get("startTime"), *(record.get("timestamp") for record in header)))
     # The first versions named the folder only when asking whether to trust it.
     messages = (string(mapping(record, "data"), "message") for record in header)
-    trusted = (found[1] for text in messages if (found := re.match(r"Folder (.+) has been added to trusted", text)))
+    notices = (re.match(r"Folder (.+) has been added to trusted", text) for text in messages)
+    trusted = (notice[1] for notice in notices if notice)
     cwd = string(mapping(start, "context"), "cwd") or string(about, "cwd") or next(trusted, "")
     session_id = string(start, "sessionId") or (path.parent.name if path.stem == "events" else path.stem)
     return Session("copilot", session_id, cwd, next(filter(None, times), modified(path)))
@@ -82,6 +84,7 @@ def _fork_origin(file: IO[bytes], bookmark: Record) -> str:
 
 
 def _workspace(path: Path) -> Record:
+    """Return what `workspace.yaml` beside the log says of the session, such as its name and folder."""
     import yaml
 
     try:
@@ -93,6 +96,7 @@ def _workspace(path: Path) -> Record:
 
 
 def _events_at(file: IO[bytes], events: "_Events", offsets: list[int]) -> Iterator[Event]:
+    """Yield the events of the records that start at these byte offsets."""
     for offset in offsets:
         events.take(next(jsonl.lines(file, [], offset)))
         yield from events.held.ready()
@@ -104,10 +108,11 @@ class _Events(event_log.Log):
         self, session: Session, problems: list[str], about: Record, subagents: dict[str, list[int]] | None = None
     ) -> None:
         super().__init__(session, problems)
-        self.subagents = subagents  # where each one's records are; None while reading one of them
+        self.subagents = subagents  # each subagent's line offsets; None while reading a subagent
         self.agents: dict[str, str] = {}
         self._name = string(about, "name") if about.get("user_named") == "true" else ""
-        session.titles = [title] if (title := string(about, "name") or string(about, "summary")) else []
+        title = string(about, "name") or string(about, "summary")
+        session.titles = [title] if title else []
 
     def starts_afresh(self, line: Line) -> bool:
         if line.record.get("type") != "user.message" or _subagent_of(line.record):
@@ -140,13 +145,14 @@ class _Events(event_log.Log):
         return bool(_KNOWN.fullmatch(kind))
 
     def _fields(self, line: Line, *identity: object) -> dict[str, Any]:
+        """Return the key, time and folder for an event on this line."""
         origin = string(line.record, "id") or string(line.record, "timestamp") or line.number
         return {"key": digest(origin, *identity), "at": parse_time(line.record.get("timestamp")), "cwd": self.cwd}
 
     def _prompt(self, line: Line, data: Record) -> None:
         if not isinstance(data.get("content"), str):
             self.problems.append(f"line {line.number} is a message in an unknown form")
-        # `transformedContent` is the same with the client's additions.
+        # Not `transformedContent`, which has the client's additions too.
         text = markup.without(string(data, "content"), *_WRAPPERS)
         attached = [
             "[image]" if string(each, "mimeType").startswith("image/") else f"[file: {string(each, 'displayName')}]"

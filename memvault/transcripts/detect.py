@@ -1,4 +1,4 @@
-"""Finds the transcripts at a path that the user named, and tells their formats by their content."""
+"""Finds the transcripts at a path that the user named, and tells from their content which host wrote them."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -10,9 +10,9 @@ from memvault.transcripts.common import database, documents, jsonl
 from memvault.transcripts.common.reader import Head, files_under
 
 _ENDINGS = (".jsonl", ".json", ".db", ".vscdb", ".txt")
-_TELLING_LINES = 4  # enough for most transcripts
-_NEVER = ("tool-results", "model-calls", ".git", "node_modules")
-# Hosts' own folders, each by a file and the folder of transcripts beside it. The rest in them is something else.
+_TELLING_LINES = 4  # enough to recognise most transcripts
+_SKIPPED_FOLDERS = ("tool-results", "model-calls", ".git", "node_modules")
+# A host's own folder is known by a file in it. Only the listed subfolders of it hold transcripts.
 _HOST_FOLDERS = (
     ("history.jsonl", ("projects", "sessions", "archived_sessions")),
     ("session_index.jsonl", ("sessions", "archived_sessions")),
@@ -21,7 +21,10 @@ _HOST_FOLDERS = (
 
 
 def at(path: Path, hosts: Sequence[str] = ()) -> dict[Path, Reader]:
-    """A file that was named, or that looks like a log, is listed even if no reader knows it: reading it says so."""
+    """Return each transcript at or under `path` with its reader, limited to `hosts` if any are given.
+
+    The named file and any `.jsonl` file are listed even if no reader knows them, so that reading reports the problem.
+    """
     fallback = READERS[hosts[0] if hosts else "claude-code"]
     if path.is_dir():
         found, files = {}, _candidates(path)
@@ -37,14 +40,16 @@ def at(path: Path, hosts: Sequence[str] = ()) -> dict[Path, Reader]:
 
 
 def recognise(path: Path) -> Reader | None:
+    """Return the reader for a file's format, or None if no reader knows it."""
     for lines in (_TELLING_LINES, jsonl.HEADER_LINES):
         try:
             head = _head(path, lines)
         except (OSError, ValueError, MemvaultError):
-            # By its name alone, so that the right reader says what is wrong with it.
+            # Let the readers go by the file's name, so that the right one reports what is wrong with it.
             head = Head([], {"unreadable"})
-        if reader := next((reader for reader in READERS.values() if reader.recognises(path, head)), None):
-            return reader
+        for reader in READERS.values():
+            if reader.recognises(path, head):
+                return reader
     return None
 
 
@@ -59,9 +64,9 @@ def _head(path: Path, lines: int) -> Head:
 
 
 def _candidates(folder: Path) -> Iterator[Path]:
-    """Parents come before their subagents."""
+    """Yield the files under a folder that may be transcripts, parents before their subagents."""
     for root, folders, names in os.walk(folder):
-        folders[:] = sorted(name for name in folders if name not in _NEVER)
+        folders[:] = sorted(name for name in folders if name not in _SKIPPED_FOLDERS)
         for sign, kept in _HOST_FOLDERS:
             if sign in names and set(kept) & set(folders):
                 folders[:], names = [name for name in folders if name in kept], []
@@ -71,8 +76,11 @@ def _candidates(folder: Path) -> Iterator[Path]:
 
 
 def _subagents(path: Path, reader: Reader) -> Iterator[Path]:
+    """Yield the transcripts of the subagents that belong to the session in `path`."""
     yield from files_under(path.with_suffix("") / "subagents", ".jsonl")
     if reader.host == "cursor" and path.parent.name == path.stem:
         yield from files_under(path.parent / "subagents", ".jsonl")
-    elif reader.host == "gemini" and len(short_id := path.stem.rpartition("-")[2]) == 8 and short_id.isalnum():
-        yield from sorted(path.parent.glob(f"{short_id}*/*.json*"))
+    elif reader.host == "gemini":
+        short_id = path.stem.rpartition("-")[2]
+        if len(short_id) == 8 and short_id.isalnum():
+            yield from sorted(path.parent.glob(f"{short_id}*/*.json*"))

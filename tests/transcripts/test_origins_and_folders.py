@@ -15,9 +15,10 @@ COMMAND = "cat notes.txt |\n  grep 'a b' " + "x" * 5000
 
 def read(recording, host=None):
     recording.save()
-    for session in READERS[host or recording.host].read(recording.path, Reading()):
-        session.events = list(session.events)
-        return session
+    sessions = READERS[host or recording.host].read(recording.path, Reading())
+    session = next(sessions)
+    session.events = list(session.events)
+    return session
 
 
 def shell_call(session):

@@ -1,4 +1,4 @@
-"""Claude Code's JSONL transcripts."""
+"""Reads Claude Code's JSONL transcripts."""
 
 from memvault.transcripts.claude_code.reader import READER, read
 

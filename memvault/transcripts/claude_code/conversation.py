@@ -1,4 +1,4 @@
-"""Turns records into events, in the order that a person would read them."""
+"""Turns Claude Code's records into events, in the order that a person would read them."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -31,19 +31,25 @@ class Conversation:
 
     @property
     def is_settled(self) -> bool:
-        """True when a later reading could start here and miss nothing."""
+        """Return True if a later reading could start here and miss nothing."""
         return not self._held and self._queue.is_empty
 
     def take(self, line: Line, problems: list[str]) -> Iterator[Event]:
+        """Take one record, and return the events that are now complete."""
         record, kind = line.record, line.record.get("type")
         self._cwd = string(record, "cwd") or self._cwd
         if blocks := _blocks(record):
             self._session.branch = string(record, "gitBranch") or self._session.branch
-            (self._user if kind == "user" else self._assistant)(line, blocks)
+            if kind == "user":
+                self._user(line, blocks)
+            else:
+                self._assistant(line, blocks)
         elif kind in ("user", "assistant") and mapping(record, "message").get("content") not in ("", []):
             problems.append(f"line {line.number} is a message in an unknown form")
-        elif kind == "attachment" and string(queued := mapping(record, "attachment"), "type") == "queued_command":
-            self._said(line, [text_of(queued.get("prompt"))], label="Sent while the agent worked")
+        elif kind == "attachment":
+            attachment = mapping(record, "attachment")
+            if string(attachment, "type") == "queued_command":
+                self._said(line, [text_of(attachment.get("prompt"))], label="Sent while the agent worked")
         elif kind == "queue-operation":
             self._queue_operation(line)
         elif kind == "system" and record.get("subtype") == "away_summary" and (recap := string(record, "content")):
@@ -52,11 +58,15 @@ class Conversation:
         return self._held.ready()
 
     def finish(self) -> Iterator[Event]:
+        """Yield the events that are still waiting at the end of the file."""
         yield from self._held
         yield from self._queue.remaining()
 
     def _fields(self, line: Line, *identity: object) -> dict[str, Any]:
-        """Content is part of the key, so two different records that share a uuid are both kept."""
+        """Return the key, time and folder for an event on this line.
+
+        `identity` is part of the key, so that two different records that share a uuid are both kept.
+        """
         record = line.record
         origin = string(record, "uuid") or string(record, "timestamp") or line.number
         return {"key": digest(origin, *identity), "at": parse_time(record.get("timestamp")), "cwd": self._cwd}
@@ -100,7 +110,8 @@ class Conversation:
             call.at = fields["at"]
             self._held.append(call)
         call.result_key = fields["key"]
-        call.other_paths += (self._cwd,) * (self._cwd != call.cwd)  # where a `cd` took it
+        if self._cwd != call.cwd:  # the command changed folder
+            call.other_paths += (self._cwd,)
         if words := results.complete(call, block, mapping(line.record, "toolUseResult"), self._side_files):
             said = self._fields(line, index, "words", call_id)
             self._held.append(Speech(**said, role="assistant", text=words, label="The user answered"))
@@ -120,6 +131,7 @@ class Conversation:
             self._said(line, texts)
 
     def _said(self, line: Line, texts: list[str], label: str = "") -> None:
+        """Take the texts of a user message: what was typed becomes one prompt, and the rest events of their own."""
         typed = []
         for raw in texts:
             said = prompts.classify(raw)
@@ -160,6 +172,7 @@ class Conversation:
 
 
 def _blocks(record: Record) -> list[Record]:
+    """Return the content blocks of a user or assistant message, and none for any other record."""
     if record.get("type") not in ("user", "assistant"):
         return []  # other records have a `message` too, and repeat the prompt
     content = mapping(record, "message").get("content")

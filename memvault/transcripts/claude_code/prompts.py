@@ -23,6 +23,7 @@ class UserText(NamedTuple):
 
 
 def classify(raw: str) -> UserText:
+    """Return what a text in a user message really is: a prompt, a shell command, a notice or nothing of use."""
     text = without_wrappers(raw)
     start = text.lstrip()
     if (tag := re.match(r"<([a-z-]+)>", start)) and f"</{tag[1]}>" not in start:
@@ -34,10 +35,9 @@ def classify(raw: str) -> UserText:
     if start.startswith(("<command-name>", "<command-message>")) and (name := inside("command-name", start)):
         arguments = inside("command-args", start)
         # Commands that prompt the model lead with their message; the client's own (/clear) with their name.
-        is_housekeeping = start.startswith("<command-name>") and not arguments
-        return (
-            UserText("nothing") if is_housekeeping else UserText("prompt", f"/{name.lstrip('/')} {arguments}".strip())
-        )
+        if start.startswith("<command-name>") and not arguments:
+            return UserText("nothing")
+        return UserText("prompt", f"/{name.lstrip('/')} {arguments}".strip())
     if start.startswith("<bash-input>"):
         return UserText("shell", inside("bash-input", start))
     if start.startswith(("<bash-stdout>", "<bash-stderr>")):
@@ -48,9 +48,12 @@ def classify(raw: str) -> UserText:
 
 
 def without_wrappers(text: str) -> str:
-    """Drop the client's injected blocks. One that is unclosed, or inside a sentence, is somebody writing about it."""
+    """Return the text without the blocks that the client injected.
+
+    A block that is unclosed or inside a sentence stays, because there somebody is writing about the tag.
+    """
     kept, position = [], 0
-    ends: dict[str, int] = {}
+    ends: dict[str, int] = {}  # where each closing tag next ends, or -1; searching afresh would be quadratic
     while opening := _OPENING.search(text, position):
         closing, start = f"</{opening[1]}>", opening.start()
         if 0 <= ends.get(closing, 0) < opening.end():
@@ -65,4 +68,5 @@ def without_wrappers(text: str) -> str:
 
 
 def compaction_summary(text: str) -> str:
+    """Return the summary of a compacted conversation without the client's instructions around it."""
     return _COMPACTION_TAIL.sub("", _COMPACTION_LEAD.sub("", without_wrappers(text))).strip()

@@ -1,4 +1,4 @@
-"""Prompts typed while the agent works. Most arrive later as a message; the rest exist only in the queue's log."""
+"""Tracks prompts typed while the agent works. Most arrive later as a message; the rest are only in the queue's log."""
 
 from dataclasses import dataclass
 
@@ -22,7 +22,7 @@ class PromptQueue:
         return not any(entry.prompt for entry in self._entries)
 
     def operate(self, operation: str, raw: str, prompt: Speech | None) -> list[Speech]:
-        """Follow one queue operation. Returns prompts that will now never be delivered."""
+        """Apply one queue operation, and return the prompts that will now never be delivered."""
         if operation == "enqueue":
             self._entries.append(_Entry(prompt, raw))
             return []
@@ -35,7 +35,7 @@ class PromptQueue:
         return []
 
     def delivered(self, raw: str, text: str) -> str:
-        """Note a message's arrival. Returns the key that its queued form has, if it had one."""
+        """Take a message that has arrived out of the queue. Return the key that it had there, or ""."""
         dequeued, self._dequeued = self._dequeued, False
         for entry in self._entries:
             if entry.raw == raw or (entry.prompt and entry.prompt.text.strip() == text.strip()):
@@ -46,10 +46,11 @@ class PromptQueue:
         return ""
 
     def handed_over(self) -> list[Speech]:
-        """Prompts that left the queue for the model with no record of their own, as in older clients."""
+        """Remove and return the prompts that went to the model with no record of their own, as in older clients."""
         return self._release([entry for entry in self._entries if entry.removed], "Sent while the agent worked")
 
     def remaining(self) -> list[Speech]:
+        """Remove and return the prompts that are still queued at the end of the transcript."""
         return self._release(list(self._entries), "Typed while the agent worked")
 
     def _release(self, entries: list[_Entry], label: str) -> list[Speech]:

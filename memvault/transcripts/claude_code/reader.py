@@ -1,4 +1,4 @@
-"""Finds transcripts, works out whose they are, and feeds their records to a conversation."""
+"""Finds Claude Code's transcripts, works out which session each one holds, and feeds its records to a conversation."""
 
 import json
 import os
@@ -39,7 +39,7 @@ def _recognises(path: Path, head: Head) -> bool:
 
 
 def _find(folder: Path) -> Iterator[Path]:
-    """Parents come before their subagents."""
+    """Yield the transcripts under a folder, parents before their subagents."""
     for root, folders, names in os.walk(folder):
         folders[:] = sorted(name for name in folders if name not in ("tool-results", "model-calls", ".git"))
         for name in sorted(names, key=lambda name: (name.startswith("agent-"), name)):
@@ -48,7 +48,7 @@ def _find(folder: Path) -> Iterator[Path]:
 
 
 def read(path: Path, reading: Reading) -> Iterator[Session]:
-    """The file's own session, then any subagents that an old client wrote into the same file."""
+    """Yield the file's own session, then any subagents that an old client wrote into the same file."""
     with jsonl.opened(path) as file:
         session = _identify(path, file)
         if session is None:
@@ -67,12 +67,13 @@ def read(path: Path, reading: Reading) -> Iterator[Session]:
 
 
 def _identify(path: Path, file: IO[bytes]) -> Session | None:
+    """Return the file's session without its events, or None if it holds no conversation worth keeping."""
     first = _first_message(file)
     if first is None:
         return None
 
     def header() -> Iterator[Record]:
-        """Mostly the first record says it all."""
+        """Yield the first records lazily, since the first one usually has every field."""
         yield first.record
         yield from (line.record for line in islice(jsonl.lines(file, [], first.end), jsonl.HEADER_LINES))
 
@@ -83,9 +84,8 @@ def _identify(path: Path, file: IO[bytes]) -> Session | None:
     started = started or datetime.fromtimestamp(path.stat().st_mtime, UTC)
     session = Session(HOST, earliest("sessionId") or path.stem, earliest("cwd"), started)
     agent_id = string(first.record, "agentId") if first.record.get("isSidechain") else ""
-    if agent_id or (
-        path.stem.startswith("agent-") and (first.record.get("isSidechain") or path.parent.name == "subagents")
-    ):
+    is_in_sidechain = first.record.get("isSidechain") or path.parent.name == "subagents"
+    if agent_id or (path.stem.startswith("agent-") and is_in_sidechain):
         if _is_warm_up(list(islice(filter(is_message, header()), 3))):
             return None
         session.parent_session_id = session.session_id
@@ -93,7 +93,8 @@ def _identify(path: Path, file: IO[bytes]) -> Session | None:
         session.session_id += f"/agent-{agent_id or path.stem.removeprefix('agent-')}"
         about = _sidecar(path.with_suffix(".meta.json"))
         session.agent = string(about, "agentType")
-        session.titles = [title] if (title := string(about, "description")) else []
+        if title := string(about, "description"):
+            session.titles = [title]
         return session
     session.forked_from = string(jsonl.mapping(first.record, "forkedFrom"), "sessionId")
     may_be_resumed = session.session_id != path.stem and UUID.fullmatch(path.stem)
@@ -104,7 +105,7 @@ def _identify(path: Path, file: IO[bytes]) -> Session | None:
 
 
 def _parent_cwd(path: Path, parent_id: str) -> str:
-    """A subagent may start far from where its session did, and is excluded with that session all the same."""
+    """Return the folder of a subagent's parent. Excluding it excludes the subagent, wherever that started."""
     folder = path.parent.parent.parent if path.parent.name == "subagents" else path.parent
     try:
         with jsonl.opened(folder / f"{Path(parent_id).name}.jsonl") as file:
@@ -115,7 +116,10 @@ def _parent_cwd(path: Path, parent_id: str) -> str:
 
 
 def _is_warm_up(messages: list[Record]) -> bool:
-    """Clients primed their subagents with the prompt "Warmup", and some recorded only the greeting that answered it."""
+    """Return True for a subagent that was only primed with the prompt "Warmup".
+
+    Some clients recorded just the greeting that answered it.
+    """
     if messages[0]["type"] == "user":
         return text_of(messages[0]["message"]["content"]) == "Warmup"
     is_lone_reply = all(message["type"] == "assistant" for message in messages) and len(messages) <= 2
@@ -123,6 +127,7 @@ def _is_warm_up(messages: list[Record]) -> bool:
 
 
 def _first_message(file: IO[bytes]) -> Line | None:
+    """Return the first message, or None if there is none yet. Raises if the file is in another format."""
     known = unknown = 0
     problems: list[str] = []
     for line in jsonl.lines(file, problems):
@@ -140,6 +145,10 @@ def _first_message(file: IO[bytes]) -> Line | None:
 def _events(
     file: IO[bytes], session: Session, side_files: Path, reading: Reading, sidechains: dict[str, list[int]]
 ) -> Iterator[Event]:
+    """Yield the events after the bookmark, and leave a new bookmark in `reading`.
+
+    The records of subagents in the same file are skipped, and their offsets are collected in `sidechains`.
+    """
     mark = reading.bookmark
     if mark and mark["fingerprint"] != jsonl.fingerprint(file, mark["offset"]):
         mark = {}
@@ -182,6 +191,8 @@ def _sidechain_events(file: IO[bytes], conversation: Conversation, offsets: list
 
 
 class Titles:
+    """Collects the titles that the client or the user gave a session."""
+
     def __init__(self, named: bool) -> None:
         self.named = named  # once the user has named a session, generated titles no longer count
         self._custom: list[str] = []
@@ -201,7 +212,7 @@ class Titles:
             self._summaries[leaf] = string(record, "summary").strip()
 
     def ranked(self) -> list[str]:
-        """The best is last."""
+        """Return the titles, with the best one last."""
         if self.named and not self._custom:
             return []
         # A summary often describes another session: trust it only if its last message is in this file.
@@ -214,6 +225,7 @@ class Titles:
 
 
 def _sidecar(path: Path) -> Record:
+    """Return the JSON object in a subagent's `.meta.json`, or an empty one."""
     try:
         return dict(json.loads(path.read_bytes()))
     except (OSError, ValueError, TypeError):

@@ -1,4 +1,4 @@
-"""What is worth keeping of each tool's input and result."""
+"""Takes from each of Claude Code's tool results the output worth keeping, and any answer of the user's."""
 
 import json
 import re
@@ -17,7 +17,7 @@ _REJECTION = re.compile(r"(?:the user said:|provided the following reason for th
 
 
 def complete(call: ToolCall, result: Record, extra: Record, side_files: Path) -> str:
-    """Give a call its result. Returns any words of the user's that the result carries."""
+    """Give a call its result. Return any words of the user's that the result carries."""
     output = without_wrappers(text_of(result.get("content")))
     call.failed = bool(result.get("is_error"))
     if call.failed:
@@ -48,7 +48,7 @@ def complete(call: ToolCall, result: Record, extra: Record, side_files: Path) ->
 
 
 def _side_file(notice: str, folder: Path) -> str:
-    """Large output is kept beside the transcript, and its last lines are only there."""
+    """Return a large output from the file that `notice` names, since the transcript has only its start."""
     name = _SIDE_FILE.search(notice)
     if not name or (folder / name[1]).is_symlink():
         return ""

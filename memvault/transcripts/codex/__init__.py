@@ -1,4 +1,4 @@
-"""Codex's rollout files."""
+"""Reads Codex's transcripts, which it calls rollouts."""
 
 from memvault.transcripts.codex.reader import READER
 

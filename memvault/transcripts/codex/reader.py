@@ -1,4 +1,4 @@
-"""Finds rollouts, and works out whose they are."""
+"""Finds Codex's rollout files, and works out which session each one holds."""
 
 import re
 from collections.abc import Iterator
@@ -65,7 +65,7 @@ def _read(path: Path, reading: Reading) -> Iterator[Session]:
 
 
 def _meta(header: list[Record]) -> Record:
-    """A fork has a second one, its origin's."""
+    """Return the session's metadata. A fork also holds a copy of its origin's, which comes second."""
     metas = (mapping(record, "payload") for record in header if record.get("type") == "session_meta")
     return next(metas, header[0] if header and _is_old_header(header[0]) else {})
 
@@ -90,7 +90,7 @@ def _identify(path: Path, meta: Record, header: list[Record]) -> Session:
 
 
 def _cwd_in(record: Record) -> str:
-    """The first clients named the folder only to the model."""
+    """Return the folder that a record names. The first clients named it only in a message to the model."""
     told = "".join(string(part, "text") for part in jsonl.items(record, "content"))
     found = re.match(r"<environment_context>\s*(?:<cwd>|Current working directory: )([^<\n]+)", told)
     return found[1] if found else string(mapping(record, "payload"), "cwd")
@@ -101,10 +101,12 @@ def _id_in(path: Path) -> str:
 
 
 def _home_of(path: Path) -> Path | None:
+    """Return Codex's own folder (usually `~/.codex`) above a rollout, or None if the file is elsewhere."""
     return next((folder.parent for folder in islice(path.parents, 4) if folder.name in _FOLDERS), None)
 
 
 def _rollout_of(session_id: str, beside: Path) -> Path | None:
+    """Return the file of another session, looking first in the folder of `beside`."""
     if not UUID.fullmatch(session_id):
         return None
     name, home = f"*{session_id}.jsonl", _home_of(beside)
@@ -123,7 +125,10 @@ def _cwd_of(path: Path) -> str:
 
 
 def _first_own_turn(file: IO[bytes], session_id: str) -> Line | None:
-    """A forked subagent starts with a copy of its parent's history. Ids of version 7 sort by when they were made."""
+    """Return the line where a forked subagent's own turns start, after the copy of its parent's history.
+
+    Version 7 UUIDs sort by time, so this is the first turn whose id is no older than the session's.
+    """
     for line in jsonl.lines(file, []):
         payload = mapping(line.record, "payload")
         if payload.get("type") == "task_started":
@@ -136,14 +141,17 @@ def _first_own_turn(file: IO[bytes], session_id: str) -> Line | None:
 
 
 def _name(path: Path) -> str:
-    """What the user called the session, which is kept apart from it."""
+    """Return the name that the user gave the session, which Codex keeps in a separate index."""
     home = _home_of(path)
-    index = home / "session_index.jsonl" if home else None
-    return _names(index, stamp_if_present(index)).get(_id_in(path), "") if index else ""
+    if not home:
+        return ""
+    index = home / "session_index.jsonl"
+    return _names(index, stamp_if_present(index)).get(_id_in(path), "")
 
 
 @lru_cache(maxsize=4)
 def _names(index: Path, stamp: str) -> dict[str, str]:
+    """Return the sessions' names by id. `stamp` is only there to expire the cache when the index changes."""
     try:
         with jsonl.opened(index) as file:
             return {string(line.record, "id"): string(line.record, "thread_name") for line in jsonl.lines(file, [])}
@@ -151,11 +159,10 @@ def _names(index: Path, stamp: str) -> dict[str, str]:
         return {}
 
 
-READER = Reader(
-    "codex",
-    _folders,
-    lambda folder: files_under(folder, ".jsonl"),
-    _recognises,
-    _read,
-    stamp=lambda path: stamp_of(path) + (f" {digest(name)}" if (name := _name(path)) else ""),
-)
+def _stamp(path: Path) -> str:
+    """Return a stamp that also changes when the session is renamed."""
+    name = _name(path)
+    return f"{stamp_of(path)} {digest(name)}" if name else stamp_of(path)
+
+
+READER = Reader("codex", _folders, lambda folder: files_under(folder, ".jsonl"), _recognises, _read, stamp=_stamp)

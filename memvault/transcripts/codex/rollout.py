@@ -36,6 +36,7 @@ class Rollout(Log):
         return mapping(line.record, "payload").get("type") == "task_started"
 
     def _fields(self, line: Line, *identity: object) -> dict[str, Any]:
+        """Return the key, time and folder for an event on this line."""
         when = string(line.record, "timestamp")
         return {"key": digest(when or line.number, self._turn, *identity), "at": parse_time(when), "cwd": self.cwd}
 
@@ -57,6 +58,7 @@ class Rollout(Log):
         return True
 
     def _item(self, line: Line, kind: str, item: Record) -> bool:
+        """Take an item of the model's history. Return False if it is of an unknown kind."""
         parts = texts.parts_of(item.get("content"))
         if kind == "message" and item.get("role") == "user":
             self._user_item(line, parts, texts.images_in(item.get("content")))
@@ -84,6 +86,7 @@ class Rollout(Log):
         self._say(line, "user", typed, is_event=False, images=images)
 
     def _event(self, line: Line, kind: str, event: Record) -> None:
+        """Take an event that was written for the display."""
         text = string(event, "message") or "".join(texts.parts_of(event.get("content")))
         if kind == "task_started":
             self._turn, self._unpaired, self._last = string(event, "turn_id"), [], ("", "", "")
@@ -101,7 +104,7 @@ class Rollout(Log):
             asked = string(mapping(event, "target"), "instructions") or string(event, "user_facing_hint")
             self._say(line, "user", f"/review {asked}".strip(), is_event=True)
         elif kind == "thread_goal_updated" and (goal := string(mapping(event, "goal"), "objective")):
-            key = digest(goal)  # it is repeated with every count of tokens
+            key = digest(goal)  # not keyed by time: Codex repeats the goal with every token count
             self.held.append(Aside(key=key, role=None, cwd=self.cwd, title="Goal", text=goal))
         elif kind == "thread_name_updated" and (name := string(event, "thread_name")):
             self.session.titles = [self._name or name]
@@ -118,23 +121,27 @@ class Rollout(Log):
         if not (text.strip() or images) or self._is_twin(role, is_event, text):
             return
         when = string(line.record, "timestamp")
-        # A fork's copied records all have one time, so there only what came before tells two like texts apart.
+        # A fork's copied records all have the same time, so the previous key is needed to tell equal texts apart.
         last_when, last_text, last_key = self._last
         fields = self._fields(line, role, text, last_key if when == last_when else "")
         if when and (when, text) == (last_when, last_text):
             fields["key"] = last_key
         self._last = (when, text, fields["key"])
-        words = "\n\n".join(filter(None, [texts.typed(text) if role == "user" else text, *["[image]"] * images]))
+        said = texts.typed(text) if role == "user" else text
+        placeholders = ["[image]"] * images
+        words = "\n\n".join(filter(None, [said, *placeholders]))
         self.held.append(Speech(**fields, role=role, text=words, label=label))
 
     def _is_twin(self, role: Role, is_event: bool, text: str) -> bool:
+        """Return True if this text was already taken in its other form, item or event. If not, remember it."""
         rest = squeezed = "".join(text.split())
         if (role, not is_event, squeezed) in self._unpaired:
             self._unpaired.remove((role, not is_event, squeezed))
             return True
         if role == "assistant" and not is_event and "<proposed_plan>" in rest:  # one item for several events
-            for shown in (shown for _, was_event, shown in reversed(self._unpaired) if was_event):
-                rest = rest.replace(shown, "", 1)
+            for _, was_event, shown in reversed(self._unpaired):
+                if was_event:
+                    rest = rest.replace(shown, "", 1)
             if rest == "<proposed_plan></proposed_plan>":
                 return True
         # A twin comes before the other side speaks.

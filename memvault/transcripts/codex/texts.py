@@ -1,4 +1,4 @@
-"""Takes the client's wrapping off prompts and tool output."""
+"""Removes what Codex wraps around prompts and tool output."""
 
 import json
 import re
@@ -32,6 +32,7 @@ class Output(NamedTuple):
 
 
 def parts_of(content: object) -> list[str]:
+    """Return the text of each part of a message's content."""
     parts = content if isinstance(content, list) else [content]
     return [part if isinstance(part, str) else string(part, "text") for part in parts]
 
@@ -41,12 +42,15 @@ def images_in(content: object) -> int:
 
 
 def is_injected(part: str) -> bool:
-    """Of a message to the model. Should a user type such a text, the event that repeats it brings it in."""
+    """Return True if the client wrote this part of a message to the model.
+
+    If the user really typed such a text, it is still captured, from the display event that repeats it.
+    """
     return part.startswith(_INJECTED) or bool(markup.enclosing_tag(part) or re.fullmatch(r"</?image\b[^\n]*>", part))
 
 
 def typed(text: str) -> str:
-    """Editors put the state of the window before the request. Comments and attachments there are the user's."""
+    """Return a prompt without the window state that editors put before it. The user's comments and files stay."""
     request = _REQUEST.search(text)
     if not request or not _SECTION.match(text.lstrip()):
         return text
@@ -61,6 +65,7 @@ def typed(text: str) -> str:
 
 
 def output_of(content: object) -> Output:
+    """Return a tool's output without its status header, and what that header says of the outcome."""
     if isinstance(content, dict) and "content" in content:
         return output_of(content["content"])._replace(failed=content.get("success") is False)
     parts = parts_of(content)
@@ -74,13 +79,16 @@ def output_of(content: object) -> Output:
 
 
 def reports_in(text: str) -> str:
-    """What subagents answered, out of a status in JSON."""
+    """Return the subagents' answers in a JSON status message."""
     status = jsonl.parsed(text).get("status")
-    states = [status, *(status.values() if isinstance(status, dict) else ())]
+    states = [status]
+    if isinstance(status, dict):
+        states += status.values()
     return "\n\n".join(filter(None, (string(state, "completed") or string(state, "errored") for state in states)))
 
 
 def answers_in(text: str) -> str:
+    """Return the user's answers to the agent's questions, each as `question → answer`."""
     answers = mapping(jsonl.parsed(text), "answers")
     chosen = {question: mapping(answers, question).get("answers", answers[question]) for question in answers}
     return "\n\n".join(
@@ -90,7 +98,7 @@ def answers_in(text: str) -> str:
 
 
 def commands_in(script: str) -> list[str]:
-    """The commands of a script, if each is spelled out in it."""
+    """Return the shell commands that a script runs, or none unless every one is a string literal."""
     try:
         commands = [json.loads(literal, strict=False) for literal in _SCRIPTED_COMMAND.findall(script)]
     except ValueError:
@@ -103,6 +111,7 @@ def folders_in(script: str) -> list[str]:
 
 
 def _unpacked(text: str) -> Output:
+    """Return the output in a text that older clients wrapped in JSON along with the exit code."""
     result = jsonl.parsed(text)
     if not isinstance(result.get("output"), str):
         return Output(text)

@@ -1,4 +1,4 @@
-"""Pairs a rollout's calls with their results. Those that a script made are only in the events."""
+"""Pairs a rollout's tool calls with their results. Calls that a script made appear only as display events."""
 
 import re
 from collections.abc import Callable
@@ -21,16 +21,18 @@ class Tools:
     def __init__(self, log: Log, fields: Callable[..., Record]) -> None:
         self._log = log
         self._fields = fields  # gives the key, time and folder of an event on a line
-        self._keys: dict[str, str] = {}  # of this turn's calls, for an event that comes after the result
-        self._scripts: dict[str, str] = {}
-        self._unwanted: set[str] = set()  # calls whose result is told by other records
+        self._keys: dict[str, str] = {}  # by call id, for an event that comes after the call's result
+        self._scripts: dict[str, str] = {}  # the source of each running script, by call id
+        self._unwanted: set[str] = set()  # calls whose result has already come from an event
         self._folders: set[str] = set()  # where this turn's commands ran: a poll doesn't say whose output it brings
 
     def forget(self) -> None:
+        """Drop all that is known of the calls so far, at the start of a new turn."""
         for known in (self._keys, self._scripts, self._unwanted, self._folders, self._log.open):
             known.clear()
 
     def item(self, line: Line, kind: str, item: Record) -> bool:
+        """Take a call or a result from the model's history. Return False if the item is neither."""
         if kind in _CALLS:
             self._call(line, kind, item)
         elif kind in _RESULTS:
@@ -39,6 +41,7 @@ class Tools:
         return kind in _CALLS + _RESULTS
 
     def event(self, line: Line, kind: str, event: Record) -> None:
+        """Take a display event that reports the end of a command, a patch or an MCP call."""
         call_id = string(event, "call_id") or string(event, "id")
         failed = event.get("status") in ("failed", "declined") or event.get("success") is False
         if kind in ("exec_command_end", "CommandExecution"):
@@ -48,7 +51,9 @@ class Tools:
             found = self._ended(call_id) or self._made(line, call_id, "shell", event)
             self._complete(found, output, failed or bool(event.get("exit_code")))
         elif kind in ("patch_apply_end", "FileChange"):
-            found = self._ended(call_id) or ([] if call_id in self._keys else self._changes(line, call_id, event))
+            found = self._ended(call_id)
+            if not found and call_id not in self._keys:
+                found = self._changes(line, call_id, event)
             self._complete(found, string(event, "stderr"), failed)
         elif kind in ("mcp_tool_call_end", "McpToolCall") and call_id not in self._keys:
             called, result = mapping(event, "invocation") or event, mapping(event, "result")
@@ -60,6 +65,7 @@ class Tools:
             self._complete(found, output, failed or bool(error or answer.get("isError")))
 
     def users_command(self, line: Line, text: str) -> None:
+        """Take a shell command that the user ran, with its result."""
         command = markup.inside("command", text)
         call = ToolCall(**self._fields(line, text), role="user", name="Shell", subject=command, detail=command)
         call.language = "sh"
@@ -135,14 +141,17 @@ class Tools:
             self._log.held.append(Speech(**fields, role="assistant", text=words, label="The user answered"))
 
     def _ended(self, call_id: str) -> list[ToolCall]:
+        """Close and return the calls that an event has completed, so that their later result item is ignored."""
         if call_id in self._log.open:
             self._unwanted.add(call_id)
         return self._log.end(call_id)
 
     def _made(self, line: Line, call_id: str, name: str, given: object) -> list[ToolCall]:
+        """Queue and return a call that is known only from its event."""
         return self._in_place_of_script(calls.described(self._blank(line, call_id, name), given))
 
     def _changes(self, line: Line, call_id: str, event: Record) -> list[ToolCall]:
+        """Queue and return a call for each file that a patch event changed."""
         blank, files = self._blank(line, call_id, ""), []
         for path, change in mapping(event, "changes").items():
             text = string(change, "unified_diff") or string(change, "content")
@@ -150,11 +159,15 @@ class Tools:
         return self._in_place_of_script(files)
 
     def _blank(self, line: Line, call_id: str, name: str) -> ToolCall:
+        """Return a call with no arguments yet. It has the key of the item with the same id, if there was one."""
         call = ToolCall(**self._fields(line, call_id, name), role="assistant", name=name)
         return replace(call, key=self._keys[call_id]) if call_id and call_id in self._keys else call
 
     def _in_place_of_script(self, made: list[ToolCall]) -> list[ToolCall]:
-        """Some clients have events for a script's patches, and none for its commands."""
+        """Queue calls known from events, and drop the running script that they stand for.
+
+        A script that runs commands stays if only a patch is reported: some clients write no events for its commands.
+        """
         for call_id, script in self._scripts.items():
             if made and (made[0].name == "Bash" or "exec_command(" not in script):
                 self._unwanted.add(call_id)
@@ -167,5 +180,6 @@ class Tools:
 
     @staticmethod
     def _complete(found: list[ToolCall], output: str, failed: bool, stage: str = "result") -> None:
+        """Give the calls their result. If a patch made several, only the first gets the output."""
         for call in found:
             calls.complete(call, output if call is found[0] else "", failed, stage)

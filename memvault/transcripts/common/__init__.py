@@ -1,1 +1,1 @@
-"""What several hosts' readers share."""
+"""Code that the readers of several hosts share."""

@@ -1,4 +1,4 @@
-"""Puts any host's tool calls in Claude Code's terms, so that a command or an edit reads the same in every note."""
+"""Translates any host's tool calls to Claude Code's names, so that a command or an edit reads alike in every note."""
 
 import json
 import posixpath
@@ -52,14 +52,18 @@ _FILE_TOOLS = ("Read", "Edit", "MultiEdit", "Write", "Delete")
 
 
 def described(call: ToolCall, given: object) -> list[ToolCall]:
-    """`call` has the host's name for the tool, and `given` its arguments. A patch becomes one call for each file."""
+    """Fill in a call from its arguments, and return it in a list. A patch becomes one call for each file.
+
+    `call.name` is the host's name for the tool, and `given` is its arguments as an object or as JSON text.
+    """
     own = _OWN_TOOL.fullmatch(call.name)
     name = _NAMES.get(call.name.lower().removesuffix("_v2"), call.name or "Tool")
     call.name = f"mcp__memvault__{own[1]}" if own else name
     arguments = _arguments(given)
     cwd = call.cwd
-    listed = (each for key in ("include", "paths") if isinstance(value := arguments.get(key), list) for each in value)
-    call.other_paths += tuple(located(each, cwd) for each in listed if isinstance(each, str))
+    for key in ("include", "paths"):
+        if isinstance(listed := arguments.get(key), list):
+            call.other_paths += tuple(located(each, cwd) for each in listed if isinstance(each, str))
     if call.name == "Bash":
         arguments["command"] = command_line(arguments.get("command")) or string(arguments, "input")
         call.cwd = located(_first_string(arguments, _FOLDER_KEYS), cwd) or cwd
@@ -74,12 +78,13 @@ def described(call: ToolCall, given: object) -> list[ToolCall]:
         arguments["new_string"] = arguments["content"]
     describe(call, arguments, cwd)
     call.path = located(call.path, cwd)
-    call.changes_path |= call.name == "Delete" and bool(call.path)
+    if call.name == "Delete" and call.path:
+        call.changes_path = True
     return [call]
 
 
 def changed(call: ToolCall, action: str, path: str, text: str) -> ToolCall:
-    """One file of a patch: `text` is a new file's content, or a diff."""
+    """Return a call for one file of a patch. `text` is a new file's content, or a diff."""
     name = {"add": "Write", "delete": "Delete"}.get(action.lower(), "Edit")
     each = replace(call, key=digest(call.key, path), name=name)
     describe(each, {"file_path": path} | ({"content": text} if name == "Write" else {}), call.cwd)
@@ -91,14 +96,15 @@ def changed(call: ToolCall, action: str, path: str, text: str) -> ToolCall:
 
 
 def complete(call: ToolCall, output: str, failed: bool = False, stage: str = "result") -> None:
-    """A command that outlasts its call has a result at more than one `stage`."""
+    """Give a call its result. A command that outlasts its call gets one at each `stage`, under different keys."""
     call.result_key, call.failed = digest(call.key, stage), failed
-    call.changes_path &= not failed
+    if failed:
+        call.changes_path = False
     call.output = output if failed or keeps_output(call) else ""
 
 
 def command_line(command: object) -> str:
-    """A command as it would be typed, without the shell that was started to run it."""
+    """Return a command as it would be typed, without the `bash -c` or the like that ran it."""
     if not isinstance(command, list):
         return command if isinstance(command, str) else ""
     words = [str(word) for word in command]
@@ -107,7 +113,7 @@ def command_line(command: object) -> str:
 
 
 def located(path: str, cwd: str) -> str:
-    """A full path, since exclusion and the list of changed files go by those."""
+    """Return a path made absolute against `cwd`, as exclusion and the list of changed files need it."""
     path = from_uri(path)
     if not path or is_absolute(path) or not is_absolute(cwd):
         return path
@@ -115,14 +121,20 @@ def located(path: str, cwd: str) -> str:
 
 
 def plain(value: object) -> str:
-    return value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)
+    """Return a string as it is, None as "", and any other value as JSON."""
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _arguments(given: object) -> Record:
+    """Return a call's arguments under Claude Code's names, without those that tell a reader nothing."""
     if isinstance(given, str):
         given = jsonl.parsed(given) or ({"input": given} if given.strip() not in ("", "{}") else {})
-    pairs: list[tuple[str, object]] = list(given.items()) if isinstance(given, dict) else []
-    return {_KEYS.get(key, key): value for key, value in pairs if key not in _NOISE and value is not None}
+    if not isinstance(given, dict):
+        return {}
+    arguments: Record = given
+    return {_KEYS.get(key, key): value for key, value in arguments.items() if key not in _NOISE and value is not None}
 
 
 def _first_string(arguments: Record, keys: tuple[str, ...]) -> str:
@@ -133,6 +145,7 @@ def _first_string(arguments: Record, keys: tuple[str, ...]) -> str:
 
 
 def _translate(name: str, arguments: Record) -> None:
+    """Reshape, in place, the arguments that differ from Claude Code's by more than their names."""
     if name in _FILE_TOOLS and "path" in arguments:
         arguments.setdefault("file_path", arguments.pop("path"))
     if name == "MultiEdit":
@@ -148,9 +161,11 @@ def _translate(name: str, arguments: Record) -> None:
 
 
 def _patched(call: ToolCall, patch: str) -> list[ToolCall]:
+    """Return a call for each file in a patch in Codex's `*** Update File:` format."""
     pieces = _PATCHED_FILE.split(patch.partition("\n*** End Patch")[0])[1:]
     files = []
-    for action, path, moved, text in zip(*(pieces[start::4] for start in range(4)), strict=True):
+    for start in range(0, len(pieces), 4):
+        action, path, moved, text = pieces[start : start + 4]
         text = re.sub(r"(?m)^\+", "", text) if action == "Add" else text.replace("*** End of File", "")
         files.append(changed(call, action, (moved or path).strip(), text))
         files[-1].key = digest(files[-1].key, len(files))  # a patch may name one file twice

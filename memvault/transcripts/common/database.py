@@ -32,6 +32,8 @@ _BATCH_BYTES = 4 << 20
 _BATCH_ROWS = 500
 _MAX_PROBLEMS = 20
 _TOO_LONG = object()
+# Trying again doesn't help with these.
+_CONTENT_ERRORS = (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_TOOBIG, sqlite3.SQLITE_NOTADB)
 
 
 def is_database(path: Path) -> bool:
@@ -42,7 +44,7 @@ def is_database(path: Path) -> bool:
 
 
 def stamp(path: Path) -> str:
-    """A live host writes to the log, and leaves the database as it was."""
+    """Return a text that changes with the database or its write-ahead log, to which a running host writes."""
     return f"{stamp_of(path)} {stamp_if_present(_beside(path.resolve(), '-wal'))}"
 
 
@@ -65,7 +67,7 @@ class Database:
         return self._read(lambda connection: connection.execute(query, arguments).fetchall())
 
     def values(self, query: str, keys: Sequence[object], problems: list[str]) -> Iterator[tuple[Any, object]]:
-        """For each key in turn, the one value that `query` selects, unless there is none."""
+        """Run `query` for each key, and yield the key with the one value selected. Keys with no row are skipped."""
         done = 0
         while done < len(keys):
             batch = self._read(partial(_batch, query, keys[done : done + _BATCH_ROWS]))
@@ -77,6 +79,7 @@ class Database:
             done += len(batch)
 
     def records(self, query: str, keys: Sequence[object], problems: list[str]) -> Iterator[tuple[Any, Record]]:
+        """Yield each key with its value parsed as a JSON object. Other values are named in `problems`."""
         for key, value in self.values(query, keys, problems):
             text = value.decode("utf-8", "replace") if isinstance(value, bytes) else str(value)
             if record := jsonl.parsed(text):
@@ -85,6 +88,7 @@ class Database:
                 problems.append(f"row {key} is not a JSON object")
 
     def _read(self, action: Callable[[sqlite3.Connection], T]) -> T:
+        """Run `action` on a fresh connection, and try again if a write by the host got in the way."""
         for attempt in range(_ATTEMPTS):
             before = stamp(self._path)
             uri = self._address(before)
@@ -97,7 +101,7 @@ class Database:
                 if not is_unguarded or stamp(self._path) == before:
                     return result
             except (sqlite3.Error, UnicodeDecodeError) as error:
-                is_about_content = getattr(error, "sqlite_errorcode", 1) & 0xFF in (1, 11, 18, 26)
+                is_about_content = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF in _CONTENT_ERRORS
                 if self._copy or (stamp(self._path) == before and (is_unguarded or is_about_content)):
                     raise Unparsable(f"the database can't be read: {error}") from None
                 if not is_unguarded and attempt >= 2:
@@ -106,6 +110,7 @@ class Database:
         raise Busy("the database changed during every attempt to read it", "It is tried again at the next scan.")
 
     def _address(self, state: str) -> str:
+        """Return the URI that opens the database as the table at the top of this module describes."""
         log = _beside(self._path, "-wal")
         if not self._copy and stamp_if_present(log).partition(" ")[0] in ("", "0"):
             return f"{self._path.as_uri()}?mode=ro&immutable=1"
@@ -114,7 +119,7 @@ class Database:
         return self._copy.as_uri() if self._copy else f"{self._path.as_uri()}?mode=ro&readonly_shm=1"
 
     def _make_copy(self, state: str) -> None:
-        """Kept only if nothing was written meanwhile."""
+        """Copy the database and its log to a private folder. The copy is dropped if the host wrote meanwhile."""
         copy = Path(tempfile.mkdtemp(prefix="memvault-"), "copy.db")
         try:
             shutil.copyfile(self._path, copy)
@@ -128,6 +133,8 @@ class Database:
 
 
 class Progress:
+    """Records which of a database's sessions were read, so that the next reading takes only those that changed."""
+
     def __init__(self, reading: Reading) -> None:
         self._reading = reading
         self._before = reading.bookmark.get(SESSIONS, {})
@@ -135,6 +142,7 @@ class Progress:
         reading.bookmark = {SESSIONS: {}}
 
     def is_read(self, session_id: str, state: str) -> bool:
+        """Return True if the session was last read in this same state, and carry it over to the new bookmark."""
         known, *problems = self._before.get(session_id, [None])
         if known == state:
             self._done(session_id, state, problems)
@@ -142,7 +150,7 @@ class Progress:
 
     @contextmanager
     def reading(self, session_id: str, state: str) -> Iterator[list[str]]:
-        """Gives a list for the session's problems. One whose events nobody asks for never counts as read."""
+        """Give a list for the session's problems, and record the session as read when the block completes."""
         problems: list[str] = []
         self._is_unfinished = False
         yield problems
@@ -151,6 +159,7 @@ class Progress:
         self._done(session_id, "" if self._is_unfinished else state, problems)
 
     def leave_unfinished(self) -> None:
+        """Have the current session read again next time, because a reply is still being written."""
         self._is_unfinished = self._reading.bookmark[UNFINISHED] = True
 
     def _done(self, session_id: str, state: str, problems: list[str]) -> None:
@@ -159,11 +168,13 @@ class Progress:
 
 
 def _batch(query: str, keys: Sequence[object], connection: sqlite3.Connection) -> list[object]:
+    """Return the value for each key in order, stopping early once the batch is large."""
     values: list[object] = []
     size = 0
     for key in keys:
         try:
-            value = next(iter(connection.execute(query, (key,)).fetchall()), (None,))[0]
+            rows = connection.execute(query, (key,)).fetchall()
+            value = rows[0][0] if rows else None
         except sqlite3.DataError:
             value = _TOO_LONG
         except UnicodeEncodeError:

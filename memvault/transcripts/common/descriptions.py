@@ -13,7 +13,7 @@ _SUBJECT_KEYS = ("file_path", "notebook_path", "pattern", "url", "query", "subje
 _NOISE_KEYS = ("activeForm", "output_mode", "head_limit", "max_results", "timeout", "-n", "-i", "-A", "-B", "-C")
 _EDITORS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 AGENTS = ("Agent", "Task")
-# On success these only answer that they did as asked.
+# When these succeed, their output only confirms it.
 _QUIET = (*_EDITORS, "TodoWrite", "TaskCreate", "TaskUpdate", "ToolSearch", "Skill", "ExitPlanMode", "AskUserQuestion")
 _OWN_TOOL = re.compile(
     r"mcp__(?:plugin_)?(?:memvault\w*|claude-memory)__(?:search|read|context|graph"
@@ -54,11 +54,15 @@ def describe(call: ToolCall, arguments: Record, cwd: str) -> None:
 
 
 def keeps_output(call: ToolCall) -> bool:
-    """Recalled text is in the vault already, and must go when its note is forgotten."""
+    """Return True if the output of a successful call belongs in the note.
+
+    What memvault's own tools returned is left out: it is in the vault already, and must go when its note is forgotten.
+    """
     return not (call.name in _QUIET or _OWN_TOOL.fullmatch(call.name) or _OWN_COMMAND.fullmatch(call.detail))
 
 
 def _change(tool: str, arguments: Record, path: str) -> tuple[str, str]:
+    """Return what an editing tool wrote, as a file's content or a diff, and the language for its code fence."""
     if tool in ("Write", "NotebookEdit"):
         suffix = Path(path).suffix[1:]
         language = suffix if re.fullmatch(r"[a-z]{1,4}", suffix) and suffix != "base" else ""
@@ -77,6 +81,7 @@ def _diff(edit: object) -> str:
 
 
 def _short(path: str, cwd: str) -> str:
+    """Return a path relative to `cwd` if it is inside that folder, and unchanged otherwise."""
     return path[len(cwd) + 1 :] if cwd and path.startswith((cwd + "/", cwd + "\\")) else path
 
 

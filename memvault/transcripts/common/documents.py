@@ -9,7 +9,7 @@ from memvault.errors import MemvaultError
 from memvault.transcripts.common import jsonl
 from memvault.transcripts.common.jsonl import Record
 
-Extent = tuple[int, int]
+Extent = tuple[int, int]  # the byte offsets at which a message starts and ends
 
 _CHUNK = 1 << 16
 _STRUCTURE = re.compile(rb'["\[\]{}]')
@@ -18,22 +18,25 @@ _MESSAGES = re.compile(rb'"messages"\s*:\s*\[')
 
 
 def is_document(file: IO[bytes]) -> bool:
-    """False for JSON lines."""
+    """Return True if the file is one JSON document, and False if it is JSON lines."""
     file.seek(0)
     start = file.read(_CHUNK).lstrip(b"\xef\xbb\xbf \t\r\n")
     first, _, rest = start.partition(b"\n")
-    return first.strip() == b"{" or (bool(_before_messages(first)) and not (rest.strip() and _parse(first)))
+    if first.strip() == b"{":
+        return True
+    # A first line that lists messages is a document, unless it is complete and more lines follow.
+    return bool(_before_messages(first)) and not (rest.strip() and _parse(first))
 
 
 def opening(file: IO[bytes]) -> Record:
-    """Enough of a document to tell its format: the members outside its messages."""
+    """Return a document's members other than its messages, which is enough to tell its format."""
     start = _read(file, (0, _CHUNK))
     is_ours = re.search(rb'"(?:messages|projectID|sessionI[Dd]|directory)"', start)
     return outline(file, [])[0] if is_ours else {}
 
 
 def outline(file: IO[bytes], problems: list[str]) -> tuple[Record, list[Extent]]:
-    """The document with `messages` emptied, and where each message is."""
+    """Return the document with `messages` emptied, and the extent of each message in the file."""
     extents: list[Extent] = []
     depth = array_start = array_end = start = end = 0
     for position, character in _brackets(file):
@@ -63,6 +66,7 @@ def outline(file: IO[bytes], problems: list[str]) -> tuple[Record, list[Extent]]
 
 
 def messages(file: IO[bytes], extents: list[Extent], problems: list[str]) -> Iterator[Record]:
+    """Yield the message at each extent. Those that can't be read are named in `problems`."""
     for number, (start, end) in enumerate(extents, 1):
         if end - start > jsonl.MAX_LINE:
             problems.append(f"message {number} is longer than {jsonl.MAX_LINE >> 20} MB")
@@ -73,7 +77,7 @@ def messages(file: IO[bytes], extents: list[Extent], problems: list[str]) -> Ite
 
 
 def small(path: Path) -> Record | None:
-    """A file that is one JSON object. None if it isn't, or is over the limit for a line."""
+    """Return the JSON object that a file holds, or None if it holds none or is longer than a line may be."""
     try:
         with jsonl.opened(path) as file:
             return _parse(_read(file, (0, file.seek(0, 2))))
@@ -82,17 +86,19 @@ def small(path: Path) -> Record | None:
 
 
 def _before_messages(start: bytes) -> Record | None:
+    """Return the members that come before `messages` in the start of a document."""
     found = _MESSAGES.search(start)
     return _parse(start[: found.end()] + b"]}") if found else None
 
 
 def _follows_name(file: IO[bytes], position: int) -> bool:
+    """Return True if the bracket at `position` opens the value of `"messages"`."""
     before = _read(file, (max(position - 100, 0), position + 1))
     return any(found.end() == len(before) for found in _MESSAGES.finditer(before))
 
 
 def _brackets(file: IO[bytes]) -> Iterator[tuple[int, bytes]]:
-    """Those outside strings, with their offsets."""
+    """Yield the offset and the character of each bracket or brace that is outside a string."""
     base = index = 0
     in_string = False
     while chunk := _read(file, (base, base + _CHUNK)):
@@ -113,6 +119,7 @@ def _brackets(file: IO[bytes]) -> Iterator[tuple[int, bytes]]:
 
 
 def _read(file: IO[bytes], extent: Extent) -> bytes:
+    """Return the bytes of an extent, or nothing if it is too long to hold in memory."""
     start, end = extent
     file.seek(start)
     return file.read(end - start) if end - start <= max(jsonl.MAX_LINE, _CHUNK) else b""

@@ -1,4 +1,4 @@
-"""Follows a log in which calls and their results are separate records, from where the last reading stopped."""
+"""Reads a log in which tool calls and their results are separate records, from where the last reading stopped."""
 
 from abc import ABC, abstractmethod
 from collections import deque
@@ -15,12 +15,14 @@ MAX_HELD = 100
 
 
 class Held(deque[Event]):
-    """Events wait here behind any call that has no result yet."""
+    """Queues events behind any call that has no result yet, so that they come out in the order they happened."""
 
     def has(self, call: ToolCall) -> bool:
+        """Return True if this very call is in the queue, and not merely an equal one."""
         return any(held is call for held in self)
 
     def ready(self) -> Iterator[Event]:
+        """Remove and yield events from the front, up to the first call that still waits for its result."""
         while self and (not self._awaits_result(self[0]) or len(self) > MAX_HELD):
             yield self.popleft()
 
@@ -32,7 +34,7 @@ class Held(deque[Event]):
 
 
 class Log(ABC):
-    """Subclasses turn records into events. These go into `held`."""
+    """Turns one host's records into events. A subclass implements `take`, and adds the events to `held`."""
 
     def __init__(self, session: Session, problems: list[str]) -> None:
         self.session = session
@@ -43,38 +45,43 @@ class Log(ABC):
 
     @abstractmethod
     def take(self, line: Line) -> bool:
-        """False for a record of an unknown kind."""
+        """Add the events of one record to `held`. Return False if the record is of an unknown kind."""
 
     def starts_afresh(self, line: Line) -> bool:
-        """True if a later reading could start at this line, knowing only `cwd`."""
+        """Return True if a later reading could start at this line, knowing only `cwd`."""
         return False
 
     def begin(self, call_id: str, calls: list[ToolCall]) -> None:
+        """Queue the calls that one record made, and keep them open for their result."""
         self.open[call_id] = calls
         self.held.extend(calls)
         if len(self.open) > MAX_HELD:
             del self.open[next(iter(self.open))]
 
     def end(self, call_id: str) -> list[ToolCall]:
-        """The calls that a result is for. Any that couldn't wait for it are given out once more."""
+        """Close and return the calls that a result belongs to. Any that have left the queue are queued again."""
         calls = self.open.pop(call_id, [])
         self.held.extend([call for call in calls if not self.held.has(call)])
         return calls
 
 
 def resumed(file: IO[bytes], reading: Reading) -> jsonl.Record:
-    """The bookmark, unless the file has been replaced since."""
+    """Return the bookmark to resume from, or an empty one if the file was replaced. Sets `reading.resumed`."""
     mark = reading.bookmark
     reading.resumed = "offset" in mark and mark["fingerprint"] == jsonl.fingerprint(file, mark["offset"])
     return mark if reading.resumed else {}
 
 
 def bookmark(file: IO[bytes], offset: int, number: int, **more: object) -> jsonl.Record:
+    """Return a bookmark for resuming at byte `offset`, after line `number`."""
     return {"offset": offset, "line": number, "fingerprint": jsonl.fingerprint(file, offset), **more}
 
 
 def follow(file: IO[bytes], log: Log, reading: Reading, start: Line | None = None) -> Iterator[Event]:
-    mark = resumed(file, reading) or ({"offset": start.start, "line": start.number - 1} if start else {})
+    """Yield the events after the bookmark, or else from `start`, and leave a new bookmark in `reading`."""
+    mark = resumed(file, reading)
+    if start and not mark:
+        mark = {"offset": start.start, "line": start.number - 1}
     offset, number, cwd = mark.get("offset", 0), mark.get("line", 0), mark.get("cwd", "")
     log.cwd = cwd or log.session.cwd
     log.session.branch = mark.get("branch") or log.session.branch
@@ -83,7 +90,8 @@ def follow(file: IO[bytes], log: Log, reading: Reading, start: Line | None = Non
     for line in jsonl.lines(file, reading.problems, offset, number):
         if log.starts_afresh(line):
             offset, number, cwd = line.start, line.number - 1, log.cwd
-        unknown += 0 if log.take(line) else line.end - line.start
+        if not log.take(line):
+            unknown += line.end - line.start
         has_events = has_events or bool(log.held)
         yield from log.held.ready()
     yield from log.held

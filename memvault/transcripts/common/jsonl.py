@@ -20,7 +20,7 @@ MAX_LINE = 64 << 20
 _MAX_PROBLEMS = 20
 _DECODER = json.JSONDecoder(strict=False)
 _WINDOW = 4096
-_BUFFER = 1 << 16  # most lines are longer than the default one
+_BUFFER = 1 << 16  # most lines are longer than the default buffer
 HEADER_LINES = 50
 _RECORD_START = re.compile(r'\{"(?:timestamp"|role"|id"|type": ?"\w+\.)')
 
@@ -32,12 +32,12 @@ class Line(NamedTuple):
     number: int
     start: int
     end: int
-    terminated: bool
+    terminated: bool  # False for a last line that has no line feed yet
 
 
 @contextmanager
 def opened(path: Path) -> Iterator[IO[bytes]]:
-    """The file as UTF-8 with line feeds, whatever it was saved as."""
+    """Open a file as UTF-8 bytes with line feeds. One in UTF-16, UTF-32 or with CR line ends is converted first."""
     if path.exists() and not path.is_file():
         raise Unparsable("not a regular file")
     with path.open("rb", buffering=_BUFFER) as file:
@@ -54,7 +54,10 @@ def opened(path: Path) -> Iterator[IO[bytes]]:
 
 
 def lines(file: IO[bytes], problems: list[str], offset: int = 0, number: int = 0) -> Iterator[Line]:
-    """Bad lines are named in `problems`, except an unfinished last one: its writer may yet complete it."""
+    """Yield each record from byte `offset` on, numbering the lines from `number + 1`.
+
+    Bad lines are named in `problems`, except an unfinished last line, which its writer may yet complete.
+    """
     file.seek(offset)
     bad = 0
     while data := file.readline(MAX_LINE):
@@ -83,19 +86,20 @@ def lines(file: IO[bytes], problems: list[str], offset: int = 0, number: int = 0
 
 
 def header(file: IO[bytes], most: int = HEADER_LINES) -> list[Record] | None:
-    """The first records. None if the file is empty, or holds only the start of one."""
+    """Return the first records, or None if the file is empty or holds only the start of a record."""
     problems: list[str] = []
     records = [line.record for line in islice(lines(file, problems), most)]
     return records if records or problems or is_other_text(file) else None
 
 
 def is_other_text(file: IO[bytes]) -> bool:
+    """Return True if the file starts with something other than a JSON object."""
     file.seek(0)
     return file.read(200).lstrip(b"\xef\xbb\xbf \t\r\n")[:1] not in (b"", b"{")
 
 
 def fingerprint(file: IO[bytes], offset: int) -> str:
-    """Changes if the file up to `offset` was replaced."""
+    """Return a hash that changes if the part of the file before `offset` is replaced."""
     file.seek(0)
     head = file.read(min(offset, _WINDOW))
     file.seek(max(offset - _WINDOW, 0))
@@ -103,22 +107,25 @@ def fingerprint(file: IO[bytes], offset: int) -> str:
 
 
 def string(record: object, key: str) -> str:
+    """Return the string at `key`, or "" if the record or the value is of any other type."""
     value = record.get(key) if isinstance(record, dict) else None
     return value if isinstance(value, str) else ""
 
 
 def mapping(record: object, key: str) -> Record:
+    """Return the object at `key`, or an empty one if the record or the value is of any other type."""
     value = record.get(key) if isinstance(record, dict) else None
     return value if isinstance(value, dict) else {}
 
 
 def items(record: object, key: str) -> list[Record]:
+    """Return the objects in the list at `key`, skipping anything else."""
     value = record.get(key) if isinstance(record, dict) else None
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
 def parsed(text: str) -> Record:
-    """The object that a text spells, else an empty one."""
+    """Return the JSON object in a text, or an empty one if the text is anything else."""
     return _parse(text) or {}
 
 
@@ -131,7 +138,7 @@ def _parse(text: str) -> Record | None:
 
 
 def _after_torn_write(text: str) -> Record | None:
-    """A killed writer leaves half a line, and the next one appends a whole record to it."""
+    """Return the whole record that was appended to half a line left by a killed writer, if there is one."""
     start = text.rfind('{"parentUuid"')
     starts = [start] if start > 0 else [found.start() for found in islice(_RECORD_START.finditer(text, 1), 20)]
     return next(filter(None, (_parse(text[start:]) for start in starts)), None)

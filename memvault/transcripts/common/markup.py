@@ -1,4 +1,4 @@
-"""Tagged blocks that clients wrap around, or put beside, what the user typed."""
+"""Takes a message's text out of its content blocks, and out of the tags that clients wrap around it."""
 
 import re
 
@@ -6,7 +6,7 @@ from memvault.transcripts.common.jsonl import string
 
 
 def text_of(content: object) -> str:
-    """The text of a message or tool result, with a word in place of each image or document."""
+    """Return the text of a message or tool result, with `[image]` or `[document]` in place of each attachment."""
     if isinstance(content, str):
         return content
     pieces = []
@@ -20,10 +20,16 @@ def text_of(content: object) -> str:
 
 
 def without(text: str, *tags: str) -> str:
-    """Drops whole blocks from both ends. One in the middle of a text is somebody writing about it."""
+    """Return the text without blocks of these tags at its start and end.
+
+    A block in the middle stays, because there somebody is writing about the tag.
+    """
     start, end = 0, len(text.rstrip())
     opening = re.compile(rf"\s*<({'|'.join(tags)})(?: [^<>\n]*)?>")
-    while (found := opening.match(text, start)) and (close := text.find(f"</{found[1]}>", found.end())) >= 0:
+    while found := opening.match(text, start):
+        close = text.find(f"</{found[1]}>", found.end())
+        if close < 0:
+            break
         start = close + len(f"</{found[1]}>")
     while tag := next((tag for tag in tags if text.endswith(f"</{tag}>", start, end)), ""):
         opened = text.rfind(f"\n<{tag}>", start, end)
@@ -36,13 +42,14 @@ def without(text: str, *tags: str) -> str:
 
 
 def enclosing_tag(text: str) -> str:
-    """The name of the tag that a text both starts with and closes at its end."""
+    """Return the name of the tag that opens the text, if that tag is closed and the text ends with a closing tag."""
     found = re.match(r"\s*<([\w-]+)[^<>\n]*>", text)
     closing = re.search(r"</([\w -]+)>\s*\Z", text[-200:])
     return found[1] if found and closing and f"</{found[1]}" in text else ""
 
 
 def inside(tag: str, text: str) -> str:
+    """Return the text between the first `<tag>` and the last `</tag>`, or to the end if the tag isn't closed."""
     _, _, rest = text.partition(f"<{tag}>")
     body, closed, _ = rest.rpartition(f"</{tag}>")
     return (body if closed else rest).strip()

@@ -1,4 +1,4 @@
-"""Where hosts keep their files, and how they write a folder's name."""
+"""Works out a folder's path from the forms in which hosts record it: a URI, a hash or a slug."""
 
 import os
 import re
@@ -9,18 +9,18 @@ _ABSOLUTE = re.compile(r"/|[A-Za-z]:[/\\]|\\\\")
 
 
 def is_absolute(path: str) -> bool:
-    """On any system: a transcript may come from another."""
+    """Return True for an absolute path of any system, since a transcript may come from another one."""
     return bool(_ABSOLUTE.match(path))
 
 
 def from_uri(uri: str) -> str:
-    """The path of a `file://` or `vscode-remote://` address. A plain path stays as it is."""
+    """Return the path in a `file://` or `vscode-remote://` address. A plain path is returned as it is."""
     address = re.fullmatch(r"[a-z-]+://[^/]*(/.*)", uri)
     return re.sub(r"^/(?=[A-Za-z]:)", "", unquote(address[1])) if address else uri
 
 
 def folder_among(paths: Iterable[str], is_it: Callable[[str], bool]) -> str:
-    """The first of the paths, or of the folders above them, that fits."""
+    """Return the first of the paths, or of the folders above them, that `is_it` accepts, or ""."""
     for path in paths:
         if is_absolute(path) and len(path) < 4096:
             for end in re.finditer(r"(?<=.)(?=[/\\])|\Z", path):
@@ -30,7 +30,10 @@ def folder_among(paths: Iterable[str], is_it: Callable[[str], bool]) -> str:
 
 
 def folder_with(slug: str, slug_of: Callable[[str], str], parent: str = "/") -> str:
-    """The folder on this machine that a host made this name from, by joining its path's names with hyphens."""
+    """Return the folder on this machine that has this slug, or "".
+
+    A slug is the names in a path, each passed through `slug_of`, joined with hyphens.
+    """
     try:
         names = sorted(os.listdir(parent), key=lambda name: (-len(name), name))
     except OSError:

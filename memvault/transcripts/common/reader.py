@@ -1,4 +1,4 @@
-"""What capture needs to know of one host's transcripts."""
+"""Defines `Reader`, through which capture reads any host's transcripts, and helpers for writing one."""
 
 import os
 import re
@@ -22,13 +22,14 @@ UNFINISHED = "unfinished"  # a reply was still being written: read again, even i
 
 
 class Head(NamedTuple):
-    """The start of a file, by which its format is told."""
+    """The start of a file, from which readers recognise their format."""
 
     records: list[Record]  # the first lines, or the members of one JSON document
     tables: set[str]  # of a database
 
 
 def stamp_of(path: Path) -> str:
+    """Return a text that changes whenever the file does. It starts with the file's size."""
     stat = path.stat()
     return f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
 
@@ -44,11 +45,11 @@ def stamp_if_present(path: Path) -> str:
 class Reader:
     host: str
     folders: Callable[[], list[Path]]  # where the host keeps transcripts
-    find: Callable[[Path], Iterator[Path]]  # in one of those
+    find: Callable[[Path], Iterator[Path]]  # yields the transcripts in one of those folders
     recognises: Callable[[Path, Head], bool]
     read: Callable[[Path, Reading], Iterator[Session]]
     stamp: Callable[[Path], str] = stamp_of  # starts with the size, and changes when there may be more to read
-    alias: Callable[[str], str] = str  # a session's `cwd` for that folder, if the host stored only a name for it
+    alias: Callable[[str], str] = str  # a folder's hash or slug, which is `cwd` when the path is unknown
 
 
 def unknown_format(what: str) -> Unparsable:
@@ -56,7 +57,10 @@ def unknown_format(what: str) -> Unparsable:
 
 
 def known_header(path: Path, file: IO[bytes], recognises: Callable[[Path, Head], bool], what: str) -> list[Record]:
-    """The first records of a log, which must hold `what`. Empty while nothing has been written."""
+    """Return the first records of a log, or none while nothing has been written.
+
+    If `recognises` rejects them, raise an error that says that the file holds no `what`.
+    """
     header = jsonl.header(file)
     if header is not None and not recognises(path, Head(header, set())):
         raise unknown_format(f"it holds no {what}")
@@ -68,7 +72,7 @@ def modified(path: Path) -> datetime:
 
 
 def files_under(folder: Path, *endings: str) -> Iterator[Path]:
-    """A folder's own files come before those of its subfolders, and so parents before their subagents."""
+    """Yield the files with these endings, a folder's own before its subfolders', and so parents before subagents."""
     for root, folders, names in os.walk(folder):
         folders.sort()
         yield from (Path(root, name) for name in sorted(names) if name.lower().endswith(endings))

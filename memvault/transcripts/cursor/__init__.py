@@ -1,4 +1,4 @@
-"""Cursor's conversations: the editor's database, and the transcripts that its agents write."""
+"""Reads Cursor's conversations from the editor's database, and from the transcripts that its agents write."""
 
 from memvault.transcripts.cursor.reader import READER
 

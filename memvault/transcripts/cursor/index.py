@@ -1,4 +1,7 @@
-"""Which folder each conversation belongs to. Up to Cursor 2.6 each workspace lists its own; later there is one list."""
+"""Finds the folder that each of Cursor's conversations belongs to.
+
+Up to Cursor 2.6, each workspace lists its own conversations. Later versions keep one central list.
+"""
 
 from functools import cached_property
 from pathlib import Path
@@ -18,13 +21,16 @@ class Index:
         self._database = database
 
     def entry(self, composer_id: str, composer: Record) -> Record:
-        """What the lists say of a conversation, with its `folder`."""
+        """Return what Cursor's lists say of a conversation, with its folder under the key `folder`."""
         entry = self._central.get(composer_id, {})
         for known in (composer, entry):
             workspace = mapping(known, "workspaceIdentifier")
             uri = mapping(workspace, "uri")
             name = string(workspace, "id") or string(known, "workspaceId")
-            if folder := string(uri, "fsPath") or string(uri, "path") or (name and self._folder_of(name)):
+            folder = string(uri, "fsPath") or string(uri, "path")
+            if name and not folder:
+                folder = self._folder_of(name)
+            if folder:
                 return entry | {"folder": folder}
         return self._by_workspace.get(composer_id, {}) | entry
 
@@ -62,6 +68,7 @@ class Index:
 
 
 def _listed(database: Database, key: str) -> dict[str, Record]:
+    """Return the conversations that are listed under a key of the database, by id."""
     entries: dict[str, Record] = {}
     for _, value in database.records(_ITEM, [key], []):
         selected = value.get("selectedComposerIds")

@@ -47,10 +47,14 @@ def _read(path: Path, reading: Reading) -> Iterator[Session]:
         prompts, last_line, is_known = 0, 0, False
         for line in jsonl.lines(file, []):
             is_known = is_known or "role" in line.record or line.record.get("type") == "turn_ended"
-            last_line = line.number if "role" in line.record or not last_line else last_line
-            prompts += bool(transcript.prompt_in(line.record))
-            for block in items(mapping(line.record, "message"), "content") if len(paths) < _MAX_PATHS else ():
-                paths += [string(mapping(block, "input"), key) for key in ("path", "file_path", "working_directory")]
+            if "role" in line.record or not last_line:
+                last_line = line.number
+            if transcript.prompt_in(line.record):
+                prompts += 1
+            if len(paths) < _MAX_PATHS:
+                for block in items(mapping(line.record, "message"), "content"):
+                    given = mapping(block, "input")
+                    paths += [string(given, key) for key in ("path", "file_path", "working_directory")]
         if not last_line and jsonl.header(file) is None:
             return
         if not is_known:
@@ -59,8 +63,10 @@ def _read(path: Path, reading: Reading) -> Iterator[Session]:
         if path.parent.name == "subagents":
             session.parent_session_id = path.parent.parent.name
         for folder in _folders():
-            if (folder / "state.vscdb").is_file() and (yield from _from_editor(folder, session, prompts, reading)):
-                return
+            if (folder / "state.vscdb").is_file():
+                was_read = yield from _from_editor(folder, session, prompts, reading)
+                if was_read:
+                    return
         reading.bookmark = {}
         messages = transcript.Transcript(session, reading.problems, {last_line: modified(path)})
         session.events = event_log.follow(file, messages, reading)
@@ -68,7 +74,11 @@ def _read(path: Path, reading: Reading) -> Iterator[Session]:
 
 
 def _from_editor(folder: Path, session: Session, prompts: int, reading: Reading) -> Generator[Session, None, bool]:
-    """The database has the times and results that a transcript lacks, so it is read instead if it is as far along."""
+    """Yield the session from the editor's database, and return True, if that has all the transcript's prompts.
+
+    The database has the times and results that a transcript lacks. If it is behind, only its folder, title and parent
+    are taken.
+    """
     with Database(folder / "state.vscdb") as editor:
         try:
             index = Index(folder / "state.vscdb", editor)
@@ -91,7 +101,7 @@ def _slug(folder: str) -> str:
 
 
 def _cwd(path: Path, mentioned: list[str]) -> str:
-    """A transcript's folder is named after the project's, with a hyphen for every other sign."""
+    """Return the folder that a transcript belongs to or, if that can't be found, its slug."""
     project = next((folder.parent for folder in path.parents if folder.name == _TRANSCRIPTS), None)
     if not project:
         return ""

@@ -1,4 +1,8 @@
-"""Reads the conversations that have changed in `state.vscdb`. Other keys hold credentials, and aren't read."""
+"""Reads the conversations that have changed in Cursor's `state.vscdb`.
+
+Cursor calls a conversation a composer, and a message a bubble. The database's other keys hold credentials, and aren't
+read.
+"""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
@@ -19,7 +23,7 @@ _VALUE = "SELECT value FROM cursorDiskKV WHERE key = ?"
 # A range of the index on `key`, which touches no value.
 _UNDER = "FROM cursorDiskKV WHERE key > ?1 || ':' AND key < ?1 || ';'"
 _BUBBLES = f"SELECT count(*) || ' ' || ifnull(max(rowid), 0) {_UNDER}"
-# After this, a reply that is still marked as arriving was cut off, and is all there will be.
+# A reply that is still marked as arriving after this long was cut off, and is captured as it is.
 _STREAMING = timedelta(minutes=10)
 _USER = 1
 _END_OF_LIST: Record = {}
@@ -49,14 +53,17 @@ def read(path: Path, reading: Reading) -> Iterator[Session]:
 
 
 def composer(database: Database, name: str, problems: list[str]) -> Record:
+    """Return the record of the conversation with this id, or an empty one."""
     return next((record for _, record in database.records(_VALUE, [f"composerData:{name}"], problems)), {})
 
 
 def session_of(name: str, composer: Record, index: Index, otherwise: datetime) -> Session:
+    """Return a conversation's session, without events. It starts at `otherwise` if no time is recorded."""
     entry = index.entry(name, composer)
     about = entry | {key: value for key, value in composer.items() if value}
     session = Session("cursor", name, string(entry, "folder"), parse_time(about.get("createdAt")) or otherwise)
-    session.titles = [title] if (title := string(about, "name").strip()) else []
+    if title := string(about, "name").strip():
+        session.titles = [title]
     session.branch = string(about, "createdOnBranch")
     session.model = string(mapping(about, "modelConfig"), "modelName")
     session.parent_session_id = string(mapping(about, "subagentInfo"), "parentComposerId")
@@ -73,6 +80,7 @@ def count_prompts(database: Database, name: str, composer: Record) -> int:
 def events(
     database: Database, session: Session, composer: Record, progress: Progress, state: str, known: Sequence[str] = ()
 ) -> Iterator[Event]:
+    """Yield a conversation's events. A last reply that is still arriving is left for the next reading."""
     keys = Keys()
     is_generating = composer.get("status") == "generating" or bool(composer.get("generatingBubbleIds"))
     with progress.reading(session.session_id, state) as problems:
@@ -80,7 +88,7 @@ def events(
         last: list[Event] = []
         for bubble in _bubbles(database, session.session_id, composer, problems):
             if bubble is _END_OF_LIST:
-                keys = Keys()  # or their keys would change with every prompt that the list gains
+                keys = Keys()  # otherwise the keys of unlisted messages would change with every new prompt
             yield from last
             last = list(_events_of(bubble, session, keys))
         at = (last[0].at if last else None) or parse_time(composer.get("lastUpdatedAt"))
@@ -92,7 +100,10 @@ def events(
 
 
 def _bubbles(database: Database, name: str, composer: Record, problems: list[str]) -> Iterator[Record]:
-    """In the order of the conversation's list. One that the list lacks goes where its time puts it."""
+    """Yield a conversation's messages in the order of its list.
+
+    A message that the list lacks is placed by its time. Those with no time come last, after `_END_OF_LIST`.
+    """
     yield from items(composer, "conversation")  # the first versions kept them all here
     prefix = f"bubbleId:{name}"
     stored = [key for (key,) in database.rows(f"SELECT key {_UNDER} ORDER BY rowid", prefix)]
@@ -142,10 +153,13 @@ def _events_of(bubble: Record, session: Session, keys: Keys) -> Iterator[Event]:
 
 
 def _result(made: Record) -> tuple[str, bool]:
+    """Return a call's output, and whether it failed."""
     text = calls.plain(made.get("result") or made.get("error"))
     result = parsed(text)
     if result.get("rejected") or made.get("userDecision") == "rejected":
         return "Rejected by the user.", True
-    shown = (result[key] for key in ("output", "contents", "modelVisibleErrorMessage", "result") if key in result)
     failed = made.get("status") in ("error", "cancelled") or bool(result.get("exitCodeV2") or result.get("exitCode"))
-    return calls.plain(next(shown, text if result or text != "{}" else "")), failed
+    for key in ("output", "contents", "modelVisibleErrorMessage", "result"):
+        if key in result:
+            return calls.plain(result[key]), failed
+    return ("" if text == "{}" else text), failed

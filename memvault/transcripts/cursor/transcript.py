@@ -1,4 +1,4 @@
-"""Turns an agent transcript into events. It has no times or ids, and seldom a tool's result."""
+"""Turns a Cursor agent's transcript into events. It records no times or ids, and seldom a tool's result."""
 
 import json
 import posixpath
@@ -28,12 +28,17 @@ _MARKER = re.compile(r"\[(Thinking|Tool call|Tool result)\] ?(.*)")
 
 
 class Keys:
+    """Makes event keys from content, so that a conversation has the same keys in a transcript and in the database."""
+
     def __init__(self) -> None:
         self._prompt = ""
         self._seen: Counter[str] = Counter()
 
     def give(self, event: Event) -> None:
-        """A key covers the prompt before: words said again after a rewind are new, unless they follow the same."""
+        """Set the event's key, from its content and the prompt before it.
+
+        So words repeated after a rewind count as new, unless they follow the same prompt.
+        """
         if isinstance(event, ToolCall):
             content = event.name, posixpath.basename(event.path) or (event.detail if event.name == "Bash" else "")
         else:
@@ -48,7 +53,7 @@ class Keys:
 class Transcript(Log):
     def __init__(self, session: Session, problems: list[str], times: dict[int, datetime]) -> None:
         super().__init__(session, problems)
-        self._times = times  # by line; the file's own time tells that of its last
+        self._times = times  # by line number; only the last message has one, the file's modification time
         self._keys = Keys()
 
     def take(self, line: Line) -> bool:
@@ -58,7 +63,7 @@ class Transcript(Log):
             self._add(Speech(**fields, role="user", text=prompt))
         for block in _blocks(line.record):
             kind = block.get("type")
-            # Where the model's reasoning was left out.
+            # Cursor writes this where it left out the model's reasoning.
             text = re.sub(r"(?m)^\[REDACTED\]\s*\Z", "", string(block, "text")).rstrip("\n")
             if kind == "tool_use":
                 self._call(line, block, fields)
@@ -88,6 +93,7 @@ class Transcript(Log):
 
 
 def prompt_in(record: Record) -> str:
+    """Return what the user typed in a record, or "" if it is no prompt."""
     if record.get("role") != "user":
         return ""
     text = markup.without("\n\n".join(string(block, "text") for block in _blocks(record)), *_CONTEXT)
@@ -105,7 +111,7 @@ def is_plain_text(path: Path) -> bool:
 
 @contextmanager
 def as_json_lines(path: Path) -> Iterator[IO[bytes]]:
-    """Older versions wrote the same as plain text."""
+    """Open a transcript as JSON lines, converting the plain text that older versions wrote."""
     with jsonl.opened(path) as file:
         if not is_plain_text(path):
             yield file
@@ -118,7 +124,7 @@ def as_json_lines(path: Path) -> Iterator[IO[bytes]]:
 
 
 def _passages(file: IO[bytes]) -> Iterator[tuple[str, str, str, list[str]]]:
-    """Each one's role, kind, tool and lines."""
+    """Split a plain-text transcript, and yield each passage's role, kind, tool name and lines."""
     role, kind, name, in_query, size = "user", "", "", False, 0
     lines: list[str] = []
     while data := file.readline(jsonl.MAX_LINE):
@@ -133,13 +139,14 @@ def _passages(file: IO[bytes]) -> Iterator[tuple[str, str, str, list[str]]]:
                 continue
         if role == "user":
             in_query = (in_query or text.startswith("<user_query>")) and not text.endswith("</user_query>")
-        if size <= jsonl.MAX_LINE:  # past it, the record is named and skipped like any other
+        if size <= jsonl.MAX_LINE:  # a longer record is reported and skipped when it is read
             lines.append(text)
             size += len(data)
     yield role, kind, name, lines
 
 
 def _block(kind: str, name: str, text: str) -> Record:
+    """Return a plain-text passage as the content block that a newer version would have written."""
     if kind == "Tool call":
         pieces = re.split(r"(?m)^  (\w+): ?", text)[1:]
         given = {key: value.rstrip("\n") for key, value in zip(pieces[::2], pieces[1::2], strict=True)}

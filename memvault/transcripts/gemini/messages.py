@@ -35,14 +35,15 @@ _FINISHED = ("success", "error", "cancelled")
 
 class Chat:
     def __init__(self, session: Session, problems: list[str]) -> None:
-        self.prompts: dict[str, str] = {}  # each one's key by its id, for a rewind
+        self.prompts: dict[str, str] = {}  # each prompt's key by its message id, which a rewind names
         self.unknown = 0  # the size of the messages of unknown kinds
         self._session = session
         self._problems = problems
         self._abandoned = ""
 
     def notice(self, meta: Record) -> None:
-        # A subagent's summary is its answer.
+        """Take the session's title from the chat's metadata."""
+        # A subagent's summary is its answer, not a title.
         if (summary := string(meta, "summary").strip()) and not self._session.parent_session_id:
             self._session.titles.append(summary)
 
@@ -66,20 +67,22 @@ class Chat:
                 self._problems.append(problem)
 
     def _fields(self, message: Record, *identity: object) -> dict[str, Any]:
+        """Return the key, time and folder for an event of this message."""
         key = digest(string(message, "id") or string(message, "timestamp"), *identity)
         return {"key": key, "at": parse_time(message.get("timestamp")), "cwd": self._session.cwd}
 
     def _user(self, message: Record) -> Iterator[Event]:
         content = message.get("content") or message.get("parts")
         if any("functionResponse" in part for part in items(message, "content")):
-            # The results are with their calls too. Only a hint is the user's.
+            # These results are also stored with their calls. Only a hint sent along with them is the user's.
             hints = (markup.inside("user_input", text) for text in _texts(content) if "<user_input>" in text)
             text, label = "\n\n".join(hints), "Sent while the agent worked"
         else:
             # What was shown is what was typed, before a command or a file's name was expanded.
             text, label = _typed(message.get("displayContent")) or _typed(content), ""
             images = sum("inlineData" in part or "fileData" in part for part in items(message, "content"))
-            text = "\n\n".join([text, *["[image]"] * images]) if text else ""
+            if text:
+                text += "\n\n[image]" * images
         fields = self._fields(message, text)
         if shell := _USERS_COMMAND.fullmatch(text):
             call = ToolCall(**fields, role="user", name="Shell", subject=shell[1], detail=shell[1], language="sh")
@@ -109,7 +112,9 @@ class Chat:
             if string(made, "displayName").endswith("(memvault MCP Server)") and "memvault" not in name:
                 name = f"memvault_{name}"
             for call in calls.described(ToolCall(**fields, role="assistant", name=name), made.get("args")):
-                words = _complete(call, made) if made.get("status") in _FINISHED or made.get("result") else ""
+                words = ""
+                if made.get("status") in _FINISHED or made.get("result"):
+                    words = _complete(call, made)
                 yield call
                 if words:
                     said = self._fields(message, index, words)
@@ -117,17 +122,19 @@ class Chat:
 
 
 def wording(message: Record) -> str:
-    """The same for a message and for a copy of it."""
+    """Return a hash of a message's words, which is the same for a copy of it under a new id."""
     return digest(string(message, "type"), "".join(_typed(message.get("content")).split()), length=8)
 
 
 def _texts(content: object) -> list[str]:
+    """Return the text of each part of a message, leaving out the model's thoughts."""
     parts = content if isinstance(content, list) else [content]
     shown = (part for part in parts if not (isinstance(part, dict) and part.get("thought")))
     return [part if isinstance(part, str) else string(part, "text") for part in shown]
 
 
 def _typed(content: object) -> str:
+    """Return what the user typed, without the context and the files that the client added."""
     kept = []
     for text in _texts(content):
         text, attached, _ = markup.without(text, *_WRAPPERS).partition(_ATTACHED)
@@ -142,7 +149,7 @@ def _typed(content: object) -> str:
 
 
 def _complete(call: ToolCall, made: Record) -> str:
-    """Returns any words of the user's that the result carries."""
+    """Give a call its result. Return any words of the user's that the result carries."""
     responses = [mapping(mapping(part, "functionResponse"), "response") for part in items(made, "result")]
     output = "\n".join(string(each, "output") or calls.plain(each.get("error")) for each in responses)
     output = markup.without(output or string(made, "resultDisplay"), "hook_context")
@@ -165,6 +172,7 @@ def _complete(call: ToolCall, made: Record) -> str:
 
 
 def _shell_output(text: str) -> tuple[str, bool]:
+    """Return a command's output without the client's status lines, and whether the command failed."""
     found = re.match(r"(?:Command: .*?\nDirectory: [^\n]*\n)?Output: ", text, re.DOTALL)
     if not found:
         return text, False

@@ -47,7 +47,8 @@ def _read(path: Path, reading: Reading) -> Iterator[Session]:
             meta, extents = documents.outline(file, reading.problems)
             header = [meta, *documents.messages(file, extents[:_FIRST_MESSAGES], [])]
         else:
-            if (first := jsonl.header(file)) is None:
+            first = jsonl.header(file)
+            if first is None:
                 return
             header, meta = first, next((record for record in first if "sessionId" in record), {})
         if not _recognises(path, Head(header, set())):
@@ -64,7 +65,7 @@ def _identify(path: Path, meta: Record, header: list[Record]) -> Session:
     times = (parse_time(record.get("startTime") or record.get("timestamp")) for record in header)
     started = next(filter(None, times), modified(path))
     session = Session("gemini", string(meta, "sessionId") or path.stem, _cwd(path, meta, header), started)
-    if path.parent.parent.name == "chats" != path.parent.name:
+    if path.parent.parent.name == "chats" and path.parent.name != "chats":
         session.parent_session_id = path.parent.name
     return session
 
@@ -74,7 +75,10 @@ def _hash(folder: str) -> str:
 
 
 def _cwd(path: Path, meta: Record, header: list[Record]) -> str:
-    """A chat has only the hash of its folder. Older clients kept the name nowhere, but a tool call may give it away."""
+    """Return the chat's folder or, if that can't be found, a name made from its hash.
+
+    A chat records only the hash. Newer clients keep the path in files nearby; with older ones, a tool call may name it.
+    """
     hashed = string(meta, "projectHash")
     project = next((folder.parent for folder in islice(path.parents, 3) if folder.name == "chats"), None)
     known: Record = {}
@@ -86,8 +90,9 @@ def _cwd(path: Path, meta: Record, header: list[Record]) -> str:
         except (OSError, Unparsable):
             pass
         known = mapping(documents.small(project.parent.parent / "projects.json"), "projects")
-        for folder in (folder for folder, name in known.items() if name == project.name):
-            return folder
+        for folder, name in known.items():
+            if name == project.name:
+                return folder
         known |= documents.small(project.parent.parent / "trustedFolders.json") or {}
     mentioned = [*known, str(Path.home()), *_paths_in(header)]
     found = folder_among(mentioned, lambda folder: _hash(folder) == hashed)
@@ -95,6 +100,7 @@ def _cwd(path: Path, meta: Record, header: list[Record]) -> str:
 
 
 def _paths_in(records: list[Record]) -> Iterator[str]:
+    """Yield the strings in the records that may be paths in the chat's folder."""
     for record in records:
         for part in items(record, "content")[:1]:
             yield from re.findall(r"^  - (.+)", string(part, "text")[:4000], re.MULTILINE)

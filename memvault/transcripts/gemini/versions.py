@@ -1,8 +1,7 @@
-"""Picks the lines of a chat that are worth reading.
+"""Picks the last version of each message from a chat in JSON lines.
 
-A message is written again whenever it gains something, and the last version counts. When the client trims the model's
-history it writes what it keeps once more under new ids, and then removes the old ones. What is removed was still
-said, so here it is the copies that go.
+The client writes a message again whenever it gains something. When it trims the model's history, it also copies the
+messages that it keeps under new ids, and removes the old ones. Those were still said, so the copies are dropped here.
 """
 
 from collections.abc import Iterator
@@ -16,6 +15,7 @@ from memvault.transcripts.gemini.messages import Chat, wording
 
 
 def latest(file: IO[bytes], chat: Chat, reading: Reading) -> Iterator[Record]:
+    """Yield the last version of each message after the bookmark, and leave a new bookmark in `reading`."""
     mark = event_log.resumed(file, reading)
     offset, number = mark.get("offset", 0), mark.get("line", 0)
     chat.prompts.update(mark.get("prompts", {}))
@@ -29,24 +29,29 @@ def latest(file: IO[bytes], chat: Chat, reading: Reading) -> Iterator[Record]:
     for start in versions.starts.values():
         for line in islice(jsonl.lines(file, [], start), 1):
             listed = _listed(line.record)
-            yield from (listed[index] for index in versions.only_listed.get(start, ())) if listed else [line.record]
+            if listed:
+                yield from (listed[index] for index in versions.only_listed.get(start, ()))
+            else:
+                yield line.record
     reading.bookmark = event_log.bookmark(file, offset, number, prompts=chat.prompts, said=sorted(versions.said))
 
 
 class _Versions:
     def __init__(self, said: set[str]) -> None:
         self.said = said  # the wording of each message, hashed
-        self.starts: dict[str | int, int] = {}
-        self.only_listed: dict[int, list[int]] = {}  # messages that are in a list of all, and on no line of their own
-        self._recent: dict[str | int, str] = {}  # those since the model last replied
+        self.starts: dict[str | int, int] = {}  # the offset of each message's last version, by its id
+        self.only_listed: dict[int, list[int]] = {}  # by a list's offset, its messages that have no line of their own
+        self._recent: dict[str | int, str] = {}  # the wording of the messages since the model last replied
         self._has_copied_reply = False
 
     def notice(self, record: Record, start: int) -> None:
+        """Note the record that starts at byte `start`, in place of any earlier version of it."""
         listed = _listed(record)
         if listed or mapping(record, "$patch").get("removeIds"):
-            for name, words in self._recent.items() if self._has_copied_reply else ():
-                if words in self.said:
-                    del self.starts[name]
+            if self._has_copied_reply:
+                for name, words in self._recent.items():
+                    if words in self.said:
+                        del self.starts[name]
             self.settle()
             if new := [index for index, each in enumerate(listed) if wording(each) not in self.said]:
                 self.starts[start], self.only_listed[start] = start, new
@@ -60,9 +65,11 @@ class _Versions:
                 self._has_copied_reply = True
 
     def settle(self) -> None:
+        """Count the recent messages as said, so that later copies of them are recognised."""
         self.said.update(self._recent.values())
         self._recent, self._has_copied_reply = {}, False
 
 
 def _listed(record: Record) -> list[Record]:
+    """Return the messages of a record that lists the whole history."""
     return items(mapping(record, "$set") or record, "messages")

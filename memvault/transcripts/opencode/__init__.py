@@ -1,4 +1,4 @@
-"""opencode's database, its exports, and the JSON files that older versions kept."""
+"""Reads opencode's database, its exports, and the JSON files that older versions kept."""
 
 from memvault.transcripts.opencode.reader import READER
 

@@ -17,11 +17,12 @@ _PLACEHOLDER_TITLE = re.compile(r"(?:New|Child) session - \d{4}-.*|")
 # `opencode run` quotes an argument that has spaces.
 _QUOTED = re.compile(r'"((?:\\"|[^"])*+)"\n?')
 _USERS_COMMAND = "The following tool was executed by the user"
-# After this, a text that has no end was cut off, and is all there will be.
+# A text that has not ended after this long was cut off, and is captured as it is.
 _STREAMING = timedelta(minutes=10)
 
 
 def session_of(info: Record, otherwise: datetime) -> Session:
+    """Return the session that `info` describes, without events. It starts at `otherwise` if `info` has no time."""
     started = parse_time(mapping(info, "time").get("created")) or otherwise
     session = Session("opencode", calls.plain(info.get("id")), string(info, "directory"), started)
     session.parent_session_id = string(info, "parentID")
@@ -33,7 +34,10 @@ def session_of(info: Record, otherwise: datetime) -> Session:
 
 
 def events(session: Session, messages: Iterable[Message], on_unfinished: Callable[[], None]) -> Iterator[Event]:
-    """A text that is still arriving is left for the next reading, unless something follows it."""
+    """Yield the events of a session's messages.
+
+    A last text that is still arriving is left for the next reading, and `on_unfinished` is called.
+    """
     streaming: list[Event] = []
     is_users_command = False
     found: Iterator[tuple[Event, bool]]
@@ -57,11 +61,12 @@ def events(session: Session, messages: Iterable[Message], on_unfinished: Callabl
 
 
 def _keyed(fields: Record, *identity: object) -> dict[str, Any]:
+    """Return a message's fields with the key for one of its events."""
     return fields | {"key": digest(fields["key"], *identity)}
 
 
 def _prompt(parts: list[Record], fields: Record) -> Iterator[Event]:
-    """An event for each part, since they are stored one by one."""
+    """Yield an event for each part of a prompt, since the parts are stored one by one."""
     for index, part in enumerate(parts):
         kind, text = part.get("type"), ""
         if kind == "text" and not part.get("synthetic") and not part.get("ignored"):
@@ -77,7 +82,7 @@ def _prompt(parts: list[Record], fields: Record) -> Iterator[Event]:
 
 
 def _reply(info: Record, parts: Iterable[Record], fields: Record, by_user: bool) -> Iterator[tuple[Event, bool]]:
-    """Each event, and whether it is still arriving."""
+    """Yield each event of a reply, and whether its text is still arriving."""
     is_open = not mapping(info, "time").get("completed") and not info.get("error")
     for index, part in enumerate(parts):
         kind, text, name = part.get("type"), string(part, "text"), string(part, "id") or index

@@ -1,4 +1,4 @@
-"""Finds opencode's sessions in each of the three forms, which hold the same messages and parts."""
+"""Finds and reads opencode's sessions in a database, an export or JSON files, which all hold the same messages."""
 
 import glob
 import os
@@ -40,7 +40,9 @@ def _find(folder: Path) -> Iterator[Path]:
     names = {path.stem for path in stored}
     for messages in sorted(folder.glob("storage/message/*")):
         if messages.name not in names:
-            yield from filter(_is_orphan, sorted(messages.glob("*.json"))[:1])
+            first = min(messages.glob("*.json"), default=None)
+            if first and _is_orphan(first):
+                yield first
 
 
 def _recognises(path: Path, head: Head) -> bool:
@@ -54,11 +56,12 @@ def _is_export(record: Record) -> bool:
 
 
 def _is_stored(path: Path, record: Record) -> bool:
+    """Return True for a session's own file in the storage folder of older versions."""
     return path.parent.parent.name == "session" and {"id", "time"} <= record.keys()
 
 
 def _is_orphan(path: Path) -> bool:
-    """The first message stands for a session whose own file is gone."""
+    """Return True for the first message of a session whose own file is gone. It stands in for that file."""
     if path.parent.parent.name != "message" or not (path.parents[2] / "part").is_dir():
         return False
     if path.name != min((name for name in os.listdir(path.parent) if name.endswith(".json")), default=""):
@@ -91,6 +94,7 @@ def _read(path: Path, reading: Reading) -> Iterator[Session]:
 
 
 def _from_messages(folder: Path) -> Record:
+    """Rebuild what a lost session file said from the session's first messages."""
     first = [documents.small(file) for file in sorted(folder.glob("*.json"))[:2]]
     directory = next(filter(None, (string(mapping(message, "path"), "cwd") for message in first)), "")
     return {"id": folder.name, "directory": directory, "time": mapping(first[0], "time")}
@@ -102,7 +106,9 @@ def _stored_messages(storage: Path, session_id: str, problems: list[str]) -> Ite
         return moment.timestamp() if moment else 0
 
     def records(kind: str, name: str) -> Iterator[Record]:
-        for file in sorted((storage / kind / Path(name).name).glob("*.json")) if name.isprintable() else ():
+        if not name.isprintable():
+            return
+        for file in sorted((storage / kind / Path(name).name).glob("*.json")):
             if record := documents.small(file):
                 yield record
             else:

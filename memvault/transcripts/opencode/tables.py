@@ -11,7 +11,7 @@ from memvault.transcripts.opencode.messages import Message, events, session_of
 
 NAMES = {"session", "message", "part"}
 
-# The counts come from the indexes, so no message is read for them. Only the last part grows where it is.
+# The counts come from the indexes, so no message is read for them. Only the last part changes in place.
 _SESSIONS = """
     SELECT s.id, s.parent_id, s.directory, s.title, s.time_created, s.time_updated, m.count, p.count, p.last
     FROM session s
@@ -53,6 +53,7 @@ def _events(database: Database, session: Session, progress: Progress, state: str
 
 
 def _messages(database: Database, session_id: str, problems: list[str]) -> Iterator[Message]:
+    """Yield each message with its parts. The parts are streamed, so take them before asking for the next message."""
     listed = database.rows(
         "SELECT m.id, m.time_created, p.id FROM message m LEFT JOIN part p ON p.message_id = m.id"
         " WHERE m.session_id = ? ORDER BY m.time_created, m.id, p.id",
@@ -61,7 +62,7 @@ def _messages(database: Database, session_id: str, problems: list[str]) -> Itera
     created = {message_id: time for message_id, time, _ in listed}
     infos = {}
     for message_id, info in database.records("SELECT data FROM message WHERE id = ?", list(created), problems):
-        # A prompt's summary holds whole diffs.
+        # Drop the large fields to save memory: a prompt's `summary` holds whole diffs.
         infos[message_id] = info | {"summary": info.get("summary") is True, "system": None}
     owners = {part_id: message_id for message_id, _, part_id in listed}
     parts = database.records("SELECT data FROM part WHERE id = ?", [key for key in owners if key is not None], problems)
@@ -70,7 +71,8 @@ def _messages(database: Database, session_id: str, problems: list[str]) -> Itera
     def parts_of(message_id: object) -> Iterator[dict[str, object]]:
         nonlocal waiting
         while waiting and owners[waiting[0]] == message_id:
-            (part_id, part), waiting = waiting, next(parts, None)
+            part_id, part = waiting
+            waiting = next(parts, None)
             yield part | {"id": str(part_id)}
 
     for message_id, time in created.items():

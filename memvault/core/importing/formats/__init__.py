@@ -1,1 +1,1 @@
-"""One reader for each foreign format: files in, records out. None of them writes anything."""
+"""Reads other tools' files into records, with one reader for each format. None of them writes anything."""

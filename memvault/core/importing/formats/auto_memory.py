@@ -1,4 +1,4 @@
-"""The notes that Claude Code keeps for itself, in `projects/<folder's slug>/memory/`."""
+"""Reads the notes that Claude Code keeps for itself in `projects/<folder's slug>/memory/`."""
 
 import os
 import re
@@ -25,7 +25,7 @@ _USUAL_PARENTS = re.compile(
 
 
 def folders_in(path: Path) -> list[Path]:
-    """`path` is a memory folder, a project's folder, `projects`, or Claude Code's own folder."""
+    """Return the memory folders at `path`: itself, or those in a project's folder, `projects` or `~/.claude`."""
     if (path / INDEX).is_file() or (path.name == "memory" and any(path.glob("*.md"))):
         return [path]
     found = (folder for pattern in ("memory", "*/memory", "projects/*/memory") for folder in sorted(path.glob(pattern)))
@@ -56,13 +56,14 @@ def read(folders: list[Path]) -> Found:
 
 
 def _topic(file: Path, where: str, home: Home) -> Memo:
+    """Return the memory that one topic's file holds."""
     text = text_of(file)
     document = frontmatter.parse(text)
     meta, body = document.meta, document.body
     if document.problem and (head := frontmatter.head_length(text)):  # models leave colons unquoted
         meta, body = dict(re.findall(r"(?m)^\s*(\w+): *(.*)", text[:head])), text[head:]
     meta = fields(meta)
-    meta = meta | fields(nested) if isinstance(nested := meta.get("metadata"), dict) else meta
+    meta |= fields(meta.get("metadata"))
     name, about, stated = (flatyaml.as_text(meta.get(key)) for key in ("name", "description", "type"))
     if heading := re.match(r"\s*# +(.+)\n", body):
         name, body = name or heading[1], body[heading.end() :]
@@ -77,7 +78,7 @@ def _topic(file: Path, where: str, home: Home) -> Memo:
 
 
 def _index(file: Path, where: str) -> Iterator[Memo]:
-    """Lines that point to a topic's file say nothing of their own."""
+    """Yield a memory for each block of `MEMORY.md`, except those that only link to a topic's file."""
     for block in markdown_list.blocks(text_of(file, markdown_list.LARGEST)):
         link = re.match(r"\[[^\]]*\]\(([^)]+\.md)\)[^\n]*$", block.text)
         if not (link and os.path.isfile(file.parent / link[1])):
@@ -89,7 +90,10 @@ def _is_slug(folder: Path) -> bool:
 
 
 def _home(project: Path) -> Home:
-    """A slug can't be reversed, but a transcript beside it names the folder, and the folder may still exist."""
+    """Return the project that a slug stands for.
+
+    A slug can't be reversed, but a transcript beside it may name the folder, or the folder may still exist.
+    """
     for transcript in sorted(project.glob("*.jsonl"))[:20]:
         try:
             session = next(reader.read(transcript, Reading()), None)

@@ -1,4 +1,4 @@
-"""A claude-memory vault: sessions, digests, insights and the graph file."""
+"""Reads a claude-memory vault: its sessions, digests, insights and graph file."""
 
 import os
 import re
@@ -40,10 +40,10 @@ def read(root: Path) -> Found:
                 by_id.setdefault(_session_id(path, files), []).append(path)
             else:
                 versions = [side for text in files.versions(path) for side in sides(text)]
-                is_digest, modified = PurePosixPath(path).parent.name == "digests", files.modified(path)
-                found.memos.append(
-                    _digest(path, versions, modified, found) if is_digest else _insight(path, versions, modified)
-                )
+                if PurePosixPath(path).parent.name == "digests":
+                    found.memos.append(_digest(path, versions, files.modified(path), found))
+                else:
+                    found.memos.append(_insight(path, versions, files.modified(path)))
         except (OSError, Unparsable) as error:
             found.skip(path, reason(error))
     found.sessions = [_session(session_id, paths, files, found) for session_id, paths in by_id.items()]
@@ -66,6 +66,7 @@ class _Files:
         self.paths = sorted(path for path in paths if path.lower().endswith((".md", GRAPH)))
 
     def versions(self, path: str) -> list[str]:
+        """Return the file's text in the work tree, and in any commits that an unfinished rebase has yet to replay."""
         file, waiting = self._root / path, self._waiting.get(path, [])
         if file.is_symlink() and not file.resolve().is_relative_to(self._root.resolve()):
             raise Unparsable("it is a link that leads out of the folder")
@@ -105,7 +106,7 @@ def _session(session_id: str, paths: list[str], files: _Files, found: Found) -> 
 
 
 def _digest(path: str, versions: list[str], modified: datetime, found: Found) -> Memo:
-    """Versions that differ become one summary, so that neither hides the other."""
+    """Return a session's summary. Versions that differ are joined, so that neither hides the other."""
     split = [re.split(r"(?m)^---[ \t]*$", text, maxsplit=1) if table(text) else ["", text] for text in versions]
     head, parts = "\n".join(each[0] for each in split), PurePosixPath(path).parts
     fields, title = table(head), re.search(r"(?m)^# +(.+)", head)
@@ -149,7 +150,10 @@ def _graph(versions: list[str], modified: datetime, found: Found) -> None:
 
 
 def _waiting_files(root: Path, *paths: str) -> dict[str, list[str]]:
-    """For each path, the texts that the work tree may lack. Only reads the repository."""
+    """Return, by path, the texts in the commits that an unfinished rebase has yet to replay.
+
+    The work tree lacks these, but git still has them. The repository is only read.
+    """
     found: dict[str, list[str]] = {}
     for name in _REBASE_STATE:
         commit = decode(read_if_present(root / ".git" / name) or b"").strip()

@@ -19,7 +19,7 @@ CUT = "…"
 _CALL = re.compile(r"^\*\*Tool: (\S+)\*\* *\n``` *\n(.*)\n``` *$", re.MULTILINE)
 _FAILURE = re.compile(r"<tool_use_error>|Exit code [1-9]|The user doesn't want to")
 _WORDLESS = re.compile(r"(?i)\.(?:png|jpe?g|gif|webp)$")
-# The start of a key or a password has lost the shape that the redactor knows it by.
+# A key or password that claude-memory cut short no longer has the shape that the redactor looks for.
 _CUT_SECRET = re.compile(
     r"(?<![\w+-])(?=[\w+-]*\d)(?=[\w+-]*[A-Za-z])(?=[\w+-]*[A-Za-z0-9]{10})[\w+-]{10,}(?=…\Z)"
     r"|(?<=://)[^\s/:@]+:[^\s/@]+(?=…\Z)"
@@ -35,7 +35,10 @@ def events(messages: list[Message], day: datetime, cwd: str) -> list[Event]:
 
 
 def moments(messages: list[Message], day: datetime) -> Iterator[datetime | None]:
-    """Only the first message has a date. A clock that goes far back has passed midnight."""
+    """Yield each message's date and time, or None if it has no time.
+
+    The file gives one date and each message's time of day, so a clock that goes back over an hour has passed midnight.
+    """
     last = None
     dated: dict[str, datetime] = {}  # a rewritten transcript returns to one time again and again
     for message in messages:
@@ -48,8 +51,11 @@ def moments(messages: list[Message], day: datetime) -> Iterator[datetime | None]
 
 
 def paths_in(messages: list[Message]) -> Iterator[str]:
+    """Yield the paths that the tool calls in the messages name."""
     for message in messages:
-        for call in _CALL.finditer(message.text) if message.role == "assistant" else ():
+        if message.role != "assistant":
+            continue
+        for call in _CALL.finditer(message.text):
             for path in re.findall(r'"(?:file_path|path|notebook_path)":"([^"]+)"', call[2]):
                 yield path.replace("\\\\", "/")
 
@@ -70,6 +76,7 @@ def _records(messages: list[Message], day: datetime) -> Iterator[Record]:
 
 
 def _reply(text: str, number: int, waiting: deque[str]) -> Iterator[Record]:
+    """Yield the content blocks of an assistant message, and add its calls to `waiting`."""
     pieces = _CALL.split(text)
     for index in range(0, len(pieces), 3):
         if (prose := pieces[index].lstrip("\n").rstrip()) not in ("", "No response requested."):
@@ -83,6 +90,7 @@ def _reply(text: str, number: int, waiting: deque[str]) -> Iterator[Record]:
 
 
 def _prompt(text: str, number: int, waiting: deque[str]) -> Iterator[Record]:
+    """Yield the content blocks of a user message, pairing its results with the calls in `waiting`."""
     pieces = RESULT.split(text) if text.startswith("<details>") else [text]
     outputs = [_without_cut_secret(output) for output in pieces[1::2]]
     if len(outputs) > len(waiting):  # one result in several blocks
@@ -101,7 +109,7 @@ def _prompt(text: str, number: int, waiting: deque[str]) -> Iterator[Record]:
 
 
 def _arguments(text: str) -> dict[str, Any]:
-    """As much as can be read of JSON that may be cut short."""
+    """Return as much as can be read of a call's JSON arguments, which may be cut short."""
     from pydantic_core import from_json
 
     try:

@@ -1,4 +1,4 @@
-"""claude-memory's `knowledge-graph.json`."""
+"""Reads claude-memory's `knowledge-graph.json`."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -11,7 +11,7 @@ from memvault.core.importing.formats.files import check_record, fields
 from memvault.core.importing.records import Claim, Found, Home, Sighting
 from memvault.errors import Unparsable
 from memvault.text import one_line
-from memvault.transcripts.common.jsonl import Record, mapping, string
+from memvault.transcripts.common.jsonl import Record, items, mapping, string
 
 _UNSTATED = ("", "manual", "unknown")
 _LARGEST_RECORD = 200_000
@@ -23,7 +23,7 @@ def is_graph(data: Any) -> bool:
 
 
 def read(versions: list[Record], name: str, modified: datetime, found: Found) -> None:
-    """Git may have left several versions. Their records are joined."""
+    """Add the entities and relations to `found`, joining those of all the versions that a git conflict left."""
     claims: dict[tuple[str, ...], Claim] = {}
     for graph in map(fields, versions):
         names: dict[str, set[str]] = {}
@@ -41,7 +41,8 @@ def read(versions: list[Record], name: str, modified: datetime, found: Found) ->
                     found.skip(where, error.cause)
                     continue
                 claim = Claim(where, draft, found.time(where, record.get("createdat")) or modified)
-                claim = claims.setdefault((*map(key_of, claim.names), draft.type * (kind == "relation")), claim)
+                relation_type = draft.type if kind == "relation" else ""
+                claim = claims.setdefault((*map(key_of, claim.names), relation_type), claim)
                 if draft.description not in claim.draft.description:
                     both = f"{claim.draft.description}\n\n{draft.description}".strip()
                     claim.draft = replace(claim.draft, description=both)
@@ -50,6 +51,7 @@ def read(versions: list[Record], name: str, modified: datetime, found: Found) ->
 
 
 def _entity(record: Record, names: dict[str, set[str]]) -> EntityDraft:
+    """Return the entity in a record, and add its name to `names` under its id."""
     name = string(record, "name").strip() or string(record, "id")
     if name:
         names.setdefault(string(record, "id").lower(), set()).add(name)
@@ -58,7 +60,10 @@ def _entity(record: Record, names: dict[str, set[str]]) -> EntityDraft:
 
 
 def _relation(record: Record, names: dict[str, set[str]]) -> RelationDraft:
-    """An end that is no entity becomes one. A name with no ASCII letter or digit has the empty id."""
+    """Return the relation in a record. An end that is no known entity's id is taken as a name.
+
+    claude-memory gave the empty id to every name with no ASCII letter or digit, so that id may be ambiguous.
+    """
     ends = []
     for key in ("source", "target"):
         if not isinstance(end := record.get(key), str):
@@ -72,12 +77,14 @@ def _relation(record: Record, names: dict[str, set[str]]) -> RelationDraft:
     return RelationDraft(ends[0], string(record, "type").strip().lower() or "related_to", ends[1], description)
 
 
+def _stated(record: Record, key: str) -> str:
+    """Return the value at `key`, or "" for a placeholder such as "unknown"."""
+    value = string(record, key).strip()
+    return "" if value.lower() in _UNSTATED else value
+
+
 def _sightings(record: Record, claim: Claim, found: Found) -> Iterator[Sighting]:
-    mentions = record.get("mentions")
-    for mention in map(fields, mentions if isinstance(mentions, list) else []):
-        project, session_id, date = (
-            "" if (value := string(mention, key).strip()).lower() in _UNSTATED else value
-            for key in ("project", "sessionid", "date")
-        )
+    for mention in map(fields, items(record, "mentions")):
+        project, session_id, date = (_stated(mention, key) for key in ("project", "sessionid", "date"))
         if project or session_id:
             yield Sighting(Home(project, is_global=not project), session_id, found.time(claim.where, date) or claim.at)

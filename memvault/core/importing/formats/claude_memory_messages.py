@@ -35,7 +35,10 @@ class Copy:
 
 
 def copies(text: str) -> list[Copy]:
-    """Two if git left the file in conflict. A file that has as many messages as it says only quotes markers."""
+    """Return the versions of a session in a file: two if git left it in conflict, else one.
+
+    If the file has as many messages as its table says, any conflict markers in it are only quoted.
+    """
     whole = _copy(text)
     first = HEADING.search(text)
     is_sound = "<<<<<<< " not in text[: first.start() if first else None]
@@ -45,7 +48,10 @@ def copies(text: str) -> list[Copy]:
 
 
 def merged(versions: list[Copy]) -> list[Message]:
-    """The fullest version, then whatever only the others have. A resumed transcript repeats records, times and all."""
+    """Return the messages of the fullest version, then those that only the others have.
+
+    A resumed transcript repeats messages with their times, and those repeats are dropped.
+    """
     messages: list[Message] = []
     known: set[Message] = set()
     for version in sorted(versions, key=lambda version: -len(version.messages)):
@@ -74,7 +80,7 @@ def _copy(text: str) -> Copy:
 
 
 def _real(text: str, headings: list[re.Match[str]], stated: int | None) -> list[re.Match[str]]:
-    """Drops the most doubtful headings, until as many are left as the file says."""
+    """Return the headings that start messages, dropping the most doubtful until `stated` are left."""
     excess = len(headings) - (stated or 0)
     if excess <= 0:
         return headings
@@ -85,19 +91,28 @@ def _real(text: str, headings: list[re.Match[str]], stated: int | None) -> list[
     for index, heading in enumerate(headings[1:], 1):
         at = heading.start()
         before = bisect_right(results, (at, 0)) - 1
-        doubt = 8 * (before >= 0 and at < results[before][1]) + 8 * (has_times and not heading[2])
+        doubt = 0
+        if before >= 0 and at < results[before][1]:  # inside a tool's result
+            doubt += 8
+        if has_times and not heading[2]:
+            doubt += 8
         if stated is not None:
-            doubt += 4 * (text[at - 2 : at] != "\n\n" or text[heading.end() : heading.end() + 2] != "\n\n")
-            doubt += 2 * (index not in in_order)
+            if text[at - 2 : at] != "\n\n" or text[heading.end() : heading.end() + 2] != "\n\n":
+                doubt += 4
+            if index not in in_order:
+                doubt += 2
             is_in_prompt = headings[index - 1][1] == "User" and at - start < _LONGEST_PASTE
-            doubt += is_in_prompt and is_in_fence(RESULT.sub("", text[start:at]))
-        doubts[index], start = doubt, start if doubt > 1 else at
+            if is_in_prompt and is_in_fence(RESULT.sub("", text[start:at])):
+                doubt += 1
+        doubts[index] = doubt
+        if doubt <= 1:
+            start = at
     dropped = set(sorted((index for index in doubts if doubts[index]), key=lambda index: -doubts[index])[:excess])
     return [heading for index, heading in enumerate(headings) if index not in dropped]
 
 
 def _longest_run(times: list[str]) -> set[int]:
-    """The positions of the most times that never go back."""
+    """Return the positions of the longest sequence of times that never goes back."""
     tails: list[int] = []
     previous: dict[int, int] = {}
     for index, time in enumerate(times):

@@ -1,4 +1,4 @@
-"""claude-memory often named a project after the folder that a session began in. This joins what that split."""
+"""Joins the projects that claude-memory split by naming each after the folder that a session began in."""
 
 import re
 from collections import Counter
@@ -12,14 +12,14 @@ _HOME_FOLDER = re.compile(r"(?:[A-Za-z]:)?/(?:root|(?:home|Users)/[^/]+)")
 
 
 def folder_of(project: str, paths: Iterable[str]) -> str:
-    """The folder of that name in which a session opened the most files."""
+    """Return the folder named `project` that holds the most of these paths, or ""."""
     marker = f"/{project}/"
     folders = Counter(path.partition(marker)[0] + marker[:-1] for path in paths if project and marker in f"{path}/")
     return next((folder for folder, _ in folders.most_common(1) if not folder.endswith(f"{marker[:-1] * 2}")), "")
 
 
 def join_split_projects(found: Found) -> None:
-    """A subfolder belongs to the repository around it; a folder named after a neighbour and a branch is a worktree."""
+    """Move what was found in a subfolder or a worktree to the project of its repository."""
     repositories = {
         session.home.folder: session.home.name
         for session in found.sessions
@@ -47,10 +47,16 @@ def join_split_projects(found: Found) -> None:
 
 
 def _owner(session: OldSession, repositories: dict[str, str]) -> str:
+    """Return the name of the project that a session belongs to.
+
+    A subfolder belongs to the repository around it. A folder named `<repository>-<branch>` beside a repository is a
+    worktree of it.
+    """
     folder = PurePosixPath(session.home.folder)
-    for parent in reversed(folder.parents) if session.branch else ():
-        if str(parent) in repositories:
-            return repositories[str(parent)]
+    if session.branch:
+        for parent in reversed(folder.parents):
+            if str(parent) in repositories:
+                return repositories[str(parent)]
     for branch in (session.branch.replace("/", "-"), session.branch.rpartition("/")[2]):
         neighbour = re.sub(rf"[-_.]{re.escape(branch)}$", "", str(folder))
         if branch and neighbour != str(folder) and neighbour in repositories:

@@ -28,7 +28,7 @@ _LARGEST_EXPORT = 2_000_000_000
 
 
 def read(path: Path) -> Found | Record:
-    """A foreign source's records, or our own export as it is."""
+    """Return the records in another tool's file or folder, or the parsed JSON of memvault's own export."""
     if not path.exists():
         raise MemvaultError(f"{path} doesn't exist", _KNOWN)
     path = Path(os.path.abspath(path))
@@ -85,17 +85,19 @@ def _json(file: Path, text: str) -> Found | Record | None:
         return memory_exports.read_membank(data, name, modified)
     if not all(map(claude_memory_graph.is_graph, [data, *others])):
         return None
-    claude_memory_graph.read([data, *others], name, modified, found := Found(claude_memory.NAME))
+    found = Found(claude_memory.NAME)
+    claude_memory_graph.read([data, *others], name, modified, found)
     return found
 
 
 def _team_folder(folder: Path) -> Found | None:
-    """sessionmem shares memories as `<project>/<user>.json`."""
+    """Read a folder in which sessionmem shares memories as `<project>/<user>.json`, or return None."""
     found = Found("sessionmem")
     for file in sorted([*folder.glob("*.json"), *folder.glob("*/*.json")]):
         name = file.relative_to(folder).as_posix()
         try:
-            if not memory_exports.is_sessionmem(data := files.parse_json(files.text_of(file))):
+            data = files.parse_json(files.text_of(file))
+            if not memory_exports.is_sessionmem(data):
                 raise Unparsable("it is not an export of sessionmem")
         except (OSError, Unparsable) as error:
             found.skip(name, files.reason(error))

@@ -1,4 +1,4 @@
-"""Reads foreign files as people save them, and refuses what is too large or too deep to be one."""
+"""Reads the text, JSON and git conflicts in other tools' files, and refuses what is too large or too deeply nested."""
 
 import json
 import re
@@ -36,11 +36,12 @@ def modified_at(file: Path) -> datetime:
 
 
 def reason(error: OSError | Unparsable) -> str:
+    """Return why a file was skipped, in words for the report."""
     return error.cause if isinstance(error, Unparsable) else f"it can't be read: {error.strerror}"
 
 
 def parse_json(text: str) -> Any:
-    """What is nested too deeply is cut out, so that `check_record` can refuse that record alone."""
+    """Parse JSON, replacing what is nested too deeply with a marker so that `check_record` refuses only that record."""
     try:
         return json.loads(
             _shallow(text),
@@ -53,23 +54,33 @@ def parse_json(text: str) -> Any:
 
 
 def check_record(record: Any) -> None:
+    """Raise `Unparsable` unless the record is an object from which `parse_json` cut nothing."""
     if not isinstance(record, dict):
         raise Unparsable("it is not a JSON object")
     values = [record]
     while values:
-        if (value := values.pop()) is _TOO_DEEP:
+        value = values.pop()
+        if value is _TOO_DEEP:
             raise Unparsable(f"it is nested more than {_DEEPEST} levels deep")
-        values += value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+        if isinstance(value, dict):
+            values += value.values()
+        elif isinstance(value, list):
+            values += value
 
 
 def fields(record: Any) -> dict[str, Any]:
-    """An object's values by plain keys: `createdAt` and `created_at` are both `createdat`."""
-    items = record.items() if isinstance(record, dict) else ()
-    return {re.sub(r"[\s_-]", "", str(key)).lower(): value for key, value in items}
+    """Return an object's values under plain keys: `createdAt` and `created_at` both become `createdat`."""
+    if not isinstance(record, dict):
+        return {}
+    return {re.sub(r"[\s_-]", "", str(key)).lower(): value for key, value in record.items()}
 
 
 def sides(text: str, only_with: re.Pattern[str] | None = None) -> list[str]:
-    """Both versions of a file that git left in conflict, else the file. Markers that are only quoted stay."""
+    """Return both versions of a text that git left in conflict, or else just the text.
+
+    Conflict markers inside a code fence are taken as quoted, and stay. If `only_with` is given, a conflict counts when
+    it holds that pattern, fenced or not.
+    """
     first, *pieces = re.split(r"(?m)^(?=<{7} )", text)
     ours, theirs, fences = [first], [first], len(_FENCE.findall(first))
     for piece in pieces:
@@ -86,16 +97,18 @@ def sides(text: str, only_with: re.Pattern[str] | None = None) -> list[str]:
 
 
 def is_in_fence(before: str) -> bool:
+    """Return True if the text ends inside a code fence."""
     return len(_FENCE.findall(before)) % 2 == 1
 
 
 def table(head: str) -> dict[str, str]:
-    """The rows `| **Name** | value |`, by name in lower case."""
+    """Return the values of the rows `| **Name** | value |`, by name in lower case."""
     rows = re.findall(r"(?m)^[ \t]*+\|[ \t]*+\*\*(\w+)\*\*[ \t]*+\|([^|\n]*+)\|", head)
     return {name.lower(): value.strip() for name, value in reversed(rows) if value.strip().lower() != "unknown"}
 
 
 def _shallow(text: str) -> str:
+    """Return JSON text with `-Infinity` in place of each value that is nested too deeply."""
     pieces, depth, position = [], 0, 0
     for match in _JSON_STRUCTURE.finditer(text):
         before, depth = depth, depth + len(match[1] or "") - len(match[2] or "")

@@ -1,4 +1,4 @@
-"""A markdown file in which each item of a list is a memory."""
+"""Reads a markdown file in which each item of a list is a memory."""
 
 import re
 import textwrap
@@ -32,18 +32,18 @@ class Block:
     line: int
     text: str
     is_item: bool
-    headings: tuple[str, ...]  # those above it, but for the document's title
+    headings: tuple[str, ...]  # the headings above it, except the document's title
 
 
 def blocks(text: str) -> Iterator[Block]:
-    """Each outermost item with all that is nested in it, and each other paragraph, table or fence."""
+    """Yield each outermost list item with all that is nested in it, and each other paragraph, table or code fence."""
     from markdown_it import MarkdownIt
 
     text = printable(text)
     head = frontmatter.head_length(text) if frontmatter.parse(text).meta else 0
     text = "\n" * text.count("\n", 0, head) + _TYPED_BULLET.sub(r"\1- ", text[head:])
     lines = text.split("\n")
-    # Only the outline is wanted. Past its nesting limit the parser would take the rest of the file for one item.
+    # Flatten deep nesting first: past its limit, the parser would take the rest of the file for one item.
     outline = "\n".join(
         _DEEP_MARKERS.sub(r"\1x", _DEEP_INDENT.sub(" " * 12, line.expandtabs(4))[:300]) for line in lines
     )
@@ -64,7 +64,10 @@ def blocks(text: str) -> Iterator[Block]:
 
 
 def memo_of(block: Block, where: str, modified: datetime) -> Memo:
-    """A label or a heading may give the kind, and a leading date the day. Other headings become tags."""
+    """Return the memory that a block holds.
+
+    A label or a heading may give its kind, and a leading date its day. Other headings become tags.
+    """
     text, memo = block.text, Memo(where, "fact", [])
     for heading in block.headings:
         if named := re.fullmatch(rf"(?i)(?:\w+ )?({_KIND})s?:?", heading):
@@ -75,8 +78,10 @@ def memo_of(block: Block, where: str, modified: datetime) -> Memo:
             memo.tags.append(one_line(heading, 60))
     if box := _BOX.match(text):
         text, memo.kind = text[box.end() :], "task"
-        memo.tags += ["done"] if box[1] != " " else []
-    if (dated := _DAY.match(text)) and (day := parse_time(dated[1])):
+        if box[1] != " ":
+            memo.tags.append("done")
+    dated = _DAY.match(text)
+    if dated and (day := parse_time(dated[1])):
         text, modified = text[dated.end() :], day
     if label := _LABEL.match(text):
         kind, _, memo.title = (label["bold"] or label["tag"] or label["plain"]).partition(": ")
@@ -88,12 +93,15 @@ def memo_of(block: Block, where: str, modified: datetime) -> Memo:
 def read(text: str, name: str, modified: datetime) -> Found | None:
     found, parsed = Found("markdown list"), list(blocks(text))
     is_own_export = bool(parsed) and parsed[0].text == PREAMBLE
-    for block in parsed[is_own_export:]:
+    if is_own_export:
+        del parsed[0]
+    for block in parsed:
         where = f"{name}, line {block.line}"
         if not block.is_item:
             found.skip(where, "it is not an item of a list")
             continue
-        found.memos.append(memo := memo_of(block, where, modified))
+        memo = memo_of(block, where, modified)
+        found.memos.append(memo)
         if is_own_export and block.headings:
             scope, memo.tags = block.headings[0], []
             memo.home = Home(is_global=True) if scope == "Everywhere" else Home(scope)

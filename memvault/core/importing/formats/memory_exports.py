@@ -1,4 +1,4 @@
-"""The JSON that sessionmem and Membank export."""
+"""Reads the JSON that sessionmem and Membank export."""
 
 import math
 import re
@@ -17,8 +17,9 @@ from memvault.transcripts.common.jsonl import Record, string
 
 
 def is_sessionmem(data: Any) -> bool:
-    records = map(fields, data if isinstance(data, list) else ())
-    return data == [] or any("content" in each and {"kind", "projectid"} & set(each) for each in records)
+    if not isinstance(data, list):
+        return False
+    return not data or any("content" in each and {"kind", "projectid"} & set(each) for each in map(fields, data))
 
 
 def is_membank(data: Any) -> bool:
@@ -30,10 +31,12 @@ def read_sessionmem(records: list[Any], name: str, modified: datetime) -> Found:
     for record, memo in _memos(found, records, "kind", name, modified):
         project = re.fullmatch(r"(.*?)(?:-([0-9a-f]{8}))?", string(record, "projectid").strip(), re.DOTALL)
         memo.home = Home(project[1], root_hash=project[2] or "") if project else Home()
-        memo.origin = memo.origin and (*memo.origin, memo.home.name)
+        if memo.origin:
+            memo.origin = (*memo.origin, memo.home.name)
         memo.session_id = string(record, "sessionid").strip()
         memo.expires = found.time(memo.where, record.get("expiresat"))
-        if re.fullmatch(r"[0-9]{1,3}(\.[0-9]+)?", stated := str(record.get("importance")).strip()):
+        stated = str(record.get("importance")).strip()
+        if re.fullmatch(r"[0-9]{1,3}(\.[0-9]+)?", stated):
             memo.importance = min(max(math.ceil(float(stated) / 2), 1), 5)
         elif record.get("importance") not in (None, ""):
             found.notices.append(
@@ -52,7 +55,10 @@ def read_membank(data: Record, name: str, modified: datetime) -> Found:
 def _memos(
     found: Found, records: list[Any], kind_key: str, name: str, modified: datetime
 ) -> Iterator[tuple[Record, Memo]]:
-    """What the two have in common. A kind that memvault lacks becomes a tag of a fact."""
+    """Add a memo to `found` for each record, from the fields that both formats have, and yield it with its record.
+
+    A kind that memvault lacks becomes a tag on a fact.
+    """
     for number, raw in enumerate(records, 1):
         record = fields(raw)
         own_id = str(record["id"]).strip() if isinstance(record.get("id"), str | int) else ""
@@ -69,7 +75,9 @@ def _memos(
         kind = stated if stated in (*MEMORY_KINDS, "summary") else "fact"
         created, updated = (found.time(where, record.get(key)) for key in ("createdat", "updatedat"))
         memo = Memo(where, kind, [Piece(record["content"], created or updated or modified)], updated=updated)
-        memo.tags = _tags(record.get("tags")) + ([stated] if stated and stated != kind else [])
+        memo.tags = _tags(record.get("tags"))
+        if stated and stated != kind:
+            memo.tags.append(stated)
         # Ids such as `m0` recur in other projects' exports, but not with the same time.
         if own_id and (created or len(own_id) >= 20):
             memo.origin = (found.format, own_id, f"{created:%F %T}" if created else "")
@@ -78,7 +86,7 @@ def _memos(
 
 
 def _tags(value: Any) -> list[str]:
-    """A list, or one as the database stored it: JSON in a string."""
+    """Return the tags in a list, or in a string that holds one tag or a JSON list."""
     if isinstance(value, str):
         try:
             value = parse_json(value) if value.startswith("[") else [value]
