@@ -1,5 +1,6 @@
 """Turns a file's bytes into text and back, and writes files so that a crash leaves the old or the new content."""
 
+import codecs
 import errno
 import json
 import os
@@ -56,6 +57,9 @@ class Editable:
         self._encoding = encoding_of(data)
         self._errors = "surrogateescape" if self._encoding.startswith("utf-8") else "replace"
         text = data.decode(self._encoding, self._errors)
+        self._mark = ""
+        if data.startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)):  # or it would be saved as little-endian
+            self._encoding, self._mark = f"{self._encoding}-be", "\ufeff"
         self._crlf = 0 < text.count("\r\n") == text.count("\n")
         self.text = text.replace("\r\n", "\n") if self._crlf else text
 
@@ -63,7 +67,9 @@ class Editable:
         """Return the bytes to save. Refuses an edit that would put U+FFFD in place of undecodable bytes."""
         if text.count("\ufffd") > self.text.count("\ufffd") and _undecoded(text) < _undecoded(self.text):
             raise Unparsable("the file is not valid UTF-8, and this edit would lose letters in it", _SAVE_AS_UTF8)
-        return (text.replace("\n", "\r\n") if self._crlf else text).encode(self._encoding, self._errors)
+        if self._crlf:
+            text = text.replace("\n", "\r\n")
+        return (self._mark + text).encode(self._encoding, self._errors)
 
 
 def _undecoded(text: str) -> int:

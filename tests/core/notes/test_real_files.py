@@ -51,6 +51,13 @@ def test_a_note_that_isnt_utf8_opens_is_named_and_keeps_its_bytes(machine, saved
     assert (machine.vault / "note.md").read_bytes().replace(b"pinned: true\n", b"") == saved
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+def test_an_edit_keeps_the_mark_the_byte_order_and_the_line_ends(encoding):
+    file = Editable("\ufeffCafé\r\n".encode(encoding))
+    assert file.text == "Café\n"
+    assert file.encode(file.text + "Tea\n") == "\ufeffCafé\r\nTea\r\n".encode(encoding)
+
+
 def test_an_edit_cant_replace_undecodable_letters_with_the_sign_for_them():
     saved = "Café\r\n".encode("cp1252")
     file = Editable(saved)
