@@ -1,4 +1,4 @@
-"""Copilot CLI's event logs."""
+"""Reads Copilot CLI's event logs."""
 
 import re
 from collections.abc import Iterator
@@ -9,14 +9,15 @@ from memvault.dates import parse_time
 from memvault.errors import Unparsable
 from memvault.files import decode
 from memvault.model import Aside, Event, Reading, Role, Session, Speech, ToolCall
+from memvault.system.host_folders import in_homes, named_by
 from memvault.text import digest
 from memvault.transcripts.common import calls, event_log, jsonl, markup
 from memvault.transcripts.common.jsonl import Line, Record, items, mapping, string
-from memvault.transcripts.common.paths import in_homes, named_by
-from memvault.transcripts.common.reader import Head, Reader, known_header, modified, stamp_if_present, stamp_of
+from memvault.transcripts.common.reader import UUID, Head, Reader, known_header, modified, stamp_if_present, stamp_of
 
 _KNOWN = re.compile(r"(?:session|user|assistant|tool|hook|system|subagent|skill|permission)\.\w+|abort")
 _WRAPPERS = ("system_reminder", "system_notification", "reminder", "current_datetime", "skill-context")
+_FORK_NOTICE = re.compile(rf"Forked from .*?(?P<origin>{UUID.pattern})\)?(?: as |\.?$)")
 _NOT_TYPED = ("skill", "system", "autopilot", "hook", "instruction")
 
 
@@ -35,11 +36,13 @@ def _recognises(path: Path, head: Head) -> bool:
 
 
 def _read(path: Path, reading: Reading) -> Iterator[Session]:
+    """Yield the file's session, then its subagents, whose records are mixed into the same file."""
     with jsonl.opened(path) as file:
         if not (header := known_header(path, file, _recognises, "Copilot CLI event")):
             return
         about = _workspace(path)
         session = _identify(path, header, about)
+        session.forked_from = _fork_origin(file, reading.bookmark)
         events = _Events(session, reading.problems, about, subagents={})
         session.events = event_log.follow(file, events, reading)
         yield session
@@ -56,13 +59,32 @@ def _identify(path: Path, header: list[Record], about: Record) -> Session:
     times = map(parse_time, (start.get("startTime"), *(record.get("timestamp") for record in header)))
     # The first versions named the folder only when asking whether to trust it.
     messages = (string(mapping(record, "data"), "message") for record in header)
-    trusted = (found[1] for text in messages if (found := re.match(r"Folder (.+) has been added to trusted", text)))
+    notices = (re.match(r"Folder (.+) has been added to trusted", text) for text in messages)
+    trusted = (notice[1] for notice in notices if notice)
     cwd = string(mapping(start, "context"), "cwd") or string(about, "cwd") or next(trusted, "")
     session_id = string(start, "sessionId") or (path.parent.name if path.stem == "events" else path.stem)
     return Session("copilot", session_id, cwd, next(filter(None, times), modified(path)))
 
 
+def _fork_origin(file: IO[bytes], bookmark: Record) -> str:
+    """Return the id of the session that this one was forked from, or "".
+
+    A notice after the copied history names it. A fork of a fork holds both notices, and the last is its own.
+    """
+    mark = event_log.resumed(file, Reading(bookmark))
+    origin = string(mark, "forked_from")
+    file.seek(mark["offset"] if "forked_from" in mark else 0)
+    while line := file.readline(jsonl.MAX_LINE):
+        if b'"fork"' not in line:  # far cheaper than parsing every line
+            continue
+        data = mapping(jsonl.parsed(decode(line)), "data")
+        if data.get("infoType") == "fork" and (notice := _FORK_NOTICE.match(string(data, "message"))):
+            origin = notice["origin"]
+    return origin
+
+
 def _workspace(path: Path) -> Record:
+    """Return what `workspace.yaml` beside the log says of the session, such as its name and folder."""
     import yaml
 
     try:
@@ -74,6 +96,7 @@ def _workspace(path: Path) -> Record:
 
 
 def _events_at(file: IO[bytes], events: "_Events", offsets: list[int]) -> Iterator[Event]:
+    """Yield the events of the records that start at these byte offsets."""
     for offset in offsets:
         events.take(next(jsonl.lines(file, [], offset)))
         yield from events.held.ready()
@@ -85,10 +108,11 @@ class _Events(event_log.Log):
         self, session: Session, problems: list[str], about: Record, subagents: dict[str, list[int]] | None = None
     ) -> None:
         super().__init__(session, problems)
-        self.subagents = subagents  # where each one's records are; None while reading one of them
+        self.subagents = subagents  # each subagent's line offsets; None while reading a subagent
         self.agents: dict[str, str] = {}
         self._name = string(about, "name") if about.get("user_named") == "true" else ""
-        session.titles = [title] if (title := string(about, "name") or string(about, "summary")) else []
+        title = string(about, "name") or string(about, "summary")
+        session.titles = [title] if title else []
 
     def starts_afresh(self, line: Line) -> bool:
         if line.record.get("type") != "user.message" or _subagent_of(line.record):
@@ -120,14 +144,15 @@ class _Events(event_log.Log):
             self._aside(line, kind, data)
         return bool(_KNOWN.fullmatch(kind))
 
-    def _common(self, line: Line, *identity: object) -> dict[str, Any]:
+    def _fields(self, line: Line, *identity: object) -> dict[str, Any]:
+        """Return the key, time and folder for an event on this line."""
         origin = string(line.record, "id") or string(line.record, "timestamp") or line.number
         return {"key": digest(origin, *identity), "at": parse_time(line.record.get("timestamp")), "cwd": self.cwd}
 
     def _prompt(self, line: Line, data: Record) -> None:
         if not isinstance(data.get("content"), str):
             self.problems.append(f"line {line.number} is a message in an unknown form")
-        # `transformedContent` is the same with the client's additions.
+        # Not `transformedContent`, which has the client's additions too.
         text = markup.without(string(data, "content"), *_WRAPPERS)
         attached = [
             "[image]" if string(each, "mimeType").startswith("image/") else f"[file: {string(each, 'displayName')}]"
@@ -135,13 +160,13 @@ class _Events(event_log.Log):
         ]
         if (text.strip() or attached) and not string(data, "source").startswith(_NOT_TYPED):
             words = "\n\n".join(filter(None, [text, *attached]))
-            self.held.append(Speech(**self._common(line, "user", text), role="user", text=words))
+            self.held.append(Speech(**self._fields(line, "user", text), role="user", text=words))
 
     def _reply(self, line: Line, data: Record) -> None:
         self.session.model = string(data, "model") or self.session.model
         self._aside(line, "assistant.reasoning", {"content": data.get("reasoningText")})
         if (text := string(data, "content")).strip():
-            self.held.append(Speech(**self._common(line, text), role="assistant", text=text))
+            self.held.append(Speech(**self._fields(line, text), role="assistant", text=text))
         for request in items(data, "toolRequests"):
             self._call(line, request, "assistant")
 
@@ -152,7 +177,7 @@ class _Events(event_log.Log):
         given = data.get("arguments")
         if name == "str_replace_editor" and isinstance(given, dict):  # several tools in one
             name, given = string(given, "command"), {key: given[key] for key in given if key != "command"}
-        made = calls.described(ToolCall(**self._common(line, call_id), role=role, name=name), given)
+        made = calls.described(ToolCall(**self._fields(line, call_id), role=role, name=name), given)
         if name == "report_intent":  # a caption for the display
             self.open[call_id] = []
             return
@@ -171,7 +196,7 @@ class _Events(event_log.Log):
             if call.name == "AskUserQuestion" and output and not failed:
                 words = re.sub(r"\AUser (?:responded|selected): ", "", output)
                 self.held.append(
-                    Speech(**self._common(line, words), role="assistant", text=words, label="The user answered")
+                    Speech(**self._fields(line, words), role="assistant", text=words, label="The user answered")
                 )
 
     def _aside(self, line: Line, kind: str, data: Record) -> None:
@@ -183,8 +208,8 @@ class _Events(event_log.Log):
         }.get(kind, ("", ""))
         if text or kind == "abort":
             role: Role | None = "assistant" if title in ("Thinking", "API error") else None
-            common = self._common(line, title, text)
-            self.held.append(Aside(**common, role=role, title=title, text=text, is_thinking=title == "Thinking"))
+            fields = self._fields(line, title, text)
+            self.held.append(Aside(**fields, role=role, title=title, text=text, is_thinking=title == "Thinking"))
 
 
 def _subagent_of(record: Record) -> str:

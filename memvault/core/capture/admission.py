@@ -52,6 +52,7 @@ class Admission:
         self.excluded = ExcludedFolders(workspace.config.exclude, self.folders)
         self._workspace = workspace
         self._project = project
+        self._read: dict[str, str] = {}  # each session's folder, for a host that doesn't tell it to subagents
         self._refused = RefusedSessions(workspace, files or {}, self._may_be_refused)
         self._is_excluded = cache(self._is_excluded_path)
         self._folder_called = cache(self.excluded.folder_called)
@@ -65,6 +66,7 @@ class Admission:
         """
         if transcript:
             self._locate(session, transcript.reader.alias)
+            self._read[session.session_id] = session.cwd
             marks = self._transcript_marks(session, transcript) | self._project_marks(session)
         else:
             marks = self.session_marks(session.host, session.session_id) | self.place_marks(session.cwd, project, name)
@@ -135,7 +137,8 @@ class Admission:
         known = hook_metadata.recall(workspace, session_id)
         if known.get("place") and self.excluded.covers(known["place"]):
             return Mark.EXCLUDED
-        folder = folder if is_absolute(folder) else known.get("cwd") or folder
+        if not is_absolute(folder):
+            folder = known.get("cwd") or self._read.get(session_id) or folder
         if is_absolute(folder):
             # If its place isn't known, it may be from an excluded worktree whose path has since been reused.
             at = math.inf if known.get("place") else max(session.started.timestamp(), _modified(transcript.path))

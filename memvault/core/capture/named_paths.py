@@ -25,11 +25,11 @@ def paths_in(call: ToolCall) -> Iterator[str]:
     folders = [call.cwd]
     for path in filter(None, (call.path, *call.other_paths)):
         yield _within(call.cwd, path)
-    if call.language == "sh":
+    # The detail of a call with a path is that file's content, and a call that answers in prose is given a prompt.
+    is_command = not call.path and (call.language == "sh" or not call.output_is_prose) and call.name != "TodoWrite"
+    if is_command:
         yield from _in_command(call.detail, folders)
-    elif not call.path and not call.output_is_prose:  # another server's tool, with arguments of its own
-        yield from filter(is_absolute, map(os.path.expanduser, _PATH_LIKE.findall(call.detail)))
-    if call.language == "sh" or call.name in ("Grep", "Glob"):
+    if is_command or call.name in ("Grep", "Glob"):
         # A search from above an excluded folder starts each line with the file that it is from.
         for path in dict.fromkeys(_OUTPUT_PATH.findall(call.output)):
             yield _within(folders[-1], path)

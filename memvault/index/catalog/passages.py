@@ -8,15 +8,14 @@ from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from memvault.dates import parse_time
-from memvault.files import decode
+from memvault.files import decode, encoding_problem
 from memvault.index.catalog.corpus_rows import ASKS, LAST, TITLE
 from memvault.index.catalog.origins import Lineage, lineage_of
 from memvault.model import KINDS, Note
 from memvault.redact import Redactor
 from memvault.text import printable
 from memvault.vault import layout
-from memvault.vault.notes import frontmatter, project_page
-from memvault.vault.notes import graph_fields as claims
+from memvault.vault.notes import frontmatter, graph_fields, project_page
 from memvault.vault.sessions import turns
 from memvault.vault.sources import Source
 
@@ -77,13 +76,13 @@ def parse(path: str, data: bytes, modified: float, redactor: Redactor, source: S
     # A secret pasted by hand is in the file, but must not spread to the indexes.
     passages = [] if note.is_bare else list(_passages(note, document, redactor))
     supersedes = [] if is_copy else document.items("supersedes")
-    claimed = "" if is_copy or source else claims.read(document, note.kind).encode()
+    claimed = "" if is_copy or source else graph_fields.read(document, note.kind).encode()
     if claimed:
         clean = frontmatter.Document(_redacted(document.meta, redactor), redactor.redact(document.body))
-        claimed = claims.read(clean, note.kind).encode()
+        claimed = graph_fields.read(clean, note.kind).encode()
     is_page = note.kind == "entity" and bool(note.project) and note.id == project_page.id_of(note.project)
     note = replace(note, stated_project=note.project, part=document.text("part"), is_page=is_page)
-    problem = redactor.redact(_problem(document))
+    problem = redactor.redact(_problem(document)) or encoding_problem(data)
     commits = [redactor.redact(commit) for commit in document.items("commits")]
     return Parsed(note, problem, passages, supersedes, stated is not None, claimed, commits, lineage_of(path, document))
 
@@ -111,7 +110,7 @@ def _is_bare(note: Note, document: frontmatter.Document) -> bool:
     is_of_the_graph = note.kind == "entity" or document.text("by") == "graph"
     if not is_of_the_graph or not document.text("id") or document.body.strip() not in ("", project_page.BODY.strip()):
         return False
-    is_described = document.text("description") or note.tags or document.meta.keys() - claims.RESERVED_KEYS
+    is_described = document.text("description") or note.tags or document.meta.keys() - graph_fields.RESERVED_KEYS
     return not (is_described or (document.items("aliases") and not note.project))
 
 
@@ -123,7 +122,7 @@ def _redacted(value: Any, redactor: Redactor) -> Any:
 
 def _passages(note: Note, document: frontmatter.Document, redactor: Redactor) -> Iterator[Passage]:
     created = int(note.created.timestamp())
-    keys = [key for key in document.meta if key == "description" or key not in claims.RESERVED_KEYS]
+    keys = [key for key in document.meta if key == "description" or key not in graph_fields.RESERVED_KEYS]
     described = [f"{key}: {item}" for key in keys for item in document.items(key)] if note.kind == "entity" else []
     labels = " ".join([*note.tags, *map(redactor.redact, document.items("aliases") + described)])
     body = redactor.redact(document.body)

@@ -1,4 +1,4 @@
-"""Finds transcripts, works out whose they are, and feeds their records to a conversation."""
+"""Finds Claude Code's transcripts, works out which session each one holds, and feeds its records to a conversation."""
 
 import json
 import os
@@ -12,17 +12,19 @@ from typing import IO
 from memvault.dates import parse_time
 from memvault.errors import Unparsable
 from memvault.model import Event, Reading, Session
+from memvault.system.host_folders import in_homes, named_by
 from memvault.text import digest
 from memvault.transcripts.claude_code.conversation import Conversation, is_message
-from memvault.transcripts.claude_code.prompts import text_of
-from memvault.transcripts.claude_code.titles import Titles
 from memvault.transcripts.common import jsonl
 from memvault.transcripts.common.jsonl import Line, Record, string
-from memvault.transcripts.common.paths import in_homes, named_by
+from memvault.transcripts.common.markup import text_of
 from memvault.transcripts.common.reader import UNKNOWN_BYTES, UUID, Head, Reader, unknown_format
 
 HOST = "claude-code"
 
+_SLUG = re.compile(r"-|[A-Za-z]--")
+
+_FAILED_SUMMARY = ("API Error", "Invalid API key", "Credit balance", "Prompt is too long")
 _BOOKKEEPING = re.compile(
     r"system|attachment|summary|progress|queue-operation|last-prompt|(permission-)?mode|file-history-.*|cost-state"
     r"|tools-used|call-started|atis-latch|agent-name|api-request.*|(custom|ai)-title|bridge-session|(pr|frame)-link"
@@ -39,7 +41,7 @@ def _recognises(path: Path, head: Head) -> bool:
 
 
 def _find(folder: Path) -> Iterator[Path]:
-    """Parents come before their subagents."""
+    """Yield the transcripts under a folder, parents before their subagents."""
     for root, folders, names in os.walk(folder):
         folders[:] = sorted(name for name in folders if name not in ("tool-results", "model-calls", ".git"))
         for name in sorted(names, key=lambda name: (name.startswith("agent-"), name)):
@@ -48,7 +50,7 @@ def _find(folder: Path) -> Iterator[Path]:
 
 
 def read(path: Path, reading: Reading) -> Iterator[Session]:
-    """The file's own session, then any subagents that an old client wrote into the same file."""
+    """Yield the file's own session, then any subagents that an old client wrote into the same file."""
     with jsonl.opened(path) as file:
         session = _identify(path, file)
         if session is None:
@@ -67,12 +69,13 @@ def read(path: Path, reading: Reading) -> Iterator[Session]:
 
 
 def _identify(path: Path, file: IO[bytes]) -> Session | None:
+    """Return the file's session without its events, or None if it holds no conversation worth keeping."""
     first = _first_message(file)
     if first is None:
         return None
 
     def header() -> Iterator[Record]:
-        """Mostly the first record says it all."""
+        """Yield the first records lazily, since the first one usually has every field."""
         yield first.record
         yield from (line.record for line in islice(jsonl.lines(file, [], first.end), jsonl.HEADER_LINES))
 
@@ -83,9 +86,8 @@ def _identify(path: Path, file: IO[bytes]) -> Session | None:
     started = started or datetime.fromtimestamp(path.stat().st_mtime, UTC)
     session = Session(HOST, earliest("sessionId") or path.stem, earliest("cwd"), started)
     agent_id = string(first.record, "agentId") if first.record.get("isSidechain") else ""
-    if agent_id or (
-        path.stem.startswith("agent-") and (first.record.get("isSidechain") or path.parent.name == "subagents")
-    ):
+    is_in_sidechain = first.record.get("isSidechain") or path.parent.name == "subagents"
+    if agent_id or (path.stem.startswith("agent-") and is_in_sidechain):
         if _is_warm_up(list(islice(filter(is_message, header()), 3))):
             return None
         session.parent_session_id = session.session_id
@@ -93,27 +95,36 @@ def _identify(path: Path, file: IO[bytes]) -> Session | None:
         session.session_id += f"/agent-{agent_id or path.stem.removeprefix('agent-')}"
         about = _sidecar(path.with_suffix(".meta.json"))
         session.agent = string(about, "agentType")
-        session.titles = [title] if (title := string(about, "description")) else []
-    elif session.session_id != path.stem and UUID.fullmatch(path.stem):
+        if title := string(about, "description"):
+            session.titles = [title]
+        return session
+    session.forked_from = string(jsonl.mapping(first.record, "forkedFrom"), "sessionId")
+    may_be_resumed = session.session_id != path.stem and UUID.fullmatch(path.stem)
+    if may_be_resumed and any(string(line.record, "sessionId") == path.stem for line in jsonl.lines(file, [])):
         # Old clients resumed into a new file that starts with records of the earlier session.
-        is_named = any(string(line.record, "sessionId") == path.stem for line in jsonl.lines(file, []))
-        session.session_id = path.stem if is_named else session.session_id
+        session.forked_from, session.session_id = session.session_id, path.stem
     return session
 
 
 def _parent_cwd(path: Path, parent_id: str) -> str:
-    """A subagent may start far from where its session did, and is excluded with that session all the same."""
+    """Return the folder of a subagent's parent. Excluding it excludes the subagent, wherever that started.
+
+    If the parent's transcript is gone, return the name that the client made from that folder.
+    """
     folder = path.parent.parent.parent if path.parent.name == "subagents" else path.parent
     try:
         with jsonl.opened(folder / f"{Path(parent_id).name}.jsonl") as file:
             first = _first_message(file)
     except (OSError, ValueError, Unparsable):
-        return ""
+        return folder.name if _SLUG.match(folder.name) else ""
     return string(first.record, "cwd") if first else ""
 
 
 def _is_warm_up(messages: list[Record]) -> bool:
-    """Clients primed their subagents with the prompt "Warmup", and some recorded only the greeting that answered it."""
+    """Return True for a subagent that was only primed with the prompt "Warmup".
+
+    Some clients recorded just the greeting that answered it.
+    """
     if messages[0]["type"] == "user":
         return text_of(messages[0]["message"]["content"]) == "Warmup"
     is_lone_reply = all(message["type"] == "assistant" for message in messages) and len(messages) <= 2
@@ -121,6 +132,7 @@ def _is_warm_up(messages: list[Record]) -> bool:
 
 
 def _first_message(file: IO[bytes]) -> Line | None:
+    """Return the first message, or None if there is none yet. Raises if the file is in another format."""
     known = unknown = 0
     problems: list[str] = []
     for line in jsonl.lines(file, problems):
@@ -138,6 +150,10 @@ def _first_message(file: IO[bytes]) -> Line | None:
 def _events(
     file: IO[bytes], session: Session, side_files: Path, reading: Reading, sidechains: dict[str, list[int]]
 ) -> Iterator[Event]:
+    """Yield the events after the bookmark, and leave a new bookmark in `reading`.
+
+    The records of subagents in the same file are skipped, and their offsets are collected in `sidechains`.
+    """
     mark = reading.bookmark
     if mark and mark["fingerprint"] != jsonl.fingerprint(file, mark["offset"]):
         mark = {}
@@ -179,11 +195,51 @@ def _sidechain_events(file: IO[bytes], conversation: Conversation, offsets: list
     yield from conversation.finish()
 
 
+class Titles:
+    """Collects the titles that the client or the user gave a session."""
+
+    def __init__(self, named: bool) -> None:
+        self.named = named  # once the user has named a session, generated titles no longer count
+        self._custom: list[str] = []
+        self._generated: list[str] = []
+        self._summaries: dict[str, str] = {}
+        self._uuids: set[int] = set()
+
+    def notice(self, record: Record) -> None:
+        self._uuids.add(hash(string(record, "uuid")))
+        kind = record.get("type")
+        if kind == "custom-title" and (title := string(record, "customTitle").strip()):
+            self._custom.append(title)
+            self.named = True
+        elif kind == "ai-title" and (title := string(record, "aiTitle").strip()):
+            self._generated.append(title)
+        elif kind == "summary" and (leaf := string(record, "leafUuid")):
+            self._summaries[leaf] = string(record, "summary").strip()
+
+    def ranked(self) -> list[str]:
+        """Return the titles, with the best one last."""
+        if self.named and not self._custom:
+            return []
+        # A summary often describes another session: trust it only if its last message is in this file.
+        own = [
+            summary
+            for leaf, summary in self._summaries.items()
+            if summary and hash(leaf) in self._uuids and not summary.startswith(_FAILED_SUMMARY)
+        ]
+        return own + self._generated + self._custom
+
+
 def _sidecar(path: Path) -> Record:
+    """Return the JSON object in a subagent's `.meta.json`, or an empty one."""
     try:
         return dict(json.loads(path.read_bytes()))
     except (OSError, ValueError, TypeError):
         return {}
 
 
-READER = Reader(HOST, _folders, _find, _recognises, read)
+def slug_of(folder: str) -> str:
+    """Return the name of the folder in which the client keeps the transcripts of a working folder."""
+    return re.sub(r"[^A-Za-z0-9]", "-", folder)
+
+
+READER = Reader(HOST, _folders, _find, _recognises, read, alias=slug_of)

@@ -1,4 +1,4 @@
-"""Puts any host's tool calls in Claude Code's terms, so that a command or an edit reads the same in every note."""
+"""Translates any host's tool calls to Claude Code's names, so that a command or an edit reads alike in every note."""
 
 import json
 import posixpath
@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from memvault.model import ToolCall
 from memvault.text import digest
-from memvault.transcripts.claude_code import tools
 from memvault.transcripts.common import jsonl
+from memvault.transcripts.common.descriptions import describe, keeps_output
 from memvault.transcripts.common.jsonl import Record, string
 from memvault.transcripts.common.paths import from_uri, is_absolute
 
@@ -44,6 +44,7 @@ _ARGUMENTS = {
     "query": "search_term searchTerm",
 }
 _KEYS = {alias: key for key, aliases in _ARGUMENTS.items() for alias in aliases.split()}
+_FOLDER_KEYS = ("workdir", "cwd", "working_directory", "workingDirectory", "path", "directory")
 _NOISE = ("yield_time_ms", "max_output_tokens", "timeout_ms", "explanation", "toolCallId")
 _OWN_TOOL = re.compile(r"(?:mcp[_-]+)?(?:user-)?(?:memvault|claude[_-]memory)[_.-]+(?:memvault[_-])?(\w+)")
 _PATCHED_FILE = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+)\n?(?:\*\*\* Move to: (.+)\n?)?", re.MULTILINE)
@@ -51,18 +52,21 @@ _FILE_TOOLS = ("Read", "Edit", "MultiEdit", "Write", "Delete")
 
 
 def described(call: ToolCall, given: object) -> list[ToolCall]:
-    """`call` has the host's name for the tool, and `given` its arguments. A patch becomes one call for each file."""
+    """Fill in a call from its arguments, and return it in a list. A patch becomes one call for each file.
+
+    `call.name` is the host's name for the tool, and `given` is its arguments as an object or as JSON text.
+    """
     own = _OWN_TOOL.fullmatch(call.name)
     name = _NAMES.get(call.name.lower().removesuffix("_v2"), call.name or "Tool")
     call.name = f"mcp__memvault__{own[1]}" if own else name
     arguments = _arguments(given)
     cwd = call.cwd
-    listed = (each for key in ("include", "paths") if isinstance(value := arguments.get(key), list) for each in value)
-    call.other_paths += tuple(located(each, cwd) for each in listed if isinstance(each, str))
+    for key in ("include", "paths"):
+        if isinstance(listed := arguments.get(key), list):
+            call.other_paths += tuple(located(each, cwd) for each in listed if isinstance(each, str))
     if call.name == "Bash":
         arguments["command"] = command_line(arguments.get("command")) or string(arguments, "input")
-        folder = next(filter(None, (string(arguments, key) for key in ("workdir", "cwd", "path", "directory"))), "")
-        call.cwd = located(folder, cwd) or cwd
+        call.cwd = located(_first_string(arguments, _FOLDER_KEYS), cwd) or cwd
         arguments.pop("path", None)
     patch = string(arguments, "input") or string(arguments, "patchText") or string(arguments, "patch")
     if call.name == "Bash" and arguments["command"].startswith("apply_patch"):
@@ -72,17 +76,18 @@ def described(call: ToolCall, given: object) -> list[ToolCall]:
     _translate(call.name, arguments)
     if call.name == "Edit" and "old_string" not in arguments and "content" in arguments:
         arguments["new_string"] = arguments["content"]
-    tools.describe(call, arguments, cwd)
+    describe(call, arguments, cwd)
     call.path = located(call.path, cwd)
-    call.changes_path |= call.name == "Delete" and bool(call.path)
+    if call.name == "Delete" and call.path:
+        call.changes_path = True
     return [call]
 
 
 def changed(call: ToolCall, action: str, path: str, text: str) -> ToolCall:
-    """One file of a patch: `text` is a new file's content, or a diff."""
+    """Return a call for one file of a patch. `text` is a new file's content, or a diff."""
     name = {"add": "Write", "delete": "Delete"}.get(action.lower(), "Edit")
     each = replace(call, key=digest(call.key, path), name=name)
-    tools.describe(each, {"file_path": path} | ({"content": text} if name == "Write" else {}), call.cwd)
+    describe(each, {"file_path": path} | ({"content": text} if name == "Write" else {}), call.cwd)
     if name == "Edit":
         lines = ("…" if line.startswith("@@") else f"{line[:1]} {line[1:]}" for line in text.splitlines())
         each.detail = "\n".join(lines).removeprefix("…\n")
@@ -91,14 +96,15 @@ def changed(call: ToolCall, action: str, path: str, text: str) -> ToolCall:
 
 
 def complete(call: ToolCall, output: str, failed: bool = False, stage: str = "result") -> None:
-    """A command that outlasts its call has a result at more than one `stage`."""
+    """Give a call its result. A command that outlasts its call gets one at each `stage`, under different keys."""
     call.result_key, call.failed = digest(call.key, stage), failed
-    call.changes_path &= not failed
-    call.output = output if failed or tools.keeps_output(call) else ""
+    if failed:
+        call.changes_path = False
+    call.output = output if failed or keeps_output(call) else ""
 
 
 def command_line(command: object) -> str:
-    """A command as it would be typed, without the shell that was started to run it."""
+    """Return a command as it would be typed, without the `bash -c` or the like that ran it."""
     if not isinstance(command, list):
         return command if isinstance(command, str) else ""
     words = [str(word) for word in command]
@@ -107,7 +113,7 @@ def command_line(command: object) -> str:
 
 
 def located(path: str, cwd: str) -> str:
-    """A full path, since exclusion and the list of changed files go by those."""
+    """Return a path made absolute against `cwd`, as exclusion and the list of changed files need it."""
     path = from_uri(path)
     if not path or is_absolute(path) or not is_absolute(cwd):
         return path
@@ -115,23 +121,37 @@ def located(path: str, cwd: str) -> str:
 
 
 def plain(value: object) -> str:
-    return value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)
+    """Return a string as it is, None as "", and any other value as JSON."""
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _arguments(given: object) -> Record:
+    """Return a call's arguments under Claude Code's names, without those that tell a reader nothing."""
     if isinstance(given, str):
         given = jsonl.parsed(given) or ({"input": given} if given.strip() not in ("", "{}") else {})
-    pairs: list[tuple[str, object]] = list(given.items()) if isinstance(given, dict) else []
-    return {_KEYS.get(key, key): value for key, value in pairs if key not in _NOISE and value is not None}
+    if not isinstance(given, dict):
+        return {}
+    arguments: Record = given
+    return {_KEYS.get(key, key): value for key, value in arguments.items() if key not in _NOISE and value is not None}
+
+
+def _first_string(arguments: Record, keys: tuple[str, ...]) -> str:
+    for key in keys:
+        if value := string(arguments, key):
+            return value
+    return ""
 
 
 def _translate(name: str, arguments: Record) -> None:
+    """Reshape, in place, the arguments that differ from Claude Code's by more than their names."""
     if name in _FILE_TOOLS and "path" in arguments:
         arguments.setdefault("file_path", arguments.pop("path"))
     if name == "MultiEdit":
         arguments["edits"] = [_arguments(edit) for edit in jsonl.items(arguments, "edits")]
     elif name == "Agent":
-        arguments["prompt"] = next(filter(None, (string(arguments, k) for k in ("prompt", "message", "objective"))), "")
+        arguments["prompt"] = _first_string(arguments, ("prompt", "message", "objective"))
         arguments["description"] = string(arguments, "description") or arguments["prompt"][:400]
     elif name == "TodoWrite" and (steps := jsonl.items(arguments, "todos") or jsonl.items(arguments, "plan")):
         arguments["todos"] = [
@@ -141,9 +161,11 @@ def _translate(name: str, arguments: Record) -> None:
 
 
 def _patched(call: ToolCall, patch: str) -> list[ToolCall]:
+    """Return a call for each file in a patch in Codex's `*** Update File:` format."""
     pieces = _PATCHED_FILE.split(patch.partition("\n*** End Patch")[0])[1:]
     files = []
-    for action, path, moved, text in zip(*(pieces[start::4] for start in range(4)), strict=True):
+    for start in range(0, len(pieces), 4):
+        action, path, moved, text = pieces[start : start + 4]
         text = re.sub(r"(?m)^\+", "", text) if action == "Add" else text.replace("*** End of File", "")
         files.append(changed(call, action, (moved or path).strip(), text))
         files[-1].key = digest(files[-1].key, len(files))  # a patch may name one file twice

@@ -1,47 +1,26 @@
-"""Where hosts keep their files, and how they write a folder's name."""
+"""Works out a folder's path from the forms in which hosts record it: a URI, a hash or a slug."""
 
 import os
 import re
 from collections.abc import Callable, Iterable
-from pathlib import Path
 from urllib.parse import unquote
-
-from memvault.system.paths import absolute
 
 _ABSOLUTE = re.compile(r"/|[A-Za-z]:[/\\]|\\\\")
 
 
-def named_by(variable: str, *names: str) -> list[Path]:
-    value = os.environ.get(variable)
-    return [Path(absolute(value), *names)] if value else []
-
-
-def in_homes(*names: str) -> list[Path]:
-    """Under WSL, the Windows home counts too if `WSLENV` shares it."""
-    return [Path(absolute("~"), *names), *named_by("USERPROFILE", *names)]
-
-
-def in_application_data(*names: str) -> list[Path]:
-    return [
-        *(named_by("XDG_CONFIG_HOME", *names) + in_homes(".config", *names)),
-        *in_homes("Library", "Application Support", *names),
-        *(named_by("APPDATA", *names) or in_homes("AppData", "Roaming", *names)),
-    ]
-
-
 def is_absolute(path: str) -> bool:
-    """On any system: a transcript may come from another."""
+    """Return True for an absolute path of any system, since a transcript may come from another one."""
     return bool(_ABSOLUTE.match(path))
 
 
 def from_uri(uri: str) -> str:
-    """The path of a `file://` or `vscode-remote://` address. A plain path stays as it is."""
+    """Return the path in a `file://` or `vscode-remote://` address. A plain path is returned as it is."""
     address = re.fullmatch(r"[a-z-]+://[^/]*(/.*)", uri)
     return re.sub(r"^/(?=[A-Za-z]:)", "", unquote(address[1])) if address else uri
 
 
 def folder_among(paths: Iterable[str], is_it: Callable[[str], bool]) -> str:
-    """The first of the paths, or of the folders above them, that fits."""
+    """Return the first of the paths, or of the folders above them, that `is_it` accepts, or ""."""
     for path in paths:
         if is_absolute(path) and len(path) < 4096:
             for end in re.finditer(r"(?<=.)(?=[/\\])|\Z", path):
@@ -51,7 +30,10 @@ def folder_among(paths: Iterable[str], is_it: Callable[[str], bool]) -> str:
 
 
 def folder_with(slug: str, slug_of: Callable[[str], str], parent: str = "/") -> str:
-    """The folder on this machine that a host made this name from, by joining its path's names with hyphens."""
+    """Return the folder on this machine that has this slug, or "".
+
+    A slug is the names in a path, each passed through `slug_of`, joined with hyphens.
+    """
     try:
         names = sorted(os.listdir(parent), key=lambda name: (-len(name), name))
     except OSError:

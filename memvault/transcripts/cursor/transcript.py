@@ -1,8 +1,10 @@
-"""Turns an agent transcript into events. It has no times or ids, and seldom a tool's result."""
+"""Turns a Cursor agent's transcript into events. It records no times or ids, and seldom a tool's result."""
 
 import json
+import posixpath
 import re
 import tempfile
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -11,11 +13,10 @@ from typing import IO
 
 from memvault.errors import Unparsable
 from memvault.model import Aside, Event, Session, Speech, ToolCall
-from memvault.transcripts.claude_code.prompts import text_of
+from memvault.text import digest
 from memvault.transcripts.common import calls, jsonl, markup
 from memvault.transcripts.common.event_log import Log
 from memvault.transcripts.common.jsonl import Line, Record, mapping, string
-from memvault.transcripts.cursor.keys import Keys
 
 _CONTEXT = (
     *("user_info", "rules", "attached_files", "open_and_recently_viewed_files", "system_reminder", "git_status"),
@@ -26,39 +27,62 @@ _ROLES = {"user:": "user", "assistant:": "assistant", "A:": "assistant"}
 _MARKER = re.compile(r"\[(Thinking|Tool call|Tool result)\] ?(.*)")
 
 
+class Keys:
+    """Makes event keys from content, so that a conversation has the same keys in a transcript and in the database."""
+
+    def __init__(self) -> None:
+        self._prompt = ""
+        self._seen: Counter[str] = Counter()
+
+    def give(self, event: Event) -> None:
+        """Set the event's key, from its content and the prompt before it.
+
+        So words repeated after a rewind count as new, unless they follow the same prompt.
+        """
+        if isinstance(event, ToolCall):
+            content = event.name, posixpath.basename(event.path) or (event.detail if event.name == "Bash" else "")
+        else:
+            content = str(event.role), "".join(getattr(event, "text", "").split())
+        place = digest(self._prompt, *content)
+        self._seen[place] += 1
+        event.key = digest(place, self._seen[place])
+        if isinstance(event, Speech) and event.role == "user":
+            self._prompt = digest(*content)
+
+
 class Transcript(Log):
     def __init__(self, session: Session, problems: list[str], times: dict[int, datetime]) -> None:
         super().__init__(session, problems)
-        self._times = times  # by line; the file's own time tells that of its last
+        self._times = times  # by line number; only the last message has one, the file's modification time
         self._keys = Keys()
 
     def take(self, line: Line) -> bool:
-        common: Record = {"key": "", "at": self._times.get(line.number), "cwd": self.cwd}
+        fields: Record = {"key": "", "at": self._times.get(line.number), "cwd": self.cwd}
         if prompt := prompt_in(line.record):
             self.open.clear()
-            self._add(Speech(**common, role="user", text=prompt))
+            self._add(Speech(**fields, role="user", text=prompt))
         for block in _blocks(line.record):
             kind = block.get("type")
-            # Where the model's reasoning was left out.
+            # Cursor writes this where it left out the model's reasoning.
             text = re.sub(r"(?m)^\[REDACTED\]\s*\Z", "", string(block, "text")).rstrip("\n")
             if kind == "tool_use":
-                self._call(line, block, common)
+                self._call(line, block, fields)
             elif kind == "tool_result":
                 call_id = string(block, "tool_use_id")
                 for call in self.end(call_id if call_id in self.open else next(reversed(self.open), "")):
-                    calls.complete(call, text_of(block.get("content")), bool(block.get("is_error")))
+                    calls.complete(call, markup.text_of(block.get("content")), bool(block.get("is_error")))
             elif thought := string(block, "thinking"):
-                self._add(Aside(**common, role="assistant", title="Thinking", text=thought, is_thinking=True))
+                self._add(Aside(**fields, role="assistant", title="Thinking", text=thought, is_thinking=True))
             elif line.record.get("role") == "assistant" and text.strip():
-                self._add(Speech(**common, role="assistant", text=text))
+                self._add(Speech(**fields, role="assistant", text=text))
         return line.record.get("role") in ("user", "assistant") or line.record.get("type") == "turn_ended"
 
-    def _call(self, line: Line, block: Record, common: Record) -> None:
+    def _call(self, line: Line, block: Record, fields: Record) -> None:
         name, given = string(block, "name"), block.get("input")
         if name == "CallMcpTool":
             name = f"mcp__{string(given, 'server').removeprefix('user-')}__{string(given, 'toolName')}"
             given = mapping(given, "arguments")
-        made = calls.described(ToolCall(**common, role="assistant", name=name), given)
+        made = calls.described(ToolCall(**fields, role="assistant", name=name), given)
         for call in made:
             self._keys.give(call)
         self.begin(string(block, "id") or f"{line.number} {len(self.open)}", made)
@@ -69,6 +93,7 @@ class Transcript(Log):
 
 
 def prompt_in(record: Record) -> str:
+    """Return what the user typed in a record, or "" if it is no prompt."""
     if record.get("role") != "user":
         return ""
     text = markup.without("\n\n".join(string(block, "text") for block in _blocks(record)), *_CONTEXT)
@@ -86,7 +111,7 @@ def is_plain_text(path: Path) -> bool:
 
 @contextmanager
 def as_json_lines(path: Path) -> Iterator[IO[bytes]]:
-    """Older versions wrote the same as plain text."""
+    """Open a transcript as JSON lines, converting the plain text that older versions wrote."""
     with jsonl.opened(path) as file:
         if not is_plain_text(path):
             yield file
@@ -99,7 +124,7 @@ def as_json_lines(path: Path) -> Iterator[IO[bytes]]:
 
 
 def _passages(file: IO[bytes]) -> Iterator[tuple[str, str, str, list[str]]]:
-    """Each one's role, kind, tool and lines."""
+    """Split a plain-text transcript, and yield each passage's role, kind, tool name and lines."""
     role, kind, name, in_query, size = "user", "", "", False, 0
     lines: list[str] = []
     while data := file.readline(jsonl.MAX_LINE):
@@ -114,13 +139,14 @@ def _passages(file: IO[bytes]) -> Iterator[tuple[str, str, str, list[str]]]:
                 continue
         if role == "user":
             in_query = (in_query or text.startswith("<user_query>")) and not text.endswith("</user_query>")
-        if size <= jsonl.MAX_LINE:  # past it, the record is named and skipped like any other
+        if size <= jsonl.MAX_LINE:  # a longer record is reported and skipped when it is read
             lines.append(text)
             size += len(data)
     yield role, kind, name, lines
 
 
 def _block(kind: str, name: str, text: str) -> Record:
+    """Return a plain-text passage as the content block that a newer version would have written."""
     if kind == "Tool call":
         pieces = re.split(r"(?m)^  (\w+): ?", text)[1:]
         given = {key: value.rstrip("\n") for key, value in zip(pieces[::2], pieces[1::2], strict=True)}

@@ -156,7 +156,6 @@ def test_claude_codes_own_memory(machine, named):
         lambda text: text.encode("utf-8-sig"),
         lambda text: text.replace("\n", "\r\n\r\n").encode("utf-16"),
         lambda text: text.encode("utf-16-le"),
-        lambda text: text.encode("cp1252"),
         lambda text: text.replace("createdAt", "created_at").replace("fact", " FACT.").replace("content", "Content"),
         lambda text: text.replace("2026-02-03T10:00:00.500Z", "2026-02-03 11:00:00+01:00"),
         lambda text: text.replace("2026-02-03T10:00:00.500Z", "1770112800000").replace(": 7", ': "7"'),
@@ -167,6 +166,11 @@ def test_other_spellings_of_an_export(machine, tmp_path, saved):
     assert machine.run("import", write(tmp_path / "EXPORT.JSON", saved(text))).stderr == ""
     short = held(machine)["The café opens"]
     assert (short.note.tags, short.importance, f"{short.note.created:%F %T}") == ((), 4, "2026-02-03 10:00:00")
+
+
+def test_an_export_in_windows_1252_is_refused_with_the_line(machine, tmp_path):
+    file = write(tmp_path / "export.json", json.dumps([sessionmem(0, "café")], ensure_ascii=False).encode("cp1252"))
+    assert "line 1 is not valid UTF-8" in machine.run("import", file, code=1).stderr
 
 
 def test_an_ambiguous_date_is_named(machine, tmp_path):
