@@ -108,7 +108,10 @@ class Admission:
         if not is_absolute(session.cwd):
             hinted = hook_metadata.recall(self._workspace, session.parent_session_id or session.session_id).get("cwd")
             known = (folder for folder in self.folders.remembered if alias(folder) == session.cwd)
-            session.cwd = hinted or next(known, session.cwd)
+            folder = hinted or next(known, session.cwd)
+            if session.parent_session_id and session.parent_cwd == session.cwd:
+                session.parent_cwd = folder
+            session.cwd = folder
 
     def _transcript_marks(self, session: Session, transcript: Transcript) -> Mark:
         """Return the marks of a session and of the sessions above it."""

@@ -61,7 +61,7 @@ def _read(path: Path, reading: Reading) -> Iterator[Session]:
             raise unknown_format("it holds no Cursor message")
         session = Session("cursor", path.stem, _cwd(path, paths), modified(path))
         if path.parent.name == "subagents":
-            session.parent_session_id = path.parent.parent.name
+            session.parent_session_id, session.parent_cwd = path.parent.parent.name, session.cwd
         for folder in _folders():
             if (folder / "state.vscdb").is_file():
                 was_read = yield from _from_editor(folder, session, prompts, reading)

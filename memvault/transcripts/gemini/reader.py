@@ -66,7 +66,7 @@ def _identify(path: Path, meta: Record, header: list[Record]) -> Session:
     started = next(filter(None, times), modified(path))
     session = Session("gemini", string(meta, "sessionId") or path.stem, _cwd(path, meta, header), started)
     if path.parent.parent.name == "chats" and path.parent.name != "chats":
-        session.parent_session_id = path.parent.name
+        session.parent_session_id, session.parent_cwd = path.parent.name, session.cwd
     return session
 
 

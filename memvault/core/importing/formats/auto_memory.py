@@ -103,6 +103,6 @@ def _home(project: Path) -> Home:
             return Home(folder_name(session.cwd), session.cwd)
     if not _is_slug(project):
         return Home()
-    if folder := folder_with(project.name[1:], lambda name: re.sub(r"[^A-Za-z0-9]", "-", name)):
+    if folder := folder_with(project.name[1:], reader.slug_of):
         return Home(folder_name(folder), folder)
     return Home(_USUAL_PARENTS.sub("", project.name).strip("-"))
