@@ -68,7 +68,7 @@ def test_a_session_reads_back_as_it_was_written(exchanges):
             key="", role="assistant", name="Bash", subject="s", detail=command, output=output, language="sh"
         )
         blocks += [turn_heading(2 * index + 1, "user", None), *renderer.speech(prompt, "", True)]
-        blocks += [turn_heading(2 * index + 2, "assistant", None), renderer.call(call, False)]
+        blocks += [turn_heading(2 * index + 2, "assistant", None), renderer.call(call)]
         said += [prompt, [("Bash", "s", command, output, False)]]
     body = "".join(f"\n{block}\n" for block in blocks)
     prompts, replies = turns.join([("writer", body)])[::2], turns.split(body)[1::2]

@@ -13,6 +13,7 @@ from memvault.text import digest, one_line
 from memvault.vault import layout
 from memvault.vault.notes import frontmatter, titles
 from memvault.vault.sessions import captured_keys, commits_made, turns
+from memvault.vault.sessions.callouts import Call
 from memvault.vault.sessions.captured_keys import Ledger
 from memvault.vault.sessions.render import Renderer, turn_heading
 from memvault.vault.store import Meta, Store
@@ -72,6 +73,7 @@ class SessionWriter:
         self._ledger = Ledger.load(store.root, self.note_id)
         self._pending = _Pending()
         self._parts = dict(placement.parts)
+        self._calls: list[Call] | None = None  # read only when a result comes late
         self._first_key = self._first_prompt = self._first_words = self._title = ""
         self._ended: datetime | None = None
         self._captured_until: datetime | None = None
@@ -144,7 +146,12 @@ class SessionWriter:
             if result_only and not event.output.strip() and not event.failed:
                 return []
             self._first_words = self._first_words or event.subject or event.name
-            return [self._renderer.call(event, result_only)]
+            if result_only:
+                return [self._renderer.late_result(event, self._calls_written())]
+            block = self._renderer.call(event)
+            if self._calls is not None:
+                self._calls += turns.calls(block)
+            return [block]
         if isinstance(event, Aside):
             return [self._renderer.aside(event)]
         assert isinstance(event, Speech)
@@ -156,6 +163,13 @@ class SessionWriter:
             is_same_turn = abandoned == self._ledger.turn
             label = "In place of the cancelled prompt above" if is_same_turn else f"Rewound to before turn {abandoned}"
         return self._renderer.speech(event.text, label, is_typed=event.role == "user" or label == "The user answered")
+
+    def _calls_written(self) -> list[Call]:
+        """Return the calls in all of the session's files, and in the blocks that are about to be added."""
+        if self._calls is None:
+            texts = [decode(self._store.read(path) or b"") for path in self._parts.values()] + self._pending.blocks
+            self._calls = [call for text in texts for call in turns.calls(text)]
+        return self._calls
 
     def _note_effects(self, call: ToolCall) -> None:
         lists, clean = self._pending.lists, self._renderer.clean
