@@ -2,8 +2,6 @@
 
 import contextlib
 import json
-import os
-import select
 import subprocess
 import tempfile
 import time
@@ -13,6 +11,7 @@ from typing import IO, Any
 
 from memvault import __version__
 from memvault.errors import MemvaultError
+from memvault.system.processes import read_pipe, running_in_group
 from memvault.text import one_line
 
 ANSWER_SECONDS = 30
@@ -56,9 +55,10 @@ class Client:
     def _receive(self, deadline: float) -> dict[str, Any]:
         while b"\n" not in self._unread:
             left = deadline - time.monotonic()
-            if left <= 0 or not select.select([self._output], [], [], left)[0]:
+            chunk = read_pipe(self._output, left) if left > 0 else None
+            if chunk is None:
                 raise MemvaultError(f"it didn't answer within {ANSWER_SECONDS} s")
-            if not (chunk := os.read(self._output.fileno(), 1 << 16)):
+            if not chunk:
                 with contextlib.suppress(subprocess.TimeoutExpired):
                     self._process.wait(2)
                 self._log.seek(0)
@@ -77,9 +77,8 @@ def connected(command: list[str], environment: dict[str, str], folder: Path) -> 
     pipe = subprocess.PIPE
     with (
         tempfile.TemporaryFile() as log,
-        subprocess.Popen(command, 0, stdin=pipe, stdout=pipe, stderr=log, env=environment, cwd=folder) as process,
+        running_in_group(
+            command, bufsize=0, stdin=pipe, stdout=pipe, stderr=log, env=environment, cwd=folder
+        ) as process,
     ):
-        try:
-            yield Client(process, log)
-        finally:
-            process.kill()
+        yield Client(process, log)

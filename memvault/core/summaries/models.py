@@ -4,7 +4,6 @@ import contextlib
 import json
 import os
 import shutil
-import signal
 import subprocess
 import tempfile
 from typing import Any
@@ -14,6 +13,7 @@ from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError
 from memvault.files import read_if_present, write_atomic
 from memvault.system.locks import locked
+from memvault.system.processes import running_in_group
 from memvault.text import one_line
 
 _ATTEMPTS = 2
@@ -104,17 +104,15 @@ def _through_cli(model: str, instructions: str, text: str, timeout: int) -> str:
         name: value for name, value in os.environ.items() if name not in ("CLAUDECODE", "CLAUDE_CODE_SESSION_ID")
     }
     environment |= {"MEMVAULT_INTERNAL": "1", "CLAUDE_CODE_MAX_RETRIES": "0"}
-    with tempfile.TemporaryDirectory() as folder:
-        pipes: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        process = subprocess.Popen(command, cwd=folder, env=environment, start_new_session=True, **pipes)
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        running_in_group(command, cwd=folder, env=environment, **pipes) as process,
+    ):
         try:
             output, errors = process.communicate(text.encode(), timeout)
         except subprocess.TimeoutExpired:
             raise ModelFailed(f"claude didn't answer within {timeout} s") from None
-        finally:
-            if process.poll() is None:
-                os.killpg(process.pid, signal.SIGKILL)
-                process.wait()
     if process.returncode:
         raise ModelFailed(f"claude failed: {one_line((errors + output).decode(errors='replace'), 200)}")
     return bytes(output).decode(errors="replace")

@@ -1,16 +1,14 @@
 """Everything that uses the network. No call prompts, and each has a time limit."""
 
-import contextlib
 import os
 import random
-import select
-import signal
 import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
 
 from memvault.errors import GitError, UsageError
+from memvault.system import processes
 from memvault.vault.git.repository import Repository, failure
 from memvault.vault.layout import FORMAT_FILE, is_note
 
@@ -168,33 +166,29 @@ class Remote:
         return failure(command, errors, self._remedy.format(root=self._repository.root, command=command))
 
     def _transfer(self, command: str, *arguments: str) -> tuple[int, str, str]:
-        """The limit is on silence, so a large first push on a slow line goes through."""
-        running = self._repository.start(command, *arguments)
+        """Run a git command that uses the network, and return its status, errors and output.
+
+        The time limit applies to silence, so a large first push on a slow line goes through.
+        """
+        running = self._repository.start(command, *arguments)  # GitPython ends the process when this is dropped
         process, errors = running.proc, b""
         heard = began = time.monotonic()
         try:
             while True:
-                ended = process.poll() is not None
-                # A shared ssh connection can keep the pipe open after git has gone.
-                if select.select([process.stderr], [], [], 0 if ended else 0.1)[0]:
-                    if chunk := os.read(process.stderr.fileno(), 1 << 16):
-                        errors, heard = (errors + chunk)[-8000:], time.monotonic()
-                    elif not ended:
-                        time.sleep(0.002)
-                    ended = ended and not chunk
-                if ended:
-                    has_output = select.select([process.stdout], [], [], 0)[0]
-                    output = os.read(process.stdout.fileno(), 1 << 16) if has_output else b""
+                # Don't wait for the pipe to close: a shared ssh connection can keep it open after git has gone.
+                has_ended = process.poll() is not None
+                chunk = processes.read_pipe(process.stderr, 0 if has_ended else 0.1)
+                if chunk:
+                    errors, heard = (errors + chunk)[-8000:], time.monotonic()
+                elif has_ended:
+                    output = processes.read_pipe(process.stdout, 0) or b""
                     return process.returncode, errors.decode("utf-8", "replace"), output.decode("utf-8", "replace")
+                elif chunk is not None:  # git has closed the pipe and is about to exit
+                    time.sleep(0.002)
                 if time.monotonic() - heard > self._timeout or time.monotonic() - began > _LONGEST_TRANSFER:
                     raise self._failure(command, f"timed out: the remote didn't answer for {self._timeout} s")
         finally:
-            if process.poll() is None:
-                with contextlib.suppress(ProcessLookupError, PermissionError):  # macOS's answer once it has ended
-                    os.killpg(process.pid, signal.SIGTERM)  # lets git remove its lock files
-                    time.sleep(0.2)
-                    os.killpg(process.pid, signal.SIGKILL)
-                process.wait()
+            processes.kill_group(process, grace=0.2)  # lets git remove its lock files
 
 
 def push_until_accepted(attempt: Callable[[], bool]) -> None:

@@ -10,6 +10,7 @@ from typing import IO, Any, NamedTuple
 
 from memvault.errors import DISK_FULL_REMEDY, Busy, GitError
 from memvault.files import can_exist, read_if_present
+from memvault.system import processes
 
 FILE_MODE = "100644"
 
@@ -101,7 +102,7 @@ class Repository:
         """A running command in a session of its own: it has no terminal to prompt on, and can be ended whole."""
         settings = [word for setting in _SETTINGS for word in ("-c", setting)]
         line = [self._git.GIT_PYTHON_GIT_EXECUTABLE, *settings, command, *arguments]
-        return self._git.execute(line, as_process=True, start_new_session=True)
+        return self._git.execute(line, as_process=True, **processes.OWN_GROUP)
 
     def close(self) -> None:
         if "_git" in self.__dict__:
