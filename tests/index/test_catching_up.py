@@ -24,7 +24,7 @@ from memvault.redact import tokens
 from memvault.system import inotify
 from memvault.system.taking_turns import turn_at
 from memvault.vault import layout
-from memvault.vault.git import pack
+from memvault.vault.git import maintenance
 
 
 def paths(workspace, query="walrus"):
@@ -235,8 +235,8 @@ def test_each_shape_of_key_is_a_run_that_the_redactors_first_look_notices(shape)
 
 
 def test_loose_git_objects_and_packs_are_tidied(machine, monkeypatch):
-    monkeypatch.setattr(pack, "_MOST_LOOSE", 2)
-    monkeypatch.setattr(pack, "_MOST_PACKS", 2)
+    monkeypatch.setattr(maintenance, "_MOST_LOOSE", 2)
+    monkeypatch.setattr(maintenance, "_MOST_PACKS", 2)
     for number in range(4):
         machine.write(f"notes/{number}.md", f"Walrus {number}")
         machine.run("sync")

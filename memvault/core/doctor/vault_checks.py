@@ -16,7 +16,7 @@ from memvault.system.locks import locked
 from memvault.system.paths import absolute
 from memvault.text import count
 from memvault.vault import layout
-from memvault.vault.git import pre_push_hook
+from memvault.vault.git import maintenance
 from memvault.vault.git.repository import is_conflict
 from memvault.vault.store import check_format
 
@@ -124,4 +124,4 @@ def missing_notes(workspace: Workspace) -> list[str]:
 
 def _install_guard(workspace: Workspace) -> None:
     with workspace.syncing():
-        pre_push_hook.install(workspace.repository)
+        maintenance.install_pre_push_hook(workspace.repository)

@@ -19,7 +19,7 @@ from memvault.files import decode, read_if_present
 from memvault.text import count
 from memvault.vault import layout
 from memvault.vault.git import commit_checks
-from memvault.vault.git.commit_builder import Draft, drafting
+from memvault.vault.git.commit_builder import CommitBuilder, building_commits
 from memvault.vault.git.repository import is_conflict
 from memvault.vault.notes import frontmatter
 from memvault.vault.sessions import captured_keys
@@ -65,11 +65,11 @@ def commit(workspace: Workspace, message: str = "", allow_deletions: bool = Fals
             result.held_back = enforce_markers(workspace)
             status = {path: code for path, code in repository.status().items() if path not in result.held_back}
         if status:
-            with drafting(repository) as draft:
-                _draft_changes(workspace, list(status), draft, result)
+            with building_commits(repository) as builder:
+                _add_changes(workspace, list(status), builder, result)
                 head = repository.head()
                 if result.files:
-                    repository.advance(head, draft.commit(message or f"Update {count(result.files, 'file')}", [head]))
+                    repository.advance(head, builder.commit(message or f"Update {count(result.files, 'file')}", [head]))
                 elif head and any(code[0] not in " ?" for code in status.values()):
                     repository.advance(head, head)  # git's index lags after a kill
         told = "; ".join(f"{path}: {reason}" for path, reason in list(result.held_back.items())[:3])
@@ -140,7 +140,7 @@ def _screen(workspace: Workspace, path: str) -> tuple[bytes | None, str]:
     return (None, objection) if objection else (data, "")
 
 
-def _draft_changes(workspace: Workspace, paths: list[str], draft: Draft, result: Committed) -> None:
+def _add_changes(workspace: Workspace, paths: list[str], builder: CommitBuilder, result: Committed) -> None:
     gone, waiting = [], set[str]()
     for path in sorted(paths, key=layout.is_bookkeeping):
         data, objection = _screen(workspace, path)
@@ -152,7 +152,7 @@ def _draft_changes(workspace: Workspace, paths: list[str], draft: Draft, result:
         elif path in waiting:
             continue
         elif data is not None and data != workspace.repository.read_committed(path):
-            draft.put(path, data)
+            builder.put(path, data)
             result.files += 1
         elif data is None and not result.vanished and path != layout.FORMAT_FILE:
             file = workspace.root / path
@@ -163,5 +163,5 @@ def _draft_changes(workspace: Workspace, paths: list[str], draft: Draft, result:
         data = workspace.repository.read_committed(path)
         # A note that was renamed and is now held back must not look deleted to other machines.
         if data is not None and not (held_ids and frontmatter.parse(decode(data)).text("id") in held_ids):
-            draft.delete(path)
+            builder.delete(path)
             result.files += 1

@@ -16,8 +16,7 @@ from memvault.model import Note
 from memvault.text import one_line, printable, trimmed
 from memvault.vault import layout
 from memvault.vault.notes import frontmatter, titles
-from memvault.vault.notes.escape import escape_prose
-from memvault.vault.notes.live_markup import escaped_like
+from memvault.vault.notes.escape import escape_prose, escaped_like
 
 MAX_TEXT = 1_000_000
 Meta = dict[str, Value | None]

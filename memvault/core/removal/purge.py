@@ -13,11 +13,10 @@ from memvault.core.workspace import Workspace
 from memvault.errors import GitError, UsageError
 from memvault.redact.fingerprints import SHORTEST, Fingerprint, Letters
 from memvault.vault import layout
-from memvault.vault.git.commit_builder import drafting
+from memvault.vault.git.commit_builder import building_commits
 from memvault.vault.purge import purge_records
-from memvault.vault.purge.git_tags import remote_updates
 from memvault.vault.purge.purge_records import Record, Records
-from memvault.vault.purge.rewrite import History
+from memvault.vault.purge.rewrite import History, remote_updates
 from memvault.vault.purge.scrubber import MARKER, Scrubber
 
 _ATTEMPTS = 5
@@ -123,9 +122,9 @@ def _rewrite(
     if fresh or renewed:
         path = f"{layout.PURGED}/{len(records) + 1:04}-{secrets.token_hex(4)}.txt"
         data = Record(tuple(map(str, fresh)), tuple(history.first_rewritten)).encode()
-        with drafting(repository) as draft:
-            draft.put(path, data)
-            new_head = draft.commit("Purge", [new_head])
+        with building_commits(repository) as builder:
+            builder.put(path, data)
+            new_head = builder.commit("Purge", [new_head])
         workspace.store.replace(path, None, data)
     apply_purge.move_over(workspace, scrubber, renewed, new_head)
     return scrubber, renewed, summary

@@ -7,7 +7,7 @@ from memvault import health
 from memvault.core.workspace import Progress, Workspace, discard_indexes, no_progress, retry_on_damaged_index
 from memvault.errors import ModelUnavailable
 from memvault.index.semantic.download import NotDownloaded
-from memvault.vault.git import pack
+from memvault.vault.git import maintenance
 
 _FIRST_READING_SECONDS, _READING_SECONDS, _MEANWHILE_SECONDS = 1, 30, 0.5
 
@@ -91,6 +91,6 @@ def fetch_reranker(workspace: Workspace, announce: Callable[[], None] = lambda: 
 def compact(workspace: Workspace) -> None:
     """Shrink the catalog and pack git's loose objects, so that a vault in daily use stays as quick as a new one."""
     workspace.catalog.tidy()
-    if workspace.repository.git_dir.is_dir() and pack.is_due(workspace.repository):
+    if workspace.repository.git_dir.is_dir() and maintenance.is_pack_due(workspace.repository):
         with workspace.syncing():
-            pack.pack(workspace.repository)
+            maintenance.pack(workspace.repository)

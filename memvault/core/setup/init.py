@@ -8,7 +8,7 @@ from memvault.core.setup.starter_files import add_skeleton
 from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError
 from memvault.vault import layout
-from memvault.vault.git import pre_push_hook
+from memvault.vault.git import maintenance
 from memvault.vault.git.remote import address_of
 
 
@@ -26,7 +26,7 @@ def create_vault(workspace: Workspace, remote: str = "") -> bool:
             repository.run("symbolic-ref", "HEAD", "refs/heads/main")
         with workspace.store.writing():
             add_skeleton(workspace)
-        pre_push_hook.install(repository)
+        maintenance.install_pre_push_hook(repository)
         if address:
             workspace.remote.point_to(address)
     commit(workspace, "Begin the vault" if is_new else "")

@@ -67,7 +67,7 @@ def files_with_text(workspace: Workspace, scrubber: "Scrubber") -> Iterator[tupl
 
 def move_over(workspace: Workspace, scrubber: "Scrubber", renewed: dict[str, str], new_head: str) -> None:
     """Clean the files and move the branch in one step, then the other refs."""
-    from memvault.vault.purge.git_tags import renewed_target
+    from memvault.vault.purge.rewrite import renewed_target
 
     store, repository = workspace.store, workspace.repository
     for path, data, new_path, new_data in files_with_text(workspace, scrubber):

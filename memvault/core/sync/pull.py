@@ -7,7 +7,7 @@ from memvault.core.workspace import Workspace
 from memvault.errors import GitError, UsageError
 from memvault.files import can_exist
 from memvault.vault import layout
-from memvault.vault.git.commit_builder import drafting
+from memvault.vault.git.commit_builder import building_commits
 from memvault.vault.git.repository import Tree
 from memvault.vault.merge import merge_tree
 from memvault.vault.merge.merge_tree import Blobs
@@ -38,13 +38,13 @@ def take_in(workspace: Workspace, incoming: str, is_all_committed: bool = False)
 
 def commit_tree(workspace: Workspace, old: Tree, new: Tree, blobs: Blobs, message: str, parents: list[str]) -> str:
     """`old` is the first parent's tree."""
-    with drafting(workspace.repository) as draft:
+    with building_commits(workspace.repository) as builder:
         for path in old.keys() - new.keys():
-            draft.delete(path)
+            builder.delete(path)
         for path, entry in new.items():
             if old.get(path) != entry:
-                draft.put(path, blobs.new[entry.blob]) if entry.blob in blobs.new else draft.link(path, entry)
-        return draft.commit(message, parents)
+                builder.put(path, blobs.new[entry.blob]) if entry.blob in blobs.new else builder.link(path, entry)
+        return builder.commit(message, parents)
 
 
 def check_out(workspace: Workspace, move: tuple[str, str], old: Tree, new: Tree, blobs: Blobs) -> list[str]:

@@ -15,7 +15,7 @@ from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import GitError, MemvaultError, explain
 from memvault.text import count
 from memvault.vault import layout
-from memvault.vault.git import pre_push_hook
+from memvault.vault.git import maintenance
 
 if TYPE_CHECKING:
     from memvault.core.teams.exchange import Exchanged
@@ -92,7 +92,7 @@ def _sync(workspace: Workspace, allow_deletions: bool) -> Synced:
     synced = Synced(shown_url(workspace))
     version = _catalog_version(workspace)
     _commit(workspace, synced, allow_deletions)
-    pre_push_hook.install(workspace.repository)
+    maintenance.install_pre_push_hook(workspace.repository)
     if not synced.remote:
         _catch_up(workspace, "", version, synced)
         return synced

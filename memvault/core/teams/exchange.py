@@ -14,12 +14,11 @@ from memvault.errors import GitError, MemvaultError, explain
 from memvault.files import read_if_present, write_atomic
 from memvault.redact.fingerprints import Fingerprint
 from memvault.text import digest
-from memvault.vault import layout
-from memvault.vault.git import team
-from memvault.vault.git.team import Team
+from memvault.vault import layout, team
 from memvault.vault.purge import purge_records
 from memvault.vault.purge.scrubber import Scrubber
 from memvault.vault.sources import Source
+from memvault.vault.team import Team
 
 _ATTEMPTS = 8
 

@@ -17,7 +17,7 @@ from memvault.vault.git.repository import FILE_MODE, Entry, Repository
 _REF = b"refs/memvault/draft"
 
 
-class Draft:
+class CommitBuilder:
     """Changes apply to the first parent of the commit that follows them."""
 
     def __init__(self, repository: Repository, stream: IO[bytes]) -> None:
@@ -69,10 +69,10 @@ class Draft:
 
 
 @contextmanager
-def drafting(repository: Repository) -> Iterator[Draft]:
+def building_commits(repository: Repository) -> Iterator[CommitBuilder]:
     repository.scratch.mkdir(exist_ok=True)
     with tempfile.TemporaryFile(dir=repository.scratch) as stream:
-        yield Draft(repository, stream)
+        yield CommitBuilder(repository, stream)
 
 
 def _quoted(path: str) -> bytes:

@@ -7,6 +7,8 @@ Code keeps every character that is harmless there, so that it can be copied.
 
 import re
 
+from memvault.patterns import lazy
+
 JOINER = "\u2060"
 
 _MARGIN = r"[ \t>]*+(?:(?:[-*+]|\d{1,9}[.)])[ \t][ \t>]*+){0,9}+"
@@ -33,6 +35,9 @@ _FENCE = re.compile(r"( *)(`{3,}+(?=[^`]*$)|~{3,}+)[ \t]*")
 _TICK_IN_LINK = re.compile(r"\]\([^)]{0,2000}`|://\S{0,2000}`\S")
 _TICKS = re.compile(r"(`+)")
 _MAX_UNCLOSED = 20
+_LINK_OR_TAG = lazy(r"!?\[\[[^\]\n<%]{1,300}\]\]|(?<!\S)#[\w/-]+")
+_SCRIPT = lazy(r"(?is)(`{3,}+|~{3,}+)[ \t]*dataviewjs.*?(?:\n[ \t>]*\1|\Z)|<%.*?(?:%>|\Z)")
+_SCRIPT_SIGN = lazy(r"(?i)dataviewjs|<%")
 
 
 def unescape(text: str) -> str:
@@ -130,3 +135,17 @@ def _break(pattern: re.Pattern[str], text: str) -> str:
 
 def _with_joiner(match: re.Match[str]) -> str:
     return match[0] + JOINER
+
+
+def escaped_like(text: str, source: str) -> str:
+    """A line of `source` that memvault would have escaped, and that isn't, stays as it is. So do its links and tags."""
+    plain = unescape(source)
+    versions = zip(source.split("\n"), plain.split("\n"), escape_prose(plain).split("\n"), strict=False)
+    live = {words: written for written, words, escaped in versions if written != escaped}
+    if not {script[0] for script in _SCRIPT.finditer(text)} <= {script[0] for script in _SCRIPT.finditer(plain)}:
+        # Whoever changes a script or adds one, perhaps an agent, must not have it run.
+        live = {words: written for words, written in live.items() if not _SCRIPT_SIGN.search(words)}
+    escaped = escape_prose(text)
+    for markup in sorted(set(_LINK_OR_TAG.findall(source)), key=len, reverse=True):
+        escaped = escaped.replace(escape_inline(markup), markup)
+    return "\n".join(live.get(unescape(line), line) for line in escaped.split("\n"))

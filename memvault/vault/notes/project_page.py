@@ -2,7 +2,6 @@
 
 from memvault.text import digest
 from memvault.vault import layout
-from memvault.vault.store import Meta
 
 BODY = """
 ```base
@@ -31,6 +30,6 @@ def path_of(project: str) -> str:
     return f"projects/{layout.folder_of(project)}-{id_of(project)[:6]}.md"
 
 
-def meta_of(project: str) -> Meta:
+def meta_of(project: str) -> dict[str, str]:
     """With no date, so that every machine writes the same bytes and even plain git merges them."""
     return {"id": id_of(project), "kind": "entity", "type": "project", "title": project, "project": project}

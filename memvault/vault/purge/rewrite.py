@@ -7,15 +7,19 @@ history arrives at the very commits that the purging machine pushed, and an ordi
 import os
 import re
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from memvault.vault.git.commit_builder import drafting
+from memvault.vault.git.commit_builder import building_commits
+from memvault.vault.git.remote import copy_of
 from memvault.vault.git.repository import Entry, Repository
 from memvault.vault.purge.scrubber import Scrubber
 
 _CHANGE = re.compile(r":\d+ (\d+) \w+ (\w+) (\w)")
-_SIGNATURE = re.compile(rb"^(author|committer) (.*)( <.*> \d+ [+-]\d+)$", re.MULTILINE)
+_PERSON_LINE = re.compile(rb"^(author|committer) (.*)( <.*> \d+ [+-]\d+)$", re.MULTILINE)
+_TAG_SIGNATURE = re.compile(
+    rb"^-----BEGIN (?:PGP SIGNATURE|SSH SIGNATURE|SIGNED MESSAGE)-----\n.*", re.MULTILINE | re.DOTALL
+)
 
 
 @dataclass
@@ -58,18 +62,18 @@ class History:
     def rewrite(self) -> dict[str, str]:
         """Each old commit's new id."""
         marks: dict[str, str] = {}
-        with drafting(self._repository) as draft:
+        with building_commits(self._repository) as builder:
             for commit in self.rewritten.values():
                 for path, entry in commit.changes:
                     if entry is None:
-                        draft.delete(self._scrubber.path(path))
+                        builder.delete(self._scrubber.path(path))
                     elif (path, entry) in self._dirty:
-                        draft.put(self._scrubber.path(path), self._content(path, entry), entry.mode)
+                        builder.put(self._scrubber.path(path), self._content(path, entry), entry.mode)
                     else:
-                        draft.link(self._scrubber.path(path), entry)
+                        builder.link(self._scrubber.path(path), entry)
                 parents = list(dict.fromkeys(marks.get(parent, parent) for parent in commit.parents))
-                marks[commit.id] = draft.add_commit(*self._description(commit, scrubbed=True), parents)
-            return dict(zip(marks, draft.finish(), strict=True)) if marks else {}
+                marks[commit.id] = builder.add_commit(*self._description(commit, scrubbed=True), parents)
+            return dict(zip(marks, builder.finish(), strict=True)) if marks else {}
 
     def _content(self, path: str, entry: Entry) -> bytes:
         return self._scrubber.content(path, self._repository.read(entry.blob))
@@ -83,7 +87,7 @@ class History:
     def _description(self, commit: _Commit, scrubbed: bool) -> tuple[bytes, bytes]:
         """The author and committer lines, and the message."""
         header, _, message = self._repository.read(commit.id).partition(b"\n\n")
-        people = b"".join(match[0] + b"\n" for match in _SIGNATURE.finditer(header))
+        people = b"".join(match[0] + b"\n" for match in _PERSON_LINE.finditer(header))
         return people, self._scrubber.content("", message) if scrubbed else message
 
     def _read(self, tips: Sequence[str], clean: Sequence[str]) -> list[_Commit]:
@@ -101,3 +105,35 @@ class History:
             else:
                 changes = commits[item].changes
         return list(commits.values())
+
+
+def remote_updates(
+    repository: Repository, scrubber: Scrubber, renewed: Mapping[str, str], refs: Iterable[str]
+) -> dict[str, str]:
+    """The new targets of those of a remote's fetched refs that must move."""
+    targets = {ref: renewed_target(repository, scrubber, renewed, copy_of(ref)) for ref in refs}
+    return {ref: target for ref, target in targets.items() if target}
+
+
+def renewed_target(repository: Repository, scrubber: Scrubber, renewed: Mapping[str, str], ref: str) -> str:
+    """What a ref should point at after the commits were `renewed`. Empty if it can stay."""
+    old = repository.run("rev-parse", "--verify", ref)
+    new = _renewed(repository, scrubber, renewed, old)
+    return "" if new == old else new
+
+
+def _renewed(repository: Repository, scrubber: Scrubber, renewed: Mapping[str, str], name: str) -> str:
+    data = repository.read(name)
+    if not data.startswith(b"object "):
+        return renewed.get(name, name)
+    header, _, signed = data.partition(b"\n\n")
+    first, _, rest = header.partition(b"\n")
+    target, message = first.split()[1].decode(), _TAG_SIGNATURE.sub(b"", signed)  # no signature would fit the copy
+    scrubber.learn(message)
+    new_target, new_message = _renewed(repository, scrubber, renewed, target), scrubber.content("", message)
+    if (new_target, new_message) == (target, message):
+        return name
+    with tempfile.TemporaryFile() as file:
+        file.write(b"object %s\n%s\n\n%s" % (new_target.encode(), rest, new_message))
+        file.seek(0)
+        return repository.run("hash-object", "-t", "tag", "-w", "--stdin", stdin=file)

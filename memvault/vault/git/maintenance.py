@@ -2,15 +2,19 @@
 
 import contextlib
 import time
+from pathlib import Path
 
+from memvault.files import read_if_present, write_atomic
+from memvault.system.paths import bundled
 from memvault.vault.git.repository import Repository
 
 _MOST_LOOSE = 500
 _MOST_PACKS = 20
 _ABANDONED = 3600  # seconds
+_HOOK_SIGN = b"memvault's guard"
 
 
-def is_due(repository: Repository) -> bool:
+def is_pack_due(repository: Repository) -> bool:
     loose, packs = _counts(repository)
     return loose > _MOST_LOOSE or packs > _MOST_PACKS
 
@@ -31,3 +35,17 @@ def pack(repository: Repository) -> None:
 def _counts(repository: Repository) -> tuple[int, int]:
     counts = dict(line.split(": ", 1) for line in repository.run("count-objects", "-v").splitlines())
     return int(counts["count"]), int(counts["packs"])
+
+
+def install_pre_push_hook(repository: Repository) -> None:
+    """Use under the sync lock. A hook that was there is kept, and the guard calls it."""
+    hook = repository.git_dir / "hooks" / "pre-push"
+    script, current = Path(bundled("hooks"), "pre-push.sh").read_bytes(), read_if_present(hook)
+    if current != script:
+        if current is not None and _HOOK_SIGN not in current:
+            hook.rename(hook.with_name("pre-push.before-memvault"))
+        write_atomic(hook, script)
+    hook.chmod(0o755)
+    # With a shared hooks folder, git would never look in the vault's.
+    if not repository.setting("core.hooksPath") and repository.has_shared_hooks():
+        repository.configure("core.hooksPath", ".git/hooks")

@@ -10,11 +10,10 @@ from pathlib import Path
 
 from memvault.errors import GitError
 from memvault.vault import layout
-from memvault.vault.git.commit_builder import drafting
+from memvault.vault.git.commit_builder import building_commits
 from memvault.vault.git.remote import Remote
 from memvault.vault.git.repository import Repository
-from memvault.vault.purge.git_tags import remote_updates
-from memvault.vault.purge.rewrite import History
+from memvault.vault.purge.rewrite import History, remote_updates
 from memvault.vault.purge.scrubber import Scrubber
 from memvault.vault.store import check_format
 
@@ -45,12 +44,12 @@ class Team:
 
     def publish(self, changes: Mapping[str, bytes | None]) -> bool:
         """None withdraws a file. False if someone else pushed first."""
-        with drafting(self._repository) as draft:
+        with building_commits(self._repository) as builder:
             if self.is_new:
-                draft.put(layout.TEAM_FILE, f"format: {layout.FORMAT}\n".encode())
+                builder.put(layout.TEAM_FILE, f"format: {layout.FORMAT}\n".encode())
             for path, data in changes.items():
-                draft.delete(path) if data is None else draft.put(path, data)
-            commit = draft.commit("Update shared notes", [self.tip])
+                builder.delete(path) if data is None else builder.put(path, data)
+            commit = builder.commit("Update shared notes", [self.tip])
         if is_pushed := self.remote.push(commit, self.branch):
             self._move_to(commit)
         return is_pushed
