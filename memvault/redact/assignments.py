@@ -9,13 +9,13 @@ from collections.abc import Iterator
 from memvault.redact.values import Secret, is_placeholder, looks_random
 
 _SUFFIX = r"(?P<suffix>s?+(?:key|base|value|data|hash|\d{1,2})?+(?:[_-][a-z0-9]{1,16}+){0,4}+)"
-# With one of these the name is about a secret, and doesn't hold it.
+# A name with one of these suffixes, such as `token_file`, describes a secret and doesn't hold it.
 _ABOUT = re.compile(
     r"[_-](?:id|file|path|dir|ur[il]|name|type|count|len(?:gth)?|min|max|size|limit|ttl|expir\w*|timeout|header|field|env"
     r"|var|ref|arn|policy|prefix|format|endpoint|host|port|user(?:name)?|version|label|hint|error|message|prompt|pattern"
     r"|regex|method|mode|provider|enabled|required|stdin|reset|changed?|input|at|ref)s?(?:[_-]|$)"
 )
-# To the value on the next line, past a diff's sign or a line number.
+# Skips to a value on the next line, past a diff's sign or a line number.
 _NEXT_LINE = r"[ \t]{0,9}+\n[ \t]{0,9}+(?:\d{1,6}[→\t]|[+>-] ){0,2}[ \t]{0,40}+"
 _SEPARATOR = (
     rf"(?P<separator>: [>|][+-]?{_NEXT_LINE}"  # a YAML block
@@ -50,6 +50,7 @@ _MENTION = re.compile(r"(?i)pass(?:word|wd|phrase)|pwd|(?<![a-z])(?:secret|token
 _VERSION = re.compile(r"[\^~<>=v]{0,2}\d+(?:\.[\dx*]+){1,3}(?:[-+][\w.]{1,20})?")
 # In an environment file a password runs to the end of its line, whatever it looks like.
 _PASSWORD_LINE = re.compile(r"(?:PASSWORD|PASSWD|_PASS|_PW)=(?![\"'`])(\S{6,200}+)[ \t]*$", re.MULTILINE)
+_NOT_LITERAL = re.compile(r"environ|getenv|env\.|\(.*\)|REDACTED|\\n")
 _NEXT_PARAMETER = re.compile(r"[&;,][\w .-]{1,40}=")
 _SETTER = r"""(?:define|setenv|setproperty|setdefault|getenv|environ\.get|env)\(["'][\w.]*$"""
 _FLAG = re.compile(r"(?:^|\s)--[\w-]*$|\b(?:env|set) [\w.]*$")
@@ -58,11 +59,11 @@ _MAX_BARE = 8000
 
 
 def find(text: str, lower: str) -> Iterator[Secret]:
-    for line in _PASSWORD_LINE.finditer(text) if "PASS" in text or "_PW=" in text else ():
-        if not is_placeholder(line[1].rstrip("\"'`,;)")) and not re.search(
-            r"environ|getenv|env\.|\(.*\)|REDACTED|\\n", line[1]
-        ):
-            yield Secret(line.start(1), line.start(1) + len(line[1].rstrip("\"'`")), "password")
+    """Yield the secrets that follow a telling name. `lower` is the text in lower case, with the same positions."""
+    if "PASS" in text or "_PW=" in text:
+        for line in _PASSWORD_LINE.finditer(text):
+            if not is_placeholder(line[1].rstrip("\"'`,;)")) and not _NOT_LITERAL.search(line[1]):
+                yield Secret(line.start(1), line.start(1) + len(line[1].rstrip("\"'`")), "password")
     for pattern in _NAMES:
         done = 0
         for name in pattern.finditer(lower):
@@ -79,7 +80,10 @@ def find(text: str, lower: str) -> Iterator[Secret]:
 
 
 def _strength(text: str, lower: str, name: re.Match[str]) -> str:
-    """`password` if any value is a secret, `token` if only a random-looking one is, else nothing."""
+    """Return what a name says about its value.
+
+    `password`: any value is a secret. `token`: only a random-looking one is. Empty: the name doesn't hold a secret.
+    """
     before = lower[max(name.start() - 60, 0) : name.start()]
     word, separator = name["word"], name["separator"]
     if _ABOUT.search(name["suffix"]) or (word == "pw" and not before.endswith("_")):
@@ -91,15 +95,16 @@ def _strength(text: str, lower: str, name: re.Match[str]) -> str:
     if word == "key":
         in_variable = before.endswith("_") and text[name.start() : name.end("word")].isupper()
         public = before.endswith(("public_", "publishable_", "cache_", "primary_", "foreign_", "sort_", "partition_"))
-        return (
-            "token" if _SECRET_KEY.search(before) or (in_variable and not public) or before[-1:] in ("?", "&") else ""
-        )
+        in_url = before[-1:] in ("?", "&")
+        return "token" if _SECRET_KEY.search(before) or (in_variable and not public) or in_url else ""
     if word in ("pass", "pwd", "pw"):
         # Alone these are also a test result and the working directory.
         joined = before[-1:] in ("_", ";") or before.endswith("--")
         if not joined and text.startswith("PASS:", name.start()):
             return ""
-        return "" if _NOT_SECRET.search(before) else "password" if joined else "token"
+        if _NOT_SECRET.search(before):
+            return ""
+        return "password" if joined else "token"
     if word.startswith("pass"):
         return "token" if name["suffix"] and not text[name.start() : name.end("suffix")].isupper() else "password"
     if word == "token" and re.search(r"(?:page|next|continuation|pad|eos|bos|unk)[_-]?$", before):
@@ -109,17 +114,18 @@ def _strength(text: str, lower: str, name: re.Match[str]) -> str:
 
 
 def _is_flag(before: str) -> bool:
-    """Asked of every mention in prose, so the pattern comes last."""
+    """Return True if the name is part of a command-line flag, or follows `env` or `set`."""
+    # This runs for every mention in prose, so the cheap checks come first.
     return ("--" in before or "env " in before or "set " in before) and _FLAG.search(before) is not None
 
 
 def _judge(text: str, name: re.Match[str], match: re.Match[str], is_password: bool) -> Secret | None:
+    """Return the secret in the value that follows a name, or None if it is harmless."""
     form = match.lastgroup or ""
     value, start = match[form], match.start(form)
     separator = name["separator"]
-    in_prose = separator.strip(" \t:").rpartition(" ")[2] in ("is", "was", "to") or (
-        separator == " " and not is_password
-    )
+    last_word = separator.strip(" \t:").rpartition(" ")[2]
+    in_prose = last_word in ("is", "was", "to") or (separator == " " and not is_password)
     if form == "bare":
         if parameter := _NEXT_PARAMETER.search(value):
             value = value[: parameter.start()]
@@ -146,6 +152,7 @@ def _judge(text: str, name: re.Match[str], match: re.Match[str], is_password: bo
 
 
 def _bare_is_secret(text: str, name: re.Match[str], value: str, is_password: bool) -> bool:
+    """Return True if an unquoted value is a secret, and not code, a path or prose."""
     separator = name["separator"]
     if value[0] in "{[(<|>=" or (value[0] == "-" and separator.isspace()):
         return False
@@ -170,6 +177,7 @@ def _bare_is_secret(text: str, name: re.Match[str], value: str, is_password: boo
 
 
 def _is_expression(value: str, code: re.Match[str]) -> bool:
+    """Return True if a value reads as a call or an attribute, such as `config.token`."""
     head = value[: code.start("call")] if code["call"] else value
     names = re.split(r"\??\.|::|->", head.strip("&*!@?"))
     is_path = bool(code["call"]) or len(names) > 1
@@ -177,7 +185,7 @@ def _is_expression(value: str, code: re.Match[str]) -> bool:
 
 
 def _is_opaque(value: str) -> bool:
-    """Random enough to be a credential, and not a name, path or address."""
+    """Return True if a value is random enough to be a credential, and is not a name, path or address."""
     if not looks_random(value) or "[REDACTED" in value:
         return False
     return not _NAME_LIKE.fullmatch(value[:300]) or (value.isalnum() and len(value) >= 12)

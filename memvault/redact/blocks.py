@@ -30,6 +30,7 @@ def find(text: str, lower: str, is_typed: bool) -> Iterator[Secret]:
 
 
 def _without_head(text: str) -> Iterator[Secret]:
+    """Yield the private keys whose BEGIN line was cut off, by working back from their END line."""
     floor = 0
     for end in _END.finditer(text):
         start = end.start()
@@ -43,6 +44,7 @@ def _without_head(text: str) -> Iterator[Secret]:
 
 
 def _marked_private(text: str, lower: str, is_typed: bool) -> Iterator[Secret]:
+    """Yield the text inside `<private>` tags. In typed text, an unclosed tag hides everything after it."""
     opened: list[int] = []
     for tag in _PRIVATE_TAG.finditer(lower):
         if tag[1] and opened:
@@ -50,8 +52,8 @@ def _marked_private(text: str, lower: str, is_typed: bool) -> Iterator[Secret]:
         elif not tag[1] and not lower.startswith("`<private>`", max(tag.start() - 1, 0)):
             opened.append(tag.start())
     # A person's forgotten closing tag must not publish the text. In a log, or in `Key<Private>`, it is no tag.
-    unclosed = (
-        start for start in opened if text.startswith("<private>", start) and not text[start - 1 : start].isalnum()
-    )
-    if is_typed and (start := next(unclosed, None)) is not None:
-        yield Secret(start, len(text), "private")
+    if is_typed:
+        for start in opened:
+            if text.startswith("<private>", start) and not text[start - 1 : start].isalnum():
+                yield Secret(start, len(text), "private")
+                return

@@ -42,13 +42,15 @@ class Letters:
         self.plain = self.codes.tobytes().decode("utf-32-le")
 
     def span(self, first: int, length: int) -> tuple[int, int]:
+        """Return the start and end, in the text, of `length` letters from letter number `first`."""
         return int(self.places[first]), int(self.places[first + length - 1]) + 1
 
     def gaps(self, first: int, length: int) -> int:
+        """Count the places where other characters interrupt these letters."""
         return int(np.count_nonzero(np.diff(self.places[first : first + length]) > 1))
 
     def quick_hashes(self, length: int) -> Iterator[tuple[int, np.ndarray]]:
-        """A 24-bit hash of every run of `length` letters, a chunk at a time with its offset."""
+        """Yield a 24-bit hash of every run of `length` letters, in chunks, each with its offset."""
         for offset in range(0, len(self.codes) - length + 1, _CHUNK):
             codes = self.codes[offset : offset + _CHUNK + length - 1].astype(np.uint64)
             powers, inverses = (np.cumprod(np.full(len(codes), base, np.uint64)) for base in (_BASE, _INVERSE))
@@ -58,11 +60,13 @@ class Letters:
 
 @dataclass(frozen=True)
 class Fingerprint:
+    """Enough about a text to recognise it, without the text itself."""
+
     length: int  # in letters and digits
     gaps: int  # how many runs of other characters lie between them
     before: int  # how many other characters lead
-    after: int
-    quick: int
+    after: int  # and how many follow
+    quick: int  # a cheap hash that finds candidates, which `hash` then confirms
     salt: str
     hash: str
 
@@ -85,6 +89,7 @@ class Fingerprint:
         return " ".join(map(str, astuple(self)))
 
     def find(self, letters: Letters) -> Iterator[tuple[int, int]]:
+        """Yield the start and end of each occurrence of the text."""
         text = letters.text
         if letters.unescaped:
             yield from self.find(letters.unescaped)
@@ -97,12 +102,13 @@ class Fingerprint:
                 # Other spacing is the same text only if it is long: `Summer2024` isn't "summer 2024".
                 if letters.gaps(first, self.length) == self.gaps or (is_whole_words and self.length >= _LOOSE_FROM):
                     yield (
-                        start - _run(text[max(start - self.before, 0) : start][::-1]),
-                        end + _run(text[end : end + self.after]),
+                        start - _leading_punctuation(text[max(start - self.before, 0) : start][::-1]),
+                        end + _leading_punctuation(text[end : end + self.after]),
                     )
 
 
-def _run(text: str) -> int:
+def _leading_punctuation(text: str) -> int:
+    """Count the punctuation marks at the start of `text`."""
     return next((index for index, character in enumerate(text) if not _EDGE.match(character)), len(text))
 
 
@@ -112,6 +118,7 @@ def _hash(salt: str, plain: str) -> str:
 
 @cache
 def _plain(point: int) -> int:
+    """Return a character's code without case or accents, or 0 if it is no letter or digit."""
     character = chr(point)
     if not character.isalnum():
         return 0

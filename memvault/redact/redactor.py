@@ -1,4 +1,4 @@
-"""Runs the rules and joins what they find."""
+"""Applies the built-in rules and the user's patterns, and replaces the secrets that they find."""
 
 import hashlib
 import re
@@ -25,14 +25,15 @@ class Redactor:
         rules: Sequence[Callable[[str], Iterator[Secret]]] = (),
     ) -> None:
         self._rules = rules
-        self._clean: set[bytes] = set()  # a note's body is checked as it is stored, and again as it is indexed
+        # Hashes of long texts with no secret: a note's body is checked when stored, and again when indexed.
+        self._clean: set[bytes] = set()
         self._own = [("custom", re.compile(pattern)) for pattern in patterns]
         if emails:
             self._own.append(("email", _EMAIL))
         self._allow = [re.compile(pattern) for pattern in allow]
 
     def find(self, text: str, is_typed: bool = True) -> list[Secret]:
-        """The secrets in `text`, in order and not overlapping. `is_typed` is False for text that no person wrote."""
+        """Return the secrets in order, with overlaps joined. `is_typed` is False for text that no person wrote."""
         found: list[Secret] = []
         for secret in sorted(self._candidates(text, is_typed), key=lambda secret: (secret.start, -secret.end)):
             value = text[secret.start : secret.end]
@@ -93,7 +94,7 @@ def _key(text: str) -> bytes:
 
 @cache
 def _rules() -> tuple[ModuleType, ...]:
-    """Compiling them takes as long as a search, which seldom needs them."""
+    """Import the rule modules on first use. Compiling them takes as long as a search, which seldom needs them."""
     from memvault.redact import assignments, blocks, tokens
 
     return assignments, blocks, tokens

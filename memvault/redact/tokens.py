@@ -56,7 +56,7 @@ _SHAPES = [
     ("age-key", r"AGE-SECRET-KEY-1[A-Z0-9]{50,}+", False),
 ]
 _JWT = re.compile(r"eyJ[\w-]{8,}+(?:\.[\w-]*+){0,4}+", re.ASCII)
-# Every shape is a run of at least this many of these characters. Little text is, and one look at that is enough.
+# Every key is a run of at least this many of these characters. Such runs are rare, so they are checked first.
 SHORTEST_KEY = 20
 KEY_CHARACTERS = string.ascii_letters + string.digits + "_-.+/="
 _AS_RUNS = bytes(ord("x" if chr(byte) in KEY_CHARACTERS else " ") for byte in range(256))
@@ -100,9 +100,11 @@ def find(text: str, lower: str) -> Iterator[Secret]:
             for match in _compiled(shape).finditer(text):
                 if not (starts_word and _INSIDE_WORD.match(text, match.start())):
                     yield Secret(match.start(), match.start() + len(match[0].rstrip(".")), kind)
-    for match in _JWT.finditer(text) if "eyJ" in text else ():
-        if "." in (token := match[0].rstrip(".")) and not _INSIDE_WORD.match(text, match.start()):
-            yield Secret(match.start(), match.start() + len(token), "jwt")
+    if "eyJ" in text:
+        for match in _JWT.finditer(text):
+            token = match[0].rstrip(".")
+            if "." in token and not _INSIDE_WORD.match(text, match.start()):
+                yield Secret(match.start(), match.start() + len(token), "jwt")
     for kind, word, shape in _IN_CONTEXT:
         if word in lower:
             for match in _compiled(shape).finditer(text):
@@ -117,6 +119,7 @@ def _compiled(shape: str) -> re.Pattern[str]:
 
 
 def _long_runs(text: str, lower: str) -> str:
+    """Return the runs of key characters that are long enough to hold a key, joined by spaces."""
     marks = lower.encode().translate(_AS_RUNS) + b" "
     runs, end = set(), 0
     while (start := marks.find(_RUN, end)) >= 0:
@@ -126,24 +129,29 @@ def _long_runs(text: str, lower: str) -> str:
 
 
 def _in_headers(text: str, lower: str) -> Iterator[Secret]:
-    for match in _BEARER.finditer(lower) if "bearer" in lower else ():
-        value = text[match.start(1) : match.end(1)].rstrip(".:")
-        if looks_random(value) and not is_placeholder(value):
-            yield Secret(match.start(1), match.start(1) + len(value), "bearer-token")
-    for match in _BASIC.finditer(lower) if "basic" in lower else ():
-        if _is_login(text[match.start(1) : match.end(1)]):
-            yield Secret(*match.span(1), "basic-auth")
-    for match in _HEADER.finditer(lower) if "authorization" in lower else ():
-        value = text[match.start(1) : match.end(1)]
-        if not is_placeholder(value) and (looks_random(value) or (value.isalpha() and value.islower())):
-            yield Secret(*match.span(1), "auth-token")
-    for line in _COOKIE_LINE.finditer(lower) if "cookie:" in lower else ():
-        for match in _COOKIE_VALUE.finditer(text, *line.span(1)):
-            if looks_random(match[1]) and not is_placeholder(match[1]):
-                yield Secret(*match.span(1), "cookie")
+    if "bearer" in lower:
+        for match in _BEARER.finditer(lower):
+            value = text[match.start(1) : match.end(1)].rstrip(".:")
+            if looks_random(value) and not is_placeholder(value):
+                yield Secret(match.start(1), match.start(1) + len(value), "bearer-token")
+    if "basic" in lower:
+        for match in _BASIC.finditer(lower):
+            if _is_login(text[match.start(1) : match.end(1)]):
+                yield Secret(*match.span(1), "basic-auth")
+    if "authorization" in lower:
+        for match in _HEADER.finditer(lower):
+            value = text[match.start(1) : match.end(1)]
+            if not is_placeholder(value) and (looks_random(value) or (value.isalpha() and value.islower())):
+                yield Secret(*match.span(1), "auth-token")
+    if "cookie:" in lower:
+        for line in _COOKIE_LINE.finditer(lower):
+            for match in _COOKIE_VALUE.finditer(text, *line.span(1)):
+                if looks_random(match[1]) and not is_placeholder(match[1]):
+                    yield Secret(*match.span(1), "cookie")
 
 
 def _is_login(encoded: str) -> bool:
+    """Return True if base64 text decodes to `user:password`."""
     try:
         login = base64.b64decode(encoded + "==").decode()
     except ValueError:

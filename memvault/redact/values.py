@@ -1,4 +1,4 @@
-"""Tells a real value from a stand-in for one."""
+"""Tells a real secret from a placeholder such as `$TOKEN` or `your-key-here`."""
 
 import re
 from typing import NamedTuple
@@ -32,7 +32,7 @@ def is_placeholder(value: str) -> bool:
 
 
 def looks_random(value: str) -> bool:
-    """Digits among letters, or capitals too frequent for words."""
+    """Return True if a value mixes digits with letters, is a long number, or has too many capitals for words."""
     letters = [character for character in value[:200] if character.isalpha()]
     if any(character.isdigit() for character in value[:200]):
         return bool(letters) or len(value) >= 16

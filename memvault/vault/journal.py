@@ -15,12 +15,12 @@ from memvault.vault.merge.merge_tree import blob_id, conflict_copy
 
 class _Step(NamedTuple):
     path: str
-    expected: str  # what the file held when the change was worked out; empty if there was none
-    staged: str  # empty to delete
+    expected: str  # the blob id of the file when the change was planned; empty if there was none
+    staged: str  # the name of the temporary file with the new content; empty to delete
 
 
 class Journal:
-    """Use only under the write lock."""
+    """Stages file changes and applies them together. Use it only under the write lock."""
 
     def __init__(self, repository: Repository) -> None:
         self._repository = repository
@@ -30,6 +30,7 @@ class Journal:
         self._steps: list[_Step] = []
 
     def stage(self, path: str, old: bytes | None, new: bytes | None) -> None:
+        """Plan to change a file from `old` to `new`. None means that there is no file."""
         if old != new:
             self._folder.mkdir(parents=True, exist_ok=True)
             file = layout.inside(self._root, path)
@@ -41,7 +42,8 @@ class Journal:
 
     def apply(self, move: tuple[str, str] | None = None) -> None:
         """Carry out the staged steps, then move the branch from one commit to another if asked."""
-        steps, self._steps = sorted(self._steps, key=lambda step: bool(step.staged)), []
+        steps = sorted(self._steps, key=lambda step: bool(step.staged))  # deletions first
+        self._steps = []
         for step in steps:
             if self._changed(step):
                 raise Busy(f"{step.path} was edited while memvault was writing to it", "Run the command again.")
@@ -62,10 +64,12 @@ class Journal:
             leftover.unlink()
 
     def _changed(self, step: _Step) -> bool:
+        """Return True if the file no longer holds what the step expects."""
         current = read_if_present(self._root / step.path)
         return step.expected != ("" if current is None else blob_id(current))
 
     def _carry_out(self, step: _Step) -> None:
+        """Apply one step; repeating it is safe. If the file was edited meanwhile, write a conflict copy instead."""
         file, staged = self._root / step.path, self._folder / step.staged
         if not step.staged:
             if step.expected and not self._changed(step):
@@ -81,12 +85,13 @@ class Journal:
             os.replace(staged, file)
 
     def _make_way(self, path: str) -> None:
-        """A file gives way to a folder of the same name, as in a merge."""
+        """Rename any file that is where `path` needs a folder, as a merge would."""
         for parent in map(str, PurePosixPath(path).parents):
             if (file := self._root / parent).is_file():
                 file.rename(self._root / layout.conflict_path(parent, blob_id(file.read_bytes())))
 
     def _prune(self, folder: Path) -> None:
+        """Remove a folder and its parents for as long as they are empty."""
         with contextlib.suppress(OSError):
             while folder != self._root:
                 folder.rmdir()

@@ -1,4 +1,4 @@
-"""The list of places outside the vault that this machine searches too. It is local: it names paths and remotes."""
+"""The folders and teams that this machine searches besides the vault. The list is local and never synced."""
 
 import json
 from dataclasses import asdict, dataclass, field
@@ -33,7 +33,7 @@ class Sources:
         write_atomic(self.file, json.dumps([asdict(source) for source in sources.values()], indent=2).encode())
 
     def home_of(self, source: Source) -> Path:
-        """Where a team's repository and our copies of its notes are kept."""
+        """Return the folder that holds a team's repository and our copies of its notes."""
         return self._folder / source.name
 
     def notes_of(self, source: Source) -> Path:

@@ -1,4 +1,4 @@
-"""The one door into the vault: it locks, redacts, writes atomically and stays inside."""
+"""Every write to the vault goes through here: it is locked, redacted, atomic and kept inside the vault."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -20,6 +20,7 @@ Meta = Mapping[str, flatyaml.Value | None]
 
 
 def check_format(data: bytes, where: str, name: str = layout.FORMAT_FILE) -> None:
+    """Raise an error unless a format file names a format that this version can write."""
     try:
         number = flatyaml.as_text(flatyaml.load(decode(data)).get("format"))
     except Unparsable as error:
@@ -32,7 +33,7 @@ def check_format(data: bytes, where: str, name: str = layout.FORMAT_FILE) -> Non
 
 
 class Store:
-    """Changes are staged, and land together at `apply` or at the end of `writing`."""
+    """Stages changes, and writes them together at `apply` or at the end of `writing`."""
 
     def __init__(self, repository: Repository, lock: Path, redactor: Redactor) -> None:
         self.root = repository.root
@@ -43,6 +44,7 @@ class Store:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
+        """Hold the write lock for a block, and apply its changes at the end. Blocks can be nested."""
         if self._is_writing:
             yield
             return
@@ -64,7 +66,10 @@ class Store:
         self._stage(path, None, frontmatter.compose(self._clean_meta(meta), self._clean(body)).encode())
 
     def revise(self, path: str, old: bytes, changes: Meta, appended: str = "", body: str | None = None) -> None:
-        """Change keys of the note that was read as `old`, and add to its body or replace it. Its other bytes stay."""
+        """Change properties of a note, and append to its body or replace it. All its other bytes stay.
+
+        `old` is the note as the caller read it.
+        """
         file = Editable(old)
         try:
             text = frontmatter.edit(file.text, self._clean_meta(changes)) if changes else file.text
@@ -77,17 +82,21 @@ class Store:
         self._stage(path, old, file.encode(text))
 
     def replace(self, path: str, old: bytes | None, new: bytes | None) -> None:
-        """For bytes that hold no new text: ledgers, markers, the skeleton, and what git brings. None is no file."""
+        """Replace a file's bytes without redacting them. None means that there is no file.
+
+        Use it only for bytes that hold no new text: ledgers, markers, starter files, and what git brings.
+        """
         self._stage(path, old, new)
 
     def move(self, path: str, old: bytes, new_path: str, new: bytes) -> None:
         """Replace a file, perhaps under another name. Another file of that name is never overwritten."""
         if new_path == path:
-            return self._stage(path, old, new)
+            self._stage(path, old, new)
+            return
         self._stage(path, old, None)
         while self._journal.is_staged(new_path) or self.read(new_path) not in (None, new):
             new_path = layout.next_name(new_path)
-        return self._stage(new_path, self.read(new_path), new)
+        self._stage(new_path, self.read(new_path), new)
 
     def delete(self, path: str) -> None:
         self._stage(path, self.read(path), None)

@@ -36,26 +36,29 @@ class Team:
         return self._repository.read(self.files[path])
 
     def notes(self) -> Iterator[tuple[str, bytes]]:
-        """But for those too large to be a note."""
+        """Yield each note's path and bytes, skipping files over 5 MB."""
         listing = self._repository.run("ls-tree", "-r", "-z", "--long", self.tip) if self.tip else ""
         for about, _, path in (line.partition("\t") for line in listing.split("\0")):
             if path in self.files and int(about.split()[3]) <= MAX_SHARED_BYTES:
                 yield path, self.read(path)
 
     def publish(self, changes: Mapping[str, bytes | None]) -> bool:
-        """None withdraws a file. False if someone else pushed first."""
+        """Commit and push changes, where None withdraws a file. Return False if someone else pushed first."""
         with building_commits(self._repository) as builder:
             if self.is_new:
                 builder.put(layout.TEAM_FILE, f"format: {layout.FORMAT}\n".encode())
             for path, data in changes.items():
-                builder.delete(path) if data is None else builder.put(path, data)
+                if data is None:
+                    builder.delete(path)
+                else:
+                    builder.put(path, data)
             commit = builder.commit("Update shared notes", [self.tip])
         if is_pushed := self.remote.push(commit, self.branch):
             self._move_to(commit)
         return is_pushed
 
     def scrub(self, scrubber: Scrubber) -> bool:
-        """Rewrite every branch and tag without the text. False if someone else pushed first."""
+        """Rewrite every branch and tag without the purged text. Return False if someone else pushed first."""
         refs = self.remote.branches() | self.remote.fetch_tags()
         renewed = History(self._repository, scrubber, list(refs.values())).rewrite()
         updates = remote_updates(self._repository, scrubber, renewed, refs)
@@ -65,6 +68,7 @@ class Team:
         return True
 
     def _move_to(self, tip: str) -> None:
+        """Take `tip` as the team's current state. Raise GitError if it holds something other than a team's notes."""
         tree = self._repository.tree(tip)
         remedy = "Use an empty repository for the team, such as one made by `git init --bare`."
         if layout.FORMAT_FILE in tree:
@@ -80,7 +84,7 @@ class Team:
 
 @contextmanager
 def opened(folder: Path, url: str, timeout: int) -> Iterator[Team]:
-    """Use under the sync lock. Nothing is fetched yet."""
+    """Yield a team in a temporary repository at `folder`, with nothing fetched yet. Hold the sync lock."""
     shutil.rmtree(folder, ignore_errors=True)  # left by a kill
     folder.mkdir(parents=True)
     repository = Repository(folder)

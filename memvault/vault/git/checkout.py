@@ -12,11 +12,14 @@ _SCP = re.compile(r"(?:[^/]*@)?(?P<host>[^/:]{2,}):(?P<path>.*)")
 class Checkout(NamedTuple):
     project: str
     top: str  # the worktree's own top folder
-    main: str  # the main worktree's
+    main: str  # the main worktree's top folder
 
 
 def normalise_remote(url: str) -> str:
-    """`git@github.com:Acme/shop.git` and `https://user@github.com/acme/shop` are `github.com/acme/shop`."""
+    """Return the project name for a remote's address, the same for ssh and https.
+
+    `git@github.com:Acme/shop.git` and `https://user@github.com/acme/shop` both give `github.com/acme/shop`.
+    """
     match = _SCHEME.fullmatch(url.strip()) or _SCP.fullmatch(url.strip())
     host, path = (match["host"], match["path"] or "") if match else ("", url.strip())
     path = re.split(r"[?#]", path)[0].strip("/").removesuffix(".git").strip("/")
@@ -28,12 +31,15 @@ def normalise_remote(url: str) -> str:
 
 
 def folder_name(folder: str) -> str:
-    """Also for a path from another system."""
+    """Return the last name in a path, whether it uses slashes or backslashes."""
     return re.split(r"[/\\]", folder.rstrip("/\\"))[-1]
 
 
 def checkout_at(folder: str) -> Checkout | None:
-    """None outside a repository. A home folder kept in git doesn't make everything in it one project."""
+    """Return the git checkout that holds a folder, or None if there is none.
+
+    A home folder that is kept in git doesn't count for the folders inside it.
+    """
     path = Path(folder)
     top = next((parent for parent in (path, *path.parents) if os.path.exists(parent / ".git")), None)
     if top is None or (top == Path.home() and top != path):
@@ -47,7 +53,7 @@ def checkout_at(folder: str) -> Checkout | None:
 
 
 def common_folder(top: Path) -> Path:
-    """The git folder that all worktrees of a repository share."""
+    """Return the git folder that all worktrees of a repository share."""
     folder = top / ".git"
     try:
         if folder.is_file():
@@ -59,7 +65,7 @@ def common_folder(top: Path) -> Path:
 
 
 def worktrees_of(top: Path) -> list[str]:
-    """Git remembers a deleted worktree until it is pruned."""
+    """Return the folders of a repository's linked worktrees, including deleted ones that git hasn't pruned."""
     try:
         return [str(Path(file.read_text().strip()).parent) for file in common_folder(top).glob("worktrees/*/gitdir")]
     except (OSError, ValueError):
@@ -74,7 +80,10 @@ def _remote_url(common: Path) -> str:
 
 
 def _plain_urls(file: Path) -> dict[str, str] | None:
-    """Every hook and search asks this, so a file as git writes it is read here. None for any other."""
+    """Return the remotes' addresses from a config file, or None if it uses more than git's simplest syntax.
+
+    Every hook and search needs them, and starting git would be too slow.
+    """
     urls: dict[str, str] = {}
     remote = ""
     try:
@@ -99,4 +108,8 @@ def _urls_by_git(common: Path) -> dict[str, str]:
         listing = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=10, cwd="/").stdout
     except (OSError, subprocess.TimeoutExpired):
         return {}
-    return dict(line.partition(" ")[::2] for line in reversed(listing.splitlines()))
+    urls: dict[str, str] = {}
+    for line in listing.splitlines():
+        key, _, url = line.partition(" ")
+        urls.setdefault(key, url)
+    return urls

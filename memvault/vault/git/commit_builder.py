@@ -18,7 +18,7 @@ _REF = b"refs/memvault/draft"
 
 
 class CommitBuilder:
-    """Changes apply to the first parent of the commit that follows them."""
+    """Collects changes and commits for `git fast-import`. Changes apply to the next commit's first parent."""
 
     def __init__(self, repository: Repository, stream: IO[bytes]) -> None:
         self._repository = repository
@@ -33,13 +33,14 @@ class CommitBuilder:
         self.link(path, Entry(mode, mark))
 
     def link(self, path: str, entry: Entry) -> None:
+        """Put a blob that git already has at `path`."""
         self._additions.append(b"M %s %s %s\n" % (entry.mode.encode(), entry.blob.encode(), _quoted(path)))
 
     def delete(self, path: str) -> None:
         self._deletions.append(b"D %s\n" % _quoted(path))
 
     def commit(self, message: str, parents: Sequence[str]) -> str:
-        """One commit by this user, now. Returns its id."""
+        """Write one commit, made now by this user, and return its id."""
         listed = self._repository.ask("config", "-z", "--get-regexp", r"^user\.(name|email)$").split("\0")
         user = {key: re.sub(r"[<>\n]", "", value) for key, _, value in (each.partition("\n") for each in listed)}
         name, email = user.get("user.name"), user.get("user.email")
@@ -48,7 +49,10 @@ class CommitBuilder:
         return self.finish()[0]
 
     def add_commit(self, people: bytes, message: bytes, parents: Sequence[str]) -> str:
-        """Returns a mark that later commits of this draft can name as a parent."""
+        """Add a commit, and return a mark by which later ones can name it as a parent.
+
+        `people` holds its author and committer lines.
+        """
         mark, write = next(self._marks), self._stream.write
         write(b"reset %s\ncommit %s\nmark %s\n%s" % (_REF, _REF, mark.encode(), people))
         write(b"data %d\n%s\n" % (len(message), message))
@@ -63,7 +67,7 @@ class CommitBuilder:
         """Write the commits, and return their ids in order."""
         self._stream.write(b"reset %s\n\ndone\n" % _REF)
         self._stream.seek(0)
-        # No deltas: it would try one only against the blob before, which is another file.
+        # No deltas: git would compare each blob only with the one before, which is a different file.
         options = "--quiet", "--done", "--depth=0", "--big-file-threshold=1m"
         return self._repository.run("fast-import", *options, stdin=self._stream).split()
 

@@ -27,14 +27,19 @@ def is_session_id(key: str, value: str) -> bool:
 
 
 def secrets_in(path: str, text: str, redactor: Redactor) -> list[Secret]:
-    """But for chance matches of the user's own patterns in ids and hashes."""
+    """Return the secrets in a file's text. Ids and hashes are skipped: a user's pattern may match them by chance."""
     found = [] if layout.is_bookkeeping(path) else redactor.find(text)
-    ids = [match.span() for match in _ID_LINE.finditer(text, 0, frontmatter.head_length(text))] if found else []
+    if not found:
+        return []
+    ids = [match.span() for match in _ID_LINE.finditer(text, 0, frontmatter.head_length(text))]
     return [secret for secret in found if not any(start <= secret.start and secret.end <= end for start, end in ids)]
 
 
 def objection(path: str, data: bytes, committed: bytes | None, redactor: Redactor) -> str:
-    """Why the file must be held back, or nothing. What is in git already is no reason."""
+    """Return why a file must not be committed, or empty if it may be.
+
+    Secrets and conflict markers that are in its `committed` version already don't count.
+    """
     if committed is None and not layout.is_bookkeeping(path) and redactor.find(path):
         return "its name holds what looks like a secret"
     if not is_text(path, data):

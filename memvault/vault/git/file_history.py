@@ -1,4 +1,4 @@
-"""What a project's own repository knows about one of its files or folders. Only reads."""
+"""Reads the history of a file or folder from a project's own repository."""
 
 import os
 from dataclasses import dataclass
@@ -24,12 +24,14 @@ class FileHistory:
     commits: list[Commit]
 
     def covers(self, file: str) -> bool:
+        """Return True if `file` is this file, under any of its names, or lies in this folder."""
         if self.path == ".":
             return not os.path.isabs(file)
         return f"{file}/".startswith(f"{self.path}/") or file in self.earlier_paths
 
 
 def history_of(top: Path, place: Path) -> FileHistory:
+    """Return the commits, on any branch, that changed `place` in the repository at `top`."""
     path = place.relative_to(top).as_posix()
     detail = [] if place.is_dir() else ["--follow", "--name-only"]
     options = ["--all", "--no-show-signature", f"--max-count={_MOST_COMMITS}", "-z", "--format=%x01%H %at %s"]

@@ -1,4 +1,4 @@
-"""Packs git's loose objects. Git would do that in the middle of a save, so there it is switched off."""
+"""Keeps the vault's `.git` folder in order: packs loose objects, and installs the pre-push hook."""
 
 import contextlib
 import time
@@ -20,7 +20,11 @@ def is_pack_due(repository: Repository) -> bool:
 
 
 def pack(repository: Repository) -> None:
-    """Hold the sync lock, so that no purge runs meanwhile. No ref is touched, so saves go on and a kill is harmless."""
+    """Pack git's loose objects. Hold the sync lock, so that no purge runs meanwhile.
+
+    Git's automatic packing is switched off, because it would start in the middle of a save. No ref is touched here, so
+    saves can go on and a kill is harmless.
+    """
     for leftover in repository.git_dir.glob("objects/pack/.tmp-*"):
         with contextlib.suppress(OSError):
             if time.time() - leftover.stat().st_mtime > _ABANDONED:
@@ -33,12 +37,16 @@ def pack(repository: Repository) -> None:
 
 
 def _counts(repository: Repository) -> tuple[int, int]:
+    """Return the number of loose objects and the number of packs."""
     counts = dict(line.split(": ", 1) for line in repository.run("count-objects", "-v").splitlines())
     return int(counts["count"]), int(counts["packs"])
 
 
 def install_pre_push_hook(repository: Repository) -> None:
-    """Use under the sync lock. A hook that was there is kept, and the guard calls it."""
+    """Install the hook that keeps plain git from pushing purged history back. Hold the sync lock.
+
+    An existing hook is renamed, and ours calls it.
+    """
     hook = repository.git_dir / "hooks" / "pre-push"
     script, current = Path(bundled("hooks"), "pre-push.sh").read_bytes(), read_if_present(hook)
     if current != script:

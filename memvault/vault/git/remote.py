@@ -1,4 +1,4 @@
-"""Everything that uses the network. No call prompts, and each has a time limit."""
+"""Fetches from and pushes to a git remote. No call prompts, and each has a time limit."""
 
 import os
 import random
@@ -18,6 +18,7 @@ _TRACKING = f"refs/remotes/{NAME}/"
 _TAGS = "refs/memvault/remote-tags/"
 _LONGEST_TRANSFER = 3600
 _PUSH_ATTEMPTS = 8
+# What git says when another machine pushed first.
 _MOVED = (
     "fetch first",
     "non-fast-forward",
@@ -33,7 +34,10 @@ _REMEDY = (
 
 
 def address_of(typed: str) -> str:
-    """Git would read a relative path from the vault, not from where it was typed."""
+    """Return a remote's address as git needs it.
+
+    A local path is made absolute, because git would resolve it from the vault and not from where it was typed.
+    """
     if typed.startswith("-") or not typed.strip():
         raise UsageError(f"{typed!r} is not the address of a git repository")
     path = os.path.expanduser(typed)
@@ -41,7 +45,7 @@ def address_of(typed: str) -> str:
 
 
 def copy_of(ref: str) -> str:
-    """Where a branch or tag of the remote is kept once it is fetched."""
+    """Return the local ref that holds a remote's branch or tag once it is fetched."""
     if ref.startswith("refs/tags/"):
         return _TAGS + ref.removeprefix("refs/tags/")
     return _TRACKING + ref.removeprefix("refs/heads/")
@@ -59,7 +63,7 @@ class Remote:
 
     @property
     def is_agreed(self) -> bool:
-        """Whether the user has agreed to push to this very address."""
+        """Return True if the user has agreed to push to exactly this address."""
         return bool(self.url) and self._repository.setting("memvault.agreed") == self.url
 
     def agree(self) -> None:
@@ -83,35 +87,37 @@ class Remote:
         return names[0] if names else self._unborn_branch() or preferred[0]
 
     def peek(self, branch: str) -> str:
-        """A branch's commit, without fetching it."""
+        """Return the commit of a branch on the remote, without fetching it."""
         return self._require("ls-remote", NAME, f"refs/heads/{branch}").partition("\t")[0]
 
     def branches(self) -> dict[str, str]:
-        """The commit of each branch as last fetched, by its ref on the remote."""
+        """Return the commit of each branch as last fetched, by its ref on the remote."""
         return {ref.replace(_TRACKING, "refs/heads/", 1): tip for ref, tip in self._repository.refs(_TRACKING).items()}
 
     def fetch_tags(self) -> dict[str, str]:
-        """Likewise for tags. Only a purge needs them."""
+        """Fetch the tags, and return the commit of each by its ref on the remote. Only a purge needs them."""
         with self._repository.changing("remote"):
             self._require("fetch", "--progress", "--prune", "--no-tags", NAME, f"+refs/tags/*:{_TAGS}*")
         return {ref.replace(_TAGS, "refs/tags/", 1): tip for ref, tip in self._repository.refs(_TAGS).items()}
 
     def drop_copies(self, is_unwanted: Callable[[str], bool]) -> None:
-        """Forget the fetched tags, and the fetched branches of any remote whose commit is unwanted."""
+        """Delete all fetched tags, and each fetched branch, of any remote, whose commit is unwanted."""
         refs = self._repository.refs("refs/remotes", _TAGS)
         with self._repository.changing("remote"):
-            for ref in (ref for ref, tip in refs.items() if ref.startswith(_TAGS) or is_unwanted(tip)):
-                self._repository.run("update-ref", "-d", ref)
+            for ref, tip in refs.items():
+                if ref.startswith(_TAGS) or is_unwanted(tip):
+                    self._repository.run("update-ref", "-d", ref)
 
     def others(self) -> list[str]:
-        """The remotes that the user added besides the one that memvault syncs with."""
+        """Return the names of the remotes that the user added besides the one that memvault syncs with."""
         return [name for name in self._repository.run("remote").split() if name != NAME]
 
     def tip(self, branch: str) -> str:
+        """Return a branch's commit as last fetched, or empty if the remote lacks the branch."""
         return self._repository.resolve(_TRACKING + branch)
 
     def track(self, branch: str) -> None:
-        """Use the remote's name for the branch, so that a plain `git pull` works too."""
+        """Give the local branch the remote's name and make it track that, so that a plain `git pull` works too."""
         if self._repository.branch() != branch:
             with self._repository.changing("local"):
                 self._repository.run("branch", "-M", branch)
@@ -120,18 +126,18 @@ class Remote:
             self._repository.configure(f"branch.{branch}.merge", f"refs/heads/{branch}")
 
     def push(self, commit: str, branch: str) -> bool:
-        """False if another machine pushed first."""
+        """Push a commit to a branch. Return False if another machine pushed first."""
         return self._push(NAME, f"{commit}:refs/heads/{branch}")
 
     def force_push(self, updates: dict[str, str]) -> bool:
-        """For a purge alone. Each ref is replaced only if it is still as it was fetched; False if one isn't."""
+        """Replace refs on the remote, for a purge. Return False if one of them has moved since it was fetched."""
         fetched = {ref: self._repository.ask("rev-parse", "--verify", "--quiet", copy_of(ref)) for ref in updates}
         leases = [f"--force-with-lease={ref}:{old}" for ref, old in fetched.items()]
         atomic = ["--atomic"] if len(updates) > 1 else []
         return self._push(*leases, *atomic, NAME, *(f"{commit}:{ref}" for ref, commit in updates.items()))
 
     def unpushed(self) -> tuple[int, list[str]]:
-        """The commits that the remote didn't have when it was last reached, and the notes that they change."""
+        """Return how many commits the remote lacked when it was last reached, and the notes that they change."""
         repository = self._repository
         commits = int(repository.ask("rev-list", "--count", "HEAD", "--not", f"--remotes={NAME}") or 0)
         if not commits:
@@ -151,12 +157,13 @@ class Remote:
         return not status
 
     def _unborn_branch(self) -> str:
-        """The branch that an empty remote will check out for others. Only a clone is told."""
+        """Return the default branch of an empty remote. Git reveals it only to a clone."""
         with tempfile.TemporaryDirectory(dir=self._repository.scratch) as folder:
             self._require("clone", "--bare", "--progress", "--", self.url, folder)
             return (Path(folder) / "HEAD").read_text().strip().partition("refs/heads/")[2]
 
     def _require(self, command: str, *arguments: str) -> str:
+        """Run a git command that uses the network and return its output. Raise GitError if it fails."""
         status, errors, output = self._transfer(command, *arguments)
         if status:
             raise self._failure(command, errors)

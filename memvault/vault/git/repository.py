@@ -13,6 +13,7 @@ from memvault.files import can_exist, read_if_present
 from memvault.system import processes
 
 FILE_MODE = "100644"
+SUBMODULE_MODE = "160000"
 
 # The user's own git settings must not sign, filter, hook, hide or prompt.
 _SETTINGS = (
@@ -50,8 +51,8 @@ _HALF_DONE = {
     "CHERRY_PICK_HEAD": "cherry-pick",
     "REVERT_HEAD": "revert",
 }
-_LOCK_WAIT = 3
-_LOCK_ABANDONED = 600
+_LOCK_WAIT = 3  # seconds
+_LOCK_ABANDONED = 600  # seconds
 
 
 class Entry(NamedTuple):
@@ -88,18 +89,19 @@ class Repository:
         return command
 
     def run(self, command: str, *arguments: str, stdin: IO[bytes] | None = None) -> str:
+        """Run a git command and return its output. Raise GitError if it fails."""
         status, output, errors = self._call(command, arguments, stdin)
         if status:
             raise failure(command, errors)
         return output
 
     def ask(self, command: str, *arguments: str) -> str:
-        """For questions that git answers with a failure when the answer is no or nothing."""
+        """Run a git command and return its output, or empty if it fails. Git often answers "no" by failing."""
         status, output, _ = self._call(command, arguments, None)
         return "" if status else output
 
     def start(self, command: str, *arguments: str) -> Any:
-        """A running command in a session of its own: it has no terminal to prompt on, and can be ended whole."""
+        """Start a git command in its own process group, and return GitPython's handle for it."""
         settings = [word for setting in _SETTINGS for word in ("-c", setting)]
         line = [self._git.GIT_PYTHON_GIT_EXECUTABLE, *settings, command, *arguments]
         return self._git.execute(line, as_process=True, **processes.OWN_GROUP)
@@ -112,6 +114,7 @@ class Repository:
         return self.resolve("HEAD")
 
     def resolve(self, name: str) -> str:
+        """Return the commit that a name stands for, or empty if there is none."""
         return self.ask("rev-parse", "--verify", "--quiet", f"{name}^{{commit}}")
 
     def branch(self) -> str:
@@ -121,7 +124,7 @@ class Repository:
         return name.removeprefix("refs/heads/")
 
     def setting(self, key: str) -> str:
-        """Of this repository alone. Git is asked again only when the file has changed."""
+        """Return a value from this repository's own config. Git is asked again only when that file has changed."""
         if (data := read_if_present(self.git_dir / "config")) != self._settings[0]:
             entries = (entry.partition("\n") for entry in self.ask("config", "--local", "--list", "-z").split("\0"))
             self._settings = data, {name: value for name, _, value in entries}
@@ -129,6 +132,7 @@ class Repository:
         return self._settings[1].get(f"{section}.{name.lower()}", "")
 
     def has_shared_hooks(self) -> bool:
+        """Return True if the user's git config sets `core.hooksPath`."""
         return any(path != os.devnull for path in self.ask("config", "--get-all", "core.hooksPath").splitlines())
 
     def configure(self, key: str, value: str) -> None:
@@ -136,18 +140,19 @@ class Repository:
             self.run("config", "--local", key, value)
 
     def refs(self, *prefixes: str) -> dict[str, str]:
-        """The commit that each ref stands for. Symbolic refs are left out."""
+        """Return the commit of each ref under the prefixes. Symbolic refs are left out."""
         form = "%(refname) %(symref) %(objecttype) %(objectname) %(*objecttype) %(*objectname)"
         lines = (line.split() for line in self.run("for-each-ref", f"--format={form}", *prefixes).splitlines())
         return {words[0]: words[-1] for words in lines if words[-2] == "commit" and not words[1].startswith("refs/")}
 
     def tree(self, commit: str, *paths: str) -> Tree:
+        """Return a commit's files by path, all of them or those under `paths`. An empty `commit` has none."""
         listing = self.run("ls-tree", "-r", "-z", commit, "--", *paths) if commit else ""
         lines = (line.split("\t", 1) for line in listing.split("\0") if line)
         return {path: Entry(about[:6], about.rpartition(" ")[2]) for about, path in lines}
 
     def differences(self, old: str, new: str) -> tuple[Tree, Tree]:
-        """Two commits' trees, less the entries that they share."""
+        """Return the trees of two commits, without the entries that are the same in both."""
         words = self.run("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new).split("\0")
         trees: tuple[Tree, Tree] = {}, {}
         for about, path in zip(words[::2], words[1::2], strict=False):
@@ -161,6 +166,7 @@ class Repository:
         return bytes(self._git.get_object_data(blob)[3])
 
     def read_committed(self, path: str) -> bytes | None:
+        """Return a file's content in the last commit, or None if it isn't there."""
         if "\n" in path or not path.isprintable():
             entry = self.tree(self.head()).get(path)
             return self.read(entry.blob) if entry and entry.is_file else None
@@ -171,7 +177,7 @@ class Repository:
         return bytes(data) if kind in ("blob", b"blob") else None
 
     def status(self) -> Mapping[str, str]:
-        """Each path that differs from the last commit, with git's two-letter code."""
+        """Return git's two-letter status code for each path that differs from the last commit."""
         listing = self.run(
             "status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules"
         )
@@ -182,7 +188,7 @@ class Repository:
         return codes
 
     def require_idle(self) -> None:
-        """Refuse to work in another repository, or in the middle of another tool's merge."""
+        """Raise GitError unless the vault is its own SHA-1 repository, with no merge or rebase half done."""
         top, _, hashes = self.run("rev-parse", "--show-toplevel", "--show-object-format").rpartition("\n")
         if not self.root.samefile(top):
             raise GitError(f"{self.root} is part of the repository at {top}", "Give the vault a folder of its own.")
@@ -202,22 +208,24 @@ class Repository:
 
     @contextmanager
     def changing(self, side: str) -> Iterator[None]:
-        """Wraps commands that take git's own locks: `local` ones under the write lock, `remote` under the sync lock.
+        """Clear stale git lock files, then run a block of commands that take such locks.
 
-        A note left here tells the next run that any lock files are from a memvault that was killed.
+        `side` is `local` (hold the write lock) or `remote` (hold the sync lock). A marker file exists while the block
+        runs. If the next run finds it, any lock files were left by a memvault that was killed.
         """
         self.scratch.mkdir(exist_ok=True)
-        note = self.scratch / f"changing-{side}"
-        self._clear_locks(side, ours=note.exists())
-        note.touch()
+        marker = self.scratch / f"changing-{side}"
+        self._clear_locks(side, ours=marker.exists())
+        marker.touch()
         try:
             yield
         except GitError:
-            note.unlink(missing_ok=True)
+            marker.unlink(missing_ok=True)
             raise
-        note.unlink(missing_ok=True)
+        marker.unlink(missing_ok=True)
 
     def _clear_locks(self, side: str, ours: bool) -> None:
+        """Wait briefly for git's lock files to go. Delete those that are old or `ours`; raise Busy for others."""
         patterns = ["refs/remotes/**/*.lock", "packed-refs.lock", "config.lock"]
         if side == "local":
             patterns = ["index.lock", "HEAD.lock", "ORIG_HEAD.lock", "refs/heads/**/*.lock"]
@@ -244,12 +252,13 @@ class Repository:
 
 
 def is_conflict(code: str) -> bool:
-    """Of one of the codes that `status` gives."""
+    """Return True if a code from `Repository.status` means an unresolved conflict."""
     return "U" in code or code in ("AA", "DD")
 
 
 def failure(command: str, errors: str, remedy: str = "") -> GitError:
+    """Return an error with the last useful lines that git printed, without its hints and progress."""
     lines = [line.strip() for line in errors.replace("\r", "\n").split("\n")]
-    telling = [line for line in lines if line and not line.startswith("hint:") and "% (" not in line]
+    useful = [line for line in lines if line and not line.startswith("hint:") and "% (" not in line]
     is_full = any(sign in errors for sign in ("No space left", "Disk quota", "File too large", "Out of diskspace"))
-    return GitError(f"git {command} failed: {'; '.join(telling[-4:])[:500]}", DISK_FULL_REMEDY if is_full else remedy)
+    return GitError(f"git {command} failed: {'; '.join(useful[-4:])[:500]}", DISK_FULL_REMEDY if is_full else remedy)

@@ -20,6 +20,8 @@ class Merged(NamedTuple):
 
 
 class _Hunk(NamedTuple):
+    """One side's replacement for the base's lines from `start` to `end`."""
+
     start: int
     end: int
     lines: tuple[str, ...]
@@ -27,7 +29,10 @@ class _Hunk(NamedTuple):
 
 
 def merge(base: bytes | None, one: bytes, other: bytes, is_note: bool = True, one_wins: bool = False) -> Merged:
-    """`base` is None when both sides created the file. No clock is asked which side wins a clash."""
+    """Merge two versions of a file. `base` is None if both sides created it.
+
+    Where they clash the longer version wins, unless `one_wins`. Clocks are never trusted to decide.
+    """
     if one == other or other == base:
         return Merged(one)
     if one == base:
@@ -45,17 +50,22 @@ def merge(base: bytes | None, one: bytes, other: bytes, is_note: bool = True, on
 
 
 def _one_proposal(*versions: bytes) -> bytes | None:
-    """Two machines proposed the same words, each from a session of its own. An approval wins."""
+    """Return one version if both are proposals of the same words, from different sessions; otherwise None.
+
+    An approved version is preferred.
+    """
     documents = [frontmatter.parse(decode(data)) for data in versions]
     claims = {document.body.partition("> [!quote]- Said in")[0].strip().lower().rstrip(".!") for document in documents}
     if len(claims) > 1 or not all("> [!quote]- Said in" in document.body for document in documents):
         return None
-    return min(zip(versions, documents, strict=True), key=lambda pair: flatyaml.as_truth(pair[1].meta.get("pending")))[
-        0
-    ]
+    for data, document in zip(versions, documents, strict=True):
+        if not flatyaml.as_truth(document.meta.get("pending")):
+            return data
+    return versions[0]
 
 
 def _merged(base: bytes | None, winner: bytes, loser: bytes) -> tuple[bytes, bool]:
+    """Return the merged note, and whether any change of the loser's clashed and was left out."""
     file = Editable(winner)
     texts = [Editable(base or b"").text, file.text, Editable(loser).text]
     try:
@@ -67,6 +77,7 @@ def _merged(base: bytes | None, winner: bytes, loser: bytes) -> tuple[bytes, boo
         head, clashed = "", False
     old_lines, won_lines, lost_lines = (text.split("\n") for text in texts)
     if base is None:
+        # With no base, the versions agree only if the winner has all of the loser's lines, in order.
         remaining = iter(won_lines)
         lines, lines_clashed = won_lines, not all(line in remaining for line in lost_lines if line)
     else:
@@ -75,7 +86,7 @@ def _merged(base: bytes | None, winner: bytes, loser: bytes) -> tuple[bytes, boo
 
 
 def as_conflict_copy(data: bytes, path: str) -> bytes:
-    """A copy needs an id of its own, or it would be taken for the note."""
+    """Return a note with a new id and a `conflict_of` property, so that it isn't taken for the original."""
     file = Editable(data)
     document = frontmatter.parse(file.text)
     original = document.text("conflict_of") or document.text("id")
@@ -87,7 +98,10 @@ def as_conflict_copy(data: bytes, path: str) -> bytes:
 
 
 def merge_lines(base: Sequence[str], won: Sequence[str], lost: Sequence[str]) -> tuple[list[str], bool]:
-    """Unlike git, takes changes to neighbouring lines, and additions at the same place, from both sides."""
+    """Return the merged lines, and whether the sides clashed.
+
+    Unlike git, this takes both sides' changes to neighbouring lines, and both sides' additions at one place.
+    """
     hunks = sorted([*_hunks(base, won, wins=True), *_hunks(base, lost, wins=False)], key=_order)
     merged: list[str] = []
     position, clashed, index = 0, False, 0
@@ -111,7 +125,7 @@ def _order(hunk: _Hunk) -> tuple[int, int, bool, tuple[str, ...]]:
 
 
 def _settle(base: Sequence[str], group: list[_Hunk], start: int, end: int) -> tuple[list[str], bool]:
-    """The lines for a stretch of the base that one or both sides changed, and whether they clashed."""
+    """Return the lines for a range of the base that one or both sides changed, and whether they clashed."""
     writing = [hunk for hunk in group if hunk.lines]
     if len({hunk.wins for hunk in writing}) < 2:
         return [line for hunk in writing for line in hunk.lines], False  # an edit outlives a deletion
@@ -133,6 +147,7 @@ def _applied(base: Sequence[str], hunks: list[_Hunk], start: int, end: int) -> l
 
 
 def _hunks(base: Sequence[str], side: Sequence[str], wins: bool) -> list[_Hunk]:
+    """Return one side's changes to the base. Lines that are replaced one for one each get their own hunk."""
     shared = min(len(base), len(side))
     # The empty last line stands for the final line end, and stays last.
     tail = int(shared > 0 and base[-1] == side[-1] == "")
@@ -149,20 +164,21 @@ def _hunks(base: Sequence[str], side: Sequence[str], wins: bool) -> list[_Hunk]:
 
 
 def _merge_keys(base: str, won: str, lost: str) -> tuple[str, bool]:
+    """Merge frontmatter key by key. Return the YAML, and whether any key clashed."""
     texts = (base, won, lost)
     entries = [flatyaml.entries(text) for text in texts]
     merged, clashed = won, False
     for key in dict.fromkeys([*entries[1], *entries[2]]):
         old, ours, theirs = (found[key].value if key in found else None for found in entries)
-        source = [
+        old_source, our_source, their_source = [
             text[found[key].start : found[key].end] if key in found else ""
             for text, found in zip(texts, entries, strict=True)
         ]
-        if source[2] in (source[0], source[1]):
+        if their_source in (old_source, our_source):
             continue
         is_list = key in _LIST_KEYS or any(isinstance(value, list) for value in (ours, theirs))
-        if source[1] == source[0] or (ours == old and theirs != old) or (ours is None and theirs != old):
-            merged = _with_source(merged, key, source[2])
+        if our_source == old_source or (ours == old and theirs != old) or (ours is None and theirs != old):
+            merged = _with_source(merged, key, their_source)
         elif theirs in (old, ours, None):
             continue
         elif is_list and all(map(_is_flat, (old, ours, theirs))):
@@ -172,26 +188,29 @@ def _merge_keys(base: str, won: str, lost: str) -> tuple[str, bool]:
             ]
             merged = flatyaml.edit(merged, {key: items})
         elif key == "updated" and isinstance(ours, str) and isinstance(theirs, str):  # both edited, so both set it
-            merged = _with_source(merged, key, source[2]) if theirs > ours else merged
+            if theirs > ours:
+                merged = _with_source(merged, key, their_source)
         elif key in ("created", "order") and not base and isinstance(ours, str) and isinstance(theirs, str):
-            merged = _with_source(merged, key, source[2]) if theirs < ours else merged  # both imported one record
+            if theirs < ours:  # both sides imported the same record
+                merged = _with_source(merged, key, their_source)
         else:
             clashed = True
     old_comments, _, new_comments = (_comments(text, found) for text, found in zip(texts, entries, strict=True))
     lines = merged.splitlines(keepends=True)
     lines = [line for line in lines if line not in old_comments or line in new_comments]
     merged = "".join(lines + [line for line in new_comments if line not in old_comments and line not in lines])
-    flatyaml.load(merged)
+    flatyaml.load(merged)  # raises Unparsable if the result is not valid
     return merged, clashed
 
 
 def _with_source(yaml: str, key: str, source: str) -> str:
+    """Return the YAML with a key's lines replaced by `source`, or with `source` added if the key is new."""
     entry = flatyaml.entries(yaml).get(key)
     return yaml[: entry.start] + source + yaml[entry.end :] if entry else yaml + source
 
 
 def _comments(yaml: str, entries: dict[str, flatyaml.Entry]) -> list[str]:
-    """The lines that belong to no key."""
+    """Return the lines that belong to no key."""
     for entry in reversed(entries.values()):
         yaml = yaml[: entry.start] + yaml[entry.end :]
     return [line for line in yaml.splitlines(keepends=True) if line.strip()]

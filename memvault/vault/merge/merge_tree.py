@@ -7,17 +7,18 @@ from pathlib import PurePosixPath
 from memvault.files import decode
 from memvault.text import digest
 from memvault.vault import layout
-from memvault.vault.git.repository import FILE_MODE, Entry, Tree
+from memvault.vault.git.repository import FILE_MODE, SUBMODULE_MODE, Entry, Tree
 from memvault.vault.merge import merge_note
 from memvault.vault.notes import frontmatter
 
 
 def blob_id(data: bytes) -> str:
+    """Return the id that git gives a file with this content."""
     return hashlib.sha1(b"blob %d\0%s" % (len(data), data), usedforsecurity=False).hexdigest()
 
 
 def conflict_copy(path: str, data: bytes) -> tuple[str, bytes]:
-    """Named by its content, so that every machine makes the same copy."""
+    """Return the path and bytes of a conflict copy. Its name comes from its content, so all machines agree."""
     copy = layout.conflict_path(path, blob_id(data))
     return copy, merge_note.as_conflict_copy(data, copy) if layout.is_note(path) else data
 
@@ -37,7 +38,7 @@ class Blobs:
     def read(self, entry: Entry) -> bytes:
         if entry.blob in self.new:
             return self.new[entry.blob]
-        return entry.blob.encode() if entry.mode == "160000" else self._read(entry.blob)
+        return entry.blob.encode() if entry.mode == SUBMODULE_MODE else self._read(entry.blob)
 
 
 def merge(base: Tree, one: Tree, other: Tree, blobs: Blobs, one_wins: bool = False) -> Tree:
@@ -61,21 +62,23 @@ def merge(base: Tree, one: Tree, other: Tree, blobs: Blobs, one_wins: bool = Fal
 
 
 def _identity(path: str, entry: Entry, blobs: Blobs) -> tuple[str, str] | None:
+    """Return a note's id and part, or None if the file has no id."""
     found = frontmatter.parse(decode(blobs.read(entry))).identity if layout.is_note(path) else None
     return found if found and found[0] else None
 
 
 class _Side:
-    """What became of the base's files. They are followed by id or, lacking one, by unchanged content."""
+    """One side's moves, deletions and additions. Files are followed by id or, lacking one, by unchanged content."""
 
     def __init__(self, base: Tree, tree: Tree, blobs: Blobs) -> None:
         self.tree = tree
         replaced = set()  # the path is still there, but holds another note
-        for path in (path for path in base.keys() & tree.keys() if base[path] != tree[path]):
+        changed = [path for path in base.keys() & tree.keys() if base[path] != tree[path]]
+        for path in changed:
             before, after = (_identity(path, each[path], blobs) for each in (base, tree))
             if before and after and before != after:
                 replaced.add(path)
-        self.moved = dict.fromkeys(sorted(base.keys() - tree.keys() | replaced), "")  # to a new path, or to none
+        self.moved = dict.fromkeys(sorted(base.keys() - tree.keys() | replaced), "")  # the new path; empty if deleted
         gone = {_identity(path, base[path], blobs) or base[path].blob: path for path in self.moved}
         self.added = []
         for path in sorted(tree.keys() - base.keys() | replaced):
@@ -92,19 +95,20 @@ class _Result:
         self._tree: Tree = {}
 
     def place(self, path: str, entry: Entry) -> None:
+        """Add a file to the result. If its path is taken, merge the two or give one another name."""
         present = self._tree.pop(path, entry)
         identities = [_identity(path, each, self._blobs) for each in (present, entry)] if present != entry else []
         if len(set(identities)) < 2:
             self.combine(path, None, present, entry)
             return
         # Two notes that merely share a name stay two notes. One with no id keeps the name, which is its identity.
-        (_, kept), (identity, yielding) = sorted(
-            zip((each or ("", "") for each in identities), (present, entry), strict=True)
-        )
+        sort_keys = [identity or ("", "") for identity in identities]
+        (_, kept), (identity, renamed) = sorted(zip(sort_keys, (present, entry), strict=True))
         self._tree[path] = kept
-        self.place(f"{path[:-3]} {digest(*identity, length=6)}{path[-3:]}", yielding)
+        self.place(f"{path[:-3]} {digest(*identity, length=6)}{path[-3:]}", renamed)
 
     def combine(self, path: str, old: Entry | None, first: Entry, second: Entry) -> None:
+        """Merge two versions of one file into the result, with a conflict copy if they clash."""
         if second.blob == first.blob or old in (first, second):
             entry = second if first == old else first
         else:
@@ -121,7 +125,7 @@ class _Result:
             self._tree[path] = entry
 
     def finished(self) -> Tree:
-        """A file gives way to a folder of the same name."""
+        """Return the merged tree. A file with the same path as a folder gets a conflict name."""
         folders = {path.rpartition("/")[0] for path in self._tree}
         folders |= {str(parent) for folder in folders for parent in PurePosixPath(folder).parents}
         return {

@@ -45,18 +45,19 @@ def unescape(text: str) -> str:
 
 
 def escape_code(text: str) -> str:
-    """For text that goes inside a fence."""
+    """Escape text that goes inside a code fence."""
     text = _escape_anywhere(text)
     query = _QUERY_IN_FENCE.match(text)
     return query[0] + JOINER + text[query.end() :] if query else text
 
 
 def escape_inline(text: str) -> str:
-    """For one line that follows other text."""
+    """Escape one line that follows other text, such as a callout's title."""
     return _escape_line(_escape_anywhere(text), trust_spans=True)[0]
 
 
 def escape_prose(text: str) -> str:
+    """Escape markdown. Its code blocks and code spans stay usable."""
     lines = _escape_anywhere(text).split("\n")
     index, unclosed, trust_spans = 0, 0, True
     while index < len(lines):
@@ -77,14 +78,15 @@ def escape_prose(text: str) -> str:
 
 
 def _escape_anywhere(text: str) -> str:
-    """A pattern that starts with no literal is slow, so it runs only where the text has some sign of a match."""
+    """Escape what is dangerous even in code, and double the text's own joiners so that they survive."""
     text = text.replace(JOINER, JOINER * 2)
+    # `_ANYWHERE` is slow, so look for a sign of a match first.
     has_tag = "<" in text and _TAG_SIGN.search(text)
     return _break(_ANYWHERE, text) if has_tag or _LINE_SIGN.search(f"\n{text}") else text
 
 
 def _fence_end(lines: list[str], start: int, fence: re.Match[str]) -> int | None:
-    """The closing line, if every reader would agree that what lies between is code."""
+    """Return the index of a fence's closing line, or None unless every markdown parser would see a code block."""
     indent, marks = fence[1], fence[2]
     if len(indent) > 3 and not _continues_list(lines, start, len(indent)):
         return None
@@ -102,23 +104,26 @@ def _fence_end(lines: list[str], start: int, fence: re.Match[str]) -> int | None
 
 
 def _continues_list(lines: list[str], start: int, indent: int) -> bool:
-    """A deeply indented fence is one only inside a list item, or as indented code after a blank line."""
+    """Return True if a deeply indented fence is still code: in a list item, or after a blank line."""
     previous = lines[start - 1] if start else ""
     item = re.match(r" *(?:[-*+]|1[.)]) (?=\S)", previous)
     return not previous.strip(" \t") or bool(item and len(item[0]) <= 5 and len(item[0]) <= indent < len(item[0]) + 4)
 
 
 def _escape_line(line: str, trust_spans: bool) -> tuple[str, bool]:
-    """Leaves code spans alone while their backticks pair up beyond doubt. Says whether they still do."""
+    """Return the escaped line, and whether code spans can still be trusted after it.
+
+    Code spans are left alone as long as their backticks pair up beyond doubt.
+    """
     if not _INLINE_SIGN.search(line):
         return line, trust_spans
     if "`" not in line:
         return _break(_INLINE_IN_PROSE, line), trust_spans
     pieces = _TICKS.split(line)
     escaped, index = [_break(_INLINE_IN_PROSE, pieces[0])], 1
-    trust_spans = (
-        trust_spans and "\\`" not in line and not (("](" in line or "://" in line) and _TICK_IN_LINK.search(line))
-    )
+    may_have_link = "](" in line or "://" in line
+    if trust_spans and ("\\`" in line or (may_have_link and _TICK_IN_LINK.search(line))):
+        trust_spans = False
     while trust_spans and index < len(pieces):
         end = next((later for later in range(index + 2, len(pieces), 2) if pieces[later] == pieces[index]), None)
         span = "".join(pieces[index : (end or index) + 1])
@@ -130,6 +135,7 @@ def _escape_line(line: str, trust_spans: bool) -> tuple[str, bool]:
 
 
 def _break(pattern: re.Pattern[str], text: str) -> str:
+    """Insert a joiner after each match of `pattern`."""
     return pattern.sub(_with_joiner, text)
 
 
@@ -138,12 +144,16 @@ def _with_joiner(match: re.Match[str]) -> str:
 
 
 def escaped_like(text: str, source: str) -> str:
-    """A line of `source` that memvault would have escaped, and that isn't, stays as it is. So do its links and tags."""
+    """Escape a note's new text, but keep the live markup that a person wrote into its old text, `source`.
+
+    That means its links and tags, and each line that memvault would have escaped but that is unescaped in `source`.
+    """
     plain = unescape(source)
     versions = zip(source.split("\n"), plain.split("\n"), escape_prose(plain).split("\n"), strict=False)
     live = {words: written for written, words, escaped in versions if written != escaped}
-    if not {script[0] for script in _SCRIPT.finditer(text)} <= {script[0] for script in _SCRIPT.finditer(plain)}:
-        # Whoever changes a script or adds one, perhaps an agent, must not have it run.
+    old_scripts = {script[0] for script in _SCRIPT.finditer(plain)}
+    if any(script[0] not in old_scripts for script in _SCRIPT.finditer(text)):
+        # A script that was added or changed, perhaps by an agent, must not run.
         live = {words: written for words, written in live.items() if not _SCRIPT_SIGN.search(words)}
     escaped = escape_prose(text)
     for markup in sorted(set(_LINK_OR_TAG.findall(source)), key=len, reverse=True):

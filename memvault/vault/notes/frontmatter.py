@@ -1,4 +1,4 @@
-"""A note is optional YAML between `---` lines, then a body."""
+"""Reads and edits a note's frontmatter: optional YAML between `---` lines, before the body."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -19,7 +19,7 @@ _IDENTITY_LINE = lazy(
 
 @dataclass(frozen=True)
 class Split:
-    """The four pieces join to give the file back. With no frontmatter the first three are empty."""
+    """A file in four pieces that join to give it back. With no frontmatter, the first three are empty."""
 
     opening: str
     yaml: str
@@ -45,7 +45,7 @@ class Document:
 
     @property
     def identity(self) -> tuple[str, str]:
-        """What stays the same when the file is renamed. Empty for a note with no id."""
+        """Return the id and part, which stay the same when the file is renamed. Either may be empty."""
         return self.text("id"), self.text("part")
 
 
@@ -55,13 +55,15 @@ def split(text: str) -> Split:
         return Split("", "", "", text)
     closing = _CLOSING.search(text, opening.end(), opening.end() + flatyaml.MAX_SIZE)
     if not closing:
-        is_large = len(text) > flatyaml.MAX_SIZE
-        raise Unparsable("the frontmatter has no closing `---` line" + f", or is {flatyaml.TOO_LARGE}" * is_large)
+        cause = "the frontmatter has no closing `---` line"
+        if len(text) > flatyaml.MAX_SIZE:
+            cause += f", or is {flatyaml.TOO_LARGE}"
+        raise Unparsable(cause)
     return Split(opening[0], text[opening.end() : closing.start()], closing[0], text[closing.end() :])
 
 
 def head_length(text: str) -> int:
-    """How many characters come before the body."""
+    """Return the number of characters before the body."""
     try:
         return len(text) - len(split(text).body)
     except Unparsable:
@@ -69,7 +71,7 @@ def head_length(text: str) -> int:
 
 
 def parse(text: str) -> Document:
-    """Never fails: a file with broken frontmatter is all body."""
+    """Return a note's properties and body. If the frontmatter is broken, the whole file is the body."""
     try:
         pieces = split(text)
         return Document(flatyaml.load(pieces.yaml), pieces.body)
@@ -84,6 +86,7 @@ def compose(meta: Mapping[str, flatyaml.Value | None], body: str) -> str:
 
 
 def edit(text: str, changes: Mapping[str, flatyaml.Value | None]) -> str:
+    """Return the note with some properties changed, and all else as it was. None removes a property."""
     pieces = split(text)
     yaml = flatyaml.edit(pieces.yaml, changes)
     if not pieces.opening:

@@ -1,4 +1,4 @@
-"""What a note says to the knowledge graph: the entity that it is, those that it names, and relations."""
+"""Reads what a note adds to the knowledge graph: the entity that it describes, those that it names, and relations."""
 
 import json
 import re
@@ -10,7 +10,7 @@ from memvault.model import RELATION_TYPES
 from memvault.vault.notes.frontmatter import Document
 from memvault.vault.notes.links import LINK, Link, links_in, own_lines
 
-# These mean something to memvault or Obsidian, so they are no property of an entity.
+# These mean something to memvault or Obsidian, so an entity can't use them as its own properties.
 RESERVED_KEYS = frozenset(
     """id kind type title project project_page created updated date ended order aliases also_called tags cssclasses
     description entities relations retracted pinned pending importance expires reviewed supersedes replaces
@@ -40,6 +40,8 @@ class Statement(NamedTuple):
 
 @dataclass
 class Claims:
+    """Everything that one note states about entities and relations."""
+
     type: str = ""
     description: str = ""
     aliases: list[str] = field(default_factory=list)
@@ -66,7 +68,10 @@ class Claims:
 
 
 def statements_in(line: str) -> list[Statement]:
-    """Only a line that is nothing but a statement is one: `[[shop]] uses [[Postgres]]: since March`."""
+    """Return the relations that a line states, as in `[[shop]] uses [[Postgres]]: since March`.
+
+    A line with any other text states none.
+    """
     match = _STATEMENT.fullmatch(line) if "[[" in line else None
     if not match:
         return []
@@ -76,7 +81,7 @@ def statements_in(line: str) -> list[Statement]:
 
 
 def links_of(document: Document, key: str) -> list[Link]:
-    """Without quotes, YAML reads `[[name]]` as a list in a list."""
+    """Return the links in a property. Nested lists are flattened, because YAML reads an unquoted `[[name]]` as one."""
     values, found = [document.meta.get(key)], []
     while values:
         value = values.pop(0)
@@ -88,7 +93,7 @@ def links_of(document: Document, key: str) -> list[Link]:
 
 
 def read(document: Document, kind: str) -> Claims:
-    """A session's body is transcript text, so only its properties count."""
+    """Return what a note states. In a session only the properties count, because its body is transcript text."""
     claims = Claims(entities=links_of(document, "entities"), retracted=document.items("retracted"))
     lines = [] if kind == "session" or "[[" not in document.body else [line for _, line in own_lines(document.body)]
     claims.linked = list(dict.fromkeys(link for line in lines for link in links_in(line)))

@@ -18,7 +18,7 @@ class Link(NamedTuple):
 
     @classmethod
     def read(cls, text: str) -> "Link":
-        """A bare name stands for a link to it."""
+        """Parse a wikilink. A bare name is read as a link to that name."""
         text = text.strip()
         if not (text.startswith("[[") and text.endswith("]]")):
             return cls(text)
@@ -41,14 +41,17 @@ def links_in(text: str) -> list[Link]:
 
 
 def own_lines(body: str) -> Iterator[tuple[int, str]]:
-    """Each line in which a link counts, by its index. Code spans and comments are blanked, and nothing moves."""
+    """Yield the index and text of each line in which links count.
+
+    Code spans and comments are blanked out, so every other character keeps its position.
+    """
     kept = "\n".join(_SPAN.sub(lambda span: "`" * len(span[0]), line) for line in prose_lines(body))
     visible = _HIDDEN.sub(lambda comment: re.sub(r"[^\n]", " ", comment[0]), kept)
     return ((index, line) for index, line in enumerate(visible.split("\n")) if line.strip())
 
 
 def without_comments(body: str) -> str:
-    """What Obsidian hides when it shows a note is left out. In code, those signs are no comment."""
+    """Return the body without the comments that Obsidian hides. Comment marks inside code are kept."""
     lines = body.split("\n")
     shown = (_SPAN.sub(lambda span: "`" * len(span[0]), line) for line in prose_lines(body, keep_quotations=True))
     masked = "\n".join(text or "`" * len(line) for text, line in zip(shown, lines, strict=True))
@@ -58,13 +61,14 @@ def without_comments(body: str) -> str:
 
 
 def prose_lines(body: str, keep_quotations: bool = False) -> Iterator[str]:
-    """Every line, with those of code blocks and quotations emptied."""
+    """Yield every line, as an empty one if it is in a code block or a quotation."""
     fence, is_in_list = "", False
     for line in body.split("\n"):
         opening = _FENCE.match(line)
         is_code = bool(fence or opening)
         if fence:
-            fence = "" if line.strip().startswith(fence) and not line.strip().strip(fence[0]) else fence
+            if line.strip().startswith(fence) and not line.strip().strip(fence[0]):
+                fence = ""
         elif opening:
             fence = opening[1]
         elif line.startswith(("    ", "\t")):

@@ -1,4 +1,4 @@
-"""The note that stands for a project: what its other notes link to, and where its other names are kept."""
+"""A project's page: the note that its other notes link to, and that lists its other names."""
 
 from memvault.text import digest
 from memvault.vault import layout
@@ -31,5 +31,5 @@ def path_of(project: str) -> str:
 
 
 def meta_of(project: str) -> dict[str, str]:
-    """With no date, so that every machine writes the same bytes and even plain git merges them."""
+    """Return the page's properties. They hold no date, so every machine writes the same bytes and never conflicts."""
     return {"id": id_of(project), "kind": "entity", "type": "project", "title": project, "project": project}

@@ -14,7 +14,7 @@ _PREAMBLE = re.compile(
 
 
 def is_weak(prompt: str) -> bool:
-    """A greeting, an image, or a command such as `/model opus` says little about a session."""
+    """Return True if a prompt would make a poor title, as a greeting or `/model opus` would."""
     return len(prompt) < 30 and (bool(_COMMAND.match(prompt)) or len(prompt.strip()) < 8)
 
 
@@ -24,7 +24,8 @@ def from_prompt(prompt: str) -> str:
         text = text.replace("[[", "").replace("]]", "")
     if preamble := _PREAMBLE.match(text):
         text = text[preamble.end() :]
-        text = text[0].upper() + text[1:] if re.match(r"[a-z]+\s", text) else text
+        if re.match(r"[a-z]+\s", text):
+            text = text[0].upper() + text[1:]
     lines = [line for raw in text.split("\n") if (line := raw.strip(" \t#>*`-"))]
     first = lines[0] if lines and len(lines[0]) >= 20 else " ".join(lines[:3])
     sentence = re.match(r".{25,}?[.?!](?=\s+[A-Z])", first)

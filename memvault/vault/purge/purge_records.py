@@ -15,7 +15,7 @@ from memvault.vault.layout import PURGED
 if TYPE_CHECKING:
     from memvault.redact.fingerprints import Fingerprint
 
-# The end of a commit's id recognises it, but can't be used to fetch it from a host that kept a copy.
+# Only the end of a commit's id is stored: enough to recognise it, but useless for fetching it from a host.
 _ID_END = 16
 
 
@@ -31,13 +31,16 @@ class Record:
     @classmethod
     def parse(cls, data: bytes) -> "Record":
         lines = [line.strip().partition(" ") for line in decode(data).splitlines()]
-        return cls(*(tuple(rest for word, _, rest in lines if word == wanted) for wanted in ("text", "old")))
+        texts = tuple(rest for word, _, rest in lines if word == "text")
+        old_commits = tuple(rest for word, _, rest in lines if word == "old")
+        return cls(texts, old_commits)
 
 
 Records = dict[str, Record]  # by path; paths sort in the order of the purges
 
 
 def in_commit(repository: Repository, commit: str) -> Records:
+    """Return the purge records that a commit holds."""
     tree = repository.tree(commit, PURGED) if commit else {}
     return {path: Record.parse(repository.read(entry.blob)) for path, entry in tree.items() if path.endswith(".txt")}
 
@@ -55,15 +58,16 @@ def fingerprints(records: Records) -> list["Fingerprint"]:
 
 
 def holds_old_history(repository: Repository, records: Records, tips: Iterable[str]) -> bool:
+    """Return True if any of `tips` descends from a commit that a purge replaced."""
     ends = {end for record in records.values() for end in record.old_commits}
     commits = [tip for tip in tips if tip]
-    return bool(ends and commits) and any(
-        line[-_ID_END:] in ends for line in repository.run("rev-list", *commits).split()
-    )
+    if not ends or not commits:
+        return False
+    return any(line[-_ID_END:] in ends for line in repository.run("rev-list", *commits).split())
 
 
 class PurgedText:
-    """A redaction rule that follows the vault's records as they arrive."""
+    """A redaction rule that finds purged text. It reloads the vault's purge records when they change."""
 
     def __init__(self, root: Path) -> None:
         self._folder = root / PURGED
@@ -72,7 +76,7 @@ class PurgedText:
         self._fingerprints: list[Fingerprint] = []
 
     def __call__(self, text: str) -> Iterator[Secret]:
-        if not os.access(self._name, os.F_OK):  # asked for every text, and an exception costs more than the rest
+        if not os.access(self._name, os.F_OK):  # this runs for every text, and is cheaper than an exception
             return
         try:
             stamp = self._folder.stat().st_mtime_ns

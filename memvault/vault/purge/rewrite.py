@@ -1,4 +1,4 @@
-"""Copies history without the purged text. No ref moves here.
+"""Copies history and tags without the purged text. No ref moves here.
 
 The copy is exact but for that text, dates and authors included. So a machine that rewrites its own copy of the old
 history arrives at the very commits that the purging machine pushed, and an ordinary merge does the rest.
@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 
 from memvault.vault.git.commit_builder import building_commits
 from memvault.vault.git.remote import copy_of
-from memvault.vault.git.repository import Entry, Repository
+from memvault.vault.git.repository import SUBMODULE_MODE, Entry, Repository
 from memvault.vault.purge.scrubber import Scrubber
 
 _CHANGE = re.compile(r":\d+ (\d+) \w+ (\w+) (\w)")
@@ -30,7 +30,7 @@ class _Commit:
 
 
 class History:
-    """The commits that `tips` reach, but for those that the `clean` ones do."""
+    """The commits that are reachable from `tips` but not from `clean`, and which of them need rewriting."""
 
     def __init__(
         self, repository: Repository, scrubber: Scrubber, tips: Sequence[str], clean: Sequence[str] = ()
@@ -41,14 +41,14 @@ class History:
         files = dict.fromkeys((path, entry) for commit in self._commits for path, entry in commit.changes)
         for path, entry in files:
             scrubber.learn(os.fsencode(path))
-            if entry and entry.mode != "160000":
+            if entry and entry.mode != SUBMODULE_MODE:
                 scrubber.learn(repository.read(entry.blob))
         for commit in self._commits:
             scrubber.learn(repository.read(commit.id))
         self._dirty = {
             (path, entry)
             for path, entry in files
-            if entry and entry.mode != "160000" and self._content(path, entry) != repository.read(entry.blob)
+            if entry and entry.mode != SUBMODULE_MODE and self._content(path, entry) != repository.read(entry.blob)
         }
         self.rewritten: dict[str, _Commit] = {}
         for commit in self._commits:
@@ -57,10 +57,11 @@ class History:
 
     @property
     def first_rewritten(self) -> list[str]:
+        """Return the rewritten commits that have no rewritten parent. All the others descend from these."""
         return [commit.id for commit in self.rewritten.values() if not self.rewritten.keys() & commit.parents]
 
     def rewrite(self) -> dict[str, str]:
-        """Each old commit's new id."""
+        """Write the scrubbed commits, and return each old commit's new id."""
         marks: dict[str, str] = {}
         with building_commits(self._repository) as builder:
             for commit in self.rewritten.values():
@@ -85,12 +86,13 @@ class History:
         return in_files or self._description(commit, scrubbed=True) != self._description(commit, scrubbed=False)
 
     def _description(self, commit: _Commit, scrubbed: bool) -> tuple[bytes, bytes]:
-        """The author and committer lines, and the message."""
+        """Return a commit's author and committer lines, and its message."""
         header, _, message = self._repository.read(commit.id).partition(b"\n\n")
         people = b"".join(match[0] + b"\n" for match in _PERSON_LINE.finditer(header))
         return people, self._scrubber.content("", message) if scrubbed else message
 
     def _read(self, tips: Sequence[str], clean: Sequence[str]) -> list[_Commit]:
+        """Return the commits with their changes, parents first."""
         listing = self._repository.run("rev-list", "--topo-order", "--reverse", "--parents", *tips, "--not", *clean)
         commits = {ids[0]: _Commit(ids[0], ids[1:]) for line in listing.splitlines() if (ids := line.split())}
         with tempfile.TemporaryFile() as pairs:
@@ -110,19 +112,20 @@ class History:
 def remote_updates(
     repository: Repository, scrubber: Scrubber, renewed: Mapping[str, str], refs: Iterable[str]
 ) -> dict[str, str]:
-    """The new targets of those of a remote's fetched refs that must move."""
+    """Return the new target of each of a remote's fetched refs that must move."""
     targets = {ref: renewed_target(repository, scrubber, renewed, copy_of(ref)) for ref in refs}
     return {ref: target for ref, target in targets.items() if target}
 
 
 def renewed_target(repository: Repository, scrubber: Scrubber, renewed: Mapping[str, str], ref: str) -> str:
-    """What a ref should point at after the commits were `renewed`. Empty if it can stay."""
+    """Return a ref's new target, or empty if it can stay. `renewed` maps old commits to new ones."""
     old = repository.run("rev-parse", "--verify", ref)
     new = _renewed(repository, scrubber, renewed, old)
     return "" if new == old else new
 
 
 def _renewed(repository: Repository, scrubber: Scrubber, renewed: Mapping[str, str], name: str) -> str:
+    """Return the new id of a commit or annotated tag. A tag is copied if its message or target changes."""
     data = repository.read(name)
     if not data.startswith(b"object "):
         return renewed.get(name, name)

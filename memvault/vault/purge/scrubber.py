@@ -24,7 +24,10 @@ class Scrubber:
         self._given: set[str] = set()
 
     def learn(self, data: bytes) -> None:
-        """Show it everything first: once it has seen a text whole, it also finds that text cut short."""
+        """Look for whole copies of the purged text, so that copies that were cut short can be found too.
+
+        Call it with all data before scrubbing any.
+        """
         unknown = [fingerprint for fingerprint in self._fingerprints if fingerprint not in self._learned]
         if unknown:
             letters = Letters(Editable(data).text)
@@ -41,6 +44,7 @@ class Scrubber:
         return data if text == file.text else file.encode(text)
 
     def path(self, path: str) -> str:
+        """Return a path without the purged text. No two paths are renamed to the same one."""
         if path not in self._renamed:
             names = [self.text(name, len(name)) for name in path.split("/")]
             renamed = path if layout.is_bookkeeping(path) else "/".join(names)
@@ -54,7 +58,11 @@ class Scrubber:
         return self._renamed[path]
 
     def text(self, text: str, head: int = 0) -> str:
-        """In the first `head` characters and in links, a plain word stands in: it is valid in YAML and in a name."""
+        """Return the text with each purged passage replaced by a marker.
+
+        In links and in the first `head` characters the marker is a plain word, which is valid in YAML and in file
+        names.
+        """
         letters = Letters(text)
         for fingerprint in self._fingerprints:
             pieces, position, shift = [], 0, 0
@@ -62,9 +70,15 @@ class Scrubber:
                 if end > position:
                     line = text[max(text.rfind("\n", 0, start), start - 300, 0) : start]
                     is_name = start < head or line.rfind("[[") > line.rfind("]]")
-                    stand_in = "" if start < position else f"purged-{fingerprint.salt[:4]}" if is_name else MARKER
+                    if start < position:  # overlaps the passage that was just replaced
+                        stand_in = ""
+                    elif is_name:
+                        stand_in = f"purged-{fingerprint.salt[:4]}"
+                    else:
+                        stand_in = MARKER
                     pieces += [text[position:start], stand_in]
-                    shift += (len(stand_in) - (end - max(start, position))) * (start < head)
+                    if start < head:
+                        shift += len(stand_in) - (end - max(start, position))
                     position = end
             if pieces:
                 text, head = "".join(pieces) + text[position:], head + shift
@@ -72,6 +86,7 @@ class Scrubber:
         return text
 
     def _cut_short(self, fingerprint: Fingerprint, letters: Letters) -> Iterator[tuple[int, int]]:
+        """Yield the spans where memvault kept only the start or the end of the purged text."""
         known, plain, text = self._learned.get(fingerprint), letters.plain, letters.text
         if not known:
             return

@@ -1,7 +1,7 @@
-"""What has been captured of a session, kept apart from its note.
+"""The ledger: which events of a session have been captured.
 
-The note can't say: its owner may have deleted text, which must stay deleted. A ledger holds only hashes, and only
-one machine ever writes to it.
+The note itself can't tell, because its owner may have deleted text that must stay deleted. A ledger file holds only
+hashes, and only one machine ever writes to it.
 """
 
 import os
@@ -18,7 +18,7 @@ def path_of(note_id: str, writer: str) -> str:
 
 
 def paths_of(root: Path, note_id: str) -> dict[str, str]:
-    """Each writer's ledger."""
+    """Return the path of each of a session's ledgers, by writer id."""
     try:
         names = sorted(os.listdir(root / LEDGERS / note_id[:2]))
     except OSError:
@@ -30,6 +30,7 @@ def paths_of(root: Path, note_id: str) -> dict[str, str]:
 
 
 def size_of(root: Path, note_id: str) -> int:
+    """Return the total size of a session's ledgers in bytes."""
     return sum((root / path).stat().st_size for path in paths_of(root, note_id).values())
 
 
@@ -54,14 +55,14 @@ class Ledger:
         return ledger
 
     def news_in(self, event: Event) -> list[str]:
-        """Those of its keys that no machine has captured."""
+        """Return the keys of an event that no machine has captured yet."""
         if isinstance(event, Speech) and event.twin in self.turn_of:
             return []
         keys = [event.key, event.result_key] if isinstance(event, ToolCall) and event.result_key else [event.key]
         return [key for key in dict.fromkeys(keys) if key not in self.turn_of]
 
     def add(self, writer: str, *words: str) -> None:
-        """Lines are `turn NUMBER ROLE KEY...`, `title HASH...` and `file`."""
+        """Record a line: `turn NUMBER ROLE KEY...`, `title HASH...` or `file`."""
         self._apply(writer, list(words))
         if words[0] == "turn" and self._added and self._added[-1][:3] == list(words[:3]):
             self._added[-1] += words[3:]
@@ -69,6 +70,7 @@ class Ledger:
             self._added.append(list(words))
 
     def take_added(self) -> str:
+        """Return the lines added since the last call, as text to append to this machine's ledger."""
         lines, self._added = self._added, []
         return "".join(" ".join(words) + "\n" for words in lines)
 

@@ -13,13 +13,14 @@ _SUBJECT = 100
 
 
 def made_by(command: str, output: str) -> list[str]:
-    """Each as its hash and, where it was shown, its subject."""
+    """Return the commits that a command made, each as its hash and, if the output shows it, its subject."""
     if "git" not in command or not _COMMITTING.search(command):
         return []
     output = printable(output)
     found = _ANNOUNCED.findall(output)
     # A quiet commit shows only in the log or the push that follows it.
-    found = found or [each for each in _LISTED.findall(output)[:20] if _is_message_in(command, each[1].strip())]
+    if not found:
+        found = [each for each in _LISTED.findall(output)[:20] if _is_message_in(command, each[1].strip())]
     if not found and _QUIET.search(command):
         found = [(commit, "") for commit in _PUSHED.findall(output)[:1]]
     return [f"{commit} {subject}".strip() for commit, subject in dict(found).items()]
@@ -30,4 +31,5 @@ def shortened(commit: str) -> str:
 
 
 def _is_message_in(command: str, subject: str) -> bool:
+    """Return True if the command holds `subject` in quotes or on a line of its own."""
     return any(f"{before}{subject}{after}" in command for before in "\"'\n" for after in "\"'\n")

@@ -1,4 +1,4 @@
-"""Adds to a session's notes whatever the vault doesn't have of it yet, and never takes anything away."""
+"""Appends to a session's notes the events that the vault doesn't have yet. It never removes anything."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -18,7 +18,7 @@ from memvault.vault.sessions.captured_keys import Ledger
 from memvault.vault.sessions.render import Renderer, turn_heading
 from memvault.vault.store import Meta, Store
 
-# Past this a session goes on in another file: memory stays bounded, Obsidian quick and git willing.
+# Beyond this size a session continues in another file, which keeps memory use low and Obsidian and git fast.
 PART_BYTES = 4_000_000
 _MAX_LISTED = 1000
 
@@ -28,10 +28,12 @@ def note_id_of(host: str, session_id: str) -> str:
 
 
 def writer_id(note_id: str, machine_id: str) -> str:
+    """Return the id that one machine uses for its files of one session."""
     return digest(note_id, machine_id, length=8)
 
 
 def writer_of(part: str) -> str:
+    """Return the writer id in a part's name. Parts are named `WRITER`, `WRITER-2`, `WRITER-3` and so on."""
     return part.partition("-")[0]
 
 
@@ -45,14 +47,14 @@ class Placement:
     parts: dict[str, str]  # the path of each file that the session has
     relative: Callable[[str], str]  # a changed file's path within its repository
     links: Callable[[str], Meta]  # properties for a new note, given its first event's key
-    has_stray_part: bool = False  # a file of it that has lost its frontmatter
+    has_stray_part: bool = False  # one of its files has lost its frontmatter
     keep_thinking: bool = False
     tags: Sequence[str] = ()
 
 
 @dataclass
 class _Pending:
-    """What will go into the current file."""
+    """The blocks and list properties that are about to be written to the current file."""
 
     blocks: list[str] = field(default_factory=list)
     size: int = 0
@@ -60,7 +62,7 @@ class _Pending:
 
 
 class SessionWriter:
-    """Use under the store's write lock: `add` each event, then `finish`."""
+    """Writes one session's new events. Hold the store's write lock, `add` each event, then `finish`."""
 
     def __init__(self, store: Store, renderer: Renderer, session: Session, placement: Placement) -> None:
         self.note_id = note_id_of(session.host, session.session_id)
@@ -80,14 +82,15 @@ class SessionWriter:
         self._headed = 0  # the last turn that has a heading in the current file
         self._room = PART_BYTES
         self._path = ""
-        self._survey()
+        self._read_existing_files()
 
     @property
     def was_deleted(self) -> bool:
+        """Return True if the session was captured before and all of its files are gone."""
         return bool(self._ledger.files) and not self._parts and not self._placement.has_stray_part
 
     def add(self, event: Event) -> int:
-        """Returns the number of the turn that the event was added to, or 0."""
+        """Add an event unless it was captured before. Return the number of its turn, or 0 if nothing was added."""
         self._first_key = self._first_key or event.key
         seen = self._ledger.turn_of
         if not (new_keys := self._ledger.news_in(event)):
@@ -115,11 +118,15 @@ class SessionWriter:
     def finish(self) -> None:
         self._flush(is_last=True)
 
-    def _survey(self) -> None:
-        """Find the file to go on with. Notes whose ledger is missing vouch for all up to their end time."""
+    def _read_existing_files(self) -> None:
+        """Find the file to append to, and the session's title and last turn.
+
+        If the ledger is missing, every event up to the notes' end time counts as captured.
+        """
         own = [part for part in self._parts if re.fullmatch(rf"{self._writer}(-[0-9]{{1,5}})?", part)]
         begun = self._ledger.files.get(self._writer, 0)
-        for _ in range(begun, max((int(part.partition("-")[2] or 1) for part in own), default=0)):
+        last_part = max((int(part.partition("-")[2] or 1) for part in own), default=0)
+        for _ in range(begun, last_part):  # files that the ledger doesn't know of
             self._ledger.add(self._writer, "file")
         for part, path in sorted(self._parts.items()):
             is_current = part == self._part_name(self._ledger.files.get(self._writer, 0))
@@ -157,6 +164,7 @@ class SessionWriter:
         assert isinstance(event, Speech)
         self._first_words = self._first_words or event.text
         if event.role == "user":
+            # A later prompt takes the place of a first one that would make a poor title.
             self._first_prompt = min(self._first_prompt or event.text, event.text, key=titles.is_weak)
         label = event.label
         if abandoned := self._ledger.turn_of.get(event.replaces):
@@ -172,6 +180,7 @@ class SessionWriter:
         return self._calls
 
     def _note_effects(self, call: ToolCall) -> None:
+        """Record the file that a call changed and the commits that it made, for the note's properties."""
         lists, clean = self._pending.lists, self._renderer.clean
         if call.changes_path:
             lists["files"].append(clean(self._placement.relative(call.path)))
@@ -188,7 +197,11 @@ class SessionWriter:
         self._pending.size += len(block.encode())
 
     def _flush(self, is_last: bool = False, complete: bool = True) -> None:
-        """The note and its ledger land together. In mid-event only the note does, so a crash repeats and can't lose."""
+        """Write the pending blocks and the ledger together.
+
+        In the middle of an event (`complete` is False) only the note is written, so a crash can repeat text but never
+        lose it.
+        """
         pending, self._pending = self._pending, _Pending()
         body = "".join(f"\n{block}\n" for block in pending.blocks)
         title = self._new_title()
@@ -205,7 +218,7 @@ class SessionWriter:
             self._path, self._headed, self._room = "", 0, PART_BYTES
 
     def _new_title(self) -> str:
-        """A title from the host that the note hasn't had, unless the user has given it one."""
+        """Return the host's latest title if the note never had it and the user hasn't set one; otherwise empty."""
         given = [one_line(self._renderer.clean(title), 200) for title in self._session.titles]
         fresh = [title for title in dict.fromkeys(given) if digest(title) not in self._ledger.titles]
         is_ours = not self._title or digest(self._title) in self._ledger.titles
@@ -214,6 +227,7 @@ class SessionWriter:
         return given[-1] if given and given[-1] in fresh and is_ours else ""
 
     def _progress(self, lists: dict[str, list[str]]) -> dict[str, flatyaml.Value | None]:
+        """Return the properties that change as a session grows."""
         return {
             "ended": self._ended or self._session.started,
             "turns": self._ledger.turn,
@@ -221,21 +235,25 @@ class SessionWriter:
         }
 
     def _extend(self, body: str, lists: dict[str, list[str]], title: str) -> None:
+        """Append to the current file and update its properties."""
         old = self._store.read(self._path) or b""
         document = frontmatter.parse(decode(old))
         changes: dict[str, flatyaml.Value | None] = {"title": title} if title else {}
         if body:
             self._ended = max(filter(None, (self._ended, parse_time(document.text("ended")))), default=None)
             changes |= self._progress({key: document.items(key) + new for key, new in lists.items() if new})
-            if not set(self._placement.tags) <= set(tags := document.items("tags")):
+            tags = document.items("tags")
+            if not set(self._placement.tags) <= set(tags):
                 changes["tags"] = list(dict.fromkeys([*tags, *self._placement.tags]))
         self._store.revise(self._path, old, changes, body)
         self._title = title or self._title
         self.written.append(self._path)
 
     def _begin(self, body: str, lists: dict[str, list[str]], title: str) -> None:
+        """Create the session's next file."""
         session, placement = self._session, self._placement
-        if not (title := title or self._title):
+        title = title or self._title
+        if not title:
             title = titles.from_prompt(self._renderer.clean(self._first_prompt or self._first_words))
             self._ledger.add(self._writer, "title", digest(title))
         self._ledger.add(self._writer, "file")
