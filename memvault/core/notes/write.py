@@ -19,9 +19,8 @@ from memvault.policy import PRIVATE_TAG, Mark, Use, is_private_tag
 from memvault.text import one_line, printable, trimmed
 from memvault.vault import layout
 from memvault.vault.notes import frontmatter, titles
-from memvault.vault.notes.escape import escape_prose
+from memvault.vault.notes.escape import escape_prose, escaped_like
 from memvault.vault.notes.frontmatter import Document
-from memvault.vault.notes.live_markup import escaped_like
 
 MAX_TEXT = 1_000_000
 Meta = dict[str, Value | None]

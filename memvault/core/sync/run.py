@@ -16,7 +16,7 @@ from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import GitError, MemvaultError, explain
 from memvault.text import count
 from memvault.vault import layout
-from memvault.vault.git import pre_push_hook
+from memvault.vault.git import maintenance
 from memvault.vault.git.remote import push_until_accepted
 
 if TYPE_CHECKING:
@@ -94,7 +94,7 @@ def _sync(workspace: Workspace, allow_deletions: bool) -> Synced:
     synced = Synced(shown_url(workspace))
     version = _catalog_version(workspace)
     _commit(workspace, synced, allow_deletions)
-    pre_push_hook.install(workspace.repository)
+    maintenance.install_pre_push_hook(workspace.repository)
     if not synced.remote:
         _catch_up(workspace, "", version, synced)
         return synced

@@ -13,12 +13,12 @@ from memvault.files import write_atomic
 from memvault.redact.fingerprints import Fingerprint
 from memvault.system.state import load_state
 from memvault.text import count, digest
-from memvault.vault.git import team
+from memvault.vault import team
 from memvault.vault.git.remote import push_until_accepted
-from memvault.vault.git.team import Team
 from memvault.vault.purge import purge_records
 from memvault.vault.purge.scrubber import Scrubber
 from memvault.vault.sources import Source
+from memvault.vault.team import Team
 
 
 @dataclass
