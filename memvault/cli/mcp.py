@@ -24,7 +24,7 @@ def command(tools: str | None, over_http: bool, port: int | None, **options: Any
 
     # A host waits for the handshake, so only what is asked for is imported.
     if tools:
-        from memvault.mcp.claude_memory import build
+        from memvault.mcp.claude_memory.server import build
     else:
         from memvault.mcp.server import build
     if over_http:

@@ -20,9 +20,8 @@ from memvault.core.search import reindex
 from memvault.core.search import run as searching
 from memvault.errors import MemvaultError, NotFound
 from memvault.index.indexes import after
-from memvault.mcp import claude_memory_graph
-from memvault.mcp import claude_memory_replies as replies
-from memvault.mcp.claude_memory_lookup import insight_on, note_at
+from memvault.mcp.claude_memory import graph, replies
+from memvault.mcp.claude_memory.lookup import insight_on, note_at
 from memvault.mcp.compact_schemas import LeanServer
 from memvault.mcp.memory_tools import ADDS, CHANGES, READ_ONLY
 from memvault.mcp.vault_handle import ServedVault
@@ -41,7 +40,7 @@ def build(vault: ServedVault) -> MCPServer:
     server = LeanServer("claude-memory", version=__version__, instructions=_INSTRUCTIONS, log_level="WARNING")
     _add_readers(server, vault)
     _add_writers(server, vault)
-    claude_memory_graph.add(server, vault)
+    graph.add(server, vault)
     return server
 
 

@@ -16,7 +16,7 @@ from memvault.core.graph.remove import named_by, require_retractable
 from memvault.core.removal import forget
 from memvault.dates import parse_time
 from memvault.errors import NotFound, UsageError
-from memvault.mcp.claude_memory_replies import positive
+from memvault.mcp.claude_memory.replies import positive
 from memvault.mcp.memory_tools import ADDS, CHANGES, READ_ONLY
 from memvault.mcp.replies import RECORD
 from memvault.mcp.vault_handle import ServedVault

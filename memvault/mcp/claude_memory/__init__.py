@@ -1,0 +1,1 @@
+"""claude-memory's tools, for `memvault mcp --tools claude-memory`. Start at `server`."""
