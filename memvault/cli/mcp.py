@@ -20,7 +20,8 @@ def command(tools: str | None, over_http: bool, port: int | None, **options: Any
       {"command": "memvault", "args": ["mcp"]}
     """
     from memvault.mcp.footprint import share_one_heap
-    from memvault.mcp.vault_handle import ServedVault
+    from memvault.mcp.lean_server import HTTP_PATH, HTTP_PORT
+    from memvault.mcp.vault_handle import VaultHandle
 
     # A host waits for the handshake, so only what is asked for is imported.
     if tools:
@@ -29,18 +30,17 @@ def command(tools: str | None, over_http: bool, port: int | None, **options: Any
         from memvault.mcp.server import build
     if over_http:
         from memvault.httpserver.listen import Listener
-        from memvault.mcp import http
 
     source = click.get_current_context().get_parameter_source
     if not over_http and click.core.ParameterSource.COMMANDLINE in map(source, ("port", *options)):
         raise click.UsageError("The options for listening need --http.")
-    listener = Listener(Access(**options), http.PORT if port is None else port) if over_http else None
+    listener = Listener(Access(**options), HTTP_PORT if port is None else port) if over_http else None
     share_one_heap()
-    vault = ServedVault(chosen_vault())
+    vault = VaultHandle(chosen_vault())
     vault.wake_worker(to_pull=True)  # where hooks don't run, this is the only chance for a sweep
     server = build(vault)
     if listener:
-        click.echo(f"memvault's MCP tools are at {listener.url}{http.PATH} (Ctrl-C stops it)")
-        listener.serve(http.application(server))
+        click.echo(f"memvault's MCP tools are at {listener.url}{HTTP_PATH} (Ctrl-C stops it)")
+        listener.serve(server.http_application())
     else:
         server.run()

@@ -4,11 +4,11 @@ import os
 from pathlib import Path
 
 from memvault.hosts import jsonc, places
+from memvault.hosts.edit import Edit, Launcher
 from memvault.hosts.hooks import Hooks
 from memvault.hosts.host import Host, Obstacle, too_loose
-from memvault.hosts.launcher import Launcher
 from memvault.hosts.servers import Server
-from memvault.hosts.settings import JSON, TEXT, Edit, SettingsFile
+from memvault.hosts.settings import JSON, TEXT, SettingsFile
 from memvault.hosts.texts import OwnFile
 
 EVENTS = {"SessionStart": "session-start", "SessionEnd": "session-end", "UserPromptSubmit": "prompt"}

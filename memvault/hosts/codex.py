@@ -7,11 +7,11 @@ from pathlib import Path
 
 from memvault.hosts import places, toml
 from memvault.hosts.claude_code import EVENTS
+from memvault.hosts.edit import Edit, Launcher
 from memvault.hosts.hooks import Hook, Hooks
 from memvault.hosts.host import Host, Obstacle, too_loose
-from memvault.hosts.launcher import Launcher
 from memvault.hosts.servers import Server
-from memvault.hosts.settings import JSON, TOML, Edit, SettingsFile
+from memvault.hosts.settings import JSON, TOML, SettingsFile
 from memvault.system.paths import MOVING_VARIABLES
 
 # Codex strips a server's environment. The sweep that the server starts needs these to find transcripts and to push.

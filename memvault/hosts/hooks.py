@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from memvault.hosts import jsonc
-from memvault.hosts.launcher import Launcher
-from memvault.hosts.settings import Edit
+from memvault.hosts.edit import Edit, Launcher
 
 _OURS = re.compile(r"/hooks/(?:session-start|session-end|prompt)\.sh'? --memvault-python ")
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from memvault.files import Editable, encoding_of, read_if_present
 from memvault.hosts import jsonc
-from memvault.hosts.launcher import Launcher
+from memvault.hosts.edit import Launcher
 from memvault.hosts.settings import Change, SettingsFile
 
 

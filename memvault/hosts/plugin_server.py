@@ -9,7 +9,7 @@ import sys
 
 from memvault import __version__
 from memvault.hosts import claude_code
-from memvault.hosts.launcher import SERVER_ARGUMENTS
+from memvault.hosts.edit import SERVER_ARGUMENTS
 
 _UNKNOWN_METHOD = -32601
 

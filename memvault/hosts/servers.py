@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from memvault.hosts import jsonc, toml
-from memvault.hosts.launcher import Launcher
-from memvault.hosts.settings import Edit
+from memvault.hosts.edit import Edit, Launcher
 
 
 @dataclass

@@ -1,7 +1,6 @@
 """A file of a host's, and the edits that memvault makes to it and can take back."""
 
 import os
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -11,43 +10,9 @@ from typing import Any
 from memvault.errors import MemvaultError, Unparsable
 from memvault.files import Editable, read_if_present, write_atomic
 from memvault.hosts import jsonc, toml
-from memvault.hosts.launcher import Launcher
+from memvault.hosts.edit import Edit, Launcher
 
 _ANY_LAUNCHER = Launcher("python", "/hooks", "")
-
-
-class Edit(ABC):
-    """One thing that memvault puts in a file. Adding it twice is the same as adding it once."""
-
-    name: str
-    is_essential = False
-
-    @abstractmethod
-    def add(self, text: str, launcher: Launcher) -> str: ...
-
-    @abstractmethod
-    def remove(self, text: str) -> str: ...
-
-    def give_back(self, text: str, original: str) -> str:
-        """After `remove`: what it took that was there before memvault."""
-        return text
-
-    def is_in(self, text: str) -> bool:
-        return self.remove(text) != text
-
-    def is_whole(self, text: str) -> bool:
-        return self.is_in(text)
-
-    def commands(self, text: str) -> list[list[str]]:
-        """What it makes the host run."""
-        return []
-
-    def variables(self, text: str) -> dict[str, str]:
-        """What it adds to the environment of those commands."""
-        return {}
-
-    def is_switched_off(self, text: str) -> bool:
-        return False
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from memvault.errors import Unparsable
-from memvault.hosts.launcher import Launcher
-from memvault.hosts.settings import Edit
+from memvault.hosts.edit import Edit, Launcher
 from memvault.system.paths import bundled
 
 GUIDANCE = """\

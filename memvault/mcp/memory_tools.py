@@ -10,21 +10,19 @@ from mcp.types import ToolAnnotations
 from memvault.core.context import usage
 from memvault.core.context.build import fresh
 from memvault.core.graph.drafts import EntityDraft, RelationDraft
-from memvault.core.memory import edit as curating
-from memvault.core.memory import save as saving
+from memvault.core.memory import edit, save
 from memvault.core.projects.resolve import current_project
-from memvault.core.removal import forget as forgetting
-from memvault.core.review import queue as reviewing
+from memvault.core.removal import forget
+from memvault.core.review import queue
 from memvault.core.workspace import Workspace
 from memvault.errors import UsageError
-from memvault.mcp import graph_tool
 
 READ_ONLY = ToolAnnotations(read_only_hint=True, destructive_hint=False, open_world_hint=False)
 ADDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
 CHANGES = ToolAnnotations(read_only_hint=False, destructive_hint=True, open_world_hint=False)
 _MAX_IDS = 20
 _SAVE = (
-    f"Save one lasting point. kind: {' '.join(saving.SAVED_KINDS)}. An insight adds to its title. "
+    f"Save one lasting point. kind: {' '.join(save.SAVED_KINDS)}. An insight adds to its title. "
     "project: current or global. importance: 1-5. entities: {name type description aliases}. "
     "relations: {source type target} with types like uses or depends_on."
 )
@@ -57,8 +55,8 @@ def add(
             usage.record(workspace, "context", text)
             return text
 
-    @server.tool(description=_SAVE, annotations=ADDS, structured_output=False)
-    def save(
+    @server.tool(name="save", description=_SAVE, annotations=ADDS, structured_output=False)
+    def save_note(
         text: str,
         kind: str,
         title: str = "",
@@ -74,7 +72,7 @@ def add(
     ) -> str:
         with opened() as workspace:
             scope = "" if project.lower() == "global" else project or current_project()
-            draft = saving.Draft(
+            draft = save.Draft(
                 text,
                 kind,
                 scope,
@@ -88,7 +86,7 @@ def add(
                 entities=[EntityDraft.read(each) for each in entities or ()],
                 relations=[RelationDraft.read(each) for each in relations or ()],
             )
-            saved = saving.save(workspace, draft)
+            saved = save.save(workspace, draft)
         changed()
         outcome = "Already saved as" if saved.outcome == "unchanged" else saved.outcome.capitalize()
         return "\n".join([f"{outcome} {saved.note.id}.", *saved.notices()])
@@ -104,26 +102,24 @@ def add(
     ) -> str:
         """Edit or pin notes or dismiss duplicate flags. Only people approve proposals."""
         with opened() as workspace:
-            refs, revision = required(ids), curating.Revision(text=text, kind=kind, tags=tags, pinned=pinned)
+            refs, revision = required(ids), edit.Revision(text=text, kind=kind, tags=tags, pinned=pinned)
             lines = []
-            if revision != curating.Revision() or not review:
-                lines += [f"Revised {note.id}." for note in curating.revise(workspace, refs, revision)]
+            if revision != edit.Revision() or not review:
+                lines += [f"Revised {note.id}." for note in edit.revise(workspace, refs, revision)]
             if review:
-                flags = reviewing.flags_on(workspace, refs)
-                reviewing.settle(workspace, flags, "dismiss")
+                flags = queue.flags_on(workspace, refs)
+                queue.settle(workspace, flags, "dismiss")
                 lines.append(f"Dismissed {len(flags)} flags.")
         changed()
         return "\n".join(lines)
 
-    @server.tool(annotations=CHANGES, structured_output=False)
-    def forget(ids: Ids) -> str:
+    @server.tool(name="forget", annotations=CHANGES, structured_output=False)
+    def forget_notes(ids: Ids) -> str:
         """Remove notes, entities or relations when the user asks."""
         with opened() as workspace:
-            found = forgetting.plan(workspace, required(ids))
-            forgetting.forget(workspace, found.notes, found.claims)
+            found = forget.plan(workspace, required(ids))
+            forget.forget(workspace, found.notes, found.claims)
         changed()
         gone = ", ".join(found.ids)
         revived = "".join(f" {note.id}, which that superseded, is in force again." for note in found.revived)
         return f"Forgot {gone}.{revived} Git history still holds it; the user's `memvault purge` removes a secret."
-
-    graph_tool.add(server, opened, READ_ONLY)

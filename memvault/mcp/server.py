@@ -2,20 +2,20 @@
 
 from typing import Literal
 
-from mcp.server.mcpserver import MCPServer
-
 from memvault import __version__
 from memvault.core.context import usage
+from memvault.core.graph import queries
+from memvault.core.graph.format import as_text
 from memvault.core.memory import states
 from memvault.core.memory.history import text_at, versions
-from memvault.core.notes import read as notes
 from memvault.core.notes.filters import Filters
+from memvault.core.notes.read import list_notes, read
 from memvault.core.projects.resolve import current_project
 from memvault.core.views import status
 from memvault.core.workspace import Workspace
 from memvault.mcp import memory_tools, replies
-from memvault.mcp.compact_schemas import LeanServer
-from memvault.mcp.vault_handle import ServedVault
+from memvault.mcp.lean_server import LeanServer
+from memvault.mcp.vault_handle import VaultHandle
 from memvault.model import Note
 
 _INSTRUCTIONS = (
@@ -27,7 +27,7 @@ _MAX_HITS = 50
 _MOST_VERSIONS = 20
 
 
-def build(vault: ServedVault) -> MCPServer:
+def build(vault: VaultHandle) -> LeanServer:
     server = LeanServer("memvault", version=__version__, instructions=_INSTRUCTIONS, log_level="WARNING")
     # With structured output, Claude Code shows the model JSON in place of the text.
     tool = server.tool(annotations=memory_tools.READ_ONLY, structured_output=False)
@@ -52,15 +52,15 @@ def build(vault: ServedVault) -> MCPServer:
         vault.await_pull()
         with vault.opened() as workspace:
             if not query.strip():
-                listed = states.in_state(workspace, notes.list_notes(workspace, filters), state)
+                listed = states.in_state(workspace, list_notes(workspace, filters), state)
                 return _counted(workspace, "search", replies.listing(listed, limit), [])
-            from memvault.core.search import run as searching  # numpy, which the handshake does without
+            from memvault.core.search import run  # numpy, which the handshake does without
 
-            results = searching.search(workspace, query, filters, mode, limit, current_project())
+            results = run.search(workspace, query, filters, mode, limit, current_project())
             return _counted(workspace, "search", replies.hits(results), [hit.note for hit in results.hits])
 
-    @tool
-    def read(
+    @server.tool(name="read", annotations=memory_tools.READ_ONLY, structured_output=False)
+    def read_notes(
         ids: memory_tools.Ids, turn: int | None = None, history: bool = False, cursor: str | int | None = None
     ) -> str:
         """Read whole notes or the turns around one. history gives earlier versions."""
@@ -72,13 +72,22 @@ def build(vault: ServedVault) -> MCPServer:
                     f"{each.commit} {each.date} {each.action}\n{text_at(workspace, each)}" for each in found
                 )
                 return _counted(workspace, "read", replies.paged(text or "No versions yet.", str(cursor or "")), [])
-            contents = [notes.read(workspace, ref, turn) for ref in refs]
+            contents = [read(workspace, ref, turn) for ref in refs]
             described = [(content, states.properties(workspace, content.note)) for content in contents]
             return _counted(
                 workspace, "read", replies.page(described, turn, str(cursor or "")), [each.note for each in contents]
             )
 
     memory_tools.add(server, vault.opened, vault.wake_worker)
+
+    @tool
+    def graph(entity: str = "", to: str = "", type: str = "", project: str = "") -> str:
+        """Relations of an entity or its path to another. Else hubs."""
+        with vault.opened() as workspace:
+            view = queries.ask(workspace, entity, to, type, project)
+            text = f"{replies.RECORD}\n{as_text(view, 'narrow by type or project.')}"
+            usage.record(workspace, "graph", text)
+            return text
 
     @server.tool(name="status", annotations=memory_tools.READ_ONLY, structured_output=False)
     def report() -> str:

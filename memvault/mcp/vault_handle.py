@@ -15,7 +15,7 @@ from memvault.system import worker_process
 _PULL_SECONDS = 3
 
 
-class ServedVault:
+class VaultHandle:
     """Opened on first use, so that the handshake is prompt and a missing vault is a tool's error, not a crash."""
 
     def __init__(self, path: str | None) -> None:

@@ -12,7 +12,8 @@ from memvault.core.setup import install_hosts
 from memvault.errors import MemvaultError
 from memvault.files import read_if_present
 from memvault.hosts import HOSTS, Launcher, claude_code
-from memvault.hosts.settings import Edit, SettingsFile
+from memvault.hosts.edit import Edit
+from memvault.hosts.settings import SettingsFile
 from memvault.hosts.texts import OwnFile
 from memvault.system.paths import DEFAULT_HOME, absolute
 
@@ -51,7 +52,7 @@ def host(home: Path, name: str) -> Iterator[Finding]:
         remedy = f"Set MEMVAULT_HOME to that folder to check it. For this one: {install[0].lower()}{install[1:]}"
         found.append(warning(name, f"it is wired to the settings in {some(sorted(others))}, not {home}", remedy))
     for file, edit, text in edits:
-        if fault := _fault(name, file, edit, text, None if others else install_hosts.launcher_for(home), install, fix):
+        if fault := _fault(name, file, edit, text, None if others else install_hosts.edit_for(home), install, fix):
             found.append(fault)
     found += [] if any(each.status == "FAIL" for each in found) else _obstacles(name)
     yield from found or [passed(name, ", ".join(dict.fromkeys(names)))]

@@ -22,7 +22,7 @@ from memvault.core.setup.init import create_vault
 from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError
 from memvault.hosts import HOSTS
-from memvault.hosts.launcher import SERVER_ARGUMENTS
+from memvault.hosts.edit import SERVER_ARGUMENTS
 from memvault.system import worker_process
 from memvault.text import one_line
 
@@ -36,7 +36,7 @@ Server = tuple[tuple[str, ...], tuple[tuple[str, str], ...]]  # its words and va
 def round_trip(home: Path) -> Iterator[Finding]:
     servers, hooks = _wired()
     with _sandbox() as (scratch, environment):
-        for server, hosts in (servers or {(tuple(install_hosts.launcher_for(home).server), ()): []}).items():
+        for server, hosts in (servers or {(tuple(install_hosts.edit_for(home).server), ()): []}).items():
             whose = f", started as for {', '.join(hosts)}," if hosts else ""
             try:
                 seconds = _through_server(server, scratch, environment)

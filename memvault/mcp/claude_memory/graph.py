@@ -7,8 +7,7 @@ from mcp.server.mcpserver import MCPServer
 from pydantic import Field
 
 from memvault.core.context import usage
-from memvault.core.graph import add as asserting
-from memvault.core.graph import queries
+from memvault.core.graph import add, queries
 from memvault.core.graph.drafts import MOST, EntityDraft, RelationDraft, known_type
 from memvault.core.graph.format import as_text
 from memvault.core.graph.load import load
@@ -19,7 +18,7 @@ from memvault.errors import NotFound, UsageError
 from memvault.mcp.claude_memory.replies import positive
 from memvault.mcp.memory_tools import ADDS, CHANGES, READ_ONLY
 from memvault.mcp.replies import RECORD
-from memvault.mcp.vault_handle import ServedVault
+from memvault.mcp.vault_handle import VaultHandle
 from memvault.model import ENTITY_TYPES, RELATION_TYPES
 from memvault.text import one_line
 
@@ -30,7 +29,7 @@ _ADD = (
 )
 
 
-def add(server: MCPServer, vault: ServedVault) -> None:
+def add_tools(server: MCPServer, vault: VaultHandle) -> None:
     def ask(limit: int, **question: Any) -> str:
         with vault.opened() as workspace:
             view = queries.ask(workspace, limit=min(positive(limit, queries.LIMIT), _MOST_SHOWN), **question)
@@ -49,7 +48,7 @@ def add(server: MCPServer, vault: ServedVault) -> None:
             if not 0 < max(len(entities), len(relations)) <= MOST:
                 raise UsageError(f"give 1 to {MOST} entities or relations")
             drafts = list(map(EntityDraft.read, entities)), list(map(RelationDraft.read, relations))
-            (added,) = asserting.add(workspace, [asserting.Assertion(*drafts, project, session_id, parse_time(date))])
+            (added,) = add.add(workspace, [add.Assertion(*drafts, project, session_id, parse_time(date))])
         vault.wake_worker()
         return f"Entities: {len(added.entities)} ({len(added.created)} new). Relations: {len(added.relations)}."
 

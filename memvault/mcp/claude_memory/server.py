@@ -16,15 +16,14 @@ from memvault.core.memory.save import Draft, save
 from memvault.core.notes.filters import Filters
 from memvault.core.notes.read import list_notes, read
 from memvault.core.projects.resolve import current_project
-from memvault.core.search import reindex
-from memvault.core.search import run as searching
+from memvault.core.search import reindex, run
 from memvault.errors import MemvaultError, NotFound
 from memvault.index.indexes import after
 from memvault.mcp.claude_memory import graph, replies
 from memvault.mcp.claude_memory.lookup import insight_on, note_at
-from memvault.mcp.compact_schemas import LeanServer
+from memvault.mcp.lean_server import LeanServer
 from memvault.mcp.memory_tools import ADDS, CHANGES, READ_ONLY
-from memvault.mcp.vault_handle import ServedVault
+from memvault.mcp.vault_handle import VaultHandle
 from memvault.text import count
 
 _INSTRUCTIONS = (
@@ -36,15 +35,15 @@ _MAX_LISTED = 200
 _EMBEDDING_SECONDS = 20  # clients give up on a tool that takes much longer
 
 
-def build(vault: ServedVault) -> MCPServer:
+def build(vault: VaultHandle) -> LeanServer:
     server = LeanServer("claude-memory", version=__version__, instructions=_INSTRUCTIONS, log_level="WARNING")
     _add_readers(server, vault)
     _add_writers(server, vault)
-    graph.add(server, vault)
+    graph.add_tools(server, vault)
     return server
 
 
-def _add_readers(server: MCPServer, vault: ServedVault) -> None:
+def _add_readers(server: MCPServer, vault: VaultHandle) -> None:
     tool = server.tool(annotations=READ_ONLY, structured_output=False)
 
     def search(query: str, project: str, mode: str, limit: int) -> str:
@@ -53,7 +52,7 @@ def _add_readers(server: MCPServer, vault: ServedVault) -> None:
         vault.await_pull()
         with vault.opened() as workspace:
             limit = min(limit, _MAX_HITS)
-            results = searching.search(workspace, query, Filters(project=project), mode, limit, current_project())
+            results = run.search(workspace, query, Filters(project=project), mode, limit, current_project())
             sessions = (hit.note.id for hit in results.hits if hit.note.kind == "session")
             usage.record(workspace, "search", text := replies.hits(results), sessions)
             return text
@@ -100,7 +99,7 @@ def _add_readers(server: MCPServer, vault: ServedVault) -> None:
         return listed(Filters(project=project, kind="summary"), replies.positive(limit, 50), "Summaries")
 
 
-def _add_writers(server: MCPServer, vault: ServedVault) -> None:
+def _add_writers(server: MCPServer, vault: VaultHandle) -> None:
     tool = server.tool(annotations=ADDS, structured_output=False)
 
     @server.tool(annotations=CHANGES, structured_output=False)

@@ -4,7 +4,12 @@ from typing import Any
 
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
+from mcp.server.transport_security import TransportSecuritySettings
 from mcp.types import Tool
+from starlette.types import ASGIApp
+
+HTTP_PATH = "/mcp"
+HTTP_PORT = 8766
 
 
 class LeanServer(MCPServer):
@@ -19,6 +24,17 @@ class LeanServer(MCPServer):
                 known = ", ".join(tool.input_schema["properties"]) or "none"
                 raise ToolError(f"{name} has no argument {', '.join(unknown)}. Its arguments are: {known}.")
         return await super().call_tool(name, arguments, *rest, **options)
+
+    def http_application(self) -> ASGIApp:
+        """Return the tools as a streamable HTTP application, to be served by a `Listener`.
+
+        The listener checks Host, Origin, token and size by the same rules as the viewer's, so the SDK's check is off.
+        """
+        unchecked = TransportSecuritySettings(enable_dns_rebinding_protection=False)
+        # No tool keeps anything between calls, so a client outlives a restart of the server.
+        return self.streamable_http_app(
+            streamable_http_path=HTTP_PATH, stateless_http=True, json_response=True, transport_security=unchecked
+        )
 
 
 def _lean(schema: dict[str, Any]) -> dict[str, Any]:
