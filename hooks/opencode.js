@@ -4,8 +4,9 @@ import { execFile, spawnSync } from "node:child_process"
 
 const COMMANDS = {}
 const TIMEOUT = 10_000
+const SAVING_TOOLS = /^memvault_(save|save_insight|save_session_summary|kg_add)$/
 
-// Resolves to the hook's context. A hook that fails has none, and never stops the session.
+// Runs a hook and resolves to its context. A hook that fails gives none, and never stops the session.
 function ask(event, payload) {
   const [program, ...words] = COMMANDS[event]
   return new Promise((resolve) => {
@@ -15,7 +16,7 @@ function ask(event, payload) {
   }).catch(() => "")
 }
 
-// Waits, because `opencode run` exits without waiting for its plugins.
+// Runs the end hook and waits for it, because `opencode run` exits without waiting for its plugins.
 function end(payload) {
   const [program, ...words] = COMMANDS["session-end"]
   spawnSync(program, words, { input: JSON.stringify(payload), timeout: TIMEOUT })
@@ -54,6 +55,15 @@ export const Memvault = async ({ directory }) => {
       // The model sees a synthetic part, but the user doesn't, and capture skips it. Parts are ordered by id.
       const id = `${parts.at(-1).id}m`
       if (text) parts.push({ id, sessionID, messageID: message.id, type: "text", text, synthetic: true })
+    },
+
+    // opencode tells neither an MCP server nor a shell command which session is calling. These two hooks do.
+    "tool.execute.before": async ({ tool, sessionID }, { args }) => {
+      if (SAVING_TOOLS.test(tool) && args) args._caller = { session: sessionID, folder: directory }
+    },
+
+    "shell.env": async ({ sessionID }, { env }) => {
+      env.MEMVAULT_OPENCODE_SESSION = sessionID ?? ""
     },
 
     dispose: async () => {

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from memvault import health
-from memvault.core.capture import hook_metadata
+from memvault.core.capture import hook_metadata, open_sessions
 from memvault.core.capture.scan import scan, transcripts
 from memvault.core.context import precompute
 from memvault.core.projects.resolve import Folders
@@ -36,7 +36,7 @@ def main() -> None:
     _log.setLevel(logging.INFO)
     add_git_to_path(home)
     # What the first hook's session had set applies to that session alone, and came in its request.
-    for name in ("MEMVAULT_VAULT", "MEMVAULT_PROJECT", "MEMVAULT_TAGS", "CLAUDE_CODE_SESSION_ID"):
+    for name in ("MEMVAULT_VAULT", "MEMVAULT_PROJECT", "MEMVAULT_TAGS", *open_sessions.VARIABLES):
         os.environ.pop(name, None)
     lock: int | None = worker_process.LOCK_DESCRIPTOR
     os.set_inheritable(worker_process.LOCK_DESCRIPTOR, False)

@@ -1,7 +1,8 @@
 import click
 
 from memvault.cli.options import chosen_vault, vault_option
-from memvault.hook.main import EVENTS, main
+from memvault.hook.dialects import EVENTS
+from memvault.hook.main import main
 
 
 @click.command("hook")

@@ -1,6 +1,7 @@
 """One memory for every agent, with the real Codex, Gemini CLI and opencode against a scripted model."""
 
 import json
+import shlex
 
 import pytest
 from conftest import CLIENT, need
@@ -8,7 +9,7 @@ from test_real_client import converse
 
 from support.clients import CLIENTS, MODULES, can_isolate
 from support.hosts import trust_hooks
-from support.machine import git
+from support.machine import MEMVAULT, git
 from support.scripted_models import ANSWER, tool_results
 
 pytestmark = pytest.mark.client
@@ -59,6 +60,25 @@ def test_it_recalls_what_was_said_in_claude_code_and_is_captured_in_turn(new_mac
     captured = (machine.vault / note["path"]).read_text()
     assert "ledger table" not in captured and "tide tables" not in captured, "what memvault said isn't captured again"
     assert "heron migration is off" in json.dumps(converse(machine, "recall: heron migration")[-1]["messages"][-2:])
+
+
+@pytest.mark.parametrize("host", CLIENTS)
+def test_what_it_saves_is_linked_to_its_session_and_not_to_an_outer_one(new_machine, host):
+    machine = new_machine("my laptop")
+    client = wired(machine, host)
+    if host == "codex":
+        trust_hooks(machine)
+    (machine.home / "saves").write_text(
+        f"{shlex.join(MEMVAULT)} remember 'Typed in the shell'\n{shlex.join(MEMVAULT)} handoff save 'Next the cart'\n"
+    )
+    machine.env["CLAUDE_CODE_SESSION_ID"] = "the-agent-that-started-this-one"
+    client.say(machine, "Please save: Said to the server. Please run: saves.")
+    requests = client.say(machine, "Please save: Said after resuming.", resume=True)
+
+    (session,) = machine.notes("--kind", "session")
+    links = {note["title"]: note["session_id"] for note in machine.notes() if note["kind"] != "session"}
+    titles = ("Said to the server", "Typed in the shell", "Next the cart", "Said after resuming")
+    assert links == dict.fromkeys(titles, session["session_id"]), tool_results(requests[-1])
 
 
 def test_codex_runs_the_hooks_just_when_doctor_says_that_they_are_trusted(new_machine):

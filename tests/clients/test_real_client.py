@@ -83,6 +83,19 @@ def test_a_pin_and_unfinished_work_reach_the_model_on_the_other_machine(new_mach
     assert desktop.text().count("Goal:") == 0, "what a hook injected must not be captured"
 
 
+def test_a_save_just_after_clear_is_linked_to_the_new_session(new_machine, remote):
+    machine = new_machine("laptop")
+    set_up(machine, remote, "git@github.com:acme/shop.git")
+    prompts = ("Good morning", "/clear", "save: The walrus is let go")
+    lines = (json.dumps({"type": "user", "message": {"role": "user", "content": prompt}}) for prompt in prompts)
+    (machine.home / "prompts").write_text("\n".join(lines) + "\n")
+    streaming = '"$0" -p --verbose --input-format stream-json --output-format stream-json <"$HOME/prompts"'
+    with_scripted_model(machine, "sh", "-c", streaming, CLIENT)
+    (fact,) = machine.notes("--kind", "fact")
+    turns = json.dumps(machine.json("show", fact["session_id"])["turns"])
+    assert "walrus" in turns and "Good morning" not in turns
+
+
 def test_the_summarizer_runs_the_client_once_with_no_tools_and_is_not_captured(new_machine, remote):
     machine = new_machine("laptop")
     set_up(machine, remote, "git@github.com:acme/shop.git")

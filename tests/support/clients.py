@@ -85,7 +85,7 @@ CLIENTS = {
         ".codex/config.toml",
         _CODEX,
         {"MOCK_KEY": "made-up"},
-        ["exec"],
+        ["exec", "--sandbox", "workspace-write"],  # the vault is under TMPDIR, which that lets a command write to
         ["exec", "resume", "--last"],
     ),
     "gemini": Client(

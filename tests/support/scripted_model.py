@@ -1,7 +1,8 @@
 """A loopback stand-in for the Anthropic API, and one run of a command against it.
 
 Run as `python scripted_model.py LOG COMMAND...`, in the isolated environment that the client should get.
-A prompt that starts with "recall: " is answered with a call of memvault's search; any other is acknowledged.
+A prompt that starts with "recall: " is answered with a call of memvault's search, and one that starts with "save: "
+with a call of its save. Any other is acknowledged.
 """
 
 import json
@@ -45,12 +46,14 @@ def reply_to(request):
             {"type": "text_delta", "text": f"```json\n{json.dumps(SUMMARY)}\n```"},
             "end_turn",
         )
-    asked = [block["text"] for block in blocks if block.get("text", "").startswith("recall: ")]
+    asked = [block["text"] for block in blocks if block.get("text", "").startswith(("recall: ", "save: "))]
     if asked and not any(block["type"] == "tool_result" for block in blocks):
-        offered = (tool["name"] for tool in request.get("tools", []) if tool["name"].endswith("memvault__search"))
-        name = next(offered, "mcp__memvault__search")  # the plugin's has a longer name
+        verb, _, words = asked[0].partition(": ")
+        wanted, given = ("save", {"text": words, "kind": "fact"}) if verb == "save" else ("search", {"query": words})
+        offered = (tool["name"] for tool in request.get("tools", []) if tool["name"].endswith(f"memvault__{wanted}"))
+        name = next(offered, f"mcp__memvault__{wanted}")  # the plugin's has a longer name
         block = {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": name, "input": {}}
-        arguments = json.dumps({"query": asked[0].removeprefix("recall: ")})
+        arguments = json.dumps(given)
         return block, {"type": "input_json_delta", "partial_json": arguments}, "tool_use"
     return {"type": "text", "text": ""}, {"type": "text_delta", "text": "Found it." if asked else ANSWER}, "end_turn"
 

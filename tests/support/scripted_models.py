@@ -1,7 +1,8 @@
 """A loopback stand-in for the APIs that Codex, Gemini CLI and opencode speak, and one run of a command against it.
 
 Run as `python scripted_models.py LOG COMMAND...`, in a network namespace of its own: the port is fixed.
-A prompt that holds "recall: WORDS." is answered with a call of memvault's search; any other is acknowledged.
+A prompt asks for tool calls, which are made one after another before it is acknowledged: "Please recall: WORDS."
+for memvault's search, "Please save: WORDS." for its save, and "Please run: SCRIPT." for `sh ~/SCRIPT` in the shell.
 """
 
 import json
@@ -27,18 +28,29 @@ def tool_results(request):
     ]
 
 
-def search_for(request):
-    """The arguments of the search that is due, if one is. A request without tools asks for a title."""
-    asked = re.search(r"recall: ([\w ]+)\.", json.dumps(request))
-    return {"query": asked[1]} if asked and request.get("tools") and not tool_results(request) else None
+def call_due(request):
+    """Return the tool and the arguments of the next call, or None. A request without tools asks for a title."""
+    asked = list(dict.fromkeys(re.findall(r"Please (recall|save|run): ([\w ]+)\.", json.dumps(request))))
+    made = len(tool_results(request))
+    if made >= len(asked) or not request.get("tools"):
+        return None
+    verb, words = asked[made]
+    return {
+        "recall": ("search", {"query": words}),
+        "save": ("save", {"text": words, "kind": "fact"}),
+        "run": ("shell", {"command": f'sh "$HOME/{words}"'}),
+    }[verb]
 
 
-def responses(search):
+def responses(call):
     name = uuid.uuid4().hex
     item = {"type": "message", "id": name, "role": "assistant", "content": [{"type": "output_text", "text": ANSWER}]}
-    if search:
-        item = {"type": "function_call", "call_id": name, "namespace": "mcp__memvault", "name": "search"}
-        item["arguments"] = json.dumps(search)
+    if call:
+        tool, arguments = call
+        named = {"namespace": "mcp__memvault", "name": tool}
+        if tool == "shell":
+            named, arguments = {"name": "exec_command"}, {"cmd": arguments["command"], "yield_time_ms": 30_000}
+        item = {"type": "function_call", "call_id": name, "arguments": json.dumps(arguments), **named}
     usage = {"input_tokens": 9, "output_tokens": 2, "total_tokens": 11}
     for event in (
         {"type": "response.created", "response": {"id": name}},
@@ -48,18 +60,25 @@ def responses(search):
         yield f"event: {event['type']}\ndata: {json.dumps(event)}"
 
 
-def generated_content(search):
-    part = {"functionCall": {"name": "mcp_memvault_search", "args": search}} if search else {"text": ANSWER}
+def generated_content(call):
+    part = {"text": ANSWER}
+    if call:
+        tool, arguments = call
+        name = "run_shell_command" if tool == "shell" else f"mcp_memvault_{tool}"
+        part = {"functionCall": {"name": name, "args": arguments}}
     candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP", "index": 0}
     usage = {"promptTokenCount": 9, "candidatesTokenCount": 2, "totalTokenCount": 11}
     yield f"data: {json.dumps({'candidates': [candidate], 'usageMetadata': usage})}"
 
 
-def chat_completions(search):
-    function = {"name": "memvault_search", "arguments": json.dumps(search)}
-    call = {"index": 0, "id": uuid.uuid4().hex, "type": "function", "function": function}
-    delta = {"role": "assistant"} | ({"tool_calls": [call]} if search else {"content": ANSWER})
-    last = {"index": 0, "delta": {}, "finish_reason": "tool_calls" if search else "stop"}
+def chat_completions(call):
+    delta = {"role": "assistant", "content": ANSWER}
+    if call:
+        tool, arguments = call
+        function = {"name": "bash" if tool == "shell" else f"memvault_{tool}", "arguments": json.dumps(arguments)}
+        tool_call = {"index": 0, "id": uuid.uuid4().hex, "type": "function", "function": function}
+        delta = {"role": "assistant", "tool_calls": [tool_call]}
+    last = {"index": 0, "delta": {}, "finish_reason": "tool_calls" if call else "stop"}
     usage = {"prompt_tokens": 9, "completion_tokens": 2, "total_tokens": 11}
     yield f"data: {json.dumps({'choices': [{'index': 0, 'delta': delta}]})}"
     yield f"data: {json.dumps({'choices': [last], 'usage': usage})}"
@@ -79,7 +98,7 @@ class Handler(BaseHTTPRequestHandler):
         self.send_response(200)
         self.send_header("content-type", "text/event-stream")
         self.end_headers()
-        return self.wfile.write("".join(f"{event}\n\n" for event in api(search_for(request))).encode())
+        return self.wfile.write("".join(f"{event}\n\n" for event in api(call_due(request))).encode())
 
     def log_message(self, *_):
         pass

@@ -20,6 +20,7 @@ _STATE = (
     "vaults",
     "health",
     "requests",
+    "running",
     "uncaptured",
     "config.yaml",
     "machine-id",
