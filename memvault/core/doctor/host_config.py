@@ -52,7 +52,7 @@ def host(home: Path, name: str) -> Iterator[Finding]:
         remedy = f"Set MEMVAULT_HOME to that folder to check it. For this one: {install[0].lower()}{install[1:]}"
         found.append(warning(name, f"it is wired to the settings in {some(sorted(others))}, not {home}", remedy))
     for file, edit, text in edits:
-        if fault := _fault(name, file, edit, text, None if others else install_hosts.edit_for(home), install, fix):
+        if fault := _fault(name, file, edit, text, None if others else install_hosts.launcher_for(home), install, fix):
             found.append(fault)
     found += [] if any(each.status == "FAIL" for each in found) else _obstacles(name)
     yield from found or [passed(name, ", ".join(dict.fromkeys(names)))]

@@ -36,7 +36,7 @@ Server = tuple[tuple[str, ...], tuple[tuple[str, str], ...]]  # its words and va
 def round_trip(home: Path) -> Iterator[Finding]:
     servers, hooks = _wired()
     with _sandbox() as (scratch, environment):
-        for server, hosts in (servers or {(tuple(install_hosts.edit_for(home).server), ()): []}).items():
+        for server, hosts in (servers or {(tuple(install_hosts.launcher_for(home).server), ()): []}).items():
             whose = f", started as for {', '.join(hosts)}," if hosts else ""
             try:
                 seconds = _through_server(server, scratch, environment)
