@@ -13,12 +13,17 @@ from memvault.system.paths import add_git_to_path
 
 _REFRESH_SECONDS = 0.5
 _ANSWER_SECONDS = 3
+_MAX_CHARACTERS = 9500  # hosts cut a hook's context at 10,000
 
 
 def answer(home: str, details: dict[str, str], prompt: str) -> str:
-    add_git_to_path(home)
-    answers = ["\n".join(health.failures(home)) if details["event"] == "session-start" else ""]
+    """Return the context to give at a session's start or with a prompt.
 
+    If the vault doesn't answer in time, a starting session is told only what has failed in the background.
+    """
+    add_git_to_path(home)
+    fallback = "\n".join(health.failures(home)) if details["event"] == "session-start" else ""
+    answers = [fallback]  # the thread appends to it, and the last one counts
     session_id, source, transcript = (details.get(key, "") for key in ("session_id", "source", "transcript_path"))
 
     def tell() -> None:
@@ -26,6 +31,7 @@ def answer(home: str, details: dict[str, str], prompt: str) -> str:
         if details["event"] != "prompt" and (text := precomputed.ready(home, project, session_id, source, transcript)):
             answers.append(text)
             return
+        # Imported only now, so that a precomputed answer doesn't wait for them.
         from memvault.core.context.answer import at_prompt, at_start
         from memvault.core.workspace import Workspace, retry_on_damaged_index
 
@@ -38,18 +44,21 @@ def answer(home: str, details: dict[str, str], prompt: str) -> str:
             if details["event"] == "prompt":
                 answers.append(at_prompt(workspace, project, session_id, prompt))
             else:
-                beside = Path(transcript) if os.path.isabs(transcript) else None
-                answers.append(at_start(workspace, project, session_id, source, beside))
+                transcript_path = Path(transcript) if os.path.isabs(transcript) else None
+                answers.append(at_start(workspace, project, session_id, source, transcript_path))
 
     if failure := _within(_ANSWER_SECONDS, tell):
         health.record(home, "", "context", failure)
     elif health.read(home, "context").get("error"):
-        health.record(home, "", "context")
-    return answers[-1][:9500]
+        health.record(home, "", "context")  # clears the earlier failure
+    return answers[-1][:_MAX_CHARACTERS]
 
 
 def _within(seconds: float, action: Callable[[], None]) -> str:
-    """Returns what went wrong, if anything. An action that is too slow ends with the process."""
+    """Run an action in a thread for at most `seconds`, and return what went wrong, or "".
+
+    An action that is too slow goes on until the process ends.
+    """
     outcome = [f"no answer within {seconds} s"]
 
     def run() -> None:

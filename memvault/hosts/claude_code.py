@@ -24,6 +24,8 @@ _SERVER = Server(fixed={"type": "stdio"}, defaults={"env": {}, "alwaysLoad": Tru
 
 
 class _Permissions(Edit):
+    """Lets the agent use the read-only tools without asking."""
+
     name = "allowed tools"
 
     def add(self, text: str, launcher: Launcher) -> str:
@@ -39,13 +41,14 @@ class _Permissions(Edit):
         return text
 
     def is_in(self, text: str) -> bool:
-        """One or two of the rules may be the user's own."""
+        """Return True only if all our rules are there, because the user may have added one or two by hand."""
         return all(rule in _allowed(text) for rule in _RULES)
 
 
 def _allow(text: str, rules: list[str]) -> str:
     for rule in rules:
-        if rule not in (allowed := _allowed(text)):
+        allowed = _allowed(text)
+        if rule not in allowed:
             text = jsonc.put(text, (*_ALLOW, len(allowed)), rule)
     return text
 
@@ -64,12 +67,13 @@ def _settings() -> SettingsFile:
 
 
 def server_file() -> SettingsFile:
+    """Return `.claude.json`, which lists the MCP servers. By default it is beside the settings folder, not in it."""
     folder = _folder() if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()
     return SettingsFile(folder / ".claude.json", JSON, [_SERVER])
 
 
 def enabled_plugins() -> list[str]:
-    """As `name@marketplace`."""
+    """Return the plugins that are turned on, each as `name@marketplace`."""
     plugins = _settings().value("enabledPlugins")
     return [name for name, is_on in plugins.items() if is_on] if isinstance(plugins, dict) else []
 

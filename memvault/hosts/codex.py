@@ -31,10 +31,11 @@ _TRUST = Obstacle(
 )
 
 
-class _Patience(Edit):
-    """Codex gives a server one second, then starts the turn without its tools. Python takes longer than that.
+class _StartupWait(Edit):
+    """Makes Codex wait longer for the MCP server.
 
-    The server's own `required` would make it wait too, but then a broken memvault would keep Codex from starting.
+    By default it waits one second, then starts the turn without the tools, and Python takes longer than that.
+    Marking the server `required` would work too, but then a broken memvault would keep Codex from starting.
     """
 
     name = "wait for the server"
@@ -57,22 +58,25 @@ def _folder() -> Path:
 def _files() -> list[SettingsFile]:
     return [
         SettingsFile(_folder() / "hooks.json", JSON, [_HOOKS]),
-        SettingsFile(_folder() / "config.toml", TOML, [_Patience(), _SERVER]),
+        SettingsFile(_folder() / "config.toml", TOML, [_StartupWait(), _SERVER]),
     ]
 
 
 def trust_needed() -> dict[str, str]:
-    """For each hook of ours, its key under `hooks.state` and the hash that stands there once it is trusted."""
+    """Return, for each of our hooks, its key under `hooks.state` and the hash that Codex stores there on trust."""
     file = _files()[0]
     ours = _HOOKS.ours(file.text()) if file.is_wired() else []
-    return {
-        f"{file.path}:{_snake_case(hook.event)}:{hook.location[2]}:{hook.location[-1]}": _hash(hook) for hook in ours
-    }
+    needed = {}
+    for hook in ours:
+        group, position = hook.location[2], hook.location[-1]
+        needed[f"{file.path}:{_snake_case(hook.event)}:{group}:{position}"] = _hash(hook)
+    return needed
 
 
 def _obstacles() -> list[Obstacle]:
-    """Trust is only read here. Giving it is the user's decision."""
-    (hooks, config), needed = _files(), trust_needed()
+    """Return what keeps our hooks from running. Trust is only read here: giving it is the user's decision."""
+    hooks, config = _files()
+    needed = trust_needed()
     if unreadable := too_loose(hooks.path, "Codex"):
         return unreadable
     if config.value("features", "hooks") is False:
@@ -80,17 +84,19 @@ def _obstacles() -> list[Obstacle]:
     states = {key: _state(key, config) for key in needed}
     if any(state.get("enabled") is False for state in states.values()):
         return [Obstacle("a hook of memvault's is turned off", "Turn it on with /hooks in Codex.")]
-    return [] if needed and all(states[key].get("trusted_hash") == needed[key] for key in needed) else [_TRUST]
+    are_trusted = all(states[key].get("trusted_hash") == needed[key] for key in needed)
+    return [] if needed and are_trusted else [_TRUST]
 
 
 def _state(key: str, config: SettingsFile) -> dict[str, object]:
+    """Return what Codex has stored about a hook. Its key may have the folder's symbolic links resolved."""
     keys = key, key.replace(str(_folder()), str(_folder().resolve()), 1)
     states = (config.value("hooks", "state", each) for each in keys)
     return next((state for state in states if isinstance(state, dict)), {})
 
 
 def _hash(hook: Hook) -> str:
-    """As Codex computes it, for a hook with no matcher."""
+    """Return the hash that Codex computes for a hook with no matcher."""
     identity = {"event_name": _snake_case(hook.event), "hooks": [{"async": False} | hook.entry]}
     text = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
     return f"sha256:{hashlib.sha256(text.encode(errors='replace')).hexdigest()}"

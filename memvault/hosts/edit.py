@@ -9,11 +9,11 @@ SERVER_ARGUMENTS = ["-E", "-P", "-m", "memvault", "mcp"]
 
 @dataclass(frozen=True)
 class Launcher:
-    """Every path is absolute, because a host's PATH may be anything."""
+    """How a host starts this installation. Every path is absolute, because a host's PATH may be anything."""
 
     python: str
-    hooks: str
-    home: str  # empty for the default
+    hooks: str  # the folder of the hook scripts
+    home: str  # the state folder, or empty for the default
 
     @property
     def server(self) -> list[str]:
@@ -24,7 +24,7 @@ class Launcher:
         return {"MEMVAULT_HOME": self.home} if self.home else {}
 
     def hook(self, event: str, host: str) -> list[str]:
-        """Keep these words as they are: Codex asks the user to trust a hook again whenever they change."""
+        """Return a hook's command. Never change its words: Codex would ask the user to trust the hook again."""
         home = ["--home", self.home] if self.home else []
         named = [] if host == "claude-code" else ["--host", host]
         return ["/bin/sh", f"{self.hooks}/{event}.sh", "--memvault-python", self.python, *home, *named]
@@ -43,21 +43,22 @@ class Edit(ABC):
     def remove(self, text: str) -> str: ...
 
     def give_back(self, text: str, original: str) -> str:
-        """After `remove`: what it took that was there before memvault."""
+        """Return the text with whatever `remove` took out that the user's original file already had."""
         return text
 
     def is_in(self, text: str) -> bool:
         return self.remove(text) != text
 
     def is_whole(self, text: str) -> bool:
+        """Return True if all of the edit is there. `is_in` may be content with a part."""
         return self.is_in(text)
 
     def commands(self, text: str) -> list[list[str]]:
-        """What it makes the host run."""
+        """Return the commands that this edit makes the host run."""
         return []
 
     def variables(self, text: str) -> dict[str, str]:
-        """What it adds to the environment of those commands."""
+        """Return the variables that this edit sets for those commands."""
         return {}
 
     def is_switched_off(self, text: str) -> bool:

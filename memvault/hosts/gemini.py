@@ -32,6 +32,7 @@ def _obstacles() -> list[Obstacle]:
 
 
 def _retention_days() -> float | None:
+    """Return the days after which Gemini CLI deletes a transcript, or None if it never does."""
     settings = _settings()
     if settings.value("general", "sessionRetention", "enabled") is False:
         return None

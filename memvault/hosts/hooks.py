@@ -13,7 +13,7 @@ _OURS = re.compile(r"/hooks/(?:session-start|session-end|prompt)\.sh'? --memvaul
 
 
 class Hook(NamedTuple):
-    location: tuple[str | int, ...]
+    location: tuple[str | int, ...]  # the keys and indexes that lead to it, starting with "hooks" and its event
     entry: dict[str, Any]
 
     @property
@@ -30,9 +30,11 @@ class Hook(NamedTuple):
 
 
 def hooks_in(text: str) -> Iterator[Hook]:
-    """Every tool's, whether they stand in groups, as in Claude Code, or not, as in Cursor."""
+    """Yield every hook in the settings, ours or not. Claude Code puts hooks in groups, and Cursor doesn't."""
     events = jsonc.get(text, ("hooks",))
-    for event, items in events.items() if isinstance(events, dict) else ():
+    if not isinstance(events, dict):
+        return
+    for event, items in events.items():
         for number, item in _objects(items):
             if "command" in item:
                 yield Hook(("hooks", event, number), item)
@@ -41,15 +43,20 @@ def hooks_in(text: str) -> Iterator[Hook]:
 
 
 def _objects(items: Any) -> list[tuple[int, dict[str, Any]]]:
-    return [pair for pair in enumerate(items if isinstance(items, list) else []) if isinstance(pair[1], dict)]
+    """Return the objects in a JSON list, each with its index. Anything but a list has none."""
+    if not isinstance(items, list):
+        return []
+    return [(index, item) for index, item in enumerate(items) if isinstance(item, dict)]
 
 
 @dataclass
 class Hooks(Edit):
+    """memvault's hooks for one host."""
+
     host: str
-    events: Mapping[str, str]  # ours, by the host's name for each
-    timeouts: Mapping[str, int] = field(default_factory=dict)  # by our name, in the host's unit
-    is_flat: bool = False
+    events: Mapping[str, str]  # from the host's name for an event to ours
+    timeouts: Mapping[str, int] = field(default_factory=dict)  # by our name for the event, in the host's unit
+    is_flat: bool = False  # hooks are not in groups, as in Cursor
 
     name = "hooks"
     is_essential = True
@@ -63,7 +70,8 @@ class Hooks(Edit):
         for event, own_event in self.events.items():
             command = shlex.join(launcher.hook(own_event, self.host))
             if found := self.ours(text, event):
-                text = jsonc.put(_without(text, found[1:]), (*found[0].location, "command"), command)
+                first, *duplicates = found
+                text = jsonc.put(_without(text, duplicates), (*first.location, "command"), command)
                 continue
             entry: dict[str, Any] = {"command": command}
             if not self.is_flat:

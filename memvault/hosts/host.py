@@ -13,7 +13,7 @@ from memvault.hosts.settings import Change, SettingsFile
 
 @dataclass(frozen=True)
 class Obstacle:
-    """Keeps the wiring from working, and is the user's to remove."""
+    """Something that keeps the wiring from working, and that only the user can remove."""
 
     cause: str
     remedy: str
@@ -21,9 +21,14 @@ class Obstacle:
 
 
 def too_loose(path: Path, host: str, tolerated: str = "") -> list[Obstacle]:
-    """memvault edits JSON as people write it, but a host that is stricter then reads none of the file."""
+    """Return an obstacle if the file has more than plain JSON, beyond the one thing that the host tolerates.
+
+    memvault can edit JSON with comments or trailing commas, but a stricter host ignores such a file altogether.
+    """
     data = read_if_present(path) or b""
-    found = jsonc.liberties(Editable(data).text) + ([] if encoding_of(data) == "utf-8" else ["a byte order mark"])
+    found = jsonc.liberties(Editable(data).text)
+    if encoding_of(data) != "utf-8":
+        found.append("a byte order mark")
     if faults := " and ".join(each for each in found if each != tolerated):
         return [Obstacle(f"{host} can't read {path}, which has {faults}", "Save it as plain JSON in UTF-8.")]
     return []
@@ -32,12 +37,12 @@ def too_loose(path: Path, host: str, tolerated: str = "") -> list[Obstacle]:
 @dataclass(frozen=True)
 class Host:
     # Functions, because the paths depend on the environment.
-    signs: Callable[[], list[Path]]
+    signs: Callable[[], list[Path]]  # if any of these exists, the host is installed
     files: Callable[[], list[SettingsFile]]
     programs: Sequence[str] = ()
     obstacles: Callable[[], list[Obstacle]] = list
-    retention_days: Callable[[], float | None] = lambda: None  # until it deletes a transcript
-    by_hand: str = ""  # a step that can be neither done nor checked from here
+    retention_days: Callable[[], float | None] = lambda: None  # how long the host keeps a transcript
+    by_hand: str = ""  # a step for the user, which memvault can neither do nor check
 
     def is_present(self) -> bool:
         return any(sign.exists() for sign in self.signs()) or any(map(shutil.which, self.programs))
@@ -46,8 +51,12 @@ class Host:
         return any(file.is_wired() for file in self.files())
 
     def plan(self, launcher: Launcher | None) -> dict[Path, list[Change]]:
-        """The changes that wire each file or, with no launcher, unwire it. One bad file stops them all."""
+        """Return the changes that wire each file or, with no launcher, unwire it.
+
+        Raise if any file can't be parsed or written, so that a host is never left half wired.
+        """
         plans = {file.path: file.wiring(launcher) if launcher else file.unwiring() for file in self.files()}
-        for change in (change for changes in plans.values() for change in reversed(changes)):
-            change.require_writable()
+        for changes in plans.values():
+            for change in reversed(changes):
+                change.require_writable()
         return {path: changes for path, changes in plans.items() if changes}

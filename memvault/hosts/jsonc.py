@@ -19,11 +19,13 @@ _MAX_DEPTH = 200
 
 @dataclass
 class _Node:
+    """A JSON value and its place in the text."""
+
     value: Any
     start: int
     end: int
-    lead: int = 0  # where its key starts, in an object
-    comma: int = -1  # where the comma after it is
+    lead: int = 0  # where its key starts, or in a list where it starts itself
+    comma: int = -1  # where the comma after it is, or -1
     children: dict[str | int, "_Node"] = field(default_factory=dict)
 
 
@@ -37,37 +39,49 @@ def get(text: str, location: Location) -> Any:
 
 
 def liberties(text: str) -> list[str]:
-    """What it has that plain JSON forbids."""
+    """Return the names of what the text has that plain JSON forbids."""
+    # Empty each string and turn each comment into a NUL, so that their contents can't be mistaken for syntax.
     bare = _STRING_OR_COMMENT.sub(lambda found: '""' if found[0][0] == '"' else "\0", text)
     found = {"comments": "\0" in bare, "trailing commas": re.search(r",[\s\0]*[\]}]", bare)}
     return [name for name, is_there in found.items() if is_there]
 
 
 def put(text: str, location: Location, value: Any) -> str:
-    """Set a value, making the objects above it. An index just past a list's end appends."""
+    """Return the text with a value set, creating the objects above it. An index just past a list's end appends."""
     root = _parse(text)
     if node := _find(root, location):
-        return text if node.value == value else text[: node.start] + _dumped(text, value, node.lead) + text[node.end :]
+        if node.value == value:
+            return text
+        return text[: node.start] + _dumped(text, value, node.lead) + text[node.end :]
     *above, key = location
     parent = _find(root, above)
     if parent is None or parent.value is None:
         return put(text, above, [value] if isinstance(key, int) else {key: value})
-    if not isinstance(parent.value, list if isinstance(key, int) else dict):
-        raise Unparsable(f"`{'.'.join(map(str, above))}` should be {'a list' if isinstance(key, int) else 'an object'}")
+    container, noun = (list, "a list") if isinstance(key, int) else (dict, "an object")
+    if not isinstance(parent.value, container):
+        raise Unparsable(f"`{'.'.join(map(str, above))}` should be {noun}")
+    return _append(text, parent, key, value)
+
+
+def _append(text: str, parent: _Node, key: str | int, value: Any) -> str:
+    """Return the text with a new last item in a list or object, indented like its neighbours."""
     last = max(parent.children.values(), key=lambda child: child.start, default=None)
     outer = _indent_at(text, parent.start)
     indent = _indent_at(text, last.lead) if last and "\n" in text[parent.start : last.lead] else outer + _unit(text)
     item = json.dumps(value, indent=_unit(text), ensure_ascii=False).replace("\n", "\n" + indent)
-    item = f"\n{indent}" + ("" if isinstance(key, int) else f"{json.dumps(key)}: ") + item
+    label = "" if isinstance(key, int) else f"{json.dumps(key)}: "
+    item = f"\n{indent}{label}{item}"
     position = len(text[: parent.end - 1].rstrip())  # after any comment on the last item
-    closing = "" if last or "\n" in text[position : parent.end] else f"\n{outer}"
-    if last and last.comma < 0:
+    if last is None:
+        closing = "" if "\n" in text[position : parent.end] else f"\n{outer}"
+        return text[:position] + item + closing + text[position:]
+    if last.comma < 0:
         return text[: last.end] + "," + text[last.end : position] + item + text[position:]
-    return text[:position] + item + ("," if last else "") + closing + text[position:]
+    return text[:position] + item + "," + text[position:]  # its owner writes trailing commas
 
 
 def remove(text: str, location: Location) -> str:
-    """Remove a value, and the containers that it leaves empty."""
+    """Return the text without a value, and without the containers that this leaves empty."""
     root = _parse(text)
     node, parent = _find(root, location), _find(root, location[:-1])
     if node is None or parent is None:
@@ -77,9 +91,9 @@ def remove(text: str, location: Location) -> str:
     start = len(text[: node.lead].rstrip())
     rest = text[node.end : node.comma] + text[node.comma + 1 :] if node.comma >= 0 else text[node.end :]
     if "//" in text[text.rfind("\n", 0, start) + 1 : start] and not rest.startswith("\n"):
-        start = node.lead  # the line end closes a comment
+        start = node.lead  # keep the line break, which ends the comment above
     before = [child for child in parent.children.values() if child.start < node.start]
-    if node.comma < 0 and before:
+    if node.comma < 0 and before:  # it was the last item, so the comma before it goes too
         comma = max(child.comma for child in before)
         return text[:comma] + text[comma + 1 : start] + rest
     return text[:start] + rest
@@ -95,6 +109,7 @@ def _indent_at(text: str, position: int) -> str:
 
 
 def _unit(text: str) -> str:
+    """Return one level of indentation, as the text has it."""
     indented = re.search(r'^([ \t]+)"', text, re.MULTILINE)
     return indented[1] if indented else "  "
 
@@ -119,11 +134,13 @@ def _parse(text: str) -> _Node:
 
 
 def _skip(text: str, position: int) -> int:
+    """Return the first position from here that is neither white space nor a comment."""
     gap = _GAP.match(text, position)
     return gap.end() if gap else position
 
 
 def _value(text: str, start: int, depth: int) -> _Node:
+    """Parse the value that begins at `start`, noting where each of its parts is."""
     closing = {"{": "}", "[": "]"}.get(text[start : start + 1])
     if not closing:
         value, end = _DECODER.raw_decode(text, start)

@@ -24,10 +24,13 @@ def main() -> None:
 
 
 def _answer(method: object) -> dict[str, object]:
+    """Return the reply of a server that has no tools."""
     if method == "initialize":
         about = {"name": "memvault", "version": __version__}
         return {"result": {"protocolVersion": "2025-06-18", "capabilities": {}, "serverInfo": about}}
-    return {"result": {}} if method == "ping" else {"error": {"code": _UNKNOWN_METHOD, "message": "Method not found"}}
+    if method == "ping":
+        return {"result": {}}
+    return {"error": {"code": _UNKNOWN_METHOD, "message": "Method not found"}}
 
 
 if __name__ == "__main__":

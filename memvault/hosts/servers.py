@@ -11,16 +11,17 @@ from memvault.hosts.edit import Edit, Launcher
 @dataclass
 class Server(Edit):
     key: str = "mcpServers"
-    fixed: Mapping[str, Any] = field(default_factory=dict)
+    fixed: Mapping[str, Any] = field(default_factory=dict)  # set again at every install
     defaults: Mapping[str, Any] = field(default_factory=dict)  # the user may change these
     is_toml: bool = False
-    is_one_list: bool = False  # the program and its arguments, as opencode has them
+    is_one_list: bool = False  # `command` holds the arguments too, as in opencode
 
     name = "MCP server"
     is_essential = True
 
     def entry(self, text: str) -> dict[str, Any]:
-        found = (toml.get if self.is_toml else jsonc.get)(text, (self.key, "memvault"))
+        get = toml.get if self.is_toml else jsonc.get
+        found = get(text, (self.key, "memvault"))
         return found if isinstance(found, dict) else {}
 
     def add(self, text: str, launcher: Launcher) -> str:
@@ -31,17 +32,22 @@ class Server(Edit):
         if "mcp" in words[1:]:
             arguments += words[words.index("mcp", 1) + 1 :]
         entry = old | dict(self.fixed)
-        entry |= {"command": [program, *arguments]} if self.is_one_list else {"command": program, "args": arguments}
+        if self.is_one_list:
+            entry["command"] = [program, *arguments]
+        else:
+            entry |= {"command": program, "args": arguments}
         key = self._variables_key
         variables = old[key] if isinstance(old.get(key), dict) else {}
         variables = {name: value for name, value in variables.items() if name != "MEMVAULT_HOME"} | launcher.environment
         if variables or key in entry:
             entry[key] = variables
         entry |= {name: value for name, value in self.defaults.items() if name not in entry}
-        return (toml.put if self.is_toml else jsonc.put)(text, (self.key, "memvault"), entry)
+        put = toml.put if self.is_toml else jsonc.put
+        return put(text, (self.key, "memvault"), entry)
 
     def remove(self, text: str) -> str:
-        return (toml.remove if self.is_toml else jsonc.remove)(text, (self.key, "memvault"))
+        remove = toml.remove if self.is_toml else jsonc.remove
+        return remove(text, (self.key, "memvault"))
 
     def is_in(self, text: str) -> bool:
         return bool(self.entry(text))
@@ -58,6 +64,8 @@ class Server(Edit):
         return "environment" if self.is_one_list else "env"
 
     def commands(self, text: str) -> list[list[str]]:
-        parts = (self.entry(text).get(key) or [] for key in ("command", "args"))
-        words = [str(word) for part in parts for word in (part if isinstance(part, list) else [part])]
+        words: list[str] = []
+        for key in ("command", "args"):
+            value = self.entry(text).get(key) or []
+            words += map(str, value if isinstance(value, list) else [value])
         return [words] if words else []

@@ -1,4 +1,4 @@
-"""A file of a host's, and the edits that memvault makes to it and can take back."""
+"""One of a host's settings files: plans the changes that add memvault's edits to it, or take them out."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -28,19 +28,20 @@ TEXT = Syntax("", lambda text: {})
 
 @dataclass(frozen=True)
 class Change:
-    """What a file is to hold, with None for no file."""
+    """The new content of a file. None deletes the file."""
 
     path: Path
     data: bytes | None
 
     def require_writable(self) -> None:
-        """Renaming a new file over a read-only one would succeed, against its owner's wish."""
+        """Raise if the file or its folder is read-only. An atomic write would replace even a read-only file."""
         target = Path(os.path.realpath(self.path))
         if target.is_dir() or target.is_symlink():
             cause = "is a folder" if target.is_dir() else "is a link that leads in a circle"
             raise MemvaultError(f"{self.path} {cause}", "Move it away and try again.")
         folder = next(each for each in target.parents if each.exists())
-        for path in [target, folder] if target.exists() else [folder]:
+        paths = [target, folder] if target.exists() else [folder]
+        for path in paths:
             if not path.stat().st_mode & 0o222 or not os.access(path, os.W_OK):
                 remedy = "Make it writable and try again. `memvault install --host generic` prints an entry to copy."
                 raise MemvaultError(f"{path} is read-only, so {self.path.name} was not changed", remedy)
@@ -66,7 +67,7 @@ class SettingsFile:
         return self._text(read_if_present(self.path))
 
     def value(self, *location: str) -> Any:
-        """One of the host's own settings, or None."""
+        """Return one of the host's own settings, or None if it isn't set or the file can't be read."""
         try:
             found = self.syntax.load(self.text())
         except (Unparsable, OSError):
@@ -76,7 +77,7 @@ class SettingsFile:
         return found
 
     def names_memvault(self) -> bool:
-        """Needs no parsing, so a broken file that was never wired is nobody's error."""
+        """Return True if the file mentions memvault. It isn't parsed, so a broken file that we never edited is fine."""
         return "memvault" in Editable(read_if_present(self.path) or b"").text
 
     def is_wired(self) -> bool:
@@ -86,20 +87,28 @@ class SettingsFile:
             return False
 
     def wiring(self, launcher: Launcher) -> list[Change]:
+        """Return the changes that add our edits. A file that has none of them yet is backed up first."""
         data = read_if_present(self.path)
         text = self._text(data)
         wired = self._add(text, launcher)
         if wired == text:
             return []
-        backup = [] if data is None or self._holds_ours(text) else [Change(self.backup, data)]
-        return [*backup, Change(self.path, Editable(data or b"").encode(wired))]
+        changes = []
+        if data is not None and not self._holds_ours(text):
+            changes.append(Change(self.backup, data))
+        changes.append(Change(self.path, Editable(data or b"").encode(wired)))
+        return changes
 
     def unwiring(self) -> list[Change]:
+        """Return the changes that take our edits out, keeping whatever the user has changed since."""
         data, original = read_if_present(self.path), read_if_present(self.backup)
-        if data is None or not self.names_memvault() or not self._holds_ours(text := self._text(data)):
+        if data is None or not self.names_memvault():
+            return []
+        text = self._text(data)
+        if not self._holds_ours(text):
             return []
         removed = self._remove(text)
-        # If nothing else changed since, put back the very bytes: empty lists and spacing included.
+        # If nothing else changed since the install, restore the backup byte for byte.
         try:
             is_untouched = removed == self._remove(self._add(self._text(original), _ANY_LAUNCHER))
         except Unparsable:
@@ -109,10 +118,13 @@ class SettingsFile:
                 for edit in self.edits:
                     removed = edit.give_back(removed, self._text(original))
             return [Change(self.path, Editable(data).encode(removed))]
-        return [Change(self.path, original), *([] if original is None else [Change(self.backup, None)])]
+        if original is None:
+            return [Change(self.path, None)]
+        return [Change(self.path, original), Change(self.backup, None)]
 
     @contextmanager
     def naming_errors(self) -> Iterator[None]:
+        """Add the file's path and a remedy to any parse error."""
         try:
             yield
         except Unparsable as error:

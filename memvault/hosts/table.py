@@ -40,18 +40,20 @@ def _cursor() -> list[SettingsFile]:
 
 
 def _devin_folder() -> Path:
-    """Windsurf's, since it was renamed."""
+    """Return the folder that Windsurf has used since it was renamed Devin."""
     return folder("~/.config", "XDG_CONFIG_HOME") / "devin"
 
 
 def _windsurf() -> list[SettingsFile]:
     home = folder("~/.codeium/windsurf")
-    renamed = [_server(_devin_folder() / "mcp_config.json")] if _devin_folder().exists() else []
-    return [_server(home / "mcp_config.json"), *renamed, _guidance(home / "memories" / "global_rules.md")]
+    servers = [_server(home / "mcp_config.json")]
+    if _devin_folder().exists():
+        servers.append(_server(_devin_folder() / "mcp_config.json"))
+    return [*servers, _guidance(home / "memories" / "global_rules.md")]
 
 
 def _cline_folders() -> list[Path]:
-    """The extension's and the command's."""
+    """Return the folders of Cline's VS Code extension and of its command line."""
     return [application("Code", "User", "globalStorage", "saoudrizwan.claude-dev"), folder("~/.cline/data")]
 
 
@@ -73,19 +75,23 @@ def _copilot() -> list[SettingsFile]:
     home = _copilot_folder()
     command = _server(home / "mcp-config.json", Server(fixed={"type": "local"}, defaults={"tools": ["*"]}))
     editor = _server(application("Code", "User", "mcp.json"), Server("servers", fixed={"type": "stdio"}))
-    has_editor = _copilot_chat().exists() or editor.path.exists()
-    return [command, *([editor] if has_editor else []), _guidance(home / "copilot-instructions.md")]
+    servers = [command]
+    if _copilot_chat().exists() or editor.path.exists():
+        servers.append(editor)
+    return [*servers, _guidance(home / "copilot-instructions.md")]
 
 
 def _antigravity() -> list[SettingsFile]:
-    """Version 2 and the command read the first file, and the older editor the second."""
+    """Return Antigravity's files. Version 2 and the command line read `config`; the older editor, `antigravity`."""
     servers = [_server(folder(f"~/.gemini/{name}/mcp_config.json")) for name in ("config", "antigravity")]
     return [*servers, _guidance(folder("~/.gemini/GEMINI.md"))]
 
 
 def _qoder() -> list[SettingsFile]:
-    editor = [_server(application("Qoder", "SharedClientCache", "mcp.json"))] if application("Qoder").exists() else []
-    return [_server(folder("~/.qoder/settings.json")), *editor, _guidance(folder("~/.qoder/AGENTS.md"))]
+    servers = [_server(folder("~/.qoder/settings.json"))]
+    if application("Qoder").exists():
+        servers.append(_server(application("Qoder", "SharedClientCache", "mcp.json")))
+    return [*servers, _guidance(folder("~/.qoder/AGENTS.md"))]
 
 
 HOSTS: dict[str, Host] = {
@@ -110,6 +116,8 @@ HOSTS: dict[str, Host] = {
     ),
     "qoder": Host(lambda: [folder("~/.qoder"), application("Qoder")], _qoder),
     "generic": Host(
-        list, list, by_hand="Add this to your client's MCP settings:\n{server}\nAdd this to its rules:\n{guidance}"
+        signs=list,
+        files=list,
+        by_hand="Add this to your client's MCP settings:\n{server}\nAdd this to its rules:\n{guidance}",
     ),
 }

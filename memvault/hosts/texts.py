@@ -22,7 +22,7 @@ _COMMANDS = re.compile(r"^const COMMANDS = (.*)$", re.MULTILINE)
 
 
 class Guidance(Edit):
-    """Stands in for hooks, where a host has none."""
+    """A block in a host's rules that tells the agent to call the tools. It is for hosts that have no hooks."""
 
     name = "guidance"
 
@@ -41,7 +41,7 @@ class Guidance(Edit):
 
 @dataclass
 class OwnFile(Edit):
-    """A copy of a file that memvault ships. One of that name without the mark is the user's, and is left alone."""
+    """A copy of a file that memvault ships. An existing file without our mark is the user's, and is left alone."""
 
     name: str
     source: tuple[str, ...]
@@ -60,6 +60,8 @@ class OwnFile(Edit):
 
 
 class OpencodePlugin(OwnFile):
+    """The plugin that runs our hooks in opencode, with this installation's commands filled in."""
+
     is_essential = True
 
     def __init__(self) -> None:

@@ -26,7 +26,7 @@ def get(text: str, location: Location) -> Any:
 
 
 def put(text: str, location: Location, table: dict[str, Any]) -> str:
-    """Set a table, making the tables above it."""
+    """Return the text with a table set, creating the tables above it."""
     import tomlkit
 
     old, wanted = get(text, location), load(text)
@@ -55,7 +55,7 @@ def put(text: str, location: Location, table: dict[str, Any]) -> str:
 
 
 def remove(text: str, location: Location) -> str:
-    """Remove a table and those inside it."""
+    """Return the text without a table and those inside it."""
     if get(text, location) is None:
         return text
     wanted = _without(load(text), location)
@@ -81,6 +81,7 @@ def remove(text: str, location: Location) -> str:
 
 
 def _parent(document: Any, location: Location) -> Any:
+    """Return the table that holds `location`, creating it and those above it if need be."""
     for depth, key in enumerate(location[:-1], 1):
         if key not in document:
             document[key] = {}
@@ -91,7 +92,10 @@ def _parent(document: Any, location: Location) -> Any:
 
 
 def _without(document: dict[str, Any], location: Location) -> dict[str, Any]:
-    """The table above it stays, even if empty, so that two documents compare equal whether or not they name it."""
+    """Remove a table from a parsed document, and return the document.
+
+    Its parent is kept or created, even if empty, so that documents that differ only in that compare equal.
+    """
     _parent(document, location).pop(location[-1], None)
     return document
 
@@ -99,9 +103,11 @@ def _without(document: dict[str, Any], location: Location) -> dict[str, Any]:
 def _first_right(
     attempts: list[Callable[[], str]], is_right: Callable[[dict[str, Any]], bool], location: Location
 ) -> str:
+    """Return the first attempt's text that parses to the wanted settings. Raise if none does."""
     for attempt in attempts:
         try:
-            if is_right(load(result := attempt())):
+            result = attempt()
+            if is_right(load(result)):
                 return result
         except (Unparsable, ValueError, KeyError):
             continue

@@ -32,6 +32,7 @@ Claim = dict[str, Any] | str
 
 
 def listed(ids: Ids | None) -> list[str]:
+    """Return the ids as a list, whether the agent gave one, several or none."""
     found = [ids] if isinstance(ids, str) else ids or []
     if len(found) > _MAX_IDS:
         raise UsageError(f"give at most {_MAX_IDS} at once")
@@ -39,6 +40,7 @@ def listed(ids: Ids | None) -> list[str]:
 
 
 def required(ids: Ids) -> list[str]:
+    """Return the ids as a list, and raise if there is none."""
     if not (found := listed(ids)):
         raise UsageError(f"give between 1 and {_MAX_IDS} ids")
     return found
@@ -47,6 +49,8 @@ def required(ids: Ids) -> list[str]:
 def add(
     server: MCPServer, opened: Callable[[], AbstractContextManager[Workspace]], changed: Callable[[], None]
 ) -> None:
+    """Add these tools to a server. `changed` is called after each write to the vault."""
+
     @server.tool(annotations=READ_ONLY, structured_output=False)
     def context(project: str = "", max_tokens: int | None = None) -> str:
         """Pins, memories and where work stopped."""

@@ -7,7 +7,7 @@ from memvault.errors import UsageError
 from memvault.model import Note
 from memvault.text import one_line, short_name
 
-if TYPE_CHECKING:  # it brings in numpy, which the handshake does without
+if TYPE_CHECKING:  # it imports numpy, which would slow the handshake
     from memvault.core.search.run import Results
 
 PAGE = 12_000
@@ -19,39 +19,44 @@ def hits(results: "Results") -> str:
         f"{hit.note.id} {hit.place} {hit.at:%Y-%m-%d} {short_name(hit.note.project)}: {hit.snippet}"
         for hit in results.hits
     ]
-    found = (
-        [RECORD, *lines, "For more, call read with an id and its turn."] if lines else ["No results. Try other words."]
-    )
-    return "\n".join(found + results.notices)
+    if not lines:
+        return "\n".join(["No results. Try other words.", *results.notices])
+    return "\n".join([RECORD, *lines, "For more, call read with an id and its turn.", *results.notices])
 
 
 def listing(notes: list[Note], limit: int) -> str:
     lines = [_line(note) for note in notes[:limit]]
-    more = [f"{len(notes) - limit} more: raise limit, or set until."] if len(notes) > limit else []
-    return "\n".join([RECORD, *lines, *more]) if lines else "No notes."
+    if not lines:
+        return "No notes."
+    if len(notes) > limit:
+        lines.append(f"{len(notes) - limit} more: raise limit, or set until.")
+    return "\n".join([RECORD, *lines])
 
 
 def page(contents: list[tuple[Content, list[str]]], turn: int | None, cursor: str | None) -> str:
-    """Each note comes with the lines to show above it."""
+    """Return one page of the notes' text. Each item of `contents` is a note and the lines to show above it."""
     return paged("\n\n".join(_whole(content, about, turn) for content, about in contents), cursor)
 
 
 def paged(text: str, cursor: str | None) -> str:
+    """Return the page of the text that starts at `cursor`, an offset, and say how to get the next."""
     if cursor and not (cursor.isdecimal() and int(cursor) < len(text)):
         raise UsageError(f"{cursor!r} is not a cursor for these notes", "Use the one from the last reply, or none.")
     start = int(cursor or 0)
     end = start + PAGE
     if end >= len(text):
         return f"{RECORD}\n{text[start:]}"
-    end = text.rfind("\n", end - 2000, end) + 1 or end
+    end = text.rfind("\n", end - 2000, end) + 1 or end  # at a line break, if one is near
     return f'{RECORD}\n{text[start:end]}\n[{len(text) - end:,} more characters: call read again with cursor "{end}".]'
 
 
 def _whole(content: Content, properties: list[str], turn: int | None) -> str:
+    """Return a note's heading lines and its text or, with `turn`, the turns around that one."""
     note = content.note
     about = [_line(note) + (f" ({content.last_turn} turns)" if content.last_turn else "")]
     about += properties
-    about += [f"Subagent {child.id}: {child.title}" for child in content.subagents[:20] if turn is None]
+    if turn is None:
+        about += [f"Subagent {child.id}: {child.title}" for child in content.subagents[:20]]
     if turn is None or not content.turns:
         return "\n".join([*about, "", content.text])
     # A long turn before the wanted one must not push it off the first page.

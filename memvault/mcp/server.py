@@ -1,4 +1,4 @@
-"""memvault's own tools."""
+"""Builds the server with memvault's own tools. Those that write are in `memory_tools`."""
 
 from typing import Literal
 
@@ -54,7 +54,7 @@ def build(vault: VaultHandle) -> LeanServer:
             if not query.strip():
                 listed = states.in_state(workspace, list_notes(workspace, filters), state)
                 return _counted(workspace, "search", replies.listing(listed, limit), [])
-            from memvault.core.search import run  # numpy, which the handshake does without
+            from memvault.core.search import run  # imports numpy, which would slow the handshake
 
             results = run.search(workspace, query, filters, mode, limit, current_project())
             return _counted(workspace, "search", replies.hits(results), [hit.note for hit in results.hits])
@@ -99,5 +99,6 @@ def build(vault: VaultHandle) -> LeanServer:
 
 
 def _counted(workspace: Workspace, tool: str, reply: str, sources: list[Note]) -> str:
+    """Record the reply in the usage statistics, and return it."""
     usage.record(workspace, tool, reply, (note.id for note in sources if note.kind == "session"))
     return reply

@@ -16,7 +16,7 @@ _PULL_SECONDS = 3
 
 
 class VaultHandle:
-    """Opened on first use, so that the handshake is prompt and a missing vault is a tool's error, not a crash."""
+    """Opens the vault on first use, so that the handshake is quick and a missing vault is only a tool's error."""
 
     def __init__(self, path: str | None) -> None:
         self._path = path
@@ -30,12 +30,17 @@ class VaultHandle:
             yield workspace
 
     def wake_worker(self, to_pull: bool = False) -> None:
+        """Ask the background worker to capture and sync. A failure to ask never fails the tool."""
         with contextlib.suppress(Exception), Workspace.open(self._path) as workspace:
             worker_process.request(str(workspace.home), {"vault": str(workspace.root)})
-            self._pull_asked = time.time() if to_pull else self._pull_asked
+            if to_pull:
+                self._pull_asked = time.time()
 
     def await_pull(self) -> None:
-        """A search in a session's first seconds would miss what another machine pushed a minute ago."""
+        """Wait briefly for the pull that the server asked for when it started.
+
+        Otherwise a search in a session's first seconds would miss what another machine has just pushed.
+        """
         while (waited := time.time() - self._pull_asked) < _PULL_SECONDS:
             with self.opened() as workspace:
                 if not workspace.remote.url or health.seconds_since(str(workspace.home), "sync") <= waited:
@@ -48,6 +53,7 @@ class VaultHandle:
 
     @contextlib.contextmanager
     def _reporting(self) -> Iterator[SharedWorkspace]:
+        """Yield the shared workspace, and turn any error into a `ToolError`: the SDK hides the text of others."""
         try:
             with self._lock:
                 self._shared = self._shared or SharedWorkspace(Workspace.open(self._path))

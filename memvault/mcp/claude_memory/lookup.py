@@ -12,7 +12,7 @@ from memvault.model import Note
 
 
 def note_at(workspace: Workspace, filepath: str) -> Note:
-    """By whatever `show` takes, or by the path that the note had in claude-memory."""
+    """Return the note named by anything that `show` takes, or by the path that it had in claude-memory."""
     try:
         return resolve(workspace, filepath)
     except NotFound:
@@ -32,6 +32,7 @@ def note_at(workspace: Workspace, filepath: str) -> Note:
 
 
 def insight_on(workspace: Workspace, project: str, topic: str) -> Note | None:
+    """Return the project's own insight with that title, in any letter case, or None."""
     insights = states.in_state(workspace, list_notes(workspace, Filters(kind="insight")), "")
     wanted = full_project(workspace, project), topic.strip().casefold()
     return next(

@@ -15,6 +15,7 @@ _PAGE = 20
 
 
 def positive(number: int | None, default: int) -> int:
+    """Return the number if it is above zero, else the default."""
     return number if number and number > 0 else default
 
 
@@ -32,7 +33,8 @@ def hits(results: Results) -> str:
         }
         lines = [f"- **{label}:** {value}" for label, value in rows.items() if value]
         blocks.append("\n".join([f"### {number}. [{short_name(note.project)}] {one_line(note.title, 100)}", *lines]))
-    return "\n\n".join([*([RECORD, *blocks] if blocks else ["No results."]), *results.notices])
+    found = [RECORD, *blocks] if blocks else ["No results."]
+    return "\n\n".join([*found, *results.notices])
 
 
 def listing(notes: list[Note], limit: int, noun: str) -> str:
@@ -46,12 +48,18 @@ def listing(notes: list[Note], limit: int, noun: str) -> str:
 
 
 def sections(content: Content, heading: str, offset: int | None, limit: int | None) -> str:
-    """A section is a turn of a session, or what stands under one heading of another note."""
+    """Return as many of a note's sections as fit in one reply, chosen by heading or by offset.
+
+    A section is a turn of a session, or the text under one heading of another note.
+    """
     note, found = content.note, _sections(content)
     if heading.strip():
         wanted = re.sub(r"</?sub>|^#+", "", heading.strip()).strip()
-        named = re.compile(rf"(?i)(?<!\w){re.escape(f'Turn {wanted}' if wanted.isdecimal() else wanted)}(?!\w)")
-        if not (fitting := [section for section in found if named.search(section.partition("\n")[0])]):
+        if wanted.isdecimal():
+            wanted = f"Turn {wanted}"
+        named = re.compile(rf"(?i)(?<!\w){re.escape(wanted)}(?!\w)")
+        fitting = [section for section in found if named.search(section.partition("\n")[0])]
+        if not fitting:
             some = "; ".join(one_line(section.partition("\n")[0].lstrip("#"), 60) for section in found[:10])
             raise NotFound(f"no section has the heading {one_line(heading, 60)!r}", f"The first are: {some}.")
         found = fitting
@@ -60,21 +68,30 @@ def sections(content: Content, heading: str, offset: int | None, limit: int | No
         raise UsageError(f"offset {start} is past the end", f"The last section is at offset {len(found) - 1}.")
     stop = len(found) if offset is None and limit is None else min(start + positive(limit, _PAGE), len(found))
     room = _LONGEST_REPLY - 1000
-    while end < stop and (room := room - len(found[end]) - 2) >= 0:
+    while end < stop:
+        room -= len(found[end]) + len("\n\n")
+        if room < 0:
+            break
         end += 1
     about = " | ".join(filter(None, (note.kind, short_name(note.project), f"{note.created:%F}", note.session_id)))
-    more = [f"[{len(found) - end:,} more sections: call again with offset {end}.]"] * (end < len(found))
-    return "\n\n".join([RECORD, f"# {one_line(note.title, 200)}\n{about}", *found[start:end], *more])
+    blocks = [RECORD, f"# {one_line(note.title, 200)}\n{about}", *found[start:end]]
+    if end < len(found):
+        blocks.append(f"[{len(found) - end:,} more sections: call again with offset {end}.]")
+    return "\n\n".join(blocks)
 
 
 def _sections(content: Content) -> list[str]:
-    whole = [
-        f"## Turn {turn.number} · {turn.role.capitalize()}{f' {turn.at:%T} UTC, {turn.at:%F}' if turn.at else ''}"
-        f"\n\n{turn.text}"
-        for turn in content.turns
-    ] or [piece.strip() for piece in re.split(r"(?m)^(?=#{1,6} )", content.text) if piece.strip()]
+    """Return a note's sections. One that is too long for a reply is cut into pieces, which repeat its heading."""
+    whole = []
+    for turn in content.turns:
+        when = f" {turn.at:%T} UTC, {turn.at:%F}" if turn.at else ""
+        whole.append(f"## Turn {turn.number} · {turn.role.capitalize()}{when}\n\n{turn.text}")
+    if not whole:
+        whole = [piece.strip() for piece in re.split(r"(?m)^(?=#{1,6} )", content.text) if piece.strip()]
     found = []
     for text in whole:
-        again = one_line(text.partition("\n")[0], 100) + " (continued)\n\n"
-        found += [again * bool(at) + text[at : at + _LONGEST_SECTION] for at in range(0, len(text), _LONGEST_SECTION)]
+        continued = one_line(text.partition("\n")[0], 100) + " (continued)\n\n"
+        found.append(text[:_LONGEST_SECTION])
+        for start in range(_LONGEST_SECTION, len(text), _LONGEST_SECTION):
+            found.append(continued + text[start : start + _LONGEST_SECTION])
     return found
