@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from memvault import health
-from memvault.core.capture import hook_metadata
+from memvault.core.capture import hook_metadata, open_sessions
 from memvault.core.capture.scan import scan, transcripts
 from memvault.core.context import precompute
 from memvault.core.projects.excluded import ExcludedFolders
@@ -37,8 +37,8 @@ def main() -> None:
     _log.handlers[0].setFormatter(logging.Formatter("%(asctime)s %(message)s"))
     _log.setLevel(logging.INFO)
     add_git_to_path(home)
-    # These came from the session whose hook started us. They apply to that session alone, and are in its request.
-    for name in ("MEMVAULT_VAULT", "MEMVAULT_PROJECT", "MEMVAULT_TAGS", "CLAUDE_CODE_SESSION_ID"):
+    # What the first hook's session had set applies to that session alone, and came in its request.
+    for name in ("MEMVAULT_VAULT", "MEMVAULT_PROJECT", "MEMVAULT_TAGS", "MEMVAULT_CAPTURE", *open_sessions.VARIABLES):
         os.environ.pop(name, None)
     # Whoever started us passed on the lock. Git and other children must not keep it after we end.
     lock: int | None = worker_process.LOCK_DESCRIPTOR

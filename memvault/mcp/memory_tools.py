@@ -10,21 +10,19 @@ from mcp.types import ToolAnnotations
 from memvault.core.context import usage
 from memvault.core.context.build import fresh
 from memvault.core.graph.drafts import EntityDraft, RelationDraft
-from memvault.core.memory import edit as curating
-from memvault.core.memory import save as saving
+from memvault.core.memory import edit, save
 from memvault.core.projects.resolve import current_project
-from memvault.core.removal import forget as forgetting
-from memvault.core.review import queue as reviewing
+from memvault.core.removal import forget
+from memvault.core.review import queue
 from memvault.core.workspace import Workspace
 from memvault.errors import UsageError
-from memvault.mcp import graph_tool
 
 READ_ONLY = ToolAnnotations(read_only_hint=True, destructive_hint=False, open_world_hint=False)
 ADDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
 CHANGES = ToolAnnotations(read_only_hint=False, destructive_hint=True, open_world_hint=False)
 _MAX_IDS = 20
 _SAVE = (
-    f"Save one lasting point. kind: {' '.join(saving.SAVED_KINDS)}. An insight adds to its title. "
+    f"Save one lasting point. kind: {' '.join(save.SAVED_KINDS)}. An insight adds to its title. "
     "project: current or global. importance: 1-5. entities: {name type description aliases}. "
     "relations: {source type target} with types like uses or depends_on."
 )
@@ -34,6 +32,7 @@ Claim = dict[str, Any] | str
 
 
 def listed(ids: Ids | None) -> list[str]:
+    """Return the ids as a list, whether the agent gave one, several or none."""
     found = [ids] if isinstance(ids, str) else ids or []
     if len(found) > _MAX_IDS:
         raise UsageError(f"give at most {_MAX_IDS} at once")
@@ -41,6 +40,7 @@ def listed(ids: Ids | None) -> list[str]:
 
 
 def required(ids: Ids) -> list[str]:
+    """Return the ids as a list, and raise if there is none."""
     if not (found := listed(ids)):
         raise UsageError(f"give between 1 and {_MAX_IDS} ids")
     return found
@@ -49,6 +49,8 @@ def required(ids: Ids) -> list[str]:
 def add(
     server: MCPServer, opened: Callable[[], AbstractContextManager[Workspace]], changed: Callable[[], None]
 ) -> None:
+    """Add these tools to a server. `changed` is called after each write to the vault."""
+
     @server.tool(annotations=READ_ONLY, structured_output=False)
     def context(project: str = "", max_tokens: int | None = None) -> str:
         """Pins, memories and where work stopped."""
@@ -57,8 +59,8 @@ def add(
             usage.record(workspace, "context", text)
             return text
 
-    @server.tool(description=_SAVE, annotations=ADDS, structured_output=False)
-    def save(
+    @server.tool(name="save", description=_SAVE, annotations=ADDS, structured_output=False)
+    def save_note(
         text: str,
         kind: str,
         title: str = "",
@@ -74,7 +76,7 @@ def add(
     ) -> str:
         with opened() as workspace:
             scope = "" if project.lower() == "global" else project or current_project()
-            draft = saving.Draft(
+            draft = save.Draft(
                 text,
                 kind,
                 scope,
@@ -88,7 +90,7 @@ def add(
                 entities=[EntityDraft.read(each) for each in entities or ()],
                 relations=[RelationDraft.read(each) for each in relations or ()],
             )
-            saved = saving.save(workspace, draft)
+            saved = save.save(workspace, draft)
         changed()
         outcome = "Already saved as" if saved.outcome == "unchanged" else saved.outcome.capitalize()
         return "\n".join([f"{outcome} {saved.note.id}.", *saved.notices()])
@@ -104,26 +106,24 @@ def add(
     ) -> str:
         """Edit or pin notes or dismiss duplicate flags. Only people approve proposals."""
         with opened() as workspace:
-            refs, revision = required(ids), curating.Revision(text=text, kind=kind, tags=tags, pinned=pinned)
+            refs, revision = required(ids), edit.Revision(text=text, kind=kind, tags=tags, pinned=pinned)
             lines = []
-            if revision != curating.Revision() or not review:
-                lines += [f"Revised {note.id}." for note in curating.revise(workspace, refs, revision)]
+            if revision != edit.Revision() or not review:
+                lines += [f"Revised {note.id}." for note in edit.revise(workspace, refs, revision)]
             if review:
-                flags = reviewing.flags_on(workspace, refs)
-                reviewing.settle(workspace, flags, "dismiss")
+                flags = queue.flags_on(workspace, refs)
+                queue.settle(workspace, flags, "dismiss")
                 lines.append(f"Dismissed {len(flags)} flags.")
         changed()
         return "\n".join(lines)
 
-    @server.tool(annotations=CHANGES, structured_output=False)
-    def forget(ids: Ids) -> str:
+    @server.tool(name="forget", annotations=CHANGES, structured_output=False)
+    def forget_notes(ids: Ids) -> str:
         """Remove notes, entities or relations when the user asks."""
         with opened() as workspace:
-            found = forgetting.plan(workspace, required(ids))
-            forgetting.forget(workspace, found.notes, found.claims)
+            found = forget.plan(workspace, required(ids))
+            forget.forget(workspace, found.notes, found.claims)
         changed()
         gone = ", ".join(found.ids)
         notices = "".join(f"\n{notice}" for notice in found.notices())
         return f"Forgot {gone}. Git history still holds it; the user's `memvault purge` removes a secret.{notices}"
-
-    graph_tool.add(server, opened, READ_ONLY)

@@ -12,7 +12,8 @@ from memvault.core.setup import install_hosts
 from memvault.errors import MemvaultError
 from memvault.files import read_if_present
 from memvault.hosts import HOSTS, Launcher, claude_code
-from memvault.hosts.settings import Edit, SettingsFile
+from memvault.hosts.edit import Edit
+from memvault.hosts.settings import SettingsFile
 from memvault.hosts.texts import OwnFile
 from memvault.system.paths import DEFAULT_HOME, absolute
 

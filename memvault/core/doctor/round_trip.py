@@ -22,7 +22,7 @@ from memvault.core.setup.init import create_vault
 from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError
 from memvault.hosts import HOSTS
-from memvault.hosts.launcher import SERVER_ARGUMENTS
+from memvault.hosts.edit import SERVER_ARGUMENTS
 from memvault.system import worker_process
 from memvault.text import one_line
 

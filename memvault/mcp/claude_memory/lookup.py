@@ -12,7 +12,7 @@ from memvault.policy import Use
 
 
 def note_at(workspace: Workspace, filepath: str) -> Note:
-    """By whatever `show` takes, or by the path that the note had in claude-memory."""
+    """Return the note named by anything that `show` takes, or by the path that it had in claude-memory."""
     try:
         return resolve(workspace, filepath)
     except NotFound:
