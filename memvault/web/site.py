@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from fastapi import Depends, Request, Response
 
+from memvault.core.capture.running_session import Caller, called_by
 from memvault.core.workspace import SharedWorkspace, Workspace
 from memvault.errors import MemvaultError
 
@@ -28,7 +29,8 @@ class Site:
     @contextmanager
     def changing(self) -> Iterator[Workspace]:
         self.require_writable()
-        with self.shared.opened() as workspace:
+        # Where this server was started says nothing about who is calling it.
+        with called_by(Caller(is_remote=True)), self.shared.opened() as workspace:
             yield workspace
         self.shared.sync_soon()
 

@@ -18,6 +18,7 @@ from memvault.core.capture.running_session import calling_folder
 from memvault.core.notes.enforce import was_deleted
 from memvault.core.projects.excluded import ExcludedFolders, is_listed
 from memvault.core.projects.folders import Folders
+from memvault.core.projects.resolve import current_project
 from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError
 from memvault.index.catalog.note_query import NoteQuery
@@ -246,7 +247,10 @@ def require_saving_allowed(workspace: Workspace, session_id: str, project: str =
     if not workspace.config.exclude and not workspace.config.only_projects:
         return
     admission, known = Admission(workspace), hook_metadata.recall(workspace, session_id)
-    for folder in filter(None, (calling_folder(), known.get("place") or known.get("cwd"))):
+    here = calling_folder()
+    if not here and project and project == current_project():  # a server took the project from its own folder
+        here = os.getcwd()
+    for folder in filter(None, (here, known.get("place") or known.get("cwd"))):
         if refusal(admission.place_marks(folder, ""), Use.CAPTURE):
             remedy = "Save it from another folder, or run `memvault exclude FOLDER --undo`."
             raise MemvaultError(f"{folder} is excluded from the vault, so nothing was saved", remedy)

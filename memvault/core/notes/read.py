@@ -109,3 +109,9 @@ def _whole(files: list[Note]) -> list[Note]:
 def _joined(first: Note, later: Note) -> Note:
     tags, files = (tuple(dict.fromkeys(each)) for each in (first.tags + later.tags, first.files + later.files))
     return replace(first, updated=max(first.updated, later.updated), tags=tags, files=files)
+
+
+def escaped_turns(workspace: Workspace, session: Note) -> list[Turn]:
+    """Return a session's turns while they are still escaped, as the parser of tool calls needs them."""
+    parts = workspace.catalog.parts(session.id).items()
+    return turns.join_escaped((writer_of(part), escaped_body(workspace, path)) for part, path in parts)

@@ -81,12 +81,13 @@ def of_note(workspace: Workspace, note: Note) -> Digest:
         document = frontmatter.parse(printable(decode(read_if_present(workspace.root / path) or b"")))
         digest.machine, digest.branch = document.text("machine"), document.text("branch")
         found += turns.split(document.body)
-    for turn in sorted(found, key=lambda turn: turn.number != 1):  # the part that began it may also be the latest
+    found.sort(key=lambda turn: turn.number != 1)  # the part that began it may also be the latest
+    for turn in found:
         for is_prose, text in turns.sections(turn.text) if turn.number else ():
             if is_prose:
                 digest.said(turn.role, _LABEL.sub("", text))
-        for call in turns.calls(turn.text):
-            digest.called(*call)
+    for _, call in turns.session_calls(found):
+        digest.called(*call)
     return _redacted(workspace, digest)
 
 

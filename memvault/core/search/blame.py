@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from memvault.core.notes.filters import Filters
-from memvault.core.notes.read import list_notes, read
+from memvault.core.notes.read import escaped_turns, list_notes
 from memvault.core.notes.short import ShortNotes
 from memvault.core.projects.resolve import present_name
 from memvault.core.workspace import Workspace, retry_on_damaged_index
@@ -20,8 +20,8 @@ from memvault.system.paths import absolute
 from memvault.text import one_line
 from memvault.vault.git.checkout import checkout_at
 from memvault.vault.git.file_history import Commit, history_of
-from memvault.vault.sessions import commits_made as commits
-from memvault.vault.sessions import turns
+from memvault.vault.sessions import commits_made, turns
+from memvault.vault.sessions.callouts import Call
 
 LIMIT = 10
 _WHY = 300
@@ -92,7 +92,7 @@ def blame(workspace: Workspace, typed: str, project: str = "", limit: int = LIMI
     summaries = {short.note.session_id: short.text for short in short_notes.current if short.note.kind == "summary"}
     touches = []
     for session, files, own in found[:limit]:
-        changes, own = _story(read(workspace, session.id).turns, files, own, are_its_commits=bool(history))
+        changes, own = _story(escaped_turns(workspace, session), files, own, are_its_commits=bool(history))
         touches.append(Touch(session, files, changes, own, summaries.get(session.session_id, "")))
     return Blame(history.path if history else typed, touches, len(found))
 
@@ -102,7 +102,7 @@ def _is_same(recorded: str, commit: Commit, session: Note) -> bool:
     short_hash, _, subject = recorded.partition(" ")
     is_in_session = session.created - _CLOCK_SLACK <= commit.authored <= session.updated + _CLOCK_SLACK
     return (len(short_hash) >= 7 and commit.hash.startswith(short_hash)) or (
-        is_in_session and bool(subject) and commits.shortened(f"{short_hash} {commit.subject}") == recorded
+        is_in_session and bool(subject) and commits_made.shortened(f"{short_hash} {commit.subject}") == recorded
     )
 
 
@@ -114,7 +114,8 @@ def _story(
     def turn_of(commit: str) -> int:
         return next((index for index, turn in enumerate(every) if commit.partition(" ")[0] in turn.text), -1)
 
-    editing = [index for index, turn in enumerate(every) if _edits(turn, files)]
+    numbers = {number for number, call in turns.session_calls(every) if _edits(call, files)}
+    editing = [index for index, turn in enumerate(every) if turn.number in numbers]
     made_in = {commit: turn_of(commit) for commit in made}
     if not are_its_commits:
         following = {min((at for at in made_in.values() if at >= index), default=None) for index in editing}
@@ -123,13 +124,13 @@ def _story(
     return [Change(every[index].number, _asked(every[:index])) for index in telling], made
 
 
-def _edits(turn: Turn, files: list[str]) -> bool:
-    """A call's subject is relative to the session's folder, and may be cut short."""
-    calls = (call for call in turns.calls(turn.text) if _EDITOR.search(call[0]))
-    subjects = {subject.replace("\\", "/") for _, subject, *_, failed in calls if not failed}
+def _edits(call: Call, files: list[str]) -> bool:
+    """Return True if a call changed one of the files. Its subject is relative to its folder, and may be cut short."""
+    if call.failed or not _EDITOR.search(call.name):
+        return False
+    shown = call.subject.replace("\\", "/")
     return any(
         f"/{file}".endswith(f"/{shown}") or shown.endswith(f"/{file}") or (shown[-1:] == "…" and shown[:-1] in file)
-        for shown in subjects
         for file in files
     )
 

@@ -2,22 +2,13 @@
 
 import re
 
-from memvault.core.notes.read import escaped_body
-from memvault.core.workspace import Workspace
-from memvault.model import Note, Turn
+from memvault.model import Turn
 from memvault.text import one_line
-from memvault.vault.sessions import turns
 from memvault.vault.sessions.callouts import Callout, blocks
-from memvault.vault.sessions.writer import writer_of
 
 _DECORATION = re.compile(r"```\w*|[`*]|^#+ ", re.MULTILINE)
 _PAGE_TURNS = 60
 _PAGE_CHARACTERS = 150_000
-
-
-def escaped_turns(workspace: Workspace, session: Note) -> list[Turn]:
-    parts = workspace.catalog.parts(session.id).items()
-    return turns.join_escaped((writer_of(part), escaped_body(workspace, path)) for part, path in parts)
 
 
 def pages(everything: list[Turn]) -> list[list[Turn]]:

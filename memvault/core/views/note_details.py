@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 
 from memvault.core.memory.pairs import Guess, cached_guesses
-from memvault.core.notes.read import escaped_body
+from memvault.core.notes.read import escaped_body, escaped_turns
 from memvault.core.notes.short import ShortNote, cached_short_notes, own_words
 from memvault.core.review import edit_conflicts
-from memvault.core.views import conversation
 from memvault.core.views.note_cache import overview
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.files import decode, read_if_present
@@ -62,7 +61,7 @@ def note_details(workspace: Workspace, ref: str) -> NoteDetails:
         note=note,
         version=version,
         body="" if is_session else escaped_body(workspace, note.path),
-        turns=conversation.escaped_turns(workspace, note) if is_session else [],
+        turns=escaped_turns(workspace, note) if is_session else [],
         short=short,
         facts=facts,
         commits=commits,
