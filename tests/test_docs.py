@@ -65,3 +65,10 @@ def test_every_example_is_a_valid_call(page):
         while words and isinstance(command, click.Group) and not words[0].startswith("-"):
             command = command.get_command(None, words.pop(0))
         assert command.make_context("memvault", words).args == [], line
+
+
+@pytest.mark.parametrize("page", ["architecture", "development", "vault-format"])
+def test_the_source_files_that_a_page_names_exist(page):
+    named = re.findall(r"[` ]((?:[a-z_]+/)*[a-z_]+\.py)\b", (CHECKOUT / "docs" / f"{page}.md").read_text())
+    roots = CHECKOUT, CHECKOUT / "memvault", CHECKOUT / "memvault" / "core"
+    assert named and [name for name in named if not any((root / name).exists() for root in roots)] == []

@@ -47,7 +47,7 @@ def _run(event: str, options: dict[str, str]) -> None:
     if session_id:
         if opt_out.is_switched_off():
             opt_out.add(home, session_id)
-        _track_session(home, host, dialect, details["event"], session_id)
+        _track_session(home, host, dialect, details, session_id)
     if event != "prompt" or health.seconds_since(home, "capture") > _SYNC_EVERY:
         worker_process.request(home, details)
 
@@ -61,12 +61,13 @@ def _run(event: str, options: dict[str, str]) -> None:
         sys.stdout.flush()
 
 
-def _track_session(home: str, host: str, dialect: Dialect, event: str, session_id: str) -> None:
+def _track_session(home: str, host: str, dialect: Dialect, details: dict[str, str], session_id: str) -> None:
     """Record that the session is open, or no longer is, so that what it saves can be linked to it."""
+    event, folder = details["event"], details.get("cwd", "")
     opening_event = "prompt" if dialect.opens_at_prompt else "session-start"
     try:
         if event == opening_event:
-            open_sessions.add(home, host, session_id, with_process=dialect.is_found_by_process)
+            open_sessions.add(home, host, session_id, folder, with_process=dialect.is_found_by_process)
         elif event == "session-end":
             open_sessions.remove(home, session_id)
     except OSError:

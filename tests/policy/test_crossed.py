@@ -30,7 +30,7 @@ from support.teams import shared
 WHAT_MAY_HAPPEN = """
                          unmarked forgotten excluded private inline pending expired superseded untrusted verbatim
 memory_itself            OFIS     ....      OFI.     OFI.    OFI.   O...    O...    O...       1         2
-session_itself           OFI.     ....      OFI.     OFI.    OFI.   O...    O...    O...       1         3
+session_itself           OFI.     ....      OFI.     OFI.    OFI.   8       8       O...       1         3
 summary_itself           OF.S     ....      OF..     OF..    OF..   O...    O...    O...       1         OF..
 teammates_memory         OFI.     4         4        4       4      4       4       4          OF..      4
 memory_in_session        OFIS     OFIS      OFI.     OFI.    OFI.   OFIS    OFIS    OFIS       1         3
@@ -44,13 +44,14 @@ handoff_of_session       OFI.     ....      OFI.     OFI.    OFI.   OFI.    OFI.
 proposal_of_session      O...     ....      O...     O...    O...   O...    O...    O...       1         3
 approved_from_session    OFIS     OFIS      OFI.     OFI.    OFI.   OFIS    OFIS    OFIS       1         3
 merge_of_memory          OFIS     OFIS      OFI.     OFI.    OFI.   OFIS    OFIS    5          6         2
-source_of_merge          O...     ....      7        O...    O...   7       7       O...       1         2
+source_of_merge          O...     OFIS      7        O...    O...   7       7       O...       1         2
 synthesis_of_memory      OFI.     ....      OFI.     OF..    OF..   OF..    OF..    OF..       6         2
 entity_of_memory         OF..     named     OF..     OF..    OF..   OF..    OF..    OF..       6         2
 entity_of_session        OF..     named     OF..     OF..    OF..   OF..    OF..    OF..       1         3
 """
 # Whatever their marks, summaries, insights, subagents and entities aren't in the opening context, and a team gets only
 # memories, insights and summaries. A synthesis isn't told once the file of a memory that it covers has changed.
+# These merges have a text of their own, so forgetting one brings its sources back into force.
 
 CANT_EXIST = {
     "1": "Only a teammate's note is untrusted, and a team shares no sessions.",
@@ -60,6 +61,7 @@ CANT_EXIST = {
     "5": "A merge's source is always superseded, so this is the first column.",
     "6": "memvault only reads a teammate's note: it merges none, and makes nothing from one.",
     "7": "A merge is not the origin of its sources. Only forgetting and superseding it say anything about them.",
+    "8": "A session is never a proposal, and doesn't expire.",
 }
 
 # The column is the mark on a captured session. The cell says whether what appears after the marking is captured.
@@ -167,7 +169,7 @@ class Family:
 
         self.spare = session(self.project, "A session for memories")
         self.summarized = session(self.project, "A session to summarize")
-        if ("session_itself", self.mark) not in EXPECTED:
+        if ("memory_in_session", self.mark) not in EXPECTED:
             return
         self.alone = session(f"{self.mark}-session", self.text("session_itself"))
         self.session = session(self.project, f"The {self.mark} origin")
@@ -500,6 +502,9 @@ def test_what_may_happen_to_a_note(crossed, name, mark):
         is_named = any(sign in note.family.output_of_marking for sign in (note.entity, note.id))
         allowed = EXPECTED[name, "unmarked"] if is_named and note.word in ask.cli("export") else "...."
     ends = [end for end in FRONT_ENDS if end.needs is None or end.needs in note.traits]
+    if (mark == "pending" and name.endswith("_itself")) or "proposal" in note.traits:
+        assert not any(note.word in end.answer(ask, note) for end in ends if end.name.endswith(" history"))
+        ends = [end for end in ends if not end.name.endswith(" history")]  # a proposal has never held
     through = {end.name for end in ends if note.word in end.answer(ask, note)}
     leaks = [end.name for end in ends if end.use not in allowed and end.name in through]
     refusals = [end.name for end in ends if end.use in allowed and end.name not in through]

@@ -180,7 +180,7 @@ def test_a_machine_that_sweeps_before_it_pulls_an_exclusion_pushes_none_of_it(pa
 def test_nor_does_it_push_what_else_it_made_of_that_session(pair, remote, holder):
     laptop, desktop = pair
     session = laptop.transcript().talk("Begin", "Noted").save()
-    start_session(laptop, session, MEMVAULT_CAPTURE="off")
+    laptop.run("exclude", session.session_id)
     sync(laptop)
     copy = session.copy_to(desktop)
     if holder == "a subagent":

@@ -265,9 +265,9 @@ def test_the_word_elsewhere_in_a_session_is_no_tag(ada, team, place):
     assert_only_the_quince_is_shared(ada, team)
 
 
-def test_the_word_in_a_memorys_code_is_no_tag(ada, team):
-    remember(ada, "The quince class has `a #private field`:\n\n```js\n  #private = 1\n```")
-    remember(ada, "The walrus has `code`, and is #private")
+def test_the_tag_counts_anywhere_in_a_memory_but_a_name_or_a_link_is_no_tag(ada, team):
+    remember(ada, "The quince class has `#private` and this.#private, see [why](#private) or https://x.test/#private")
+    remember(ada, "The walrus is let go\n\n```\nkeep this #private\n```")
     assert_only_the_quince_is_shared(ada, team)
 
 

@@ -68,7 +68,7 @@ class Admission:
         if transcript:
             self._locate(session, transcript.reader.alias)
             self._read[session.session_id] = session.cwd
-            marks = self._transcript_marks(session, transcript) | self._project_marks(session)
+            marks = self._transcript_marks(session, transcript) | self._project_marks(session, transcript.reader.alias)
         else:
             marks = self.session_marks(session.host, session.session_id) | self.place_marks(session.cwd, project, name)
         copied: set[str] = set()
@@ -101,7 +101,7 @@ class Admission:
                 if note.stated_project:
                     return note.stated_project
         project = self._project or hook_metadata.recall(workspace, main).get("project")
-        folder = session.parent_cwd if is_absolute(session.parent_cwd) else session.cwd
+        folder = self._parent_folder(session) or session.cwd
         return workspace.redactor.redact(printable(project or self.folders.checkout(folder).project))
 
     def _locate(self, session: Session, alias: Callable[[str], str]) -> None:
@@ -158,10 +158,23 @@ class Admission:
         is_captured = workspace.catalog.parts(note_id_of(session.host, session_id))
         return Mark.NONE if shows_its_path or is_captured else Mark.DOUBTFUL
 
-    def _project_marks(self, session: Session) -> Mark:
-        if not self._workspace.config.only_projects or is_listed(self._workspace, self.project_of(session)):
+    def _project_marks(self, session: Session, alias: Callable[[str], str]) -> Mark:
+        """Return the marks that `only_projects` gives a session."""
+        workspace, parent = self._workspace, session.parent_session_id
+        if not workspace.config.only_projects:
             return Mark.NONE
-        return Mark.EXCLUDED
+        if not is_listed(workspace, self.project_of(session)):
+            hook_metadata.remember(workspace, session.session_id, {"cwd": session.cwd})  # for its subagents
+            return Mark.EXCLUDED
+        is_known = not parent or self._parent_folder(session) or session.parent_cwd == alias(session.cwd)
+        return Mark.NONE if is_known or workspace.catalog.parts(note_id_of(session.host, parent)) else Mark.DOUBTFUL
+
+    def _parent_folder(self, session: Session) -> str:
+        """Return the folder in which a subagent's parent started, or an empty string if that isn't known."""
+        parent = session.parent_session_id
+        if not parent or is_absolute(session.parent_cwd):
+            return session.parent_cwd
+        return hook_metadata.recall(self._workspace, parent).get("cwd") or self._read.get(parent, "")
 
     def _fork_marks(self, session: Session, transcript: Transcript) -> tuple[Mark, set[str]]:
         """Return the marks that a session inherits as a fork, and the keys of the copied events that must stay out."""

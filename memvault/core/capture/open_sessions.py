@@ -39,9 +39,10 @@ def agents_in_environment() -> dict[str, str]:
     return agents
 
 
-def add(home: str, host: str, session_id: str, with_process: bool) -> None:
+def add(home: str, host: str, session_id: str, folder: str, with_process: bool) -> None:
     """Record the session whose hook this process is."""
     record: dict[str, object] = {"session": session_id, "host": host, "inherited": agents_in_environment()}
+    record["folder"] = folder and os.path.realpath(folder)
     process = next(programs_above(), None) if with_process else None
     if process and _SHARED_PROCESS_FLAGS.isdisjoint(process.words):
         record["process"] = process.identity
@@ -78,6 +79,13 @@ def by_process(home: str, host: str) -> dict[str, str]:
         if record.get("host") == host and "process" in record:
             sessions[str(record["process"])] = str(record.get("session", ""))
     return sessions
+
+
+def in_folder(home: str, folder: str) -> list[tuple[str, str]]:
+    """Return the host and id of each session that is open in a folder."""
+    records: list[dict[str, str]] = [load_state(path, dict, {}) for _, path in _files(home)]
+    wanted = os.path.realpath(folder)
+    return [(record["host"], record["session"]) for record in records if record.get("folder") == wanted]
 
 
 def _files(home: str) -> list[tuple[float, str]]:

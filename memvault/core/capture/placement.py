@@ -18,7 +18,7 @@ from memvault.vault.sessions import captured_keys
 from memvault.vault.sessions.captured_keys import Ledger
 from memvault.vault.sessions.writer import Placement, note_id_of, writer_of
 
-_MOST_FORKS = 20
+_MOST_FORKS = 500  # sessions of the same second that are compared
 
 
 def place(workspace: Workspace, admission: Admission, session: Session, tags: str = "") -> Placement:
@@ -85,5 +85,6 @@ def _links(workspace: Workspace, session: Session, first_key: str) -> dict[str, 
     own_id = note_id_of(session.host, session.session_id)
     for note in catalog.find(NoteQuery(created=session.started, is_session=True), use=Use.OPEN)[:_MOST_FORKS]:
         if note.id != own_id and first_key in Ledger.load(workspace.root, note.id).turn_of:
-            return links | {"shares_history_with": layout.link_to(note.path, note.title)}
+            stated = {} if note.session_id == session.forked_from else links  # the link says that already
+            return stated | {"shares_history_with": layout.link_to(note.path, note.title)}
     return links

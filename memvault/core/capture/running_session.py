@@ -44,6 +44,11 @@ def running_session(workspace: Workspace) -> str:
     if caller and (caller.session_id or caller.is_remote):
         return caller.session_id
     agents = open_sessions.agents_in_environment()
+    if caller and agents.keys() <= {"cursor"}:
+        # The host tells its server nothing. Claude Code always does, so a session of its own isn't the caller.
+        in_folder = open_sessions.in_folder(str(workspace.home), calling_folder())
+        fitting = [session_id for host, session_id in in_folder if host != "claude-code"]
+        return fitting[0] if len(fitting) == 1 else ""
     sessions = {host: _present_session(workspace, host, named) for host, named in agents.items()}
     host = _innermost_host(str(workspace.home), agents, sessions)
     return sessions[host] if host else ""

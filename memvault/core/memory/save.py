@@ -183,7 +183,11 @@ def _differences(draft: Draft, expires: datetime | None, existing: ShortNote, ta
 
 def _capture_so_far(workspace: Workspace, session_id: str) -> None:
     """An agent that sums up its own session is ahead of the last sweep."""
-    if session_id and (own := {path: by for path, by in transcripts().items() if path.stem.endswith(session_id)}):
+    if not session_id:
+        return
+    # Gemini CLI names a file after the start of the id, and opencode keeps all sessions in one database.
+    own = {path: by for path, by in transcripts().items() if session_id[:8] in path.stem or path.suffix == ".db"}
+    if own:
         with contextlib.suppress(GitError, Busy):  # the note is written before the commit
             scan(workspace, own)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from memvault import config
 from memvault.core.capture import opt_out
-from memvault.core.capture.scan import transcripts
+from memvault.core.capture.scan import survey, transcripts
 from memvault.core.notes import enforce
 from memvault.core.notes.commit import commit
 from memvault.core.notes.lost_markers import INCLUDE_MESSAGE, accept_markers
@@ -59,10 +59,15 @@ def _exclude_folder(workspace: Workspace, folder: str) -> Excluded:
     warnings = exclude_folders(workspace, [folder])
     if not workspace.exists:
         return Excluded("folder", folder, [], warnings)
+    excluded = ExcludedFolders([folder], Folders(workspace))
+    if any(top != checkout.main and excluded.covers(top) for top, checkout in excluded.folders.remembered.items()):
+        # Admission remembers which sessions are from those worktrees, whose paths may be reused before the next scan.
+        with Workspace(str(workspace.root), str(workspace.home)) as with_new_setting:
+            survey(with_new_setting, transcripts())
     catalog = workspace.catalog
     catalog.refresh()
     aliases = catalog.project_aliases()
-    projects = {aliases.get(name, name) for name in ExcludedFolders([folder], Folders(workspace)).projects()}
+    projects = {aliases.get(name, name) for name in excluded.projects()}
     sessions = catalog.find(NoteQuery(is_session=True, has_parent=False), use=Use.OPEN)
     return Excluded(
         "folder", folder, list({note.id: note for note in sessions if note.project in projects}.values()), warnings

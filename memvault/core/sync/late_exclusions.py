@@ -4,14 +4,16 @@ Only commits that were never pushed are rewritten, so that the text doesn't reac
 """
 
 from memvault.core.workspace import Workspace
-from memvault.index.catalog.marks import file_key, note_key
+from memvault.files import decode
+from memvault.index.catalog.marks import note_key
 from memvault.index.catalog.note_query import NoteQuery
+from memvault.index.catalog.origins import lineage_of
 from memvault.policy import Mark, Use
 from memvault.vault import layout, markers
 from memvault.vault.git.repository import Entry
 from memvault.vault.git.unpushed import without_changes_to
+from memvault.vault.notes import frontmatter
 from memvault.vault.sessions import captured_keys
-from memvault.vault.sessions.writer import writer_of
 
 
 def take_back_excluded(workspace: Workspace, tip: str) -> int:
@@ -49,7 +51,8 @@ def _captured_paths(workspace: Workspace, note_ids: set[str]) -> dict[str, str]:
             continue
         paths |= dict.fromkeys(captured_keys.paths_of(workspace.root, note.id).values(), "")
         paths[note.path] = note.id if note.kind == "session" else ""
-        waiting += catalog.find(NoteQuery(origin_keys=[file_key(writer_of(note.part))], is_session=True), use=Use.OPEN)
+        keys = lineage_of(note.path, frontmatter.parse(decode(workspace.store.read(note.path) or b""))).keys
+        waiting += catalog.find(NoteQuery(origin_keys=keys, is_session=True), use=Use.OPEN)
         for child in catalog.find(NoteQuery(parent_id=note.id), use=Use.OPEN):
             if child.kind in ("session", "summary", "handoff") or Mark.PENDING in catalog.marks().standing(child):
                 waiting.append(child)
