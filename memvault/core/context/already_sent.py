@@ -1,4 +1,4 @@
-"""What each session has been told, so that nothing is said twice. `state` is the vault's local state."""
+"""Records what each session has been told, so that nothing is said twice. `state` is the vault's state folder."""
 
 import contextlib
 import json
@@ -18,17 +18,23 @@ def keys(state: Path, session_id: str) -> list[str] | None:
 
 
 def remember(state: Path, session_id: str, said: list[str]) -> None:
+    """Replace the record of what a session has been told."""
     write_atomic(_file(state, session_id), json.dumps(list(dict.fromkeys(said))).encode(), is_durable=False)
 
 
 def begin(state: Path, session_id: str, source: str, said: list[str]) -> None:
-    """Compaction takes memories out of the model's sight, so they may be told again. Old news may not."""
+    """Record what a session was told at its start.
+
+    A resumed session keeps its whole record. After compaction the model no longer sees the memories, so they may be
+    sent again; only the keys of where work stopped are kept.
+    """
     if session_id:
         earlier = [key for key in keys(state, session_id) or () if source == "resume" or key.startswith("stop ")]
         remember(state, session_id, [*earlier, *said])
 
 
 def drop_old(state: Path) -> None:
+    """Delete the records that haven't changed for 30 days."""
     for file in (state / "told").glob("*.json"):
         with contextlib.suppress(FileNotFoundError):
             if time.time() - file.stat().st_mtime > _KEPT_SECONDS:

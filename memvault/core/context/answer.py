@@ -1,4 +1,4 @@
-"""What the hooks say to a session. It remembers what it has said, so as never to say it twice."""
+"""The text that the hooks add to a session, at its start and with each prompt. Nothing is sent twice."""
 
 from pathlib import Path
 
@@ -12,7 +12,8 @@ _PROMPT_TOKENS = 500
 
 
 def at_start(workspace: Workspace, project: str, session_id: str, source: str, transcript: Path | None) -> str:
-    # A resumed session has its own past before it. After compaction its own digest is what it needs.
+    """Return the context for a session that is starting, and record it as sent."""
+    # A resumed session can see its own history, so skip its digest. After compaction it needs that digest.
     built = build(workspace, project, None, "" if source == "compact" else session_id, transcript)
     already_sent.begin(workspace.state, session_id, source, built.told)
     usage.record(workspace, "session-start", built.text)
@@ -21,24 +22,28 @@ def at_start(workspace: Workspace, project: str, session_id: str, source: str, t
 
 @retry_on_damaged_index
 def at_prompt(workspace: Workspace, project: str, session_id: str, prompt: str) -> str:
+    """Return what a session hasn't been told yet: work on another machine, new pins, and relevant memories."""
     if not session_id or prompt.lstrip().startswith("<task-notification>"):
         return ""
-    from memvault.core.context.relevance import relevant  # the analyzer, which a session's start does without
+    from memvault.core.context.relevance import relevant  # lazy: a session's start needs no analyzer
 
     short_notes = ShortNotes(workspace)
     shorts = short_notes.for_project(project)
     known = already_sent.keys(workspace.state, session_id)
-    stop = last_session.latest(workspace, project, shorts, session_id, digested=False)
+    last = last_session.latest(workspace, project, shorts, session_id, with_text=False)
     pins = [short for short in shorts if short.is_pinned]
     if known is None:  # the start hook didn't run, so nothing counts as having arrived since
-        known = [short.id for short in pins if short not in relevant(prompt, pins)] + ([stop.key] if stop else [])
+        known = [short.id for short in pins if short not in relevant(prompt, pins)]
+        if last:
+            known.append(last.key)
         already_sent.remember(workspace.state, session_id, known)
     budget, lines, said = Budget(_PROMPT_TOKENS), [], []
-    # Another session on this machine changes its digest at every turn.
-    if stop and stop.is_news(known) and not stop.is_from(workspace.machine_id) and stop.session_id != session_id:
-        stop = last_session.latest(workspace, project, shorts, session_id) or stop
-        budget.take(work := f"{stop.heading}\n{budget.shortened(stop.text, 0.6, stop.note_id)}")
-        lines, said = [work], [stop.key]
+    # Skip this machine's sessions: one that is running changes its digest at every turn.
+    if last and last.is_news(known) and not last.is_from(workspace.machine_id) and last.session_id != session_id:
+        last = last_session.latest(workspace, project, shorts, session_id) or last
+        work = f"{last.heading}\n{budget.shortened(last.text, 0.6, last.note_id)}"
+        budget.take(work)
+        lines, said = [work], [last.key]
     fresh = [short for short in shorts if short.id not in known and short.note.session_id != session_id]
     chosen = [short for short in fresh if short.is_pinned]
     chosen += relevant(
@@ -52,5 +57,6 @@ def at_prompt(workspace: Workspace, project: str, session_id: str, prompt: str) 
     if not lines:
         return ""
     already_sent.remember(workspace.state, session_id, [*known, *said])
-    usage.record(workspace, "prompt", text := "\n".join([RECORD, *lines]))
+    text = "\n".join([RECORD, *lines])
+    usage.record(workspace, "prompt", text)
     return text

@@ -36,10 +36,13 @@ class Context:
 
 
 class Budget:
+    """The tokens and characters that are left for a context."""
+
     def __init__(self, most_tokens: int) -> None:
         self.tokens, self.characters = most_tokens, HOST_CAP
 
     def take(self, line: str) -> bool:
+        """Deduct a line and return True, or return False if it doesn't fit."""
         cost = tokens(line + "\n")
         if cost > self.tokens or len(line) >= self.characters:
             return False
@@ -47,7 +50,7 @@ class Budget:
         return True
 
     def shortened(self, text: str, share: float, note_id: str) -> str:
-        """The text, or as much of its start as fits a share of what is left."""
+        """Return the text, cut at the end if it needs more than `share` of what is left."""
         limit = min(len(text), int(self.characters * share))
         while limit and tokens(text[:limit]) > self.tokens * share:
             limit = limit * 9 // 10
@@ -56,6 +59,7 @@ class Budget:
 
 @retry_on_damaged_index
 def fresh(workspace: Workspace, project: str, most_tokens: int | None = None) -> Context:
+    """Refresh the catalog, then return the project's context."""
     workspace.catalog.refresh()
     return build(workspace, project, most_tokens)
 
@@ -68,22 +72,25 @@ def build(
     session_id: str = "",
     transcript: Path | None = None,
 ) -> Context:
-    """Use with a fresh catalog. `session_id` is passed over in looking for where work stopped."""
+    """Return a project's context: failures, where work stopped, syntheses, pins, then other memories.
+
+    Refresh the catalog first. The session `session_id` doesn't count as where work stopped.
+    """
     most_tokens = workspace.config.context_tokens if most_tokens is None else most_tokens
     if most_tokens < LEAST_TOKENS:
         raise UsageError(f"a context needs at least {LEAST_TOKENS} tokens")
     short_notes = cached_short_notes(workspace)
     shorts = short_notes.for_project(project)
-    stop = last_session.latest(workspace, project, shorts, session_id, transcript)
+    last = last_session.latest(workspace, project, shorts, session_id, transcript)
     pins = sorted((short for short in shorts if short.is_pinned), key=_worth, reverse=True)
     context = Context(told=[short.id for short in pins])
     budget = Budget(most_tokens)
     for reserved in (RECORD, _HOW_TO_SEARCH, "(10,000 more memories left out.)"):
         budget.take(reserved)
     lines = [line for problem in health.failures(str(workspace.home)) if budget.take(line := one_line(problem, 300))]
-    if stop and budget.take(work := f"{stop.heading}\n{budget.shortened(stop.text, _WORK_SHARE, stop.note_id)}"):
+    if last and budget.take(work := f"{last.heading}\n{budget.shortened(last.text, _WORK_SHARE, last.note_id)}"):
         lines.append(work)
-        context.told.append(stop.key)
+        context.told.append(last.key)
     guesses = cached_guesses(workspace, short_notes)
     covered = _syntheses(shorts, budget, lines)
     memories = [
@@ -94,22 +101,27 @@ def build(
     memories.sort(key=lambda short: (short.id not in guesses, _worth(short), short.age), reverse=True)
     for heading, group in (("Pinned:", pins), ("Memories:", memories)):
         for short in group:
-            # A pin is told whole if that leaves each of the others as much.
+            # A pin may be longer than other lines, up to an equal share of the budget.
             whole = max(int(budget.tokens * 3 / len(pins)), _LINE) if short.is_pinned else _LINE
             line = line_for(short, short_notes, guesses, min(whole, HOST_CAP // 2))
-            if budget.take(line := line if heading in lines else f"{heading}\n{line}"):
+            if heading not in lines:
+                line = f"{heading}\n{line}"
+            if budget.take(line):
                 lines += line.split("\n")
                 context.told.append(short.id)
             else:
                 context.left_out += 1
     if context.left_out:
         lines.append(f"({count(context.left_out, 'more note')} left out.)")
-    if lines or facts.has_text(workspace.catalog):
-        context.text = "\n".join([RECORD, *lines, _HOW_TO_SEARCH] if lines else [_HOW_TO_SEARCH])
+    if lines:
+        context.text = "\n".join([RECORD, *lines, _HOW_TO_SEARCH])
+    elif facts.has_text(workspace.catalog):
+        context.text = _HOW_TO_SEARCH
     return context
 
 
 def line_for(short: ShortNote, short_notes: ShortNotes, guesses: dict[str, Guess], limit: int = _LINE) -> str:
+    """Return a note as one list item, with a remark on what it replaced or what seems to replace it."""
     replaced = [short_notes.by_id[old] for old in short.items("supersedes") if old in short_notes.by_id]
     remark = f" (replaced: {one_line(replaced[-1].text, 60)})" if len(replaced) == 1 else ""
     if guess := guesses.get(short.id):
@@ -119,7 +131,7 @@ def line_for(short: ShortNote, short_notes: ShortNotes, guesses: dict[str, Guess
 
 
 def _syntheses(shorts: list[ShortNote], budget: Budget, lines: list[str]) -> set[str]:
-    """Adds those whose memories are all as they were, and returns the ids that they stand in for."""
+    """Append to `lines` each synthesis whose memories are unchanged, and return those memories' ids."""
     present = {short.cover for short in shorts}
     covered: set[str] = set()
     for short in {short.note.project: short for short in shorts if short.note.kind == "synthesis"}.values():
@@ -132,6 +144,7 @@ def _syntheses(shorts: list[ShortNote], budget: Budget, lines: list[str]) -> set
 
 
 def _worth(short: ShortNote) -> float:
+    """Return a score that orders notes by kind, importance and age. A project's own note beats a global one."""
     days = max((dates.now() - short.note.updated).days, 0)
     recency: float = 2 * 0.5 ** (days / _HALF_LIFE_DAYS)
-    return _KIND_WEIGHT.get(short.note.kind, 2) + short.importance + recency + 0.5 * bool(short.note.project)
+    return _KIND_WEIGHT.get(short.note.kind, 2) + short.importance + recency + (0.5 if short.note.project else 0)

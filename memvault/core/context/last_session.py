@@ -21,11 +21,13 @@ from memvault.text import digest as text_digest
 from memvault.transcripts.common.reader import stamp_if_present, stamp_of
 
 _LARGEST_TRANSCRIPT = 20_000_000
-_SPARE = 20  # sessions, for those whose notes turn out to be gone
+_SPARE = 20  # sessions to fetch, in case the newest ones' files are gone
 
 
 @dataclass(frozen=True)
-class Stop:
+class LastWork:
+    """The handoff or session that says where work on a project stopped."""
+
     note_id: str
     kind: str  # handoff or session
     at: datetime
@@ -39,11 +41,13 @@ class Stop:
         return f"stop {self.note_id} {self.at.timestamp():.0f}"
 
     def is_from(self, machine_id: str) -> bool:
+        """Return True if that machine captured the session's latest file."""
         from memvault.vault.sessions.writer import writer_id, writer_of
 
         return writer_of(self.part) == writer_id(self.note_id, machine_id)
 
     def is_news(self, told: list[str]) -> bool:
+        """Return True if the keys in `told` name neither this note nor any later work."""
         earlier = (key.rsplit(" ", 1) for key in told if key.startswith("stop "))
         return all(name != f"stop {self.note_id}" and int(at) <= self.at.timestamp() for name, at in earlier)
 
@@ -54,42 +58,40 @@ class Stop:
 
 
 @retry_on_damaged_index
-def where_work_stopped(workspace: Workspace, project: str) -> Stop | None:
-    """With a handoff's whole text."""
+def where_work_stopped(workspace: Workspace, project: str) -> LastWork | None:
+    """Return a project's latest work from a refreshed catalog, with a handoff's text in full."""
     from memvault.core.notes.read import read
 
     workspace.catalog.refresh()
-    stop = latest(workspace, project, ShortNotes(workspace).for_project(project))
-    return replace(stop, text=read(workspace, stop.note_id).text) if stop and stop.kind == "handoff" else stop
+    last = latest(workspace, project, ShortNotes(workspace).for_project(project))
+    return replace(last, text=read(workspace, last.note_id).text) if last and last.kind == "handoff" else last
 
 
 def latest(
     workspace: Workspace,
     project: str,
     shorts: list[ShortNote],
-    but: str = "",
-    beside: Path | None = None,
-    digested: bool = True,
-) -> Stop | None:
-    """`but` is a session to pass over. `beside` is a transcript whose neighbours may not be captured yet.
+    skip_session: str = "",
+    transcript: Path | None = None,
+    with_text: bool = True,
+) -> LastWork | None:
+    """Return a project's latest handoff or session, ignoring the session `skip_session`.
 
-    Reading a session takes time: unless `digested`, a session's stop has no text.
+    The folder of `transcript` is searched for a session that isn't captured yet. Reading a session is slow, so a
+    captured one has text only if `with_text` is true.
     """
     project = present_name(workspace, project)
-    sessions = [
-        stop
-        for stop in (
-            _captured(workspace, project, but, digested),
-            beside and _uncaptured(workspace, project, beside, but),
-        )
-        if stop
-    ]
-    session = max(reversed(sessions), key=lambda stop: stop.at, default=None)
+    session = _captured(workspace, project, skip_session, with_text)
+    uncaptured = _uncaptured(workspace, project, transcript, skip_session) if transcript else None
+    if uncaptured and (session is None or uncaptured.at >= session.at):
+        session = uncaptured
     handoffs = [short for short in shorts if short.note.kind == "handoff" and short.note.project]
     if not handoffs:
         return session
     short = handoffs[-1]
-    handoff = Stop(short.id, "handoff", short.note.updated, short.value("machine"), short.text, short.note.session_id)
+    handoff = LastWork(
+        short.id, "handoff", short.note.updated, short.value("machine"), short.text, short.note.session_id
+    )
     if session is None:
         return handoff
     parts = workspace.catalog.find(NoteQuery(id=session.note_id), use=Use.INJECT)
@@ -98,25 +100,30 @@ def latest(
 
 
 def keep_digest(workspace: Workspace, project: str) -> list[str]:
-    """That of the project's latest session, whose files it returns."""
-    stop = _captured(workspace, present_name(workspace, project), "", digested=True, keep=True)
-    return list(workspace.catalog.parts(stop.note_id).values()) if stop else []
+    """Store the digest of the project's latest session in the catalog, and return that session's paths."""
+    last = _captured(workspace, present_name(workspace, project), "", with_text=True, keep=True)
+    return list(workspace.catalog.parts(last.note_id).values()) if last else []
 
 
-def _captured(workspace: Workspace, project: str, but: str, digested: bool, keep: bool = False) -> Stop | None:
+def _captured(
+    workspace: Workspace, project: str, skip_session: str, with_text: bool, keep: bool = False
+) -> LastWork | None:
     catalog = workspace.catalog
     names = matching_projects(project, known_projects(workspace))
     queries = (NoteQuery(project=name, is_session=True, has_parent=False, latest=_SPARE) for name in names)
     notes = [note for query in queries for note in catalog.find(query, use=Use.INJECT)]
     for note in sorted(notes, key=lambda note: note.updated)[::-1]:
-        if (not but or note.session_id != but) and catalog.file_at(note.path).exists():
-            machine, text = _digest(workspace, note, keep) if digested else ("", "")
-            return Stop(note.id, "session", note.updated, machine, text, note.session_id, note.part)
+        if (not skip_session or note.session_id != skip_session) and catalog.file_at(note.path).exists():
+            machine, text = _digest(workspace, note, keep) if with_text else ("", "")
+            return LastWork(note.id, "session", note.updated, machine, text, note.session_id, note.part)
     return None
 
 
 def _digest(workspace: Workspace, note: Note, keep: bool) -> tuple[str, str]:
-    """The machine and the text. A hook doesn't `keep` them: it might have to wait for the catalog."""
+    """Return a session's machine and digest text, from the catalog if they are stored there.
+
+    `keep` stores a new digest. Hooks don't, because writing might have to wait for the catalog's lock.
+    """
     catalog = workspace.catalog
     contents = sorted(facts.content_hashes(catalog, NoteQuery(id=note.id)).items())
     # The catalog may not have seen an edit to an old session yet.
@@ -132,23 +139,30 @@ def _digest(workspace: Workspace, note: Note, keep: bool) -> tuple[str, str]:
     return found.machine, found.text()
 
 
-def _uncaptured(workspace: Workspace, project: str, beside: Path, but: str) -> Stop | None:
-    """A session that was killed, or ended by /clear a moment ago. The worker is only now on its way to it."""
+def _uncaptured(workspace: Workspace, project: str, transcript: Path, skip_session: str) -> LastWork | None:
+    """Return the newest other session in a transcript's folder, if capture hasn't read all of it yet.
+
+    That happens when a session was killed, or was ended by /clear a moment ago.
+    """
     try:
-        with os.scandir(beside.parent) as listing:
+        with os.scandir(transcript.parent) as listing:
             files = [each for each in listing if each.name.endswith(".jsonl") and not each.name.startswith("agent-")]
-        others = (each for each in files if each.name != beside.name and not each.name.endswith(f"{but or '/'}.jsonl"))
+        others = (
+            each
+            for each in files
+            if each.name != transcript.name and not each.name.endswith(f"{skip_session or '/'}.jsonl")
+        )
         newest = Path(max(others, key=lambda each: each.stat().st_mtime))
         with closing(Bookmarks(workspace.state / "bookmarks.sqlite")) as bookmarks:
             is_read = bookmarks.get(newest).stamp.split()[:3] == stamp_of(newest).split()
         if is_read or newest.stat().st_size > _LARGEST_TRANSCRIPT:
             return None
-        return _in_transcript(workspace, project, newest, but)
+        return _in_transcript(workspace, project, newest, skip_session)
     except (ValueError, OSError, MemvaultError):
         return None
 
 
-def _in_transcript(workspace: Workspace, project: str, file: Path, but: str) -> Stop | None:
+def _in_transcript(workspace: Workspace, project: str, file: Path, skip_session: str) -> LastWork | None:
     from memvault.core.capture.admission import Admission, Transcript
     from memvault.core.notes import session_digest
     from memvault.transcripts.detect import recognise
@@ -158,7 +172,7 @@ def _in_transcript(workspace: Workspace, project: str, file: Path, but: str) -> 
     if not reader:
         return None
     for whole in reader.read(file, Reading()):
-        if whole.parent_session_id or whole.session_id == but:
+        if whole.parent_session_id or whole.session_id == skip_session:
             return None
         session = admission.admit(whole, Transcript(file, reader))
         if not isinstance(session, Session):
@@ -167,6 +181,6 @@ def _in_transcript(workspace: Workspace, project: str, file: Path, but: str) -> 
         if was_deleted(workspace, note_id) or not matching_projects(project, {present_name(workspace, its_project)}):
             return None
         found = session_digest.of_transcript(workspace, note_id, session)
-        stop = Stop(note_id, "session", found.ended, found.machine, found.text(), session.session_id)
-        return stop if found.goal else None
+        last = LastWork(note_id, "session", found.ended, found.machine, found.text(), session.session_id)
+        return last if found.goal else None
     return None

@@ -1,4 +1,4 @@
-"""Works out ahead, for the projects in hand, what a session's start would have to wait for."""
+"""Builds the opening context of active projects in the worker, so that a new session needn't wait for it."""
 
 import json
 import time
@@ -8,19 +8,22 @@ from pathlib import Path
 from memvault import __version__, config, health
 from memvault.core.context import last_session
 from memvault.core.context.build import build
-from memvault.core.context.precomputed import Opening, stamp_of
+from memvault.core.context.precomputed import StoredContext, stamp_of
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.index.catalog import facts
 from memvault.vault import layout
 
-_KEPT_SECONDS = 3 * 86_400  # memories are ordered by their age too, which tells only slowly
+_KEPT_SECONDS = 3 * 86_400  # age affects the order of memories, but slowly
 _RECENT_SESSIONS = 200
-_CLOCK_TICK = 0.02  # by which a file's time may lag
+_CLOCK_TICK = 0.02  # seconds by which a file's timestamp may lag the clock
 
 
 @retry_on_damaged_index
 def prepare(workspace: Workspace, projects: Iterable[str], transcripts: Iterable[Path], swept: float) -> None:
-    """`projects` come on top of those of the latest sessions. Capture began to read `transcripts` at `swept`."""
+    """Store the context of `projects` and of the latest sessions' projects, with what each depends on.
+
+    `swept` is the time at which capture began to read `transcripts`.
+    """
     catalog, began = workspace.catalog, time.time()
     markers = (workspace.root / folder for folder in (layout.FORGOTTEN, layout.PURGED))
     stamps = {
@@ -33,11 +36,11 @@ def prepare(workspace: Workspace, projects: Iterable[str], transcripts: Iterable
     until = min(began + _KEPT_SECONDS, catalog.marks().valid_until)
     folders = sorted({str(file.parent) for file in transcripts if file.parent.name != "subagents"})
     for project in {*projects, *facts.recent_projects(catalog, _RECENT_SESSIONS)}:
-        # It may be too old for a hook to look at its files unasked.
+        # A hook checks only recent files for changes, and this session may be older.
         files = [str(workspace.root / path) for path in last_session.keep_digest(workspace, project)]
         own_stamps = {file: stamp_of(file) for file in files}
         built = build(workspace, project)
-        opening = Opening(
+        opening = StoredContext(
             text=built.text,
             told=built.told,
             is_counted=workspace.config.track_usage,

@@ -1,6 +1,6 @@
-"""Gives a new session the context that the worker made ready, if nothing that it came from has changed.
+"""Gives a new session the context that the worker stored, if nothing that it was built from has changed.
 
-Building one takes less time than importing the code that does, so this imports none of that.
+Importing the code that builds a context takes longer than building one, so this module imports none of it.
 """
 
 import contextlib
@@ -16,11 +16,11 @@ from memvault.index.catalog import changed_files, read_only
 from memvault.system.paths import absolute
 
 
-class Opening(TypedDict):
+class StoredContext(TypedDict):
     text: str
     told: list[str]
     is_counted: bool
-    # What must still hold:
+    # The text is valid only while these still hold:
     version: str
     vault: str  # as the settings name it
     tops: list[tuple[str, str, str]]  # of the vault and the sources
@@ -32,6 +32,7 @@ class Opening(TypedDict):
 
 
 def stamp_of(path: str) -> int | None:
+    """Return a number that changes when the file does, or None if the file can't be reached."""
     try:
         return changed_files.stamp_of(os.stat(path))
     except OSError:
@@ -39,8 +40,13 @@ def stamp_of(path: str) -> int | None:
 
 
 def ready(home: str, project: str, session_id: str, source: str, transcript: str) -> str | None:
-    """None if the context has to be built. Whatever is wrong here is met, and mended or reported, on that way."""
-    for file in Path(home).glob("vaults/*/index/catalog.sqlite") if source not in ("resume", "compact") else ():
+    """Return the stored context and record it as sent, or return None if it has to be built.
+
+    Errors are ignored here; the slow path repairs or reports them.
+    """
+    if source in ("resume", "compact"):
+        return None
+    for file in Path(home).glob("vaults/*/index/catalog.sqlite"):
         with (
             contextlib.suppress(read_only.Error, OSError, ValueError, KeyError),
             contextlib.closing(read_only.ReadOnlyCatalog(file)) as catalog,
@@ -53,11 +59,11 @@ def ready(home: str, project: str, session_id: str, source: str, transcript: str
     return None
 
 
-def _current(catalog: read_only.ReadOnlyCatalog, home: str, project: str, session_id: str) -> Opening | None:
+def _current(catalog: read_only.ReadOnlyCatalog, home: str, project: str, session_id: str) -> StoredContext | None:
     """Return the project's stored opening, if all that it was made from is unchanged."""
     if not (stored := catalog.opening(project)):
         return None
-    opening: Opening = json.loads(stored)
+    opening: StoredContext = json.loads(stored)
     vault = os.path.realpath(absolute(os.environ.get("MEMVAULT_VAULT") or opening["vault"]))
     holds = (
         (opening["version"], opening["tops"][0][0]) == (__version__, vault)
@@ -70,8 +76,8 @@ def _current(catalog: read_only.ReadOnlyCatalog, home: str, project: str, sessio
     return opening if holds else None
 
 
-def _is_swept(opening: Opening, transcript: str, session_id: str) -> bool:
-    """Whether capture has seen the other transcripts of the project as they are."""
+def _is_swept(opening: StoredContext, transcript: str, session_id: str) -> bool:
+    """Return True if no other transcript in this one's folder has changed since capture last read them."""
     folder = os.path.dirname(transcript)
     if not os.path.isabs(folder) or not os.path.isdir(folder):
         return True

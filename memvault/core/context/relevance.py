@@ -1,10 +1,10 @@
-"""Which memories clearly bear on a prompt. Silence is the usual answer."""
+"""Picks the memories that clearly relate to a prompt. Usually there are none."""
 
 from memvault.core.notes.short import ShortNote
 from memvault.core.notes.text_similarity import terms
 
 _MOST = 3
-_SHORT_PROMPT = 15  # telling words; a longer one shares words with any memory by chance
+_SHORT_PROMPT = 15  # uncommon words; a longer prompt shares some with any memory by chance
 # Words that most prompts to a coding agent have.
 _COMMONPLACE = terms(
     """add always also change check code create current file find fix get go let like look make need never new now ok
@@ -13,6 +13,7 @@ _COMMONPLACE = terms(
 
 
 def relevant(prompt: str, shorts: list[ShortNote]) -> list[ShortNote]:
+    """Return up to three notes that share enough words with the prompt, or are about a tool that it names."""
     asked = terms(prompt) - _COMMONPLACE
     least_shared, least_share = (2, 0.5) if len(asked) <= _SHORT_PROMPT else (3, 0.6)
     scored = []

@@ -1,4 +1,4 @@
-"""How much memvault has said to agents. Only days, tool names, sizes and ids; it stays on this machine."""
+"""A local log of how much memvault has sent to agents. It holds only days, tool names, sizes and ids."""
 
 import contextlib
 from collections import Counter, defaultdict
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _LONG_LOG = 100_000  # bytes
 
 
-class Use(NamedTuple):
+class UsageRecord(NamedTuple):
     day: str
     tool: str
     tokens: int
@@ -24,6 +24,7 @@ class Use(NamedTuple):
 
 
 def record(workspace: "Workspace", tool: str, reply: str, sessions: Iterable[str] = ()) -> None:
+    """Log a reply, unless the user turned `track_usage` off."""
     if workspace.config.track_usage:
         append(workspace.state, tool, reply, sessions)
 
@@ -36,13 +37,14 @@ def append(state: Path, tool: str, reply: str, sessions: Iterable[str] = ()) -> 
 
 
 def tidy(workspace: "Workspace") -> None:
-    """Joins each day's uses of a tool, once that would halve a long log. The totals stay the same."""
+    """Merge the log's lines by day and tool, if the log is long and that would halve it. Totals stay the same."""
     file = workspace.state / "usage.log"
     if not file.exists() or file.stat().st_size < _LONG_LOG:
         return
     totals, sessions, lines = Counter[tuple[str, str, bool]](), defaultdict[object, list[str]](list), 0
     for use in uses(workspace):
-        totals[key := (use.day, use.tool, bool(use.sessions))] += use.tokens
+        key = use.day, use.tool, bool(use.sessions)
+        totals[key] += use.tokens
         sessions[key] += use.sessions
         lines += 1
     if lines > 2 * len(totals):
@@ -50,8 +52,8 @@ def tidy(workspace: "Workspace") -> None:
         write_atomic(file, "".join(f"{line}\n" for line in joined).encode())
 
 
-def uses(workspace: "Workspace") -> Iterator[Use]:
+def uses(workspace: "Workspace") -> Iterator[UsageRecord]:
     with contextlib.suppress(FileNotFoundError), (workspace.state / "usage.log").open(errors="replace") as file:
         for words in map(str.split, file):
             if len(words) >= 3 and words[2].isdecimal():
-                yield Use(words[0], words[1], int(words[2]), words[3:])
+                yield UsageRecord(words[0], words[1], int(words[2]), words[3:])
