@@ -7,7 +7,7 @@ from datetime import timedelta
 from functools import partial
 
 from memvault import health
-from memvault.core.capture import scan as capture
+from memvault.core.capture import scan
 from memvault.core.capture.backlog import Backlog, backlog
 from memvault.core.doctor.findings import Finding, Fix, failure, passed, some, warning
 from memvault.core.search import reindex
@@ -24,6 +24,7 @@ _LAST_DAYS = 3
 
 
 def transcripts(workspace: Workspace) -> Iterator[Finding]:
+    """Yield findings on transcripts that are unreadable or not captured yet."""
     hosts = backlog(workspace)
     for host in hosts:
         if host.waiting:
@@ -47,18 +48,24 @@ def _uncaptured(host: Backlog, fix: Fix) -> Finding:
     if kept is None:
         return warning("transcripts", message, "Run `memvault scan`.", fix)
     left = kept - host.age / timedelta(days=1)
-    when = f"in {count(round(left), 'day')}" if left >= 1 else "within a day" if left > 0 else "when it next starts"
+    if left >= 1:
+        when = f"in {count(round(left), 'day')}"
+    elif left > 0:
+        when = "within a day"
+    else:
+        when = "when it next starts"
     report = failure if left < min(_LAST_DAYS, kept / 2) else warning
     return report("transcripts", f"{message}; it deletes the oldest {when}", "Run `memvault scan`.", fix)
 
 
 def background_work(workspace: Workspace) -> Iterator[Finding]:
+    """Yield findings on background steps that failed, and on requests that the worker hasn't answered."""
     yield from list(_background_faults(workspace)) or [passed("background", "no step failed when it last ran")]
 
 
 def _background_faults(workspace: Workspace) -> Iterator[Finding]:
     home = str(workspace.home)
-    # Missing vectors are the model's check.
+    # The step "vectors" is left to the check of the model.
     again: dict[str, tuple[str, Fix | None]] = {
         "capture": ("Run `memvault scan`.", partial(_scan, workspace)),
         "sync": ("Run `memvault sync`.", partial(sync, workspace)),
@@ -79,11 +86,13 @@ def _background_faults(workspace: Workspace) -> Iterator[Finding]:
 
 
 def watcher(workspace: Workspace) -> Iterator[Finding]:
+    """Yield a finding on whether the watcher that starts at login is running."""
     found, remedy = autostart.status(workspace), "Run `memvault autostart enable`, or `disable` to do without."
     # If the service manager has it turned off, someone chose that.
     restart = partial(autostart.enable, workspace) if found.enabled else None
     if found.problem:
-        yield (failure if found.enabled else warning)("watcher", found.problem, remedy, restart)
+        report = failure if found.enabled else warning
+        yield report("watcher", found.problem, remedy, restart)
     elif found.running:
         yield passed("watcher", "running" + (f", and {found.manager} starts it at login" if found.enabled else ""))
     elif found.enabled:
@@ -93,7 +102,7 @@ def watcher(workspace: Workspace) -> Iterator[Finding]:
 
 
 def _scan(workspace: Workspace) -> None:
-    capture.scan(workspace, capture.transcripts())
+    scan.scan(workspace, scan.transcripts())
 
 
 def _age(path: str) -> float:

@@ -34,16 +34,17 @@ def failure(check: str, message: str, remedy: str, fix: Fix | None = None) -> Fi
 
 
 def from_error(check: str, error: Exception, remedy: str = "Correct that, then run `memvault doctor`.") -> Finding:
-    """`remedy` serves where the error names none."""
+    """Return a failure that describes an error. `remedy` is used if the error has none of its own."""
     cause, _, own = explain(error).partition("\n")
     return failure(check, cause, own or remedy)
 
 
 def some(names: Iterable[object]) -> str:
+    """Return the first three names, and a count of the rest."""
     listed = list(map(str, names))
     return ", ".join(listed[:_NAMED]) + (f" and {len(listed) - _NAMED:,} more" if len(listed) > _NAMED else "")
 
 
 def command(*words: object) -> str:
-    """As it can be pasted into a shell."""
+    """Return a command in backticks, quoted so that it can be pasted into a shell."""
     return f"`{shlex.join(map(str, words))}`"

@@ -19,11 +19,13 @@ from memvault.system.paths import DEFAULT_HOME, absolute
 
 
 def relevant(home: Path) -> list[str]:
+    """Return the names of the hosts to check: those that are installed, or are or were wired."""
     expected = install_hosts.expected(home)
     return [name for name, host in HOSTS.items() if host.is_present() or name in expected or _is_named(name)]
 
 
 def host(home: Path, name: str) -> Iterator[Finding]:
+    """Yield findings on one host's settings."""
     install = f"Run `memvault install --host {name}`."
     is_lost = name in install_hosts.expected(home) and HOSTS[name].is_present()
     if not HOSTS[name].is_wired():
@@ -51,22 +53,26 @@ def host(home: Path, name: str) -> Iterator[Finding]:
     if others:
         remedy = f"Set MEMVAULT_HOME to that folder to check it. For this one: {install[0].lower()}{install[1:]}"
         found.append(warning(name, f"it is wired to the settings in {some(sorted(others))}, not {home}", remedy))
+    launcher = None if others else install_hosts.launcher_for(home)
     for file, edit, text in edits:
-        if fault := _fault(name, file, edit, text, None if others else install_hosts.launcher_for(home), install, fix):
+        if fault := _fault(name, file, edit, text, launcher, install, fix):
             found.append(fault)
-    found += [] if any(each.status == "FAIL" for each in found) else _obstacles(name)
+    if not any(each.status == "FAIL" for each in found):
+        found += _obstacles(name)
     yield from found or [passed(name, ", ".join(dict.fromkeys(names)))]
 
 
 def _fault(
     name: str, file: SettingsFile, edit: Edit, text: str, launcher: Launcher | None, remedy: str, fix: Fix | None
 ) -> Finding | None:
+    """Return the first thing that is wrong with one of memvault's entries in a settings file, or None."""
     if isinstance(edit, OwnFile) and edit.is_the_users(text):
         return None
     with file.naming_errors():
         if not edit.is_whole(text):
             lack = "incomplete in" if edit.is_in(text) else "missing from"
-            return (failure if edit.is_essential else warning)(name, f"{edit.name}: {lack} {file.path}", remedy, fix)
+            report = failure if edit.is_essential else warning
+            return report(name, f"{edit.name}: {lack} {file.path}", remedy, fix)
         commands = edit.commands(text)
         if gone := dict.fromkeys(path for words in commands for path in _unusable(words)):
             return failure(name, f"{edit.name}: {file.path} names {some(gone)}, which can't be run", remedy, fix)
@@ -86,6 +92,7 @@ def _fault(
 
 
 def _unusable(words: list[str]) -> Iterator[str]:
+    """Yield the programs and scripts that a command needs but that are missing."""
     programs = [*words[:1], *_after("--memvault-python", words)]
     yield from (program for program in programs if not shutil.which(program))
     for script in (word for word in words if word.endswith(".sh") and os.path.isabs(word)):
@@ -94,11 +101,13 @@ def _unusable(words: list[str]) -> Iterator[str]:
 
 
 def _homes(edit: Edit, text: str) -> Iterator[str]:
+    """Yield the state folder that each of an entry's commands uses."""
     for words in edit.commands(text):
         yield absolute(next(iter(_after("--home", words)), edit.variables(text).get("MEMVAULT_HOME") or DEFAULT_HOME))
 
 
 def _after(option: str, words: list[str]) -> list[str]:
+    """Return a list of the word that follows an option, or an empty list."""
     return words[words.index(option) + 1 :][:1] if option in words else []
 
 
@@ -107,7 +116,7 @@ def _is_same(folder: str, home: Path) -> bool:
 
 
 def _is_named(name: str) -> bool:
-    """Whether it is wired, or may be: a file that can't be parsed has the words that wiring puts there."""
+    """Return True if the host is wired, or has a settings file that mentions memvault but can't be parsed."""
     for file in HOSTS[name].files():
         try:
             file.text()

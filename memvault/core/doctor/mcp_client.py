@@ -49,7 +49,7 @@ class Client:
         return message["result"]
 
     def _send(self, message: dict[str, object]) -> None:
-        with contextlib.suppress(BrokenPipeError):  # reading finds out why it has gone
+        with contextlib.suppress(BrokenPipeError):  # the next read reports why the server ended
             self._input.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
 
     def _receive(self, deadline: float) -> dict[str, Any]:
@@ -74,6 +74,7 @@ class Client:
 
 @contextlib.contextmanager
 def connected(command: list[str], environment: dict[str, str], folder: Path) -> Iterator[Client]:
+    """Start a server and yield a client that has completed the handshake. The server is ended afterwards."""
     pipe = subprocess.PIPE
     with (
         tempfile.TemporaryFile() as log,

@@ -35,6 +35,7 @@ _BY_HAND = re.compile(r"memvault['\"]? hook |memvault[^ ]*/hooks/(?:session-star
 
 
 def others(project: Path) -> Iterator[Finding]:
+    """Yield a warning for each other memory tool, and for each file that calls memvault a second time."""
     found: dict[tuple[Path, str], Finding] = {}
     own = [SettingsFile(project / ".claude" / name, JSON) for name in ("settings.json", "settings.local.json")]
     for files in [[*host.files(), *(own if name == "claude-code" else [])] for name, host in HOSTS.items()]:
@@ -42,7 +43,8 @@ def others(project: Path) -> Iterator[Finding]:
         first = next((path for path, hook in hooks if hook.is_ours), None)
         for path, hook in hooks:
             remedy = f"Remove the hooks like `{one_line(hook.command, 100)}` from {path}."
-            if first and (path != first if hook.is_ours else _BY_HAND.search(hook.command)):
+            is_repeat = path != first if hook.is_ours else _BY_HAND.search(hook.command)
+            if first and is_repeat:
                 found.setdefault((path, ""), warning("other tools", f"{path} calls memvault a second time", remedy))
             elif not hook.is_ours and (tool := _tool_of(hook)):
                 found.setdefault((path, tool), warning("other tools", _doubling(f"{tool} has hooks in {path}"), remedy))
@@ -66,6 +68,7 @@ def _hooks_of(file: SettingsFile) -> list[Hook]:
 
 
 def _tool_of(hook: Hook) -> str:
+    """Return the name of the memory tool that a hook runs, or an empty string."""
     words = f"{hook.command} {hook.entry.get('args', '')}".replace(str(Path.home()), "~").replace("_", "-")
     if named := _NAME.search(words):
         return named[0].lower()

@@ -21,7 +21,7 @@ class Repairs:
 
 
 def examine(vault: str | None, with_canary: bool = True) -> Iterator[Finding]:
-    """A check that breaks is a failure, and the others still run."""
+    """Yield every check's findings, redacted. A check that raises becomes a failure, and the others still run."""
     home, redactor = Path(state_home()), Redactor()
     try:
         workspace = Workspace(vault)
@@ -35,7 +35,7 @@ def examine(vault: str | None, with_canary: bool = True) -> Iterator[Finding]:
 
 
 def repair(vault: str | None) -> Repairs:
-    """Each remedy is applied as its fault is found, so a later check sees the result."""
+    """Apply every safe fix. Each runs as soon as its fault is found, so later checks see the result."""
     repairs = Repairs()
     tried: list[tuple[str, str]] = []
     for _ in range(2):  # a capture leaves something to index and to push
@@ -68,11 +68,10 @@ def _of_vault(workspace: Workspace) -> Iterator[Finding]:
         is_sound = not any(each.status == "FAIL" for each in found)
         # These checks' remedies commit, which would pass on a deletion that may be an accident.
         may_commit = is_sound and not vault_checks.missing_notes(workspace)
-        for name, check in (
-            *([("remote", vault_checks.remote)] if is_sound else []),
-            ("transcripts", capture_checks.transcripts),
-            ("background", capture_checks.background_work),
-        ):
+        checks = {"transcripts": capture_checks.transcripts, "background": capture_checks.background_work}
+        if is_sound:
+            checks = {"remote": vault_checks.remote, **checks}
+        for name, check in checks.items():
             for each in _guarded(name, partial(check, workspace)):
                 yield each if may_commit else replace(each, fix=None)
         yield from _guarded("watcher", partial(capture_checks.watcher, workspace))
@@ -91,6 +90,7 @@ def _of_hosts(home: Path, with_canary: bool) -> Iterator[Finding]:
 
 
 def _guarded(name: str, check: Callable[[], Iterable[Finding]]) -> Iterator[Finding]:
+    """Yield a check's findings, turning an exception into a failure."""
     try:
         yield from check()
     except Exception as error:

@@ -14,11 +14,14 @@ from memvault.text import count
 
 
 def indexes(workspace: Workspace) -> Iterator[Finding]:
-    """Run it first: whatever else opens a damaged catalog replaces it without a word."""
+    """Yield findings on the catalog, the keyword index and unreadable notes.
+
+    Run this before other checks: anything else that opens a damaged catalog replaces it silently.
+    """
     try:
         is_sound = facts.is_sound(workspace.catalog)
     except OutdatedIndex:
-        workspace.close()  # and the next use replaces it
+        workspace.close()  # the next use replaces the catalog
         is_sound = True
     except DamagedIndex:
         is_sound = False
@@ -42,6 +45,7 @@ def indexes(workspace: Workspace) -> Iterator[Finding]:
 
 
 def model(workspace: Workspace) -> Iterator[Finding]:
+    """Yield findings on whether the embedding model runs and every passage has a vector."""
     if workspace.config.backend == "off":
         yield passed("model", "turned off, so search is by keyword")
         return

@@ -26,6 +26,7 @@ _SYNC_WAIT = 10
 
 
 def vault(workspace: Workspace) -> Iterator[Finding]:
+    """Yield findings on whether the vault exists, can be written, and is the one that hooks use."""
     root = workspace.root
     if not shutil.which("git"):
         yield failure("git", "git isn't on the PATH", "Install git.")
@@ -53,6 +54,7 @@ def vault(workspace: Workspace) -> Iterator[Finding]:
 
 
 def repository(workspace: Workspace) -> Iterator[Finding]:
+    """Yield findings on git: damage, conflicts, stale locks, uncommitted notes and the pre-push hook."""
     found = list(_repository_faults(workspace))
     yield from found or [passed("git", f"on branch {workspace.repository.branch()}, with its history whole")]
 
@@ -89,7 +91,7 @@ def _repository_faults(workspace: Workspace) -> Iterator[Finding]:
 
 
 def remote(workspace: Workspace) -> Iterator[Finding]:
-    """Fetches, which changes no note and no local branch."""
+    """Yield a finding on how the vault compares with its remote. This fetches, but changes no note or branch."""
     remote, repository, url = workspace.remote, workspace.repository, shown_url(workspace)
     if not url:
         remedy = "Make a private git repository and run `memvault init --remote URL`."
@@ -118,6 +120,7 @@ def remote(workspace: Workspace) -> Iterator[Finding]:
 
 
 def missing_notes(workspace: Workspace) -> list[str]:
+    """Return the paths of the notes that were moved or deleted since the last commit."""
     changed = workspace.repository.status()
     return [path for path in changed if layout.is_note(path) and not (workspace.root / path).exists()]
 
