@@ -1,1 +1,1 @@
-"""The knowledge graph. It has no file of its own: it is what the notes say, read together."""
+"""The knowledge graph. It is computed from the notes, and has no file of its own."""

@@ -33,6 +33,8 @@ _LONGEST_NAME = 200
 
 @dataclass
 class Asserted:
+    """The entities and relations that a note should list in its frontmatter."""
+
     entities: list[str] = field(default_factory=list)  # as links
     relations: list[str] = field(default_factory=list)  # as statements
     created: list[str] = field(default_factory=list)  # the names of new entities
@@ -42,14 +44,14 @@ class Asserted:
         return {"entities": self.entities or None, "relations": self.relations or None}
 
     def added_to(self, workspace: Workspace, note: Note) -> Meta:
-        """The change that adds this to what a note asserts already."""
+        """Return the frontmatter changes that add these to what a note already lists."""
         entities = extended(workspace, note, "entities", self.entities)
         return entities | extended(workspace, note, "relations", self.relations)
 
 
 @dataclass(frozen=True)
 class Assertion:
-    """Entities and relations that come with no memory, and who asserted them."""
+    """Entities and relations that are saved without a memory, and the project and session that they came from."""
 
     entities: Sequence[EntityDraft] = ()
     relations: Sequence[RelationDraft] = ()
@@ -60,7 +62,7 @@ class Assertion:
 
 @retry_on_damaged_index
 def add(workspace: Workspace, assertions: Sequence[Assertion], message: str = "Add to the graph") -> list[Asserted]:
-    """Each becomes a note that holds only links. The same assertion made again adds nothing."""
+    """Save each assertion as a note that holds only links, and commit. Repeating an assertion adds nothing."""
     for project in {name_to_state(workspace, assertion.project) for assertion in assertions}:
         require_saving_allowed(workspace, running_session(workspace), project)
     with workspace.store.writing():
@@ -71,18 +73,18 @@ def add(workspace: Workspace, assertions: Sequence[Assertion], message: str = "A
 
 
 class Writer:
-    """Use under the write lock, with a fresh catalog."""
+    """Writes entities and statements. Use it under the write lock, with a refreshed catalog."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._graph: Graph | None = None
 
     def origin(self, name: str) -> tuple[str, datetime]:
-        """The id and the time of a new note."""
+        """Return the id and creation time for a new note. Imports override this to get repeatable ones."""
         return secrets.token_hex(6), dates.now()
 
     def state(self, assertion: Assertion) -> Asserted:
-        """Writes an assertion as a note of its own."""
+        """Write an assertion as a note of its own, unless that note exists."""
         workspace, project = self._workspace, full_project(self._workspace, assertion.project)
         asserted = self.write(assertion.entities, assertion.relations, project)
         name = digest(project, assertion.session_id, *sorted(asserted.entities), *sorted(asserted.relations))
@@ -98,30 +100,32 @@ class Writer:
         return asserted
 
     def write(self, entities: Sequence[EntityDraft], relations: Sequence[RelationDraft], project: str) -> Asserted:
-        """Creates or completes the entities, and returns what the asserting note should say."""
+        """Create or update the entities' notes, and return what the asserting note should list."""
         asserted = Asserted()
         entities = [self._cleaned(draft) for draft in entities]  # all is checked before anything is written
         ends = [[self._cleaned(EntityDraft(name)) for name in (each.source, each.target)] for each in relations]
         if entities or relations:
-            pages.link(self._workspace, project)  # so that its name is known at its first note
+            pages.link(self._workspace, project)  # create its page, so that its name resolves already
         for draft in entities:
             self._link(draft, project, asserted)
         for relation, drafts in zip(relations, ends, strict=True):
             source, target = (self._link(draft, project, asserted) for draft in drafts)
             kind = known_type(relation.type, RELATION_TYPES)
-            # A type that isn't one of ours is still worth a word.
-            words = [relation.type.strip()] * (not kind) + [relation.description.strip()]
+            # An unknown type becomes "other", and is kept in the description.
+            words = ["" if kind else relation.type.strip(), relation.description.strip()]
             description = escape_inline(" ".join(self._text(": ".join(filter(None, words))).split()))
             statement = f"{source} {kind or 'other'} {target}" + (f": {description}" if description else "")
-            asserted.relations += [statement] * (statement not in asserted.relations)
+            if statement not in asserted.relations:
+                asserted.relations.append(statement)
         return asserted
 
     def _link(self, draft: EntityDraft, project: str, asserted: Asserted) -> str:
+        """Find or create an entity, add it to `asserted`, and return the link to its note."""
         if self._graph is None or (project and project not in self._graph.projects):
             self._graph = entities_only(self._workspace)
         graph = self._graph
         entity = graph.named(draft.name, project)
-        # An alias leads to an entity only by that entity's own name: two may share an abbreviation.
+        # Match the draft's aliases against names only, not aliases: two entities may share an abbreviation.
         entity = entity or next(filter(None, (graph.entities.get(key_of(alias)) for alias in draft.aliases)), None)
         if entity is None:
             entity = graph.add(Entity(key_of(draft.name), draft.name))
@@ -134,7 +138,8 @@ class Writer:
         entity.aliases += [name for name in (draft.name, *draft.aliases) if key_of(name) not in graph.by_alias]
         graph.by_alias = {key_of(alias): entity for alias in entity.aliases} | graph.by_alias
         link = layout.link_by_path(entity.own_notes[0].path, entity.name)
-        asserted.entities += [link] * (link not in asserted.entities)
+        if link not in asserted.entities:
+            asserted.entities.append(link)
         return link
 
     def _create(self, draft: EntityDraft) -> Note:
@@ -151,17 +156,15 @@ class Writer:
         return landed(workspace, path)
 
     def _complete(self, graph: Graph, entity: Entity, draft: EntityDraft) -> None:
-        """Adds what is new. Only a property's value is ever replaced."""
+        """Add a draft's new aliases, type and description to an entity's note. Only properties are overwritten."""
         workspace, note = self._workspace, entity.own_notes[0]
         document = frontmatter.parse(decode(workspace.store.read(note.path) or b""))
         aliases = [name for name in (draft.name, *draft.aliases) if graph.named(name, entity.project) is None]
         # On a project's page an alias merges projects, which only a person may do.
         changes = extended(workspace, note, "also_called" if entity.project else "aliases", aliases)
         changes |= {key: value for key, value in self._properties(draft).items() if document.text(key) != value}
-        if (kind := known_type(draft.type, ENTITY_TYPES)) not in ("", "other") and document.text("type") in (
-            "",
-            "other",
-        ):
+        kind = known_type(draft.type, ENTITY_TYPES)
+        if kind not in ("", "other") and document.text("type") in ("", "other"):
             changes["type"] = kind
         is_news = draft.description not in unescape(document.body) + document.text("description")
         if changes or is_news:
@@ -192,6 +195,7 @@ class Writer:
             text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
             # A value is recognised as a secret by its key, so the two are redacted together.
             together = self._text(f"{key}: {text}")
-            if key and (text := together.partition(": ")[2] or self._text(text)):
+            text = together.partition(": ")[2] or self._text(text)
+            if key and text:
                 properties[f"its_{key}" if key in RESERVED_KEYS or key[0].isdigit() else key] = text
         return properties

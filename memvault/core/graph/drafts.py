@@ -9,13 +9,14 @@ from memvault.errors import UsageError
 from memvault.model import ENTITY_TYPES, RELATION_TYPES
 from memvault.text import one_line
 
-MOST = 200  # of either, in one save
+MOST = 200  # entities in one save, and as many relations
 _TYPE = "|".join(name.replace("_", "[_ -]") for name in RELATION_TYPES if name != "other")
-# "other" is an everyday word too, so it is the type only where no other is.
+# "other" is an everyday word too, so it counts as the type only if no real type follows.
 _RELATION = re.compile(rf"(?is)(.+?) ({_TYPE}|other(?![^:]* (?:{_TYPE}) )) (.+?)(?:: (.*))?")
 
 
 def known_type(typed: str, types: Sequence[str]) -> str:
+    """Return the one of `types` that was typed, ignoring case and separators, or an empty string."""
     name = re.sub(r"[ -]", "_", typed.strip().lower())
     return name if name in types else ""
 
@@ -30,7 +31,7 @@ class EntityDraft:
 
     @classmethod
     def read(cls, given: str | Mapping[str, Any]) -> "EntityDraft":
-        """From `Postgres`, `Postgres:tool`, or an object with this class's fields."""
+        """Parse `Postgres`, `Postgres:tool`, or a mapping with this class's fields."""
         if isinstance(given, str):
             name, _, kind = given.rpartition(":")
             return cls(name, kind) if name and name[-1] != ":" and known_type(kind, ENTITY_TYPES) else cls(given)
@@ -53,16 +54,18 @@ class RelationDraft:
 
     @classmethod
     def read(cls, given: str | Mapping[str, Any]) -> "RelationDraft":
-        """From `shop uses Postgres`, with `: why` if wanted, or an object with this class's fields."""
+        """Parse `shop uses Postgres`, optionally followed by `: why`, or a mapping with this class's fields."""
         if not isinstance(given, str):
             return cls(**_fields(given, "a relation", ["source", "type", "target"], ["description"]))
-        if not (match := _RELATION.fullmatch(" ".join(given.split())) if len(given) < 5000 else None):
+        match = _RELATION.fullmatch(" ".join(given.split())) if len(given) < 5000 else None
+        if not match:
             remedy = f"Write `A uses B`, with one of: {', '.join(RELATION_TYPES)}."
             raise UsageError(f"{one_line(given, 60)!r} is not a relation", remedy)
         return cls(*match.groups(""))
 
 
 def _fields(given: Mapping[str, Any], what: str, required: list[str], optional: list[str]) -> dict[str, Any]:
+    """Return a mapping's values that aren't None. Raise UsageError for an unknown, missing or mistyped field."""
     values = {key: value for key, value in given.items() if value is not None}
     remedy = f"Its fields are: {', '.join([*required, *(f'{key}?' for key in optional)])}."
     if unknown := sorted(values.keys() - {*required, *optional}):

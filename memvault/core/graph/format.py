@@ -1,8 +1,8 @@
-"""A view of the graph as compact text, and as a Mermaid diagram."""
+"""Formats a view of the graph as compact text, or as a Mermaid diagram."""
 
 import re
 
-from memvault.core.graph.model import Entity, Relation, Vouched
+from memvault.core.graph.model import Entity, Mentioned, Relation
 from memvault.core.graph.queries import View
 from memvault.text import count, one_line
 
@@ -25,7 +25,9 @@ def as_text(view: View, how_to_get_more: str) -> str:
         lines = [*totals, "Hubs:", *map(_entity, view.entities)]
     else:
         lines = ["The graph is empty. Save a memory with entities or relations."]
-    return "\n".join(lines + [f"{view.more:,} more: {how_to_get_more}"] * bool(view.more))
+    if view.more:
+        lines.append(f"{view.more:,} more: {how_to_get_more}")
+    return "\n".join(lines)
 
 
 def as_mermaid(view: View) -> str:
@@ -48,17 +50,21 @@ def _tally(types: dict[str, int]) -> str:
 
 def _entity(entity: Entity) -> str:
     about = [f"file of {entity.project}" if entity.type == "file" and entity.project else entity.type]
-    about += [count(entity.degree, "relation")] * bool(entity.degree)
-    about += [count(len(entity.notes), "note")] * bool(entity.mentions)
+    if entity.degree:
+        about.append(count(entity.degree, "relation"))
+    if entity.mentions:
+        about.append(count(len(entity.notes), "note"))
     description = f": {one_line(entity.description, 100)}" if entity.description else ""
     return f"{entity.id} {one_line(entity.name, 100)} ({', '.join(about)}){description}"
 
 
 def _in_full(entity: Entity) -> list[str]:
     lines = [f"{entity.id} {entity.name} ({entity.type})", one_line(entity.description, 600)]
-    lines += [f"Also called: {one_line(', '.join(entity.aliases), 300)}"] * bool(entity.aliases)
+    if entity.aliases:
+        lines.append(f"Also called: {one_line(', '.join(entity.aliases), 300)}")
     lines += [one_line(f"{key}: {value}", 200) for key, value in list(entity.properties.items())[:20]]
-    lines += [f"Known {_origin(entity)}"] * bool(entity.mentions)
+    if entity.mentions:
+        lines.append(f"Known {_origin(entity)}")
     told = [note for note in entity.notes if not note.is_bare][:_NOTES]
     lines += [f"In {note.kind} {note.id} {note.updated:%Y-%m-%d}: {one_line(note.title, 80)}" for note in told]
     return list(filter(None, lines))
@@ -70,14 +76,15 @@ def _relation(relation: Relation) -> str:
     return f"{relation.id} {one_line(relation.text, 200)}{description} ({basis}{_origin(relation)})"
 
 
-def _origin(vouched: Vouched) -> str:
+def _origin(mentioned: Mentioned) -> str:
+    """Return the first few notes, projects and sessions that mention an entity or a relation."""
     listed = {
-        "from": [note.id for note in vouched.notes],
-        "project": vouched.projects,
-        "session": [session[:8] if len(session) == 36 else session for session in vouched.sessions],
+        "from": [note.id for note in mentioned.notes],
+        "project": mentioned.projects,
+        "session": [session[:8] if len(session) == 36 else session for session in mentioned.sessions],
     }
     return "; ".join(
-        f"{label} {', '.join(items[:_NAMED])}" + f" +{len(items) - _NAMED}" * (len(items) > _NAMED)
+        f"{label} {', '.join(items[:_NAMED])}" + (f" +{len(items) - _NAMED}" if len(items) > _NAMED else "")
         for label, items in listed.items()
         if items
     )

@@ -29,7 +29,7 @@ _VERB = re.compile(
     + r") +(?:(?:the|an?) +)?[`*]*"
 )
 _SENTENCE_END = re.compile(r"(?<=[.!?;。])\s+")
-# With one of these, a sentence doesn't say that the thing is so.
+# Words that negate a statement or make it hypothetical.
 _DOUBT = re.compile(
     r"(?i)\b(?:not|never|no|nor|neither|none|if|whether|unless|once|when|until|maybe|perhaps|suppose|assume[sd]?|"
     r"thought|false|wrong(?:ly)?|should|would|could|might|formerly|previously)\b|n['’]t\b"
@@ -38,7 +38,7 @@ _WORD = re.compile(r"[@.]?\w[\w+#]*(?:[./-]\w[\w+#]*)*")
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")
 _AND = re.compile(r"[`*]*(?:, *and|,| and) +[`*]*")
 _PROPER = re.compile(r"[A-Z][\w+#]*(?:[.-]\w+)*(?: [A-Z][\w+#]*){0,2}")
-# After a name that nobody has vouched for, the phrase must end: not "uses English names".
+# An unknown name counts only at the end of a phrase, so "uses English names" makes no entity "English".
 _PHRASE_END = re.compile(
     r"[`*]*(?:[.,;:!)]|$| +(?:[\d(]|(?:and|for|as|to|in|on|with|via|since|now|because|instead)\b))"
 )
@@ -53,6 +53,8 @@ class _Found(NamedTuple):
 
 
 class _Names:
+    """Finds the names and aliases of known entities in a text, preferring the longest."""
+
     def __init__(self, graph: Graph) -> None:
         self._by_first_word: dict[str, list[tuple[str, Entity]]] = {}
         self._unspaced: list[tuple[str, Entity]] = []
@@ -66,12 +68,15 @@ class _Names:
     def find(self, text: str) -> list[_Found]:
         found, done = [], 0
         for word in _WORD.finditer(text):
-            for name, entity in self._by_first_word.get(word[0].lower(), ()) if word.start() >= done else ():
+            if word.start() < done:
+                continue
+            for name, entity in self._by_first_word.get(word[0].lower(), ()):
                 end = word.start() + len(name)
                 written = text[word.start() : end]
                 is_same = written == name or (len(name) > _SHORT and written.lower() == name.lower())
                 if is_same and not text[end : end + 1].isalnum():
-                    found.append(_Found(word.start(), done := end, entity))
+                    found.append(_Found(word.start(), end, entity))
+                    done = end
                     break
         for name, entity in self._unspaced:
             if (start := text.find(name)) >= 0:
@@ -80,7 +85,10 @@ class _Names:
 
 
 def add(graph: Graph, shorts: Sequence[ShortNote], retracted: Mapping[str, Sequence[str]]) -> None:
-    """`retracted` has, by a note's path, the statements that its owner said are no relation."""
+    """Add to the graph the mentions and relations that the notes' sentences imply.
+
+    `retracted` maps a note's path to the statements that the user removed, which aren't inferred again.
+    """
     names = _Names(graph)
     for short in (short for short in shorts if short.note.kind in _KINDS):
         mentioned = []
@@ -99,7 +107,10 @@ def add(graph: Graph, shorts: Sequence[ShortNote], retracted: Mapping[str, Seque
 def _statements(
     sentence: str, found: list[_Found], project: Entity | None
 ) -> Iterator[tuple[Entity, str, Entity, str]]:
-    """The subject is a known entity, or "we". The object is one too, or looks like a name."""
+    """Yield the source, type, target and wording of each relation that a sentence states.
+
+    The subject must be a known entity, or "we" for the project. The object must be known too, or look like a name.
+    """
     if sentence.endswith("?"):
         return
     for verb in _VERB.finditer(sentence):
@@ -121,6 +132,7 @@ def _statements(
 
 
 def _name_at(sentence: str, position: int, found: list[_Found]) -> _Found | None:
+    """Return the known entity that starts at a position, else a new one for a capitalised name, else None."""
     for each in found:
         if each.start == position:
             return each

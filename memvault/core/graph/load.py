@@ -23,7 +23,10 @@ _loaded: weakref.WeakKeyDictionary[Workspace, tuple[object, Graph]] = weakref.We
 
 
 def load(workspace: Workspace, project: str = "") -> Graph:
-    """All of it or, given a project's full name, what that project's notes vouch for. Use with a fresh catalog."""
+    """Return the whole graph or, given a project's full name, the part that its notes mention.
+
+    Refresh the catalog first. The result is cached until the catalog changes.
+    """
     version = workspace.catalog.marks(), project  # the marks are a new object after any change
     if workspace not in _loaded or _loaded[workspace][0] != version:
         _loaded[workspace] = version, _build(workspace, cached_short_notes(workspace), project)
@@ -31,7 +34,7 @@ def load(workspace: Workspace, project: str = "") -> Graph:
 
 
 def entities_only(workspace: Workspace) -> Graph:
-    """Enough to match names and links, and much quicker than `load`."""
+    """Return a graph without relations or mentions. It can resolve names, and is much quicker than `load`."""
     short_notes = ShortNotes(workspace)
     return _with_entities(workspace, short_notes, claiming_notes(workspace, NoteQuery(kind="entity"), Use.OPEN))
 
@@ -43,7 +46,11 @@ def claiming_notes(workspace: Workspace, query: NoteQuery, use: Use) -> list[tup
 
 
 def linked(graph: Graph, link: Link, note: Note, claims: Claims) -> Entity | None:
-    """Obsidian doesn't follow a rename into `relations`, but it does in `entities`, where the label is the same."""
+    """Return the entity that a link in a note leads to, or None.
+
+    When a note is renamed, Obsidian updates the links in `entities` but not those in `relations`. So a link in
+    `entities` with the same label is tried too.
+    """
     twins = (each for each in claims.entities if link.label and each.label == link.label)
     for each in (link, *twins):
         if found := graph.by_file.get(key_of(each.target)):
@@ -78,7 +85,8 @@ def _with_entities(workspace: Workspace, short_notes: ShortNotes, claiming: list
     for name in names:
         ending = name.rpartition("/")[2] or name
         shown = ending if endings[ending.casefold()] == 1 else name
-        graph.projects[name] = graph.add(Entity(f"\0{name}", shown, "project", name, aliases=[name] * (shown != name)))
+        aliases = [] if shown == name else [name]
+        graph.projects[name] = graph.add(Entity(f"\0{name}", shown, "project", name, aliases=aliases))
     graph.projects |= {
         old: graph.projects[new] for old, new in catalog.project_aliases().items() if new in graph.projects
     }
@@ -91,14 +99,12 @@ def _with_entities(workspace: Workspace, short_notes: ShortNotes, claiming: list
 
 
 def _add_own_note(graph: Graph, note: Note, claims: Claims, text: str) -> None:
-    # An entity that was saved before the project of that name had a session is that project.
-    known = (
-        graph.projects.get(note.project)
-        if note.is_page
-        else graph.named(note.title)
-        if claims.type == "project"
-        else None
-    )
+    """Add the note that describes an entity, merging it with any other note of that entity."""
+    known = None
+    if note.is_page:
+        known = graph.projects.get(note.project)
+    elif claims.type == "project":  # it may have been saved before the project of that name had a session
+        known = graph.named(note.title)
     entity = known if known and known.type == "project" else graph.add(Entity(key_of(note.title), note.title))
     entity.own_notes.append(note)
     if entity.type == "other" and claims.type in ENTITY_TYPES:
@@ -116,10 +122,12 @@ def _add_own_note(graph: Graph, note: Note, claims: Claims, text: str) -> None:
 
 
 def _add_claims(graph: Graph, note: Note, claims: Claims) -> None:
+    """Add the entities and relations that a note lists or links to."""
+
     def entity_at(link: Link | None) -> Entity | None:
         if link is None:
             return graph.by_file[key_of(note.path[:-3])]
-        # A name that was typed is an entity with no note yet. A link of ours that leads nowhere is to a deleted one.
+        # A dead link into our folders is to a deleted entity. Any other names an entity that has no note yet.
         if (found := linked(graph, link, note, claims)) or link.target.startswith(_OUR_FOLDERS) or not link.target:
             return found
         return graph.add(Entity(key_of(link.target), link.target))
@@ -137,6 +145,7 @@ def _add_claims(graph: Graph, note: Note, claims: Claims) -> None:
 
 
 def _add_session(graph: Graph, session: Note) -> None:
+    """Add the files that a session changed, as parts of its project."""
     if not (project := graph.projects.get(session.project)):
         return
     mention = Mention(session, "captured")

@@ -1,4 +1,4 @@
-"""Entities, the relations between them, and the notes that vouch for each."""
+"""Entities, the relations between them, and the notes that mention each."""
 
 import unicodedata
 from dataclasses import dataclass, field
@@ -8,13 +8,13 @@ from memvault.core.projects.resolve import matching_projects
 from memvault.model import Note
 from memvault.text import digest
 
-# Written as a link; read from plain words; or seen by capture.
+# How a mention is known: written as a link, inferred from prose, or seen in a captured session.
 Basis = Literal["stated", "inferred", "captured"]
 _SHOWN_NOTES = 20
 
 
 def key_of(name: str) -> str:
-    """Letter case and spacing don't tell names apart. Signs do: C, C++ and C# are three."""
+    """Return a name's lookup key, which ignores case and spacing. Punctuation counts: C, C++ and C# differ."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
@@ -22,16 +22,18 @@ def key_of(name: str) -> str:
 class Mention:
     note: Note
     basis: Basis = "stated"
-    words: str = ""  # from which a relation was inferred
+    words: str = ""  # the statement that a relation was inferred from
 
 
 @dataclass(eq=False, kw_only=True)
-class Vouched:
+class Mentioned:
+    """What entities and relations share: the notes that mention them."""
+
     mentions: list[Mention] = field(default_factory=list)
 
     @property
     def notes(self) -> list[Note]:
-        """Newest first."""
+        """Return the notes that mention this, newest first."""
         unique = {mention.note.id: mention.note for mention in self.mentions}
         return sorted(unique.values(), key=lambda note: (note.updated, note.id), reverse=True)
 
@@ -49,11 +51,11 @@ class Vouched:
 
 
 @dataclass(eq=False)
-class Entity(Vouched):
+class Entity(Mentioned):
     key: str
     name: str
     type: str = "other"
-    project: str = ""  # that it stands for, or whose file it is
+    project: str = ""  # the project that it is, or that it is a file of
     description: str = ""
     aliases: list[str] = field(default_factory=list)
     properties: dict[str, str] = field(default_factory=dict)
@@ -70,7 +72,7 @@ class Entity(Vouched):
 
     @property
     def degree(self) -> int:
-        """A project's many files don't make it a hub."""
+        """Return the number of relations. Captured ones don't count, or its files would make any project a hub."""
         return sum(relation.basis != "captured" for relation in self.relations)
 
     def as_json(self) -> dict[str, Any]:
@@ -87,7 +89,7 @@ class Entity(Vouched):
 
 
 @dataclass(eq=False)
-class Relation(Vouched):
+class Relation(Mentioned):
     source: Entity
     type: str
     target: Entity
@@ -100,7 +102,9 @@ class Relation(Vouched):
     @property
     def basis(self) -> Basis:
         bases = {mention.basis for mention in self.mentions}
-        return "stated" if "stated" in bases else "inferred" if "inferred" in bases else "captured"
+        if "stated" in bases:
+            return "stated"
+        return "inferred" if "inferred" in bases else "captured"
 
     @property
     def text(self) -> str:
@@ -131,7 +135,10 @@ class Graph:
         self.by_file: dict[str, Entity] = {}  # by the path and by the name of their notes, as links give them
 
     def named(self, name: str, project: str = "") -> Entity | None:
-        """By name, then by alias, then as a project's short name. Among several projects, `project` wins."""
+        """Return the entity with this name, alias or short project name, tried in that order.
+
+        If the short name fits several projects, only `project` can be the answer.
+        """
         key = key_of(name)
         if found := self.entities.get(key) or self.projects.get(name) or self.by_alias.get(key):
             return found
@@ -141,9 +148,11 @@ class Graph:
         return fitting.pop() if len(fitting) == 1 else None
 
     def add(self, entity: Entity) -> Entity:
+        """Add an entity and return it, or return the existing one with the same key."""
         return self.entities.setdefault(entity.key, entity)
 
     def relate(self, source: Entity, kind: str, target: Entity, mention: Mention, description: str = "") -> None:
+        """Record a mention of a relation, creating the relation if it is new."""
         key = source.key, kind, target.key
         if key not in self.relations:
             self.relations[key] = Relation(source, kind, target)

@@ -1,6 +1,7 @@
 """The questions that can be put to the graph."""
 
 import heapq
+import math
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -15,6 +16,7 @@ from memvault.model import ENTITY_TYPES, RELATION_TYPES
 from memvault.text import one_line, printable
 
 LIMIT = 20
+_FILES = 3  # drawn beside a hub that has no relations
 
 
 @dataclass
@@ -47,7 +49,11 @@ def ask(
     limit: int = LIMIT,
     search: bool = False,
 ) -> View:
-    """An entity's neighbours, or the entities that fit if it names none; a path; all of one type; else the hubs."""
+    """Return the part of the graph that the arguments ask for.
+
+    With `entity` and `to`, that is the path between them. With `entity` alone, it is its neighbours, or the matching
+    entities if it names none or `search` is true. With only `type`, it is all of that type. Otherwise it is the hubs.
+    """
     kind = known_type(type, (*ENTITY_TYPES, *RELATION_TYPES))
     if type and not kind:
         remedy = f"Entities are: {', '.join(ENTITY_TYPES)}. Relations are: {', '.join(RELATION_TYPES)}."
@@ -77,19 +83,39 @@ def ask(
     return view
 
 
+def picture(workspace: Workspace, entity: str, to: str, type: str, project: str, limit: int) -> View:
+    """Return the view that `ask` gives, adjusted for drawing.
+
+    Hubs without relations would be bare dots, so only a few are kept, each with its most changed files.
+    """
+    view = ask(workspace, entity, to, type, project, limit)
+    lonely = [each for each in view.entities if view.mode == "hubs" and not each.degree]
+    room = math.ceil((limit - len(view.entities) + len(lonely)) / (1 + _FILES))
+    view.entities = [each for each in view.entities if each not in lonely[room:]]
+    view.relations = [each for each in view.relations if {each.source, each.target} <= set(view.entities)]
+    view.more += len(lonely[room:])
+    for hub in lonely[:room]:
+        for relation in heapq.nlargest(_FILES, hub.relations, key=lambda relation: len(relation.mentions)):
+            view.relations = list(dict.fromkeys([*view.relations, relation]))
+            view.entities = list(dict.fromkeys([*view.entities, relation.other_end(hub)]))
+    return view
+
+
 def lookup(graph: Graph, name: str) -> Entity | None:
-    """By name, alias or id. A file that several projects have is not one entity."""
+    """Return the entity with this name, alias, path or id. A path that fits several files gives None."""
     if found := graph.named(name):
         return found
     entities = graph.entities.values()
     files = [each for each in entities if each.type == "file" and f"/{each.name}".endswith(f"/{name}")]
-    if len(files) == 1 or len(name) != 12:
-        return files[0] if len(files) == 1 else None
+    if len(files) == 1:
+        return files[0]
+    if len(name) != 12:  # it can't be an id
+        return None
     return next((each for each in entities if name in (each.id, *(note.id for note in each.own_notes))), None)
 
 
 def find(graph: Graph, text: str = "", kind: str = "") -> list[Entity]:
-    """Those that have every word, in a name before those that have it in their description; then the best linked."""
+    """Return the entities that have every word of `text`: matches by name first, then the best connected."""
     words, ranked = key_of(text).split(), []
     for entity in graph.entities.values():
         if kind and kind != entity.type and not any(relation.type == kind for relation in entity.relations):
@@ -103,12 +129,13 @@ def find(graph: Graph, text: str = "", kind: str = "") -> list[Entity]:
 
 
 def neighbours(centre: Entity, kind: str = "", limit: int = LIMIT) -> View:
+    """Return an entity's relations. `kind` keeps those of that type, or with that type at the other end."""
     wanted = [each for each in centre.relations if kind in ("", each.type, each.other_end(centre).type)]
     return _of_relations(View("neighbours", [centre]), wanted, limit)
 
 
 def path(start: Entity, goal: Entity) -> View:
-    """The fewest relations, each followed either way. Of equal paths, the one with the fewest guesses."""
+    """Return the shortest path, following relations either way. Ties go to the path with most stated relations."""
     queue: list[tuple[int, int, str]] = [(0, 0, start.key)]
     best: dict[str, tuple[tuple[int, int], Entity, Relation | None]] = {start.key: ((0, 0), start, None)}
     while queue and queue[0][2] != goal.key:

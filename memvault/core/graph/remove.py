@@ -15,13 +15,15 @@ from memvault.index.catalog.note_query import NoteQuery
 from memvault.model import RELATION_TYPES, Note
 from memvault.policy import Use
 from memvault.vault.notes import frontmatter
-from memvault.vault.notes import graph_fields as claiming
-from memvault.vault.notes.graph_fields import Claims, Statement
+from memvault.vault.notes.graph_fields import Claims, Statement, links_of, statements_in
 from memvault.vault.notes.links import LINK, Link, own_lines
 
 
 def named_by(graph: Graph, ref: str) -> Entity | Relation | None:
-    """An entity by its name, alias or whole id; a relation by its id, or as `shop uses Postgres`."""
+    """Return the entity with this name, alias or whole id, or the relation with this id or wording.
+
+    A relation's wording is like `shop uses Postgres`.
+    """
     found: Entity | Relation | None = graph.named(ref)
     if not found and re.fullmatch("[0-9a-f]{12}", ref):
         everything: list[Entity | Relation] = [*graph.entities.values(), *graph.relations.values()]
@@ -34,6 +36,7 @@ def named_by(graph: Graph, ref: str) -> Entity | Relation | None:
 
 
 def require_retractable(claim: Entity | Relation) -> None:
+    """Raise UsageError for a project, file or relation that is computed from sessions."""
     is_captured = claim.basis == "captured" if isinstance(claim, Relation) else bool(claim.project)
     if is_captured:
         remedy = "It goes when they do: forget them, or use `memvault prune --project`."
@@ -41,7 +44,10 @@ def require_retractable(claim: Entity | Relation) -> None:
 
 
 def retract(workspace: Workspace, entities: Sequence[Entity], relations: Sequence[Relation]) -> None:
-    """Use under the write lock, while the entities' own notes are still there. Retired notes are edited too."""
+    """Remove entities and relations from every note that lists them, including superseded and expired notes.
+
+    Call it under the write lock, before the entities' own notes are deleted.
+    """
     graph, gone = load(workspace), {entity.key for entity in entities}
     keys = {(each.source.key, each.type, each.target.key) for each in relations}
     guessed: dict[str, list[str]] = {}
@@ -59,9 +65,11 @@ def retract(workspace: Workspace, entities: Sequence[Entity], relations: Sequenc
 
 
 class _Editor:
+    """Edits one note. `gone` has the keys of the entities to remove, and `keys` those of the relations."""
+
     def __init__(self, graph: Graph, note: Note, claims: Claims, gone: set[str], keys: set[tuple[str, str, str]]):
         self._graph, self._note, self._claims, self._gone, self._keys = graph, note, claims, gone, keys
-        self._unlinked: list[str] = []  # statements that are plain words now, and mustn't be inferred from those
+        self._unlinked: list[str] = []  # statements turned into prose, which mustn't be inferred again
 
     def edit(self, workspace: Workspace, guessed: list[str]) -> None:
         claims, store = self._claims, workspace.store
@@ -80,6 +88,7 @@ class _Editor:
             store.revise(self._note.path, old, changes, body=body if body != document.body else None)
 
     def _key(self, link: Link | None) -> str:
+        """Return the key of the entity that a link leads to. None means the entity that this note describes."""
         if link is None:
             own = self._graph.by_file.get(key_of(self._note.path[:-3])) if self._note.kind == "entity" else None
             return own.key if own else ""
@@ -92,23 +101,26 @@ class _Editor:
 
     def _properties(self, document: frontmatter.Document) -> Meta:
         changes: Meta = {}
-        for key in ("entities", *RELATION_TYPES * (self._note.kind == "entity")):
-            links = claiming.links_of(document, key)
+        keys = ["entities", *RELATION_TYPES] if self._note.kind == "entity" else ["entities"]
+        for key in keys:
+            links = links_of(document, key)
             kept = [link for link in links if not self._is_unwanted(Statement(None, key, link))]
             if kept != links:
                 changes[key] = [link.written for link in kept] or None
         lines = []
         for line in document.items("relations"):
-            statements = claiming.statements_in(line)
+            statements = statements_in(line)
             wanted = [each for each in statements if not self._is_unwanted(each)]
             lines += [line] if wanted == statements else [each.written for each in wanted]
-        return changes | ({"relations": lines or None} if lines != document.items("relations") else {})
+        if lines != document.items("relations"):
+            changes["relations"] = lines or None
+        return changes
 
     def _body(self, body: str) -> str:
-        """A person wrote these links, so each becomes the words that it showed."""
+        """Return the body with each unwanted link replaced by its visible text, since a person wrote it."""
         lines = body.split("\n")
         for index, visible in own_lines(body):
-            statements = claiming.statements_in(visible)
+            statements = statements_in(visible)
             unwanted = [each for each in statements if self._is_unwanted(each)]
             self._unlinked += [
                 f"{each.source.shown} {each.type} {each.target.shown}" for each in unwanted if each.source
@@ -117,6 +129,6 @@ class _Editor:
                 link = Link.read(match[0])
                 if self._key(link) in self._gone or link in (each.target for each in unwanted):
                     lines[index] = lines[index][: match.start()] + link.shown + lines[index][match.end() :]
-            # With plain words in it the line is no statement any more, so the rest of it gets lines of its own.
+            # The edited line no longer parses as statements, so those that stay get lines of their own.
             lines[index] += "".join(f"\n- {each.written}" for each in statements if unwanted and each not in unwanted)
         return "\n".join(lines)

@@ -4,8 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
-from memvault.core.graph.diagram import picture
-from memvault.core.graph.queries import View
+from memvault.core.graph.queries import View, picture
 from memvault.errors import NotFound, UsageError
 from memvault.web.pages.visit import Visited
 
