@@ -1,1 +1,1 @@
-"""Moving in: what other tools, and our own export, hold becomes notes."""
+"""Turns other tools' data, and memvault's own export, into notes."""

@@ -1,4 +1,4 @@
-"""Hashes of the records that imports have brought. One that has a receipt but no note was removed, and stays gone."""
+"""Hashes of the records that were imported. A record with a hash but no note was removed, and stays removed."""
 
 from memvault.core.workspace import Workspace
 from memvault.files import decode
@@ -8,7 +8,7 @@ from memvault.vault.layout import LEDGERS
 FOLDER = f"{LEDGERS}/imports"
 
 
-class Receipts:
+class ImportedHashes:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         files = (workspace.root / FOLDER).glob("*.txt")
@@ -16,14 +16,17 @@ class Receipts:
         self._added: set[str] = set()
 
     def __contains__(self, key: str) -> bool:
-        """Whether an earlier import brought it."""
+        """Return True if an earlier import recorded this hash. Those added by this import don't count."""
         return key in self._held
 
     def add(self, *keys: str) -> None:
         self._added |= set(keys) - self._held
 
     def write(self) -> None:
-        """Use under the write lock. The name comes from the content, so two machines never clash."""
+        """Write the added hashes to a new file. Call it under the write lock.
+
+        The file is named after its content, so two machines never conflict.
+        """
         if text := "".join(f"{key}\n" for key in sorted(self._added)):
             store, path = self._workspace.store, f"{FOLDER}/{digest(text)}.txt"
             store.replace(path, store.read(path), text.encode())

@@ -1,4 +1,4 @@
-"""Decides which project a foreign record is filed under, and asks whether it may come in."""
+"""Decides which project a foreign record goes to, and whether it may be imported."""
 
 import hashlib
 import os
@@ -6,7 +6,7 @@ from functools import cache
 
 from memvault.core.capture.admission import Admission
 from memvault.core.capture.running_session import calling_folder
-from memvault.core.importing.records import EXCLUDED, FORGOTTEN, Home
+from memvault.core.importing.records import EXCLUDED, FORGOTTEN, ProjectHint
 from memvault.core.projects.excluded import is_listed
 from memvault.core.projects.resolve import current_project, name_to_state
 from memvault.core.workspace import Workspace
@@ -20,27 +20,30 @@ from memvault.vault.sessions.writer import note_id_of
 GLOBAL = "global"
 
 
-class Homes:
-    """Make it from a fresh catalog. `chosen` is the project that the user named, for every record."""
+class ProjectChooser:
+    """Turns records' project hints into projects. Refresh the catalog before creating one.
 
-    def __init__(self, workspace: Workspace, chosen: str, homes: list[Home]) -> None:
+    `chosen` is the project that the user named, if any. It overrides every hint.
+    """
+
+    def __init__(self, workspace: Workspace, chosen: str, hints: list[ProjectHint]) -> None:
         self._workspace = workspace
         self._chosen = chosen
         self.admission = Admission(workspace)
         self._aliases = workspace.catalog.project_aliases()
-        # What one record's folder tells about a name holds for the records that have the name alone.
+        # A record with both a name and a folder also settles the project of records with only that name.
         self._by_name = {
-            home.name: project
-            for home in dict.fromkeys(homes)
-            if folder_name(home.folder) == home.name and (project := self._checked_out(home))
+            hint.name: project
+            for hint in dict.fromkeys(hints)
+            if folder_name(hint.folder) == hint.name and (project := self._checked_out(hint))
         }
         self.project = cache(self._project)
 
-    def objection(self, home: Home) -> str:
-        """Return the reason that nothing from this home may come in, or an empty string."""
-        is_here = not (home.folder or home.name or home.is_global or self._chosen)  # it gets the current project
-        project = self.project(home)
-        marks = self.admission.place_marks(calling_folder() if is_here else home.folder, project, home.name)
+    def objection(self, hint: ProjectHint) -> str:
+        """Return the reason that no record with this hint may be imported, or an empty string."""
+        is_here = not (hint.folder or hint.name or hint.is_global or self._chosen)  # it gets the current project
+        project = self.project(hint)
+        marks = self.admission.place_marks(calling_folder() if is_here else hint.folder, project, hint.name)
         return self.reason(marks, project)
 
     def reason(self, marks: Mark, project: str = "") -> str:
@@ -49,35 +52,34 @@ class Homes:
             return ""
         if Mark.FORGOTTEN in marks:
             return FORGOTTEN
-        return (
-            EXCLUDED if not project or is_listed(self._workspace, project) else "its project is not in `only_projects`"
-        )
+        if not project or is_listed(self._workspace, project):
+            return EXCLUDED
+        return "its project is not in `only_projects`"
 
     def present(self, project: str) -> str:
-        """A note states the name that it came with, and is listed under this one."""
+        """Return a project's current name. A note keeps the name that it came with, but is listed under this."""
         return self._aliases.get(project, project)
 
-    def project_with(self, session_id: str, home: Home) -> str:
-        """What was said about a session goes with that session."""
+    def project_with(self, session_id: str, hint: ProjectHint) -> str:
+        """Return the session's project if the vault has that session, else the hint's project."""
         notes = self._workspace.catalog.find(NoteQuery(id=note_id_of(HOST, session_id)), use=Use.OPEN)
-        return notes[0].stated_project if notes else self.project(home)
+        return notes[0].stated_project if notes else self.project(hint)
 
     def session_objection(self, session_id: str, host: str = HOST) -> str:
         """Return the reason that a session may not come in, or an empty string."""
         return self.reason(self.admission.session_marks(host, session_id))
 
-    def _project(self, home: Home) -> str:
-        if self._chosen.lower() == GLOBAL or (home.is_global and not self._chosen):
+    def _project(self, hint: ProjectHint) -> str:
+        if self._chosen.lower() == GLOBAL or (hint.is_global and not self._chosen):
             return ""
-        found = "" if self._chosen else self._checked_out(home) or self._by_name.get(home.name)
-        name = found or self._chosen or home.name or current_project()
+        name = self._chosen or self._checked_out(hint) or self._by_name.get(hint.name) or hint.name or current_project()
         return name_to_state(self._workspace, one_line(self._workspace.redactor.redact(printable(name)), 200))
 
-    def _checked_out(self, home: Home) -> str:
-        """The project of the record's repository, if that is on this machine."""
-        if home.root_hash and (here := checkout_at(os.getcwd())):
-            return here.project if hashlib.sha256(os.fsencode(here.top)).hexdigest()[:8] == home.root_hash else ""
-        if not home.folder:
+    def _checked_out(self, hint: ProjectHint) -> str:
+        """Return the project of the record's repository if that is on this machine, else an empty string."""
+        if hint.root_hash and (here := checkout_at(os.getcwd())):
+            return here.project if hashlib.sha256(os.fsencode(here.top)).hexdigest()[:8] == hint.root_hash else ""
+        if not hint.folder:
             return ""
-        checkout = self.admission.folders.checkout(home.folder)
+        checkout = self.admission.folders.checkout(hint.folder)
         return checkout.project if os.path.exists(f"{checkout.main}/.git") else ""

@@ -1,4 +1,4 @@
-"""What a foreign format is read into, and what an import reports."""
+"""The records that each foreign format is read into, and the report of an import."""
 
 import re
 from collections import Counter
@@ -24,8 +24,8 @@ class Skipped:
 
 
 @dataclass(frozen=True)
-class Home:
-    """Where a record belongs, as far as its source tells. With no name, it is the current project."""
+class ProjectHint:
+    """What a record's source says about its project. An empty hint means the current project."""
 
     name: str = ""
     folder: str = ""
@@ -40,14 +40,14 @@ class Piece:
 
 
 @dataclass
-class Memo:
+class ForeignNote:
     """A memory, an insight or a summary. Only an insight has several pieces."""
 
     where: str
     kind: str
     pieces: list[Piece]
-    home: Home = Home()
-    origin: tuple[str, ...] = ()  # names it in its source, whatever it says by now; without one, its words do
+    hint: ProjectHint = ProjectHint()
+    origin: tuple[str, ...] = ()  # its identity in the source; if empty, its text identifies it
     title: str = ""
     tags: list[str] = field(default_factory=list)
     importance: int | None = None
@@ -61,27 +61,29 @@ class Memo:
 class OldSession:
     where: str
     session_id: str
-    home: Home
+    hint: ProjectHint
     branch: str
     started: datetime
     events: Callable[[], list[Event]]  # read when needed: all sessions together may not fit in memory
 
 
 @dataclass(frozen=True)
-class Sighting:
-    """Who asserted an entity or a relation."""
+class Attribution:
+    """The project and session in which an entity or a relation was asserted."""
 
-    home: Home
+    hint: ProjectHint
     session_id: str
     at: datetime = field(compare=False)
 
 
 @dataclass
 class Claim:
+    """An entity or a relation from another tool's graph."""
+
     where: str
     draft: EntityDraft | RelationDraft
     at: datetime
-    sightings: list[Sighting] = field(default_factory=list)
+    attributions: list[Attribution] = field(default_factory=list)
 
     @property
     def names(self) -> list[str]:
@@ -90,11 +92,13 @@ class Claim:
 
 @dataclass
 class Found:
+    """Everything that was read from one source. A record's `where` locates it there, for the report."""
+
     format: str
-    memos: list[Memo] = field(default_factory=list)
+    notes: list[ForeignNote] = field(default_factory=list)
     sessions: list[OldSession] = field(default_factory=list)
     claims: list[Claim] = field(default_factory=list)
-    needs_project: bool = False  # it names none, and may mix several
+    needs_project: bool = False  # the source names no project, and may mix several
     skipped: list[Skipped] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
 
@@ -102,9 +106,9 @@ class Found:
         self.skipped.append(Skipped(record, reason))
 
     def time(self, where: str, value: object) -> datetime | None:
-        """Says so if a stated time can't be read. `01/02/2026` can't: it is two dates."""
+        """Parse a time. If it is unreadable or ambiguous, like `01/02/2026`, add a notice and return None."""
         moment = parse_time(int(value) if isinstance(value, str) and re.fullmatch("[0-9]{10,13}", value) else value)
-        moment = moment if moment and moment.year < 9000 else None  # days are added to it
+        moment = moment if moment and moment.year < 9000 else None  # leave room for adding days
         if moment is None and value not in (None, ""):
             self.notices.append(f"{where}: the date {one_line(str(value), 40)!r} is ignored; write it as 2026-01-31.")
         return moment
@@ -112,6 +116,8 @@ class Found:
 
 @dataclass
 class Imported:
+    """The report of an import."""
+
     format: str
     dry_run: bool
     added: Counter[str] = field(default_factory=Counter)  # by kind

@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from memvault.core.importing.export_format import VERSION
-from memvault.core.importing.projects import Homes
-from memvault.core.importing.records import FORGOTTEN, Home, Imported
+from memvault.core.importing.projects import ProjectChooser
+from memvault.core.importing.records import FORGOTTEN, Imported, ProjectHint
 from memvault.core.importing.restore_files import File, file_of
 from memvault.core.projects import pages
 from memvault.core.workspace import Progress, Workspace
@@ -31,6 +31,7 @@ _BATCH = 200
 
 
 def restore(workspace: Workspace, data: Record, project: str, report: Imported, progress: Progress) -> None:
+    """Write the notes and files of a parsed export into the vault, and record each outcome in `report`."""
     if str(data.get("version")).removesuffix(".0") != str(VERSION):
         cause = f"the export has version {one_line(str(data.get('version')), 20)}; this memvault reads {VERSION}"
         raise MemvaultError(cause, "Update memvault, or export the vault again.")
@@ -38,7 +39,7 @@ def restore(workspace: Workspace, data: Record, project: str, report: Imported, 
     for file in _files(workspace, data, report):
         units.setdefault(file.session or f"/{file.path}", []).append(file)
     restorer = _Restorer(workspace, project, report)
-    # What only links or marks comes after the notes, whose fate decides its own.
+    # Statements and project pages come last: they are skipped if the notes that they refer to were.
     ordered = sorted(units.values(), key=lambda unit: (_is_page(unit[0]), unit[0].head.text("by") == "graph"))
     for start in range(0, len(ordered), _BATCH):
         progress(start, len(ordered))
@@ -51,6 +52,7 @@ def restore(workspace: Workspace, data: Record, project: str, report: Imported, 
 
 
 def _files(workspace: Workspace, data: Record, report: Imported) -> Iterator[File]:
+    """Yield the export's valid files, and report the others as skipped."""
     paths: set[str] = set()
     folders: set[str] = set()
     for key in ("notes", "files"):
@@ -80,7 +82,7 @@ class _Restorer:
         self._workspace = workspace
         self._report = report
         self._is_refiling = bool(project)
-        self._homes = Homes(workspace, project, [])
+        self._projects = ProjectChooser(workspace, project, [])
         self._skeleton = layout.skeleton()
         repository = workspace.repository
         self._blobs = {entry.blob for entry in repository.tree(repository.head()).values()}
@@ -90,27 +92,33 @@ class _Restorer:
         self._marks = workspace.catalog.marks()
         self._taken: set[str] = set()
         self._refused: set[str] = set()  # paths
-        self._projects: dict[str, bool] = {}  # whether any of its notes was let in
+        self._is_let_in: dict[str, bool] = {}  # by project: whether any of its notes was
 
     def take(self, unit: list[File]) -> None:
+        """Restore one file, or all the files of one session, and report the outcome."""
         report = self._report
         ledgers = [file for file in unit if layout.is_bookkeeping(file.path)]
         notes = [file for file in unit if not layout.is_bookkeeping(file.path)]
         if not notes:
-            return self._bookkeeping(ledgers)
+            self._bookkeeping(ledgers)
+            return
         first, project = notes[0], notes[0].head.text("project")
         objection = self._objection(first)
-        self._projects[project] = self._projects.get(project, False) or not objection
+        self._is_let_in[project] = self._is_let_in.get(project, False) or not objection
         if objection:
             self._refused.add(first.path)
-            return report.skip(first.path, objection)
+            report.skip(first.path, objection)
+            return
         if ledgers and self._is_captured(first.session, ledgers):
-            return report.present.append(first.path)
+            report.present.append(first.path)
+            return
         notes = [self._refiled(note) for note in notes]
         outcomes = [self._put(note) for note in notes]
-        if "skipped" not in outcomes:  # a ledger vouches for all of its notes' text
+        if "skipped" not in outcomes:  # a ledger says that all of its notes' turns are in the vault
             self._bookkeeping(ledgers, has_notes=True)
-        kind = "project" if _is_page(first) else first.kind if first.kind in (*KINDS, "file") else "note"
+        kind = first.kind if first.kind in (*KINDS, "file") else "note"
+        if _is_page(first):
+            kind = "project"
         if set(outcomes) == {"added"}:
             report.add(kind, notes[0].head.text("project"))
         elif {"added", "updated"} & set(outcomes):
@@ -118,9 +126,9 @@ class _Restorer:
         elif "skipped" not in outcomes:
             report.present.append(first.path)
         report.redacted += any(note.is_redacted for note in notes) and "present" not in outcomes
-        return None
 
     def _objection(self, file: File) -> str:
+        """Return the reason that a note may not be restored, or an empty string."""
         head = file.head
         lineage = lineage_of(file.path, head)
         marks = self._marks.inherited(Mark.NONE, lineage.origins)
@@ -131,18 +139,18 @@ class _Restorer:
             return ""
         quotes_a_session = file.kind in ("session", "summary") or Mark.PENDING in lineage.marks
         if quotes_a_session and (session_id := head.text("session_id").partition("/")[0]):
-            marks |= self._homes.admission.session_marks(head.text("host"), session_id)
-            if objection := self._homes.reason(marks & Mark.EXCLUDED):
+            marks |= self._projects.admission.session_marks(head.text("host"), session_id)
+            if objection := self._projects.reason(marks & Mark.EXCLUDED):
                 return objection
         links = {f"{link.target}.md" for link in graph_fields.links_of(head, "entities")}
         if head.text("by") == "graph" and links and links <= self._refused:
             return "all that it links to was skipped"
-        if _is_page(file) and self._projects.get(head.text("project")) is False:
+        if _is_page(file) and self._is_let_in.get(head.text("project")) is False:
             return "all of its project's notes were skipped"
-        return self._homes.objection(Home(head.text("project"), is_global=not head.text("project")))
+        return self._projects.objection(ProjectHint(head.text("project"), is_global=not head.text("project")))
 
     def _is_captured(self, note_id: str, ledgers: list[File]) -> bool:
-        """By another machine than the one that exported it."""
+        """Return True if the vault has all of a session's turns, captured by another machine."""
         root = self._workspace.root
         if not captured_keys.paths_of(root, note_id) or any((root / file.path).exists() for file in ledgers):
             return False
@@ -151,17 +159,18 @@ class _Restorer:
         return keys <= Ledger.load(root, note_id).turn_of.keys()
 
     def _refiled(self, file: File) -> File:
-        """Under the project that the user named. What holds everywhere stays so."""
+        """Return a note moved to the project that the user named, if any. A global note stays global."""
         stated, text = file.head.text("project"), Editable(file.data)
         if not self._is_refiling or not stated or file.kind == "entity" or file.head.problem:
             return file
-        if (project := self._homes.project(Home())) == stated:
+        if (project := self._projects.project(ProjectHint())) == stated:
             return file
         link = {} if self._report.dry_run else pages.link(self._workspace, project)
         changes = {"project": project or None, "project_page": None, **link}
         return replace(file, data=text.encode(frontmatter.edit(text.text, changes)))
 
     def _put(self, file: File) -> str:
+        """Write a file if the vault lacks it, and return "added", "updated", "present" or "skipped"."""
         store = self._workspace.store
         known = self._paths.get((file.stated_id, file.head.text("part")))
         held = store.read(path := known or file.path)
@@ -186,7 +195,7 @@ class _Restorer:
         return outcome
 
     def _is_outdated(self, held: File, file: File) -> bool:
-        """It came from an earlier export, and nobody has touched it since."""
+        """Return True if the vault's copy is older, came from an export, and hasn't been edited since."""
         repository = self._workspace.repository
         if not (held.updated and file.updated and held.updated < file.updated):
             return False
@@ -194,6 +203,7 @@ class _Restorer:
         return last == f"Import from {NAME}" and repository.read_committed(held.path) == held.data
 
     def _bookkeeping(self, files: list[File], has_notes: bool = False) -> None:
+        """Restore markers and ledgers, where that neither hides a note nor blocks a capture."""
         for file in files:
             held = self._workspace.store.read(file.path)
             if held is None and file.path in self._marked_if:
@@ -206,4 +216,5 @@ class _Restorer:
         self._taken.add(path)
         if not self._report.dry_run:
             self._workspace.store.replace(path, old, file.data)
-            self.times |= {path: file.modified.timestamp()} if file.modified else {}
+            if file.modified:
+                self.times[path] = file.modified.timestamp()

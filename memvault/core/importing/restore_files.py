@@ -1,4 +1,4 @@
-"""The files in our own export. It is trusted no more than any other input."""
+"""Reads and checks the files in memvault's own export, which is trusted no more than any other input."""
 
 import base64
 import os
@@ -36,13 +36,13 @@ class File:
 
     @cached_property
     def head(self) -> frontmatter.Document:
-        """A note's properties."""
+        """Return a note's frontmatter, without its body."""
         document = frontmatter.parse(decode(self.data) if layout.is_note(self.path) else "")
         return frontmatter.Document(document.meta, "", document.problem)
 
     @property
     def stated_id(self) -> str:
-        """A conflict copy states the id of its original."""
+        """Return the id in the frontmatter, or nothing for a conflict copy, which repeats its original's id."""
         return self.head.text("id") if layout.original_of(self.path) == self.path else ""
 
     @property
@@ -51,9 +51,10 @@ class File:
 
     @property
     def session(self) -> str:
-        """The id of the session whose note or ledger this is."""
-        ledger = _LEDGER.fullmatch(self.path)
-        return ledger[1] if ledger else self.stated_id if self.kind == "session" else ""
+        """Return the id of the session whose note or ledger this is, or an empty string."""
+        if ledger := _LEDGER.fullmatch(self.path):
+            return ledger[1]
+        return self.stated_id if self.kind == "session" else ""
 
     @property
     def updated(self) -> datetime | None:
@@ -61,7 +62,7 @@ class File:
 
 
 def file_of(workspace: Workspace, entry: Any) -> File:
-    """Checked, and redacted."""
+    """Return an export's entry as a redacted file. Raise Unparsable if its path or content isn't acceptable."""
     check_record(entry)
     try:
         if isinstance(text := entry.get("text"), str):
@@ -72,8 +73,9 @@ def file_of(workspace: Workspace, entry: Any) -> File:
         raise Unparsable("it has no valid `text` or `base64`") from None
     if len(data) > commit_checks.MAX_COMMITTED:
         raise Unparsable(commit_checks.TOO_LARGE)
-    _check_path(workspace.root, path := string(entry, "path"))
-    # These aren't screened for secrets, here or when they are committed.
+    path = string(entry, "path")
+    _check_path(workspace.root, path)
+    # Bookkeeping files are never screened for secrets, so they may hold only ids and hashes.
     named = decode(data[:1000]).strip()  # a marker holds an id, which a person may have chosen
     is_marker = path == markers.path_of(named) and len(data) < 1000 and not workspace.redactor.find(named)
     if layout.is_bookkeeping(path) and not _HASHES.fullmatch(data) and not is_marker:

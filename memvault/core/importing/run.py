@@ -1,4 +1,4 @@
-"""One import, from a path to a commit."""
+"""Runs one import, from the records that were read to a commit."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -6,11 +6,11 @@ from typing import TypeVar
 
 from memvault.core.capture import replace_imported
 from memvault.core.importing import restore, sessions
-from memvault.core.importing.graph import GraphFiler
-from memvault.core.importing.imported_hashes import Receipts
-from memvault.core.importing.memories import Filer
-from memvault.core.importing.projects import Homes
-from memvault.core.importing.records import Found, Home, Imported, Skipped
+from memvault.core.importing.graph import GraphImporter
+from memvault.core.importing.imported_hashes import ImportedHashes
+from memvault.core.importing.memories import NoteImporter
+from memvault.core.importing.projects import ProjectChooser
+from memvault.core.importing.records import Found, Imported, ProjectHint, Skipped
 from memvault.core.notes.commit import commit
 from memvault.core.projects.resolve import current_project
 from memvault.core.workspace import Progress, Workspace, no_progress, retry_on_damaged_index
@@ -26,6 +26,7 @@ _BATCH = 200  # records for each hold of the write lock, so that a long import h
 
 
 def needs_project(source: Source) -> bool:
+    """Return True if the user has to say which project a source belongs to."""
     return isinstance(source, Found) and source.needs_project and not os.environ.get("MEMVAULT_PROJECT")
 
 
@@ -33,7 +34,7 @@ def needs_project(source: Source) -> bool:
 def take(
     workspace: Workspace, source: Source, project: str = "", dry_run: bool = False, progress: Progress = no_progress
 ) -> Imported:
-    """Adds what the vault lacks of a source, and commits. A record that can't be taken is named, and the rest is."""
+    """Import what the vault lacks of a source, and commit. A bad record is reported, and the rest goes on."""
     project = project.strip()
     if not project and needs_project(source):
         remedy = "Give --project NAME, or `--project global` for memories that hold everywhere."
@@ -65,23 +66,23 @@ def take(
 def _foreign(workspace: Workspace, found: Found, project: str, report: Imported, progress: Progress) -> None:
     report.skipped += found.skipped
     report.notices += found.notices
-    stated = [*(session.home for session in found.sessions), *(memo.home for memo in found.memos)]
-    if not project and Home() in stated:
+    stated = [*(session.hint for session in found.sessions), *(foreign.hint for foreign in found.notes)]
+    if not project and ProjectHint() in stated:
         report.notices.append(f"It names no project, so {current_project()} is used; --project chooses another.")
     originals = sessions.capture_originals(workspace, found.sessions, project, report)
-    homes, receipts = Homes(workspace, project, stated), Receipts(workspace)
-    sessions.add(workspace, found.sessions, originals, homes, report, progress)
+    projects, imported = ProjectChooser(workspace, project, stated), ImportedHashes(workspace)
+    sessions.add(workspace, found.sessions, originals, projects, report, progress)
 
-    def in_batches(items: Sequence[T], file: Callable[[Sequence[T]], None]) -> None:
+    def in_batches(items: Sequence[T], write: Callable[[Sequence[T]], None]) -> None:
         for start in range(0, len(items), _BATCH):
             progress(start, len(items))
             with workspace.store.writing():
-                file(items[start : start + _BATCH])
+                write(items[start : start + _BATCH])
                 if not report.dry_run:
-                    receipts.write()
+                    imported.write()
 
-    in_batches(found.memos, Filer(workspace, homes, receipts, report).file)
+    in_batches(found.notes, NoteImporter(workspace, projects, imported, report).write)
     if found.claims:
         workspace.catalog.refresh()
-        graph = GraphFiler(workspace, found, homes, receipts, report)
-        in_batches(graph.entries(), graph.file)
+        graph = GraphImporter(workspace, found, projects, imported, report)
+        in_batches(graph.entries(), graph.write)

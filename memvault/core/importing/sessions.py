@@ -1,4 +1,4 @@
-"""Files foreign sessions, through the writer that captured ones go through."""
+"""Imports other tools' sessions, with the same writer that capture uses."""
 
 from dataclasses import replace
 from datetime import datetime
@@ -7,7 +7,7 @@ from memvault.core.capture import event_keys, replace_imported
 from memvault.core.capture.admission import Admission
 from memvault.core.capture.placement import link_earlier_notes, place
 from memvault.core.capture.scan import scan, transcripts
-from memvault.core.importing.projects import Homes
+from memvault.core.importing.projects import ProjectChooser
 from memvault.core.importing.records import Imported, OldSession
 from memvault.core.projects.pages import link
 from memvault.core.workspace import Progress, Workspace
@@ -23,7 +23,10 @@ from memvault.vault.sessions.writer import SessionWriter, note_id_of, writer_id
 
 
 def capture_originals(workspace: Workspace, sessions: list[OldSession], project: str, report: Imported) -> set[str]:
-    """A transcript that is still on this machine has more than its copy. Returns the sessions that this added."""
+    """Capture the original transcripts that are still on this machine, and return the new sessions' ids.
+
+    An original holds more than another tool's copy of it.
+    """
     wanted = {old.session_id for old in sessions}
     found = [path for path in transcripts(hosts=[HOST]) if path.stem in wanted] if wanted else []
     new = [path for path in found if not workspace.catalog.parts(note_id_of(HOST, path.stem))]
@@ -40,10 +43,11 @@ def add(
     workspace: Workspace,
     sessions: list[OldSession],
     originals: set[str],
-    homes: Homes,
+    projects: ProjectChooser,
     report: Imported,
     progress: Progress,
 ) -> None:
+    """Write each session's new events, and record the outcome in `report`. `originals` were just captured."""
     renderer = Renderer(workspace.redactor)
     for done, old in enumerate(sessions):
         progress(done, len(sessions))
@@ -51,13 +55,13 @@ def add(
         with workspace.store.writing():
             note_id = note_id_of(HOST, old.session_id)
             held = workspace.catalog.find(NoteQuery(id=note_id), use=Use.OPEN)
-            whole = Session(HOST, old.session_id, old.home.folder, old.started, branch=old.branch, events=old.events())
-            session = homes.admission.admit(whole, project=homes.project(old.home), name=old.home.name)
+            whole = Session(HOST, old.session_id, old.hint.folder, old.started, branch=old.branch, events=old.events())
+            session = projects.admission.admit(whole, project=projects.project(old.hint), name=old.hint.name)
             if isinstance(session, Mark):
-                report.skip(old.where, homes.reason(session, homes.project(old.home)))
+                report.skip(old.where, projects.reason(session, projects.project(old.hint)))
                 continue
             events = _news(workspace, note_id, list(session.events), renderer)
-            project = held[0].project if held else homes.project(old.home) or old.home.name
+            project = held[0].project if held else projects.project(old.hint) or old.hint.name
             if old.session_id in originals or (events and not held):
                 report.add("session", project)
             elif events:
@@ -68,7 +72,7 @@ def add(
                 report.skip(old.where, "it holds nothing but the client's own messages")
             report.redacted += any(workspace.redactor.find(_text(event)) for event in events)
             if events and not report.dry_run:
-                _write(workspace, replace(session, events=()), events, project, homes.admission, report.format)
+                _write(workspace, replace(session, events=()), events, project, projects.admission, report.format)
 
 
 def _write(
@@ -91,7 +95,7 @@ def _write(
 
 
 def _news(workspace: Workspace, note_id: str, events: list[Event], renderer: Renderer) -> list[Event]:
-    """What no import has brought, and came after all that was captured."""
+    """Return the events that weren't imported before and are later than everything that was captured."""
     seen = Ledger.load(workspace.root, note_id).turn_of
     assign = event_keys.Keys(renderer.clean, seen).assign
     for event in events:
@@ -103,7 +107,7 @@ def _news(workspace: Workspace, note_id: str, events: list[Event], renderer: Ren
     if captured:
         covered = _covered(events, max(note.updated for note in captured))
         events = events[covered:]
-        # With no time in common, the words have to tell whether this is the same conversation again.
+        # The times don't overlap, so compare the text to see whether this is the same conversation.
         if not covered and (first := next((event for event in events if isinstance(event, Speech)), None)):
             bodies = (("", (workspace.store.read(note.path) or b"").decode(errors="replace")) for note in captured)
             if any(renderer.clean(first.text).strip() in turn.text for turn in turns.join(bodies)):
@@ -116,7 +120,7 @@ def _news(workspace: Workspace, note_id: str, events: list[Event], renderer: Ren
 
 
 def _covered(events: list[Event], ended: datetime) -> int:
-    """How many events lie before the end. Their days are guessed, so the time of day counts first."""
+    """Return how many events happened up to `ended`. Their dates are guessed, so an equal time of day wins."""
     times = list(enumerate((event.at for event in events), 1))
     exact = [number for number, at in times if at and at.time() == ended.time()]
     return max(exact or [number for number, at in times if not at or at <= ended], default=0)

@@ -8,7 +8,7 @@ from pathlib import Path
 from memvault import flatyaml
 from memvault.core.importing.formats import markdown_list
 from memvault.core.importing.formats.files import fields, modified_at, reason, text_of
-from memvault.core.importing.records import Found, Home, Memo, Piece
+from memvault.core.importing.records import ForeignNote, Found, Piece, ProjectHint
 from memvault.dates import parse_time
 from memvault.errors import MemvaultError, Unparsable
 from memvault.model import Reading
@@ -39,23 +39,23 @@ def folders_in(path: Path) -> list[Path]:
 def read(folders: list[Path]) -> Found:
     found = Found("Claude Code auto-memory")
     for folder in folders:
-        home = _home(folder.parent)
+        hint = _hint(folder.parent)
         for file in sorted(folder.rglob("*.md")):
             where = file.relative_to(folder.parent.parent).as_posix()
             try:
                 if not file.resolve().is_relative_to(folder.resolve()):
                     raise Unparsable("it is a link that leads out of the folder")
-                memos = list(_index(file, where)) if file.name == INDEX else [_topic(file, where, home)]
+                notes = list(_index(file, where)) if file.name == INDEX else [_topic(file, where, hint)]
             except (OSError, Unparsable) as error:
                 found.skip(where, reason(error))
                 continue
-            for memo in memos:
-                memo.home = home
-            found.memos += memos
+            for foreign in notes:
+                foreign.hint = hint
+            found.notes += notes
     return found
 
 
-def _topic(file: Path, where: str, home: Home) -> Memo:
+def _topic(file: Path, where: str, hint: ProjectHint) -> ForeignNote:
     """Return the memory that one topic's file holds."""
     text = text_of(file)
     document = frontmatter.parse(text)
@@ -69,27 +69,27 @@ def _topic(file: Path, where: str, home: Home) -> Memo:
         name, body = name or heading[1], body[heading.end() :]
     body = body.strip() if about in body else f"{body.strip()}\n\n{about}"
     written = parse_time(flatyaml.as_text(meta.get("modified"))) or modified_at(file)
-    origin = ("auto-memory", home.name, where.partition("/memory/")[2]) if home.name else ()
+    origin = ("auto-memory", hint.name, where.partition("/memory/")[2]) if hint.name else ()
     kind = _KINDS.get(stated.lower(), "insight")
-    memo = Memo(where, kind, [Piece(body, written)], origin=origin, title=name or file.stem)
-    memo.tags = ["reference"] if stated.lower() == "reference" else []
-    memo.session_id = flatyaml.as_text(meta.get("originsessionid"))
-    return memo
+    foreign = ForeignNote(where, kind, [Piece(body, written)], origin=origin, title=name or file.stem)
+    foreign.tags = ["reference"] if stated.lower() == "reference" else []
+    foreign.session_id = flatyaml.as_text(meta.get("originsessionid"))
+    return foreign
 
 
-def _index(file: Path, where: str) -> Iterator[Memo]:
+def _index(file: Path, where: str) -> Iterator[ForeignNote]:
     """Yield a memory for each block of `MEMORY.md`, except those that only link to a topic's file."""
     for block in markdown_list.blocks(text_of(file, markdown_list.LARGEST)):
         link = re.match(r"\[[^\]]*\]\(([^)]+\.md)\)[^\n]*$", block.text)
         if not (link and os.path.isfile(file.parent / link[1])):
-            yield markdown_list.memo_of(block, f"{where}, line {block.line}", modified_at(file))
+            yield markdown_list.note_of(block, f"{where}, line {block.line}", modified_at(file))
 
 
 def _is_slug(folder: Path) -> bool:
     return bool(re.match(r"-|[A-Za-z]--", folder.name))
 
 
-def _home(project: Path) -> Home:
+def _hint(project: Path) -> ProjectHint:
     """Return the project that a slug stands for.
 
     A slug can't be reversed, but a transcript beside it may name the folder, or the folder may still exist.
@@ -100,9 +100,9 @@ def _home(project: Path) -> Home:
         except (MemvaultError, OSError):
             continue
         if session and session.cwd:
-            return Home(folder_name(session.cwd), session.cwd)
+            return ProjectHint(folder_name(session.cwd), session.cwd)
     if not _is_slug(project):
-        return Home()
+        return ProjectHint()
     if folder := folder_with(project.name[1:], reader.slug_of):
-        return Home(folder_name(folder), folder)
-    return Home(_USUAL_PARENTS.sub("", project.name).strip("-"))
+        return ProjectHint(folder_name(folder), folder)
+    return ProjectHint(_USUAL_PARENTS.sub("", project.name).strip("-"))

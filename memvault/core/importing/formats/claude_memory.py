@@ -11,7 +11,7 @@ from memvault.core.importing.formats import claude_memory_events, claude_memory_
 from memvault.core.importing.formats.claude_memory_messages import Copy, copies, merged
 from memvault.core.importing.formats.claude_memory_projects import folder_of, join_split_projects
 from memvault.core.importing.formats.files import modified_at, parse_json, reason, sides, table, text_of
-from memvault.core.importing.records import Found, Home, Memo, OldSession, Piece
+from memvault.core.importing.records import ForeignNote, Found, OldSession, Piece, ProjectHint
 from memvault.errors import Unparsable
 from memvault.files import decode, read_if_present
 from memvault.model import Event
@@ -41,9 +41,9 @@ def read(root: Path) -> Found:
             else:
                 versions = [side for text in files.versions(path) for side in sides(text)]
                 if PurePosixPath(path).parent.name == "digests":
-                    found.memos.append(_digest(path, versions, files.modified(path), found))
+                    found.notes.append(_digest(path, versions, files.modified(path), found))
                 else:
-                    found.memos.append(_insight(path, versions, files.modified(path)))
+                    found.notes.append(_insight(path, versions, files.modified(path)))
         except (OSError, Unparsable) as error:
             found.skip(path, reason(error))
     found.sessions = [_session(session_id, paths, files, found) for session_id, paths in by_id.items()]
@@ -102,21 +102,21 @@ def _session(session_id: str, paths: list[str], files: _Files, found: Found) -> 
     def events() -> list[Event]:
         return claude_memory_events.events(merged(files.copies(paths)), day, folder)
 
-    return OldSession(paths[0], session_id, Home(project, folder), fields.get("branch", ""), started, events)
+    return OldSession(paths[0], session_id, ProjectHint(project, folder), fields.get("branch", ""), started, events)
 
 
-def _digest(path: str, versions: list[str], modified: datetime, found: Found) -> Memo:
+def _digest(path: str, versions: list[str], modified: datetime, found: Found) -> ForeignNote:
     """Return a session's summary. Versions that differ are joined, so that neither hides the other."""
     split = [re.split(r"(?m)^---[ \t]*$", text, maxsplit=1) if table(text) else ["", text] for text in versions]
     head, parts = "\n".join(each[0] for each in split), PurePosixPath(path).parts
     fields, title = table(head), re.search(r"(?m)^# +(.+)", head)
     day, written = found.time(path, fields.get("date")), found.time(path, fields.get("summarized"))
     session_id = fields.get("session") or PurePosixPath(path).stem
-    return Memo(
+    return ForeignNote(
         path,
         "summary",
         [Piece("\n\n".join(dict.fromkeys(each[-1].strip() for each in split)), day or written or modified)],
-        Home(fields.get("project") or parts[1]),
+        ProjectHint(fields.get("project") or parts[1]),
         (NAME, "digest", session_id),
         title[1] if title else "",
         [tag for line in re.findall(r"(?m)^\*\*Tags:\*\*(.*)", head) for tag in re.findall(r"`([^`]+)`", line)],
@@ -125,7 +125,7 @@ def _digest(path: str, versions: list[str], modified: datetime, found: Found) ->
     )
 
 
-def _insight(path: str, versions: list[str], modified: datetime) -> Memo:
+def _insight(path: str, versions: list[str], modified: datetime) -> ForeignNote:
     file, pieces, title = PurePosixPath(path), [], ""
     for text in versions:
         if heading := re.match(r"\s*# +(.+)", text):
@@ -133,8 +133,10 @@ def _insight(path: str, versions: list[str], modified: datetime) -> Memo:
         preface, *stamped = _STAMP.split(text)
         times = [dates.parse_time(stamp) or modified for stamp in stamped[::2]]
         pieces += [Piece(preface, min(times, default=modified)), *map(Piece, stamped[1::2], times)]
-    home = Home(file.parts[1]) if len(file.parts) > 2 else Home(is_global=True)
-    return Memo(path, "insight", sorted(pieces, key=lambda piece: piece.at), home, (NAME, path), title or file.stem)
+    hint = ProjectHint(file.parts[1]) if len(file.parts) > 2 else ProjectHint(is_global=True)
+    return ForeignNote(
+        path, "insight", sorted(pieces, key=lambda piece: piece.at), hint, (NAME, path), title or file.stem
+    )
 
 
 def _graph(versions: list[str], modified: datetime, found: Found) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 from memvault.core.graph.drafts import EntityDraft, RelationDraft
 from memvault.core.graph.model import key_of
 from memvault.core.importing.formats.files import check_record, fields
-from memvault.core.importing.records import Claim, Found, Home, Sighting
+from memvault.core.importing.records import Attribution, Claim, Found, ProjectHint
 from memvault.errors import Unparsable
 from memvault.text import one_line
 from memvault.transcripts.common.jsonl import Record, items, mapping, string
@@ -46,7 +46,7 @@ def read(versions: list[Record], name: str, modified: datetime, found: Found) ->
                 if draft.description not in claim.draft.description:
                     both = f"{claim.draft.description}\n\n{draft.description}".strip()
                     claim.draft = replace(claim.draft, description=both)
-                claim.sightings = list(dict.fromkeys([*claim.sightings, *_sightings(record, claim, found)]))
+                claim.attributions = list(dict.fromkeys([*claim.attributions, *_attributions(record, claim, found)]))
     found.claims += sorted(claims.values(), key=lambda claim: isinstance(claim.draft, RelationDraft))
 
 
@@ -83,8 +83,10 @@ def _stated(record: Record, key: str) -> str:
     return "" if value.lower() in _UNSTATED else value
 
 
-def _sightings(record: Record, claim: Claim, found: Found) -> Iterator[Sighting]:
+def _attributions(record: Record, claim: Claim, found: Found) -> Iterator[Attribution]:
     for mention in map(fields, items(record, "mentions")):
         project, session_id, date = (_stated(mention, key) for key in ("project", "sessionid", "date"))
         if project or session_id:
-            yield Sighting(Home(project, is_global=not project), session_id, found.time(claim.where, date) or claim.at)
+            yield Attribution(
+                ProjectHint(project, is_global=not project), session_id, found.time(claim.where, date) or claim.at
+            )

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from memvault.core.importing.records import Found, Home, OldSession
+from memvault.core.importing.records import Found, OldSession, ProjectHint
 
 _HOME_FOLDER = re.compile(r"(?:[A-Za-z]:)?/(?:root|(?:home|Users)/[^/]+)")
 
@@ -21,28 +21,28 @@ def folder_of(project: str, paths: Iterable[str]) -> str:
 def join_split_projects(found: Found) -> None:
     """Move what was found in a subfolder or a worktree to the project of its repository."""
     repositories = {
-        session.home.folder: session.home.name
+        session.hint.folder: session.hint.name
         for session in found.sessions
         if session.branch not in ("", "HEAD")
-        and session.home.folder
-        and not _HOME_FOLDER.fullmatch(session.home.folder)
+        and session.hint.folder
+        and not _HOME_FOLDER.fullmatch(session.hint.folder)
     }
-    homes: dict[str, Counter[Home]] = {}
+    hints: dict[str, Counter[ProjectHint]] = {}
     for session in found.sessions:
-        if session.home.folder:
-            home = replace(session.home, name=_owner(session, repositories))
-            homes.setdefault(session.home.name, Counter())[home] += 1
-            session.home = home
-    usual = {name: counted.most_common(1)[0][0] for name, counted in homes.items()}
+        if session.hint.folder:
+            hint = replace(session.hint, name=_owner(session, repositories))
+            hints.setdefault(session.hint.name, Counter())[hint] += 1
+            session.hint = hint
+    usual = {name: counted.most_common(1)[0][0] for name, counted in hints.items()}
     for session in found.sessions:
-        if not session.home.folder:
-            session.home = usual.get(session.home.name, session.home)
-    for memo in found.memos:
-        memo.home = usual.get(memo.home.name, memo.home)
+        if not session.hint.folder:
+            session.hint = usual.get(session.hint.name, session.hint)
+    for foreign in found.notes:
+        foreign.hint = usual.get(foreign.hint.name, foreign.hint)
     for claim in found.claims:
-        claim.sightings = [replace(seen, home=usual.get(seen.home.name, seen.home)) for seen in claim.sightings]
-    for name, counted in sorted(homes.items()):
-        for owner in sorted({home.name for home in counted} - {name}):
+        claim.attributions = [replace(seen, hint=usual.get(seen.hint.name, seen.hint)) for seen in claim.attributions]
+    for name, counted in sorted(hints.items()):
+        for owner in sorted({hint.name for hint in counted} - {name}):
             found.notices.append(f"{name} is a subfolder or a worktree of {owner}.")
 
 
@@ -52,7 +52,7 @@ def _owner(session: OldSession, repositories: dict[str, str]) -> str:
     A subfolder belongs to the repository around it. A folder named `<repository>-<branch>` beside a repository is a
     worktree of it.
     """
-    folder = PurePosixPath(session.home.folder)
+    folder = PurePosixPath(session.hint.folder)
     if session.branch:
         for parent in reversed(folder.parents):
             if str(parent) in repositories:
@@ -61,4 +61,4 @@ def _owner(session: OldSession, repositories: dict[str, str]) -> str:
         neighbour = re.sub(rf"[-_.]{re.escape(branch)}$", "", str(folder))
         if branch and neighbour != str(folder) and neighbour in repositories:
             return repositories[neighbour]
-    return session.home.name
+    return session.hint.name

@@ -103,7 +103,7 @@ def _team_folder(folder: Path) -> Found | None:
             found.skip(name, files.reason(error))
             continue
         one = memory_exports.read_sessionmem(data, name, files.modified_at(file))
-        found.memos += one.memos
+        found.notes += one.notes
         found.skipped += one.skipped
         found.notices += one.notices
-    return found if found.memos else None
+    return found if found.notes else None

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from memvault.core.importing.export_format import PREAMBLE
-from memvault.core.importing.records import Found, Home, Memo, Piece
+from memvault.core.importing.records import ForeignNote, Found, Piece, ProjectHint
 from memvault.dates import parse_time
 from memvault.model import MEMORY_KINDS
 from memvault.text import one_line, printable
@@ -63,31 +63,31 @@ def blocks(text: str) -> Iterator[Block]:
         yield Block(token.map[0] + 1, "\n".join(own).strip(), is_item, tuple(filter(None, headings.values())))
 
 
-def memo_of(block: Block, where: str, modified: datetime) -> Memo:
+def note_of(block: Block, where: str, modified: datetime) -> ForeignNote:
     """Return the memory that a block holds.
 
     A label or a heading may give its kind, and a leading date its day. Other headings become tags.
     """
-    text, memo = block.text, Memo(where, "fact", [])
+    text, foreign = block.text, ForeignNote(where, "fact", [])
     for heading in block.headings:
         if named := re.fullmatch(rf"(?i)(?:\w+ )?({_KIND})s?:?", heading):
-            memo.kind = named[1].lower()
+            foreign.kind = named[1].lower()
         elif day := parse_time(heading):
             modified = day
         else:
-            memo.tags.append(one_line(heading, 60))
+            foreign.tags.append(one_line(heading, 60))
     if box := _BOX.match(text):
-        text, memo.kind = text[box.end() :], "task"
+        text, foreign.kind = text[box.end() :], "task"
         if box[1] != " ":
-            memo.tags.append("done")
+            foreign.tags.append("done")
     dated = _DAY.match(text)
     if dated and (day := parse_time(dated[1])):
         text, modified = text[dated.end() :], day
     if label := _LABEL.match(text):
-        kind, _, memo.title = (label["bold"] or label["tag"] or label["plain"]).partition(": ")
-        text, memo.kind, memo.pinned = text[label.end() :], kind.lower(), bool(label["pin"])
-    memo.pieces = [Piece(text, modified)]
-    return memo
+        kind, _, foreign.title = (label["bold"] or label["tag"] or label["plain"]).partition(": ")
+        text, foreign.kind, foreign.pinned = text[label.end() :], kind.lower(), bool(label["pin"])
+    foreign.pieces = [Piece(text, modified)]
+    return foreign
 
 
 def read(text: str, name: str, modified: datetime) -> Found | None:
@@ -100,9 +100,9 @@ def read(text: str, name: str, modified: datetime) -> Found | None:
         if not block.is_item:
             found.skip(where, "it is not an item of a list")
             continue
-        memo = memo_of(block, where, modified)
-        found.memos.append(memo)
+        foreign = note_of(block, where, modified)
+        found.notes.append(foreign)
         if is_own_export and block.headings:
-            scope, memo.tags = block.headings[0], []
-            memo.home = Home(is_global=True) if scope == "Everywhere" else Home(scope)
-    return found if found.memos else None
+            scope, foreign.tags = block.headings[0], []
+            foreign.hint = ProjectHint(is_global=True) if scope == "Everywhere" else ProjectHint(scope)
+    return found if found.notes else None
