@@ -27,22 +27,24 @@ LIMIT = 10
 _WHY = 300
 _EDITOR = re.compile("edit|write|patch|replace|create|delete", re.IGNORECASE)
 # "Yes, go on" says nothing, so the prompt before it is given too.
-_TELLING_WORDS = 5
+_ENOUGH_WORDS = 5
 _CLOCK_SLACK = timedelta(minutes=10)
 
 
 @dataclass(frozen=True)
-class Change:
+class EditingTurn:
     turn: int
     why: str  # the prompt that led to it
 
 
 @dataclass(frozen=True)
 class Touch:
+    """What one session did to the file or folder."""
+
     session: Note
     files: list[str]
-    changes: list[Change]
-    commits: list[str]  # those of the file, if its repository is at hand; else the next after each change
+    changes: list[EditingTurn]
+    commits: list[str]  # the file's own if its repository is here, else the first after each change
     summary: str
 
     def as_json(self) -> dict[str, Any]:
@@ -65,7 +67,11 @@ class Blame:
 
 @retry_on_damaged_index
 def blame(workspace: Workspace, typed: str, project: str = "", limit: int = LIMIT) -> Blame:
-    """A path in a checkout is that very file or folder, under earlier names too. Any other is matched by its end."""
+    """Return the sessions that changed a file or folder, newest first.
+
+    A path inside a checkout means exactly that file or folder, under its earlier names too. Any other path matches the
+    files that end with it.
+    """
     if not typed.strip() or "\0" in typed:
         raise UsageError("that is not a path", "Name a file or folder, such as src/cart.py.")
     place = Path(absolute(typed))
@@ -92,13 +98,18 @@ def blame(workspace: Workspace, typed: str, project: str = "", limit: int = LIMI
     summaries = {short.note.session_id: short.text for short in short_notes.current if short.note.kind == "summary"}
     touches = []
     for session, files, own in found[:limit]:
-        changes, own = _story(escaped_turns(workspace, session), files, own, are_its_commits=bool(history))
+        changes, own = _changes_and_commits(
+            escaped_turns(workspace, session), files, own, are_its_commits=bool(history)
+        )
         touches.append(Touch(session, files, changes, own, summaries.get(session.session_id, "")))
     return Blame(history.path if history else typed, touches, len(found))
 
 
 def _is_same(recorded: str, commit: Commit, session: Note) -> bool:
-    """A rebase gives a commit another hash, but keeps its subject and its author's date."""
+    """Return True if a commit that a session recorded is this commit.
+
+    A rebase changes the hash, so the same subject with an author's date within the session counts too.
+    """
     short_hash, _, subject = recorded.partition(" ")
     is_in_session = session.created - _CLOCK_SLACK <= commit.authored <= session.updated + _CLOCK_SLACK
     return (len(short_hash) >= 7 and commit.hash.startswith(short_hash)) or (
@@ -106,10 +117,13 @@ def _is_same(recorded: str, commit: Commit, session: Note) -> bool:
     )
 
 
-def _story(
+def _changes_and_commits(
     every: list[Turn], files: list[str], made: list[str], are_its_commits: bool
-) -> tuple[list[Change], list[str]]:
-    """A file that was changed by a shell command shows only in the turn that committed it."""
+) -> tuple[list[EditingTurn], list[str]]:
+    """Return the turns that changed the files, each with its prompt, and the commits that belong to them.
+
+    A change by a shell command can't be seen, so if no turn edited the files, the turns that committed are used.
+    """
 
     def turn_of(commit: str) -> int:
         return next((index for index, turn in enumerate(every) if commit.partition(" ")[0] in turn.text), -1)
@@ -120,8 +134,8 @@ def _story(
     if not are_its_commits:
         following = {min((at for at in made_in.values() if at >= index), default=None) for index in editing}
         made = [commit for commit in made if made_in[commit] in following]
-    telling = editing or sorted({made_in[commit] for commit in made} - {-1})
-    return [Change(every[index].number, _asked(every[:index])) for index in telling], made
+    indexes = editing or sorted({made_in[commit] for commit in made} - {-1})
+    return [EditingTurn(every[index].number, _asked(every[:index])) for index in indexes], made
 
 
 def _edits(call: Call, files: list[str]) -> bool:
@@ -136,10 +150,11 @@ def _edits(call: Call, files: list[str]) -> bool:
 
 
 def _asked(before: list[Turn]) -> str:
+    """Return the last prompt in some turns, with up to two earlier ones if it is too short to explain anything."""
     prompts: list[str] = []
     for turn in reversed(before):
         if turn.role == "user":
             prompts.insert(0, " ".join(text for is_prose, text in turns.sections(turn.text) if is_prose))
-            if len(prompts[0].split()) >= _TELLING_WORDS or len(prompts[0]) > 40 or len(prompts) == 3:
+            if len(prompts[0].split()) >= _ENOUGH_WORDS or len(prompts[0]) > 40 or len(prompts) == 3:
                 break
     return " → ".join(one_line(prompt, _WHY) for prompt in prompts if prompt)

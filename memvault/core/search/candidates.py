@@ -1,4 +1,4 @@
-"""Which passages a search may find, and which turns it favours. Most searches ask the same, so the last is kept."""
+"""Decides which passages a search may find and which turns it favours. The last result is cached."""
 
 from dataclasses import replace
 from datetime import datetime
@@ -21,6 +21,7 @@ from memvault.policy import Use
 
 
 def scope_of(workspace: Workspace, index: FullText, short_notes: ShortNotes, filters: Filters, favoured: str) -> Scope:
+    """Return the passages that pass the filters, and the turns that are superseded or in the favoured project."""
     return _scope(workspace, index, short_notes, replace(filters, tags=tuple(filters.tags)), filters.span(), favoured)
 
 
@@ -33,7 +34,7 @@ def _scope(
     span: tuple[datetime, datetime],
     favoured: str,
 ) -> Scope:
-    """A session passes the filters if any of its files does."""
+    """Compute `scope_of` from hashable arguments. A session passes the filters if any of its files does."""
     corpus, timeline = index.corpus, index.turn_table
 
     def sources(files: Mask) -> Mask:

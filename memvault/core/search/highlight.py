@@ -1,4 +1,4 @@
-"""Search for a person who is still typing, and where in a text the query's words are."""
+"""Searches while a person is still typing, and finds the query's words in a text."""
 
 from collections.abc import Iterator
 
@@ -10,7 +10,7 @@ from memvault.text import printable
 
 
 def as_typed(workspace: Workspace, text: str, filters: Filters, mode: str, limit: int) -> tuple[Results, str]:
-    """With the query that was used: a last word that no note holds may be the start of one."""
+    """Return the results and the query that was used. An unknown last word is tried as a prefix."""
     results = search(workspace, text, filters, mode, limit)
     unknown = _parsed(workspace, text).unknown
     if unknown and text.endswith(unknown[-1]) and unknown[-1] not in _parsed(workspace, f"{text}*").unknown:
@@ -19,7 +19,7 @@ def as_typed(workspace: Workspace, text: str, filters: Filters, mode: str, limit
 
 
 def terms(workspace: Workspace, text: str) -> set[str]:
-    """What search looks for, with its corrections and completions."""
+    """Return the terms that a search for this text looks for, including corrections and completions."""
     if not text.strip():
         return set()
     parsed = _parsed(workspace, text)
@@ -27,13 +27,15 @@ def terms(workspace: Workspace, text: str) -> set[str]:
 
 
 def weight_in(text: str, wanted: set[str]) -> int:
-    """Grows with how much of the query a text holds. A longer word tells more."""
+    """Return the total length of the wanted terms in a text, so that longer words count for more."""
     return sum(map(len, wanted.intersection(analyzer.terms(text)))) if wanted else 0
 
 
 def spans(text: str, wanted: set[str]) -> Iterator[tuple[int, int]]:
-    """The start and end of each match, in order."""
-    for word in analyzer.WORD.finditer(text) if wanted else ():
+    """Yield the start and end of each match, in order."""
+    if not wanted:
+        return
+    for word in analyzer.WORD.finditer(text):
         found = wanted.intersection(analyzer.terms_of(word[0]))
         if found and not analyzer.is_cjk(word[0]):
             yield word.span()

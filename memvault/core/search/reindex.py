@@ -45,7 +45,7 @@ def index_keywords(
         discard_indexes(workspace)
     catalog, indexes = workspace.catalog, workspace.indexes
     notes, indexed = catalog.refresh(_FIRST_READING_SECONDS, list_all), 0
-    while catalog.unread and not should_stop():  # meanwhile searches get the newest sessions, ready to load
+    while catalog.unread and not should_stop():  # index as we go, so that the newest sessions are found early
         indexed += indexes.index_keywords(after(_MEANWHILE_SECONDS), no_progress, in_haste=True)
         notes += catalog.refresh(_READING_SECONDS)
     indexed += indexes.index_keywords(should_stop, progress)
@@ -76,7 +76,7 @@ def embed(workspace: Workspace, progress: Progress = no_progress, should_stop: C
 
 
 def fetch_reranker(workspace: Workspace, announce: Callable[[], None] = lambda: None) -> str:
-    """Load deep search's model. If it has to be downloaded, `announce` is called first. Returns the problem, if any."""
+    """Load deep search's model, calling `announce` before any download. Return the problem, if there is one."""
     try:
         try:
             workspace.indexes.reranker(download=False)

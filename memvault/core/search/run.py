@@ -36,7 +36,7 @@ LONGEST_QUERY = 1_000_000
 _LONG_BUILD_SECONDS = 0.7  # for each of reading and indexing, which is enough for the newest sessions
 _LONG_INDEXING = 5_000_000  # characters
 _LONG_EMBEDDING = 200  # passages
-_SPARE = 10  # hits past the limit, among which may be the successor of one within it
+_SPARE = 10  # extra hits to fetch, in case one of them replaces a hit within the limit
 
 
 @dataclass(frozen=True)
@@ -47,10 +47,11 @@ class Hit:
     snippet: str
     score: float
     superseded_by: str = ""
-    remark: str = ""  # how it stands to other notes
+    remark: str = ""  # what it replaced, or what replaced it
 
     @property
     def place(self) -> str:
+        """Return where the hit is, such as "turn 3" or "decision", with any remarks in brackets."""
         place = f"turn {self.turn}" if self.turn else self.note.kind
         if self.note.kind == "summary" and self.note.parent_id:
             place += f" of {self.note.parent_id}"
@@ -77,23 +78,24 @@ class Results:
 def search(
     workspace: Workspace, text: str, filters: Filters, mode: str = "hybrid", limit: int = 10, favoured: str = ""
 ) -> Results:
-    """Never uses the network. With no model it answers by keyword, and says so."""
+    """Return the best hits for a query, ranking the project `favoured` higher.
+
+    It never uses the network. Without a model it searches by keyword, and says so in a notice.
+    """
     if mode not in MODES:
         raise UsageError(f"unknown mode {mode!r}", f"Use one of: {', '.join(MODES)}.")
     if len(text) > LONGEST_QUERY:
         raise UsageError(f"the query has more than {LONGEST_QUERY:,} characters", "Search for a few telling words.")
     text = printable(text).strip()[: query.MAX_CHARACTERS]
     workspace.catalog.refresh(_LONG_BUILD_SECONDS)
-    filters, favoured = (
-        replace(filters, project=present_name(workspace, filters.project)),
-        present_name(workspace, favoured),
-    )
+    filters = replace(filters, project=present_name(workspace, filters.project))
+    favoured = present_name(workspace, favoured)
     results = Results(mode)
     index = _caught_up(workspace, results)
     is_complete = not results.notices
-    meaning = _meaning(workspace, index, results) if mode != "keyword" else None
+    model = _embedding_model(workspace, index, results) if mode != "keyword" else None
     reranker = _reranker(workspace, results) if results.mode == "deep" else None
-    index = workspace.indexes.fulltext() if meaning else index  # embedding may have taken up a newer one
+    index = workspace.indexes.fulltext() if model else index  # embedding may have taken up a newer one
     corpus, short_notes = index.corpus, cached_short_notes(workspace)
     scope = scope_of(workspace, index, short_notes, filters, favoured)
     is_empty = not scope.admitted.any()
@@ -103,9 +105,10 @@ def search(
         return results
 
     parsed = query.parse(text, index)
-    measure = _measure(workspace, meaning, text, index, results) if meaning else None
+    measure = _measure(workspace, model, text, index, results) if model else None
     retrieval = Retrieval(parsed, index, workspace.catalog, scope)
-    found = retrieval.run(results.mode != "semantic", measure, reranker, limit + _SPARE * bool(short_notes.own))
+    wanted = limit + _SPARE if short_notes.own else limit
+    found = retrieval.run(results.mode != "semantic", measure, reranker, wanted)
     files = [corpus.notes.file.item(corpus.note[each.passage]) for each in found]
     notes = workspace.catalog.find_by_file(NoteQuery(files=files), use=filters.use)
     texts = workspace.catalog.texts(corpus.ids[each.passage] for each in found)
@@ -125,6 +128,7 @@ def search(
 
 
 def _caught_up(workspace: Workspace, results: Results) -> FullText:
+    """Index new passages for a limited time and return the keyword index. Add a notice if some are left."""
     index = workspace.indexes.fulltext()
     if len(index.missing):
         is_long = workspace.catalog.unread or index.corpus.size[index.missing].sum() > _LONG_INDEXING
@@ -139,7 +143,7 @@ def _caught_up(workspace: Workspace, results: Results) -> FullText:
 
 
 def _with_standing(workspace: Workspace, hits: list[Hit], short_notes: ShortNotes) -> list[Hit]:
-    """Says what each note replaced or was replaced by. One that a guess says is replaced goes below its successor."""
+    """Return the hits with remarks on what replaced what. A note that seems replaced goes below its successor."""
     if not any(hit.note.id in short_notes.by_id or hit.note.id in short_notes.successor for hit in hits):
         return hits
     guesses = cached_guesses(workspace, short_notes)
@@ -158,19 +162,21 @@ def _with_standing(workspace: Workspace, hits: list[Hit], short_notes: ShortNote
     return [replace(hit, score=place.score) for hit, place in zip(ordered, hits, strict=True)]
 
 
-def _meaning(workspace: Workspace, index: FullText, results: Results) -> "EmbeddingModel | None":
+def _embedding_model(workspace: Workspace, index: FullText, results: Results) -> "EmbeddingModel | None":
+    """Return the embedding model, after embedding a few new passages. Without one, fall back to keyword mode."""
     try:
-        meaning = workspace.indexes.embedding_model(download=False)
+        model = workspace.indexes.embedding_model(download=False)
     except ModelUnavailable as error:
         results.mode = "keyword"
         results.notices.append(f"Searched by keyword only: {error.cause}. {error.remedy}")
         return None
     if 0 < _unembedded(workspace, index) <= _LONG_EMBEDDING:
         workspace.indexes.embed(after(_EMBEDDING_SECONDS), no_progress, download=False)
-    return meaning
+    return model
 
 
 def _reranker(workspace: Workspace, results: Results) -> "Reranker | None":
+    """Return the reranker. Without one, fall back to hybrid mode."""
     try:
         return workspace.indexes.reranker(download=False)
     except ModelUnavailable as error:
@@ -184,7 +190,8 @@ def _unembedded(workspace: Workspace, index: FullText) -> int:
     return int(np.count_nonzero(index.corpus.is_prose & ~workspace.indexes.vectors.has(index.corpus.hash)))
 
 
-def _measure(workspace: Workspace, meaning: "EmbeddingModel", text: str, index: FullText, results: Results) -> Measure:
+def _measure(workspace: Workspace, model: "EmbeddingModel", text: str, index: FullText, results: Results) -> Measure:
+    """Return a function that scores passages by their closeness in meaning to the query."""
     corpus = index.corpus
     if waiting := _unembedded(workspace, index):
         results.notices.append(
@@ -192,9 +199,9 @@ def _measure(workspace: Workspace, meaning: "EmbeddingModel", text: str, index: 
         )
 
     def measure(admitted: Mask, exact: Callable[[], Ints]) -> Floats:
-        (vector,) = meaning.of_queries([text])
+        (vector,) = model.of_queries([text])
         cosines = workspace.indexes.vectors.similarities(vector, corpus.hash, admitted, exact)
         cosines[~corpus.is_prose] = np.nan
-        return meaning.closeness(cosines)
+        return model.closeness(cosines)
 
     return measure
