@@ -4,16 +4,18 @@ from pathlib import Path
 
 from memvault import config
 from memvault.core.notes.commit import commit
-from memvault.core.setup.starter_files import add_skeleton
 from memvault.core.workspace import Workspace
-from memvault.errors import MemvaultError
+from memvault.errors import MemvaultError, UsageError
 from memvault.vault import layout
 from memvault.vault.git import maintenance
 from memvault.vault.git.remote import address_of
 
 
 def create_vault(workspace: Workspace, remote: str = "") -> bool:
-    """Safe to repeat, and keeps whatever the folder holds. Uses no network. Says whether the vault is new."""
+    """Create or complete a vault, and return True if it is new.
+
+    It is safe to repeat, keeps whatever the folder holds, and uses no network.
+    """
     root, repository = workspace.root, workspace.repository
     address = remote and address_of(remote)
     is_new = not workspace.exists
@@ -25,7 +27,7 @@ def create_vault(workspace: Workspace, remote: str = "") -> bool:
             repository.run("init", "--quiet", "--template=")
             repository.run("symbolic-ref", "HEAD", "refs/heads/main")
         with workspace.store.writing():
-            add_skeleton(workspace)
+            _add_starter_files(workspace)
         maintenance.install_pre_push_hook(repository)
         if address:
             workspace.remote.point_to(address)
@@ -34,13 +36,14 @@ def create_vault(workspace: Workspace, remote: str = "") -> bool:
 
 
 def make_default(workspace: Workspace, force: bool) -> None:
-    """Hooks find the vault through the config. Unless forced, a vault that is in use keeps its place there."""
+    """Name this vault in the config, where hooks look. Another existing vault is replaced only if forced."""
     configured = Workspace(workspace.config.vault, str(workspace.home))
     if configured.root != workspace.root and (force or not configured.exists):
         config.save(workspace.home, "vault", [str(workspace.root)])
 
 
 def _require_suitable(workspace: Workspace) -> None:
+    """Raise unless the folder can become a vault without taking in unrelated files."""
     root, repository = workspace.root, workspace.repository
     remedy = "Choose a folder of its own, such as ~/memory-vault."
     if root.exists() and not root.is_dir():
@@ -51,3 +54,21 @@ def _require_suitable(workspace: Workspace) -> None:
         files = repository.ask("ls-files", "-z").split("\0")
         if repository.git_dir.is_file() or not layout.looks_like_notes(filter(None, files)):
             raise MemvaultError(f"{root} is the repository of another project", remedy)
+
+
+def _add_starter_files(workspace: Workspace) -> None:
+    """Write the starter files that the vault has never had. Call it under the write lock.
+
+    A file that the user changed or deleted stays that way.
+    """
+    store = workspace.store
+    is_new = store.read(layout.FORMAT_FILE) is None
+    for path, data in layout.skeleton().items():
+        try:
+            old = store.read(path)
+        except UsageError:
+            continue  # a symlink of the user's has that name
+        if old is None and (is_new or not workspace.repository.ask("rev-list", "--max-count=1", "HEAD", "--", path)):
+            store.replace(path, None, data)
+        elif old is not None and is_new and path.startswith(".git") and data not in old:
+            store.replace(path, old, old.rstrip(b"\n") + b"\n" + data)

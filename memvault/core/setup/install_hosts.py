@@ -37,6 +37,8 @@ _STATE = (
 
 @dataclass
 class Wired:
+    """The outcome of connecting or disconnecting one host."""
+
     host: str
     changed: list[str] = field(default_factory=list)
     error: str | None = None
@@ -44,7 +46,7 @@ class Wired:
 
 
 def record_launcher(home: Path) -> None:
-    """Lets hooks find Python and git when the host gives them no PATH."""
+    """Record where Python and git are, for hooks that a host starts without a PATH."""
     private_folder(str(home))
     write_atomic(home / "python", os.fsencode(sys.executable) + b"\n")
     write_atomic(home / "path", os.fsencode(os.path.dirname(shutil.which("git") or "")) + b"\n")
@@ -55,16 +57,17 @@ def launcher_for(home: Path) -> Launcher:
 
 
 def present() -> list[str]:
+    """Return the names of the hosts that are installed."""
     return [name for name, host in HOSTS.items() if host.is_present()]
 
 
 def expected(home: Path) -> set[str]:
-    """The hosts that were wired and not unwired since, whatever has happened to their settings."""
-    return _kept(home / "wired-hosts")
+    """Return the hosts that were wired and not unwired since, whatever their settings say now."""
+    return _read_names(home / "wired-hosts")
 
 
 def wire(home: Path, hosts: Sequence[str] = (), only_wired: bool = False, dry_run: bool = False) -> list[Wired]:
-    """With no host named, those that are installed, or else Claude Code. Goes on past a host that fails."""
+    """Connect hosts, going on past one that fails. The default is those installed, or else Claude Code."""
     if not dry_run:
         record_launcher(home)
     if only_wired:
@@ -73,41 +76,48 @@ def wire(home: Path, hosts: Sequence[str] = (), only_wired: bool = False, dry_ru
         names = list(hosts) or present() or ["claude-code"]
     wired = [_apply(home, name, launcher_for(home), dry_run) for name in dict.fromkeys(names)]
     if not dry_run:
-        _keep(home / "wired-hosts", expected(home) | {name for name in names if HOSTS[name].is_wired()})
+        _write_names(home / "wired-hosts", expected(home) | {name for name in names if HOSTS[name].is_wired()})
     return wired
 
 
 def unwire(home: Path, hosts: Sequence[str] = ()) -> list[Wired]:
+    """Disconnect the hosts, or all of them, and remove the empty folders that wiring created."""
     unwired = [_apply(home, name, None, dry_run=False) for name in dict.fromkeys(hosts or HOSTS)]
     if before := expected(home):
-        _keep(home / "wired-hosts", before - {host.host for host in unwired if not host.error})
-    if made := _kept(home / "made-folders"):
+        _write_names(home / "wired-hosts", before - {host.host for host in unwired if not host.error})
+    if made := _read_names(home / "made-folders"):
         for folder in sorted(made, reverse=True):
             with contextlib.suppress(OSError):  # it is in use by now
                 os.rmdir(folder)
-        _keep(home / "made-folders", {folder for folder in made if os.path.isdir(folder)})
+        _write_names(home / "made-folders", {folder for folder in made if os.path.isdir(folder)})
     return unwired
 
 
 def remove_state(home: Path) -> None:
+    """Delete memvault's own files from its state folder, and the folder too if that leaves it empty."""
     for path in (path for pattern in _STATE for path in home.glob(pattern)):
         # A vault that someone put under `vaults` is still a vault.
         for each in list(path.iterdir()) if path.name == "vaults" else [path]:
-            if not (each / ".git").exists():
-                shutil.rmtree(each) if each.is_dir() and not each.is_symlink() else each.unlink()
+            if (each / ".git").exists():
+                continue
+            if each.is_dir() and not each.is_symlink():
+                shutil.rmtree(each)
+            else:
+                each.unlink()
     for folder in (home / "vaults", home):
         if folder.is_dir() and not folder.is_symlink() and not any(folder.iterdir()):
             folder.rmdir()
 
 
 def _apply(home: Path, name: str, launcher: Launcher | None, dry_run: bool) -> Wired:
+    """Edit one host's settings to use `launcher`, or remove memvault from them if it is None."""
     wired = Wired(name)
     try:
         for path, changes in HOSTS[name].plan(launcher).items():
             if not dry_run:
-                # A folder that was left behind would pass for a host that is installed.
+                # Note new folders for `unwire`: one left behind would look like an installed host.
                 if missing := {str(folder) for folder in path.parents if not folder.exists()}:
-                    _keep(home / "made-folders", _kept(home / "made-folders") | missing)
+                    _write_names(home / "made-folders", _read_names(home / "made-folders") | missing)
                 for change in changes:
                     change.apply()
             wired.changed.append(str(path))
@@ -118,6 +128,7 @@ def _apply(home: Path, name: str, launcher: Launcher | None, dry_run: bool) -> W
 
 
 def _todo(name: str, launcher: Launcher, is_changed: bool) -> list[str]:
+    """Return the steps that the user has to take by hand."""
     host = HOSTS[name]
     todo = [f"{obstacle.cause}. {obstacle.remedy}" for obstacle in host.obstacles()]
     for file in host.files():
@@ -130,9 +141,9 @@ def _todo(name: str, launcher: Launcher, is_changed: bool) -> list[str]:
     return todo
 
 
-def _kept(file: Path) -> set[str]:
+def _read_names(file: Path) -> set[str]:
     return set(filter(None, os.fsdecode(read_if_present(file) or b"").split("\0")))
 
 
-def _keep(file: Path, names: set[str]) -> None:
+def _write_names(file: Path, names: set[str]) -> None:
     write_atomic(file, os.fsencode("\0".join(sorted(names))))

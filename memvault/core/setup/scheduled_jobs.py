@@ -1,4 +1,4 @@
-"""What the worker does besides capture, sync and indexing. What changes notes is off until the user turns it on."""
+"""The worker's jobs besides capture, sync and indexing. Those that change notes are off by default."""
 
 from collections.abc import Callable
 
@@ -11,7 +11,10 @@ from memvault.core.workspace import Workspace
 
 
 def run(workspace: Workspace, ended: set[str], should_stop: Callable[[], bool]) -> bool:
-    """`ended` has the host's ids of sessions that have just ended. Says whether the vault changed."""
+    """Tidy local logs, apply retention and write summaries. Return True if the vault changed.
+
+    `ended` has the hosts' ids of the sessions that have just ended.
+    """
     config = workspace.config
     already_sent.drop_old(workspace.state)
     usage.tidy(workspace)
@@ -19,4 +22,5 @@ def run(workspace: Workspace, ended: set[str], should_stop: Callable[[], bool]) 
     if old:
         forget(workspace, old, for_age=True)
     is_summarizing = config.auto_summarize and config.summarizer != "off"
-    return (is_summarizing and catch_up(workspace, ended, should_stop)) or bool(old)
+    summarized = is_summarizing and catch_up(workspace, ended, should_stop)
+    return summarized or bool(old)
