@@ -17,13 +17,18 @@ from memvault.text import digest
 
 
 class Stale(MemvaultError):
+    """The note or item has changed since the caller read it."""
+
     def __init__(self, what: str) -> None:
         super().__init__(f"{what} has changed since it was read", "Read it again; nothing was changed.")
 
 
 @retry_on_damaged_index
 def versioned(workspace: Workspace, ref: str) -> tuple[Note, str]:
-    """Take the version before reading the text: a change between the two then fails a later edit, and isn't lost."""
+    """Return a note and a hash of its files.
+
+    Call this before reading the text. A change between the two then makes a later edit fail, and isn't overwritten.
+    """
     note = resolve(workspace, ref)
     paths = workspace.catalog.parts(note.id).values() if note.kind == "session" else [note.path]
     return note, _version(workspace, paths)
@@ -31,14 +36,17 @@ def versioned(workspace: Workspace, ref: str) -> tuple[Note, str]:
 
 @contextmanager
 def unchanged(workspace: Workspace, ref: str, version: str | None) -> Iterator[None]:
-    """Holds the write lock, once the note is known to be at that version. None accepts any."""
+    """Hold the write lock, raising Stale unless the note is at `version`. None accepts any version."""
     with workspace.store.writing():
-        if version is not None and (found := versioned(workspace, ref))[1] != version:
-            raise Stale(found[0].id)
+        if version is not None:
+            note, current = versioned(workspace, ref)
+            if current != version:
+                raise Stale(note.id)
         yield
 
 
 def forget_as_seen(workspace: Workspace, ref: str, version: str) -> forget.Forgetting:
+    """Forget a note, or raise Stale if it is no longer at `version`."""
     with unchanged(workspace, ref, version):
         plan = forget.plan(workspace, [resolve(workspace, ref).path])
         forget.forget(workspace, plan.notes, plan.claims)
@@ -46,6 +54,7 @@ def forget_as_seen(workspace: Workspace, ref: str, version: str) -> forget.Forge
 
 
 def item_version(workspace: Workspace, item: Item) -> str:
+    """Return a hash of all the files that a review item is about."""
     paths = [
         note.path for note_id in item.notes for note in workspace.catalog.find(NoteQuery(id=note_id), use=Use.OPEN)
     ]
@@ -53,7 +62,7 @@ def item_version(workspace: Workspace, item: Item) -> str:
 
 
 def settle_as_seen(workspace: Workspace, item_id: str, version: str, verdict: Verdict) -> None:
-    """A verdict holds only for the words that the person saw."""
+    """Apply a verdict, or raise Stale if the item is no longer the version that the person saw."""
     with workspace.store.writing():
         items = [item for item in queue(workspace) if item.id == item_id]
         if not (seen := [item for item in items if item_version(workspace, item) == version]):

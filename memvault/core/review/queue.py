@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from memvault import dates
-from memvault.core.memory import pairs as relations
+from memvault.core.memory import pairs
 from memvault.core.memory.edit import merge
 from memvault.core.notes.commit import commit
 from memvault.core.notes.read import read, resolve
@@ -34,6 +34,7 @@ class Item:
 
 @retry_on_damaged_index
 def queue(workspace: Workspace) -> list[Item]:
+    """Return conflict copies, proposals, doubtful pairs of memories and stale memories, in that order."""
     copies = [
         Item(copy.id, "conflict", copy.path, copy.path, (copy.id,), copy.original)
         for copy in conflicts.copies(workspace)
@@ -42,7 +43,10 @@ def queue(workspace: Workspace) -> list[Item]:
 
 
 def find(workspace: Workspace, refs: Sequence[str]) -> list[Item]:
-    """A ref is an item's id or the start of it, or the id or path of a note that is in one item only."""
+    """Return the items that `refs` name. Raise NotFound unless each fits exactly one.
+
+    A ref is an item's id or the start of it, or the id or path of a note in the item.
+    """
     items, found = queue(workspace), []
     for ref in refs:
         matches = [item for item in items if ref and item.id.startswith(ref)] or [
@@ -57,7 +61,7 @@ def find(workspace: Workspace, refs: Sequence[str]) -> list[Item]:
 
 
 def flags_on(workspace: Workspace, refs: Sequence[str]) -> list[Item]:
-    """The computed doubts about some notes, which an agent may dismiss."""
+    """Return the duplicate, replacement and rival items about some notes. An agent may dismiss these."""
     ids = {resolve(workspace, ref).id for ref in refs}
     return [
         item
@@ -67,6 +71,7 @@ def flags_on(workspace: Workspace, refs: Sequence[str]) -> list[Item]:
 
 
 def details(workspace: Workspace, item: Item) -> str:
+    """Return the text to judge an item by: a conflict's difference, or the notes in full."""
     if item.original:
         return conflicts.difference(workspace, conflicts.Copy(item.id, item.path, item.original))
     return "\n\n".join(f"{note_id}: {read(workspace, note_id).text}" for note_id in item.notes)
@@ -74,6 +79,7 @@ def details(workspace: Workspace, item: Item) -> str:
 
 @retry_on_damaged_index
 def settle(workspace: Workspace, items: Sequence[Item], verdict: Verdict) -> None:
+    """Apply one verdict to each of the items, and commit."""
     unwanted = []
     with workspace.store.writing():
         commit(workspace)  # whatever is dropped below is in history first
@@ -114,13 +120,13 @@ def _about_memories(workspace: Workspace, short_notes: ShortNotes) -> Iterator[I
     for short in short_notes.own:
         if short.is_pending and short.id not in short_notes.successor:
             yield Item(short.id, "proposal", f"{short.note.kind}: {short.note.title}", short.note.path, (short.id,))
-    pairs = [("rival", "competes with", *pair) for pair in relations.rivals(short_notes)]
-    guesses = relations.guesses(short_notes.current).values()
-    pairs += [("replacement", f"{guess.extent} replaces", guess.older, guess.newer) for guess in guesses]
-    alike = relations.look_alikes(short_notes.current, workspace.config.similarity_threshold)
-    pairs += [("duplicate", "resembles", *pair) for pair in alike]
+    doubts = [("rival", "competes with", *pair) for pair in pairs.rivals(short_notes)]
+    guesses = pairs.guesses(short_notes.current).values()
+    doubts += [("replacement", f"{guess.extent} replaces", guess.older, guess.newer) for guess in guesses]
+    alike = pairs.look_alikes(short_notes.current, workspace.config.similarity_threshold)
+    doubts += [("duplicate", "resembles", *pair) for pair in alike]
     seen = set()
-    for kind, verb, older, newer in pairs:
+    for kind, verb, older, newer in doubts:
         if (older.id, newer.id) not in seen:
             seen.add((older.id, newer.id))
             description = f'"{newer.note.title}" {verb} "{older.note.title}"'
@@ -133,6 +139,7 @@ def _about_memories(workspace: Workspace, short_notes: ShortNotes) -> Iterator[I
 
 
 def _staleness(short: ShortNote) -> str:
+    """Return why a note needs another look, or an empty string."""
     reviewed, expires = short.time("reviewed"), short.time("expires")
     if expires and short.is_expired:
         return "" if reviewed and reviewed >= expires else f"expired {expires:%Y-%m-%d}"

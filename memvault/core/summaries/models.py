@@ -26,7 +26,7 @@ class ModelFailed(MemvaultError):
 
 
 class CapReached(ModelFailed):
-    pass
+    """Today's allowance of model calls is used up."""
 
 
 def require_enabled(workspace: Workspace) -> None:
@@ -36,23 +36,19 @@ def require_enabled(workspace: Workspace) -> None:
 
 
 def ask(workspace: Workspace, instructions: str, text: str, key: str) -> dict[str, Any]:
-    """The JSON object that the model answers with, which has text under `key`. Only redacted text is sent."""
+    """Send redacted text to the model, and return the JSON object that it answers with.
+
+    The object must have text under `key`. Raise ModelFailed if two attempts give no such answer.
+    """
     require_enabled(workspace)
     config, redacted = workspace.config, workspace.redactor.redact(text)
     call = _through_cli if config.summarizer == "claude" else _through_api
+    model = config.summarizer_model or _DEFAULT_MODEL[config.summarizer]
     failure = ""
     for _ in range(_ATTEMPTS):
         try:
             _count_call(workspace)
-            answer = _object_in(
-                call(
-                    config.summarizer_model or _DEFAULT_MODEL[config.summarizer],
-                    instructions,
-                    redacted,
-                    config.summarizer_timeout,
-                ),
-                key,
-            )
+            answer = _object_in(call(model, instructions, redacted, config.summarizer_timeout), key)
         except CapReached:
             if not failure:
                 raise
@@ -84,6 +80,7 @@ def _count_call(workspace: Workspace) -> None:
 
 
 def _object_in(answer: str, key: str) -> dict[str, Any]:
+    """Return the first JSON object in an answer. Raise ModelFailed unless it has text under `key`."""
     with contextlib.suppress(ValueError, RecursionError):
         found = json.JSONDecoder(strict=False).raw_decode(answer[answer.index("{") :])[0]
         if isinstance(found.get(key), str) and found[key].strip():

@@ -1,4 +1,4 @@
-"""Has a model roll a scope's memories into a short text, which context uses in their place while they are unchanged."""
+"""Has a model condense memories into a short text, which context uses in their place while they are unchanged."""
 
 from memvault.core.notes.commit import commit_if_possible
 from memvault.core.notes.short import ShortNotes
@@ -18,14 +18,13 @@ Answer with one JSON object and nothing else: {"text": "at most 200 words"}"""
 
 
 def synthesize(workspace: Workspace, project: str) -> Note:
-    """A scope has one synthesis. Earlier ones stay in git's history."""
+    """Write the synthesis of a project's memories, or of the global ones. It replaces any earlier one."""
     models.require_enabled(workspace)
     workspace.catalog.refresh()
     project = full_project(workspace, project)
     shorts = [short for short in ShortNotes(workspace).current if short.note.project == project]
-    memories = [short for short in shorts if short.is_memory and not short.is_pinned and not short.tools][
-        -_MOST_MEMORIES:
-    ]
+    memories = [short for short in shorts if short.is_memory and not short.is_pinned and not short.tools]
+    memories = memories[-_MOST_MEMORIES:]
     if len(memories) < 2:
         raise MemvaultError(f"{project or 'the global scope'} has fewer than two memories to roll up")
     listing = "\n".join(
