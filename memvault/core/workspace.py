@@ -43,6 +43,8 @@ def no_progress(done: int, total: int) -> None:
 
 
 class Workspace:
+    """One vault's settings and resources. `vault` and `home` default to the environment and the config."""
+
     def __init__(self, vault: str | None = None, home: str | None = None) -> None:
         self.home = Path(home or state_home())
         self.config = config.load(self.home)
@@ -53,7 +55,7 @@ class Workspace:
 
     @classmethod
     def open(cls, vault: str | None = None, home: str | None = None) -> Self:
-        """A workspace whose vault exists."""
+        """Return a workspace, raising an error if its vault doesn't exist."""
         workspace = cls(vault, home)
         workspace.require_vault()
         return workspace
@@ -85,7 +87,7 @@ class Workspace:
 
     @cached_property
     def state(self) -> Path:
-        """This vault's own corner of the local state."""
+        """Return the folder for this vault's local state, which is never synced."""
         return Path(private_folder(str(self.home), "vaults", digest(self.root)))
 
     @cached_property
@@ -113,12 +115,13 @@ class Workspace:
 
     @cached_property
     def indexes(self) -> "Indexes":
-        from memvault.index.indexes import Indexes  # numpy and Whoosh: capture and sync do without
+        from memvault.index.indexes import Indexes  # lazy: capture and sync need no numpy or Whoosh
 
         return Indexes(self.state, self.catalog, self.config)
 
     @cached_property
     def machine_id(self) -> str:
+        """Return this installation's random id, creating it on first use."""
         file = Path(private_folder(str(self.home))) / "machine-id"
         if not file.exists():
             candidate = write_temporary(self.home, os.urandom(16).hex().encode(), like=file)
@@ -136,6 +139,8 @@ class Workspace:
 
 
 class SharedWorkspace:
+    """A workspace that the threads of a server take turns to use."""
+
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._lock = threading.Lock()
@@ -143,7 +148,7 @@ class SharedWorkspace:
 
     @contextlib.contextmanager
     def opened(self) -> Iterator[Workspace]:
-        """For one thread at a time, with the settings as they are now."""
+        """Yield the workspace to one thread at a time, reopening it if the settings have changed."""
         with self._lock:
             if self._workspace.config != config.load(self._workspace.home):
                 self._workspace.close()
@@ -152,7 +157,7 @@ class SharedWorkspace:
             yield self._workspace
 
     def apart(self) -> Workspace:
-        """Another workspace of the same vault, for slow work that shouldn't hold up the other threads."""
+        """Return a separate workspace of the same vault, for slow work that mustn't block other threads."""
         return Workspace.open(str(self._workspace.root), str(self._workspace.home))
 
     def close(self) -> None:
@@ -160,7 +165,7 @@ class SharedWorkspace:
             self._workspace.close()
 
     def load_models(self, mode: str) -> None:
-        """Outside the main lock, so that a slow model holds up only the searches that need it."""
+        """Load a search mode's models outside the main lock, so that other requests needn't wait."""
         if mode == "keyword":
             return
         with self.opened() as workspace:
@@ -171,13 +176,17 @@ class SharedWorkspace:
                 indexes.reranker(download=False)
 
     def sync_soon(self) -> None:
-        """The worker captures too, so a vault that doesn't sync, such as the demo's, is left alone."""
+        """Ask the worker to sync, if the user has agreed to push.
+
+        Otherwise do nothing: the worker also captures, which a vault such as the demo's must not get.
+        """
         with contextlib.suppress(Exception), self.apart() as workspace:
             if workspace.remote.is_agreed:
                 worker_process.request(str(workspace.home), {"vault": str(workspace.root)})
 
 
 def discard_indexes(workspace: Workspace) -> None:
+    """Close the workspace and delete its indexes. The next use rebuilds them."""
     import shutil
 
     workspace.close()
@@ -190,8 +199,10 @@ def discard_indexes(workspace: Workspace) -> None:
 
 
 def retry_on_damaged_index(feature: Callable[Concatenate[Workspace, P], T]) -> Callable[Concatenate[Workspace, P], T]:
+    """Decorate a feature to run again on a damaged index: first after reopening, then after rebuilding."""
+
     @functools.wraps(feature)
-    def healed(workspace: Workspace, /, *args: P.args, **kwargs: P.kwargs) -> T:
+    def retrying(workspace: Workspace, /, *args: P.args, **kwargs: P.kwargs) -> T:
         for attempt in range(_ATTEMPTS):
             try:
                 return feature(workspace, *args, **kwargs)
@@ -202,4 +213,4 @@ def retry_on_damaged_index(feature: Callable[Concatenate[Workspace, P], T]) -> C
                 workspace.close()
         return feature(workspace, *args, **kwargs)
 
-    return healed
+    return retrying

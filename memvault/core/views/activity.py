@@ -1,4 +1,4 @@
-"""The numbers behind the charts."""
+"""Counts sessions and notes for the viewer's charts."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from memvault.core.workspace import Workspace, retry_on_damaged_index
 
 @dataclass(frozen=True)
 class Activity:
-    """Days are written as 2026-03-14, in this machine's time zone. Subagents don't count as sessions."""
+    """The charts' counts, without subagents. Days are written as 2026-03-14, in this machine's time zone."""
 
     sessions_by_day: Counter[str]
     sessions_by_hour: Counter[int]
@@ -25,6 +25,7 @@ class Activity:
 
 
 def local(moment: datetime) -> datetime:
+    """Return a time in this machine's time zone, or unchanged if it can't be converted."""
     try:
         return moment.astimezone()
     except (OverflowError, ValueError):  # a note may be dated 9999-12-31

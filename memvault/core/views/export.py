@@ -30,7 +30,7 @@ from memvault.vault.sessions import captured_keys
 
 
 def as_json(workspace: Workspace, project: str, warn: Callable[[str], None]) -> Iterator[str]:
-    """One document, in pieces: a vault may not fit in memory. Each file has a line of its own."""
+    """Yield one JSON document in pieces, since a vault may not fit in memory. Each file gets its own line."""
     notes, others, graph = _survey(workspace, project)
 
     def entries(paths: Iterable[str]) -> Iterator[str]:
@@ -56,7 +56,7 @@ def as_json(workspace: Workspace, project: str, warn: Callable[[str], None]) -> 
 
 @retry_on_damaged_index
 def _survey(workspace: Workspace, typed: str) -> tuple[dict[str, Note], list[str], dict[str, Any]]:
-    """The notes by path, the other files, and the graph that they make."""
+    """Return what to export: the notes by path, the other files' paths, and the graph as JSON."""
     workspace.catalog.refresh()
     project, root = full_project(workspace, typed), workspace.root
     if project and project not in known_projects(workspace):
@@ -85,13 +85,14 @@ def _survey(workspace: Workspace, typed: str) -> tuple[dict[str, Note], list[str
 
 
 def _entry(workspace: Workspace, path: str, note: Note | None, warn: Callable[[str], None]) -> dict[str, Any]:
+    """Return one file as redacted JSON, with its content as `text` or else `base64`."""
     file = workspace.root / path
     name, data = without_secrets(workspace, path, held := file.read_bytes())
     if (name, data) != (path, held):
         warn(f"{name} holds what looks like a secret, which the export has redacted.")
     entry = (note.as_json() if note else {}) | {"path": name}
     if note and not any(map(dates.parse_time, map(frontmatter.parse(decode(data)).text, ("created", "date")))):
-        # The file's time is such a note's date.
+        # A note that states no date is dated by its file, so keep that time.
         entry["modified"] = dates.stamp(datetime.fromtimestamp(max(int(file.stat().st_mtime), 0), UTC))
     try:
         return entry | {"text": data.decode()}
@@ -101,13 +102,13 @@ def _entry(workspace: Workspace, path: str, note: Note | None, warn: Callable[[s
 
 @retry_on_damaged_index
 def as_markdown(workspace: Workspace, project: str = "") -> str:
-    """Every current memory and insight in full: a project's and the global ones, or all."""
+    """Return the current memories and insights in full: a project's and the global ones, or else all."""
     workspace.catalog.refresh()
     short_notes = ShortNotes(workspace)
     shorts = short_notes.for_project(project) if project else short_notes.current
     lines = ["# Memory", "", PREAMBLE]
-    if project and (stop := last_session.latest(workspace, project, shorts)):
-        lines += ["", f"## {stop.heading.rstrip(':')}", "", stop.text]
+    if project and (last := last_session.latest(workspace, project, shorts)):
+        lines += ["", f"## {last.heading.rstrip(':')}", "", last.text]
     kept = [short for short in shorts if short.note.kind in (*MEMORY_KINDS, "insight")]
     for scope in sorted({short.note.project for short in kept}):
         lines += ["", f"## {scope or 'Everywhere'}", ""]

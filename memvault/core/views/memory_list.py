@@ -22,7 +22,7 @@ class MemoryList:
 
 @retry_on_damaged_index
 def memory_list(workspace: Workspace, filters: Filters, state: str = "current") -> MemoryList:
-    """A project's notes come with the global ones, as they do in its context."""
+    """Return the short notes in a state that pass the filters. A project's list includes the global notes."""
     if state not in STATES:
         raise UsageError(f"unknown state {state!r}", f"Use one of: {', '.join(STATES)}.")
     workspace.catalog.refresh()

@@ -1,4 +1,4 @@
-"""All notes at a glance, kept between the requests of a server until the vault changes."""
+"""A list of all notes, which a server keeps between requests until the vault changes."""
 
 import time
 from collections import Counter
@@ -23,7 +23,7 @@ class Overview:
 
     @cached_property
     def projects(self) -> dict[str, int]:
-        """Most recently active first, each with its number of notes."""
+        """Return each project's number of notes, most recently active project first."""
         return dict(Counter(note.project for note in self.notes if note.project))
 
     @cached_property
@@ -43,11 +43,11 @@ class Overview:
         return {note_id for note_id, uses in Counter(note.id for note in self.notes).items() if uses > 1}
 
     def ref_of(self, note: Note) -> str:
-        """Its id, unless that wouldn't lead to it: a template gives many notes one id."""
+        """Return a note's id for use in a link, or its path if the id is unusual or shared, as a template's is."""
         return note.id if note.id.isalnum() and note.id not in self._shared_ids else note.path
 
     def linked(self, target: str) -> Note | None:
-        """What a wikilink names: the end of a path, else a title."""
+        """Return the note that a wikilink names, by the end of its path or else by its title."""
         name = target.partition("#")[0].strip().casefold().removesuffix(".md")
         by_path = (note for note in self.notes if f"/{note.path.casefold()}".endswith(f"/{name}.md"))
         by_title = (note for note in self.notes if note.title.casefold() == PurePosixPath(name).name)
@@ -59,7 +59,7 @@ _kept: WeakKeyDictionary[Workspace, Overview] = WeakKeyDictionary()
 
 @retry_on_damaged_index
 def overview(workspace: Workspace, refresh: bool = True) -> Overview:
-    """Without `refresh` it trusts the catalog, which saves a look at every file."""
+    """Return the cached overview, rebuilt if the vault changed. `refresh=False` skips checking the files."""
     if refresh:
         workspace.catalog.refresh()
     staged = workspace.repository.git_dir / "index"

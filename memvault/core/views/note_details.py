@@ -1,4 +1,4 @@
-"""One note, with all that is shown around it."""
+"""Gathers one note and its related notes for the viewer."""
 
 from dataclasses import dataclass
 
@@ -35,18 +35,15 @@ class NoteDetails:
 
     @property
     def words(self) -> str:
-        """The text that an edit replaces."""
+        """Return the part of the body that an edit replaces."""
         return own_words(self.body)
 
 
 @retry_on_damaged_index
 def note_details(workspace: Workspace, ref: str) -> NoteDetails:
     note, version = edit_conflicts.versioned(workspace, ref)
-    everything, short_notes, is_session = (
-        overview(workspace, refresh=False),
-        cached_short_notes(workspace),
-        note.kind == "session",
-    )
+    everything, short_notes = overview(workspace, refresh=False), cached_short_notes(workspace)
+    is_session = note.kind == "session"
     note = everything.by_id.get(note.id, note) if is_session else note  # a path names only one of its files
     short = next((short for short in short_notes.own if short.note.path == note.path), None)
     sessions = [each for each in everything.notes if each.kind == "session"]
@@ -76,6 +73,7 @@ def note_details(workspace: Workspace, ref: str) -> NoteDetails:
 
 
 def _facts(workspace: Workspace, session: Note) -> tuple[dict[str, str], list[str]]:
+    """Return a session's branch, model and machine, and its commits, all redacted."""
     document = frontmatter.parse(printable(decode(read_if_present(workspace.catalog.file_at(session.path)) or b"")))
     redact = workspace.redactor.redact
     facts = {key: redact(text) for key in _SESSION_FACTS if (text := document.text(key))}

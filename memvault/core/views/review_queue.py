@@ -1,4 +1,4 @@
-"""The review queue, with the words that each decision is about."""
+"""Gathers a page of the review queue, with the text that each decision is about."""
 
 from collections import Counter
 from dataclasses import dataclass

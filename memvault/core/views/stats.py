@@ -21,7 +21,7 @@ class Stats:
     tokens_sent: int
     tokens_by_tool: dict[str, int]
     tokens_by_day: dict[str, int]
-    tokens_saved: int  # against reading the raw transcripts that replies drew on, each once a day
+    tokens_saved: int  # compared with reading each raw transcript that replies drew on, once a day
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def stats(workspace: Workspace) -> Stats:
 
 
 def sent(workspace: Workspace) -> Usage:
-    """In tokens."""
+    """Return the tokens sent to agents, by tool and by day, and the tokens that this saved."""
     with closing(Bookmarks(workspace.state / "bookmarks.sqlite")) as bookmarks:
         sizes = bookmarks.sizes()
     by_tool, by_day = Counter[str](), Counter[str]()

@@ -1,4 +1,4 @@
-"""What the vault holds, and whether capture, sync and the indexes are well."""
+"""Reports what the vault holds, and the health of capture, sync and the indexes."""
 
 from collections import Counter
 from contextlib import closing
@@ -87,7 +87,7 @@ def status(workspace: Workspace) -> Status:
 
 
 def describe(status: Status) -> str:
-    """The same short text serves people and agents."""
+    """Return the status as a short text, for both people and agents."""
     projects = [f"{name} ({number})" for name, number in status.projects.items()]
     more = f", and {len(projects) - _SHOWN * 2} more" if len(projects) > _SHOWN * 2 else ""
     lines = [

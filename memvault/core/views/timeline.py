@@ -1,4 +1,4 @@
-"""What happened, newest first, a page at a time."""
+"""Lists notes for the viewer, newest first, a page at a time."""
 
 import re
 from dataclasses import dataclass, replace
@@ -19,7 +19,7 @@ _LINK = re.compile(r"\[([^\]\n]+)\]\([^\s)]+\)")
 
 
 @dataclass(frozen=True)
-class Entry:
+class TimelineEntry:
     note: Note
     excerpt: str  # of a session, its summary or the agent's last words
     turns: int
@@ -27,14 +27,17 @@ class Entry:
 
 @dataclass(frozen=True)
 class Timeline:
-    entries: list[Entry]
+    entries: list[TimelineEntry]
     total: int
     next_offset: int | None
 
 
 @retry_on_damaged_index
 def timeline(workspace: Workspace, filters: Filters, limit: int, offset: int = 0) -> Timeline:
-    """Subagents are left to their sessions; so are summaries and entities, unless that kind is asked for."""
+    """Return one page of the notes that pass the filters.
+
+    A subagent is left out if its parent is in the vault. Summaries and entities appear only if that kind is asked for.
+    """
     everything = overview(workspace)
     filters = replace(filters, project=present_name(workspace, filters.project))
     since, until = filters.span()
@@ -54,9 +57,9 @@ def timeline(workspace: Workspace, filters: Filters, limit: int, offset: int = 0
     return Timeline(entries, len(notes), offset + limit if offset + limit < len(notes) else None)
 
 
-def _entry(workspace: Workspace, note: Note, text: str) -> Entry:
+def _entry(workspace: Workspace, note: Note, text: str) -> TimelineEntry:
     catalog, turns = workspace.catalog, 0
     if note.kind == "session":
         turns = facts.last_turns(catalog, NoteQuery(id=note.id)).get(note.id, 0)
         text = text or facts.last_words(catalog, note.id)
-    return Entry(note, one_line(_MARKUP.sub("", _LINK.sub(r"\1", text[: _EXCERPT * 8])), _EXCERPT), turns)
+    return TimelineEntry(note, one_line(_MARKUP.sub("", _LINK.sub(r"\1", text[: _EXCERPT * 8])), _EXCERPT), turns)
