@@ -1,1 +1,1 @@
-"""The command line: a file per command, each of which parses, calls `core` and prints."""
+"""The command line. Each command parses its arguments, calls `core` and prints the result."""

@@ -35,7 +35,9 @@ def command(path: str, project: str, limit: int, as_json: bool) -> None:
 
 def _print(touch: Touch, path: str) -> None:
     session = touch.session
-    about = f"{session.created:%Y-%m-%d}  {short_name(session.project)}" + "  subagent" * session.is_subagent
+    about = f"{session.created:%Y-%m-%d}  {short_name(session.project)}"
+    if session.is_subagent:
+        about += "  subagent"
     click.echo(f"{click.style(session.id, fg='yellow')}  {click.style(about, dim=True)}  {session.title}")
     lines = [("summary", one_line(touch.summary, 300))] if touch.summary else []
     if touch.files not in ([], [path]):

@@ -28,7 +28,10 @@ def command() -> None:
 def show(as_json: bool) -> None:
     """Print every setting, defaults included."""
     values = asdict(config.load(Path(state_home())))
-    print_json(values) if as_json else click.echo(flatyaml.dump(values), nl=False)
+    if as_json:
+        print_json(values)
+    else:
+        click.echo(flatyaml.dump(values), nl=False)
 
 
 @command.command("get")

@@ -1,8 +1,7 @@
 import click
 
-from memvault.cli.options import json_option, open_workspace, vault_option
+from memvault.cli.options import json_option, open_workspace, scope, scope_option, vault_option
 from memvault.cli.output import print_json
-from memvault.cli.saving import scope, scope_option
 from memvault.core.context.build import fresh
 
 
@@ -18,7 +17,8 @@ def command(project: str, max_tokens: int | None, as_json: bool) -> None:
     Example:
       memvault context --max-tokens 2000
     """
-    built = fresh(open_workspace(), scope(project, False), max_tokens)
-    print_json({"text": built.text, "tokens": built.tokens, "left_out": built.left_out}) if as_json else click.echo(
-        built.text
-    )
+    built = fresh(open_workspace(), scope(project), max_tokens)
+    if as_json:
+        print_json({"text": built.text, "tokens": built.tokens, "left_out": built.left_out})
+    else:
+        click.echo(built.text)

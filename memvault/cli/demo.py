@@ -3,9 +3,9 @@ from pathlib import Path
 
 import click
 
-from memvault.cli import scan
+from memvault.cli.scan import summary
 from memvault.cli.search import print_hits
-from memvault.core.capture import scan as capture
+from memvault.core.capture.scan import scan, transcripts
 from memvault.core.notes.filters import Filters
 from memvault.core.search.run import search
 from memvault.core.setup.init import create_vault
@@ -29,7 +29,7 @@ def command() -> None:
     with tempfile.TemporaryDirectory() as home, Workspace(vault, home) as workspace:
         create_vault(workspace)
         _announce("memvault scan")
-        click.echo(scan.summary(capture.scan(workspace, capture.transcripts([_TRANSCRIPTS]))))
+        click.echo(summary(scan(workspace, transcripts([_TRANSCRIPTS]))))
         found = [search(workspace, query, Filters(), mode="keyword", limit=2) for query in _QUERIES]
         for query, results in zip(_QUERIES, found, strict=True):
             _announce(f'memvault search "{query}"')

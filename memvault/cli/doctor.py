@@ -28,8 +28,9 @@ def command(fix: bool, as_json: bool) -> None:
     repairs = repair(chosen_vault()) if fix else Repairs()
     for error in repairs.errors:
         warn(f"memvault: could not fix {error}")
-    for fixed in [] if as_json else repairs.fixed:
-        click.echo(f"Fixed {fixed.check}: {fixed.message}")
+    if not as_json:
+        for fixed in repairs.fixed:
+            click.echo(f"Fixed {fixed.check}: {fixed.message}")
     findings = []
     for found in examine(chosen_vault()):
         findings.append(found)
@@ -37,7 +38,8 @@ def command(fix: bool, as_json: bool) -> None:
             click.echo(_line(found))
     tally = Counter(found.status for found in findings)
     if as_json:
-        checks, mended = ([_as_json(found) for found in each] for each in (findings, repairs.fixed))
+        checks = [_as_json(found) for found in findings]
+        mended = [_as_json(found) for found in repairs.fixed]
         print_json({"ok": not tally["FAIL"], "checks": checks, "fixed": mended})
     else:
         fixable = 0 if fix else sum(found.fix is not None for found in findings)

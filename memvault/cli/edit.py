@@ -3,9 +3,8 @@ from typing import Any
 
 import click
 
-from memvault.cli.options import json_option, open_workspace, vault_option
-from memvault.cli.output import is_interactive, warn
-from memvault.cli.saving import print_notes, text_from
+from memvault.cli.options import json_option, open_workspace, text_from, vault_option
+from memvault.cli.output import is_interactive, print_notes, warn
 from memvault.core.memory.edit import Revision, require_editable, revise
 from memvault.core.memory.not_private import make_not_private
 from memvault.core.notes.read import read

@@ -24,11 +24,11 @@ def command(refs: tuple[str, ...], yes: bool, as_json: bool) -> None:
     workspace = open_workspace()
     found = plan(workspace, refs)
     everything = found.notes + found.dependants
-    unwritten = len(found.ids) - len({note.id for note in everything})
-    amounts = {"note": len(everything), "item": unwritten}
-    what = " and ".join(count(number, noun) for noun, number in amounts.items() if number) + " of the graph" * bool(
-        unwritten
-    )
+    graph_items = len(found.ids) - len({note.id for note in everything})
+    amounts = {"note": len(everything), "item": graph_items}
+    what = " and ".join(count(number, noun) for noun, number in amounts.items() if number)
+    if graph_items:
+        what += " of the graph"
     if not yes:
         for note in everything:
             warn(f"{note.id}  {note.kind}  {note.title}")
@@ -42,7 +42,8 @@ def command(refs: tuple[str, ...], yes: bool, as_json: bool) -> None:
         warn(history)
     else:
         click.echo(f"Forgot {what}; other machines follow when they sync.\n{history}")
-    for team in (source for source in workspace.sources.load().values() if source.is_team):
-        warn(f"What of this you shared with the team source {team.name} is withdrawn at the next sync.")
+    for source in workspace.sources.load().values():
+        if source.is_team:
+            warn(f"What of this you shared with the team source {source.name} is withdrawn at the next sync.")
     for notice in found.notices():
         warn(notice)

@@ -1,8 +1,7 @@
 import click
 
-from memvault.cli.options import json_option, open_workspace, vault_option
-from memvault.cli.output import print_json
-from memvault.cli.saving import print_saved, scope, scope_option, text_from
+from memvault.cli.options import json_option, open_workspace, scope, scope_option, text_from, vault_option
+from memvault.cli.output import print_json, print_saved
 from memvault.core.context.last_session import where_work_stopped
 from memvault.core.memory.save import Draft, save
 from memvault.dates import stamp
@@ -26,7 +25,7 @@ def command() -> None:
 @json_option
 def save_(text: str, project: str, as_json: bool) -> None:
     """Save a handoff. With no TEXT, from stdin."""
-    print_saved(save(open_workspace(), Draft(text_from(text), "handoff", scope(project, False))), as_json)
+    print_saved(save(open_workspace(), Draft(text_from(text), "handoff", scope(project))), as_json)
 
 
 @command.command("show")
@@ -35,7 +34,7 @@ def save_(text: str, project: str, as_json: bool) -> None:
 @json_option
 def show(project: str, as_json: bool) -> None:
     """Print the latest handoff or, if a session is newer, its digest."""
-    stop = where_work_stopped(open_workspace(), scope(project, False))
+    stop = where_work_stopped(open_workspace(), scope(project))
     if as_json:
         fields = stop and {
             "id": stop.note_id,

@@ -1,8 +1,7 @@
 import click
 
-from memvault.cli.options import json_option, open_workspace, vault_option
-from memvault.cli.output import print_json
-from memvault.cli.saving import scope, scope_option
+from memvault.cli.options import json_option, open_workspace, scope, scope_option, vault_option
+from memvault.cli.output import print_difference, print_json, print_notes
 from memvault.core.memory import history
 
 
@@ -20,11 +19,44 @@ def command(ref: str | None, project: str, limit: int, as_json: bool) -> None:
       memvault history 3f2a9c
     """
     workspace = open_workspace()
-    found = (
-        history.versions(workspace, ref)[:limit] if ref else history.activity(workspace, scope(project, False), limit)
-    )
+    found = history.versions(workspace, ref)[:limit] if ref else history.activity(workspace, scope(project), limit)
     if as_json:
         print_json({"history": found})
     else:
         lines = [f"{each.commit}  {each.date[:16]}  {each.action:8} {each.id}  {each.title}" for each in found]
         click.echo("\n".join(lines) or "No changes.")
+
+
+@click.command("diff")
+@click.argument("ref", metavar="ID")
+@click.argument("version", default="")
+@vault_option
+@json_option
+def diff_command(ref: str, version: str, as_json: bool) -> None:
+    """Show how a note has changed since a version from `history`; by default, the one before.
+
+    \b
+    Example:
+      memvault diff 3f2a9c
+    """
+    text = history.difference(open_workspace(), ref, version)
+    if as_json:
+        print_json({"difference": text})
+    else:
+        print_difference(text)
+
+
+@click.command("revert")
+@click.argument("ref", metavar="ID")
+@click.argument("version", default="")
+@click.option("--yes", "-y", is_flag=True, expose_value=False, help="Never needed: a revert can itself be reverted.")
+@vault_option
+@json_option
+def revert_command(ref: str, version: str, as_json: bool) -> None:
+    """Put a note back to a version from `history`; by default, the one before.
+
+    \b
+    Example:
+      memvault revert 3f2a9c
+    """
+    print_notes("Reverted", [history.revert(open_workspace(), ref, version)], as_json)

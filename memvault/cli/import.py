@@ -34,7 +34,10 @@ def command(path: Path, project: str, dry_run: bool, strict: bool, as_json: bool
         project = click.prompt("Which project are these memories for (or `global`)?", current_project(), err=True)
     with progress_bar("Importing") as progress:
         report = run.take(workspace, source, project, dry_run, progress)
-    print_json(report.as_json()) if as_json else click.echo("\n".join(_summary(report)))
+    if as_json:
+        print_json(report.as_json())
+    else:
+        click.echo("\n".join(_summary(report)))
     for line in [*report.notices, *(f"Skipped {each.record}: {each.reason}" for each in report.skipped)]:
         warn(line)
     warn_held_back(report.committed.held_back)

@@ -1,12 +1,12 @@
+from collections.abc import Callable
 from pathlib import Path
 
 import click
 
-from memvault.cli import scan
-from memvault.cli.consent import disclosure
 from memvault.cli.options import PATH, json_option, open_workspace, vault_option
-from memvault.cli.output import is_interactive, print_json, progress_bar, warn
-from memvault.core.capture import scan as capture
+from memvault.cli.output import disclosure, is_interactive, print_json, progress_bar, warn
+from memvault.cli.scan import summary, warn_about
+from memvault.core.capture.scan import scan, survey, transcripts
 from memvault.core.removal.exclude import exclude_folders
 from memvault.core.search import reindex
 from memvault.core.setup import install_hosts
@@ -55,7 +55,8 @@ def command(
     report: dict[str, object] = {"vault": str(workspace.root), "dry_run": dry_run}
     errors: list[str] = []
     if dry_run and not refresh:
-        report["transcripts"] = found = {name: len(files) for name in hosts or READERS if (files := _history((name,)))}
+        found = {name: len(files) for name in hosts or READERS if (files := _history((name,)))}
+        report["transcripts"] = found
         say(f"Would {'use' if workspace.exists else 'create'} the vault at {workspace.root}")
         for folder in exclude:
             say(f"Would exclude {folder}")
@@ -75,13 +76,13 @@ def command(
         files = _history(hosts)
         if workspace.remote.url and not workspace.remote.is_agreed:
             # Whichever hosts are named, the next sweep reads them all.
-            say(disclosure(capture.survey(workspace, capture.transcripts()), shown_url(workspace)))
+            say(disclosure(survey(workspace, transcripts()), shown_url(workspace)))
             if yes or (is_interactive() and _ask()):
                 workspace.remote.agree()
         with progress_bar("Importing history") as progress:
-            report["scan"] = scanned = capture.scan(workspace, files, progress=progress)
-        scan.warn_about(scanned)
-        say(scan.summary(scanned))
+            report["scan"] = scanned = scan(workspace, files, progress=progress)
+        warn_about(scanned)
+        say(summary(scanned))
         with progress_bar("Indexing") as progress:
             indexed = reindex.index_keywords(workspace, progress=progress)
         say(f"Indexed {count(indexed.passages, 'passage')}. Vectors follow in the background when a session starts.")
@@ -97,11 +98,8 @@ def command(
             say(f"{'Would wire' if dry_run else 'Wired'} {host.host}: {', '.join(host.changed)}")
         elif not host.error and HOSTS[host.host].files():
             say(f"{host.host} is already wired.")
-    if refresh and not hosts and (others := [name for name in install_hosts.present() if not HOSTS[name].is_wired()]):
-        say(f"Installed but not wired: {', '.join(others)}. `memvault install` wires them.")
-        if read := [name for name in others if name in READERS]:
-            say(f"Sessions of {', '.join(read)} are captured and synced all the same, from an agent's next start.")
-            say("To keep a folder's out, run `memvault exclude FOLDER` before then.")
+    if refresh and not hosts:
+        _mention_unwired_hosts(say)
     for host in wired:
         for step in host.todo:
             say(f"To do for {host.host}: {step}")
@@ -112,9 +110,19 @@ def command(
     click.get_current_context().exit(1 if errors else 0)
 
 
+def _mention_unwired_hosts(say: Callable[[str], None]) -> None:
+    unwired = [name for name in install_hosts.present() if not HOSTS[name].is_wired()]
+    if unwired:
+        say(f"Installed but not wired: {', '.join(unwired)}. `memvault install` wires them.")
+    if captured := [name for name in unwired if name in READERS]:
+        say(f"Sessions of {', '.join(captured)} are captured and synced all the same, from an agent's next start.")
+        say("To keep a folder's out, run `memvault exclude FOLDER` before then.")
+
+
 def _history(hosts: tuple[str, ...]) -> dict[Path, Reader]:
+    """Return the transcripts of these hosts, or of every host if none is named."""
     readable = [name for name in hosts or READERS if name in READERS]
-    return capture.transcripts(hosts=readable) if readable else {}
+    return transcripts(hosts=readable) if readable else {}
 
 
 def _ask() -> bool:
@@ -123,7 +131,7 @@ def _ask() -> bool:
 
 
 def _try_sync(workspace: Workspace, errors: list[str]) -> None:
-    """A remote that can't be reached now must not leave the machine without capture."""
+    """Sync, and add any failure to `errors`. An unreachable remote must not stop capture from being set up."""
     try:
         sync(workspace)
     except MemvaultError as error:

@@ -32,13 +32,10 @@ def command(kind: str, project: str, state: str | None, limit: int | None, as_js
         return
     shown = notes[: limit or _SCREENFUL]
     for note in shown:
-        about = click.style(
-            f"{note.created:%Y-%m-%d}  {'subagent' if note.is_subagent else note.kind:8}  {note.project or '-'}",
-            dim=True,
-        )
-        click.echo(
-            f"{click.style(note.id, fg='yellow')}  {about}  {note.title}" + (note.origin and f"  ({note.origin})")
-        )
+        kind = "subagent" if note.is_subagent else note.kind
+        about = click.style(f"{note.created:%Y-%m-%d}  {kind:8}  {note.project or '-'}", dim=True)
+        origin = f"  ({note.origin})" if note.origin else ""
+        click.echo(f"{click.style(note.id, fg='yellow')}  {about}  {note.title}{origin}")
     if not notes:
         click.echo("No notes.")
     elif not limit and len(notes) > len(shown):

@@ -57,6 +57,8 @@ COMMANDS = (
     "mcp",
     "hook",
 )
+# A command is `command` in the module of its name. These few are `<name>_command` in a related command's module.
+_SHARED_MODULES = {"unpin": "pin", "diff": "history", "revert": "history", "synthesize": "summarize"}
 
 
 class _Commands(click.Group):
@@ -66,7 +68,8 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = importlib.import_module(f"memvault.cli.{cmd_name}").command
+        module = importlib.import_module(f"memvault.cli.{_SHARED_MODULES.get(cmd_name, cmd_name)}")
+        command: click.Command = getattr(module, f"{cmd_name}_command" if cmd_name in _SHARED_MODULES else "command")
         return command
 
     def invoke(self, ctx: click.Context) -> Any:

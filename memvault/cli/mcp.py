@@ -2,8 +2,7 @@ from typing import Any
 
 import click
 
-from memvault.cli.listening import listening_options
-from memvault.cli.options import chosen_vault, vault_option
+from memvault.cli.options import chosen_vault, listening_options, vault_option
 from memvault.httpserver.access import Access
 
 
@@ -31,8 +30,8 @@ def command(tools: str | None, over_http: bool, port: int | None, **options: Any
     if over_http:
         from memvault.httpserver.listen import Listener
 
-    source = click.get_current_context().get_parameter_source
-    if not over_http and click.core.ParameterSource.COMMANDLINE in map(source, ("port", *options)):
+    sources = [click.get_current_context().get_parameter_source(name) for name in ("port", *options)]
+    if not over_http and click.core.ParameterSource.COMMANDLINE in sources:
         raise click.UsageError("The options for listening need --http.")
     listener = Listener(Access(**options), HTTP_PORT if port is None else port) if over_http else None
     share_one_heap()

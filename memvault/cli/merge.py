@@ -1,7 +1,7 @@
 import click
 
-from memvault.cli.options import ids_argument, json_option, open_workspace, vault_option
-from memvault.cli.saving import print_notes, text_from
+from memvault.cli.options import ids_argument, json_option, open_workspace, text_from, vault_option
+from memvault.cli.output import print_notes
 from memvault.core.memory.edit import merge
 
 

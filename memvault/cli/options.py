@@ -1,6 +1,8 @@
-"""Options that several commands share."""
+"""The options and arguments that several commands share, and how their values are read."""
 
-from typing import TYPE_CHECKING
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeVar
 
 import click
 
@@ -9,8 +11,10 @@ from memvault.model import KINDS
 if TYPE_CHECKING:
     from memvault.core.workspace import Workspace
 
+F = TypeVar("F", bound=Callable[..., None])
 
-def _kinds(context: click.Context, parameter: click.Parameter, begun: str) -> list[str]:
+
+def _complete_kind(context: click.Context, parameter: click.Parameter, begun: str) -> list[str]:
     return [kind for kind in (*KINDS, "memory") if kind.startswith(begun)]
 
 
@@ -32,17 +36,65 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 ids_argument = click.argument("refs", metavar="ID...", nargs=-1, required=True)
 yes_option = click.option("--yes", "-y", is_flag=True, help="Don't ask first.")
 kind_option = click.option(
-    "--kind", default="", metavar="KIND", shell_complete=_kinds, help="Only notes of this kind, such as session."
+    "--kind",
+    default="",
+    metavar="KIND",
+    shell_complete=_complete_kind,
+    help="Only notes of this kind, such as session.",
 )
 project_option = click.option("--project", default="", metavar="NAME", help="Only this project.")
+scope_option = click.option("--project", default="", metavar="NAME", help="The project, if not the current one.")
+global_option = click.option("--global", "is_global", is_flag=True, help="For every project.")
+
+
+def listening_options(command: F) -> F:
+    """Add the options of a command that listens on a port: `port`, and one for each field of `Access`."""
+    from memvault.httpserver.access import LOOPBACK
+
+    options = (
+        click.option("--port", type=click.IntRange(0, 65535), metavar="N", help="The port, or 0 for any free one."),
+        click.option(
+            "--token",
+            default="",
+            envvar="MEMVAULT_TOKEN",
+            metavar="TOKEN",
+            help="Require this bearer token. Safer as MEMVAULT_TOKEN, which other users can't see.",
+        ),
+        click.option("--bind", "address", default=LOOPBACK, metavar="ADDRESS", help=f"Listen here, not on {LOOPBACK}."),
+        click.option(
+            "--allow-host", "names", multiple=True, metavar="NAME", help="Answer to this name too. Repeatable."
+        ),
+        click.option("--allow-remote", is_flag=True, help="Agree to be reached from other machines. Needs a token."),
+    )
+    for option in reversed(options):
+        command = option(command)
+    return command
 
 
 def chosen_vault() -> str | None:
+    """Return the value of `--vault`, whether it came before or after the command's name."""
     return click.get_current_context().meta.get("vault")
 
 
 def open_workspace(must_exist: bool = True) -> "Workspace":
+    """Open the chosen vault until the command ends."""
     from memvault.core.workspace import Workspace
 
     workspace = Workspace.open(chosen_vault()) if must_exist else Workspace(chosen_vault())
     return click.get_current_context().with_resource(workspace)
+
+
+def scope(project: str, is_global: bool = False) -> str:
+    """Return the project that `--project` and `--global` select: by default the current one, and "" for global."""
+    from memvault.core.projects.resolve import current_project
+
+    if project and is_global:
+        raise click.UsageError("Give --project or --global, not both.")
+    return "" if is_global else project or current_project()
+
+
+def text_from(argument: str) -> str:
+    """Return the argument itself, or standard input if it is `-`."""
+    from memvault.files import decode_strictly
+
+    return decode_strictly(sys.stdin.buffer.read(), "standard input") if argument == "-" else argument

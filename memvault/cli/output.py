@@ -1,17 +1,22 @@
-"""Results go to stdout; progress and warnings go to stderr."""
+"""What commands print and ask. Results go to stdout; progress, warnings and questions go to stderr."""
 
 import json
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import asdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from memvault.errors import MemvaultError
+from memvault.model import Note
 from memvault.redact import Redactor
 from memvault.text import count
+
+if TYPE_CHECKING:
+    from memvault.core.memory.save import Saved
 
 
 def print_json(value: Any) -> None:
@@ -21,6 +26,31 @@ def print_json(value: Any) -> None:
 def print_difference(text: str) -> None:
     for line in text.split("\n"):
         click.secho(line, fg={"+": "green", "-": "red"}.get(line[:1]))
+
+
+def print_notes(verb: str, notes: list[Note], as_json: bool) -> None:
+    if as_json:
+        print_json(notes[0].as_json() if len(notes) == 1 else {"notes": [note.as_json() for note in notes]})
+    else:
+        for note in notes:
+            click.echo(f"{verb} {note.id}: {note.title}")
+
+
+def print_saved(saved: "Saved", as_json: bool) -> None:
+    verb = "Already saved as" if saved.outcome == "unchanged" else saved.outcome.capitalize()
+    print_notes(verb, [saved.note], as_json)
+    for notice in saved.notices():
+        warn(notice)
+
+
+def disclosure(projects: Counter[str], remote: str) -> str:
+    """Return what the user is told before their history first leaves the machine."""
+    lines = [f"  {name}  ({count(number, 'session')})" for name, number in projects.most_common()]
+    listing = "\n".join(lines) or "  (no sessions yet)"
+    return (
+        f"These projects, and every later session, go to {remote}:\n{listing}\n"
+        "That repository must be private: it will hold everything you told your agents."
+    )
 
 
 def warn(message: str) -> None:
@@ -49,7 +79,10 @@ def is_interactive() -> bool:
 
 
 def confirm(question: str) -> None:
-    """Asks on the terminal, also when stdin is taken. With nobody to ask, it refuses."""
+    """Ask a yes-or-no question, and raise unless the answer is yes.
+
+    If stdin is a pipe, the answer is read from the terminal. With no terminal, it raises without asking.
+    """
     if not sys.stderr.isatty():
         raise MemvaultError("nothing was changed: there is no terminal to ask on", "Run it again with --yes.")
     click.echo(f"{question} [y/N] ", err=True, nl=False)
@@ -60,6 +93,7 @@ def confirm(question: str) -> None:
 
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
+    """Yield a function that takes the amount done and the total. It draws a bar only on a terminal."""
     if not sys.stderr.isatty():
         yield lambda done, total: None
         return

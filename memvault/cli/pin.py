@@ -1,8 +1,7 @@
 import click
 
 from memvault.cli.options import ids_argument, json_option, open_workspace, vault_option
-from memvault.cli.output import warn
-from memvault.cli.saving import print_notes
+from memvault.cli.output import print_notes, warn
 from memvault.core.memory.edit import Revision, revise
 
 
@@ -21,3 +20,17 @@ def command(refs: tuple[str, ...], as_json: bool) -> None:
     print_notes("Pinned", notes, as_json)
     if any(note.kind == "session" for note in notes):
         warn("A pinned session is only spared from pruning. To tell it to other sessions, pin its summary.")
+
+
+@click.command("unpin")
+@ids_argument
+@vault_option
+@json_option
+def unpin_command(refs: tuple[str, ...], as_json: bool) -> None:
+    """Let a note compete for a place in the context like any other.
+
+    \b
+    Example:
+      memvault unpin 3f2a9c
+    """
+    print_notes("Unpinned", revise(open_workspace(), refs, Revision(pinned=False)), as_json)

@@ -62,4 +62,7 @@ def _named(project: Project) -> str:
 
 
 def _report(project: Project, as_json: bool) -> None:
-    print_json(project) if as_json else click.echo(f"The project is now {_named(project)}.")
+    if as_json:
+        print_json(project)
+    else:
+        click.echo(f"The project is now {_named(project)}.")

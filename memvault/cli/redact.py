@@ -19,7 +19,8 @@ def command(apply: bool, as_json: bool) -> None:
     Example:
       memvault redact --apply
     """
-    findings = (remove_secrets if apply else find_secrets)(open_workspace())
+    workspace = open_workspace()
+    findings = remove_secrets(workspace) if apply else find_secrets(workspace)
     if as_json:
         print_json({"applied": apply, "findings": findings})
     else:

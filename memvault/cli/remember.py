@@ -2,8 +2,16 @@ from typing import Any
 
 import click
 
-from memvault.cli.options import json_option, open_workspace, vault_option
-from memvault.cli.saving import global_option, print_saved, scope, scope_option, text_from
+from memvault.cli.options import (
+    global_option,
+    json_option,
+    open_workspace,
+    scope,
+    scope_option,
+    text_from,
+    vault_option,
+)
+from memvault.cli.output import print_saved
 from memvault.core.graph.drafts import EntityDraft, RelationDraft
 from memvault.core.memory.save import SAVED_KINDS, Draft, save
 from memvault.core.notes.short import TOOL_TAG

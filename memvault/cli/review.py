@@ -2,7 +2,7 @@ import click
 
 from memvault.cli.options import json_option, open_workspace, vault_option, yes_option
 from memvault.cli.output import confirm, print_difference, print_json
-from memvault.core.review import queue as review
+from memvault.core.review import queue
 from memvault.core.sync.conflicts import Verdict
 from memvault.text import count
 
@@ -11,7 +11,7 @@ _VERDICTS: dict[Verdict, tuple[str, str]] = {
     "reject": ("Drop a proposal, conflict copy or stale note; keep a note that was taken for replaced.", "Rejected"),
     "dismiss": ("Keep everything as it is, and stop asking. A proposal is dropped.", "Dismissed"),
 }
-_kind_option = click.option("--kind", type=click.Choice(review.KINDS), help="Only items of this kind.")
+_kind_option = click.option("--kind", type=click.Choice(queue.KINDS), help="Only items of this kind.")
 
 
 @click.group("review", invoke_without_command=True)
@@ -29,7 +29,7 @@ def command(context: click.Context, kind: str | None, as_json: bool) -> None:
     """
     if context.invoked_subcommand:
         return
-    items = [item for item in review.queue(open_workspace()) if kind in (None, item.kind)]
+    items = [item for item in queue.queue(open_workspace()) if kind in (None, item.kind)]
     if as_json:
         print_json({"items": items})
         return
@@ -45,8 +45,8 @@ def command(context: click.Context, kind: str | None, as_json: bool) -> None:
 def show(refs: tuple[str, ...], as_json: bool) -> None:
     """Show the notes concerned, or how a conflict copy differs. With no ID, for every item."""
     workspace = open_workspace()
-    items = review.find(workspace, refs) if refs else review.queue(workspace)
-    differences = {item.id: review.details(workspace, item) for item in items}
+    items = queue.find(workspace, refs) if refs else queue.queue(workspace)
+    differences = {item.id: queue.details(workspace, item) for item in items}
     if as_json:
         print_json({"items": [vars(item) | {"difference": differences[item.id]} for item in items]})
         return
@@ -71,14 +71,16 @@ def _add_verdict(verdict: Verdict, description: str, done: str) -> None:
         if bool(refs) == everything:
             raise click.UsageError("Give either ids or --all.")
         workspace = open_workspace()
-        items = review.queue(workspace) if everything else review.find(workspace, refs)
+        items = queue.queue(workspace) if everything else queue.find(workspace, refs)
         items = [item for item in items if kind in (None, item.kind)]
-        if everything and verdict == "reject" and not yes and (stale := sum(item.kind == "stale" for item in items)):
+        stale = sum(item.kind == "stale" for item in items)
+        if everything and verdict == "reject" and stale and not yes:
             confirm(f"This forgets {count(stale, 'stale note')} on every machine. Go on?")
-        review.settle(workspace, items, verdict)
-        print_json({"settled": [item.id for item in items]}) if as_json else click.echo(
-            f"{done} {count(len(items), 'item')}."
-        )
+        queue.settle(workspace, items, verdict)
+        if as_json:
+            print_json({"settled": [item.id for item in items]})
+        else:
+            click.echo(f"{done} {count(len(items), 'item')}.")
 
 
 for _verdict, _wording in _VERDICTS.items():

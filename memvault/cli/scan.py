@@ -33,12 +33,15 @@ def command(paths: tuple[Path, ...], hosts: tuple[str, ...], project: str, stric
     for path in paths:
         if not os.path.lexists(path):
             raise MemvaultError(f"{path} doesn't exist", "Name a transcript, or a folder of them.")
-    # The variables describe the work at hand, which a sweep of all history is not.
+    # These variables describe the current work, so they apply to named paths only, never to a sweep of all history.
     project = project or (os.environ.get("MEMVAULT_PROJECT", "") if paths else "")
     tags = os.environ.get("MEMVAULT_TAGS", "") if paths else ""
     with progress_bar("Capturing") as progress:
         scanned = scan(workspace, transcripts(paths, hosts), project, progress, tags)
-    print_json(scanned) if as_json else click.echo(summary(scanned))
+    if as_json:
+        print_json(scanned)
+    else:
+        click.echo(summary(scanned))
     warn_about(scanned)
     unread = sum(problem.whole_file for problem in scanned.skipped)
     is_all_unread = bool(paths) and unread == scanned.transcripts and not any(path.is_dir() for path in paths)

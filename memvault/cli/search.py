@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class _TakesFlagsAsText(click.Command):
-    """People search for command-line flags."""
+    """A command that takes an argument like "--force push" as text, since people search for flags."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         try:
@@ -60,7 +60,10 @@ def command(query: tuple[str, ...], mode: str, limit: int, as_json: bool, **filt
             warn(f"Not reranked: {problem}")
             mode = "hybrid"
     results = search(workspace, " ".join(query), Filters(**filters), mode, limit, current_project())
-    print_json(results.as_json()) if as_json else print_hits(results)
+    if as_json:
+        print_json(results.as_json())
+    else:
+        print_hits(results)
     for notice in results.notices:
         warn(notice)
 

@@ -29,10 +29,10 @@ def command(ref: str, turn: int | None, as_json: bool) -> None:
         ]
         print_json(content.note.as_json() | {"text": content.text, "turns": turns})
     else:
-        print_content(content, properties(workspace, content.note))
+        _print_content(content, properties(workspace, content.note))
 
 
-def print_content(content: Content, lines: list[str]) -> None:
+def _print_content(content: Content, lines: list[str]) -> None:
     note = content.note
     about = [f"{note.id}  {note.kind}  {note.created:%Y-%m-%d}  {note.project}".rstrip(), note.path]
     about += lines

@@ -5,9 +5,8 @@ import click
 from memvault.cli.options import PATH, json_option, open_workspace, vault_option, yes_option
 from memvault.cli.output import confirm, print_json, progress_bar, warn
 from memvault.core.search import reindex
-from memvault.core.teams import sources as managing
+from memvault.core.teams import sources
 from memvault.core.teams.sources import Listed
-from memvault.core.workspace import Workspace
 from memvault.model import Note
 from memvault.policy import PRIVATE_TAG
 from memvault.text import count
@@ -37,11 +36,11 @@ def command(context: click.Context, as_json: bool) -> None:
 @json_option
 def list_all(as_json: bool) -> None:
     """List the sources."""
-    sources = managing.list_sources(open_workspace())
+    listed = sources.list_sources(open_workspace())
     if as_json:
-        print_json({"sources": sources})
+        print_json({"sources": listed})
     else:
-        click.echo("\n".join(map(_described, sources)) or "No sources. Add one with `memvault sources add FOLDER`.")
+        click.echo("\n".join(map(_described, listed)) or "No sources. Add one with `memvault sources add FOLDER`.")
 
 
 @command.command("add")
@@ -64,17 +63,21 @@ def add(
         raise click.UsageError("--author, --trust and a second --project go with --team.")
     workspace = open_workspace()
     if team:
-        source, notes = managing.plan_team(workspace, place, projects, name, author, trust)
+        source, notes = sources.plan_team(workspace, place, projects, name, author, trust)
         warn(_disclosure(source, notes))
         if not yes:
             confirm("Share?")
-        if waiting := managing.add_team(workspace, source).error:
+        if waiting := sources.add_team(workspace, source).error:
             warn(f"{waiting}. Run `memvault sync`.")
-        added = managing.describe(workspace, source.name)
+        added = sources.describe(workspace, source.name)
     else:
-        added = managing.add_folder(workspace, place, name, *projects)
-    _index(workspace)
-    print_json(added) if as_json else click.echo(f"Added {_described(added)}")
+        added = sources.add_folder(workspace, place, name, *projects)
+    with progress_bar("Indexing") as progress:
+        reindex.index_keywords(workspace, progress=progress)
+    if as_json:
+        print_json(added)
+    else:
+        click.echo(f"Added {_described(added)}")
 
 
 @command.command("trust")
@@ -84,8 +87,11 @@ def add(
 @json_option
 def trust(name: str, undo: bool, as_json: bool) -> None:
     """Tell a team's memories to sessions unasked, as your own are."""
-    source = managing.set_trust(open_workspace(), name, not undo)
-    print_json(source) if as_json else click.echo(_described(source))
+    source = sources.set_trust(open_workspace(), name, not undo)
+    if as_json:
+        print_json(source)
+    else:
+        click.echo(_described(source))
 
 
 @command.command("remove")
@@ -97,11 +103,11 @@ def trust(name: str, undo: bool, as_json: bool) -> None:
 def remove(name: str, withdraw: bool, yes: bool, as_json: bool) -> None:
     """Stop searching a source, and stop sharing with it."""
     workspace = open_workspace()
-    source = managing.find(workspace, name)
-    shared = managing.describe(workspace, source.name).shared
+    source = sources.find(workspace, name)
+    shared = sources.describe(workspace, source.name).shared
     if withdraw and shared and not yes:
         confirm(f"Take {count(shared, 'note')} back from {source.name}?")
-    withdrawn = managing.remove(workspace, source, withdraw)
+    withdrawn = sources.remove(workspace, source, withdraw)
     if as_json:
         print_json({"removed": source.name, "withdrawn": withdrawn})
     else:
@@ -117,9 +123,10 @@ def _disclosure(source: Source, notes: list[Note]) -> str:
         f" {source.location}, under the name {source.author}.",
         f"That is {count(len(notes), 'note')} now{kinds and f' ({kinds})'}, and each new one at the next sync.",
         *(f"  {note.id}  {note.kind}  {note.title}" for note in notes[:_SHOWN]),
-        *([f"  and {len(notes) - _SHOWN:,} more"] if len(notes) > _SHOWN else []),
-        f"Transcripts, handoffs, global memories, proposals and notes tagged {PRIVATE_TAG} are never shared.",
     ]
+    if len(notes) > _SHOWN:
+        lines.append(f"  and {len(notes) - _SHOWN:,} more")
+    lines.append(f"Transcripts, handoffs, global memories, proposals and notes tagged {PRIVATE_TAG} are never shared.")
     return "\n".join(lines)
 
 
@@ -132,8 +139,3 @@ def _described(source: Listed) -> str:
         ]
     error = f"\n  Error: {source.error}" if source.error else ""
     return f"{source.name}  {source.kind}  {source.location}  {'; '.join(facts)}{error}"
-
-
-def _index(workspace: Workspace) -> None:
-    with progress_bar("Indexing") as progress:
-        reindex.index_keywords(workspace, progress=progress)

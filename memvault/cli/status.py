@@ -16,4 +16,7 @@ def command(as_json: bool) -> None:
       memvault status
     """
     found = status(open_workspace())
-    print_json(found) if as_json else click.echo(describe(found))
+    if as_json:
+        print_json(found)
+    else:
+        click.echo(describe(found))

@@ -1,10 +1,19 @@
 import click
 
-from memvault.cli.options import json_option, open_workspace, project_option, vault_option
-from memvault.cli.output import print_json, warn
+from memvault.cli.options import (
+    global_option,
+    json_option,
+    open_workspace,
+    project_option,
+    scope,
+    scope_option,
+    vault_option,
+)
+from memvault.cli.output import print_json, print_notes, warn
 from memvault.core.notes.filters import Filters
 from memvault.core.summaries import models
 from memvault.core.summaries.summarize import summarize, unsummarized
+from memvault.core.summaries.synthesize import synthesize
 from memvault.text import count
 
 
@@ -27,7 +36,8 @@ def command(refs: tuple[str, ...], project: str, limit: int, as_json: bool) -> N
     models.require_enabled(workspace)
     done = []
     for ref in refs or [note.id for note in unsummarized(workspace, Filters(project=project))[:limit]]:
-        done.append(result := summarize(workspace, ref))
+        result = summarize(workspace, ref)
+        done.append(result)
         if result.failure:
             warn(f"Session {result.session} has no new summary from the model: {result.failure}. See {result.summary}.")
             break
@@ -39,3 +49,20 @@ def command(refs: tuple[str, ...], project: str, limit: int, as_json: bool) -> N
         print_json({"sessions": done})
     elif not done:
         click.echo("Every session has a summary.")
+
+
+@click.command("synthesize")
+@scope_option
+@global_option
+@vault_option
+@json_option
+def synthesize_command(project: str, is_global: bool, as_json: bool) -> None:
+    """Have a model roll a scope's memories into a short text for the context.
+
+    It needs the `summarizer` setting.
+
+    \b
+    Example:
+      memvault synthesize --project shop
+    """
+    print_notes("Wrote", [synthesize(open_workspace(), scope(project, is_global))], as_json)

@@ -1,8 +1,15 @@
 import click
 
-from memvault.cli.consent import disclosure
 from memvault.cli.options import json_option, open_workspace, vault_option
-from memvault.cli.output import is_interactive, print_json, progress_bar, warn, warn_held_back, warn_of_deletions
+from memvault.cli.output import (
+    disclosure,
+    is_interactive,
+    print_json,
+    progress_bar,
+    warn,
+    warn_held_back,
+    warn_of_deletions,
+)
 from memvault.core.capture.scan import survey
 from memvault.core.search import reindex
 from memvault.core.sync.run import NotesVanished, restore_deleted, shown_url, sync
@@ -53,8 +60,8 @@ def command(yes: bool, restore: bool, as_json: bool) -> None:
         click.echo(f"In sync with {synced.remote}: {count(synced.pulled, 'note')} pulled, {pushed}.")
     else:
         click.echo(f"Committed {count(synced.committed, 'file')}. To sync, run `memvault init --remote URL`.")
-    for team in () if as_json else synced.teams:
-        if not team.error:
+    for team in synced.teams:
+        if not as_json and not team.error:
             click.echo(f"Team {team.name}: {team.shared} shared, {team.withdrawn} withdrawn, {team.received} received.")
     if synced.team_errors:
         raise MemvaultError(synced.team_errors)

@@ -4,8 +4,7 @@ from typing import Any
 
 import click
 
-from memvault.cli.listening import listening_options
-from memvault.cli.options import open_workspace, vault_option
+from memvault.cli.options import listening_options, open_workspace, vault_option
 from memvault.httpserver.access import Access
 
 _PORT = 8765
@@ -32,8 +31,10 @@ def command(no_browser: bool, read_only: bool, port: int | None, **options: Any)
     access = Access(**options)
     shared = SharedWorkspace(open_workspace())
     listener = Listener(access, _PORT if port is None else port, or_any=port is None)
-    keys = (access.pass_key, listener.ticket)
-    printed, opened = (f"{listener.url}/?key={key}" if access.token else f"{listener.url}/" for key in keys)
+    printed = opened = f"{listener.url}/"
+    if access.token:
+        printed += f"?key={access.pass_key}"
+        opened += f"?key={listener.ticket}"  # other users can read the browser's command line, so this key works once
     click.echo(f"memvault is at {printed} (Ctrl-C stops it)")
     if not no_browser:
         threading.Thread(target=webbrowser.open, args=(opened,), daemon=True).start()  # some browsers don't return
