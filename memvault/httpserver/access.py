@@ -14,7 +14,7 @@ _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::\d{1,5})?", re.ASCII)
 
 @dataclass(frozen=True)
 class Access:
-    """It can't be made with settings that would open the vault to the network unguarded."""
+    """A server's address and token. Settings that would expose the vault to the network unguarded are refused."""
 
     address: str = LOOPBACK
     token: str = field(default="", repr=False)
@@ -41,11 +41,15 @@ class Access:
 
     @property
     def pass_key(self) -> str:
-        """What a browser holds in place of the token, so that the token is in no history or cookie jar."""
+        """Return the key that a browser holds, so that the token itself is never in its history or cookies."""
         return hmac.new(self.token.encode(), b"memvault viewer", "sha256").hexdigest()[:32]
 
     def knows_host(self, header: str) -> bool:
-        """A page elsewhere can point its own name at this machine, but not an address. Any port: tunnels change it."""
+        """Return True if a `Host` header names this server.
+
+        This stops DNS rebinding: another site can point its own name at this machine, but can't pose as an IP address.
+        The port is ignored, because tunnels change it.
+        """
         if not (found := _HOST.fullmatch(header.lower())):
             return False
         name = found[1] or found[2]
@@ -54,6 +58,7 @@ class Access:
         return name in ("localhost", *map(str.lower, self.names))
 
     def accepts(self, given: str) -> bool:
+        """Return True if `given` is the token or the pass key."""
         offered = given.encode("utf-8", "replace")
         return any(hmac.compare_digest(offered, known.encode()) for known in (self.token, self.pass_key))
 

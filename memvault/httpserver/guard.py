@@ -26,7 +26,7 @@ _HEADERS = {
 
 class Guard:
     def __init__(self, app: ASGIApp, access: Access, ticket: str) -> None:
-        """`ticket` lets one browser in, once."""
+        """Wrap an application. `ticket` is a key that lets one browser in, once."""
         self._app = app
         self._access = access
         self._ticket = ticket
@@ -56,6 +56,7 @@ class Guard:
         return await self._app(scope, receive_again, send_with_headers)
 
     def _refuse_stranger(self, request: Request) -> Response | None:
+        """Return a refusal if the request names an unknown host or comes from another site."""
         headers = request.headers
         hosts = headers.getlist("host")
         if len(hosts) != 1 or not self._access.knows_host(hosts[0]):
@@ -69,13 +70,15 @@ class Guard:
         return None
 
     def _require_token(self, request: Request) -> Response | None:
+        """Return None if the request may pass, else a refusal or a redirect that swaps `?key=` for a cookie."""
         access = self._access
         if not access.token:
             return None
         cookie = f"memvault-{request.headers['host'].rpartition(':')[2].strip(']')}"  # cookies don't tell ports apart
         if request.method == "GET" and self._takes(request.query_params.get("key", "")):
             rest = urlencode([pair for pair in request.query_params.multi_items() if pair[0] != "key"])
-            onward = RedirectResponse(f"/{quote(request.scope['path'].lstrip('/'))}{'?' * bool(rest)}{rest}", 303)
+            path = "/" + quote(request.scope["path"].lstrip("/"))
+            onward = RedirectResponse(f"{path}?{rest}" if rest else path, 303)
             onward.set_cookie(cookie, access.pass_key, httponly=True, samesite="lax")
             return onward
         scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
@@ -87,6 +90,7 @@ class Guard:
         return refusal
 
     def _takes(self, key: str) -> bool:
+        """Return True if `key` is valid. The ticket is used up by this."""
         if self._ticket and hmac.compare_digest(key.encode("utf-8", "replace"), self._ticket.encode()):
             self._ticket = ""
             return True
@@ -94,7 +98,10 @@ class Guard:
 
 
 async def _body(request: Request) -> bytes | None:
-    """None if it is too long. A chunked body states no length, so it is counted as it comes."""
+    """Return the request's body, or None if it is too long or incomplete.
+
+    A chunked body states no length, so it is counted as it arrives.
+    """
     stated = request.headers.get("content-length", "")
     if stated.isdecimal() and int(stated) > MAX_BODY:
         return None

@@ -15,11 +15,11 @@ from memvault.httpserver.guard import Guard
 
 
 class Listener:
-    """Clients may connect once this is made: they wait until `serve` answers."""
+    """A bound port. Clients can connect as soon as it is made, and wait until `serve` answers them."""
 
     def __init__(self, access: Access, port: int, or_any: bool = False) -> None:
         self._access = access
-        self.ticket = secrets.token_hex(16)  # for a command line, which other users can read
+        self.ticket = secrets.token_hex(16)  # a one-time key, safe to put on the browser's command line
         address = ipaddress.ip_address(access.address)
         family = socket.AF_INET6 if address.version == 6 else socket.AF_INET
         for candidate in (port, 0) if or_any else (port,):
@@ -33,7 +33,9 @@ class Listener:
                     raise MemvaultError(cause, "Choose another with --port; 0 takes any free one.") from None
         # Connections inherit this. Without it a reply on a kept-alive one waits 40 ms for an acknowledgement.
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        name = "localhost" if address.is_unspecified else f"[{address}]" if address.version == 6 else str(address)
+        name = f"[{address}]" if address.version == 6 else str(address)
+        if address.is_unspecified:
+            name = "localhost"
         self.url = f"http://{name}:{self._socket.getsockname()[1]}"
 
     def serve(self, app: ASGIApp) -> None:

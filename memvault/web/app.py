@@ -1,4 +1,4 @@
-"""The application that `memvault ui` serves, behind the guard of `serving`."""
+"""The application that `memvault ui` serves, behind `httpserver.guard`."""
 
 import threading
 from collections.abc import AsyncIterator
@@ -16,9 +16,7 @@ from memvault.core.workspace import SharedWorkspace
 from memvault.errors import MemvaultError
 from memvault.web import v1
 from memvault.web.failures import failure_of
-from memvault.web.pages import forms, graph, reports, review
-from memvault.web.pages import lists as browsing
-from memvault.web.pages import note as reading
+from memvault.web.pages import forms, lists, note, reports, review
 from memvault.web.pages.visit import Visit
 from memvault.web.site import Json, Site
 
@@ -50,7 +48,7 @@ def application(shared: SharedWorkspace, read_only: bool, has_token: bool) -> Fa
     )
     app.state.site = Site(shared, read_only)
     app.include_router(v1.router)
-    for page in (browsing, reading, forms, review, graph, reports):
+    for page in (lists, note, forms, review, reports):
         app.include_router(page.router, include_in_schema=False)
     app.mount("/static", _Assets(directory=Path(__file__).parent / "static"))
     for kind in (MemvaultError, OSError, HTTPException, RequestValidationError, Exception):
@@ -63,7 +61,7 @@ def application(shared: SharedWorkspace, read_only: bool, has_token: bool) -> Fa
 
 
 def _warm_up(shared: SharedWorkspace) -> None:
-    """So that the first search needn't load the model. Whatever fails here fails again, visibly, in a request."""
+    """Load the models before the first search needs them. Errors are ignored here; a search reports them."""
     with suppress(Exception):
         shared.load_models("hybrid")
 

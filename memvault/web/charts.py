@@ -1,5 +1,6 @@
 """The geometry of the charts, which the templates draw as SVG."""
 
+import math
 from bisect import bisect_right
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -17,16 +18,21 @@ class Day:
 
 
 def calendar(amounts: Mapping[str, int], first: date, last: date) -> list[Day]:
-    """Weeks start on Monday. Levels go by rank, so that one huge day doesn't pale the rest."""
+    """Return the cells of a calendar heat map, whose weeks start on Monday.
+
+    A day's level goes by its rank, so that one huge day doesn't make all the others pale.
+    """
     days = series(amounts, first, last)
     ranked = sorted({amount for _, amount in days if amount})
     monday = first - timedelta(first.weekday())
-    return [
-        Day(day, amount, (day - monday).days // 7, amount and -(-_LEVELS * bisect_right(ranked, amount) // len(ranked)))
-        for day, amount in days
-    ]
+    cells = []
+    for day, amount in days:
+        level = math.ceil(_LEVELS * bisect_right(ranked, amount) / len(ranked)) if amount else 0
+        cells.append(Day(day, amount, (day - monday).days // 7, level))
+    return cells
 
 
 def series(amounts: Mapping[str, int], first: date, last: date) -> list[tuple[date, int]]:
+    """Return each day from `first` to `last` with its amount, which is 0 if it has none."""
     days = (first + timedelta(number) for number in range((last - first).days + 1))
     return [(day, amounts.get(day.isoformat(), 0)) for day in days]

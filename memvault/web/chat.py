@@ -43,6 +43,7 @@ class Run:
 
 
 def runs(text: str, terms: set[str], is_hit: bool = False, linker: markup.Linker | None = None) -> list[Run]:
+    """Split a turn's text into runs of prose and of callouts, with the query's `terms` marked."""
     parts = list(callouts.blocks(text))
     weights = [_match_weight(part, terms) if is_hit else 0 for part in parts]
     best = weights.index(max(weights)) if any(weights) else None

@@ -41,6 +41,7 @@ def failure_of(error: Exception) -> Failure:
 
 
 def _invalid(error: RequestValidationError) -> str:
+    """Return what is wrong with a request, followed by a line with the remedy if there is one."""
     problems = error.errors()
     if any(each["loc"] == ("body",) or each["type"] == "json_invalid" for each in problems):
         return "the body is not a JSON object\nSend one, with `Content-Type: application/json`."

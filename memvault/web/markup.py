@@ -27,12 +27,16 @@ _ADDRESS = re.compile(r"""(\bhttps?://[^\s<>"()]{0,2000}[\w/=])""")
 _TAG = re.compile(r"(<[^>]*>)")
 _FORMATTER = HtmlFormatter(nowrap=True)
 
-# Gives the address of the note that a wikilink names, or nothing.
+# Returns the address of the note that a wikilink names, or "" if there is none.
 Linker = Callable[[str], str]
 
 
 def prose(text: str, linker: Linker | None = None, defer_code: bool = False) -> Markup:
-    """With `defer_code` the browser asks for colours when the code comes into view: most tool calls never do."""
+    """Render markdown as HTML.
+
+    With `defer_code`, code is left uncoloured until the browser scrolls to it and asks: most tool calls are never
+    opened.
+    """
     if len(text) > _MOST_PARSED:
         return Markup('<p class="verbatim">{}</p>').format(text)
     return Markup(_parser.render(text, {"linker": linker, "defer_code": defer_code}))
@@ -44,7 +48,7 @@ def highlighted(code: str, language: str) -> Markup:
 
 
 def marked(content: str, terms: set[str]) -> Markup:
-    """Marks a query's words in text, or between the tags of HTML that was made here."""
+    """Wrap a query's words in `<mark>`. `content` is plain text, or HTML from this module, whose tags are kept."""
     if not terms:
         return escape(content)
     pieces = _TAG.split(str(escape(content)))
@@ -80,7 +84,7 @@ def _link(renderer: RendererHTML, tokens: Sequence[Token], index: int, options: 
 
 
 def _text(renderer: RendererHTML, tokens: Sequence[Token], index: int, options: Any, env: Any) -> str:
-    """A bare address becomes a link, unless it is inside one."""
+    """Render text, turning each bare address into a link unless it is inside one already."""
     pieces = _ADDRESS.split(tokens[index].content)
     links = (tokens[at].type for at in range(index, -1, -1) if tokens[at].type in ("link_open", "link_close"))
     if len(pieces) > 1 and next(links, "") == "link_open":
@@ -92,18 +96,22 @@ def _text(renderer: RendererHTML, tokens: Sequence[Token], index: int, options: 
 
 def _image(renderer: RendererHTML, tokens: Sequence[Token], index: int, options: Any, env: Any) -> str:
     image = tokens[index]
-    return f"{_opening(str(image.attrs['src']))}[image{': ' * bool(image.content)}{escape(image.content)}]</a>"
+    label = f"image: {escape(image.content)}" if image.content else "image"
+    return f"{_opening(str(image.attrs['src']))}[{label}]</a>"
 
 
 def _opening(address: str) -> str:
-    """A relative address is a file of the project, and must not lead to a route of ours."""
+    """Return a link's opening tag.
+
+    A relative address gets no `href`: it names a file of the user's project, and must not lead to one of our routes.
+    """
     if _FOLLOWABLE.match(address):
         return f'<a href="{escape(address)}" rel="noopener noreferrer" target="_blank">'
     return f'<a title="{escape(address[:300])}">'
 
 
 def _cell(renderer: RendererHTML, tokens: Sequence[Token], index: int, options: Any, env: Any) -> str:
-    """The content security policy allows no `style` attribute."""
+    """Open a table cell, aligned by a class because the content security policy forbids `style`."""
     side = str(tokens[index].attrs.get("style", "")).removeprefix("text-align:")
     return f'<{tokens[index].tag} class="{side}">' if side else f"<{tokens[index].tag}>"
 

@@ -1,4 +1,4 @@
-"""The templates, and how they write values."""
+"""The Jinja environment, and the filters with which templates format values."""
 
 import re
 import zlib
@@ -40,18 +40,18 @@ def ago(when: datetime | str | None) -> str:
 
 
 def ticked(text: str) -> Markup:
-    """Plain text, with what is between backticks as code."""
+    """Return plain text as HTML, with whatever is between backticks as code."""
     return Markup(_COMMAND.sub(r"<code>\1</code>", str(escape(text))))
 
 
 def sentence(text: str) -> Markup:
-    """A message that was written for the terminal."""
+    """Return a message that was written for the terminal as HTML, with a capital and a full stop."""
     shown = text[:1].upper() + text[1:] if text.partition(" ")[0].isalpha() else text
-    return ticked(shown + "." * (not shown.endswith((".", "?"))))
+    return ticked(shown if shown.endswith((".", "?")) else f"{shown}.")
 
 
 def whole_day(chosen: date) -> dict[str, str]:
-    """As filters, whose plain dates are in UTC."""
+    """Return the `since` and `until` filters for one local day. A plain date would be read as UTC."""
     ends = {"since": time.min, "until": time(23, 59, 59)}
     return {name: datetime.combine(chosen, clock).astimezone().isoformat() for name, clock in ends.items()}
 

@@ -14,7 +14,7 @@ from memvault.errors import MemvaultError
 
 
 class Forbidden(MemvaultError):
-    """The request is understood, and not allowed."""
+    """The request is valid, but this server doesn't allow it."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,7 @@ class Site:
 
     @contextmanager
     def changing(self) -> Iterator[Workspace]:
+        """Open the vault for a change, and start a sync afterwards."""
         self.require_writable()
         # Where this server was started says nothing about who is calling it.
         with called_by(Caller(is_remote=True)), self.shared.opened() as workspace:
@@ -36,7 +37,7 @@ class Site:
 
 
 class Json(Response):
-    """In ASCII, as the commands print it: a file's name need not be valid Unicode."""
+    """A JSON response in ASCII, as the commands print it, because a file's name need not be valid Unicode."""
 
     media_type = "application/json"
 

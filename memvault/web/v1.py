@@ -1,4 +1,4 @@
-"""The HTTP API. Where a command has `--json`, the route answers with the same."""
+"""The HTTP API. A route returns the same JSON as the matching command does with `--json`."""
 
 from dataclasses import replace
 from typing import Annotated, Any, Literal
@@ -8,16 +8,16 @@ from fastapi import APIRouter, Depends, Query
 from memvault.core.context.build import LEAST_TOKENS, fresh
 from memvault.core.graph import queries
 from memvault.core.graph.drafts import EntityDraft, RelationDraft
-from memvault.core.memory import edit as curating
-from memvault.core.memory import save as saving
-from memvault.core.notes import read as notes
+from memvault.core.memory.edit import Revision, revise
+from memvault.core.memory.save import Draft, save
 from memvault.core.notes.filters import Filters
+from memvault.core.notes.read import read
 from memvault.core.projects.resolve import current_project
-from memvault.core.removal import forget as forgetting
+from memvault.core.removal.forget import forget, plan
 from memvault.core.review import edit_conflicts
-from memvault.core.search import run as searching
-from memvault.core.views import status as health
-from memvault.core.views import timeline as listing
+from memvault.core.search.run import search
+from memvault.core.views.status import Status, status
+from memvault.core.views.timeline import timeline
 from memvault.dates import stamp
 from memvault.model import KINDS
 from memvault.web import shapes
@@ -34,6 +34,7 @@ _ERRORS: dict[int | str, dict[str, Any]] = {
     "4XX": {"model": shapes.Error, "description": "The request was refused, and nothing was changed."},
     "5XX": {"model": shapes.Error, "description": "The vault is busy, or can't be read or written."},
 }
+# A route's `name` is its operation id in the OpenAPI document, and so is public.
 router = APIRouter(prefix="/v1", responses=_ERRORS, generate_unique_id_function=lambda route: route.name)
 
 
@@ -52,8 +53,8 @@ async def _filters(
 Filtered = Annotated[Filters, Depends(_filters)]
 
 
-@router.get("/search", response_model=shapes.Results)
-def search(
+@router.get("/search", response_model=shapes.Results, name="search")
+def get_search(
     site: Served,
     query: str,
     filters: Filtered,
@@ -65,11 +66,11 @@ def search(
     filters = replace(filters, include_history=include_history)
     site.shared.load_models(mode)
     with site.shared.opened() as workspace:
-        return Json(searching.search(workspace, query, filters, mode, limit, current_project()).as_json())
+        return Json(search(workspace, query, filters, mode, limit, current_project()).as_json())
 
 
-@router.get("/timeline", response_model=shapes.Timeline)
-def timeline(
+@router.get("/timeline", response_model=shapes.Timeline, name="timeline")
+def get_timeline(
     site: Served,
     filters: Filtered,
     limit: Limit = 50,
@@ -77,7 +78,7 @@ def timeline(
 ) -> Json:
     """Sessions and notes, most recently active first."""
     with site.shared.opened() as workspace:
-        found = listing.timeline(workspace, filters, limit, offset)
+        found = timeline(workspace, filters, limit, offset)
     listed = [
         entry.note.as_json() | {"updated": stamp(entry.note.updated), "excerpt": entry.excerpt}
         for entry in found.entries
@@ -85,19 +86,19 @@ def timeline(
     return Json({"notes": listed, "total": found.total, "next_offset": found.next_offset})
 
 
-@router.get("/read", response_model=shapes.Content)
-def read(site: Served, id: shapes.Id, turn: Annotated[int | None, Query(ge=1)] = None) -> Json:
+@router.get("/read", response_model=shapes.Content, name="read")
+def get_read(site: Served, id: shapes.Id, turn: Annotated[int | None, Query(ge=1)] = None) -> Json:
     """A whole note, or one turn of a session with those on either side."""
     with site.shared.opened() as workspace:
         _, version = edit_conflicts.versioned(workspace, id)
-        content = notes.read(workspace, id, turn)
+        content = read(workspace, id, turn)
     turns = [{"turn": t.number, "role": t.role, "time": t.at and stamp(t.at), "text": t.text} for t in content.turns]
     more = {"version": version, "tags": content.note.tags, "text": content.text, "turns": turns}
     return Json(content.note.as_json() | more)
 
 
-@router.get("/context", response_model=shapes.Context)
-def context(
+@router.get("/context", response_model=shapes.Context, name="context")
+def get_context(
     site: Served, project: Project = "", max_tokens: Annotated[int | None, Query(ge=LEAST_TOKENS, le=1_000_000)] = None
 ) -> Json:
     """What a new session in a project is told. With no project, only what holds in all."""
@@ -106,39 +107,42 @@ def context(
     return Json({"text": built.text, "tokens": built.tokens, "left_out": built.left_out})
 
 
-@router.post("/save", response_model=shapes.Saved)
-def save(site: Served, body: shapes.Save) -> Json:
+@router.post("/save", response_model=shapes.Saved, name="save")
+def post_save(site: Served, body: shapes.Save) -> Json:
     """Redact, save and commit a memory, an insight, a handoff or a summary."""
-    draft = saving.Draft(
+    draft = Draft(
         **body.model_dump(exclude={"entities", "relations"}),
         entities=[EntityDraft(**each.model_dump()) for each in body.entities],
         relations=[RelationDraft(**each.model_dump()) for each in body.relations],
     )
     with site.changing() as workspace:
-        saved = saving.save(workspace, draft)
+        saved = save(workspace, draft)
     return Json(saved.note.as_json() | {"outcome": saved.outcome, "notices": saved.notices()})
 
 
-@router.post("/revise", response_model=shapes.Versioned)
-def revise(site: Served, body: shapes.Revise) -> Json:
+@router.post("/revise", response_model=shapes.Versioned, name="revise")
+def post_revise(site: Served, body: shapes.Revise) -> Json:
     """Edit, tag or pin a note. Its earlier version stays in git's history."""
-    revision = curating.Revision(**body.model_dump(exclude={"id", "version"}))
+    revision = Revision(**body.model_dump(exclude={"id", "version"}))
     with site.changing() as workspace, edit_conflicts.unchanged(workspace, body.id, body.version):
-        (note,) = curating.revise(workspace, [body.id], revision)
+        (note,) = revise(workspace, [body.id], revision)
         return Json(note.as_json() | {"version": edit_conflicts.versioned(workspace, note.path)[1]})
 
 
-@router.post("/forget", response_model=shapes.Forgotten)
-def forget(site: Served, body: shapes.Forget) -> Json:
+@router.post("/forget", response_model=shapes.Forgotten, name="forget")
+def post_forget(site: Served, body: shapes.Forget) -> Json:
     """Remove notes, entities or relations, on every machine. If one id is unknown, nothing is removed."""
     with site.changing() as workspace:
-        found = forgetting.plan(workspace, body.ids)
-        forgetting.forget(workspace, found.notes, found.claims)
-    return Json({"forgotten": found.ids} | ({"notices": notices} if (notices := found.notices()) else {}))
+        found = plan(workspace, body.ids)
+        forget(workspace, found.notes, found.claims)
+    answer = {"forgotten": found.ids}
+    if notices := found.notices():
+        answer["notices"] = notices
+    return Json(answer)
 
 
-@router.get("/graph", response_model=shapes.Graph)
-def graph(
+@router.get("/graph", response_model=shapes.Graph, name="graph")
+def get_graph(
     site: Served, entity: str = "", to: str = "", type: str = "", project: Project = "", limit: Limit = queries.LIMIT
 ) -> Json:
     """An entity's neighbours, its path `to` another, all of one `type`, or else the hubs."""
@@ -146,8 +150,8 @@ def graph(
         return Json(queries.ask(workspace, entity, to, type, project, limit).as_json())
 
 
-@router.get("/status", response_model=health.Status)
-def status(site: Served) -> Json:
+@router.get("/status", response_model=Status, name="status")
+def get_status(site: Served) -> Json:
     """What the vault holds, and how capture and sync last went."""
     with site.shared.opened() as workspace:
-        return Json(health.status(workspace))
+        return Json(status(workspace))

@@ -1,4 +1,4 @@
-"""What can be computed about pairs of memories. Only a person's answer to it is stored."""
+"""Finds pairs of memories that may repeat or replace each other. Only a person's verdict on a pair is stored."""
 
 import json
 from collections import Counter, defaultdict
@@ -41,7 +41,8 @@ def _stored_guesses(file: Path, shorts: list[ShortNote]) -> dict[str, Guess]:
 
     if (found := load_state(file, decode, None)) is not None:
         return found
-    found, places = guesses(shorts), {short.note.path: place for place, short in enumerate(shorts)}
+    found = guesses(shorts)
+    places = {short.note.path: place for place, short in enumerate(shorts)}
     rows = [(places[each.older.note.path], places[each.newer.note.path], each.extent) for each in found.values()]
     with suppress(OSError):
         write_atomic(file, json.dumps({key: rows}).encode())
@@ -49,61 +50,68 @@ def _stored_guesses(file: Path, shorts: list[ShortNote]) -> dict[str, Guess]:
 
 
 def guesses(shorts: list[ShortNote]) -> dict[str, Guess]:
-    """By the older note's id. `shorts` are current ones, oldest first."""
+    """Return the memories that a newer one seems to replace, by id. `shorts` must be current notes, oldest first."""
     from memvault.core.memory import replacement  # its patterns take long to compile
 
     found: dict[str, Guess] = {}
-    holding: dict[str, list[ShortNote]] = defaultdict(list)
-    for short in (short for short in shorts if short.is_memory):
+    by_term: dict[str, list[ShortNote]] = defaultdict(list)
+    for short in shorts:
+        if not short.is_memory:
+            continue
         changes = replacement.changes_in(short.text)
-        for older in {older.id: older for change in changes for older in holding[min(change.old)]}.values():
+        candidates = {older.id: older for change in changes for older in by_term[min(change.old)]}
+        for older in candidates.values():
             is_comparable = older.note.project == short.note.project and not are_distinct(older, short)
             if is_comparable and (extent := replacement.replaces(short.text, older.text)):
                 found[older.id] = Guess(older, short, extent)
         for term in terms(short.text):
-            holding[term].append(short)
+            by_term[term].append(short)
     return found
 
 
 def look_alikes(shorts: list[ShortNote], threshold: float) -> Iterator[tuple[ShortNote, ShortNote]]:
-    """Pairs of memories, the older first, of one scope."""
+    """Yield pairs of similarly worded memories of the same project, the older first."""
     memories = [short for short in shorts if short.is_memory]
-    holding: dict[str, list[int]] = defaultdict(list)
+    by_term: dict[str, list[int]] = defaultdict(list)
     for position, short in enumerate(memories):
         words = terms(short.text)
-        for other, shared in sorted(Counter(other for term in words for other in holding[term]).items()):
+        for other, shared in sorted(Counter(other for term in words for other in by_term[term]).items()):
             older = memories[other]
             is_alike = 2 * shared >= threshold * (len(words) + len(terms(older.text)))
             if is_alike and older.note.project == short.note.project and not are_distinct(older, short):
                 yield older, short
         for term in words:
-            holding[term].append(position)
+            by_term[term].append(position)
 
 
 def rivals(short_notes: ShortNotes) -> Iterator[tuple[ShortNote, ShortNote]]:
-    """Two current notes that each replace the same one, as when two machines did so offline."""
+    """Yield pairs of current notes that both supersede the same note, as when two machines did so offline."""
     heirs: dict[str, list[ShortNote]] = defaultdict(list)
     current = {short.id for short in short_notes.current}
     for short in short_notes.own:
-        heir = short_notes.by_id.get([short.id, *short_notes.chain(short.id)][-1])
-        for old in short.items("supersedes") if heir and heir.id in current else ():
-            if heir and heir not in heirs[old]:
-                heirs[old].append(heir)
-    pairs = {
-        (older.id, shorts[-1].id)
-        for found in heirs.values()
-        if (shorts := sorted(found, key=lambda short: short.age))
-        for older in shorts[:-1]
-    }
+        successors = short_notes.chain(short.id)
+        heir = short_notes.by_id.get(successors[-1] if successors else short.id)
+        if heir and heir.id in current:
+            for old in short.items("supersedes"):
+                if heir not in heirs[old]:
+                    heirs[old].append(heir)
+    pairs: set[tuple[str, str]] = set()
+    for found in heirs.values():
+        *earlier, newest = sorted(found, key=lambda short: short.age)
+        pairs.update((each.id, newest.id) for each in earlier)
     for older, newer in sorted(pairs):
         if not are_distinct(short_notes.by_id[older], short_notes.by_id[newer]):
             yield short_notes.by_id[older], short_notes.by_id[newer]
 
 
 def share_a_scope(one: ShortNote, other: ShortNote) -> bool:
+    """Return True if both notes are of the same project, or either is global."""
     return one.note.project == other.note.project or "" in (one.note.project, other.note.project)
 
 
 def are_distinct(one: ShortNote, other: ShortNote) -> bool:
-    """Also for a file and its copy: with one id between them, no answer could be stored."""
+    """Return True if a person has said that the two notes are different.
+
+    A file and its copy count as distinct too: they share an id, so no verdict on them could be stored.
+    """
     return one.id == other.id or other.id in one.items("distinct_from") or one.id in other.items("distinct_from")

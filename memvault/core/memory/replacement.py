@@ -40,7 +40,7 @@ _NOT_CLAIMED = re.compile(r"(?i)\b(?:not|never|no|without|avoid|used to|was|were
 _REASON = re.compile(r"(?i)[,;:]? (?:because|since|so that|as it|which|after)\b.*|[;:] .*")
 _CLAIM_BREAK = re.compile(r"(?<=[.!?])\s+|\n+|; |,? and (?=\w+ (?:for|in|on|as) )")
 _IN_USE = re.compile(r"(?i)\b(?:use[sd]?|using|prefers?|chose|picked|always|our|we|go with)\b")
-_EMPTY = terms(
+_FILLER = terms(
     "use used using we now always still anymore longer project team run runs switched moved migrated changed instead "
     "today yesterday last week month entirely everywhere prefer chose decided picked keep kept stored store live"
 )
@@ -55,31 +55,39 @@ class Change:
 
 @lru_cache(maxsize=20_000)
 def changes_in(text: str) -> tuple[Change, ...]:
+    """Return the changes that a text says have been made, such as "we switched from A to B"."""
     found = []
     for claim in _claims(text):
         cue = next((match for pattern in _CUES if (match := pattern.search(claim.rstrip(".!")))), None)
         if cue and not _NOT_DONE.search(claim):
-            old, new = terms(cue["old"]) - _EMPTY, terms(cue.groupdict().get("new") or "") - _EMPTY
+            old, new = terms(cue["old"]) - _FILLER, terms(cue.groupdict().get("new") or "") - _FILLER
             rest = cue.string[: cue.start()] + " " + cue.string[cue.end() :]
             between = re.match(rf"(?i){_MOVE} (.*?) ?(?:from|to) ", cue[0])
-            scope = (terms(f"{rest} {between[1] if between else ''}") - _EMPTY - old - new) | (old & new)
+            scope = (terms(f"{rest} {between[1] if between else ''}") - _FILLER - old - new) | (old & new)
             if old - new:
                 found.append(Change(old - new, new - old, scope))
     return tuple(found)
 
 
 def replaces(newer: str, older: str) -> Extent | None:
-    """`partly` if the older note makes other claims too."""
+    """Return how far the newer text replaces the older, or None if it doesn't.
+
+    The answer is `partly` if some of the older text's claims still stand.
+    """
     claims = _claims(older)
     undone = [claim for claim in claims if any(_is_undone(claim, change) for change in changes_in(newer))]
-    return None if not undone else "probably" if len(undone) == len(claims) else "partly"
+    if not undone:
+        return None
+    return "probably" if len(undone) == len(claims) else "partly"
 
 
 def _claims(text: str) -> list[str]:
+    """Split a text into its statements, without the reasons given for them."""
     return [claim for piece in _CLAIM_BREAK.split(text[:2000]) if (claim := _REASON.sub("", piece).strip())]
 
 
 def _is_undone(claim: str, change: Change) -> bool:
+    """Return True if a claim asserts the very thing that a change has given up."""
     said = terms(claim)
     if own := changes_in(claim):  # "we switched from A to B" claims B
         said = own[0].new | own[0].scope
@@ -87,7 +95,7 @@ def _is_undone(claim: str, change: Change) -> bool:
         return False
     if not change.old <= said or (change.new and change.new <= said):
         return False
-    scope = said - change.old - _EMPTY
+    scope = said - change.old - _FILLER
     if not change.scope:
         return bool(_IN_USE.search(claim)) or not scope
     shared = scope & change.scope

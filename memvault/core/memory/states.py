@@ -1,6 +1,8 @@
 """The states that a search or a listing can ask for."""
 
-from memvault.core.memory.pairs import Guess, cached_guesses
+import math
+
+from memvault.core.memory.pairs import Guess, cached_guesses, look_alikes, rivals
 from memvault.core.notes.filters import Filters
 from memvault.core.notes.read import list_notes
 from memvault.core.notes.short import ShortNotes
@@ -24,18 +26,19 @@ def ids_in(workspace: Workspace, short_notes: ShortNotes, state: str) -> set[str
     if state == "pinned":
         return {short.id for short in short_notes.current if short.is_pinned}
     if state == "flagged":
-        from memvault.core.memory.pairs import look_alikes, rivals
-
         pairs = [*look_alikes(short_notes.current, workspace.config.similarity_threshold), *rivals(short_notes)]
         pairs += [(guess.older, guess.newer) for guess in cached_guesses(workspace, short_notes).values()]
         return {short.id for pair in pairs for short in pair}
-    summaries = (
-        short for short in short_notes.own if short.note.kind == "summary" and Mark.VERBATIM not in short.marks
-    )
-    covered = {
-        short.note.parent_id: int(turns) if (turns := short.value("turns")).isdecimal() else 1 << 30
-        for short in summaries
-    }
+    return _unsummarized(workspace, short_notes)
+
+
+def _unsummarized(workspace: Workspace, short_notes: ShortNotes) -> set[str]:
+    """Return the ids of the sessions that have no summary, or have gone on since it was written."""
+    covered = {}
+    for short in short_notes.own:
+        if short.note.kind == "summary" and Mark.VERBATIM not in short.marks:
+            turns = short.value("turns")
+            covered[short.note.parent_id] = int(turns) if turns.isdecimal() else math.inf
     last_turns = facts.last_turns(workspace.catalog, NoteQuery(is_session=True, has_parent=False))
     # The two turns after a summary are usually those in which it was asked for.
     return {note_id for note_id, last in last_turns.items() if note_id not in covered or last > covered[note_id] + 2}
@@ -52,7 +55,7 @@ def notes_in_state(workspace: Workspace, filters: Filters) -> list[Note]:
 
 
 def standing(short_notes: ShortNotes, guesses: dict[str, Guess], note_id: str) -> str:
-    """A few words on how a note stands to others, or nothing."""
+    """Return a few words on a note's state, such as "superseded by 3f2a9c", or "" if there is nothing to say."""
     short = short_notes.by_id.get(note_id)
     if chain := short_notes.chain(note_id):
         return f"superseded by {', then '.join(chain)}"
@@ -64,10 +67,11 @@ def standing(short_notes: ShortNotes, guesses: dict[str, Guess], note_id: str) -
 
 
 def properties(workspace: Workspace, note: Note) -> list[str]:
-    """Lines about a note, for showing above its text."""
+    """Return the lines about a note that are shown above its text."""
     short_notes = ShortNotes(workspace)
     lines = [f"{note.relation} {note.parent_id}"] if note.parent_id else []
-    lines += [note.origin[0].upper() + note.origin[1:]] if note.source else []
+    if note.source:
+        lines.append(note.origin[0].upper() + note.origin[1:])
     if note.kind == "session":
         summaries = (
             short for short in short_notes.own if short.note.kind == "summary" and short.note.parent_id == note.id
@@ -76,4 +80,6 @@ def properties(workspace: Workspace, note: Note) -> list[str]:
     remark = standing(short_notes, cached_guesses(workspace, short_notes), note.id)
     listed = {"Tags": note.tags, "Files": note.files[:30], "Session": () if note.parent_id else (note.session_id,)}
     lines += [f"{label}: {text}" for label, items in listed.items() if (text := ", ".join(items))]
-    return lines + ([remark[0].upper() + remark[1:]] if remark else [])
+    if remark:
+        lines.append(remark[0].upper() + remark[1:])
+    return lines

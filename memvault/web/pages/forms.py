@@ -1,14 +1,14 @@
-"""The forms that change notes. One that is refused comes back with all that was typed."""
+"""The forms that change notes. A refused form is shown again with everything that was typed."""
 
 from typing import Annotated, Any, Self
 
 from fastapi import APIRouter, Form, Response
 from pydantic import BaseModel, Field
 
-from memvault.core.memory import edit as curating
 from memvault.core.memory import history
+from memvault.core.memory.edit import Revision, revise
 from memvault.core.memory.save import Draft, save
-from memvault.core.removal import forget as forgetting
+from memvault.core.removal.forget import plan
 from memvault.core.review import edit_conflicts
 from memvault.core.views.note_details import NoteDetails, note_details
 from memvault.errors import MemvaultError, NotFound, UsageError
@@ -52,8 +52,8 @@ class Fields(BaseModel):
             version=found.version,
         )
 
-    def against(self, old: Self) -> curating.Revision:
-        """Only what differs, so that a new tag leaves the text byte for byte as it was."""
+    def against(self, old: Self) -> Revision:
+        """Return a revision of only the fields that differ from `old`, so that retagging doesn't touch the text."""
         typed = {"text": trimmed(printable(self.text)), "title": self.title.strip(), "expires": self.expires.strip()}
         values = self.model_dump(include={"kind", "tags", "importance", "pinned"}) | typed
         changed: dict[str, Any] = {name: value for name, value in values.items() if value != getattr(old, name)}
@@ -63,7 +63,7 @@ class Fields(BaseModel):
             changed["title"] = from_prompt(values["text"])
         if changed.get("expires") == "":
             changed["expires"] = "never"
-        return curating.Revision(**changed)
+        return Revision(**changed)
 
 
 @router.get("/new")
@@ -103,12 +103,13 @@ def edit(visit: Visited, ref: str) -> Response:
 
 
 @router.post("/edit/{ref:path}")
-def revise(visit: Visited, ref: str, fields: Annotated[Fields, Form()]) -> Response:
+def submit_edit(visit: Visited, ref: str, fields: Annotated[Fields, Form()]) -> Response:
     visit.require_own_form()
     try:
         with visit.changing() as workspace, edit_conflicts.unchanged(workspace, ref, fields.version):
-            if (revision := fields.against(Fields.of(note_details(workspace, ref)))) != curating.Revision():
-                curating.revise(workspace, [ref], revision)
+            revision = fields.against(Fields.of(note_details(workspace, ref)))
+            if revision != Revision():
+                revise(workspace, [ref], revision)
     except (MemvaultError, OSError) as error:
         try:
             found = _editable(visit, ref)
@@ -124,7 +125,7 @@ def revise(visit: Visited, ref: str, fields: Annotated[Fields, Form()]) -> Respo
 @router.post("/pin/{ref:path}")
 def pin(visit: Visited, ref: str, back: Text, pinned: Annotated[bool, Form()]) -> Response:
     with visit.changing() as workspace:
-        curating.revise(workspace, [ref], curating.Revision(pinned=pinned))
+        revise(workspace, [ref], Revision(pinned=pinned))
     return visit.done(back, "pinned" if pinned else "unpinned")
 
 
@@ -140,15 +141,16 @@ def confirm(visit: Visited, ref: str) -> Response:
     visit.site.require_writable()
     with visit.opened() as workspace:
         note, version = edit_conflicts.versioned(workspace, ref)
-        plan = forgetting.plan(workspace, [note.path])
-    return visit.page("forget", note=note, version=version, plan=plan)
+        planned = plan(workspace, [note.path])
+    return visit.page("forget", note=note, version=version, plan=planned)
 
 
 @router.post("/forget/{ref:path}")
 def forget(visit: Visited, ref: str, version: Text) -> Response:
     with visit.changing() as workspace:
-        plan = edit_conflicts.forget_as_seen(workspace, ref, version)
-    return visit.done(visit.link("/" if any(note.kind == "session" for note in plan.notes) else "/memories"), "forgot")
+        forgotten = edit_conflicts.forget_as_seen(workspace, ref, version)
+    was_session = any(note.kind == "session" for note in forgotten.notes)
+    return visit.done(visit.link("/" if was_session else "/memories"), "forgot")
 
 
 def _editable(visit: Visit, ref: str) -> NoteDetails:

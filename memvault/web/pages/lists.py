@@ -29,7 +29,8 @@ def home(visit: Visited, offset: Offset = 0) -> Response:
 @router.get("/search")
 def search(visit: Visited, query: str = "", limit: Annotated[int, Query(ge=1, le=_MOST_HITS)] = _HITS) -> Response:
     mode = visit.asked("mode") or "hybrid"
-    results, used, terms, problem = Results(mode), query, set[str](), None
+    results, used, problem = Results(mode), query, None
+    terms: set[str] = set()
     if query.strip():
         visit.site.shared.load_models(mode)
     with visit.opened() as workspace:

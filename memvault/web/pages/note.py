@@ -5,8 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Response
 from starlette.responses import HTMLResponse
 
-from memvault.core.memory import changes
-from memvault.core.search import highlight as matching
+from memvault.core.memory.history import changes
+from memvault.core.search import highlight
 from memvault.core.views import conversation
 from memvault.core.views.note_details import note_details
 from memvault.web import chat, markup
@@ -21,7 +21,7 @@ router = APIRouter()
 def note(visit: Visited, ref: str, turn: int = 0, query: str = "") -> Response:
     with visit.opened() as workspace:
         found = note_details(workspace, ref)
-        terms = matching.terms(workspace, query)
+        terms = highlight.terms(workspace, query)
     if found.note.kind != "session":
         return visit.page("note", found=found, runs=chat.runs(found.body, terms, True, visit.wikilink))
     pages = conversation.pages(found.turns)
@@ -41,10 +41,10 @@ def note(visit: Visited, ref: str, turn: int = 0, query: str = "") -> Response:
 def history(visit: Visited, ref: str, offset: Offset = 0) -> Response:
     with visit.opened() as workspace:
         found = note_details(workspace, ref)
-        log = changes.changes(workspace, found.note, _VERSIONS, offset)
+        log = changes(workspace, found.note, _VERSIONS, offset)
     return visit.page("history", found=found, log=log, offset=offset, size=_VERSIONS)
 
 
 @router.post("/highlight")
-def highlight(code: Annotated[str, Form()] = "", language: Annotated[str, Form()] = "") -> Response:
+def highlight_code(code: Annotated[str, Form()] = "", language: Annotated[str, Form()] = "") -> Response:
     return HTMLResponse(markup.highlighted(code, language[:40]).encode(errors="replace"))

@@ -1,4 +1,4 @@
-"""The preview of the context, the charts, and health."""
+"""The pages about the vault as a whole: the context's preview, activity, the graph and health."""
 
 import re
 from datetime import date, timedelta
@@ -7,16 +7,21 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from memvault import dates
-from memvault.core.context import build as briefing
+from memvault.core.context.build import LEAST_TOKENS, build
+from memvault.core.graph.diagram import picture
+from memvault.core.graph.queries import View
 from memvault.core.projects.resolve import current_project, matching_projects
 from memvault.core.search import reindex
 from memvault.core.sync.run import sync
 from memvault.core.views.activity import activity
 from memvault.core.views.note_cache import overview
 from memvault.core.views.status import status
+from memvault.errors import NotFound, UsageError
 from memvault.web import charts
 from memvault.web.pages.visit import Visited
 
+_NODES = 24
+_MOST_NODES = 192
 _USAGE_DAYS = 30
 _ID = re.compile(r"\b([0-9a-f]{12})\b")
 
@@ -24,19 +29,18 @@ router = APIRouter()
 
 
 @router.get("/context")
-def context(
-    visit: Visited, max_tokens: Annotated[int | None, Query(ge=briefing.LEAST_TOKENS, le=1_000_000)] = None
-) -> Response:
+def context(visit: Visited, max_tokens: Annotated[int | None, Query(ge=LEAST_TOKENS, le=1_000_000)] = None) -> Response:
     with visit.opened() as workspace:
         projects = overview(workspace).projects
         # A session is always in some project: the one that the viewer was started in, else the latest.
-        project = visit.project or next(iter([*matching_projects(current_project(), set(projects)), *projects, ""]))
+        project = visit.project
+        if not project and projects:
+            started_in = matching_projects(current_project(), set(projects))
+            project = next(iter(started_in or projects))
         budget = max_tokens or workspace.config.context_tokens
-        built = briefing.build(workspace, project, budget)
+        built = build(workspace, project, budget)
     pieces = _ID.split(built.text)  # so that each id can be a link
-    return visit.page(
-        "context", built=built, pieces=pieces, project=project, budget=budget, least=briefing.LEAST_TOKENS
-    )
+    return visit.page("context", built=built, pieces=pieces, project=project, budget=budget, least=LEAST_TOKENS)
 
 
 @router.get("/activity")
@@ -58,6 +62,20 @@ def charted(visit: Visited, year: Annotated[int | None, Query(ge=1971, le=9000)]
     return visit.page("activity", found=found, days=days, usage=usage, hours=hours, years=years, year=year)
 
 
+@router.get("/graph")
+def graph(visit: Visited, limit: Annotated[int, Query(ge=1, le=_MOST_NODES)] = _NODES) -> Response:
+    """Show the graph. The browser lays it out, since only it knows how much room there is."""
+    view, problem = View("matches"), None
+    with visit.opened() as workspace:
+        try:
+            entity, to, kind = map(visit.asked, ("entity", "to", "type"))
+            view = picture(workspace, entity, to, kind, visit.project, limit)
+        except (NotFound, UsageError) as error:
+            problem = error
+    more = min(limit * 2, _MOST_NODES) if view.more and limit < _MOST_NODES else 0
+    return visit.page("graph", view=view, problem=problem, more=more)
+
+
 @router.get("/health")
 def health(visit: Visited) -> Response:
     with visit.opened() as workspace:
@@ -67,7 +85,7 @@ def health(visit: Visited) -> Response:
 
 @router.post("/sync")
 def sync_now(visit: Visited) -> Response:
-    """It pushes only to a remote that the user has agreed to."""
+    """Sync and index. It pushes only to a remote that the user has agreed to."""
     visit.require_own_form()
     with visit.site.shared.apart() as workspace:
         sync(workspace)

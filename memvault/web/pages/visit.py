@@ -1,4 +1,4 @@
-"""One request for a page: its way to the vault, its links, and the frame around its content."""
+"""One request for a page: its parameters, its access to the vault, and the links that it shows."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -27,9 +27,11 @@ class Visit:
         self.overview = Overview((), [], [])
 
     def asked(self, name: str) -> str:
+        """Return a query parameter's value, or "" if it is missing."""
         return printable(self.request.query_params.get(name, "")).strip()
 
     def given(self, *names: str) -> list[str]:
+        """Return the names of those query parameters that have a value."""
         return list(filter(self.asked, names))
 
     @property
@@ -40,13 +42,16 @@ class Visit:
 
     @contextmanager
     def opened(self) -> Iterator[Workspace]:
-        """Render after it, so that a long page holds up no other request."""
+        """Open the vault for reading. Render after the block, so that a long page holds up no other request."""
         with self.site.shared.opened() as workspace:
             yield workspace
             self.overview = overview(workspace, refresh=False)
 
     def require_own_form(self) -> None:
-        """The guard has refused what says that it is foreign. A form must also say that it isn't."""
+        """Raise unless the server is writable and the form came from one of the viewer's pages.
+
+        The guard has already refused any foreign origin. This also refuses a request that states no origin at all.
+        """
         self.site.require_writable()
         if "origin" not in self.request.headers and self.request.headers.get("sec-fetch-site") != "same-origin":
             raise Forbidden("this form was not sent from one of the viewer's pages", "Programs use the /v1 routes.")
@@ -62,22 +67,23 @@ class Visit:
         return HTMLResponse(text.encode(errors="replace"), status)
 
     def done(self, address: str, outcome: str) -> RedirectResponse:
-        """Only to a page of our own."""
+        """Redirect to a page that announces `outcome`. An address outside the viewer is replaced with the home page."""
         is_own = address.startswith("/") and address.isprintable() and not address.startswith(("//", "/\\"))
         path = address if is_own else "/"
         return RedirectResponse(f"{path}{'&' if '?' in path else '?'}done={outcome}", 303)
 
     def link(self, path: str, /, **parameters: Any) -> str:
-        """The chosen project goes along from page to page."""
+        """Return a page's address, keeping the chosen project and leaving out empty parameters."""
         given = {name: value for name, value in ({"project": self.project} | parameters).items() if value}
         return quote(path, errors="replace") + (f"?{urlencode(given, errors='replace')}" if given else "")
 
     def here(self, **changes: Any) -> str:
-        """This page with other parameters, from its start."""
+        """Return this page's address with some parameters changed, and the paging reset."""
         kept = {name: value for name, value in self.request.query_params.items() if name not in ("offset", "done")}
         return self.link(self.request.scope["path"], **(kept | changes))
 
     def to(self, note: Note, page: str = "note", **parameters: Any) -> str:
+        """Return the address of one of a note's pages."""
         return self.link(f"/{page}/{self.overview.ref_of(note)}", **parameters)
 
     def wikilink(self, target: str) -> str:
