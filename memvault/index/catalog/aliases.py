@@ -1,4 +1,4 @@
-"""Files the notes of merged and renamed projects under one name. The notes themselves keep the name that they have."""
+"""Files the notes of merged and renamed projects under one name in the catalog. Their files don't change."""
 
 import sqlite3
 
@@ -12,12 +12,14 @@ SCHEMA = (
 
 
 def pages(database: sqlite3.Connection) -> list[tuple[str, str]]:
+    """Return the project and the graph claims of each project page. The claims hold the project's aliases."""
     return database.execute(
         "SELECT stated_project, claims FROM notes WHERE is_page ORDER BY stated_project DESC"
     ).fetchall()
 
 
 def refresh(database: sqlite3.Connection, pages_before: list[tuple[str, str]]) -> None:
+    """Work out the aliases again and refile the notes, if the project pages differ from `pages_before`."""
     if (stated := pages(database)) == pages_before:
         return
     from memvault.vault.notes.graph_fields import Claims
@@ -34,7 +36,10 @@ def refresh(database: sqlite3.Connection, pages_before: list[tuple[str, str]]) -
 
 
 def _last(name: str, direct: dict[str, str]) -> str:
-    """Two machines may each have merged one project into the other: then the first in the alphabet stands."""
+    """Follow a chain of aliases, and return the name at its end.
+
+    Two machines may each have merged one project into the other. In such a circle, the first name in the alphabet wins.
+    """
     seen: list[str] = []
     while name in direct and name not in seen:
         seen.append(name)

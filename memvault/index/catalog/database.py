@@ -14,7 +14,7 @@ from memvault import dates
 from memvault.errors import DamagedIndex, OutdatedIndex
 from memvault.index.catalog import aliases, changed_files
 from memvault.index.catalog.folder import NoteFolder, span
-from memvault.index.catalog.ingest import Intake
+from memvault.index.catalog.ingest import Ingester
 from memvault.index.catalog.marks import Marks
 from memvault.index.catalog.note_query import COLUMNS, NoteQuery, note_from
 from memvault.index.catalog.schema import SCHEMA, VERSION
@@ -33,13 +33,17 @@ _LEAST_BYTES = 10_000  # what a small file counts for
 
 class Catalog:
     def __init__(self, file: Path, root: Path, redactor: Redactor, settings: str, sources: Sources) -> None:
-        """`settings` stands for whatever besides the files decides what is stored."""
+        """Set up the catalog without opening it.
+
+        `settings` identifies everything besides the files that affects what is stored. A catalog built with other
+        settings is outdated.
+        """
         self._file = file
         self._root = root
-        self._intake = Intake(root, redactor, sources)
+        self._ingester = Ingester(root, redactor, sources)
         self._settings = f"{VERSION} {settings}"
         self._sources = sources
-        self._trees: dict[tuple[str, str, str], NoteFolder] = {}
+        self._folders: dict[tuple[str, str, str], NoteFolder] = {}
         self._connection: sqlite3.Connection | None = None
         self._inode = 0
         self._markers: tuple[list[int | None], Markers] | None = None
@@ -47,39 +51,42 @@ class Catalog:
         self.unread = 0  # files that the last refresh left for later
 
     def close(self) -> None:
-        while self._trees:
-            self._trees.popitem()[1].close()
+        while self._folders:
+            self._folders.popitem()[1].close()
         if self._connection:
             self._connection.close()
             self._connection = None
 
     def refresh(self, seconds: float | None = None, list_all: bool = False) -> int:
-        """Read the files that changed, newest first. Returns how many did.
+        """Read the files that changed, newest first, and return how many there were.
 
-        A long backlog gets only `seconds`, if given. `list_all` doesn't rely on the times of folders.
+        A long backlog gets only `seconds`, if given. `list_all` lists every folder, even one whose time hasn't changed.
         """
-        surveys = [(each, found) for each in self._follow() if (found := each.changes(self.rows, list_all))]
+        surveys = [(each, found) for each in self._current_folders() if (found := each.changes(self.rows, list_all))]
         changed = self._read(surveys, seconds)
-        for each, found in () if self.unread else surveys:
+        if self.unread:
+            return changed
+        for each, found in surveys:
             with self._transaction() if found.folders else nullcontext() as database:
                 each.record(database, found)
         return changed
 
     def refresh_recent(self, seconds: float) -> None:
-        """All but old sessions, for a hook: it has no time to look at each of those."""
-        self._read([(each, each.recent_changes(self.rows)) for each in self._follow()], seconds)
+        """Read the changed files, except old sessions, which a hook has no time to check."""
+        self._read([(each, each.recent_changes(self.rows)) for each in self._current_folders()], seconds)
 
     def update(self, paths: Sequence[str]) -> int:
+        """Read these files now, and return how many had changed."""
         return self._update_until(math.inf, list(reversed(paths)))
 
     def reread(self, source: str) -> None:
-        """For when a source's settings have changed, and its files haven't."""
+        """Make the next refresh read all of a source's files again, because its settings have changed."""
         prefix = f"{SOURCE_PREFIX}{source}/".encode()
         self.rows("UPDATE files SET stamp = 0, content = '' WHERE substr(path, 1, ?) = ?", len(prefix), prefix)
-        self.close()  # a watch would see no reason to look
+        self.close()  # drops the folder watches, which would report no change
 
     def tops(self) -> list[tuple[str, str, str]]:
-        """The arguments of a `NoteFolder` for the vault, and of one for each source."""
+        """Return the arguments of a `NoteFolder` for the vault, then for each source."""
         wanted = [(str(self._root), "", "")]
         for source in self._sources.load().values():
             folder = self._sources.notes_of(source)
@@ -89,17 +96,17 @@ class Catalog:
         return wanted
 
     def file_at(self, path: str) -> Path:
-        """For reading a note, which may be from a source."""
+        """Return the file from which to read a note, which may be in a source."""
         if source := self._sources.load().get(source_of(path)):
             return layout.inside(self._sources.notes_of(source).resolve(), path.partition("/")[2])
         return layout.inside(self._root, path)
 
     def project_aliases(self) -> dict[str, str]:
-        """The name that each merged or renamed project now goes by."""
+        """Return the present name of each merged or renamed project, by its old name."""
         return dict(self.rows("SELECT alias, project FROM project_aliases"))
 
     def version(self) -> tuple[str, int]:
-        """This catalog's own name, and a number that grows with every change."""
+        """Return this catalog's random id, and a number that grows with every change."""
         rows = self.rows("SELECT instance, changes FROM about")
         if not rows:
             raise DamagedIndex("the catalog is empty")
@@ -140,7 +147,7 @@ class Catalog:
         return self._markers[1]
 
     def projects(self, with_sources: bool = True) -> set[str]:
-        """Steps from one name to the next in their index, and so reads few notes."""
+        """Return every project's name. The query jumps from name to name in the index, so it reads few notes."""
         query = """WITH RECURSIVE names (name) AS (SELECT '' UNION ALL
             SELECT (SELECT min(project) FROM notes WHERE project > name AND (? OR source = ''))
             FROM names WHERE name IS NOT NULL)
@@ -148,19 +155,22 @@ class Catalog:
         return {name for (name,) in self.rows(query, with_sources)}
 
     def parts(self, note_id: str) -> dict[str, str]:
+        """Return the path of each of a note's files by its `part`, least recently updated first."""
         query = "SELECT part, path FROM notes WHERE id = ? ORDER BY updated, length(part), part, length(path) DESC"
         return {part: os.fsdecode(path) for part, path in self.rows(query, note_id)}
 
     def texts(self, ids: Iterable[int]) -> dict[int, str]:
+        """Return the text of each of these passages, by id."""
         query = "SELECT id, text FROM texts WHERE id IN (SELECT value FROM json_each(?))"
         return dict(self.rows(query, json.dumps([int(passage) for passage in ids])))
 
     def problems(self) -> dict[str, str]:
+        """Return what is wrong with each file that couldn't be read in full, by path."""
         rows = self.rows("SELECT path, problem FROM files WHERE problem != ''")
         return {os.fsdecode(path): problem for path, problem in rows}
 
     def tidy(self) -> None:
-        """Gives back the room that deleted notes left, once that is much."""
+        """Shrink the database file if deleted notes have left much of it empty."""
         ((free, pages),) = self.rows("SELECT * FROM pragma_freelist_count, pragma_page_count")
         if free > max(pages // 3, 1000):
             self.rows("VACUUM")
@@ -172,7 +182,7 @@ class Catalog:
 
     @contextmanager
     def unchanging(self) -> Iterator[None]:
-        """Reads within see one state of the catalog."""
+        """Make all reads in the block see the same state of the catalog."""
         with self._transaction("DEFERRED"):
             yield
 
@@ -183,13 +193,14 @@ class Catalog:
         sql = f"SELECT {COLUMNS}, file FROM notes WHERE {condition} ORDER BY updated, length(part), part, path"
         return {row[-1]: note_from(row) for row in self.rows(sql, *parameters)}
 
-    def _follow(self) -> list[NoteFolder]:
-        """The vault and each source. The notes of a source that was removed are dropped."""
+    def _current_folders(self) -> list[NoteFolder]:
+        """Return the folders of the vault and of each source, after dropping the notes of removed sources."""
         if self._connection and (not self._file.exists() or self._file.stat().st_ino != self._inode):
             self.close()
         wanted = self.tops()
-        for key in self._trees.keys() - set(wanted):
-            self._trees.pop(key).close()
+        for key in self._folders.keys() - set(wanted):
+            self._folders.pop(key).close()
+        # Paths between the ranges of the present sources belong to removed ones.
         start, end = span(SOURCE_PREFIX)
         bounds = [start, *sorted(bound for _, prefix, _ in wanted[1:] for bound in span(prefix)), end]
         for between in zip(bounds[::2], bounds[1::2], strict=True):
@@ -197,9 +208,10 @@ class Catalog:
                 self.rows("DELETE FROM folders WHERE path >= ? AND path < ?", *between)
             strays = self.rows("SELECT path FROM files WHERE path >= ? AND path < ?", *between)
             self.update([os.fsdecode(path) for (path,) in strays])
-        return [self._trees.setdefault(key, NoteFolder(*key)) for key in wanted]
+        return [self._folders.setdefault(key, NoteFolder(*key)) for key in wanted]
 
     def _read(self, surveys: list[tuple[NoteFolder, changed_files.FileChanges]], seconds: float | None) -> int:
+        """Read the changed files, and return how many differed. Only a long backlog is cut off after `seconds`."""
         stale = sorted(
             (changed_files.day_of(path), modified, size, each.path_of(path))
             for each, found in surveys
@@ -217,18 +229,19 @@ class Catalog:
         return changed
 
     def _update_until(self, deadline: float, waiting: list[str], gone: Container[str] = ()) -> int:
-        """Takes paths from the end of `waiting`."""
-        changed, sources = 0, self._sources.load() if any(map(source_of, waiting)) else {}
+        """Read files from the end of `waiting` until the deadline, and return how many had changed."""
+        changed = 0
+        sources = self._sources.load() if any(map(source_of, waiting)) else {}
         while waiting and time.monotonic() < deadline:
             with self._transaction() as database:
-                pages, batch, end = aliases.pages(database), 0, min(time.monotonic() + _BATCH_SECONDS, deadline)
+                pages, batch = aliases.pages(database), 0
+                end = min(time.monotonic() + _BATCH_SECONDS, deadline)
                 while waiting and time.monotonic() < end:
                     path = waiting.pop()
-                    batch += (
-                        self._intake.drop(database, path)
-                        if path in gone
-                        else self._intake.update(database, path, sources)
-                    )
+                    if path in gone:
+                        batch += self._ingester.drop(database, path)
+                    else:
+                        batch += self._ingester.update(database, path, sources)
                 if batch:
                     aliases.refresh(database, pages)
                     database.execute("UPDATE about SET changes = changes + ?", (batch,))

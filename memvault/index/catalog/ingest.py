@@ -20,14 +20,14 @@ if TYPE_CHECKING:
 MAX_NOTE_BYTES = 50_000_000
 
 
-class Intake:
+class Ingester:
     def __init__(self, root: Path, redactor: Redactor, sources: Sources) -> None:
         self._root = root
         self._redactor = redactor
         self._sources = sources
 
     def update(self, database: sqlite3.Connection, path: str, sources: dict[str, Source]) -> bool:
-        """Says whether the file had changed."""
+        """Bring one file's rows up to date, and return True if it had changed."""
         key, source = os.fsencode(path), sources.get(source_of(path))
         file = self._sources.notes_of(source).resolve() / path.partition("/")[2] if source else self._root / path
         data, stat, problem = b"", None, ""
@@ -45,7 +45,7 @@ class Intake:
             return self.drop(database, path)
         content = hashlib.sha256(data).hexdigest()[:24] + problem
         stamp = changed_files.stamp_of(stat)
-        undated = f"{content} {int(stat.st_mtime)}"
+        undated = f"{content} {int(stat.st_mtime)}"  # a note with no date changes when its file's time does
         unchanged = "UPDATE files SET stamp = ? WHERE path = ? AND content IN (?, ?)"
         if database.execute(unchanged, (stamp, key, content, undated)).rowcount:
             return False
@@ -63,7 +63,9 @@ class Intake:
         return True
 
     def drop(self, database: sqlite3.Connection, path: str) -> bool:
-        self._drop_note(database, key := os.fsencode(path))
+        """Remove one file's rows, and return True if it had any."""
+        key = os.fsencode(path)
+        self._drop_note(database, key)
         return database.execute("DELETE FROM files WHERE path = ?", (key,)).rowcount > 0
 
     @cached_property
@@ -78,25 +80,49 @@ class Intake:
         note, lineage = parsed.note, parsed.lineage
         database.execute("DELETE FROM digests WHERE id IN (SELECT id FROM notes WHERE path = ?)", (key,))
         (file,) = database.execute("SELECT file FROM notes WHERE path = ?", (key,)).fetchone() or (None,)
-        times = int(note.created.timestamp()), int(note.updated.timestamp())
-        values = (file, note.id, note.kind, note.title, note.project, key, *times, note.session_id, note.host)
-        lists = json.dumps(note.tags), json.dumps(note.files)
-        standing = note.part, json.dumps(parsed.supersedes), note.author, note.is_bare, note.source
-        graph = note.project, parsed.claims, note.is_page, json.dumps(parsed.commits)
-        marks = lineage.marks.value, lineage.expires
-        insert = f"REPLACE INTO notes VALUES ({', '.join('?' * 24)})"
-        file = database.execute(insert, (*values, note.parent_id, *lists, *standing, *graph, *marks)).lastrowid
+        row = {
+            "file": file,
+            "id": note.id,
+            "kind": note.kind,
+            "title": note.title,
+            "project": note.project,
+            "path": key,
+            "created": int(note.created.timestamp()),
+            "updated": int(note.updated.timestamp()),
+            "session_id": note.session_id,
+            "host": note.host,
+            "parent_id": note.parent_id,
+            "tags": json.dumps(note.tags),
+            "files": json.dumps(note.files),
+            "part": note.part,
+            "supersedes": json.dumps(parsed.supersedes),
+            "author": note.author,
+            "is_bare": note.is_bare,
+            "source": note.source,
+            "stated_project": note.project,
+            "claims": parsed.claims,
+            "is_page": note.is_page,
+            "commits": json.dumps(parsed.commits),
+            "marks": lineage.marks.value,
+            "expires": lineage.expires,
+        }
+        insert = f"REPLACE INTO notes ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
+        file = database.execute(insert, tuple(row.values())).lastrowid
         database.execute("DELETE FROM note_keys WHERE file = ?", (file,))
         database.execute("DELETE FROM origins WHERE file = ?", (file,))
         database.executemany("INSERT INTO note_keys VALUES (?, ?)", [(name, file) for name in lineage.keys])
         origins = [(name, file, int(origin)) for origin, name in lineage.origins]
         database.executemany("INSERT INTO origins VALUES (?, ?, ?)", origins)
-        # Passages that are still there keep their ids, so a growing session is indexed only where it grew.
+        self._store_passages(database, file, parsed)
+
+    def _store_passages(self, database: sqlite3.Connection, file: int | None, parsed: "Parsed") -> None:
+        """Store a file's passages. Unchanged ones keep their ids, so a session is indexed only where it grew."""
         old = database.execute(
             "SELECT turn, is_user, is_prose, at, marks, hash, id FROM passages WHERE file = ?", (file,)
         )
         unclaimed = {row[:-1]: row[-1] for row in old}
-        for row, text in {(*passage[:-1], _hash(passage.text)): passage.text for passage in parsed.passages}.items():
+        wanted = {(*passage[:-1], _hash(passage.text)): passage.text for passage in parsed.passages}
+        for row, text in wanted.items():
             if unclaimed.pop(row, None) is None:
                 added = database.execute(
                     "INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", (file, *row, len(text))

@@ -88,6 +88,7 @@ def parse(path: str, data: bytes, modified: float, redactor: Redactor, source: S
 
 
 def _problem(document: frontmatter.Document) -> str:
+    """Return what the user should be told about a note's frontmatter, or "" if nothing is wrong."""
     if document.problem:
         return f"{document.problem}; searched as plain text"
     for key in ("date" if "created" not in document.meta else "created", "expires"):
@@ -97,16 +98,21 @@ def _problem(document: frontmatter.Document) -> str:
 
 
 def _as_outsider(document: frontmatter.Document, source: Source) -> frontmatter.Document:
-    """A note from outside can't take the id of one of the vault's, replace one, or pass for a session."""
+    """Return a source's note with only the properties that it is allowed.
+
+    So it can't take the id of a note in the vault, supersede one, or pass for a session.
+    """
     kept = ["title", "created", "date", "updated", "tags", "aliases"]
-    kept += ["kind", "author", "project", "expires"] if source.is_team else []
+    if source.is_team:
+        kept += ["kind", "author", "project", "expires"]
     meta = {key: value for key, value in document.meta.items() if key in kept}
-    return replace(
-        document, meta=meta | ({"project": source.projects[0]} if source.projects and not source.is_team else {})
-    )
+    if source.projects and not source.is_team:
+        meta["project"] = source.projects[0]
+    return replace(document, meta=meta)
 
 
 def _is_bare(note: Note, document: frontmatter.Document) -> bool:
+    """Return True for a note of the graph that has only a name and links, and so nothing to search."""
     is_of_the_graph = note.kind == "entity" or document.text("by") == "graph"
     if not is_of_the_graph or not document.text("id") or document.body.strip() not in ("", project_page.BODY.strip()):
         return False
@@ -121,6 +127,7 @@ def _redacted(value: Any, redactor: Redactor) -> Any:
 
 
 def _passages(note: Note, document: frontmatter.Document, redactor: Redactor) -> Iterator[Passage]:
+    """Yield a note's passages. A session is split by turn, with prose apart from tool calls."""
     created = int(note.created.timestamp())
     keys = [key for key in document.meta if key == "description" or key not in graph_fields.RESERVED_KEYS]
     described = [f"{key}: {item}" for key in keys for item in document.items(key)] if note.kind == "entity" else []
@@ -147,10 +154,12 @@ def _passages(note: Note, document: frontmatter.Document, redactor: Redactor) ->
 
 
 def _end_marks(text: str) -> int:
+    """Return the flags of a turn's last passage of prose, which say whether it ends in a question."""
     return LAST | (ASKS if re.search(r"\?(?!\w)|？", text[-200:]) else 0)
 
 
 def _chunks(text: str, size: int) -> Iterator[str]:
+    """Yield pieces of at most `size` characters, cut at the strongest break in the second half of each."""
     start = 0
     while start < len(text):
         end = start + size

@@ -33,7 +33,7 @@ SCHEMA = (
     "CREATE INDEX passages_by_file ON passages (file)",
     "CREATE TABLE texts (id INTEGER PRIMARY KEY, text TEXT)",
     "CREATE TRIGGER drop_text AFTER DELETE ON passages BEGIN DELETE FROM texts WHERE id = old.id; END",
-    # Where a session stopped. It quotes the note, and so goes with it.
+    # Where a session stopped. A digest quotes its note, so it is deleted with it.
     "CREATE TABLE digests (id TEXT PRIMARY KEY, version TEXT, machine TEXT, text TEXT)",
     "CREATE TRIGGER drop_digest AFTER DELETE ON notes BEGIN DELETE FROM digests WHERE id = old.id; END",
     # What a session of each project is told at its start. Any change empties it.
