@@ -33,7 +33,10 @@ class Backlog:
 
 @retry_on_damaged_index
 def backlog(workspace: Workspace) -> list[Backlog]:
-    """For each host that has transcripts. Excluded and forgotten sessions don't count. Writes nothing to the vault."""
+    """Return the backlog of each host that has transcripts.
+
+    Excluded and forgotten sessions don't count. Nothing is written to the vault.
+    """
     workspace.catalog.refresh()
     files = transcripts()
     admission = Admission(workspace, files=files)
@@ -53,6 +56,7 @@ def backlog(workspace: Workspace) -> list[Backlog]:
 
 
 def _waiting(workspace: Workspace, admission: Admission, path: Path, reader: Reader, mark: Bookmark) -> list[datetime]:
+    """Return the time of the last write to each session in a transcript that has uncaptured events."""
     mark = mark if still_holds(workspace, mark) else Bookmark()
     if is_done(mark, reader.stamp(path)):
         return []
@@ -61,8 +65,9 @@ def _waiting(workspace: Workspace, admission: Admission, path: Path, reader: Rea
         kept = admission.admit(session, Transcript(path, reader))
         if not isinstance(kept, Session):
             continue
-        if any(map(Ledger.load(workspace.root, note_id_of(kept.host, kept.session_id)).news_in, kept.events)):
-            # A database's own time says nothing of a session that was never read.
+        ledger = Ledger.load(workspace.root, note_id_of(kept.host, kept.session_id))
+        if any(map(ledger.news_in, kept.events)):
+            # A database holds many sessions, so its file's time doesn't date one that was never read.
             is_dated = SESSIONS in reading.bookmark and session.session_id not in mark.reader.get(SESSIONS, {})
             times.append(session.started if is_dated else modified(path))
     return times

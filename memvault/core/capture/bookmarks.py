@@ -1,4 +1,7 @@
-"""How far each transcript has been read. Only a shortcut: without it, capture reads everything and adds nothing."""
+"""Records how far each transcript has been read.
+
+This only saves time: without it, capture reads everything again and stores nothing twice.
+"""
 
 import json
 import os
@@ -15,9 +18,9 @@ class Bookmark:
     stamp: str = ""  # the file's size and times
     settings: str = ""
     reader: dict[str, Any] = field(default_factory=dict)
-    ledgers: dict[str, int] = field(default_factory=dict)  # each note's ledger size: less means the vault went back
+    ledgers: dict[str, int] = field(default_factory=dict)  # sizes by note id; one shrinks if the vault is rolled back
     problems: list[str] = field(default_factory=list)
-    failed: bool = False  # the last reading did; the rest is from the one before
+    failed: bool = False  # the last reading failed, so the other fields are from the one before
 
 
 class Bookmarks:
@@ -45,7 +48,7 @@ class Bookmarks:
         return {os.fsdecode(path): json.loads(mark)["problems"] for path, mark in rows if os.path.exists(path)}
 
     def sizes(self) -> dict[str, int]:
-        """The bytes of each session's transcript, by its note's id. A database's sessions have none of their own."""
+        """Return the size in bytes of each session's transcript, by note id. Sessions in a database are left out."""
         marks = (Bookmark(**json.loads(mark)) for (mark,) in self._database.execute("SELECT mark FROM marks"))
         alone = (mark for mark in marks if mark.stamp and SESSIONS not in mark.reader)
         return {note_id: int(mark.stamp.split()[0]) for mark in alone for note_id in list(mark.ledgers)[:1]}

@@ -1,4 +1,4 @@
-"""Keys for imported events. They come from what an event says and when, so the transcript's event can be told too.
+"""Keys for imported events, made from content and time so that the same event is recognised in a transcript.
 
 A key is `<sort>:<gist>:<moment>:<place>`. The gist is a hash of how the event begins, once redacted. The moment adds
 its time of day: claude-memory kept no date but the first. The place has the time alone, for when a purge or a new rule
@@ -26,7 +26,10 @@ class Key(NamedTuple):
 
 
 class Keys:
-    """Give it one session's events, in order. `held` are the keys in that session's ledgers."""
+    """Makes the keys for one session's events, which must be given in order.
+
+    `held` are the keys that are already in the session's ledgers.
+    """
 
     def __init__(self, clean: Callable[[str], str], held: Iterable[str]) -> None:
         self._clean = clean
@@ -38,37 +41,44 @@ class Keys:
         return self._gist(event)[0]
 
     def earlier(self, event: Event) -> Key | None:
-        """The key under which an import has brought this event."""
+        """Return the key under which this event was already imported, or None."""
         return self._keys(event)[1]
 
     def assign(self, event: Event) -> None:
+        """Set an event's key, reusing the one from an earlier import if there is one."""
         own, earlier = self._keys(event)
         event.key = ":".join(earlier or own)
         if isinstance(event, ToolCall) and event.result_key:
             event.result_key = digest(event.key, "result")
 
     def _keys(self, event: Event) -> tuple[Key, Key | None]:
+        """Return the event's own key, and the key under which it was imported before, if any."""
         gist, is_redacted = self._gist(event)
         time = f"{event.at:%H:%M:%S}" if event.at else ""
-        sort, gists = SAID if isinstance(event, Speech) and not event.label else OTHER, [gist]
+        sort = SAID if isinstance(event, Speech) and not event.label else OTHER
+        gists = [gist]
         if isinstance(event, ToolCall):
-            sort = CALL if event.result_key and "…" not in event.output[-1:] + event.detail else CUT_CALL
-            sort = OTHER if event.name == LONE_RESULT else sort
+            if event.name != LONE_RESULT:
+                is_whole = event.result_key and "…" not in event.output[-1:] + event.detail
+                sort = CALL if is_whole else CUT_CALL
             gists.append(digest(event.name, "", length=8))  # as it would be if the copy had cut its subject off
         slot = digest(type(event).__name__, event.role, time)
         self._seen.update([gists[-1] + time, slot])
         moments = [digest(each, time, self._seen[gists[-1] + time]) for each in gists]
         place = digest(slot, self._seen[slot], length=8)
-        names = [*moments, *[place] * is_redacted]
-        return Key(sort, gist, moments[0], place), next(filter(None, map(self._by_name.get, names)), None)
+        names = [*moments, place] if is_redacted else moments
+        earlier = next((self._by_name[name] for name in names if name in self._by_name), None)
+        return Key(sort, gist, moments[0], place), earlier
 
     def _gist(self, event: Event) -> tuple[str, bool]:
-        """And whether redaction had a hand in it."""
+        """Return a hash of how the event begins, and whether its text has anything redacted."""
         if isinstance(event, ToolCall):
-            label, text, length = event.name, event.detail if event.language == "sh" else event.path, 24
+            label, length = event.name, 24
+            text = event.detail if event.language == "sh" else event.path
         else:
             assert isinstance(event, Speech | Aside)
             is_answer = isinstance(event, Speech) and event.label == "The user answered"
-            label, text, length = str(event.role), "" if is_answer else event.text, 40
+            label, length = str(event.role), 40
+            text = "" if is_answer else event.text
         clean = self._clean(text[:2000])
         return digest(label, _NOT_WORDS.sub("", clean)[:length], length=8), "[REDACTED:" in clean

@@ -1,4 +1,7 @@
-"""Sessions whose hook saw `MEMVAULT_CAPTURE=off`. The hook itself notes them, before any sweep can read them."""
+"""The list of sessions that ran with `MEMVAULT_CAPTURE=off`.
+
+The hook adds a session itself, before any sweep can read its transcript.
+"""
 
 import os
 

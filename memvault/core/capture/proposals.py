@@ -4,8 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from memvault.core.notes import text_similarity
-from memvault.core.notes import write as writing
+from memvault.core.notes import text_similarity, write
 from memvault.core.notes.enforce import is_marked_forgotten
 from memvault.core.notes.short import ShortNotes
 from memvault.core.workspace import Workspace
@@ -43,7 +42,10 @@ class Proposal:
 
 
 def in_prompt(prompt: str, turn: int, clean: Callable[[str], str]) -> Iterator[Proposal]:
-    """The user's explicit "remember that…", "always…" and "never…". `clean` redacts, before the prompt is split."""
+    """Yield a proposal for each explicit "remember that…", "always…" or "never…" in a prompt.
+
+    `clean` redacts the prompt before it is split into sentences.
+    """
     if len(prompt) > _LONGEST_PROMPT or not re.search(r"(?i)remember|always|never", prompt):
         return
     for sentence in _SENTENCE_BREAK.split(_FENCED.sub("", clean(prompt))):
@@ -55,31 +57,32 @@ def in_prompt(prompt: str, turn: int, clean: Callable[[str], str]) -> Iterator[P
 
 
 def is_worth_keeping(proposal: Proposal) -> bool:
+    """Return True if a proposal is short, likely to stay true, not obvious from the code, and has no secret."""
     is_lasting = not _VOLATILE.search(proposal.text) and not _PLAIN_FROM_CODE.search(proposal.text)
     is_whole = len(text_similarity.terms(proposal.text)) >= 2 and len(proposal.text) <= _LONGEST
     return proposal.kind in MEMORY_KINDS and is_lasting and is_whole and "[REDACTED" not in proposal.text
 
 
 def file(workspace: Workspace, session: Note, proposals: Sequence[Proposal]) -> list[Note]:
-    """Use under the write lock. What the vault has, or a person has rejected, isn't proposed again."""
+    """Save proposals as pending notes, and return those notes. Call it under the write lock.
+
+    What the vault already has, or a person has rejected, isn't proposed again.
+    """
     worthy = [proposal for proposal in proposals if is_worth_keeping(proposal)]
-    known = (
-        [short.text for short in ShortNotes(workspace).own if short.note.project in (session.project, "")]
-        if worthy
-        else []
-    )
+    if not worthy:
+        return []
+    known = [short.text for short in ShortNotes(workspace).own if short.note.project in (session.project, "")]
     filed = []
     for proposal in worthy:
-        text = writing.clean(workspace, proposal.text)
+        text = write.clean(workspace, proposal.text)
         note_id = digest("proposal", session.project, *text.lower().rstrip(".!").split())
-        is_settled = workspace.catalog.parts(note_id) or is_marked_forgotten(workspace, note_id)
-        if not is_settled and not any(
-            text_similarity.is_identical(text.lower().rstrip("."), each.lower().rstrip(".")) for each in known
-        ):
-            meta: writing.Meta = {"id": note_id, "pending": True, "tags": list(session.tags) or None}
-            meta |= writing.from_session(workspace, session.session_id) | {"parent_id": session.id}
-            quote = escape_inline(one_line(writing.clean(workspace, proposal.quote), 2 * _LONGEST))
-            evidence = f"\n> [!quote]- Said in turn {proposal.turn}\n> “{quote}”\n"
-            project = session.stated_project
-            filed.append(writing.create(workspace, proposal.kind, project, text, meta, tail=evidence))
+        if workspace.catalog.parts(note_id) or is_marked_forgotten(workspace, note_id):
+            continue
+        if any(text_similarity.is_identical(text.lower().rstrip("."), each.lower().rstrip(".")) for each in known):
+            continue
+        meta: write.Meta = {"id": note_id, "pending": True, "tags": list(session.tags) or None}
+        meta |= write.from_session(workspace, session.session_id) | {"parent_id": session.id}
+        quote = escape_inline(one_line(write.clean(workspace, proposal.quote), 2 * _LONGEST))
+        evidence = f"\n> [!quote]- Said in turn {proposal.turn}\n> “{quote}”\n"
+        filed.append(write.create(workspace, proposal.kind, session.stated_project, text, meta, tail=evidence))
     return filed

@@ -25,7 +25,7 @@ SOURCE_KEY = "imported_from"
 
 
 def seal(workspace: Workspace, note_id: str, writer: str, paths: list[str]) -> None:
-    """Record the bodies as imported, to tell later whether a person has edited them."""
+    """Record hashes of the imported bodies, to tell later whether a person has edited them."""
     store, path = workspace.store, captured_keys.path_of(note_id, writer)
     old = store.read(path)
     hashes = " ".join(digest(_document(workspace, each).body) for each in dict.fromkeys(paths))
@@ -34,6 +34,7 @@ def seal(workspace: Workspace, note_id: str, writer: str, paths: list[str]) -> N
 
 
 def imported_parts(workspace: Workspace, note_id: str) -> dict[str, str]:
+    """Return the paths of a session's files that came from an import, by part."""
     return {
         part: path
         for part, path in workspace.catalog.parts(note_id).items()
@@ -42,7 +43,10 @@ def imported_parts(workspace: Workspace, note_id: str) -> dict[str, str]:
 
 
 def meet(workspace: Workspace, session: Session) -> bool:
-    """Use under the write lock, before a transcript is captured. Says whether it changed notes or `session.events`."""
+    """Reconcile a transcript with an imported copy of its session, if there is one.
+
+    Call it under the write lock, before capturing. Returns True if it changed notes or `session.events`.
+    """
     note_id = note_id_of(session.host, session.session_id)
     others = captured_keys.paths_of(workspace.root, note_id).keys() - {writer_id(note_id, workspace.machine_id)}
     if not others or not session.events or not _has_seal(workspace, note_id):
@@ -63,7 +67,10 @@ def meet(workspace: Workspace, session: Session) -> bool:
 
 
 def settle(workspace: Workspace) -> None:
-    """After a sync, a session may be there twice: imported on one machine, captured on another. Empty the import."""
+    """Empty the imported copy of each session that another machine has captured in full.
+
+    Call it after a sync, which may have brought the two together.
+    """
     store, catalog = workspace.store, workspace.catalog
     for note_id in facts.sessions_in_several_files(catalog):
         if not _has_seal(workspace, note_id):
@@ -72,8 +79,9 @@ def settle(workspace: Workspace) -> None:
         captured = [path for part, path in catalog.parts(note_id).items() if part not in parts]
         if not parts or not captured or not _are_untouched(workspace, note_id, parts):
             continue
-        (_, calls, said), (prose, other_calls, _) = _sides(workspace, list(parts.values())), _sides(workspace, captured)
-        if calls <= other_calls and all(paragraph in prose for paragraph in said):
+        _, imported_calls, imported_lines = _contents(workspace, list(parts.values()))
+        captured_text, captured_calls, _ = _contents(workspace, captured)
+        if imported_calls <= captured_calls and all(line in captured_text for line in imported_lines):
             _empty(workspace, note_id, parts, captured[0])
             store.apply()
             catalog.update(list(parts.values()))
@@ -84,8 +92,8 @@ def _has_seal(workspace: Workspace, note_id: str) -> bool:
     return any(b"\nimported " in (workspace.store.read(path) or b"") for path in ledgers)
 
 
-def _sides(workspace: Workspace, paths: list[str]) -> tuple[str, int, list[str]]:
-    """All of these files' text, the number of their tool calls, and each line of their prose."""
+def _contents(workspace: Workspace, paths: list[str]) -> tuple[str, int, list[str]]:
+    """Return these files' whole text, the number of their tool calls, and the lines of their prose."""
     joined = [turn for path in paths for turn in turns.split(_document(workspace, path).body)]
     sections = [section for turn in joined for section in turns.sections(turn.text)]
     lines = [line.strip() for is_prose, text in sections if is_prose for line in text.split("\n")]
@@ -94,6 +102,7 @@ def _sides(workspace: Workspace, paths: list[str]) -> tuple[str, int, list[str]]
 
 
 def _are_untouched(workspace: Workspace, note_id: str, parts: dict[str, str]) -> bool:
+    """Return True if nobody has edited these files' bodies since they were imported."""
     for part, path in parts.items():
         document = _document(workspace, path)
         lines = decode(workspace.store.read(captured_keys.path_of(note_id, writer_of(part))) or b"").splitlines()
@@ -104,7 +113,10 @@ def _are_untouched(workspace: Workspace, note_id: str, parts: dict[str, str]) ->
 
 
 def _make_way(workspace: Workspace, session: Session, note_id: str, parts: dict[str, str]) -> None:
-    """The first file becomes this machine's own, with no turns yet. Its name stays, and so do the links to it."""
+    """Clear the imported turns, so that capture can write the transcript's.
+
+    The first file becomes this machine's own. It keeps its name, so links to it still work.
+    """
     store, writer = workspace.store, writer_id(note_id, workspace.machine_id)
     (first, path), *rest = parts.items()
     titles = " ".join(sorted(Ledger.load(workspace.root, note_id).titles))
@@ -129,7 +141,10 @@ def _make_way(workspace: Workspace, session: Session, note_id: str, parts: dict[
 
 
 def _empty(workspace: Workspace, note_id: str, parts: dict[str, str], successor: str) -> None:
-    """The files stay: notes link to them, and a person may have tagged them."""
+    """Remove the turns from these files, and link them to `successor`.
+
+    The files stay, because notes link to them and a person may have tagged them.
+    """
     store = workspace.store
     link = layout.link_to(successor, _document(workspace, successor).text("title"))
     for path in parts.values():
@@ -141,9 +156,9 @@ def _empty(workspace: Workspace, note_id: str, parts: dict[str, str], successor:
 
 
 def _news(workspace: Workspace, note_id: str, events: list[Event], known: event_keys.Keys) -> Iterator[Event]:
-    """The events that weren't imported, and the whole of each call that was imported cut short."""
+    """Yield the events that weren't imported, and the full text of each call that was imported cut short."""
     clean = Renderer(workspace.redactor).clean
-    held = _sides(workspace, list(workspace.catalog.parts(note_id).values()))[0]
+    held = _contents(workspace, list(workspace.catalog.parts(note_id).values()))[0]
     for event in events:
         if (earlier := known.earlier(event)) is None:
             if isinstance(event, Speech):

@@ -27,7 +27,7 @@ class Filters:
 
     @property
     def use(self) -> Use:
-        """Return what the policy is asked. To name a state is to open the notes that are in it."""
+        """Return the use to ask the policy about. Asking for a state, such as expired, shows notes otherwise hidden."""
         if self.state:
             return Use.OPEN
         return Use.LOOK_BACK if self.include_history else Use.FIND
@@ -44,7 +44,7 @@ class Filters:
         return since, until
 
     def admit(self, notes: Sequence[Note]) -> list[bool]:
-        """Whether each note passes. Dates are left to the caller, who may know each turn's."""
+        """Return whether each note passes the filters. Dates are left to the caller, which may check them per turn."""
         kinds = _kinds(self.kind.lower())
         projects = matching_projects(self.project, {note.project for note in notes}) if self.project else None
         tags = [tag.lower().lstrip("#") for tag in self.tags]
@@ -58,7 +58,10 @@ class Filters:
         ]
 
     def admits_file(self, changed: str) -> bool:
-        """Notes hold paths within the repository; people type a name, a folder, or a path from anywhere."""
+        """Return True if a file that a session changed matches the `file` filter.
+
+        Notes hold paths within the repository, but people type a file name, a folder or an absolute path.
+        """
         wanted = self._wanted_file
         return f"/{wanted.lstrip('/')}/" in f"/{changed}/" or (wanted[:1] == "/" and wanted.endswith(f"/{changed}"))
 
@@ -70,4 +73,6 @@ class Filters:
 def _kinds(kind: str) -> Sequence[str]:
     if kind and kind not in (*KINDS, "memory"):
         raise UsageError(f"unknown kind {kind!r}", f"Use one of: {', '.join(KINDS)}, memory.")
-    return MEMORY_KINDS if kind == "memory" else (kind,) if kind else KINDS
+    if kind == "memory":
+        return MEMORY_KINDS
+    return (kind,) if kind else KINDS

@@ -44,7 +44,7 @@ def list_notes(workspace: Workspace, filters: Filters, *, use: Use) -> list[Note
 
 
 def resolve(workspace: Workspace, ref: str) -> Note:
-    """`ref` is an id, a host's session id, a unique prefix of either, or a path in the vault."""
+    """Return the note that `ref` names: an id, a host's session id, a unique prefix of either, or a path."""
     catalog, name = workspace.catalog, printable(ref).strip()
     catalog.refresh()
     queries = [NoteQuery(id=name), NoteQuery(session_id=name, is_session=True)] if name else []
@@ -69,7 +69,7 @@ def resolve(workspace: Workspace, ref: str) -> Note:
 
 @retry_on_damaged_index
 def read(workspace: Workspace, ref: str, turn: int | None = None) -> Content:
-    """A whole note, or one turn of a session with those on either side."""
+    """Return a whole note, or one turn of a session with those on either side."""
     note = resolve(workspace, ref)
 
     if note.kind != "session":
@@ -82,17 +82,15 @@ def read(workspace: Workspace, ref: str, turn: int | None = None) -> Content:
             raise UsageError(f"session {note.id} has no turn {turn}", f"Its last turn is {last}.")
         joined = [each for each in joined if abs(each.number - turn) <= _TURNS_AROUND]
     text = "\n\n".join(each.heading + each.text for each in joined)
-    return Content(
-        note,
-        joined,
-        text,
-        last,
-        _whole(workspace.catalog.find(NoteQuery(parent_id=note.id, is_session=True), use=Use.OPEN)),
-    )
+    subagents = _whole(workspace.catalog.find(NoteQuery(parent_id=note.id, is_session=True), use=Use.OPEN))
+    return Content(note, joined, text, last, subagents)
 
 
 def escaped_body(workspace: Workspace, path: str) -> str:
-    """Redacted. While text is escaped, a message that looks like a tool call can be told from one."""
+    """Return a file's body, redacted but still escaped.
+
+    The escapes tell a real tool call from a message that looks like one.
+    """
     text = printable(decode(read_if_present(workspace.catalog.file_at(path)) or b""))
     return workspace.redactor.redact(frontmatter.parse(text).body)
 
@@ -107,7 +105,8 @@ def _whole(files: list[Note]) -> list[Note]:
 
 
 def _joined(first: Note, later: Note) -> Note:
-    tags, files = (tuple(dict.fromkeys(each)) for each in (first.tags + later.tags, first.files + later.files))
+    tags = tuple(dict.fromkeys(first.tags + later.tags))
+    files = tuple(dict.fromkeys(first.files + later.files))
     return replace(first, updated=max(first.updated, later.updated), tags=tags, files=files)
 
 

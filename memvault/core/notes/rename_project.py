@@ -33,7 +33,7 @@ class Project:
 
 @retry_on_damaged_index
 def list_projects(workspace: Workspace) -> list[Project]:
-    """Most recently active first."""
+    """Return every project with its counts, most recently active first."""
     projects: dict[str, Project] = {}
     for note in list_notes(workspace, Filters(), use=Use.FIND):
         if note.project:
@@ -78,10 +78,11 @@ def split(workspace: Workspace, typed: str) -> Project:
         name = _only(typed, matching_projects(typed, set(workspace.catalog.project_aliases())), "alias")
         for page in workspace.catalog.find(NoteQuery(is_page=True), use=Use.OPEN):
             _set_aliases(workspace, page, add=set(), drop={name})
-        return _landed(workspace, name, "Split a project")
+        return _commit(workspace, name, "Split a project")
 
 
 def _join(workspace: Workspace, names: list[str], name: str, message: str) -> Project:
+    """Make `names`, and all of their aliases, aliases of the project `name`."""
     group = {*names, *(alias for alias, owner in workspace.catalog.project_aliases().items() if owner in names)}
     list_together(workspace, {*names, name})
     home = pages.page(workspace, name)
@@ -89,11 +90,11 @@ def _join(workspace: Workspace, names: list[str], name: str, message: str) -> Pr
     for page in workspace.catalog.find(NoteQuery(is_page=True), use=Use.OPEN):
         if page.path != home.path:
             _set_aliases(workspace, page, add=set(), drop=group | {name})
-    return _landed(workspace, name, message)
+    return _commit(workspace, name, message)
 
 
 def _share_under(workspace: Workspace, old: str, new: str) -> None:
-    """What is shared goes by the names that were agreed to."""
+    """Add a project's new name to each team that shares it, since teams match projects by name."""
     sources = workspace.sources.load()
     for source in sources.values():
         if source.is_team and old in source.projects and new not in source.projects:
@@ -109,13 +110,15 @@ def _set_aliases(workspace: Workspace, page: Note, add: set[str], drop: set[str]
             workspace.store.revise(page.path, old, {"aliases": aliases or None})
 
 
-def _landed(workspace: Workspace, name: str, message: str) -> Project:
+def _commit(workspace: Workspace, name: str, message: str) -> Project:
+    """Write and commit the staged changes, and return the project as it now is."""
     workspace.store.apply()
     commit_if_possible(workspace, message)
     return next((project for project in list_projects(workspace) if project.name == name), Project(name))
 
 
 def _existing(workspace: Workspace, typed: str) -> str:
+    """Return the present name of the one project that a typed name fits, or raise."""
     aliases = workspace.catalog.project_aliases()
     fitting = matching_projects(typed, known_projects(workspace) | set(aliases))
     fitting = {typed} if typed in fitting else fitting  # two may differ only in letter case

@@ -13,7 +13,7 @@ _IN_NAME = "REDACTED"
 
 
 def without_secrets(workspace: Workspace, path: str, data: bytes) -> tuple[str, bytes]:
-    """A file's name and bytes, with a marker for each secret."""
+    """Return a file's path and bytes with a marker in place of each secret."""
     file = Editable(data if commit_checks.is_text(path, data) else b"")
     secrets = commit_checks.secrets_in(path, file.text, workspace.redactor)
     text, head = file.text, frontmatter.head_length(file.text) if layout.is_note(path) else 0
@@ -25,10 +25,15 @@ def without_secrets(workspace: Workspace, path: str, data: bytes) -> tuple[str, 
 
 
 def clean_name(workspace: Workspace, path: str, text: str, secrets: list[Secret]) -> str:
-    """Also without a secret that reached the name through a title, in lower case and perhaps cut short."""
+    """Return a path without secrets.
+
+    One from the text may have reached the file name through the title, in lower case and perhaps cut short, so its slug
+    is looked for too.
+    """
     path = re.sub(r"\[REDACTED:[a-z-]+\]", _IN_NAME, workspace.redactor.redact(path))
     for secret in secrets:
         slug = layout.slug(text[secret.start : secret.end], "")
         length = next((length for length in range(len(slug), 7, -1) if slug[:length] in path), 0)
-        path = path.replace(slug[:length], _IN_NAME.lower()) if length else path
+        if length:
+            path = path.replace(slug[:length], _IN_NAME.lower())
     return path

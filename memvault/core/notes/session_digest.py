@@ -37,13 +37,17 @@ class Digest:
     tasks: dict[str, str] = field(default_factory=dict)
 
     def said(self, role: str, text: str) -> None:
+        """Take in the next message of the session."""
         self.is_unanswered = role == "user"
         if role == "user":
-            self.goal, self.last_prompt = min(self.goal or text, text, key=titles.is_weak), text
+            if not self.goal or (titles.is_weak(self.goal) and not titles.is_weak(text)):
+                self.goal = text
+            self.last_prompt = text
         else:
             self.last_state = text
 
     def called(self, name: str, subject: str, detail: str, output: str, failed: bool) -> None:
+        """Take in the next tool call, keeping track of open to-dos and of the last failing command."""
         if name == "TodoWrite":
             self.todos = _UNTICKED.findall(detail)
         elif name == "TaskCreate":  # the client numbers a session's tasks from 1
@@ -74,6 +78,7 @@ class Digest:
 
 
 def of_note(workspace: Workspace, note: Note) -> Digest:
+    """Return a captured session's digest, reading only its first file and its last two."""
     paths = list(workspace.catalog.parts(note.id).values())
     digest = Digest(note.id, note.updated, files=list(note.files))
     found = []
@@ -83,7 +88,9 @@ def of_note(workspace: Workspace, note: Note) -> Digest:
         found += turns.split(document.body)
     found.sort(key=lambda turn: turn.number != 1)  # the part that began it may also be the latest
     for turn in found:
-        for is_prose, text in turns.sections(turn.text) if turn.number else ():
+        if not turn.number:
+            continue
+        for is_prose, text in turns.sections(turn.text):
             if is_prose:
                 digest.said(turn.role, _LABEL.sub("", text))
     for _, call in turns.session_calls(found):
@@ -92,11 +99,16 @@ def of_note(workspace: Workspace, note: Note) -> Digest:
 
 
 def of_transcript(workspace: Workspace, note_id: str, session: Session) -> Digest:
-    """What has been captured is taken from the note, where a person may have trimmed it."""
-    notes, captured = workspace.catalog.find(NoteQuery(id=note_id), use=Use.OPEN), Ledger.load(workspace.root, note_id)
+    """Return the digest of a session that isn't fully captured yet.
+
+    The part that is captured is taken from the note, where a person may have removed text.
+    """
+    notes = workspace.catalog.find(NoteQuery(id=note_id), use=Use.OPEN)
+    captured = Ledger.load(workspace.root, note_id)
     digest = of_note(workspace, notes[-1]) if notes else Digest(note_id, session.started)
     digest.machine = workspace.machine_name
-    for event in filter(captured.news_in, session.events) if notes else session.events:
+    events = filter(captured.news_in, session.events) if notes else session.events
+    for event in events:
         digest.ended = max(digest.ended, event.at or digest.ended).replace(microsecond=0)
         if isinstance(event, Speech):
             digest.said(event.role or "assistant", event.text)
@@ -110,7 +122,7 @@ def of_transcript(workspace: Workspace, note_id: str, session: Session) -> Diges
 
 
 def _redacted(workspace: Workspace, digest: Digest) -> Digest:
-    """Before anything is cut short."""
+    """Redact a digest in place and return it. This must come before shortening, which could cut a secret in two."""
 
     def clean(text: str) -> str:
         return workspace.redactor.redact(printable(text))
@@ -119,12 +131,14 @@ def _redacted(workspace: Workspace, digest: Digest) -> Digest:
         setattr(digest, name, clean(getattr(digest, name)))
     digest.todos, digest.files = list(map(clean, digest.todos)), list(map(clean, digest.files))
     digest.tasks = {number: clean(subject) for number, subject in digest.tasks.items()}
-    digest.failing = digest.failing and (clean(digest.failing[0]), clean(digest.failing[1]).strip().rpartition("\n")[2])
+    if digest.failing:
+        command, output = digest.failing
+        digest.failing = clean(command), clean(output).strip().rpartition("\n")[2]  # errors are on the last line
     return digest
 
 
 def _gist(command: str) -> list[str]:
-    """What stays the same when a command is run again with other flags."""
+    """Return a command's first words, which stay the same when it is run again with other flags."""
     words = re.sub(r"^(?:cd \S+ && )+", "", command).split()
     return list(takewhile(lambda word: word[0].isalpha() or word[0] == ".", words[:3]))
 

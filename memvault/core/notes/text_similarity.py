@@ -11,23 +11,26 @@ _LONGEST = 2000
 
 @lru_cache(maxsize=20_000)
 def terms(text: str) -> frozenset[str]:
-    """The stems of a text's telling words."""
+    """Return the stems of a text's words, without stop words."""
     found: set[str] = set()
     for word in analyzer.words(text[:_LONGEST]):
         if word.lower().replace("'", "").replace("’", "") not in STOP_WORDS:
             forms = analyzer.terms_of(word)
-            found.update([form for form in forms if len(form) == 2] or forms if analyzer.is_cjk(word) else forms[:1])
+            if analyzer.is_cjk(word):  # pairs of characters stand in for words
+                found.update([form for form in forms if len(form) == 2] or forms)
+            else:
+                found.update(forms[:1])
     return frozenset(found)
 
 
 def similarity(one: str, other: str) -> float:
-    """The share of their words that two texts have in common, from 0 to 1."""
+    """Return the share of their words that two texts have in common, from 0 to 1."""
     first, second = terms(one), terms(other)
     return 2 * len(first & second) / (len(first) + len(second)) if first and second else 0
 
 
 def is_identical(one: str, other: str) -> bool:
-    """Spacing doesn't count, but indentation does: it changes what code means."""
+    """Return True if two texts differ only in spacing. Indentation counts, since it changes what code means."""
     return one.split() == other.split() and _indents(one) == _indents(other)
 
 

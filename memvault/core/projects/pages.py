@@ -11,7 +11,7 @@ from memvault.vault.notes import frontmatter, project_page
 
 
 def page(workspace: Workspace, project: str) -> Note:
-    """Wherever its owner has moved it; made if there is none."""
+    """Return a project's page, wherever the user has moved it. It is created if there is none."""
     catalog, path = workspace.catalog, project_page.path_of(project)
     for note in catalog.find(NoteQuery(id=project_page.id_of(project)), use=Use.OPEN):
         if (workspace.root / note.path).exists():
@@ -26,7 +26,7 @@ def page(workspace: Workspace, project: str) -> Note:
 
 
 def link(workspace: Workspace, project: str) -> dict[str, Value | None]:
-    """The property that a new note of the project gets."""
+    """Return the property that links a new note to its project's page."""
     if not project:
         return {}
     name = workspace.catalog.project_aliases().get(project, project)

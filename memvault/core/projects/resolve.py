@@ -21,14 +21,17 @@ def current_project(cwd: str = "") -> str:
 
 
 def matching_projects(typed: str, known: set[str]) -> set[str]:
-    """The project of that name or address, else those whose name ends so: `shop` for `github.com/acme/shop`."""
+    """Return the known projects with this name or address, or else those whose name ends in it.
+
+    So `shop` finds `github.com/acme/shop`.
+    """
     wanted = {typed.casefold(), normalise_remote(typed)}
     exact = {project for project in known if project.casefold() in wanted}
     return exact or {project for project in known if project.casefold().endswith(f"/{typed.casefold()}")}
 
 
 def present_name(workspace: "Workspace", typed: str) -> str:
-    """What a project is called since it was merged or renamed. Any other name is returned as it is."""
+    """Return what a project is called since it was merged or renamed. Any other name is returned as it is."""
     aliases = workspace.catalog.project_aliases() if typed else {}
     if not matching_projects(typed, set(aliases)):
         return typed
@@ -37,21 +40,28 @@ def present_name(workspace: "Workspace", typed: str) -> str:
 
 
 def known_projects(workspace: "Workspace") -> set[str]:
-    """The vault's own: a name in someone else's note must not draw ours to it."""
+    """Return the projects of the vault's own notes.
+
+    Sources are left out, so that a name in someone else's note can't decide where ours are filed.
+    """
     return workspace.catalog.projects(with_sources=False)
 
 
 def full_project(workspace: "Workspace", typed: str) -> str:
-    """The present name of the one project that the typed name fits, else the name as typed."""
+    """Return the present name of the one project that the typed name fits, or else the name as typed."""
     name = name_to_state(workspace, typed)
     return workspace.catalog.project_aliases().get(name, name)
 
 
 def name_to_state(workspace: "Workspace", typed: str) -> str:
-    """The whole name for a new note, which may be an alias. Merging then neither shares it nor stops a split."""
+    """Return the full project name to write in a new note.
+
+    An alias is kept as it is, so that a merge doesn't share the note with a team, and a split can take it back.
+    """
     aliases = workspace.catalog.project_aliases()
     fitting = matching_projects(typed, known_projects(workspace) | set(aliases)) if typed else set()
-    fitting = {aliases.get(name, name) for name in fitting} if len(fitting) > 1 else fitting
+    if len(fitting) > 1:
+        fitting = {aliases.get(name, name) for name in fitting}
     name = fitting.pop() if len(fitting) == 1 else typed
     is_shared = any(source.is_team and name in source.projects for source in workspace.sources.load().values())
     # A folder that is only called like a shared project is a project of its own.

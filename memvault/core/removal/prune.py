@@ -16,7 +16,10 @@ from memvault.vault.notes import frontmatter
 
 @retry_on_damaged_index
 def prunable(workspace: Workspace, filters: Filters, older_than: str = "") -> list[Note]:
-    """Expired notes or, given a date, those not touched since. Never a pin, nor a note that one depends on."""
+    """Return the expired notes or, given a date, those not touched since.
+
+    Pinned notes are spared, and so are the notes that they depend on.
+    """
     notes = [note for note in list_notes(workspace, filters, use=Use.OPEN) if not note.source]
     short_notes = ShortNotes(workspace)
     pinned = {short.id for short in short_notes.own if short.is_pinned}
@@ -53,7 +56,7 @@ def prunable(workspace: Workspace, filters: Filters, older_than: str = "") -> li
 
 
 def _edited_since(workspace: Workspace, limit: datetime) -> set[str]:
-    """An edit by hand sets no `updated`, but git sees it."""
+    """Return the paths that git saw change since a time. An edit by hand doesn't set `updated`."""
     repository, limit = workspace.repository, min(limit, dates.now() + timedelta(days=1))  # git's years end with 2099
     log = repository.ask("log", f"--since={dates.stamp(limit)}", "--diff-filter=M", "--name-only", "--format=", "-z")
     unsaved = (path for path, code in repository.status().items() if "M" in code or path.startswith("sessions/"))

@@ -23,15 +23,15 @@ from memvault.vault.purge.scrubber import MARKER, Scrubber
 
 @dataclass
 class Purged:
-    files: list[str] = field(default_factory=list)  # by their names without the text
+    files: list[str] = field(default_factory=list)  # their paths once the text is purged from those too
     renamed: int = 0
     commits: int = 0
     remote: str | None = None  # the remote that is, or would be, updated
-    teams: list[str] = field(default_factory=list)  # the sources in whose history our own notes are, too
+    teams: list[str] = field(default_factory=list)  # the team sources, whose history holds our shared notes
 
 
 def texts_in(typed: str) -> list[str]:
-    """Each line is purged wherever it occurs."""
+    """Return the texts to purge, one for each line. Raises if one is too short or is part of the vault's format."""
     texts = [line.strip() for line in typed.splitlines() if line.strip()]
     if not texts:
         raise UsageError(
@@ -48,7 +48,7 @@ def texts_in(typed: str) -> list[str]:
 
 
 def preview(workspace: Workspace, texts: Sequence[str]) -> Purged:
-    """What `purge` would change, going by what this machine has. Changes nothing."""
+    """Return what `purge` would change, judging by this machine's copy. Nothing is changed."""
     repository = workspace.repository
     records = purge_records.in_commit(repository, repository.head())
     scrubber = Scrubber(purge_records.fingerprints(records) + _new_fingerprints(records, texts))
@@ -57,7 +57,10 @@ def preview(workspace: Workspace, texts: Sequence[str]) -> Purged:
 
 
 def purge(workspace: Workspace, texts: Sequence[str]) -> Purged:
-    """Safe to interrupt and to repeat. With no texts it finishes the purges that the vault has records of."""
+    """Remove texts from the notes and from all history, here and on the remote.
+
+    It is safe to interrupt and to repeat. With no texts, it finishes the purges that the vault has records of.
+    """
     remote, repository = workspace.remote, workspace.repository
     rewrites: list[tuple[Scrubber, Purged]] = []
     unreachable: GitError | None = None
@@ -109,6 +112,10 @@ def purge(workspace: Workspace, texts: Sequence[str]) -> Purged:
 def _rewrite(
     workspace: Workspace, texts: Sequence[str], theirs: dict[str, str]
 ) -> tuple[Scrubber, dict[str, str], Purged]:
+    """Rewrite the history without the texts, record the purge, and switch to the new history.
+
+    `theirs` holds the remote's refs. Returns the scrubber, each old commit's replacement, and a summary.
+    """
     repository = workspace.repository
     head = repository.head()
     records: Records = {}
@@ -134,6 +141,7 @@ def _rewrite(
 
 
 def _new_fingerprints(records: Records, texts: Sequence[str]) -> list[Fingerprint]:
+    """Return a fingerprint for each text that no earlier purge covers."""
     known, fresh = purge_records.fingerprints(records), list[Fingerprint]()
     # Longest first: a text that holds another must go whole.
     for letters in map(Letters, sorted(texts, key=len, reverse=True)):

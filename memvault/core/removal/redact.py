@@ -21,11 +21,12 @@ class Finding:
 
 
 def find_secrets(workspace: Workspace) -> list[Finding]:
-    """Never gives the secret itself. Changes nothing."""
+    """Return where the vault's files hold secrets, without quoting any. Nothing is changed."""
     findings = []
     for path, data in _text_files(workspace):
         text = Editable(data).text
-        secrets, in_name = commit_checks.secrets_in(path, text, workspace.redactor), workspace.redactor.find(path)
+        secrets = commit_checks.secrets_in(path, text, workspace.redactor)
+        in_name = workspace.redactor.find(path)
         if secrets or in_name:
             committed = workspace.repository.read_committed(path)
             before, shown = Editable(committed or b"").text, clean_name(workspace, path, text, secrets)
@@ -41,8 +42,9 @@ def remove_secrets(workspace: Workspace) -> list[Finding]:
     store = workspace.store
     with store.writing():
         findings = find_secrets(workspace)
-        for path, data in _text_files(workspace) if findings else ():
-            store.move(path, data, *without_secrets(workspace, path, data))
+        if findings:
+            for path, data in _text_files(workspace):
+                store.move(path, data, *without_secrets(workspace, path, data))
         commit(workspace, "Redact")
     scrub_indexes(workspace)
     return findings

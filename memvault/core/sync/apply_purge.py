@@ -20,7 +20,10 @@ FINISH = "Run `memvault purge --resume`; your notes are safe, and it keeps every
 
 
 def records_behind(workspace: Workspace, tip: str) -> Records:
-    """Every purge, if this machine has yet to finish one; else none. Refuses a remote that isn't clean."""
+    """Return the records of all purges if this machine has yet to finish any, else none.
+
+    Raises if the remote, whose latest commit is `tip`, still has purged history.
+    """
     repository = workspace.repository
     ours, theirs = (purge_records.in_commit(repository, commit) for commit in (repository.head(), tip))
     records = ours | theirs
@@ -31,14 +34,16 @@ def records_behind(workspace: Workspace, tip: str) -> Records:
     if purge_records.holds_old_history(repository, records, workspace.remote.branches().values()):
         raise GitError("history that was purged is back on the remote", FINISH)
     done = (read_if_present(repository.scratch / "purges-done") or b"").decode().split()
-    is_clean = records.keys() <= set(done) and not purge_records.holds_old_history(
-        repository, records, [repository.head()]
-    )
-    return {} if is_clean else records
+    if not records.keys() <= set(done) or purge_records.holds_old_history(repository, records, [repository.head()]):
+        return records
+    return {}
 
 
 def adopt(workspace: Workspace, records: Records, clean_tip: str) -> "Scrubber":
-    """Rewrite the local history as the purging machine did. Use under the write lock; then merge, then `clean_up`."""
+    """Rewrite the local history as the purging machine did, and return the scrubber that was used.
+
+    Call it under the write lock. Then merge, and then call `clean_up`.
+    """
     from memvault.vault.purge.rewrite import History
     from memvault.vault.purge.scrubber import Scrubber
 
@@ -51,22 +56,32 @@ def adopt(workspace: Workspace, records: Records, clean_tip: str) -> "Scrubber":
 
 
 def local_tips(repository: Repository) -> list[str]:
+    """Return the commit of every local branch, tag and stash."""
     return [*repository.refs("refs/heads", "refs/tags").values(), *_stashes(repository)]
 
 
 def files_with_text(workspace: Workspace, scrubber: "Scrubber") -> Iterator[tuple[str, bytes, str, bytes]]:
-    """Each file's path and bytes, as they are and as they should be. Also ignored ones, such as Obsidian's trash."""
+    """Yield the path, bytes, clean path and clean bytes of each file that holds purged text.
+
+    Files that git ignores, such as Obsidian's trash, are included.
+    """
     paths = list(layout.walk_files(workspace.root))
     for path in paths:
         scrubber.learn(read_if_present(workspace.root / path) or b"")
     for path in paths:
         data = read_if_present(workspace.root / path)
-        if data is not None and (path, data) != (clean := (scrubber.path(path), scrubber.content(path, data))):
-            yield path, data, *clean
+        if data is None:
+            continue
+        new_path, new_data = scrubber.path(path), scrubber.content(path, data)
+        if (new_path, new_data) != (path, data):
+            yield path, data, new_path, new_data
 
 
 def move_over(workspace: Workspace, scrubber: "Scrubber", renewed: dict[str, str], new_head: str) -> None:
-    """Clean the files and move the branch in one step, then the other refs."""
+    """Switch to the rewritten history: first the files and the branch in one step, then the other refs.
+
+    `renewed` maps each old commit to its rewritten one.
+    """
     from memvault.vault.purge.rewrite import renewed_target
 
     store, repository = workspace.store, workspace.repository
@@ -101,19 +116,25 @@ def clean_up(workspace: Workspace, scrubber: "Scrubber") -> None:
         repository.run("repack", "-a", "-d", "-q")
         repository.run("prune", "--expire=now")
         for graph in (repository.git_dir / "objects" / "info").glob("commit-graph*"):
-            shutil.rmtree(graph) if graph.is_dir() else graph.unlink()
+            if graph.is_dir():
+                shutil.rmtree(graph)
+            else:
+                graph.unlink()
     _clean_state(workspace, scrubber)
     write_atomic(repository.scratch / "purges-done", "\n".join(done).encode())
 
 
 def _drop_traces(repository: Repository) -> None:
-    """What still leads to old commits. The stash's log is the stash, and has been rewritten."""
+    """Delete the reflogs and special refs that still lead to old commits.
+
+    The stash's log is kept: it is the stash itself, and has been rewritten.
+    """
     for name in ("ORIG_HEAD", "FETCH_HEAD", "COMMIT_EDITMSG", "AUTO_MERGE"):
         (repository.git_dir / name).unlink(missing_ok=True)
     for log in (repository.git_dir / "logs").rglob("*"):
         if log.is_file() and log != repository.git_dir / "logs/refs/stash":
             log.unlink()
-    if (repository.git_dir / "reftable").is_dir():  # a vault that its owner cloned may have no files for these
+    if (repository.git_dir / "reftable").is_dir():  # a clone may keep its refs in a reftable, not in files
         for name in ("ORIG_HEAD", "AUTO_MERGE"):
             repository.run("update-ref", "-d", name)
         if logged := [name for name in repository.run("reflog", "list").split() if name != "refs/stash"]:

@@ -34,7 +34,7 @@ def copies(workspace: Workspace) -> list[Copy]:
 
 
 def difference(workspace: Workspace, item: Copy) -> str:
-    """What approving the copy would change."""
+    """Return a unified diff of what approving the copy would change."""
     current, approved = workspace.store.read(item.original) or b"", _approved(workspace, item)
     if not all(commit_checks.is_text(item.original, data) for data in (current, approved)):
         return f"Not text: {len(current):,} bytes as it is, and {len(approved):,} in the copy."
@@ -45,7 +45,10 @@ def difference(workspace: Workspace, item: Copy) -> str:
 
 
 def settle(workspace: Workspace, items: Sequence[Copy], verdict: Verdict) -> None:
-    """Approve takes the copy's version, reject keeps the note's, and dismiss keeps both. Use under the write lock."""
+    """Apply a verdict to conflict copies. Call it under the write lock.
+
+    `approve` takes the copy's version, `reject` keeps the note's, and `dismiss` keeps both.
+    """
     store = workspace.store
     for item in items:
         copy = store.read(item.path)
@@ -62,6 +65,7 @@ def settle(workspace: Workspace, items: Sequence[Copy], verdict: Verdict) -> Non
 
 
 def _original_of(workspace: Workspace, path: str) -> str:
+    """Return the path of the file that a copy competes with, following it by id if it has moved."""
     if layout.is_note(path):
         document = frontmatter.parse(decode(workspace.store.read(path) or b""))
         if found := workspace.catalog.parts(document.text("conflict_of")).get(document.text("part")):
@@ -70,7 +74,7 @@ def _original_of(workspace: Workspace, path: str) -> str:
 
 
 def _approved(workspace: Workspace, item: Copy) -> bytes:
-    """The copy's version, with whatever the note has gained since the conflict."""
+    """Return the copy's version, merged with whatever the note has gained since the conflict."""
     store, repository = workspace.store, workspace.repository
     copy, current = store.read(item.path) or b"", store.read(item.original)
     if not layout.is_note(item.path):
@@ -78,9 +82,8 @@ def _approved(workspace: Workspace, item: Copy) -> bytes:
     if original_id := frontmatter.parse(decode(copy)).text("conflict_of"):
         copy = _with_keys(copy, {"id": original_id, "conflict_of": None})
     added = repository.ask("rev-list", "--full-history", "--topo-order", "HEAD", "--", item.path).split()
-    then = (
-        repository.tree(added[-1], layout.original_of(item.path)).get(layout.original_of(item.path)) if added else None
-    )
+    original = layout.original_of(item.path)
+    then = repository.tree(added[-1], original).get(original) if added else None
     if then is None or current is None:
         return copy
     return merge_note.merge(repository.read(then.blob), copy, current, one_wins=True).data

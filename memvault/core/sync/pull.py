@@ -15,7 +15,10 @@ from memvault.vault.store import check_format
 
 
 def take_in(workspace: Workspace, incoming: str, is_all_committed: bool = False) -> list[str]:
-    """Use under the write lock, after a commit. Returns the paths that changed."""
+    """Merge a fetched commit into the vault, and return the paths that changed.
+
+    Call it under the write lock, after committing.
+    """
     repository = workspace.repository
     head = repository.head()
     base = repository.ask("merge-base", head, incoming) if head else ""
@@ -37,18 +40,24 @@ def take_in(workspace: Workspace, incoming: str, is_all_committed: bool = False)
 
 
 def commit_tree(workspace: Workspace, old: Tree, new: Tree, blobs: Blobs, message: str, parents: list[str]) -> str:
-    """`old` is the first parent's tree."""
+    """Commit the tree `new`, and return the commit's id. `old` is the tree of the first parent."""
     with building_commits(workspace.repository) as builder:
         for path in old.keys() - new.keys():
             builder.delete(path)
         for path, entry in new.items():
             if old.get(path) != entry:
-                builder.put(path, blobs.new[entry.blob]) if entry.blob in blobs.new else builder.link(path, entry)
+                if entry.blob in blobs.new:
+                    builder.put(path, blobs.new[entry.blob])
+                else:
+                    builder.link(path, entry)
         return builder.commit(message, parents)
 
 
 def check_out(workspace: Workspace, move: tuple[str, str], old: Tree, new: Tree, blobs: Blobs) -> list[str]:
-    """A file with uncommitted changes gets the incoming change merged into it, and stays uncommitted."""
+    """Move the branch and its files from one commit to another, and return the paths that changed.
+
+    A file with uncommitted changes gets the incoming change merged into it, and stays uncommitted.
+    """
     return _write(workspace, move, old, new, blobs, set(filter(layout.is_note, workspace.repository.status())))
 
 
@@ -70,16 +79,23 @@ def _write(
     wanted = after if on_disk == before else merge_tree.merge(before, on_disk, after, blobs, one_wins=True)
     for path in on_disk.keys() | wanted.keys():
         if on_disk.get(path) != wanted.get(path):
-            current = blobs.read(on_disk[path]) if path in on_disk else None if path in paths else store.read(path)
+            current = blobs.read(on_disk[path]) if path in on_disk else None
+            if path not in paths:  # the merge chose this name, so it hasn't been read yet
+                current = store.read(path)
             store.replace(path, current, blobs.read(wanted[path]) if path in wanted else None)
     store.apply(move)
     return sorted(changed)
 
 
 def _respell(workspace: Workspace, gone: set[str], come: set[str]) -> dict[str, str]:
-    """Renames the files whose new name this disk can't tell from the old: deleting one would delete both."""
+    """Rename files whose names changed only in a way that this disk ignores, such as letter case.
+
+    Deleting the old name would delete the new file too. Returns the new path for each old one.
+    """
+    if not gone:
+        return {}
     by_spelling, respelt = {_spelling(path): path for path in gone}, {}
-    for path in sorted(come) if gone else ():
+    for path in sorted(come):
         if former := by_spelling.pop(_spelling(path), None):
             with suppress(OSError, UsageError):
                 source, target = (layout.inside(workspace.root, each) for each in (former, path))
@@ -96,7 +112,10 @@ def _spelling(path: str) -> str:
 
 
 def _is_ours_to_write(workspace: Workspace, path: str, old: Tree, new: Tree) -> bool:
-    """Symlinks, submodules, and paths that lead elsewhere or are too long stay in git, and are not made on disk."""
+    """Return True if a path from git may be written to disk.
+
+    Symlinks, submodules, and paths that are too long or lead out of the vault stay in git only.
+    """
     if not can_exist(workspace.root, path):
         return False
     try:
@@ -107,7 +126,7 @@ def _is_ours_to_write(workspace: Workspace, path: str, old: Tree, new: Tree) -> 
 
 
 def _skeleton_in(ours: Tree, theirs: Tree, blobs: Blobs) -> Tree:
-    """Two vaults that began apart still began alike."""
+    """Return the starter files that both trees have, as the merge base of two vaults with no common history."""
     return {path: blobs.add(data) for path, data in layout.skeleton().items() if path in ours and path in theirs}
 
 

@@ -14,7 +14,7 @@ from memvault.vault.store import Meta
 
 
 def mirror(workspace: Workspace, source: Source, notes: Iterable[tuple[str, bytes]]) -> int:
-    """Returns how many notes came, changed or went."""
+    """Make the local copy match teammates' notes, and return how many were added, changed or removed."""
     folder = workspace.sources.notes_of(source)
     left, changed = {path for path, _ in layout.walk_notes(folder)}, 0
     for path, data in notes:
@@ -29,6 +29,8 @@ def mirror(workspace: Workspace, source: Source, notes: Iterable[tuple[str, byte
 
 
 def _cleaned(workspace: Workspace, source: Source, path: str, data: bytes) -> bytes:
+    """Return a teammate's note redacted, with only the properties that we accept from a team."""
+
     def clean(text: str) -> str:
         return workspace.redactor.redact(printable(text))
 
@@ -46,6 +48,11 @@ def _cleaned(workspace: Workspace, source: Source, path: str, data: bytes) -> by
 
 
 def _project(source: Source, stated: str) -> str:
-    """Our name for a shared project. Any other stays the team's, and can't be taken for one of ours."""
+    """Return our own name for the project that a teammate's note states.
+
+    A project that we don't share gets the source's name as a prefix, so that it can't be taken for one of ours.
+    """
+    if not stated:
+        return ""
     ours = [name for name in source.projects if matching_projects(stated, {name}) or matching_projects(name, {stated})]
-    return stated and (ours[0] if ours else f"{source.name}:{stated.replace('/', ':')}")
+    return ours[0] if ours else f"{source.name}:{stated.replace('/', ':')}"

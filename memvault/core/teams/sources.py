@@ -64,7 +64,8 @@ def add_folder(workspace: Workspace, typed: str, name: str = "", project: str = 
             if not other.is_team and there != folder and (there.is_relative_to(folder) or folder.is_relative_to(there)):
                 raise UsageError(f"{typed} overlaps with the source {other.name}", "Remove that one first.")
         source = _known_or_new(sources, str(folder), name, is_team=False)
-        source = replace(source, projects=_names_of(workspace, project)[:1]) if project else source
+        if project:
+            source = replace(source, projects=_names_of(workspace, project)[:1])
         workspace.sources.save(sources | {source.name: source})
     workspace.catalog.reread(source.name)
     return describe(workspace, source.name)
@@ -74,7 +75,10 @@ def add_folder(workspace: Workspace, typed: str, name: str = "", project: str = 
 def plan_team(
     workspace: Workspace, url: str, projects: Sequence[str], name: str = "", author: str = "", trust: bool = False
 ) -> tuple[Source, list[Note]]:
-    """The source as it would be, and what it would get. Changes nothing and uses no network."""
+    """Return a team source as it would be added, and the notes that it would get.
+
+    It changes nothing and uses no network.
+    """
     address = address_of(url)
     if workspace.remote.url and normalise_remote(address) == normalise_remote(workspace.remote.url):
         raise UsageError("that is the vault's own remote, which gets transcripts", "Give the team another repository.")
@@ -98,7 +102,7 @@ def plan_team(
 
 @retry_on_damaged_index
 def add_team(workspace: Workspace, source: Source) -> Exchanged:
-    """Shares at once. A remote that can't be used is not added."""
+    """Add a team source, and share with it at once. If its remote can't be used, it is not added."""
     with workspace.syncing():
         before = workspace.sources.load()
         workspace.sources.save(before | {source.name: source})  # first, so that what is shared is never untracked
@@ -112,7 +116,7 @@ def add_team(workspace: Workspace, source: Source) -> Exchanged:
 
 
 def find(workspace: Workspace, typed: str) -> Source:
-    """By its name, folder or address."""
+    """Return the source with this name, folder or address."""
     sources = workspace.sources.load()
     places = {typed, str(Path(absolute(typed)).resolve()), absolute(typed)}
     found = sources.get(typed.lower()) or next((each for each in sources.values() if each.location in places), None)
@@ -132,7 +136,7 @@ def set_trust(workspace: Workspace, typed: str, is_trusted: bool) -> Listed:
 
 @retry_on_damaged_index
 def remove(workspace: Workspace, source: Source, withdraw: bool = False) -> int:
-    """A folder is left as it is. Returns how many notes were withdrawn."""
+    """Remove a source, and return how many notes were withdrawn from it. A folder's own files are left alone."""
     with workspace.syncing():
         withdrawn = exchange(workspace, source, withdraw=True).withdrawn if withdraw and source.is_team else 0
         workspace.sources.save({name: each for name, each in workspace.sources.load().items() if name != source.name})
@@ -142,7 +146,7 @@ def remove(workspace: Workspace, source: Source, withdraw: bool = False) -> int:
 
 
 def _listed(workspace: Workspace, source: Source, notes: int) -> Listed:
-    standing = LastExchange.load(workspace, source)
+    last = LastExchange.load(workspace, source)
     is_missing = not source.is_team and not os.path.isdir(source.location)
     return Listed(
         source.name,
@@ -150,14 +154,15 @@ def _listed(workspace: Workspace, source: Source, notes: int) -> Listed:
         workspace.redactor.redact(source.location),
         source.projects,
         notes,
-        len(standing.sent),
+        len(last.sent),
         source.author or None,
         source.is_trusted,
-        "the folder is missing" if is_missing else standing.error or None,
+        "the folder is missing" if is_missing else last.error or None,
     )
 
 
 def _known_or_new(sources: dict[str, Source], location: str, typed_name: str, is_team: bool) -> Source:
+    """Return the source that is already at this location, or else a new one with an unused name."""
     name = layout.slug(typed_name or folder_name(normalise_remote(location)), "source")
     for source in sources.values():
         if source.is_team == is_team and source.location == location:
@@ -172,10 +177,15 @@ def _known_or_new(sources: dict[str, Source], location: str, typed_name: str, is
 
 
 def _names_of(workspace: Workspace, typed: str) -> list[str]:
-    """The project's present name, then its others. One with no notes yet goes by the name as typed."""
+    """Return a project's present name, then its aliases. A project with no notes yet keeps the typed name."""
     known = known_projects(workspace)
     fitting = matching_projects(present_name(workspace, typed), known) or matching_projects(typed, {current_project()})
     if len(fitting) > 1 or not typed.strip():
         raise UsageError(f"{typed!r} fits {len(fitting)} projects", f"Name one of: {', '.join(sorted(fitting))}")
-    name = fitting.pop() if fitting else normalise_remote(typed) if ":" in typed else typed.strip()
+    if fitting:
+        name = fitting.pop()
+    elif ":" in typed:
+        name = normalise_remote(typed)
+    else:
+        name = typed.strip()
     return [name, *sorted(alias for alias, owner in workspace.catalog.project_aliases().items() if owner == name)]
