@@ -1,4 +1,4 @@
-"""The public Python API. Its types are its own, so that those inside can change."""
+"""The public Python API. It has its own result types, so that the internal ones can change."""
 
 import os
 from collections.abc import Sequence
@@ -8,8 +8,8 @@ from typing import Literal, Self, TypeVar
 
 from memvault.core.context.build import fresh
 from memvault.core.memory.save import Draft, save
-from memvault.core.notes import read as notes
 from memvault.core.notes.filters import Filters
+from memvault.core.notes.read import read
 from memvault.core.projects.resolve import current_project
 from memvault.core.search import reindex
 from memvault.core.search.run import search
@@ -83,7 +83,7 @@ class Synced:
 
 
 class Vault:
-    """Made by `open_vault`. Threads may share one, and it sees what other programs change."""
+    """An open vault, made by `open_vault`. Threads may share one, and it sees what other programs change."""
 
     def __init__(self, shared: SharedWorkspace) -> None:
         self._shared = shared
@@ -124,9 +124,9 @@ class Vault:
         return Results(mode=found.mode, hits=hits, notices=found.notices)
 
     def read(self, id: str, *, turn: int | None = None) -> Content:
-        """A whole note, or one turn of a session with those on either side."""
+        """Return a whole note, or one turn of a session with those on either side."""
         with self._shared.opened() as workspace:
-            content = notes.read(workspace, id, turn)
+            content = read(workspace, id, turn)
         turns = [_public(Turn, each) for each in content.turns]
         return Content(note=_public(Note, content.note), text=content.text, turns=turns)
 
@@ -149,7 +149,7 @@ class Vault:
             return _public(Note, save(workspace, draft).note)
 
     def context(self, project: str | None = None, *, max_tokens: int | None = None) -> Context:
-        """What a new session in a project, by default the current one, is told."""
+        """Return what a new session in a project, by default the current one, is told."""
         with self._shared.opened() as workspace:
             return _public(Context, fresh(workspace, current_project() if project is None else project, max_tokens))
 
@@ -173,9 +173,10 @@ def open_vault(path: str | os.PathLike[str] | None = None, *, create: bool = Fal
 
 
 def _public(shape: type[T], inner: object) -> T:
+    """Build a public result from the attributes of the same names on an internal one."""
     return shape(**{field.name: getattr(inner, field.name) for field in fields(shape)})
 
 
 def _several(given: Sequence[str]) -> tuple[str, ...]:
-    """A lone string is a sequence too, of its letters."""
+    """Return the strings as a tuple, taking a lone string as one item and not as its letters."""
     return (given,) if isinstance(given, str) else tuple(given)

@@ -1,4 +1,4 @@
-"""The settings in `config.yaml`. A wrong one stops the command: a misspelt `exclude` would leak."""
+"""The settings in `config.yaml`. An invalid one stops the command, since a misspelt `exclude` would leak text."""
 
 import re
 from collections.abc import Sequence
@@ -87,6 +87,7 @@ def full_path(typed: str) -> str:
 
 
 def known_key(typed: str) -> str:
+    """Return a setting's name in its standard spelling, or raise if there is no such setting."""
     key = re.sub(r"[-. ]", "_", typed.lower())
     if key not in KEYS:
         import difflib
@@ -98,6 +99,7 @@ def known_key(typed: str) -> str:
 
 
 def _checked(key: str, value: Any) -> Any:
+    """Return a value converted to the type of the setting's default, or raise if it is invalid."""
     default = getattr(Config(), key)
     if isinstance(default, list):
         items = value if isinstance(value, list) else [value]

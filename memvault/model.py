@@ -25,9 +25,10 @@ RELATION_TYPES = (
     "deployed_to",
     "other",
 )
-# A note from outside the vault has a path that no note of the vault can have: this, its source's name, and its own.
+# A note from outside the vault has the path `.source:<source's name>/<its own path>`, which no note of the vault can.
 SOURCE_PREFIX = ".source:"
-SEQUEL = "/after-"  # and a time; ends the session id of what a pruned session added later
+# Turns added to a session after it was pruned get the session id `<original id>/after-<time>`.
+SEQUEL = "/after-"
 MODES = ("hybrid", "keyword", "semantic", "deep")
 
 
@@ -56,7 +57,7 @@ class ToolCall(Event):
     detail: str = ""
     language: str = ""
     path: str = ""  # the file or folder that it works on
-    other_paths: tuple[str, ...] = ()  # that its output may come from
+    other_paths: tuple[str, ...] = ()  # further files that its output may come from
     changes_path: bool = False
     result_key: str = ""  # empty until the result has arrived
     output: str = ""
@@ -93,7 +94,7 @@ class Session:
 
 @dataclass
 class Reading:
-    """What a reader reports besides sessions. The bookmark lets the next reading skip what it saw."""
+    """What a reader reports besides sessions. The bookmark lets the next reading skip what this one saw."""
 
     bookmark: dict[str, Any] = field(default_factory=dict)
     resumed: bool = False
@@ -128,20 +129,22 @@ class Note:
     tags: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
     author: str = ""  # of a teammate's note
-    is_bare: bool = False  # it is there to be linked to, or to hold links, and has no text to find
+    is_bare: bool = False  # it exists only for links, and has no text to search
     stated_project: str = ""  # the name in its file; `project` is what that is called since a merge or rename
     part: str = ""  # tells a session's files apart
-    is_page: bool = False  # it stands for its project
+    is_page: bool = False  # it is its project's page
 
     @property
     def source(self) -> str:
-        """The name of the source that it comes from. Empty for a note of the vault."""
+        """Return the name of the source that the note comes from, or "" for a note of the vault."""
         return source_of(self.path)
 
     @property
     def origin(self) -> str:
-        """Where a note from outside the vault comes from, in words."""
-        return self.source and (f"by {self.author}, from {self.source}" if self.author else f"from {self.source}")
+        """Return where a note from outside the vault comes from, in words, or "" for a note of the vault."""
+        if not self.source:
+            return ""
+        return f"by {self.author}, from {self.source}" if self.author else f"from {self.source}"
 
     @property
     def is_subagent(self) -> bool:
@@ -149,7 +152,7 @@ class Note:
 
     @property
     def relation(self) -> str:
-        """To its parent."""
+        """Return the words that go before the parent's id when the note is shown."""
         return "Subagent of" if self.is_subagent else "From session"
 
     def as_json(self) -> dict[str, Any]:
@@ -165,10 +168,12 @@ class Note:
 
 
 def source_of(path: str) -> str:
+    """Return the name of the source that a note's path is in, or "" for a path in the vault."""
     return path[len(SOURCE_PREFIX) :].partition("/")[0] if path.startswith(SOURCE_PREFIX) else ""
 
 
 def known_to_host(session_id: str) -> str:
+    """Return a session's id as its host knows it, without any `SEQUEL` suffix."""
     original, found, time = session_id.rpartition(SEQUEL)
     return original if found and time.isdecimal() else session_id
 

@@ -37,7 +37,7 @@ def main() -> None:
     _log.handlers[0].setFormatter(logging.Formatter("%(asctime)s %(message)s"))
     _log.setLevel(logging.INFO)
     add_git_to_path(home)
-    # What the first hook's session had set applies to that session alone, and came in its request.
+    # We inherit these from one session's hook, but serve every session. Each request carries its own values.
     for name in ("MEMVAULT_VAULT", "MEMVAULT_PROJECT", "MEMVAULT_TAGS", "MEMVAULT_CAPTURE", *open_sessions.VARIABLES):
         os.environ.pop(name, None)
     # Whoever started us passed on the lock. Git and other children must not keep it after we end.
@@ -52,6 +52,7 @@ def main() -> None:
 
 
 def _serve(home: str, waiting: list[str]) -> None:
+    """Handle the waiting requests, one vault at a time."""
     by_vault: dict[str, dict[str, dict[str, str]]] = {}
     for path in waiting:
         details = worker_process.details_of(path)
@@ -64,11 +65,14 @@ def _serve(home: str, waiting: list[str]) -> None:
             _report(home, "", "capture", error, Redactor())
         for path, details in requests.items():
             with suppress(FileNotFoundError):  # one that was served is gone already
-                is_needed = details.get("project") or details.get("tags")
-                os.rename(path, path + worker_process.SET_ASIDE) if is_needed else os.unlink(path)
+                if details.get("project") or details.get("tags"):  # a later sweep still needs these
+                    os.rename(path, path + worker_process.SET_ASIDE)
+                else:
+                    os.unlink(path)
 
 
 def _work(workspace: Workspace, requests: dict[str, dict[str, str]]) -> None:
+    """Capture, sync, summarize and index one vault. A step that fails is reported, and the next one still runs."""
     home = str(workspace.home)
 
     def is_wanted_elsewhere() -> bool:
@@ -87,8 +91,10 @@ def _work(workspace: Workspace, requests: dict[str, dict[str, str]]) -> None:
         checkout = folders.checkout(details.get("cwd", ""))  # remembered now, in case the folder is deleted later
         if details.get("cwd") and not excluded.covers(details["cwd"]):
             projects.add(details.get("project") or checkout.project)
-    named = [Path(path) for details in requests.values() if os.path.isfile(path := details.get("transcript_path", ""))]
-    began, swept = time.time(), list[Path]()
+    paths = [details.get("transcript_path", "") for details in requests.values()]
+    named = [Path(path) for path in paths if os.path.isfile(path)]
+    began = time.time()
+    swept: list[Path] = []
 
     def sweep() -> None:
         files = (transcripts(named) if named else {}) | transcripts()
@@ -112,6 +118,7 @@ def _work(workspace: Workspace, requests: dict[str, dict[str, str]]) -> None:
 
 
 def _report(home: str, vault: str, step: str, error: Exception, redactor: Redactor) -> None:
+    """Record a failure for `status` and in the log, with a traceback if it was unexpected."""
     message = redactor.redact(explain(error))
     health.record(home, vault, step, message)
     trace = "" if isinstance(error, MemvaultError) else "\n" + "".join(traceback.format_tb(error.__traceback__))

@@ -41,7 +41,7 @@ _SLUG_BYTES = 120
 
 
 def slug(text: str, fallback: str) -> str:
-    """A name that is valid, and the same, on Linux, macOS and Windows, and that Obsidian can link to."""
+    """Return a file name for a text that is the same on Linux, macOS and Windows, and that Obsidian can link to."""
     plain = re.sub("[\u0300-\u036f'’]", "", unicodedata.normalize("NFKD", text[:400]).casefold())
     kept = (c if unicodedata.category(c)[0] in "LNM" else " " for c in unicodedata.normalize("NFC", plain))
     name = "-".join("".join(kept).split())
@@ -61,11 +61,13 @@ def note_path(kind: str, project: str, title: str, note_id: str) -> str:
 
 
 def entity_path(name: str) -> str:
-    """The name itself where that is safe, so that a typed `[[Access token]]` leads there."""
+    """Return an entity's path.
+
+    The file has the entity's own name where that is safe, so that a typed `[[Access token]]` leads to it.
+    """
     plain = unicodedata.normalize("NFC", name).lower()
-    is_safe = re.fullmatch(r"\w(?:[\w +.-]{0,38}[\w+])?", plain) and not _DEVICE_NAMES.fullmatch(
-        plain.partition(".")[0]
-    )
+    is_device = _DEVICE_NAMES.fullmatch(plain.partition(".")[0])
+    is_safe = re.fullmatch(r"\w(?:[\w +.-]{0,38}[\w+])?", plain) and not is_device
     if not is_safe or plain in _SPECIAL_NAMES or plain.endswith(".md"):
         plain = f"{slug(name, 'entity')}-{digest(plain, length=6)}"
     return f"entities/{plain}.md"
@@ -76,7 +78,7 @@ def folder_of(project: str) -> str:
 
 
 def id_by_path(path: str) -> str:
-    """The id of a note that doesn't state one."""
+    """Return the id of a note that doesn't state one."""
     return digest(path)
 
 
@@ -87,27 +89,27 @@ def conflict_path(path: str, content_id: str) -> str:
 
 
 def original_of(path: str) -> str:
-    """The file that a conflict copy belongs to; any other path is its own."""
+    """Return the path of the file that a conflict copy belongs to. Any other path is returned as it is."""
     return _CONFLICT_MARK.sub("", path)
 
 
 def next_name(path: str) -> str:
-    """For when a name is taken."""
+    """Return the path to try when this one is taken."""
     return re.sub(r"(\.[^./]*)?$", r"_\1", path, count=1)
 
 
 def kept_copy_path(path: str) -> str:
-    """The name of a conflict copy that stays as a note of its own."""
+    """Return the new path of a conflict copy that is kept as a note of its own."""
     return _CONFLICT_MARK.sub(" (other version)", path)
 
 
 def link_to(path: str, label: str) -> str:
-    """Session names end in a hash, so the name alone finds the note wherever it is moved."""
+    """Return a wikilink by file name. A session's name ends in a hash, so the link survives moving the note."""
     return link_by_path(PurePosixPath(path).name, label)
 
 
 def link_by_path(path: str, label: str) -> str:
-    """For a note whose name another may have too."""
+    """Return a wikilink by full path, for a note whose file name may not be unique."""
     label = re.sub(r"[\[\]|^]|<(?=%)|%(?=%)|#(?=\S)", "", label).strip()
     return f"[[{path[:-3]}|{label}]]" if label else f"[[{path[:-3]}]]"
 
@@ -117,19 +119,22 @@ def is_note(path: str) -> bool:
 
 
 def is_bookkeeping(path: str) -> bool:
-    """Files of ids and hashes, where a pattern can only match by chance."""
+    """Return True for a file of ids and hashes, in which a pattern can only match by chance."""
     folder = path.partition("/")[0]
     return path == FORMAT_FILE or (folder in (LEDGERS, FORGOTTEN, EXCLUDED, PURGED) and path.endswith(".txt"))
 
 
 def looks_like_notes(paths: Iterable[str]) -> bool:
-    """Tells an empty repository, or one of notes, from a project whose remote must not get transcripts."""
+    """Return True if a repository with these files is empty or holds mostly notes.
+
+    Anything else is probably a project, whose remote must not get transcripts.
+    """
     visible = [path.lower() for path in paths if not path.startswith((".", "LICENSE", "README"))]
     return sum(path.endswith(_NOTE_TYPES) for path in visible) >= 0.9 * len(visible)
 
 
 def inside(root: Path, path: str) -> Path:
-    """The file at a vault-relative path. Refuses whatever leads out of the vault or into `.git`."""
+    """Return the file at a path in the vault. Raises if the path leads out of the vault or into `.git`."""
     if source := source_of(path):
         cause = f"{path.partition('/')[2]} belongs to the source {source}, which memvault only reads"
         raise UsageError(cause, "Change it where it comes from, or save a note that supersedes it.")
@@ -144,7 +149,7 @@ def inside(root: Path, path: str) -> Path:
 
 
 def walk_notes(root: Path) -> Iterator[tuple[str, os.stat_result]]:
-    """Every markdown file. Like Obsidian it skips dot-folders; it never follows a symlink."""
+    """Yield each markdown file's path and stat, skipping symlinks and, as Obsidian does, dot-folders."""
     folders = [""]
     while folders:
         folder = folders.pop()
@@ -164,7 +169,7 @@ def walk_notes(root: Path) -> Iterator[tuple[str, os.stat_result]]:
 
 
 def walk_files(root: Path, prefix: str = "") -> Iterator[str]:
-    """Every plain file, hidden ones too, but for git's own and the ledgers."""
+    """Yield the path of every regular file, hidden ones too, except git's own and the ledgers."""
     try:
         with os.scandir(f"{root}/{prefix}") as listing:
             entries = sorted((entry for entry in listing if entry.name != ".git"), key=lambda entry: entry.name)
@@ -177,6 +182,6 @@ def walk_files(root: Path, prefix: str = "") -> Iterator[str]:
 
 
 def skeleton() -> dict[str, bytes]:
-    """The files that a new vault starts with."""
+    """Return the files that a new vault starts with, by path."""
     root = Path(bundled("vault"))
     return {file.relative_to(root).as_posix(): file.read_bytes() for file in sorted(root.rglob("*")) if file.is_file()}
