@@ -9,7 +9,7 @@ from typing import Any, Literal
 from memvault.core.graph.drafts import known_type
 from memvault.core.graph.load import load
 from memvault.core.graph.model import Entity, Graph, Relation, key_of
-from memvault.core.projects.resolve import full_project, known_projects
+from memvault.core.projects.resolve import existing_project
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import NotFound, UsageError
 from memvault.model import ENTITY_TYPES, RELATION_TYPES
@@ -62,9 +62,7 @@ def ask(
     if to and not entity:
         raise UsageError("a path needs the entity that it starts from")
     workspace.catalog.refresh()
-    project = full_project(workspace, printable(project))
-    if project and project not in known_projects(workspace):
-        raise NotFound(f"no one project is called {one_line(project, 60)}", "`memvault projects` lists them.")
+    project = existing_project(workspace, printable(project))
     graph = load(workspace, project)
     if to:
         view = path(_required(graph, entity), _required(graph, to))

@@ -13,36 +13,38 @@ from memvault.vault.git import commit_checks
 
 
 @dataclass(frozen=True)
-class Finding:
+class FoundSecret:
     path: str
     line: int  # 0 for the file's name
     kind: str
     in_history: bool
 
 
-def find_secrets(workspace: Workspace) -> list[Finding]:
-    """Never gives the secret itself. Changes nothing."""
+def find_secrets(workspace: Workspace) -> list[FoundSecret]:
+    """Return where the vault's files hold secrets, without quoting any. Nothing is changed."""
     findings = []
     for path, data in _text_files(workspace):
         text = Editable(data).text
-        secrets, in_name = commit_checks.secrets_in(path, text, workspace.redactor), workspace.redactor.find(path)
+        secrets = commit_checks.secrets_in(path, text, workspace.redactor)
+        in_name = workspace.redactor.find(path)
         if secrets or in_name:
             committed = workspace.repository.read_committed(path)
             before, shown = Editable(committed or b"").text, clean_name(workspace, path, text, secrets)
-            findings += [Finding(shown, 0, secret.kind, committed is not None) for secret in in_name]
+            findings += [FoundSecret(shown, 0, secret.kind, committed is not None) for secret in in_name]
             for secret in secrets:
                 line = text.count("\n", 0, secret.start) + 1
-                findings.append(Finding(shown, line, secret.kind, text[secret.start : secret.end] in before))
+                findings.append(FoundSecret(shown, line, secret.kind, text[secret.start : secret.end] in before))
     return findings
 
 
-def remove_secrets(workspace: Workspace) -> list[Finding]:
+def remove_secrets(workspace: Workspace) -> list[FoundSecret]:
     """Replace each secret with a marker, and commit. Every other byte stays."""
     store = workspace.store
     with store.writing():
         findings = find_secrets(workspace)
-        for path, data in _text_files(workspace) if findings else ():
-            store.move(path, data, *without_secrets(workspace, path, data))
+        if findings:
+            for path, data in _text_files(workspace):
+                store.move(path, data, *without_secrets(workspace, path, data))
         commit(workspace, "Redact")
     scrub_indexes(workspace)
     return findings

@@ -14,15 +14,13 @@ from memvault.core.importing.export_format import FORMAT, PREAMBLE, VERSION, is_
 from memvault.core.notes.read import read
 from memvault.core.notes.secrets import without_secrets
 from memvault.core.notes.short import ShortNotes, own_words
-from memvault.core.projects.resolve import full_project, known_projects
+from memvault.core.projects.resolve import existing_project
 from memvault.core.workspace import Workspace, retry_on_damaged_index
-from memvault.errors import NotFound
 from memvault.files import decode
 from memvault.index.catalog import facts
 from memvault.index.catalog.note_query import NoteQuery
 from memvault.model import MEMORY_KINDS, Note
 from memvault.policy import Use
-from memvault.text import one_line
 from memvault.vault import layout, markers
 from memvault.vault.git import commit_checks
 from memvault.vault.notes import frontmatter
@@ -58,9 +56,7 @@ def as_json(workspace: Workspace, project: str, warn: Callable[[str], None]) -> 
 def _survey(workspace: Workspace, typed: str) -> tuple[dict[str, Note], list[str], dict[str, Any]]:
     """Return what to export: the notes by path, the other files' paths, and the graph as JSON."""
     workspace.catalog.refresh()
-    project, root = full_project(workspace, typed), workspace.root
-    if project and project not in known_projects(workspace):
-        raise NotFound(f"no one project is called {one_line(project, 60)}", "`memvault projects` lists them.")
+    project, root = existing_project(workspace, typed), workspace.root
     graph, gone = load(workspace, project), {note.path for note in workspace.catalog.forgotten()}
     notes = {note.path: note for note in workspace.catalog.find(NoteQuery(is_own=True), use=Use.OPEN)}
     if project:

@@ -50,7 +50,7 @@ def timeline(workspace: Workspace, filters: Filters, limit: int, offset: int = 0
         and not (note.is_subagent and note.parent_id in everything.by_id)
         and (filters.kind or note.kind not in ("summary", "entity"))
     ]
-    shorts = cached_short_notes(workspace).own
+    shorts = cached_short_notes(workspace).current
     texts = {short.note.parent_id: short.text for short in shorts if short.note.kind == "summary"}
     texts |= {short.id: short.text for short in shorts}
     entries = [_entry(workspace, note, texts.get(note.id, "")) for note in notes[offset : offset + limit]]
