@@ -4,7 +4,6 @@ import math
 
 from memvault.core.memory.pairs import Guess, cached_guesses, look_alikes, rivals
 from memvault.core.notes.filters import Filters
-from memvault.core.notes.read import list_notes
 from memvault.core.notes.short import ShortNotes
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import UsageError
@@ -47,6 +46,8 @@ def _unsummarized(workspace: Workspace, short_notes: ShortNotes) -> set[str]:
 @retry_on_damaged_index
 def notes_in_state(workspace: Workspace, filters: Filters) -> list[Note]:
     """Return what `list` shows, most recently active first. A state also shows notes that are otherwise hidden."""
+    from memvault.core.notes.read import list_notes  # it brings the session parser, which a search does without
+
     notes = list_notes(workspace, filters, use=filters.use)
     if not filters.state:
         return notes
