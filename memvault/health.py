@@ -7,7 +7,7 @@ import time
 from memvault.system.paths import private_folder
 from memvault.system.state import load_state
 
-STEPS = ("capture", "sync", "index", "vectors", "summaries", "context")
+STEPS = ("capture", "sync", "index", "vectors", "summaries", "context", "retention")
 
 
 def read(home: str, step: str) -> dict[str, str]:
@@ -35,6 +35,7 @@ def record(home: str, vault: str, step: str, error: str = "") -> None:
 def failures(home: str) -> list[str]:
     """Return a message for each current failure, worded for the agent to pass on to the user."""
     problems = {"capture": "capture failed", "sync": "sync failed", "held-back": "sync holds back a file"}
+    problems["retention"] = "retention waits for a decision"
     messages = []
     for step, problem in problems.items():
         if error := read(home, step).get("error"):

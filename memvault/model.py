@@ -83,6 +83,7 @@ class Session:
     started: datetime
     parent_session_id: str = ""
     parent_cwd: str = ""
+    started_above: str = ""  # where it really started, if `cwd` has been set to a repository below that
     forked_from: str = ""  # the session that this one branched off, where its host says so
     repeats_origin: bool = True  # False for a fork that refers to the earlier turns, and doesn't copy them
     agent: str = ""

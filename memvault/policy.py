@@ -35,10 +35,9 @@ class Origin(IntEnum):
     SAVED_IN = 3  # the session in which it was saved
     PARENT = 4  # the session that started this subagent
     FORK = 5  # a session with which it shares its first turns
-    QUOTED = 6  # what a summary, proposal, synthesis or conflict copy repeats
-    HANDED_OVER = 7  # the session that a handoff describes
-    MERGED = 8  # one of the notes that it merges
-    REPLACED = 9  # the one note that it supersedes
+    QUOTED = 6  # what a summary, handoff, proposal, synthesis or conflict copy repeats
+    MERGED = 7  # one of the notes that it merges
+    REPLACED = 8  # the one note that it supersedes
 
 
 class Use(Enum):
@@ -54,7 +53,7 @@ class Use(Enum):
 CONFIDENTIAL = Mark.PRIVATE | Mark.EXCLUDED | Mark.DOUBTFUL
 
 _PASSED_ON = dict.fromkeys(Origin, CONFIDENTIAL) | {
-    **dict.fromkeys((Origin.ITSELF, Origin.PARENT, Origin.QUOTED, Origin.HANDED_OVER), CONFIDENTIAL | Mark.FORGOTTEN),
+    **dict.fromkeys((Origin.ITSELF, Origin.PARENT, Origin.QUOTED), CONFIDENTIAL | Mark.FORGOTTEN),
     Origin.REPLACED: Mark.PRIVATE | Mark.EXCLUDED,  # a correction has words of its own, which aren't in doubt
 }
 

@@ -5,6 +5,7 @@ from memvault.cli.output import print_json
 from memvault.core.notes.filters import Filters
 from memvault.core.removal.forget import dependants, forget
 from memvault.core.removal.prune import prunable
+from memvault.core.removal.retention import trust_clock
 from memvault.text import count
 
 
@@ -24,9 +25,11 @@ def command(older_than: str, kind: str, project: str, yes: bool, as_json: bool) 
     """
     workspace = open_workspace()
     notes = prunable(workspace, Filters(project=project, kind=kind), older_than)
-    along = dependants(workspace, notes)
+    along = dependants(workspace, notes, for_age=True)
     if yes and notes:
         forget(workspace, notes, for_age=True)
+    if yes and older_than:
+        trust_clock(workspace)
     notes += along
     if as_json:
         print_json({"forgotten": yes, "notes": [note.as_json() for note in notes]})

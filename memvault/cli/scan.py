@@ -6,7 +6,7 @@ import click
 from memvault.cli.options import json_option, open_workspace, vault_option
 from memvault.cli.output import print_json, progress_bar, warn, warn_held_back, warn_of_deletions
 from memvault.core.capture.scan import Scanned, scan, transcripts
-from memvault.core.sync.run import NotesVanished
+from memvault.core.notes.mass_removal import NotesVanished
 from memvault.errors import MemvaultError
 from memvault.text import count
 from memvault.transcripts import READERS

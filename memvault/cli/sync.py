@@ -11,15 +11,16 @@ from memvault.cli.output import (
     warn_of_deletions,
 )
 from memvault.core.capture.scan import survey
+from memvault.core.notes.mass_removal import NotesVanished
 from memvault.core.search import reindex
-from memvault.core.sync.run import NotesVanished, restore_deleted, shown_url, sync
+from memvault.core.sync.run import restore_deleted, shown_url, sync
 from memvault.errors import MemvaultError
 from memvault.text import count
 
 
 @click.command("sync")
-@click.option("--yes", "-y", is_flag=True, help="If most notes have vanished, delete them on every machine.")
-@click.option("--restore", is_flag=True, help="First bring back files that were deleted since the last commit.")
+@click.option("--yes", "-y", is_flag=True, help="If many notes have vanished, delete them on every machine.")
+@click.option("--restore", is_flag=True, help="Bring back files that have vanished, here or on the remote.")
 @vault_option
 @json_option
 def command(yes: bool, restore: bool, as_json: bool) -> None:
@@ -38,7 +39,7 @@ def command(yes: bool, restore: bool, as_json: bool) -> None:
         warn(disclosure(survey(workspace, {}), shown_url(workspace)))
         workspace.remote.agree()
     try:
-        synced = sync(workspace, allow_deletions=yes)
+        synced = sync(workspace, allow_deletions=yes, undo_deletions=restore)
     except NotesVanished as error:
         if not is_interactive() or not click.confirm(f"{error.cause}. Delete them on every machine?", err=True):
             raise
@@ -56,8 +57,9 @@ def command(yes: bool, restore: bool, as_json: bool) -> None:
     if as_json:
         print_json(synced)
     elif synced.remote:
+        gone = f" ({synced.removed:,} of them removed or renamed)" if synced.removed else ""
         pushed = "pushed" if synced.pushed else "nothing to push"
-        click.echo(f"In sync with {synced.remote}: {count(synced.pulled, 'note')} pulled, {pushed}.")
+        click.echo(f"In sync with {synced.remote}: {count(synced.pulled, 'note')} pulled{gone}, {pushed}.")
     else:
         click.echo(f"Committed {count(synced.committed, 'file')}. To sync, run `memvault init --remote URL`.")
     for team in synced.teams:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from memvault import health
 from memvault.core.context import precomputed
-from memvault.core.projects.resolve import current_project
+from memvault.core.projects.resolve import current_project, superprojects
 from memvault.errors import MemvaultError, explain
 from memvault.system.paths import add_git_to_path
 
@@ -28,7 +28,9 @@ def answer(home: str, details: dict[str, str], prompt: str) -> str:
 
     def tell() -> None:
         project = current_project(details.get("cwd", ""))
-        if details["event"] != "prompt" and (text := precomputed.ready(home, project, session_id, source, transcript)):
+        above = superprojects(project, details.get("cwd", ""))
+        may_be_ready = details["event"] != "prompt" and not above  # the worker knows no submodule's surroundings
+        if may_be_ready and (text := precomputed.ready(home, project, session_id, source, transcript)):
             answers.append(text)
             return
         # Imported only now, so that a precomputed answer doesn't wait for them.
@@ -42,10 +44,10 @@ def answer(home: str, details: dict[str, str], prompt: str) -> str:
         _within(_REFRESH_SECONDS, refresh)  # a long catch-up is left to the worker
         with Workspace.open(home=home) as workspace:
             if details["event"] == "prompt":
-                answers.append(at_prompt(workspace, project, session_id, prompt))
+                answers.append(at_prompt(workspace, project, session_id, prompt, above))
             else:
                 transcript_path = Path(transcript) if os.path.isabs(transcript) else None
-                answers.append(at_start(workspace, project, session_id, source, transcript_path))
+                answers.append(at_start(workspace, project, session_id, source, transcript_path, above))
 
     if failure := _within(_ANSWER_SECONDS, tell):
         health.record(home, "", "context", failure)

@@ -24,7 +24,7 @@ _HISTORY = lazy(r"([0-9a-f]{12})-history-(\d{1,12})-[0-9a-f]+")
 
 
 class CutOff(NamedTuple):
-    """Where a session had ended when it was pruned for its age."""
+    """Where a note had ended when it was pruned for its age."""
 
     ended: int  # Unix time
     path: str  # of the file that lists its events' keys
@@ -66,11 +66,12 @@ class Markers:
 
     @cached_property
     def cut_offs(self) -> dict[str, CutOff]:
-        """Return the latest cut-off of each pruned session, by its note's id."""
+        """Return the latest cut-off of each note that was pruned and has not been forgotten for good since, by id."""
         matches = filter(None, map(_CUT_OFF.fullmatch, sorted(self.forgotten)))
         return {
             match[1]: CutOff(int(match[2]), f"{FORGOTTEN}/{match[0]}.txt")
             for match in sorted(matches, key=lambda match: int(match[2]))
+            if final_id(match[1]) not in self.forgotten
         }
 
     def histories(self, started: int) -> list[History]:
@@ -120,10 +121,15 @@ def private_id(name: str) -> str:
     return digest("private", known_to_host(name))
 
 
+def final_id(note_id: str) -> str:
+    """Return the id that is marked when a note that outlived its pruning is forgotten after all."""
+    return digest("final", name_of(note_id))
+
+
 def cut_off_file(note_id: str, ended: int, keys: list[str]) -> tuple[str, bytes] | None:
     """Return the path and content of a cut-off, or None if the id or time can't be part of its name."""
     text = "".join(f"{key}\n" for key in sorted(keys))
-    name = f"{note_id}-{ended}-{digest(text, length=6)}"  # from the content, so two machines never clash
+    name = f"{name_of(note_id)}-{ended}-{digest(text, length=6)}"  # from the content, so two machines never clash
     return (f"{FORGOTTEN}/{name}.txt", text.encode()) if _CUT_OFF.fullmatch(name) else None
 
 

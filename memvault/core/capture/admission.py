@@ -6,23 +6,27 @@ It gathers the marks of something that has no note yet, and leaves the verdict t
 import math
 import os
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from itertools import chain
 from pathlib import Path
 
 from memvault.core.capture import after_prune, hook_metadata, opt_out
 from memvault.core.capture.forks import RefusedSessions
+from memvault.core.capture.inner_repository import inner_repository
 from memvault.core.capture.named_paths import paths_in
 from memvault.core.capture.running_session import calling_folder
 from memvault.core.notes.enforce import was_deleted
+from memvault.core.notes.mass_removal import last_checked
 from memvault.core.projects.excluded import ExcludedFolders, is_listed
 from memvault.core.projects.folders import Folders
 from memvault.core.projects.resolve import current_project
+from memvault.core.projects.worktree_paths import repository_names
 from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError
 from memvault.index.catalog.note_query import NoteQuery
-from memvault.model import Event, Session, ToolCall
+from memvault.model import Event, Note, Reading, Session, ToolCall
 from memvault.policy import Mark, Origin, Use, inherit, refusal
 from memvault.text import printable
 from memvault.transcripts import Reader
@@ -53,6 +57,8 @@ class Admission:
         self.excluded = ExcludedFolders(workspace.config.exclude, self.folders)
         self._workspace = workspace
         self._project = project
+        self._files = files or {}
+        self._searched: set[str] = set()  # names of repositories
         self._read: dict[str, str] = {}  # each session's folder, for a host that doesn't tell it to subagents
         self._refused = RefusedSessions(workspace, files or {}, self._may_be_refused)
         self._is_excluded = cache(self._is_excluded_path)
@@ -68,7 +74,11 @@ class Admission:
         if transcript:
             self._locate(session, transcript.reader.alias)
             self._read[session.session_id] = session.cwd
-            marks = self._transcript_marks(session, transcript) | self._project_marks(session, transcript.reader.alias)
+            self._find_repository(session.cwd)
+            marks = self._transcript_marks(session, transcript)
+            if not marks and not session.parent_session_id and (top := inner_repository(session, self.excluded)):
+                session.started_above, session.cwd = session.cwd, top
+            marks |= self._project_marks(session, transcript.reader.alias)
         else:
             marks = self.session_marks(session.host, session.session_id) | self.place_marks(session.cwd, project, name)
         copied: set[str] = set()
@@ -77,6 +87,13 @@ class Admission:
         if self._project:
             marks &= ~Mark.DOUBTFUL  # the user has looked at it, and said where it belongs
         return refusal(marks, Use.CAPTURE) or self._filtered(session, copied)
+
+    @cached_property
+    def checked_commit(self) -> str:
+        """Return the last commit that memvault looked at, or an empty string if that is the latest one."""
+        head = self._workspace.repository.head()
+        checked = last_checked(self._workspace, head)
+        return checked if checked != head else ""
 
     def session_marks(self, host: str, session_id: str) -> Mark:
         """Return the marks of a session that is known only by its id."""
@@ -98,11 +115,17 @@ class Admission:
         workspace, main = self._workspace, session.parent_session_id or session.session_id
         for name in dict.fromkeys((session.session_id, main)):
             for note in workspace.catalog.find(NoteQuery(id=note_id_of(session.host, name)), use=Use.OPEN):
-                if note.stated_project:
+                if note.stated_project and not self._has_moved_in(session, note):
                     return note.stated_project
         project = self._project or hook_metadata.recall(workspace, main).get("project")
         folder = self._parent_folder(session) or session.cwd
         return workspace.redactor.redact(printable(project or self.folders.checkout(folder).project))
+
+    def _has_moved_in(self, session: Session, note: Note) -> bool:
+        """Return True if a session was filed under the folder where it started, before it worked in a repository."""
+        return (
+            bool(session.started_above) and note.stated_project == self.folders.checkout(session.started_above).project
+        )
 
     def _locate(self, session: Session, alias: Callable[[str], str]) -> None:
         """Give a session its folder, if its host stored none or only a name for it."""
@@ -113,6 +136,20 @@ class Admission:
             if session.parent_session_id and session.parent_cwd == session.cwd:
                 session.parent_cwd = folder
             session.cwd = folder
+
+    def _find_repository(self, folder: str) -> None:
+        """Look for the repository of a worktree that is gone among the folders of this scan's other sessions."""
+        names = set(repository_names(folder)) - self._searched
+        if not names or self.folders.repository_of(folder):
+            return
+        self._searched |= names
+        fitting = (
+            path for path, by in self._files.items() if any(by.alias(name) in str(path.parent) for name in names)
+        )
+        for path in {path.parent: path for path in fitting}.values():
+            with suppress(MemvaultError, OSError, StopIteration):
+                self.folders.checkout(next(self._files[path].read(path, Reading())).cwd)
+        self.folders.forget_guesses()
 
     def _transcript_marks(self, session: Session, transcript: Transcript) -> Mark:
         """Return the marks of a session and of the sessions above it."""
@@ -163,7 +200,9 @@ class Admission:
         workspace, parent = self._workspace, session.parent_session_id
         if not workspace.config.only_projects:
             return Mark.NONE
-        if not is_listed(workspace, self.project_of(session)):
+        project, checkout = self.project_of(session), self.folders.checkout(session.cwd)
+        names = [project, checkout.as_written] if project == checkout.project and checkout.as_written else [project]
+        if not any(is_listed(workspace, name) for name in names):
             hook_metadata.remember(workspace, session.session_id, {"cwd": session.cwd})  # for its subagents
             return Mark.EXCLUDED
         is_known = not parent or self._parent_folder(session) or session.parent_cwd == alias(session.cwd)

@@ -26,13 +26,15 @@ class Sequel:
 
 
 def record_ends(workspace: Workspace, notes: Sequence[Note]) -> None:
-    """Write a cut-off for each session that is about to be pruned. Use under the write lock."""
-    for note in {note.id: note for note in notes if note.kind == "session"}.values():
+    """Write a cut-off for each note that is about to be pruned. Use under the write lock."""
+    for note in {note.id: note for note in notes if not note.is_page}.values():
         parts = workspace.catalog.find(NoteQuery(id=note.id), use=Use.OPEN)
         ended = max(part.updated for part in (note, *parts))
         if file := cut_off_file(note.id, int(ended.timestamp()), list(Ledger.load(workspace.root, note.id).turn_of)):
             path, data = file
             workspace.store.replace(path, workspace.store.read(path), data)
+        if note.kind != "session":
+            continue
         # The sequel is filed and tagged as the session was.
         hook_metadata.remember(
             workspace, note.session_id, {"project": note.stated_project, "tags": " ".join(note.tags)}

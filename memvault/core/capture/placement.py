@@ -1,18 +1,25 @@
 """Works out where an admitted session's note goes, and which notes it links to."""
 
+import json
 import posixpath
 from contextlib import suppress
 
 from memvault.core.capture import hook_metadata, replace_imported
 from memvault.core.capture.admission import Admission
+from memvault.core.notes import rename_project
+from memvault.core.notes.old_buffers import restore_turns
 from memvault.core.notes.write import clean_tags
 from memvault.core.projects import pages
+from memvault.core.projects.folders import Folders
+from memvault.core.projects.resolve import known_projects
 from memvault.core.workspace import Workspace
 from memvault.errors import Unparsable
+from memvault.files import write_atomic
 from memvault.index.catalog.marks import file_key
 from memvault.index.catalog.note_query import NoteQuery
 from memvault.model import Note, Session
 from memvault.policy import PRIVATE_TAG, Use
+from memvault.system.state import load_state
 from memvault.vault import layout
 from memvault.vault.sessions import captured_keys
 from memvault.vault.sessions.captured_keys import Ledger
@@ -32,6 +39,9 @@ def place(workspace: Workspace, admission: Admission, session: Session, tags: st
     if writers - set(map(writer_of, parts)) or not all((workspace.root / path).exists() for path in parts.values()):
         workspace.catalog.refresh()  # a pull, a rename or another scan came since ours began
         parts = workspace.catalog.parts(note_id)
+    # Adding to a file that an editor has set back would hide that. Another git tool may have committed it.
+    if parts:
+        restore_turns(workspace, parts.values(), admission.checked_commit)
     if parts and replace_imported.meet(workspace, session):
         parts = workspace.catalog.parts(note_id)
     known = hook_metadata.recall(workspace, session.parent_session_id or session.session_id)
@@ -39,6 +49,8 @@ def place(workspace: Workspace, admission: Admission, session: Session, tags: st
     if known.get("is_private"):  # it is a fork of a private session that has been forgotten
         names.append(PRIVATE_TAG)
     project = admission.project_of(session)
+    if session.started_above:
+        _refile(workspace, note_id, project)
     # A file that has lost its frontmatter still goes by its writer's key.
     strays = NoteQuery(keys=[file_key(writer) for writer in writers], is_session=False)
     return Placement(
@@ -65,6 +77,37 @@ def link_earlier_notes(workspace: Workspace, session: Note) -> None:
             with suppress(Unparsable):
                 store.revise(note.path, old, link)
     store.apply()
+
+
+def join_aliased_projects(workspace: Workspace, folders: Folders) -> None:
+    """Join each project that was named after an ssh alias or `insteadOf` to the one with the real address.
+
+    It is done once for each name, so that the user can split them again.
+    """
+    file = workspace.state / "joined-aliases.json"
+    done: set[str] = load_state(file, set, set())
+    aliased = {each.as_written: each.project for each in folders.remembered.values() if each.as_written}
+    for old in aliased.keys() - done:
+        known = known_projects(workspace) | workspace.catalog.project_aliases().keys()
+        if old in known_projects(workspace) and aliased[old] in known:
+            rename_project.merge(workspace, [old], aliased[old])
+        elif old in known_projects(workspace):
+            rename_project.rename(workspace, old, aliased[old])
+        write_atomic(file, json.dumps(sorted(done := done | {old})).encode())
+
+
+def _refile(workspace: Workspace, note_id: str, project: str) -> None:
+    """Move a captured session and its subagents to a project, if they aren't in it."""
+    catalog, store = workspace.catalog, workspace.store
+    queries = NoteQuery(id=note_id), NoteQuery(parent_id=note_id, is_session=True)
+    notes = [note for query in queries for note in catalog.find(query, use=Use.OPEN) if note.stated_project != project]
+    for note in notes:
+        with suppress(Unparsable):
+            store.revise(
+                note.path, store.read(note.path) or b"", {"project": project, **pages.link(workspace, project)}
+            )
+    store.apply()
+    catalog.update([note.path for note in notes])
 
 
 def _relative(path: str, top: str) -> str:

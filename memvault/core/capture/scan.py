@@ -75,7 +75,9 @@ def scan(
         workspace.catalog.refresh()
         restored = restore_markers(workspace)
     hook_metadata.take_in_waiting(workspace)
-    capture = _Capture(workspace, Admission(workspace, project, files), tags, scanned, should_stop)
+    admission = Admission(workspace, project, files)
+    placement.join_aliased_projects(workspace, admission.folders)  # first, while that is still a rename
+    capture = _Capture(workspace, admission, tags, scanned, should_stop)
     with closing(capture.bookmarks):
         for done, (path, reader) in enumerate(files.items()):
             if should_stop():
@@ -86,6 +88,7 @@ def scan(
     captured = scanned.new + scanned.updated
     scanned.committed = commit(workspace, f"Capture {count(captured, 'session')}" if captured else "")
     scanned.committed.restored_markers += restored
+    placement.join_aliased_projects(workspace, admission.folders)
     health.record(str(workspace.home), str(workspace.root), "capture")
     return scanned
 

@@ -1,5 +1,6 @@
 """The text that the hooks add to a session, at its start and with each prompt. Nothing is sent twice."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from memvault.core.context import already_sent, last_session, usage
@@ -11,24 +12,26 @@ from memvault.core.workspace import Workspace, retry_on_damaged_index
 _PROMPT_TOKENS = 500
 
 
-def at_start(workspace: Workspace, project: str, session_id: str, source: str, transcript: Path | None) -> str:
+def at_start(
+    workspace: Workspace, project: str, session_id: str, source: str, transcript: Path | None, above: Sequence[str] = ()
+) -> str:
     """Return the context for a session that is starting, and record it as sent."""
     # A resumed session can see its own history, so skip its digest. After compaction it needs that digest.
-    built = build(workspace, project, None, "" if source == "compact" else session_id, transcript)
+    built = build(workspace, project, None, "" if source == "compact" else session_id, transcript, above)
     already_sent.begin(workspace.state, session_id, source, built.told)
     usage.record(workspace, "session-start", built.text)
     return built.text
 
 
 @retry_on_damaged_index
-def at_prompt(workspace: Workspace, project: str, session_id: str, prompt: str) -> str:
+def at_prompt(workspace: Workspace, project: str, session_id: str, prompt: str, above: Sequence[str] = ()) -> str:
     """Return what a session hasn't been told yet: work on another machine, new pins, and relevant memories."""
     if not session_id or prompt.lstrip().startswith("<task-notification>"):
         return ""
     from memvault.core.context.relevance import relevant  # lazy: a session's start needs no analyzer
 
     short_notes = ShortNotes(workspace)
-    shorts = short_notes.for_project(project)
+    shorts = short_notes.for_project(project, above)
     known = already_sent.keys(workspace.state, session_id)
     last = last_session.latest(workspace, project, shorts, session_id, with_text=False)
     pins = [short for short in shorts if short.is_pinned]

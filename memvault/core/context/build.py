@@ -1,5 +1,6 @@
 """What a session is told when it starts, within a budget."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from memvault import dates, health
 from memvault.core.context import last_session
 from memvault.core.memory.pairs import Guess, cached_guesses
 from memvault.core.notes.short import ShortNote, ShortNotes, cached_short_notes
+from memvault.core.projects.resolve import superprojects
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import UsageError
 from memvault.index.catalog import facts
@@ -61,7 +63,7 @@ class Budget:
 def fresh(workspace: Workspace, project: str, most_tokens: int | None = None) -> Context:
     """Refresh the catalog, then return the project's context."""
     workspace.catalog.refresh()
-    return build(workspace, project, most_tokens)
+    return build(workspace, project, most_tokens, above=superprojects(project))
 
 
 @retry_on_damaged_index
@@ -71,16 +73,18 @@ def build(
     most_tokens: int | None = None,
     session_id: str = "",
     transcript: Path | None = None,
+    above: Sequence[str] = (),
 ) -> Context:
     """Return a project's context: failures, where work stopped, syntheses, pins, then other memories.
 
-    Refresh the catalog first. The session `session_id` doesn't count as where work stopped.
+    Refresh the catalog first. The session `session_id` doesn't count as where work stopped. `above` are the
+    projects that this one is a submodule of.
     """
     most_tokens = workspace.config.context_tokens if most_tokens is None else most_tokens
     if most_tokens < LEAST_TOKENS:
         raise UsageError(f"a context needs at least {LEAST_TOKENS} tokens")
     short_notes = cached_short_notes(workspace)
-    shorts = short_notes.for_project(project)
+    shorts = short_notes.for_project(project, above)
     last = last_session.latest(workspace, project, shorts, session_id, transcript)
     pins = sorted((short for short in shorts if short.is_pinned), key=_worth, reverse=True)
     context = Context(told=[short.id for short in pins])

@@ -64,7 +64,10 @@ def where_work_stopped(workspace: Workspace, project: str) -> LastWork | None:
 
     workspace.catalog.refresh()
     last = latest(workspace, project, ShortNotes(workspace).for_project(project))
-    return replace(last, text=read(workspace, last.note_id).text) if last and last.kind == "handoff" else last
+    if not last or last.kind != "handoff":
+        return last
+    path = workspace.catalog.find(NoteQuery(id=last.note_id), use=Use.INJECT)[-1].path
+    return replace(last, text=read(workspace, path).text)
 
 
 def latest(

@@ -8,7 +8,7 @@ from memvault.core.capture.running_session import running_session
 from memvault.core.memory import provenance
 from memvault.core.memory.save import expiry
 from memvault.core.notes.commit import commit_if_possible
-from memvault.core.notes.read import read, resolve
+from memvault.core.notes.read import read, require_one_copy, resolve
 from memvault.core.notes.short import TOOL_TAG, ShortNotes, own_words
 from memvault.core.notes.write import Meta, change, clean, clean_tags, create
 from memvault.core.workspace import Workspace, retry_on_damaged_index
@@ -97,7 +97,10 @@ def merge(workspace: Workspace, refs: Sequence[str], text: str = "") -> Note:
     if text:
         require_saving_allowed(workspace, session_id)
     with workspace.store.writing():
-        ids = {resolve(workspace, ref).id for ref in refs}
+        notes = [resolve(workspace, ref) for ref in refs]
+        for note in notes:
+            require_one_copy(workspace, note)
+        ids = {note.id for note in notes}
         short_notes = ShortNotes(workspace)
         shorts = [short for short in short_notes.own if short.id in ids]
         if len(shorts) < max(len(ids), 2) or any(short.is_pending for short in shorts):

@@ -15,7 +15,7 @@ from memvault.core.graph.drafts import MOST, EntityDraft, RelationDraft
 from memvault.core.memory import pairs, provenance
 from memvault.core.notes import text_similarity
 from memvault.core.notes.commit import commit_if_possible
-from memvault.core.notes.read import resolve
+from memvault.core.notes.read import require_one_copy, resolve
 from memvault.core.notes.short import DEFAULT_IMPORTANCE, TOOL_TAG, ShortNote, ShortNotes, has_paragraphs, whole_text
 from memvault.core.notes.write import Meta, change, clean, clean_tags, create, extended, from_session
 from memvault.core.projects.resolve import full_project, name_to_state
@@ -251,6 +251,7 @@ def _replaceable(workspace: Workspace, ref: str) -> Note:
     note = resolve(workspace, ref)
     if note.kind == "session":
         raise UsageError(f"{ref} is a session, which can't be superseded", "Name a memory or another note.")
+    require_one_copy(workspace, note)
     return note
 
 

@@ -1,11 +1,14 @@
 """Commits what changed in the vault, whoever changed it, except what must not spread."""
 
+import os
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from memvault import health
-from memvault.core.notes import enforce
+from memvault.core.notes import enforce, mass_removal
 from memvault.core.notes.lost_markers import accept_markers, restore_markers
+from memvault.core.notes.old_buffers import restore_turns
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import Busy, GitError
 from memvault.files import decode, read_if_present
@@ -20,9 +23,6 @@ from memvault.vault.git.repository import is_conflict
 from memvault.vault.notes import frontmatter
 from memvault.vault.sessions import captured_keys
 
-# Fewer deletions than this are never taken for an accident.
-_MANY_NOTES = 5
-_TOO_MANY_NOTES = 25
 _REFUSED_NAME = re.compile(r"(?i)(?:^|[/\\])(?:git~1|\.git)[. ]*(?:[/\\:]|$)")
 
 
@@ -48,9 +48,18 @@ def commit(workspace: Workspace, message: str = "", allow_deletions: bool = Fals
         if any(map(is_conflict, status.values())):
             remedy = f"Settle it with `git -C {workspace.root} status`, then run `memvault sync`."
             raise GitError("another git tool left a merge conflict in the vault", remedy)
+        head = repository.head()
+        checked = mass_removal.last_checked(workspace, head)
+        if _restore_turns(workspace, list(status), checked, head):
+            status = repository.status()
         deleted = _deleted_notes(workspace, list(status))
-        if not allow_deletions and _is_mass_deletion(workspace, deleted):
-            result.vanished = sorted(deleted)
+        vanished = {
+            *deleted,
+            *emptied_notes(workspace, status),
+            *removed_by_other_tools(workspace, checked, head).notes,
+        }
+        if not allow_deletions and mass_removal.is_mass_in(workspace, checked, len(vanished)):
+            result.vanished = sorted(vanished)
         else:
             result.forgotten = enforce.mark_deleted(workspace, deleted)
         if deleted or workspace.catalog.forgotten():
@@ -61,11 +70,16 @@ def commit(workspace: Workspace, message: str = "", allow_deletions: bool = Fals
         if status:
             with building_commits(repository) as builder:
                 _add_changes(workspace, list(status), builder, result)
-                head = repository.head()
                 if result.files:
-                    repository.advance(head, builder.commit(message or f"Update {count(result.files, 'file')}", [head]))
+                    message = message or f"Update {count(result.files, 'file')}"
+                    if not result.vanished and (vanished or any("D" in code for code in status.values())):
+                        message += f"\n\n{mass_removal.CHECKED}"
+                    old_head, head = head, builder.commit(message, [head])
+                    repository.advance(old_head, head)
                 elif head and any(code[0] not in " ?" for code in status.values()):
                     repository.advance(head, head)  # git's index lags after a kill
+        if not result.vanished:
+            mass_removal.mark_checked(workspace, head)
         told = "; ".join(f"{path}: {reason}" for path, reason in list(result.held_back.items())[:3])
         if told or health.read(str(workspace.home), "held-back").get("error"):
             health.record(str(workspace.home), str(workspace.root), "held-back", workspace.redactor.redact(told))
@@ -87,6 +101,29 @@ def held_back(workspace: Workspace) -> dict[str, str]:
     return {path: objection for path, objection in verdicts.items() if objection}
 
 
+def emptied_notes(workspace: Workspace, paths: Iterable[str]) -> list[str]:
+    """Return those of the changed notes that have become empty files, as a failing sync tool leaves them."""
+    files = {path: workspace.root / path for path in paths if layout.is_note(path)}
+    empty = (path for path, file in files.items() if os.path.isfile(file) and not file.stat().st_size)
+    return [path for path in empty if workspace.repository.read_committed(path)]
+
+
+def removed_by_other_tools(workspace: Workspace, checked: str, head: str) -> mass_removal.Removal:
+    """Return what is still missing of what a plain `git commit` or `git pull` has removed since `checked`."""
+    removal = mass_removal.removed_between(workspace, checked, head) if checked != head else mass_removal.Removal()
+    removal.notes = {path: entry for path, entry in removal.notes.items() if not read_if_present(workspace.root / path)}
+    return removal
+
+
+def _restore_turns(workspace: Workspace, changed: list[str], checked: str, head: str) -> list[str]:
+    """Undo what an old buffer did to a session's note, even if another git tool has committed that."""
+    restored = restore_turns(workspace, changed)
+    if checked != head:
+        before, after = workspace.repository.differences(checked, head)
+        restored += restore_turns(workspace, before.keys() & after.keys(), checked)
+    return restored
+
+
 def _deleted_notes(workspace: Workspace, paths: list[str]) -> dict[str, frontmatter.Document]:
     """Committed notes that are gone: not renamed, and not forgotten on purpose."""
     missing = [path for path in paths if layout.is_note(path) and not (workspace.root / path).exists()]
@@ -105,14 +142,6 @@ def _deleted_notes(workspace: Workspace, paths: list[str]) -> dict[str, frontmat
         if not is_forgotten and not (note_id and part in workspace.catalog.parts(note_id)):
             deleted[path] = document
     return deleted
-
-
-def _is_mass_deletion(workspace: Workspace, deleted: dict[str, frontmatter.Document]) -> bool:
-    if not _MANY_NOTES <= len(deleted) < _TOO_MANY_NOTES:
-        return len(deleted) >= _TOO_MANY_NOTES
-    committed = workspace.repository.tree(workspace.repository.head())
-    own = (path for path in committed.keys() - layout.skeleton().keys() if not path.startswith("projects/"))
-    return len(deleted) * 2 > sum(map(layout.is_note, own))
 
 
 def _screen(workspace: Workspace, path: str) -> tuple[bytes | None, str]:
@@ -143,7 +172,7 @@ def _add_changes(workspace: Workspace, paths: list[str], builder: CommitBuilder,
             # If its edit is discarded with git, the turns that came since must count as not captured.
             ids = facts.ids_at(workspace.catalog, path)
             waiting.update(each for note_id in ids for each in captured_keys.paths_of(workspace.root, note_id).values())
-        elif path in waiting:
+        elif path in waiting or path in result.vanished:
             continue
         elif data is not None and data != workspace.repository.read_committed(path):
             builder.put(path, data)

@@ -27,6 +27,13 @@ def mark(workspace: Workspace, note_id: str, folder: str = layout.FORGOTTEN) -> 
         store.apply()
 
 
+def mark_for_good(workspace: Workspace, note_id: str) -> None:
+    """Mark a note as forgotten, even if it was pruned before. Unlike pruning, this outweighs any edit."""
+    mark(workspace, note_id)
+    if markers.name_of(note_id) in workspace.catalog.markers().cut_offs:
+        mark(workspace, markers.final_id(note_id))
+
+
 def is_marked_forgotten(workspace: Workspace, note_id: str) -> bool:
     """Return True if an id belonged to a note that was forgotten, so that no new note may have it."""
     return (workspace.root / markers.path_of(note_id)).exists()

@@ -1,6 +1,7 @@
 """Lists notes, finds one by any of its names, and reads it."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -50,7 +51,7 @@ def resolve(workspace: Workspace, ref: str) -> Note:
     queries = [NoteQuery(id=name), NoteQuery(session_id=name, is_session=True)] if name else []
     for query in queries:
         if notes := _whole(catalog.find(query, use=Use.OPEN)):
-            return notes[0]
+            return _only(notes)
     if name.lower().endswith(".md") or name.startswith("..") or "/" in name:
         path = os.path.relpath(name, workspace.root) if Path(name).is_absolute() else name.removeprefix("./")
         catalog.file_at(path)  # refuses what leads outside
@@ -58,13 +59,30 @@ def resolve(workspace: Workspace, ref: str) -> Note:
             if notes := catalog.find(NoteQuery(path=each), use=Use.OPEN):
                 return notes[0]
     notes = _whole(catalog.find(NoteQuery(id_prefix=name.lower()), use=Use.OPEN)) if name else []
-    if len(notes) > 1:
+    if len({note.id for note in notes}) > 1:
         raise NotFound(
             f"{name} fits {len(notes)} notes", f"Use more of the id: {', '.join(note.id for note in notes[:5])}."
         )
     if not notes:
         raise NotFound(f"no note has the id or path {name!r}", "Search, or list the notes, to find its id.")
+    return _only(notes)
+
+
+def require_one_copy(workspace: Workspace, note: Note) -> None:
+    """Refuse to go on if another file has this note's id, and so would be hit by what is done to that id."""
+    files = workspace.catalog.find(NoteQuery(id=note.id), use=Use.OPEN)
+    if len(files) > (len({file.part for file in files}) if note.kind == "session" else 1):
+        raise _two_files(files, "Settle that with `memvault review`, or take the `id` line out of the copy.")
+
+
+def _only(notes: list[Note]) -> Note:
+    if len(notes) > 1:
+        raise _two_files(notes, "Give the path of the one that you mean. `memvault review` can give each its own id.")
     return notes[0]
+
+
+def _two_files(files: list[Note], remedy: str) -> NotFound:
+    return NotFound(f"several files have the id {files[0].id}: {', '.join(file.path for file in files[:5])}", remedy)
 
 
 @retry_on_damaged_index
@@ -74,8 +92,7 @@ def read(workspace: Workspace, ref: str, turn: int | None = None) -> Content:
 
     if note.kind != "session":
         return Content(note, [], unescape(escaped_body(workspace, note.path)).strip("\n"), 0, [])
-    parts = workspace.catalog.parts(note.id).items()
-    joined = turns.join((writer_of(part), escaped_body(workspace, path)) for part, path in parts)
+    joined = turns.join(_bodies(workspace, note))
     last = max((each.number for each in joined), default=0)
     if turn is not None:
         if not any(each.number == turn for each in joined):
@@ -112,5 +129,11 @@ def _joined(first: Note, later: Note) -> Note:
 
 def escaped_turns(workspace: Workspace, session: Note) -> list[Turn]:
     """Return a session's turns while they are still escaped, as the parser of tool calls needs them."""
-    parts = workspace.catalog.parts(session.id).items()
-    return turns.join_escaped((writer_of(part), escaped_body(workspace, path)) for part, path in parts)
+    return turns.join_escaped(_bodies(workspace, session))
+
+
+def _bodies(workspace: Workspace, session: Note) -> Iterator[tuple[str, str]]:
+    """Yield the writer and body of each of a session's files. A copy of a file counts as another writer's."""
+    parts = workspace.catalog.parts(session.id)
+    for file in workspace.catalog.find(NoteQuery(id=session.id, is_session=True), use=Use.OPEN):
+        yield writer_of(file.part) if parts[file.part] == file.path else file.path, escaped_body(workspace, file.path)

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -122,8 +123,15 @@ class ShortNotes:
         """Return the vault's own notes that may be found: approved, not expired and not superseded."""
         return [short for short in self.own if not refusal(short.marks, Use.FIND)]
 
-    def for_project(self, project: str) -> list[ShortNote]:
-        """Return what a project's sessions may be told: its own notes, the global ones, then a trusted team's."""
+    def for_project(self, project: str, above: Sequence[str] = ()) -> list[ShortNote]:
+        """Return what a project's sessions may be told: its own notes, the global ones, then a trusted team's.
+
+        A submodule also gets the pins of the projects `above` it.
+        """
+        if above:
+            own = self.for_project(project)
+            pins = (short for name in above for short in self.for_project(name) if short.is_pinned and short not in own)
+            return own + [short for short in pins if short.note.kind != "handoff"]
         project = present_name(self._workspace, project)
         stated = {short.note.project for short in self._all}
         names = matching_projects(project, stated) | {name for name in stated if matching_projects(name, {project})}

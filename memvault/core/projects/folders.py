@@ -5,6 +5,7 @@ import math
 import os
 from pathlib import Path
 
+from memvault.core.projects.worktree_paths import repository_names
 from memvault.core.workspace import Workspace
 from memvault.files import write_atomic
 from memvault.system.state import load_state
@@ -32,8 +33,17 @@ class Folders:
         """Return the checkout that a folder is in, or was in. Any other folder is a project of its own."""
         if folder not in self._found:
             found = self._find(folder) if folder.startswith("/") and "\0" not in folder else None
-            self._found[folder] = found or Checkout(folder_name(folder) or "unknown", folder, folder)
+            self._found[folder] = found or self._guess(folder)
         return self._found[folder]
+
+    def repository_of(self, folder: str) -> Checkout | None:
+        """Return the checkout that a folder is in, if that is a repository on this machine."""
+        checkout = self.checkout(folder)
+        return checkout if os.path.exists(os.path.join(checkout.top, ".git")) else None
+
+    def forget_guesses(self) -> None:
+        """Look at folders afresh, after more repositories have become known."""
+        self._found.clear()
 
     def in_main_checkout(self, path: str) -> str:
         """Return where a path in a worktree lies in the repository's main checkout. Any other path stays."""
@@ -62,6 +72,15 @@ class Folders:
         if checkout := checkout_at(folder):
             self._remember(checkout)
         return checkout
+
+    def _guess(self, folder: str) -> Checkout:
+        """Name a folder that is in no repository. If it looks like a former worktree, use its repository's name."""
+        names = repository_names(folder)
+        for name in names:
+            known = {each.main: each for each in self.remembered.values() if folder_name(each.main) == name}
+            if len({each.project for each in known.values()}) == 1:
+                return next(iter(known.values()))._replace(top=folder)
+        return Checkout(names[0] if names else folder_name(folder) or "unknown", folder, folder)
 
     def _as_deleted_worktree(self, path: Path) -> Checkout | None:
         """Ask the repositories beside a missing folder: git lists a deleted worktree until it is pruned."""

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from memvault.errors import NotFound
 from memvault.text import one_line
-from memvault.vault.git.checkout import checkout_at, folder_name, normalise_remote
+from memvault.vault.git.checkout import checkout_at, folder_name, normalise_remote, superprojects_of
 
 if TYPE_CHECKING:  # a hook asks for the current project without opening a workspace
     from memvault.core.workspace import Workspace
@@ -76,3 +76,12 @@ def existing_project(workspace: "Workspace", typed: str) -> str:
     if project and project not in known_projects(workspace):
         raise NotFound(f"no one project is called {one_line(project, 60)}", "`memvault projects` lists them.")
     return project
+
+
+def superprojects(project: str, cwd: str = "") -> list[str]:
+    """Return the projects that the working folder is a submodule of, if that folder is this project's."""
+    try:
+        checkout = checkout_at(os.environ.get("CLAUDE_PROJECT_DIR") or cwd or os.getcwd())
+    except FileNotFoundError:
+        return []
+    return superprojects_of(checkout) if checkout and matching_projects(project, {checkout.project}) else []

@@ -11,12 +11,12 @@ from memvault.core.graph.model import Entity, Relation
 from memvault.core.graph.remove import named_by, require_retractable, retract
 from memvault.core.notes import enforce
 from memvault.core.notes.commit import commit_if_possible
-from memvault.core.notes.read import resolve
+from memvault.core.notes.read import require_one_copy, resolve
 from memvault.core.notes.short import ShortNotes
 from memvault.core.notes.write import Meta
 from memvault.core.projects.pages import drop_unused
 from memvault.core.workspace import Workspace, retry_on_damaged_index
-from memvault.errors import MemvaultError, NotFound, Unparsable
+from memvault.errors import NotFound, Unparsable
 from memvault.files import decode
 from memvault.index.catalog.marks import private_key
 from memvault.index.catalog.note_query import NoteQuery
@@ -38,6 +38,7 @@ class Forgetting:
     # What stays, although it has some of the same text:
     forks: list[Note]
     holders: list[Note]  # what these were merged into
+    namesakes: list[Note]  # other files with the same id
     entities: list[Entity]  # that only these sessions described
 
     @property
@@ -51,6 +52,7 @@ class Forgetting:
             *(f"{note.id} is no longer superseded, and is in force again: {note.title}" for note in self.revived),
             *(f"Session {fork.id} is a fork with copies of some of those turns, and was kept." for fork in self.forks),
             *(f"{note.id} holds the same text, and was kept: {note.title}" for note in self.holders),
+            *(f"{note.path} has the same id, and was kept." for note in self.namesakes[:10]),
             *(f"The entity {each.id} is known only from there, and was kept: {each.name}" for each in self.entities),
         ]
 
@@ -64,12 +66,13 @@ def plan(workspace: Workspace, refs: Sequence[str]) -> Forgetting:
     notes = list({note.path: note for note in [*named, *entity_notes] if isinstance(note, Note)}.values())
     sessions = [note for note in notes if note.kind == "session"]
     for session in sessions:
-        _require_one_copy(workspace, session)
+        require_one_copy(workspace, session)
     along, short_notes = dependants(workspace, notes), ShortNotes(workspace)
     ids = {note.id for note in notes}
     gone = ids | {note.id for note in along}
     staying = [short for short in short_notes.own if short.id not in gone]
     holders = (heir for short in short_notes.own if short.id in ids for heir in short_notes.holders_of(short))
+    namesakes = (each for note in notes for each in workspace.catalog.find(NoteQuery(id=note.id), use=Use.OPEN))
     return Forgetting(
         notes,
         along,
@@ -77,16 +80,19 @@ def plan(workspace: Workspace, refs: Sequence[str]) -> Forgetting:
         revived=[short.note for short in staying if short_notes.successor.get(short.id) in gone],
         forks=[fork for fork in forks_of(workspace, sessions) if fork.id not in gone],
         holders=list({heir.id: heir.note for heir in holders if heir.id not in gone}.values()),
+        namesakes=[each for each in namesakes if each not in notes and each.kind != "session"],
         entities=[each for each in _known_only_from(workspace, [*notes, *along]) if each not in claims],
     )
 
 
-def dependants(workspace: Workspace, notes: Sequence[Note]) -> list[Note]:
+def dependants(workspace: Workspace, notes: Sequence[Note], for_age: bool = False) -> list[Note]:
     """Return what goes with these notes: the sources of a merge, and whatever the policy forgets with its origin."""
     short_notes, ids = ShortNotes(workspace), {note.id for note in notes}
     merged = [short.note for short in short_notes.own if any(heir.id in ids for heir in short_notes.holders_of(short))]
     files = short_notes.marks.forgotten_with(ids | {note.id for note in merged})
     found = merged + workspace.catalog.find(NoteQuery(files=files), use=Use.OPEN)
+    if for_age:  # a handoff that an agent saved has an age of its own
+        found = [note for note in found if note.kind != "handoff" or note.parent_id]
     return list({note.id: note for note in found if note.id not in ids}.values())
 
 
@@ -109,7 +115,7 @@ def forget(
 ) -> None:
     """Remove notes from the vault and the indexes. Other machines follow at their next sync; git history keeps them.
 
-    A session that goes `for_age` may be resumed or forked later, and its handoff stays.
+    What goes `for_age` gives way to a change on another machine, and such a session may be resumed or forked later.
     """
     with workspace.store.writing():
         workspace.catalog.refresh()
@@ -117,15 +123,16 @@ def forget(
             commit_if_possible(workspace)  # what is edited next should be in history as it was
             entities = [each for each in claims if isinstance(each, Entity)]
             retract(workspace, entities, [each for each in claims if isinstance(each, Relation)])
+        along = dependants(workspace, notes, for_age)
         if for_age:
-            after_prune.record_ends(workspace, [*notes, *dependants(workspace, notes)])
+            after_prune.record_ends(workspace, [*notes, *along])
             workspace.store.apply()
-        along = dependants(workspace, notes)
         for note in [*notes, *along]:
-            _mark(workspace, note, for_age, is_named=note in notes)
+            _mark(workspace, note, for_age, is_named=for_age or note in notes)
         # This was asked for here and now, so edits that were never committed go too.
         named = {note.id for note in [*notes, *along]}
-        enforce.remove_forgotten(workspace, [note for note in workspace.catalog.forgotten() if note.id in named])
+        files = _files_of(workspace, [*notes, *along]) if for_age else workspace.catalog.forgotten()
+        enforce.remove_forgotten(workspace, [note for note in files if note.id in named])
         workspace.catalog.refresh()
         _unlink(workspace, [*notes, *along])
         drop_unused(workspace)
@@ -144,7 +151,8 @@ def _mark(workspace: Workspace, note: Note, for_age: bool, is_named: bool) -> No
         for path in captured_keys.paths_of(workspace.root, note.id).values():
             store.delete(path)
     if note.is_page or not (is_named or note.is_subagent or not note.parent_id):
-        return store.apply()  # a summary or a proposal goes by its session's marker
+        store.apply()
+        return  # a summary or a proposal goes by its session's marker
     # No marker reaches a note that states no id, and none may reach others that a template gave the same.
     is_shared = note.kind != "session" and len(workspace.catalog.find(NoteQuery(id=note.id), use=Use.OPEN)) > 1
     note_id = layout.id_by_path(note.path) if is_shared else note.id
@@ -153,8 +161,18 @@ def _mark(workspace: Workspace, note: Note, for_age: bool, is_named: bool) -> No
         copies = [path for path, _ in layout.walk_notes(workspace.root) if layout.original_of(path) == note.path]
         for path in {note.path, *copies}:
             store.delete(path)
-    enforce.mark(workspace, note_id)
-    return store.apply()
+    if for_age:
+        enforce.mark(workspace, note_id)
+    else:
+        enforce.mark_for_good(workspace, note_id)
+    store.apply()
+
+
+def _files_of(workspace: Workspace, notes: Sequence[Note]) -> list[Note]:
+    """Return every file of these notes. Only a session has several."""
+    sessions = (NoteQuery(id=note.id, is_session=True) for note in notes if note.kind == "session")
+    files = [file for query in sessions for file in workspace.catalog.find(query, use=Use.OPEN)]
+    return files + [note for note in notes if note.kind != "session"]
 
 
 def _named_by(workspace: Workspace, ref: str) -> Note | Entity | Relation:
@@ -171,13 +189,6 @@ def _named_by(workspace: Workspace, ref: str) -> Note | Entity | Relation:
         raise NotFound(f"{ref} fits the entity {namesake.id} and the note {note.id}", "Give the whole id.")
     entities = load(workspace).entities.values() if note.kind == "entity" else ()
     return next((each for each in entities if note in each.own_notes and not each.project), note)
-
-
-def _require_one_copy(workspace: Workspace, session: Note) -> None:
-    files = workspace.catalog.find(NoteQuery(id=session.id), use=Use.OPEN)
-    if len(files) > len(workspace.catalog.parts(session.id)):
-        cause = f"a copy of a note has the id {session.id} too: {', '.join(file.path for file in files[:4])}"
-        raise MemvaultError(cause, "Take the `id` line out of the copy, or delete it; then forget again.")
 
 
 def _known_only_from(workspace: Workspace, gone: Sequence[Note]) -> list[Entity]:

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 
 from memvault import health
 from memvault.core.notes.commit import commit
+from memvault.core.notes.mass_removal import NotesVanished
 from memvault.core.sync import apply_purge
 from memvault.core.sync.pull import take_in
-from memvault.core.sync.run import NotesVanished, exchange_with_teams, shown_url
+from memvault.core.sync.run import exchange_with_teams, shown_url
 from memvault.core.workspace import Workspace
 from memvault.errors import GitError, UsageError
 from memvault.redact.fingerprints import SHORTEST, Fingerprint, Letters

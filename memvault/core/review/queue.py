@@ -16,6 +16,8 @@ from memvault.core.sync import conflicts
 from memvault.core.sync.conflicts import Verdict
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import NotFound
+from memvault.index.catalog.note_query import NoteQuery
+from memvault.policy import Use
 from memvault.text import digest
 
 KINDS = ("conflict", "proposal", "replacement", "rival", "duplicate", "stale")
@@ -74,7 +76,8 @@ def details(workspace: Workspace, item: Item) -> str:
     """Return the text to judge an item by: a conflict's difference, or the notes in full."""
     if item.original:
         return conflicts.difference(workspace, conflicts.Copy(item.id, item.path, item.original))
-    return "\n\n".join(f"{note_id}: {read(workspace, note_id).text}" for note_id in item.notes)
+    notes = (note for note_id in item.notes for note in workspace.catalog.find(NoteQuery(id=note_id), use=Use.OPEN))
+    return "\n\n".join(f"{note.id}: {read(workspace, note.path).text}" for note in notes)
 
 
 @retry_on_damaged_index
@@ -101,7 +104,7 @@ def settle(workspace: Workspace, items: Sequence[Item], verdict: Verdict) -> Non
             elif item.kind == "proposal" and verdict == "approve":
                 change(workspace, shorts[0].note, {"pending": None, "parent_id": None})
             elif item.kind in ("stale", "proposal"):
-                unwanted.append(resolve(workspace, shorts[0].id))
+                unwanted.append(shorts[0].note)
         commit(workspace, "Review")
     if unwanted:
         forget(workspace, unwanted)

@@ -1,15 +1,20 @@
 """Lists conflict copies, shows how each differs from its note, and settles them."""
 
 import difflib
+import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from memvault.core.notes.old_buffers import version_behind
 from memvault.core.notes.write import put_version
 from memvault.core.workspace import Workspace
 from memvault.errors import Unparsable
 from memvault.files import Editable, decode
-from memvault.vault import layout
+from memvault.index.catalog import facts
+from memvault.index.catalog.note_query import NoteQuery
+from memvault.policy import Use
+from memvault.vault import layout, markers
 from memvault.vault.git import commit_checks
 from memvault.vault.merge import merge_note
 from memvault.vault.notes import frontmatter
@@ -30,7 +35,31 @@ def copies(workspace: Workspace) -> list[Copy]:
     for path in sorted(layout.walk_files(workspace.root)):
         if layout.original_of(path) != path and not path.startswith(".trash/"):
             items.append(Copy(layout.id_by_path(path), path, _original_of(workspace, path)))
-    return items
+    return items + _same_id(workspace)
+
+
+def _same_id(workspace: Workspace) -> list[Copy]:
+    """Return the files that have another file's id, as copying a note in Obsidian or Dropbox leaves them.
+
+    An id that memvault didn't make is left alone: a template gives one to many notes.
+    """
+    found = []
+    for note_id, part in facts.ids_in_several_files(workspace.catalog):
+        files = workspace.catalog.find(NoteQuery(id=note_id, is_own=True), use=Use.OPEN)
+        original = workspace.catalog.parts(note_id)[part]  # the file that capture adds to
+        if markers.name_of(note_id) == note_id:
+            paths = (file.path for file in files if file.part == part and file.path != original)
+            found += [Copy(layout.id_by_path(path), path, original) for path in paths]
+    return found
+
+
+def _with_own_id(data: bytes) -> bytes:
+    """Return a copied note as a note of its own. A copy of a session becomes a plain note."""
+    file = Editable(data)
+    changes: dict[str, str | None] = {"id": secrets.token_hex(6)}
+    if frontmatter.parse(file.text).text("kind") == "session":
+        changes |= {"kind": "note", "part": None}
+    return file.encode(frontmatter.edit(file.text, changes))
 
 
 def difference(workspace: Workspace, item: Copy) -> str:
@@ -54,7 +83,9 @@ def settle(workspace: Workspace, items: Sequence[Copy], verdict: Verdict) -> Non
         copy = store.read(item.path)
         if copy is None:
             continue
-        if verdict == "dismiss" or (verdict == "approve" and (workspace.root / item.original).is_dir()):
+        if verdict == "dismiss" and layout.original_of(item.path) == item.path:
+            store.replace(item.path, copy, _with_own_id(copy))
+        elif verdict == "dismiss" or (verdict == "approve" and (workspace.root / item.original).is_dir()):
             store.move(item.path, copy, layout.kept_copy_path(item.path), _with_keys(copy, {"conflict_of": None}))
         else:
             if verdict == "approve":
@@ -79,6 +110,8 @@ def _approved(workspace: Workspace, item: Copy) -> bytes:
     copy, current = store.read(item.path) or b"", store.read(item.original)
     if not layout.is_note(item.path):
         return copy
+    if layout.original_of(item.path) == item.path:
+        return _merged_with_original(workspace, item, copy, current or b"")
     if original_id := frontmatter.parse(decode(copy)).text("conflict_of"):
         copy = _with_keys(copy, {"id": original_id, "conflict_of": None})
     added = repository.ask("rev-list", "--full-history", "--topo-order", "HEAD", "--", item.path).split()
@@ -87,6 +120,13 @@ def _approved(workspace: Workspace, item: Copy) -> bytes:
     if then is None or current is None:
         return copy
     return merge_note.merge(repository.read(then.blob), copy, current, one_wins=True).data
+
+
+def _merged_with_original(workspace: Workspace, item: Copy, copy: bytes, current: bytes) -> bytes:
+    """Return a same-id copy as approving would leave it. A session keeps the turns that came after the copying."""
+    if frontmatter.parse(decode(copy)).text("kind") != "session":
+        return copy
+    return merge_note.merge(version_behind(workspace, item.original, copy), copy, current, one_wins=True).data
 
 
 def _with_keys(data: bytes, changes: dict[str, str | None]) -> bytes:

@@ -5,28 +5,23 @@ from typing import TYPE_CHECKING
 
 from memvault import health
 from memvault.core.capture import replace_imported
-from memvault.core.notes.commit import commit
+from memvault.core.notes import mass_removal
+from memvault.core.notes.commit import commit, emptied_notes, removed_by_other_tools
 from memvault.core.notes.enforce import scrub_if_forgotten
 from memvault.core.notes.lost_markers import restore_markers
+from memvault.core.notes.mass_removal import NotesVanished
 from memvault.core.projects.excluded import listed_projects
 from memvault.core.sync import apply_purge
 from memvault.core.sync.late_exclusions import take_back_excluded
 from memvault.core.sync.pull import take_in
 from memvault.core.workspace import Workspace, retry_on_damaged_index
-from memvault.errors import GitError, MemvaultError, explain
-from memvault.text import count
+from memvault.errors import GitError, explain
 from memvault.vault import layout
 from memvault.vault.git import maintenance
 from memvault.vault.git.remote import push_until_accepted
 
 if TYPE_CHECKING:
     from memvault.core.teams.exchange import Exchanged
-
-
-class NotesVanished(MemvaultError):
-    def __init__(self, number: int) -> None:
-        remedy = "Run `memvault sync --restore` to get them back, or `memvault sync --yes` to delete them everywhere."
-        super().__init__(f"{count(number, 'note')} vanished from the vault at once, so nothing was synced", remedy)
 
 
 @dataclass
@@ -37,6 +32,7 @@ class Synced:
     restored_markers: int = 0
     taken_back: int = 0  # sessions that were captured here before their exclusion arrived
     pulled: int = 0
+    removed: int = 0  # those of the pulled notes that were deleted or renamed
     pushed: bool = False
     adopted_purge: bool = False
     conflicts: list[str] = field(default_factory=list)
@@ -48,12 +44,15 @@ class Synced:
         return "; ".join(f"the team source {team.name}: {team.error}" for team in self.teams if team.error)
 
 
-def sync(workspace: Workspace, allow_deletions: bool = False) -> Synced:
-    """Pushes only to a remote that the user has agreed to. With no remote it commits and succeeds."""
+def sync(workspace: Workspace, allow_deletions: bool = False, undo_deletions: bool = False) -> Synced:
+    """Commit, pull and push. It pushes only to a remote that the user has agreed to, and with none it only commits.
+
+    If many notes have vanished at once it raises `NotesVanished`, unless a flag says what to do about that.
+    """
     try:
         with workspace.syncing():
             try:
-                synced = _sync(workspace, allow_deletions)
+                synced = _sync(workspace, allow_deletions, undo_deletions)
             except GitError:
                 exchange_with_teams(workspace)  # a team's remote may be in reach when ours isn't
                 raise
@@ -76,20 +75,23 @@ def exchange_with_teams(workspace: Workspace) -> list["Exchanged"]:
 
 
 def restore_deleted(workspace: Workspace) -> int:
-    """Bring back the committed files that are missing from the folder. Returns how many."""
+    """Bring back the files that were deleted or emptied here since memvault last committed. Return how many."""
     store, repository = workspace.store, workspace.repository
     with store.writing():
-        missing = [path for path in repository.status() if not (workspace.root / path).exists()]
+        status, head = repository.status(), repository.head()
+        missing = [path for path in status if not (workspace.root / path).exists()] + emptied_notes(workspace, status)
         for path in missing:
-            store.replace(path, None, repository.read_committed(path))
-    return len(missing)
+            store.replace(path, store.read(path), repository.read_committed(path))
+        store.apply()
+        removal = removed_by_other_tools(workspace, mass_removal.last_checked(workspace, head), head)
+        return len(missing) + mass_removal.put_back(workspace, removal)
 
 
 def shown_url(workspace: Workspace) -> str:
     return workspace.redactor.redact(workspace.remote.url)
 
 
-def _sync(workspace: Workspace, allow_deletions: bool) -> Synced:
+def _sync(workspace: Workspace, allow_deletions: bool, undo_deletions: bool) -> Synced:
     remote = workspace.remote
     synced = Synced(shown_url(workspace))
     version = _catalog_version(workspace)
@@ -104,7 +106,13 @@ def _sync(workspace: Workspace, allow_deletions: bool) -> Synced:
         tip = remote.tip(branch)
         with workspace.store.writing():
             remote.track(branch)
+            removal = _removed_on_remote(workspace, tip)
+            if removal.notes and not allow_deletions and not undo_deletions:
+                raise NotesVanished(len(removal.notes), "the remote")
             _catch_up(workspace, tip, version, synced)
+            if undo_deletions and mass_removal.put_back(workspace, removal):
+                synced.removed -= len(removal.notes)
+                _commit(workspace, synced)
             head = workspace.repository.head()
         if head in (tip, "") or not remote.is_agreed:
             return True
@@ -113,6 +121,16 @@ def _sync(workspace: Workspace, allow_deletions: bool) -> Synced:
 
     push_until_accepted(attempt)
     return synced
+
+
+def _removed_on_remote(workspace: Workspace, tip: str) -> mass_removal.Removal:
+    """Return the notes that merging `tip` would remove, if they are so many that it may be an accident."""
+    base = workspace.repository.ask("merge-base", "HEAD", tip) if tip else ""
+    if base in ("", tip):
+        return mass_removal.Removal()
+    removal = mass_removal.removed_between(workspace, base, tip)
+    removal.notes = {path: entry for path, entry in removal.notes.items() if (workspace.root / path).exists()}
+    return removal if mass_removal.is_mass_in(workspace, base, len(removal.notes)) else mass_removal.Removal()
 
 
 def _commit(workspace: Workspace, synced: Synced, allow_deletions: bool = False) -> None:
@@ -139,7 +157,9 @@ def _catch_up(workspace: Workspace, tip: str, before: tuple[str, int], synced: S
         synced.taken_back += take_back_excluded(workspace, tip)
         before_pull = workspace.repository.head()
         changed = take_in(workspace, tip, not purges and not synced.held_back) if tip else []
+        mass_removal.mark_checked(workspace, workspace.repository.head())
         synced.pulled += sum(map(layout.is_note, changed))
+        synced.removed += sum(layout.is_note(path) and not (workspace.root / path).exists() for path in changed)
         copies = [path for path in changed if layout.original_of(path) != path]
         synced.conflicts += [path for path in copies if (workspace.root / path).exists()]
         workspace.catalog.refresh()

@@ -112,6 +112,6 @@ def as_markdown(workspace: Workspace, project: str = "") -> str:
             (short for short in kept if short.note.project == scope), key=lambda short: not short.is_pinned
         ):
             label = f"insight: {short.note.title}" if short.note.kind == "insight" else short.note.kind
-            text = own_words(read(workspace, short.id).text) if len(short.text) > 10_000 else short.text
+            text = own_words(read(workspace, short.note.path).text) if len(short.text) > 10_000 else short.text
             lines.append(f"- **{label}{', pinned' if short.is_pinned else ''}:** " + text.replace("\n", "\n  "))
     return "\n".join(lines)

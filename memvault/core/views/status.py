@@ -46,6 +46,7 @@ class Status:
     vectors: Step
     summaries: Step
     context: Step
+    retention: Step
     held_back: dict[str, str]
     conflicts: list[str]
     to_review: int

@@ -73,6 +73,11 @@ def sessions_in_several_files(catalog: Catalog) -> list[str]:
     return [note_id for (note_id,) in catalog.rows(query)]
 
 
+def ids_in_several_files(catalog: Catalog) -> list[tuple[str, str]]:
+    """Return each id and part that more than one file states."""
+    return catalog.rows("SELECT id, part FROM notes WHERE source = '' GROUP BY id, part HAVING count(*) > 1")
+
+
 def commits_by_session(catalog: Catalog) -> dict[str, list[str]]:
     """Return the commits that each session made, by its note's id."""
     made: dict[str, list[str]] = {}

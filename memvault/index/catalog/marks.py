@@ -89,10 +89,7 @@ class Marks:
     def inherited(self, own: Mark, origins: Iterable[tuple[Origin, str]]) -> Mark:
         """Return the marks of a note that isn't in the catalog: a new one, or one that was just deleted."""
         by_key, forgotten = self._confidential[1], self._forgotten_keys()
-        passed = [
-            (self._after_pruning(origin, key), by_key.get(key, Mark.NONE) | forgotten.get(key, Mark.NONE))
-            for origin, key in origins
-        ]
+        passed = [(origin, by_key.get(key, Mark.NONE) | forgotten.get(key, Mark.NONE)) for origin, key in origins]
         return inherit(own, passed)
 
     def _own_marks(self) -> dict[int, Mark]:
@@ -107,7 +104,8 @@ class Marks:
         return own
 
     def _forgotten_keys(self) -> dict[str, Mark]:
-        names = self.markers.forgotten
+        # A pruned note that is still here was changed on another machine meanwhile, and so is in use.
+        names = self.markers.forgotten - self.markers.cut_offs.keys()
         # A note that states no id has one made from its path. A marker for that was meant for an earlier note.
         namesakes = self._rows(f"SELECT id, path FROM notes WHERE id {_AMONG}", json.dumps(list(names)))
         reused = {note_id for note_id, path in namesakes if note_id == layout.id_by_path(os.fsdecode(path))}
@@ -165,14 +163,10 @@ class Marks:
             heirs, new_files, new_keys = self._rows(query, _listed(new_keys)), set(), set()
             for file, path, origin, key in heirs:
                 before = by_file.get(file, Mark.NONE)
-                if (marks := inherit(before, [(self._after_pruning(Origin(origin), key), by_key[key])])) != before:
+                if (marks := inherit(before, [(Origin(origin), by_key[key])])) != before:
                     self._paths[file], by_file[file] = os.fsdecode(path), marks
                     new_files.add(file)
         return by_file, by_key
-
-    def _after_pruning(self, origin: Origin, key: str) -> Origin:
-        """Let a handoff outlive a session that went only for its age, and may even have been resumed since."""
-        return Origin.SAVED_IN if origin is Origin.HANDED_OVER and key[1:] in self.markers.cut_offs else origin
 
     def _with_paths(self, by_file: dict[int, Mark]) -> dict[str, Mark]:
         return {self._paths[file]: marks for file, marks in by_file.items()}

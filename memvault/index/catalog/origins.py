@@ -89,7 +89,7 @@ def origins_in_session(kind: str, session_id: str) -> set[tuple[Origin, str]]:
         for host in READERS:
             origins.add((Origin.SAVED_IN, note_key(note_id_of(host, name))))
             if kind == "handoff":
-                origins.add((Origin.HANDED_OVER, note_key(note_id_of(host, name))))
+                origins.add((Origin.QUOTED, note_key(note_id_of(host, name))))
     return origins
 
 

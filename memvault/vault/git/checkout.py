@@ -5,6 +5,8 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from memvault.vault.git.host_aliases import real_address
+
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*://(?:[^/]*@)?(?P<host>[^/:]*)(?::\d*)?(?P<path>/.*)?", re.IGNORECASE)
 _SCP = re.compile(r"(?:[^/]*@)?(?P<host>[^/:]{2,}):(?P<path>.*)")
 
@@ -13,6 +15,7 @@ class Checkout(NamedTuple):
     project: str
     top: str  # the worktree's own top folder
     main: str  # the main worktree's top folder
+    as_written: str = ""  # the project by its remote's alias, if that differs
 
 
 def normalise_remote(url: str) -> str:
@@ -49,7 +52,21 @@ def checkout_at(folder: str) -> Checkout | None:
     url = _remote_url(common)
     if url.startswith("."):
         url = os.path.normpath(main / url)
-    return Checkout(normalise_remote(url) or main.name.removesuffix(".git"), str(top), str(main))
+    project, as_written = normalise_remote(real_address(url, str(common))), normalise_remote(url)
+    name = project or main.name.removesuffix(".git")
+    return Checkout(name, str(top), str(main), as_written if as_written != project else "")
+
+
+def superprojects_of(checkout: Checkout) -> list[str]:
+    """Return the projects that a checkout is a submodule of, the nearest first."""
+    above = checkout_at(os.path.dirname(checkout.top)) if checkout.top != "/" else None
+    if not above:
+        return []
+    try:
+        listed = re.findall(r'(?m)^\s*path\s*=\s*"?(.*?)/?"?\s*$', Path(above.top, ".gitmodules").read_text())
+    except (OSError, ValueError):
+        return []
+    return [above.project, *superprojects_of(above)] if os.path.relpath(checkout.top, above.top) in listed else []
 
 
 def common_folder(top: Path) -> Path:

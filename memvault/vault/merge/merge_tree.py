@@ -52,13 +52,18 @@ def merge(base: Tree, one: Tree, other: Tree, blobs: Blobs, one_wins: bool = Fal
             result.combine(place, old, first, second)
         elif (kept := first or second) and (kept != old or place != path):
             # An edit outlives a deletion, but not `forget`. A note with an id is left to its marker.
-            marker = markers.path_of(layout.id_by_path(path))
-            if marker in base or marker not in (other if first else one):
+            marker, deleter = markers.path_of(layout.id_by_path(path)), other if first else one
+            if marker in base or marker not in deleter or _was_pruned(marker, deleter):
                 result.place(place, kept)
     for side in sides:
         for path in side.added:
             result.place(path, side.tree[path])
     return result.finished()
+
+
+def _was_pruned(marker: str, tree: Tree) -> bool:
+    """Return True if a marker comes with a cut-off, and so from pruning."""
+    return any(path.startswith(f"{marker.removesuffix('.txt')}-") for path in tree)
 
 
 def _identity(path: str, entry: Entry, blobs: Blobs) -> tuple[str, str] | None:

@@ -1,10 +1,13 @@
+import json
 import shutil
+import subprocess
 
 import pytest
 
 from memvault.vault.git.checkout import normalise_remote
 from support.machine import git
 from support.made_up import github_token
+from support.transcripts import Transcript
 
 
 def clone(machine, name, url=None):
@@ -88,3 +91,115 @@ def test_a_named_project_applies_to_the_named_transcripts_only(machine):
     machine.run("scan", MEMVAULT_PROJECT="by-variable")
     shown = [machine.json("show", transcript.session_id)["project"] for transcript in (named, flagged, other)]
     assert shown == ["by-variable", "by-flag", "shop"]
+
+
+SSH_SETTINGS = """
+Include conf.d/*
+Host gh-* !gh-old
+    HostName = "ssh.github.com"  # through port 443
+Host git.corp.example box
+    HostName 10.0.0.2
+Host corp
+    HostName git.corp.example
+"""
+
+
+@pytest.mark.parametrize(
+    ("url", "name"),
+    [
+        ("git@github-work:acme/shop", "github.com/acme/shop"),
+        ("job:acme/shop.git", "github.com/acme/shop"),
+        ("git@work.example:acme/shop", "github.com/acme/shop"),
+        ("ssh://git@gh-second/acme/shop", "github.com/acme/shop"),
+        ("gh:acme/shop", "github.com/acme/shop"),
+        ("acme:shop", "github.com/acme/shop"),
+        ("https://github.com/acme/shop", "github.com/acme/shop"),
+        ("git@corp:acme/shop", "git.corp.example/acme/shop"),
+        ("git@git.corp.example:acme/shop", "git.corp.example/acme/shop"),
+        ("box:acme/shop", "box/acme/shop"),
+        ("gh-old:acme/shop", "gh-old/acme/shop"),
+    ],
+)
+def test_an_alias_of_ssh_or_git_gives_the_real_address(machine, url, name):
+    (machine.home / ".ssh" / "conf.d").mkdir(parents=True)
+    (machine.home / ".ssh" / "config").write_text(SSH_SETTINGS)
+    (machine.home / ".ssh" / "conf.d" / "job").write_text("host job work.example\r\n\thostname GitHub.com\r\n")
+    rules = {"https://github.com/": "gh:", "git@job:acme/": "acme:", "https://mirror.example/": "https://github.com/"}
+    settings = "".join(f'[url "{real}"]\n\tinsteadOf = {short}\n' for real, short in rules.items())
+    (machine.home / ".gitconfig").write_text(settings)
+    assert projects(machine, clone(machine, "store", url)) == [name]
+
+
+def test_notes_that_were_filed_under_an_alias_join_the_real_address(machine):
+    machine.run("remember", "Use pnpm", "--project", "github-work/acme/shop")
+    machine.run("config", "set", "only_projects", "github-work/acme/shop")
+    assert projects(machine, clone(machine, "store", "git@github-work:acme/shop")) == ["github.com/acme/shop"]
+    assert "Use pnpm" in machine.run("context", "--project", "github.com/acme/shop").stdout
+    machine.run("projects", "split", "github-work/acme/shop")
+    machine.run("scan")
+    assert len(machine.json("projects")["projects"]) == 2
+
+
+@pytest.mark.parametrize(
+    "folder",
+    [
+        "/home/dev/code/shop/.worktrees/2",
+        "/home/dev/code/shop/.claude/worktrees/agent-a1/src",
+        "/home/dev/code/shop/worktrees/fix",
+        "/home/dev/code/shop.worktrees/fix/auth",
+        "/home/dev/code/shop-worktrees/fix",
+        "/Users/dev/worktrees/shop/2026-03-10-feat/auth",
+        "/Users/dev/code/worktrees/shop/fix",
+        "/Users/dev/.cursor/worktrees/shop/abc",
+        "/Users/dev/.codex/worktrees/1a2b/shop",
+        "/Users/dev/.claude-worktrees/shop/brave-otter",
+        "/Users/dev/conductor/workspaces/shop/lisbon",
+        r"C:\Users\dev\shop\.worktrees\2",
+        "/home/dev/worktrees-demo/shop",
+    ],
+)
+def test_a_worktree_that_was_never_seen_is_known_by_its_path(machine, folder):
+    assert projects(machine, folder) == ["shop"]
+
+
+def test_such_a_worktree_gets_its_repositorys_whole_name_whichever_is_read_first(machine):
+    main = clone(machine, "store", "https://github.com/acme/shop")
+    gone = Transcript(machine.projects / "-a-worktrees-store-fix", "/home/dev/worktrees/store/fix").user("Hello").save()
+    Transcript(machine.projects / "-z-store", main).user("Hello").save()
+    machine.run("scan")
+    assert machine.json("show", gone.session_id)["project"] == "github.com/acme/shop"
+
+
+@pytest.mark.parametrize("is_captured_early", [False, True])
+def test_a_session_that_starts_above_a_repository_belongs_to_the_one_that_it_works_in(machine, is_captured_early):
+    shop, blog = (clone(machine, f"code/{name}", f"https://github.com/acme/{name}") for name in ("shop", "blog"))
+    sessions = [machine.transcript(cwd=shop.parent).talk("Hello there", "Yes?").save() for _ in range(4)]
+    if is_captured_early:
+        machine.run("scan")
+    sessions[0].tool("Write", file_path=f"{shop}/src/a.py", content="x").tool("Bash", "ok", command="ls blog")
+    sessions[1].tool("Bash", "ok", command="cd shop && make").tool("Bash", "ok", command="git -C shop status")
+    for repository in (shop, blog):
+        sessions[2].tool("Write", file_path=f"{repository}/a.py", content="x")
+    sessions[3].tool("Bash", "ok", command="ls shop")
+    for session in sessions:
+        session.save()
+    machine.run("scan")
+    shown = [machine.json("show", session.session_id)["project"] for session in sessions]
+    assert shown == ["github.com/acme/shop", "github.com/acme/shop", "code", "code"]
+    assert "  - src/a.py\n" in machine.file_of(sessions[0]).read_text()
+
+
+def test_a_submodule_is_told_its_superprojects_pins(machine):
+    shop, library = (clone(machine, name, f"https://github.com/acme/{name}") for name in ("shop", "library"))
+    git(shop, "-c", "protocol.file.allow=always", "submodule", "add", "--quiet", library, "vendor/library")
+    git(shop / "vendor/library", "remote", "set-url", "origin", "https://github.com/acme/library")
+    unrelated = clone(machine, "shop/scratch")
+    machine.run("remember", "Never push on Fridays", "--project", "github.com/acme/shop", "--pin")
+    machine.run("remember", "Totals use decimals", "--project", "github.com/acme/shop")
+    assert projects(machine, shop / "vendor/library") == ["github.com/acme/library"]
+    for folder, is_told in ((shop / "vendor/library", True), (library, False), (unrelated, False)):
+        hook = machine.spawn("hook", "session-start", stdin=subprocess.PIPE)
+        told = hook.communicate(json.dumps({"session_id": "1", "cwd": str(folder)}))[0]
+        for text in (told, machine.run("context", CLAUDE_PROJECT_DIR=str(folder)).stdout):
+            assert ("Fridays" in text) == is_told and "decimals" not in text
+        machine.wait_for_worker()
