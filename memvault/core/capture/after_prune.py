@@ -45,6 +45,8 @@ def sequel_of(markers: Markers, host: str, session_id: str) -> Sequel:
     """Return the part of a session that comes after all that was pruned. A sequel may have been pruned too."""
     sequel = Sequel(session_id)
     while cut_off := markers.cut_offs.get(note_id_of(host, sequel.session_id)):
+        # If another machine added turns meanwhile, the note and its ledger have outlived the pruning.
+        sequel.old_keys.update(Ledger.load(markers.root, note_id_of(host, sequel.session_id)).turn_of)
         sequel.after = max(cut_off.ended, sequel.after + 1)
         sequel.session_id = f"{session_id}{SEQUEL}{sequel.after}"
         sequel.old_keys.update(markers.words_in(cut_off.path))

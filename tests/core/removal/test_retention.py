@@ -46,7 +46,7 @@ def test_a_pruned_session_that_is_resumed_keeps_its_new_turns_alone(machine):
     assert machine.notes() == []
 
 
-def test_turns_that_one_machine_adds_while_another_prunes_are_captured_again(pair):
+def test_turns_that_one_machine_adds_while_another_prunes_keep_the_session(pair):
     laptop, desktop = pair
     session = old_session(laptop, "The old walrus", "Yes")
     for machine in pair:
@@ -63,7 +63,7 @@ def test_turns_that_one_machine_adds_while_another_prunes_are_captured_again(pai
     ):
         machine.run(command)
     assert laptop.files() == desktop.files()
-    assert "The new badger" in desktop.text() and "walrus" not in desktop.text()
+    assert desktop.text().count("The new badger") == 1 and len(desktop.turns(session)) == 4
 
 
 def test_a_session_that_was_annotated_is_spared_even_if_it_is_held_back(machine):
