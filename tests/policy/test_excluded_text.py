@@ -577,3 +577,11 @@ def test_an_alias_typed_on_a_projects_page_does_not_widen_only_projects_on_anoth
     talk_in(desktop, "/srv/job", "The walrus deal")
     talk_in(desktop, "/srv/shop", "Prune the quince")
     assert_only_the_quince_is_captured(desktop)
+
+
+def test_a_session_whose_folder_is_unknown_waits_until_the_user_names_its_project(machine):
+    machine.run("exclude", "/srv/job")
+    session = machine.transcript(cwd="").talk("The walrus deal", "Noted").save()
+    assert "--project NAME" in machine.run("scan").stderr and "walrus" not in machine.text()
+    machine.run("scan", session.path, "--project", "shop")
+    assert "walrus" in machine.text() and "--project NAME" not in machine.run("status").stdout

@@ -225,7 +225,10 @@ def test_gemini_folder_that_is_known_only_by_its_hash(machine):
     chat("edited", "/srv/till").edit("/srv/till/src/a.py", "a", "b").save()
     chat("private", "/srv/private").save()
     chat("unknown", "/srv/other").save()
+    (machine.home / "job" / "src").mkdir(parents=True)
+    chat("below", str(machine.home / "job" / "src")).save()
     machine.run("exclude", "/srv/private")
+    machine.run("exclude", machine.home / "job")
     machine.run("scan")
     projects = {note["session_id"]: note["project"] for note in machine.notes("--kind", "session")}
     assert projects == {"edited": "till", "unknown": "gemini-" + hashlib.sha256(b"/srv/other").hexdigest()[:12]}

@@ -191,9 +191,13 @@ class Admission:
             return Mark.EXCLUDED
         if folder and self._folder_called(folder, alias):
             return Mark.EXCLUDED
-        shows_its_path = bool(folder) and alias("/a/b").startswith(alias("/a"))  # a hash doesn't
+        is_hash = bool(folder) and not alias("/a/b").startswith(alias("/a"))
+        if is_hash and (inside := next((each for each in self.excluded.subfolders or () if alias(each) == folder), "")):
+            hook_metadata.remember(workspace, session_id, {"place": inside})
+            return Mark.EXCLUDED
+        is_judged = bool(folder) and not (is_hash and self.excluded.subfolders is None)
         is_captured = workspace.catalog.parts(note_id_of(session.host, session_id))
-        return Mark.NONE if shows_its_path or is_captured else Mark.DOUBTFUL
+        return Mark.NONE if is_judged or is_captured else Mark.DOUBTFUL
 
     def _project_marks(self, session: Session, alias: Callable[[str], str]) -> Mark:
         """Return the marks that `only_projects` gives a session."""

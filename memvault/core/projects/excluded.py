@@ -19,6 +19,8 @@ from memvault.system.state import load_state
 from memvault.vault.git.checkout import checkout_at, folder_name
 
 _WILDCARD = re.compile(r"[*?\[]")
+_NO_SESSIONS_IN = (".git", "node_modules", ".venv")
+_MOST_SUBFOLDERS = 20_000
 
 
 class ExcludedFolders:
@@ -67,6 +69,18 @@ class ExcludedFolders:
             if name == alias(folder) or name.startswith(alias(fixed) if rest else f"{alias(folder)}-"):
                 return folder
         return ""
+
+    @cached_property
+    def subfolders(self) -> list[str] | None:
+        """Return every folder in the excluded ones, or None if there are too many. A hash can only be compared."""
+        found: list[str] = []
+        for top in self.existing:
+            for folder, names, _ in os.walk(top):
+                names[:] = [name for name in names if name not in _NO_SESSIONS_IN]
+                found.append(folder)
+                if len(found) > _MOST_SUBFOLDERS:
+                    return None
+        return found
 
     def covers_project(self, name: str) -> bool:
         """Return True if a project, known only by its name, is called like an excluded folder or repository."""
