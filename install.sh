@@ -3,6 +3,9 @@
 set -eu
 
 TORCH=2.13.0
+MARK='  # added by memvault'
+# shellcheck disable=SC2016  # the user's shell expands these
+PATH_LINE='export PATH="$HOME/.local/bin:$PATH"'$MARK
 
 usage() {
     cat <<'TEXT'
@@ -34,17 +37,18 @@ is_python() {
     "$1" -c "import sys, sqlite3; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, ${2:-99}))" >/dev/null 2>&1
 }
 
-is_intel_mac() {
-    [ "$(uname -sm)" = "Darwin x86_64" ]
+# Whether torch has no recent builds here: on an Intel Mac, or with musl, as on Alpine.
+lacks_torch() {
+    [ "$(uname -sm)" = "Darwin x86_64" ] || ldd --version 2>&1 | grep -q musl
 }
 
-# The last Python 3 that onnxruntime has builds for here. Darwin 23 is macOS 14.
+# The last Python 3 that onnxruntime and numpy have builds for here. Darwin 22 is macOS 13.
 newest_python() {
-    if is_intel_mac || { [ "$(uname)" = Darwin ] && [ "$(uname -r | cut -d. -f1)" -lt 23 ]; }; then
-        echo 13
-    else
-        echo 14
-    fi
+    case "$(uname -srm) $(getconf GNU_LIBC_VERSION 2>/dev/null)" in
+    "Darwin 2"[01].*) echo 12 ;;
+    "Darwin 22."* | Darwin*x86_64* | *"glibc 2.1"[0-9] | *"glibc 2.2"[0-6]) echo 13 ;;
+    *) echo 14 ;;
+    esac
 }
 
 find_python() {
@@ -77,43 +81,114 @@ make_environment() {
     fi
 }
 
+# Compiling tokenizers or hf-xet needs Rust and many minutes, and memvault can do without them.
 pip_install() {
-    "$python" -m pip install --quiet --disable-pip-version-check --no-input "$@"
+    "$python" -m pip install --quiet --disable-pip-version-check --no-input \
+        --prefer-binary --only-binary tokenizers,hf-xet "$@"
+}
+
+try_install() {
+    if has uv && uv pip install --quiet --python "$python" --compile-bytecode --reinstall-package memvault \
+        --only-binary tokenizers --only-binary hf-xet "$checkout$extras"; then
+        return
+    fi
+    pip_install "$checkout$extras"
 }
 
 install_package() {
     echo "Installing memvault and what it needs (about 300 MB)"
-    if has uv && uv pip install --quiet --python "$python" --compile-bytecode --reinstall-package memvault "$checkout$extras"; then
-        return
-    fi
-    pip_install "$checkout$extras" && return
+    try_install 2>"$environment/install.log" && return
+    echo "That failed ($environment/install.log says why). Trying without the packages for search by meaning."
+    export MEMVAULT_KEYWORD_ONLY=1 # see scripts/build_dependencies.py
+    try_install && return
     remedy="Check the network and run this again."
+    case "${ALL_PROXY:-}${all_proxy:-}${HTTPS_PROXY:-}${https_proxy:-}" in
+    *socks*) has uv || remedy="pip can't use your SOCKS proxy. Install uv, which can, and run this again." ;;
+    esac
     is_python "$python" "$(newest_python)" ||
         remedy="$remedy If a package has no build here, delete $environment and install Python 3.$(newest_python) first."
     fail "memvault couldn't be installed. $remedy"
+}
+
+# Prints the first of these files in the home folder that exists, or else the last.
+# A shell that reads only the first that it finds then goes on reading the same one.
+first_found() {
+    for name in "$@"; do
+        [ ! -e "$HOME/$name" ] || break
+    done
+    printf '%s\n' "$HOME/$name"
+}
+
+# Adds the line $2 to the file $1 unless it is there. Fails if the file is read-only, even for root, or a broken link.
+add_line() {
+    grep -qsF "$2" "$1" && return
+    if [ -e "$1" ] || [ -L "$1" ]; then
+        [ -n "$(find -L "$1" -type f -perm -200 2>/dev/null)" ] || return 1
+    fi
+    (mkdir -p "${1%/*}" && printf '\n%s\n' "$2" >>"$1") 2>/dev/null
+}
+
+# Earlier versions of this script created ~/.bash_profile, which keeps bash from reading ~/.bash_login or ~/.profile.
+mend_bash_profile() {
+    made=$HOME/.bash_profile
+    [ -f "$made" ] && [ ! -L "$made" ] && [ "$(head -n 2 "$made")" = "$(printf '\n%s' "$PATH_LINE")" ] || return 0
+    hidden=$(first_found .bash_login .profile)
+    if ! grep -vxF "$PATH_LINE" "$made" | grep -q . && add_line "$hidden" "$PATH_LINE" && rm -f "$made"; then
+        echo "Removed $made, which memvault had made, so that bash reads $hidden."
+    elif [ -f "$hidden" ] && ! grep -qF "/${hidden##*/}" "$made" && ! grep -q '^[^#]*bash_profile' "$hidden"; then
+        # It can't go, so its empty first line becomes one that reads the hidden file.
+        rest=$(tail -n +2 "$made")
+        if (printf '%s\n' "[ ! -r ~/${hidden##*/} ] || . ~/${hidden##*/}$MARK" "$rest" >"$made") 2>/dev/null; then
+            echo "$made, which memvault had made, now reads $hidden too."
+        else
+            echo "$made keeps bash from reading $hidden. Add this line to it: . ~/${hidden##*/}" >&2
+        fi
+    fi
+}
+
+# Sets `profile` to the start-up file of the user's shell, or to nothing for an unknown shell, and `line` to its line.
+choose_profile() {
+    line=$PATH_LINE
+    case /${SHELL:-sh} in
+    */zsh*)
+        # ~/.zshenv may set ZDOTDIR without exporting it.
+        # shellcheck disable=SC2016
+        folder=$("$SHELL" -c 'print -r -- "
+ZDOTDIR=$ZDOTDIR"' </dev/null 2>/dev/null | sed -n 's/^ZDOTDIR=//p' | tail -n 1)
+        profile=${folder:-${ZDOTDIR:-$HOME}}/.zshrc
+        ;;
+    */bash)
+        profile=$HOME/.bashrc
+        [ "$(uname)" != Darwin ] || profile=$(first_found .bash_profile .bash_login .profile) # terminals log in there
+        ;;
+    */fish)
+        profile=${XDG_CONFIG_HOME:-$HOME/.config}/fish/conf.d/memvault.fish
+        line="fish_add_path --global ~/.local/bin$MARK"
+        ;;
+    */tcsh | */csh)
+        profile=$(first_found .tcshrc .cshrc)
+        line="set path = (~/.local/bin \$path:q)$MARK"
+        ;;
+    */sh | */ash | */dash | */*ksh*) profile=$HOME/.profile ;;
+    *) profile= ;;
+    esac
 }
 
 put_on_path() {
     mkdir -p "$bin"
     ln -sf "$environment/bin/memvault" "$bin/memvault"
     case ":$PATH:" in *":$bin:"*) return ;; esac
-    # shellcheck disable=SC2016  # the user's shell expands these
-    line='export PATH="$HOME/.local/bin:$PATH"  # added by memvault'
-    case ${SHELL:-} in
-    */zsh) profile=${ZDOTDIR:-$HOME}/.zshrc ;;
-    */bash) if [ "$(uname)" = Darwin ]; then profile=$HOME/.bash_profile; else profile=$HOME/.bashrc; fi ;;
-    */fish)
-        profile=${XDG_CONFIG_HOME:-$HOME/.config}/fish/conf.d/memvault.fish
-        line='fish_add_path --global ~/.local/bin  # added by memvault'
-        ;;
-    *) profile=$HOME/.profile ;;
-    esac
     if [ "$mode" != install ]; then
         echo "The command is $bin/memvault"
-    elif grep -qsF "$line" "$profile" || { mkdir -p "${profile%/*}" && printf '\n%s\n' "$line" >>"$profile"; }; then
+        return
+    fi
+    choose_profile
+    if [ -z "$profile" ]; then
+        echo "Add $bin to your PATH to use memvault." >&2
+    elif add_line "$profile" "$line"; then
         echo "$profile puts $bin on your PATH; open a new terminal to use memvault."
     else
-        echo "Add $bin to your PATH to use memvault." >&2
+        echo "$profile can't be written. Add $bin to your PATH to use memvault: ${line%"$MARK"}" >&2
     fi
 }
 
@@ -193,9 +268,10 @@ main() {
         done
         ! has_module anthropic 2>/dev/null || extras='[anthropic]'
     fi
-    ! is_intel_mac || light=yes # torch has no recent builds there
+    ! lacks_torch || light=yes
     make_environment
     install_package
+    [ "$mode" = demo ] || mend_bash_profile
     put_on_path
     if [ "$mode" = demo ]; then
         exec "$python" -I -m memvault demo

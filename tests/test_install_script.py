@@ -100,6 +100,20 @@ def test_the_demo_and_a_failing_extra_with_uv(new_machine, checkout):
     assert "My own history" in run(machine, machine.home / ".local/bin/memvault", "search", "history")
 
 
+def test_without_onnxruntime_it_installs_and_searches_by_keyword_until_an_update_finds_it(new_machine, checkout):
+    machine = bare_machine(new_machine, ("uv", Path(sys.executable).with_name("uv")))
+    machine.transcript().talk("The otter plan", "Agreed").save()
+    constraints = machine.home.parent / "constraints.txt"
+    constraints.write_text("onnxruntime<0\n")
+    unavailable = {"PIP_CONSTRAINT": str(constraints), "UV_CONSTRAINT": str(constraints)}
+    assert run(machine, checkout / "install.sh", "--light", **unavailable).count("by keyword only") == 1
+    command = machine.home / ".local/bin/memvault"
+    assert "otter" in run(machine, command, "search", "otter")
+    assert re.search("WARN.*search is by keyword.*onnxruntime", run(machine, command, "doctor"))
+    run(machine, checkout / "update.sh")
+    assert "isn't downloaded" in run(machine, command, "search", "otter")
+
+
 def test_wrong_usage_and_an_update_before_an_install_are_named(new_machine, checkout):
     machine = bare_machine(new_machine)
     assert "unknown option --fast" in run(machine, checkout / "install.sh", "--fast", code=2)
