@@ -34,3 +34,5 @@ def command(action: str, as_json: bool) -> None:
             )
     if state.problem:
         warn(f"{state.problem}. Run `memvault autostart enable`.")
+    elif state.lacking:
+        warn(f"The job lacks this shell's {', '.join(state.lacking)}. Run `memvault autostart enable`.")

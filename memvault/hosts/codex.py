@@ -13,22 +13,33 @@ from memvault.hosts.host import Host, Obstacle, too_loose
 from memvault.hosts.servers import Server
 from memvault.hosts.settings import JSON, TOML, SettingsFile
 from memvault.system.paths import MOVING_VARIABLES
+from memvault.system.variables import NETWORK_VARIABLES
 
 # Codex strips a server's environment. The sweep that the server starts needs these to find transcripts and to push.
-_PASSED_ON = [
-    *("MEMVAULT_VAULT", "MEMVAULT_PROJECT", "MEMVAULT_TAGS", "SSH_AUTH_SOCK"),
-    *("HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy"),
-    *MOVING_VARIABLES,
-]
+_PASSED_ON = ["MEMVAULT_VAULT", "MEMVAULT_PROJECT", "MEMVAULT_TAGS", *NETWORK_VARIABLES, *MOVING_VARIABLES]
 _GRACE = "mcp_optional_startup_grace_ms"
 _LONGEST_END = 3  # seconds
 _HOOKS = Hooks("codex", EVENTS, {"session-start": 10, "prompt": 10, "session-end": _LONGEST_END})
-_SERVER = Server("mcp_servers", defaults={"env_vars": _PASSED_ON, "startup_timeout_sec": 30}, is_toml=True)
 _TRUST = Obstacle(
     "Codex skips hooks until you trust them",
     'Start `codex` and accept memvault\'s hooks under "Hooks need review".',
     is_fatal=False,
 )
+
+
+class _Server(Server):
+    """Adds the network variables to an `env_vars` that was written before memvault passed them all on."""
+
+    def add(self, text: str, launcher: Launcher) -> str:
+        text = super().add(text, launcher)
+        entry = self.entry(text)
+        names = entry["env_vars"]
+        if isinstance(names, list) and "MEMVAULT_TAGS" in names and "GIT_SSH_COMMAND" not in names:
+            entry["env_vars"] = [*names, *(name for name in NETWORK_VARIABLES if name not in names)]
+        return toml.put(text, (self.key, "memvault"), entry)
+
+
+_SERVER = _Server("mcp_servers", defaults={"env_vars": _PASSED_ON, "startup_timeout_sec": 30}, is_toml=True)
 
 
 class _StartupWait(Edit):

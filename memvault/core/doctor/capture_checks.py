@@ -93,6 +93,8 @@ def watcher(workspace: Workspace) -> Iterator[Finding]:
     if found.problem:
         report = failure if found.enabled else warning
         yield report("watcher", found.problem, remedy, restart)
+    elif found.lacking:
+        yield warning("watcher", f"its job lacks this shell's {', '.join(found.lacking)}", remedy)
     elif found.running:
         yield passed("watcher", "running" + (f", and {found.manager} starts it at login" if found.enabled else ""))
     elif found.enabled:

@@ -1,8 +1,9 @@
 """Runs the watcher from login."""
 
 import os
+import re
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from memvault.core.capture.watch import watcher_pid
@@ -11,6 +12,7 @@ from memvault.errors import MemvaultError
 from memvault.files import read_if_present, write_atomic
 from memvault.system import login
 from memvault.system.paths import MOVING_VARIABLES, absolute
+from memvault.system.variables import lasting_network_settings
 
 _INHERITED = (*MOVING_VARIABLES, "PATH", "LANG")
 
@@ -23,6 +25,7 @@ class Autostart:
     pid: int | None = None
     file: str | None = None  # the job's definition, if there is one
     problem: str | None = None  # `memvault autostart enable` fixes any of them
+    lacking: list[str] = field(default_factory=list)  # network variables that are set here, but not for the job
 
 
 def status(workspace: Workspace) -> Autostart:
@@ -39,7 +42,9 @@ def status(workspace: Workspace) -> Autostart:
         problem = f"{manager.file} is there, but {manager.name} won't start it"
     elif not os.access(program, os.X_OK):
         problem = f"{manager.file} names a Python that is gone: {program}"
-    return Autostart(manager.name, enabled, pid is not None, pid, str(manager.file), problem)
+    named = set(re.findall(r"\w+", os.fsdecode(manager.file.read_bytes())))
+    lacking = [name for name in lasting_network_settings() if name not in named]
+    return Autostart(manager.name, enabled, pid is not None, pid, str(manager.file), problem, lacking)
 
 
 def enable(workspace: Workspace) -> Autostart:
@@ -53,6 +58,8 @@ def enable(workspace: Workspace) -> Autostart:
         cause = "found no systemd, launchd or Task Scheduler to start the watcher"
         raise MemvaultError(cause, "Run `memvault watch --once` from cron, or do without: hooks capture too.")
     before = read_if_present(manager.file)
+    if before is not None:
+        manager.file.chmod(0o600)  # as a new file is, since a proxy's address may hold a password
     write_atomic(manager.file, manager.definition(_job(workspace)))
     try:
         manager.register()
@@ -81,6 +88,6 @@ def _job(workspace: Workspace) -> login.Job:
     environment = {name: value for name in _INHERITED if (value := os.environ.get(name))}
     return login.Job(
         command if is_usual else [*command, "--vault", str(workspace.root)],
-        environment | {"MEMVAULT_HOME": str(workspace.home)},
+        environment | lasting_network_settings() | {"MEMVAULT_HOME": str(workspace.home)},
         str(workspace.state / "watch.log"),
     )

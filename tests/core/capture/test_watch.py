@@ -14,6 +14,7 @@ import pytest
 from memvault.core.capture.watch import Pace, watch
 from memvault.system import worker_process
 from support import hosts_transcripts as made
+from support.doctor import expect
 from support.machine import git, wait_until
 
 
@@ -182,6 +183,35 @@ def test_a_refusal_is_an_error_and_leaves_nothing(system, manager):
     cause = "found no systemd" if manager == "none" else "failed: Failed to connect to bus"
     assert cause in machine.run("autostart", "enable", code=1).stderr
     assert machine.json("autostart", "status")["file"] is None
+
+
+@pytest.mark.parametrize("manager", MANAGERS)
+def test_the_job_keeps_the_network_settings_where_only_its_owner_can_read_them(system, manager):
+    machine = system(manager)
+    file = machine.home / machine.json("autostart", "enable", SSH_AUTH_SOCK="/tmp/ssh-AbC123/agent.71")["file"]
+    assert "SSH_AUTH_SOCK" not in file.read_text(), "that agent is gone at the next login"
+    file.chmod(0o644)
+    network = {
+        "HTTPS_PROXY": "http://ada:p%40$s@proxy.invalid:3128",
+        "all_proxy": "socks5h://proxy.invalid:1080",
+        "no_proxy": "localhost,.corp.invalid",
+        "SSL_CERT_FILE": "/srv/our certs/ca.pem",
+        "GIT_SSL_CAINFO": "/srv/ca.pem",
+        "GIT_SSH_COMMAND": 'ssh -i "$HOME/my key" -o ProxyCommand="nc %h %p"',
+        "SSH_AUTH_SOCK": "/run/user/1000/keyring/ssh",
+    }
+    machine.env |= network
+    assert "lacks this shell's HTTPS_PROXY" in machine.run("autostart", "status").stderr
+    expect(machine, "WARN watcher", "GIT_SSH_COMMAND", "memvault autostart enable")
+    enabled = machine.run("autostart", "enable")
+    assert "p%40" not in enabled.output + (machine.home / "calls").read_text() and not enabled.stderr
+    assert file.stat().st_mode & 0o077 == 0
+    if manager == "launchd":
+        kept = plistlib.loads(file.read_bytes())["EnvironmentVariables"]
+    else:
+        text = file.read_text().replace("%%", "%").replace("Environment=", "")
+        kept = dict(word.split("=", 1) for word in shlex.split(text.split("\n", 2)[2]) if "=" in word)
+    assert network.items() <= kept.items()
 
 
 def test_systemd_accepts_the_unit(system):
