@@ -66,10 +66,20 @@ def _settings() -> SettingsFile:
     return SettingsFile(_folder() / "settings.json", JSON, [_HOOKS, _Permissions()])
 
 
+def _server_files() -> list[SettingsFile]:
+    """Return the two files that can list the MCP servers, with the one that Claude Code reads first.
+
+    That is the old `.config.json` unless it is missing or empty. `.claude.json` is by default beside the folder.
+    """
+    old = _folder() / ".config.json"
+    new = (_folder() if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()) / ".claude.json"
+    paths = [old, new] if os.path.isfile(old) and os.path.getsize(old) else [new, old]
+    return [SettingsFile(path, JSON, [_SERVER]) for path in paths]
+
+
 def server_file() -> SettingsFile:
-    """Return `.claude.json`, which lists the MCP servers. By default it is beside the settings folder, not in it."""
-    folder = _folder() if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()
-    return SettingsFile(folder / ".claude.json", JSON, [_SERVER])
+    """Return the file from which Claude Code reads its MCP servers."""
+    return _server_files()[0]
 
 
 def enabled_plugins() -> list[str]:
@@ -109,4 +119,5 @@ HOST = Host(
     programs=["claude"],
     obstacles=_obstacles,
     retention_days=_retention_days,
+    unused_files=lambda: _server_files()[1:],
 )

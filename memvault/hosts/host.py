@@ -1,5 +1,6 @@
 """An agent: how to tell that it is installed, what to put in its files, and what only its user can do."""
 
+import os
 import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -42,6 +43,7 @@ class Host:
     programs: Sequence[str] = ()
     obstacles: Callable[[], list[Obstacle]] = list
     retention_days: Callable[[], float | None] = lambda: None  # how long the host keeps a transcript
+    unused_files: Callable[[], list[SettingsFile]] = list  # others that may have been wired before, to unwire too
     by_hand: str = ""  # a step for the user, which memvault can neither do nor check
 
     def is_present(self) -> bool:
@@ -55,7 +57,11 @@ class Host:
 
         Raise if any file can't be parsed or written, so that a host is never left half wired.
         """
-        plans = {file.path: file.wiring(launcher) if launcher else file.unwiring() for file in self.files()}
+        if launcher:
+            plans = {file.path: file.wiring(launcher) for file in self.files()}
+        else:
+            files = {os.path.realpath(file.path): file for file in [*self.unused_files(), *self.files()]}
+            plans = {file.path: file.unwiring() for file in files.values()}
         for changes in plans.values():
             for change in reversed(changes):
                 change.require_writable()

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from memvault.hosts import claude_code, codex, gemini
+from memvault.hosts import claude_code, codex, gemini, opencode
 from memvault.hosts.hooks import Hooks
 from memvault.hosts.host import Host
 from memvault.hosts.places import application, folder
 from memvault.hosts.servers import Server
 from memvault.hosts.settings import JSON, TEXT, SettingsFile
-from memvault.hosts.texts import Guidance, OpencodePlugin
+from memvault.hosts.texts import Guidance
 
 # Cursor's prompt hook can add no context, and its conversations seldom end: `stop`, after each reply, captures them.
 _CURSOR_EVENTS = {"sessionStart": "session-start", "sessionEnd": "session-end", "stop": "session-end"}
@@ -20,18 +20,6 @@ def _server(path: Path, server: Server | None = None) -> SettingsFile:
 
 def _guidance(path: Path) -> SettingsFile:
     return SettingsFile(path, TEXT, [Guidance()])
-
-
-def _opencode_folder() -> Path:
-    return folder("~/.config", "XDG_CONFIG_HOME") / "opencode"
-
-
-def _opencode() -> list[SettingsFile]:
-    server = Server("mcp", fixed={"type": "local"}, defaults={"timeout": 30_000}, is_one_list=True)
-    plain, commented = (_server(_opencode_folder() / name, server) for name in ("opencode.json", "opencode.jsonc"))
-    is_commented = commented.is_wired() or (commented.path.exists() and not plain.path.exists())
-    plugin = SettingsFile(_opencode_folder() / "plugins" / "memvault.js", TEXT, [OpencodePlugin()])
-    return [plugin, commented if is_commented else plain]
 
 
 def _cursor() -> list[SettingsFile]:
@@ -98,9 +86,7 @@ HOSTS: dict[str, Host] = {
     "claude-code": claude_code.HOST,
     "codex": codex.HOST,
     "gemini": gemini.HOST,
-    "opencode": Host(
-        lambda: [_opencode_folder(), folder("~/.local/share", "XDG_DATA_HOME") / "opencode"], _opencode, ["opencode"]
-    ),
+    "opencode": opencode.HOST,
     "cursor": Host(lambda: [folder("~/.cursor"), application("Cursor")], _cursor, ["cursor-agent"]),
     "windsurf": Host(lambda: [folder("~/.codeium/windsurf"), application("Windsurf"), _devin_folder()], _windsurf),
     "cline": Host(_cline_folders, _cline),

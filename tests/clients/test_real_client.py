@@ -9,6 +9,7 @@ from conftest import CLIENT, need
 
 from support import scripted_model
 from support.clients import ISOLATED, can_isolate
+from support.hosts import put
 from support.machine import MEMVAULT, git
 
 pytestmark = pytest.mark.client
@@ -66,6 +67,24 @@ def test_a_session_on_one_machine_is_found_by_the_agent_on_another(new_machine, 
 
     assert [note["project"] for note in desktop.notes()] == ["github.com/acme/shop"] * 2
     assert desktop.text().count("tide tables.") == 1, "what search returned must not be captured again"
+
+
+@pytest.mark.parametrize("is_moved", [False, True])
+@pytest.mark.parametrize("content", ['{"numStartups": 3}', ""])
+def test_the_client_finds_the_server_when_it_has_an_old_config_file(new_machine, is_moved, content):
+    machine = new_machine("laptop")
+    put(machine, "profile/.config.json" if is_moved else ".claude/.config.json", content)
+    machine.env |= {"CLAUDE_CONFIG_DIR": str(machine.home / "profile")} if is_moved else {}
+
+    def servers():
+        options = {"env": machine.env, "cwd": machine.home, "stdin": subprocess.DEVNULL, "timeout": 120}
+        return subprocess.run([*ISOLATED, CLIENT, "mcp", "list"], capture_output=True, text=True, **options).stdout
+
+    machine.run("install", "--host", "claude-code")
+    assert "memvault: " in servers()
+    machine.wait_for_worker()
+    machine.run("uninstall")
+    assert "No MCP servers" in servers()
 
 
 def test_a_pin_and_unfinished_work_reach_the_model_on_the_other_machine(new_machine, remote):
