@@ -114,7 +114,7 @@ def _work(workspace: Workspace, requests: dict[str, dict[str, str]]) -> None:
     # Long work gives way to a session that has just ended; the next round takes it up again.
     attempt("index", lambda: reindex.index_keywords(workspace, should_stop=is_wanted_elsewhere))
     if not is_wanted_elsewhere():
-        attempt("vectors", lambda: reindex.embed(workspace, should_stop=is_wanted_elsewhere))
+        attempt("vectors", lambda: reindex.embed(workspace, should_stop=is_wanted_elsewhere, in_background=True))
 
 
 def _report(home: str, vault: str, step: str, error: Exception, redactor: Redactor) -> None:

@@ -85,7 +85,7 @@ def command(
         say(summary(scanned))
         with progress_bar("Indexing") as progress:
             indexed = reindex.index_keywords(workspace, progress=progress)
-        say(f"Indexed {count(indexed.passages, 'passage')}. Vectors follow in the background when a session starts.")
+        say(f"Indexed {count(indexed.passages, 'passage')}. {_vectors_summary(workspace)}")
         if not errors:
             _try_sync(workspace, errors)
         report |= {"remote": shown_url(workspace) or None, "push_agreed": workspace.remote.is_agreed}
@@ -136,6 +136,14 @@ def _try_sync(workspace: Workspace, errors: list[str]) -> None:
         sync(workspace)
     except MemvaultError as error:
         errors.append(str(error))
+
+
+def _vectors_summary(workspace: Workspace) -> str:
+    from memvault.index.semantic.embedder import missing_runtime
+
+    if error := missing_runtime(workspace.config.model, workspace.config.backend):
+        return f"Search is by keyword only: {error.cause}. {error.remedy}"
+    return "Vectors follow in the background when a session starts."
 
 
 def _remote_summary(workspace: Workspace) -> str:

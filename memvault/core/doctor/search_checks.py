@@ -9,7 +9,7 @@ from memvault.core.views.status import status
 from memvault.core.workspace import Workspace
 from memvault.errors import DamagedIndex, ModelUnavailable, OutdatedIndex
 from memvault.index.catalog import facts
-from memvault.index.semantic.download import NotDownloaded
+from memvault.index.semantic.download import NoRuntime, NotDownloaded
 from memvault.text import count
 
 
@@ -54,6 +54,9 @@ def model(workspace: Workspace) -> Iterator[Finding]:
         width = workspace.indexes.embedding_model(download=False).of_queries(["Does it run?"]).shape[1]
     except NotDownloaded as error:
         yield warning("model", f"{error.cause}, so search is by keyword", "Run `memvault index`.", fetch)
+        return
+    except NoRuntime as error:
+        yield warning("model", f"search is by keyword: {error.cause}", error.remedy)
         return
     except ModelUnavailable as error:
         yield from_error("model", error)

@@ -1,15 +1,17 @@
 """Brings the indexes up to date with the vault."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from memvault import health
 from memvault.core.workspace import Progress, Workspace, discard_indexes, no_progress, retry_on_damaged_index
 from memvault.errors import ModelUnavailable
-from memvault.index.semantic.download import NotDownloaded
+from memvault.index.semantic.download import BadDownload, NotDownloaded
 from memvault.vault.git import maintenance
 
 _FIRST_READING_SECONDS, _READING_SECONDS, _MEANWHILE_SECONDS = 1, 30, 0.5
+_SECONDS_AFTER_BAD_DOWNLOAD = 6 * 3600
 
 
 @dataclass(frozen=True)
@@ -58,19 +60,33 @@ def index_keywords(
 
 
 @retry_on_damaged_index
-def embed(workspace: Workspace, progress: Progress = no_progress, should_stop: Callable[[], bool] = _never) -> Embedded:
-    """Give prose its vectors, downloading the model if need be. Having no model is not a failure."""
+def embed(
+    workspace: Workspace,
+    progress: Progress = no_progress,
+    should_stop: Callable[[], bool] = _never,
+    in_background: bool = False,
+) -> Embedded:
+    """Give prose its vectors, downloading the model if need be. Having no model is not a failure.
+
+    In the background, a download that went wrong isn't repeated for some hours.
+    """
     if workspace.config.backend == "off":
         return Embedded(0, 0)
     indexes = workspace.indexes
     workspace.catalog.refresh()
     embedded, problem = 0, ""
+    failed = workspace.state / "bad-download"
+    is_too_soon = failed.exists() and abs(time.time() - failed.stat().st_mtime) < _SECONDS_AFTER_BAD_DOWNLOAD
+    download = not (in_background and is_too_soon)
     try:
         if len(indexes.fulltext().corpus):
-            indexes.embedding_model(download=True)
-        embedded = indexes.embed(should_stop, progress, download=True)
+            indexes.embedding_model(download)
+        embedded = indexes.embed(should_stop, progress, download)
+        failed.unlink(missing_ok=True)
     except ModelUnavailable as error:
         problem = str(error)
+        if isinstance(error, BadDownload):
+            failed.touch()
     health.record(str(workspace.home), str(workspace.root), "vectors", problem)
     return Embedded(embedded, len(indexes.unembedded(indexes.fulltext().corpus)), problem)
 

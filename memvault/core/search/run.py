@@ -13,6 +13,7 @@ from memvault.core.notes.filters import Filters
 from memvault.core.notes.short import ShortNotes, cached_short_notes
 from memvault.core.projects.resolve import matching_projects, present_name
 from memvault.core.search.candidates import scope_of
+from memvault.core.search.notices import is_news
 from memvault.core.workspace import Workspace, no_progress, retry_on_damaged_index
 from memvault.errors import ModelUnavailable, UsageError
 from memvault.index.catalog.note_query import NoteQuery
@@ -167,8 +168,9 @@ def _embedding_model(workspace: Workspace, index: FullText, results: Results) ->
     try:
         model = workspace.indexes.embedding_model(download=False)
     except ModelUnavailable as error:
+        if results.mode != "hybrid" or is_news(workspace, error):
+            results.notices.append(f"Searched by keyword only: {error.cause}. {error.remedy}")
         results.mode = "keyword"
-        results.notices.append(f"Searched by keyword only: {error.cause}. {error.remedy}")
         return None
     if 0 < _unembedded(workspace, index) <= _LONG_EMBEDDING:
         workspace.indexes.embed(after(_EMBEDDING_SECONDS), no_progress, download=False)

@@ -1,6 +1,5 @@
 """Turns text into unit vectors, with onnxruntime or sentence-transformers. Both are imported on first use."""
 
-import importlib.util
 import os
 import shutil
 from collections.abc import Sequence
@@ -14,13 +13,14 @@ import numpy as np
 from memvault.config import DEFAULT_MODEL, Config
 from memvault.errors import ModelUnavailable
 from memvault.index.corpus import Floats
-from memvault.index.semantic.download import folder_of, loading, local_first, require_extra
+from memvault.index.semantic.download import NoRuntime, folder_of, is_installed, loading, local_first, require_extra
 from memvault.text import digest
 
 # The default model's weights, exported to ONNX: the same vectors for a twentieth of the loading time.
 _ONNX_REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 _ONNX_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"  # so that stored vectors stay comparable
 _ONNX_FILES = ("tokenizer.json", "onnx/model.onnx")
+_ONNX_LIBRARIES = ("onnxruntime", "tokenizers", "huggingface_hub")
 _ONNX_WINDOW = 256
 _MOST_THREADS = 8
 
@@ -67,6 +67,16 @@ class EmbeddingModel:
         return min(max(float(cosines.mean()), 0), 0.99)
 
 
+def missing_runtime(model: str, backend: str) -> NoRuntime | None:
+    """Return an error if the default model is chosen and nothing that could run it is installed."""
+    lacking = _lacking_for_onnx()
+    if not lacking or model != DEFAULT_MODEL or backend not in ("auto", "onnx"):
+        return None
+    if backend == "auto" and is_installed("sentence_transformers"):
+        return None
+    return NoRuntime(f"search by meaning needs {lacking}, which isn't installed and may have no build for this system")
+
+
 def load(model: str, backend: str, download: bool, bulk: bool = False) -> Embedder:
     """Load a model with the given back end. For `bulk` work, `auto` prefers a GPU if there is one."""
     if backend == "off":
@@ -75,11 +85,10 @@ def load(model: str, backend: str, download: bool, bulk: bool = False) -> Embedd
         raise ModelUnavailable(
             f"the onnx back end runs only {DEFAULT_MODEL}", "Run `memvault config set backend auto`."
         )
-    has_onnx = importlib.util.find_spec("onnxruntime") is not None
-    if backend == "onnx" and not has_onnx:
-        raise ModelUnavailable("onnxruntime isn't installed for this Python", "Run `memvault config set backend auto`.")
+    if error := missing_runtime(model, backend):
+        raise error
     if backend == "auto":
-        is_onnx = has_onnx and model == DEFAULT_MODEL and not (bulk and _has_gpu())
+        is_onnx = not _lacking_for_onnx() and model == DEFAULT_MODEL and not (bulk and _has_gpu())
         backend = "onnx" if is_onnx else "sentence-transformers"
     with loading(model, download, "memvault index"):
         return OnnxEmbedder(download) if backend == "onnx" else ReferenceEmbedder(model, download)
@@ -87,13 +96,13 @@ def load(model: str, backend: str, download: bool, bulk: bool = False) -> Embedd
 
 class OnnxEmbedder:
     def __init__(self, download: bool) -> None:
+        local_first(_ONNX_REPOSITORY, download, self._open)
+
+    def _open(self, repository: str, local: bool) -> None:
         from huggingface_hub import hf_hub_download
 
-        def fetch(name: str, local: bool) -> list[str]:
-            get = partial(hf_hub_download, name, revision=_ONNX_REVISION, local_files_only=local)
-            return [str(get(file)) for file in _ONNX_FILES]
-
-        tokenizer, weights = local_first(_ONNX_REPOSITORY, download, fetch)
+        get = partial(hf_hub_download, repository, revision=_ONNX_REVISION, local_files_only=local)
+        tokenizer, weights = (str(get(file)) for file in _ONNX_FILES)
 
         import onnxruntime
         from tokenizers import Tokenizer
@@ -140,8 +149,13 @@ class ReferenceEmbedder:
         return np.asarray(vectors, dtype=np.float32)
 
 
+def _lacking_for_onnx() -> str:
+    """Return the name of a library that the onnx back end needs and doesn't have, or an empty string."""
+    return next((name for name in _ONNX_LIBRARIES if not is_installed(name)), "")
+
+
 def _has_gpu() -> bool:
-    if not shutil.which("nvidia-smi") or importlib.util.find_spec("sentence_transformers") is None:
+    if not shutil.which("nvidia-smi") or not is_installed("sentence_transformers"):
         return False
     import torch
 

@@ -155,7 +155,7 @@ def _add_writers(server: MCPServer, vault: VaultHandle) -> None:
             if workspace.config.backend == "off":
                 raise MemvaultError("search by meaning is turned off", "See `memvault config get backend`.")
             reindex.index_keywords(workspace)
-            embedded = reindex.embed(workspace, should_stop=after(_EMBEDDING_SECONDS))
+            embedded = reindex.embed(workspace, should_stop=after(_EMBEDDING_SECONDS), in_background=True)
             if embedded.problem:
                 raise MemvaultError(embedded.problem)
         vault.wake_worker()
