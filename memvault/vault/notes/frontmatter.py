@@ -8,6 +8,7 @@ from typing import Any
 from memvault import flatyaml
 from memvault.errors import Unparsable
 from memvault.patterns import lazy
+from memvault.vault.notes.inert_properties import JOINER, escaped, unescaped
 
 _OPENING = lazy(r"(?:[ \t]*\r?\n){0,5}---[ \t]*\r?\n")
 _CLOSING = lazy(r"^(?:---|\.\.\.)[ \t]*\r?(?:\n|\Z)", re.MULTILINE)
@@ -74,21 +75,22 @@ def parse(text: str) -> Document:
     """Return a note's properties and body. If the frontmatter is broken, the whole file is the body."""
     try:
         pieces = split(text)
-        return Document(flatyaml.load(pieces.yaml), pieces.body)
+        meta = flatyaml.load(pieces.yaml)
+        return Document(unescaped(meta) if JOINER in pieces.yaml else meta, pieces.body)
     except Unparsable as error:
         # A typo in one line must not make the note look deleted or approved, or like another note.
         head = text[:8000].split("\n\n", 1)[0]
-        return Document(dict(reversed(_IDENTITY_LINE.findall(head))), text, error.cause)
+        return Document(unescaped(dict(reversed(_IDENTITY_LINE.findall(head)))), text, error.cause)
 
 
 def compose(meta: Mapping[str, flatyaml.Value | None], body: str) -> str:
-    return f"---\n{flatyaml.dump(meta)}---\n{body}"
+    return f"---\n{flatyaml.dump(escaped(meta))}---\n{body}"
 
 
 def edit(text: str, changes: Mapping[str, flatyaml.Value | None]) -> str:
     """Return the note with some properties changed, and all else as it was. None removes a property."""
     pieces = split(text)
-    yaml = flatyaml.edit(pieces.yaml, changes)
+    yaml = flatyaml.edit(pieces.yaml, escaped(changes))
     if not pieces.opening:
         return f"---\n{yaml}---\n{text}" if yaml else text
     return pieces.opening + yaml + pieces.closing + pieces.body
