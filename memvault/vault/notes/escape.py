@@ -24,6 +24,7 @@ _INLINE_SIGN = re.compile(r"[<\[%$#`]")
 _BLOCK_IN_PROSE = re.compile(
     rf"^{_MARGIN}(?=```|~~~|#(?:[ \t]|$)|\$?=|\[!|\[[^\]]{{1,999}}\]:)"  # fence, heading, query, callout, link
     r"|^[ \t>]*+(?=-+[ \t]*$)"  # a rule, or an underline that makes a heading
+    r"|^(?=[*_]{1,2}\d{4}-\d\d-\d\d [\d:]{8} UTC[*_])"  # a turn's time
 )
 _INLINE_IN_PROSE = re.compile(
     r"<(?=[A-Za-z/!?])(?!https?://[^\s<>]{1,2000}>)|\[(?=\[)|!(?=\[)|%(?=%)|\$(?=\$)|(?<![\w/&#])#(?=[^\s#])|`(?=\s*\$?=)"

@@ -35,6 +35,8 @@ _CALLOUT = re.compile(r"^> \[!([a-z]+)\]- (.*(?:\n>.*)*)", re.MULTILINE)
 _QUOTE_MARK = re.compile(r"^> ?", re.MULTILINE)
 _QUOTE_MARK_OR_FENCE = re.compile(r"^> ?(?:```+[a-z]*$\n?)?", re.MULTILINE)
 _CODE_BLOCK = re.compile(r"^(```+)([^`\n]*)\n(.*?)\n\1$", re.MULTILINE | re.DOTALL)
+_WRAPPED_TITLE = re.compile(r".*(?:\n> (?!```).+)+")
+_FORMATTING = str.maketrans("", "", "\\*_<> ")
 
 # Stored notes depend on these rules, so they are part of the vault's format. See `reads_as_input`.
 _ALWAYS_HAVE_INPUT = ("Write", "NotebookEdit", "TodoWrite", "Agent", "Task")
@@ -137,11 +139,17 @@ def _opened(callout: str) -> tuple[str, str, str]:
     return name, subject, _QUOTE_MARK.sub("", body)
 
 
+def _unwrapped(call: str) -> str:
+    """Return a call's callout with its title on one line again, if a formatter has wrapped it."""
+    wrapped = _WRAPPED_TITLE.match(call)
+    return wrapped[0].replace("\n> ", " ") + call[wrapped.end() :] if wrapped else call
+
+
 def _entries(turn: int, text: str) -> Iterator[_Entry]:
     for style, piece in _pieces(text.replace("\r\n", "\n")):  # an editor on Windows may have saved the note
         if style not in (CALL, FAILED_CALL):
             continue
-        name, subject, body = _opened(piece)
+        name, subject, body = _opened(_unwrapped(piece))
         failed = style == FAILED_CALL
         if failed:
             name = name.removesuffix(FAILED)
@@ -167,7 +175,7 @@ def _joined(entries: list[_Entry]) -> list[tuple[int, Call]]:
     by_title: dict[tuple[str, str], list[int]] = {}
     for position, entry in enumerate(entries):
         result = entry.call
-        same_title = by_title.setdefault((result.name, result.subject), [])
+        same_title = by_title.setdefault(_title_of(result), [])
         if not entry.is_late:
             same_title.append(len(found))
             found.append((entry.turn, entry.call))
@@ -185,6 +193,11 @@ def _joined(entries: list[_Entry]) -> list[tuple[int, Call]]:
     return found
 
 
+def _title_of(call: Call) -> tuple[str, str]:
+    """Return a call's name and subject without the characters that a markdown formatter may change."""
+    return call.name.replace("\\", ""), call.subject.translate(_FORMATTING)
+
+
 def _results_in_a_row(entries: list[_Entry], start: int) -> int:
     """Count the results that compete with the one at `start`, itself included, up to the next call."""
     wanted, count = entries[start].call, 0
@@ -192,6 +205,6 @@ def _results_in_a_row(entries: list[_Entry], start: int) -> int:
         entry = entries[position]
         if not entry.is_late:
             break
-        if (entry.call.name, entry.call.subject, entry.call.input) == (wanted.name, wanted.subject, wanted.input):
+        if (_title_of(entry.call), entry.call.input) == (_title_of(wanted), wanted.input):
             count += 1
     return count

@@ -11,8 +11,11 @@ from memvault.vault.sessions.callouts import Call, calls, sections, session_call
 
 __all__ = ["Call", "calls", "join", "join_escaped", "sections", "session_calls", "split"]
 
+# A formatter may put blank lines under the heading, and write the time's emphasis with underscores.
 _HEADING = re.compile(
-    r"^# (\d{1,9}) · (User|Assistant)\b[ \t]*(.*)\n?(?:\*(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d) UTC\*[ \t]*$)?", re.MULTILINE
+    r"^# (\d{1,9}) · (User|Assistant)\b[ \t]*(.*)\n?"
+    r"(?:\s*+[*_]{1,2}(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d) UTC[*_]{1,2}[ \t\r]*$)?",
+    re.MULTILINE,
 )
 
 
