@@ -43,6 +43,11 @@ def now() -> datetime:
     return datetime.now(UTC).replace(microsecond=0)
 
 
+def horizon() -> datetime:
+    """Return the time after which a date is in the future, allowing for clocks that differ a little."""
+    return now() + timedelta(minutes=10)
+
+
 def stamp(moment: datetime) -> str:
     return moment.strftime("%Y-%m-%dT%H:%M:%SZ")
 

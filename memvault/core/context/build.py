@@ -145,6 +145,6 @@ def _syntheses(shorts: list[ShortNote], budget: Budget, lines: list[str]) -> set
 
 def _worth(short: ShortNote) -> float:
     """Return a score that orders notes by kind, importance and age. A project's own note beats a global one."""
-    days = max((dates.now() - short.note.updated).days, 0)
+    days = max((dates.now() - short.updated).days, 0)
     recency: float = 2 * 0.5 ** (days / _HALF_LIFE_DAYS)
     return _KIND_WEIGHT.get(short.note.kind, 2) + short.importance + recency + (0.5 if short.note.project else 0)

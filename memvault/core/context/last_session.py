@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
-from memvault import __version__
+from memvault import __version__, dates
 from memvault.core.capture.bookmarks import Bookmarks
+from memvault.core.notes import future_dates
 from memvault.core.notes.enforce import was_deleted
 from memvault.core.notes.short import ShortNote, ShortNotes
 from memvault.core.projects.resolve import known_projects, matching_projects, present_name
@@ -18,7 +19,7 @@ from memvault.index.catalog.note_query import NoteQuery
 from memvault.model import Note, Reading, Session
 from memvault.policy import Use
 from memvault.text import digest as text_digest
-from memvault.transcripts.common.reader import stamp_if_present, stamp_of
+from memvault.transcripts.common.reader import modified, stamp_if_present, stamp_of
 
 _LARGEST_TRANSCRIPT = 20_000_000
 _SPARE = 20  # sessions to fetch, in case the newest ones' files are gone
@@ -35,10 +36,11 @@ class LastWork:
     text: str
     session_id: str
     part: str = ""  # of a captured session's latest file
+    dated: datetime | None = None  # the note's own time, if that is in the future and `at` stands in for it
 
     @property
     def key(self) -> str:
-        return f"stop {self.note_id} {self.at.timestamp():.0f}"
+        return f"stop {self.note_id} {int(self.at.timestamp())}"
 
     def is_from(self, machine_id: str) -> bool:
         """Return True if that machine captured the session's latest file."""
@@ -49,12 +51,14 @@ class LastWork:
     def is_news(self, told: list[str]) -> bool:
         """Return True if the keys in `told` name neither this note nor any later work."""
         earlier = (key.rsplit(" ", 1) for key in told if key.startswith("stop "))
-        return all(name != f"stop {self.note_id}" and int(at) <= self.at.timestamp() for name, at in earlier)
+        own, horizon = self.at.timestamp(), dates.horizon().timestamp()
+        return not any(name == f"stop {self.note_id}" or own < int(at) <= horizon for name, at in earlier)
 
     @property
     def heading(self) -> str:
         where = f" on {self.machine}" if self.machine else ""
-        return f"Where work stopped ({self.kind} {self.note_id}, {self.at:%Y-%m-%d %H:%M} UTC{where}):"
+        where += ", dated in the future" if self.dated else ""
+        return f"Where work stopped ({self.kind} {self.note_id}, {self.dated or self.at:%Y-%m-%d %H:%M} UTC{where}):"
 
 
 @retry_on_damaged_index
@@ -90,12 +94,22 @@ def latest(
         return session
     short = handoffs[-1]
     handoff = LastWork(
-        short.id, "handoff", short.note.updated, short.value("machine"), short.text, short.note.session_id
+        short.id,
+        "handoff",
+        short.updated,
+        short.value("machine"),
+        short.text,
+        short.note.session_id,
+        dated=short.believed and short.note.updated,
     )
     if session is None:
         return handoff
     parts = workspace.catalog.find(NoteQuery(id=session.note_id), use=Use.INJECT)
     began = min((part.created for part in parts), default=None)
+    if (handoff.dated or session.dated) and parts:
+        times = future_dates.believed(workspace, [short.note, parts[-1]])
+        is_later = times.get(short.note.path, short.updated) >= times.get(parts[-1].path, session.at)
+        return handoff if is_later else session
     return handoff if short.outlasts(session.session_id, began, session.at) else session
 
 
@@ -110,12 +124,19 @@ def _captured(
 ) -> LastWork | None:
     catalog = workspace.catalog
     names = matching_projects(project, known_projects(workspace))
-    queries = (NoteQuery(project=name, is_session=True, has_parent=False, latest=_SPARE) for name in names)
+    queries = [NoteQuery(project=name, is_session=True, has_parent=False, latest=_SPARE) for name in names]
     notes = [note for query in queries for note in catalog.find(query, use=Use.INJECT)]
-    for note in sorted(notes, key=lambda note: note.updated)[::-1]:
+    horizon = dates.horizon()
+    if any(note.updated > horizon for note in notes):  # they may have crowded out all others
+        notes += [
+            note for query in queries for note in catalog.find(replace(query, updated_by=horizon), use=Use.INJECT)
+        ]
+    times = future_dates.believed(workspace, notes)
+    for note in sorted(notes, key=lambda note: (times.get(note.path, note.updated), note.updated))[::-1]:
         if (not skip_session or note.session_id != skip_session) and catalog.file_at(note.path).exists():
             machine, text = _digest(workspace, note, keep) if with_text else ("", "")
-            return LastWork(note.id, "session", note.updated, machine, text, note.session_id, note.part)
+            at, dated = (times[note.path], note.updated) if note.path in times else (note.updated, None)
+            return LastWork(note.id, "session", at, machine, text, note.session_id, note.part, dated)
     return None
 
 
@@ -152,7 +173,8 @@ def _uncaptured(workspace: Workspace, project: str, transcript: Path, skip_sessi
             for each in files
             if each.name != transcript.name and not each.name.endswith(f"{skip_session or '/'}.jsonl")
         )
-        newest = Path(max(others, key=lambda each: each.stat().st_mtime))
+        horizon = dates.horizon().timestamp()
+        newest = Path(max(others, key=lambda each: (each.stat().st_mtime <= horizon, each.stat().st_mtime)))
         with closing(Bookmarks(workspace.state / "bookmarks.sqlite")) as bookmarks:
             is_read = bookmarks.get(newest).stamp.split()[:3] == stamp_of(newest).split()
         if is_read or newest.stat().st_size > _LARGEST_TRANSCRIPT:
@@ -182,5 +204,9 @@ def _in_transcript(workspace: Workspace, project: str, file: Path, skip_session:
             return None
         found = session_digest.of_transcript(workspace, note_id, session)
         last = LastWork(note_id, "session", found.ended, found.machine, found.text(), session.session_id)
+        if found.ended > dates.horizon():
+            if (written := modified(file)) > dates.horizon():
+                return None  # nothing tells when it ran, until it is captured
+            last = replace(last, at=written.replace(microsecond=0), dated=found.ended)
         return last if found.goal else None
     return None

@@ -67,7 +67,7 @@ def _current(catalog: read_only.ReadOnlyCatalog, home: str, project: str, sessio
     vault = os.path.realpath(absolute(os.environ.get("MEMVAULT_VAULT") or opening["vault"]))
     holds = (
         (opening["version"], opening["tops"][0][0]) == (__version__, vault)
-        and time.time() < opening["until"]
+        and opening["swept"] <= time.time() < opening["until"]  # the clock may have been set back
         and all(stamp != 0 and stamp_of(path) == stamp for path, stamp in opening["stamps"].items())
         and opening["failures"] == health.failures(home)
         and not catalog.knows_session(session_id)

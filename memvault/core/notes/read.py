@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from memvault.core.notes.filters import Filters
+from memvault.core.notes.future_dates import newest_first
 from memvault.core.projects.resolve import present_name
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import NotFound, UsageError
@@ -40,7 +41,7 @@ def list_notes(workspace: Workspace, filters: Filters, *, use: Use) -> list[Note
     since, until = filters.span()
     admitted = [note for note, ok in zip(notes, filters.admit(notes), strict=True) if ok]
     in_span = [note for note in admitted if note.updated >= since and note.created <= until]
-    return sorted(in_span, key=lambda note: (note.updated, note.id), reverse=True)
+    return newest_first(workspace, in_span)
 
 
 def resolve(workspace: Workspace, ref: str) -> Note:

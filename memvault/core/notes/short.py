@@ -2,12 +2,13 @@
 
 import contextlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any
 
 from memvault import dates, flatyaml
+from memvault.core.notes import future_dates
 from memvault.core.projects.resolve import matching_projects, present_name
 from memvault.core.workspace import Workspace
 from memvault.files import decode, read_if_present, write_atomic
@@ -38,6 +39,11 @@ class ShortNote:
     text: str
     version: str  # changes with the file
     marks: Mark  # those that decide whether it is shown
+    believed: datetime | None = None  # the time to go by, if it is dated in the future
+
+    @property
+    def updated(self) -> datetime:
+        return self.believed or self.note.updated
 
     @property
     def id(self) -> str:
@@ -79,18 +85,22 @@ class ShortNote:
 
     def outlasts(self, session_id: str, began: datetime | None, ended: datetime) -> bool:
         """Return True if this handoff says where work stopped, and a session that ended then doesn't."""
-        if ended <= self.note.updated:
+        if ended <= self.updated:
             return True
         if self.note.session_id:
             is_its_own = self.note.session_id == session_id
         else:
-            is_its_own = began is not None and began <= self.note.updated
-        return is_its_own and ended - self.note.updated < _WINDING_UP
+            is_its_own = began is not None and began <= self.updated
+        return is_its_own and ended - self.updated < _WINDING_UP
 
     @cached_property
     def age(self) -> tuple[datetime, int, str]:
         """Sorts older first. `order` settles notes that were saved within one second."""
-        return self.note.created, int(order) if (order := self.value("order")).isdecimal() else 0, self.id
+        return (
+            self.believed or self.note.created,
+            int(order) if (order := self.value("order")).isdecimal() else 0,
+            self.id,
+        )
 
     @property
     def touched(self) -> datetime:
@@ -190,7 +200,8 @@ def _load(workspace: Workspace, marks: Marks) -> list[ShortNote]:
     if stored != cached:
         with contextlib.suppress(OSError):
             write_atomic(file, json.dumps(stored).encode())
-    return shorts
+    times = future_dates.believed(workspace, [short.note for short in shorts])
+    return [replace(short, believed=times[short.note.path]) if short.note.path in times else short for short in shorts]
 
 
 def _parse(workspace: Workspace, path: str) -> tuple[dict[str, Any], str]:

@@ -23,6 +23,7 @@ _CONDITIONS = {
     "session_id": "session_id = ?",
     "parent_id": "parent_id = ?",
     "created": "created = ?",
+    "updated_by": "updated <= ?",
     "sources": f"source {_AMONG}",
     "supersedes": "supersedes != '[]' AND instr(supersedes, ?)",
     "origin_keys": f"file IN (SELECT file FROM origins WHERE key {_AMONG})",
@@ -52,6 +53,7 @@ class NoteQuery:
     session_id: str | None = None
     parent_id: str | None = None
     created: datetime | None = None
+    updated_by: datetime | None = None  # it last changed no later than this
     sources: Collection[str] | None = None  # the empty name stands for the vault
     supersedes: str | None = None  # an id
     origin_keys: Collection[str] | None = None  # it was made from one of these; see `origins`

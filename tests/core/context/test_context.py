@@ -198,7 +198,7 @@ def test_old_news_is_not_told_again_after_compaction_or_as_a_session_grows_elsew
     desktop.capture("This session's work", session_id="now", start=soon())
     told(desktop, source="compact")
     assert asked(desktop, "go on") == ""
-    running = laptop.transcript(start="2099-01-01T00:00:00")
+    running = laptop.transcript(start=soon())
     for is_first in (True, False):
         running.user("Work on the laptop").save()
         laptop.run("scan")
