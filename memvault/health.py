@@ -8,6 +8,15 @@ from memvault.system.paths import private_folder
 from memvault.system.state import load_state
 
 STEPS = ("capture", "sync", "index", "vectors", "summaries", "context")
+_TOLD = {
+    "capture": "capture failed",
+    "sync": "sync failed",
+    "held-back": "sync holds back a file",
+    "transcripts": "capture can't read all of the transcripts",
+    "index": "indexing failed",
+    "vectors": "indexing by meaning failed",
+    "summaries": "summaries failed",
+}
 
 
 def read(home: str, step: str) -> dict[str, str]:
@@ -15,14 +24,14 @@ def read(home: str, step: str) -> dict[str, str]:
     return load_state(os.path.join(home, "health", f"{step}.json"), dict, {})
 
 
-def record(home: str, vault: str, step: str, error: str = "") -> None:
-    """Record that a step has just succeeded, or failed with `error`."""
+def record(home: str, vault: str, step: str, error: str = "", is_minor: bool = False) -> None:
+    """Record that a step has just succeeded, or failed with `error`. A minor failure isn't told to sessions."""
     previous = read(home, step)
     now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
     entry = {"vault": vault, "last_success": now}
     if error:
         last_success = previous.get("last_success", "") if previous.get("vault") == vault else ""
-        entry.update(last_success=last_success, error=error, error_at=now)
+        entry.update(last_success=last_success, error=error, error_at=now, **({"minor": "yes"} if is_minor else {}))
     try:
         path = os.path.join(private_folder(home, "health"), f"{step}.json")
         with open(f"{path}.{os.getpid()}", "w", encoding="utf-8") as file:
@@ -34,10 +43,11 @@ def record(home: str, vault: str, step: str, error: str = "") -> None:
 
 def failures(home: str) -> list[str]:
     """Return a message for each current failure, worded for the agent to pass on to the user."""
-    problems = {"capture": "capture failed", "sync": "sync failed", "held-back": "sync holds back a file"}
-    messages = []
-    for step, problem in problems.items():
-        if error := read(home, step).get("error"):
+    messages, errors = [], set()
+    for step, problem in _TOLD.items():
+        entry = read(home, step)
+        if (error := entry.get("error")) and not entry.get("minor") and error not in errors:
+            errors.add(error)  # one cause often fails several steps
             messages.append(f"Tell the user that memvault's {problem} (see `memvault status`): {error}")
     return messages
 

@@ -13,6 +13,7 @@ from memvault.system.paths import add_git_to_path
 
 _REFRESH_SECONDS = 0.5
 _ANSWER_SECONDS = 3
+_TOO_SLOW = f"no answer within {_ANSWER_SECONDS} s"
 _MAX_CHARACTERS = 9500  # hosts cut a hook's context at 10,000
 
 
@@ -49,6 +50,8 @@ def answer(home: str, details: dict[str, str], prompt: str) -> str:
 
     if failure := _within(_ANSWER_SECONDS, tell):
         health.record(home, "", "context", failure)
+        if details["event"] == "session-start" and not answers[-1] and failure != _TOO_SLOW:
+            answers.append(f"Tell the user that memvault could give no context (see `memvault doctor`): {failure}")
     elif health.read(home, "context").get("error"):
         health.record(home, "", "context")  # clears the earlier failure
     return answers[-1][:_MAX_CHARACTERS]
@@ -59,7 +62,7 @@ def _within(seconds: float, action: Callable[[], None]) -> str:
 
     An action that is too slow goes on until the process ends.
     """
-    outcome = [f"no answer within {seconds} s"]
+    outcome = [_TOO_SLOW]
 
     def run() -> None:
         try:

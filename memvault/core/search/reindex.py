@@ -71,7 +71,7 @@ def embed(workspace: Workspace, progress: Progress = no_progress, should_stop: C
         embedded = indexes.embed(should_stop, progress, download=True)
     except ModelUnavailable as error:
         problem = str(error)
-    health.record(str(workspace.home), str(workspace.root), "vectors", problem)
+    health.record(str(workspace.home), str(workspace.root), "vectors", problem, is_minor=True)
     return Embedded(embedded, len(indexes.unembedded(indexes.fulltext().corpus)), problem)
 
 
