@@ -3,6 +3,7 @@ import click
 from memvault.cli.options import json_option, open_workspace, vault_option
 from memvault.cli.output import print_json
 from memvault.core.memory.states import properties
+from memvault.core.notes.fork_origin import origin_of
 from memvault.core.notes.read import Content, read
 from memvault.dates import stamp
 
@@ -27,7 +28,9 @@ def command(ref: str, turn: int | None, as_json: bool) -> None:
         turns = [
             {"turn": t.number, "role": t.role, "time": t.at and stamp(t.at), "text": t.text} for t in content.turns
         ]
-        print_json(content.note.as_json() | {"text": content.text, "turns": turns})
+        origin = origin_of(workspace, content.note)
+        fork = {"forked_from": origin.session_id, "fork_of": origin.note and origin.note.id} if origin else {}
+        print_json(content.note.as_json() | fork | {"text": content.text, "turns": turns})
     else:
         _print_content(content, properties(workspace, content.note))
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from memvault.core.capture import hook_metadata, replace_imported
 from memvault.core.capture.admission import Admission
+from memvault.core.notes.fork_origin import forks_of
 from memvault.core.notes.write import clean_tags
 from memvault.core.projects import pages
 from memvault.core.workspace import Workspace
@@ -55,12 +56,14 @@ def place(workspace: Workspace, admission: Admission, session: Session, tags: st
 
 
 def link_earlier_notes(workspace: Workspace, session: Note) -> None:
-    """Link to a session that has just been captured the subagents and saved notes that came before it."""
+    """Link to a session that has just been captured the subagents, forks and saved notes that came before it."""
     catalog, store = workspace.catalog, workspace.store
     subagents = catalog.find(NoteQuery(parent_id=session.id, is_session=True), use=Use.OPEN)
     saved = catalog.find(NoteQuery(session_id=session.session_id, is_session=False), use=Use.OPEN)
-    for note in subagents + saved:
-        link = {"parent" if note.is_subagent else "session": layout.link_to(session.path, session.title)}
+    forks = forks_of(workspace, session)
+    for note in subagents + saved + forks:
+        key = "fork_of" if note in forks else "parent" if note.is_subagent else "session"
+        link = {key: layout.link_to(session.path, session.title)}
         if (old := store.read(note.path)) is not None:
             with suppress(Unparsable):
                 store.revise(note.path, old, link)
@@ -87,4 +90,7 @@ def _links(workspace: Workspace, session: Session, first_key: str) -> dict[str, 
         if note.id != own_id and first_key in Ledger.load(workspace.root, note.id).turn_of:
             stated = {} if note.session_id == session.forked_from else links  # the link says that already
             return stated | {"shares_history_with": layout.link_to(note.path, note.title)}
+    if session.forked_from:
+        for origin in catalog.find(NoteQuery(id=note_id_of(session.host, session.forked_from)), use=Use.OPEN):
+            return links | {"fork_of": layout.link_to(origin.path, origin.title)}
     return links

@@ -4,6 +4,7 @@ import math
 
 from memvault.core.memory.pairs import Guess, cached_guesses, look_alikes, rivals
 from memvault.core.notes.filters import Filters
+from memvault.core.notes.fork_origin import origin_of
 from memvault.core.notes.read import list_notes
 from memvault.core.notes.short import ShortNotes
 from memvault.core.workspace import Workspace, retry_on_damaged_index
@@ -72,6 +73,8 @@ def properties(workspace: Workspace, note: Note) -> list[str]:
     lines = [f"{note.relation} {note.parent_id}"] if note.parent_id else []
     if note.source:
         lines.append(note.origin[0].upper() + note.origin[1:])
+    if origin := origin_of(workspace, note):
+        lines.append(origin.line)
     if note.kind == "session":
         summaries = (
             short for short in short_notes.own if short.note.kind == "summary" and short.note.parent_id == note.id

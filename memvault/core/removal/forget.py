@@ -18,7 +18,7 @@ from memvault.core.projects.pages import drop_unused
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import MemvaultError, NotFound, Unparsable
 from memvault.files import decode
-from memvault.index.catalog.marks import private_key
+from memvault.index.catalog.marks import note_key, private_key
 from memvault.index.catalog.note_query import NoteQuery
 from memvault.model import Note
 from memvault.policy import Use
@@ -200,13 +200,14 @@ def _unlink(workspace: Workspace, forgotten: Sequence[Note]) -> None:
     sessions = {note.session_id for note in forgotten if note.kind == "session"} - {""}
     queries = [NoteQuery(session_id=each, is_session=False) for each in sessions]
     queries += [NoteQuery(created=note.created, is_session=True) for note in forgotten if note.kind == "session"]
+    queries += [NoteQuery(origin_keys=[note_key(note.id)], is_session=True) for note in forgotten]
     queries += [NoteQuery(supersedes=note.id) for note in forgotten]
     linking = {note.path: note for query in queries for note in catalog.find(query, use=Use.OPEN) if not note.source}
     for note in linking.values():
         old = store.read(note.path) or b""
         document = frontmatter.parse(decode(old))
         changes: Meta = {"session": None} if document.text("session") and note.session_id in sessions else {}
-        for key in ("shares_history_with", "replaces"):
+        for key in ("shares_history_with", "fork_of", "replaces"):
             kept = [link for link in document.items(key) if Link.read(link).target.rpartition("/")[2] not in names]
             if kept != document.items(key):
                 changes[key] = kept or None

@@ -8,6 +8,7 @@ import os
 
 from memvault.index.catalog.database import Catalog
 from memvault.index.catalog.note_query import NoteQuery
+from memvault.policy import Origin
 
 
 def is_sound(catalog: Catalog) -> bool:
@@ -51,6 +52,14 @@ def unused_projects(catalog: Catalog) -> set[str]:
     query = """SELECT project FROM notes WHERE is_page
         AND project NOT IN (SELECT project FROM notes WHERE NOT is_page AND source = '')"""
     return {project for (project,) in catalog.rows(query)}
+
+
+def forebears(catalog: Catalog, file: int) -> set[str]:
+    """Return keys for the session in a file, the one it was forked from, and so on. Forks of one session share some."""
+    query = """WITH RECURSIVE line (key) AS (SELECT key FROM note_keys WHERE file = ? UNION
+        SELECT origins.key FROM line JOIN note_keys USING (key) JOIN origins USING (file) WHERE origin = ?)
+        SELECT key FROM line"""
+    return {key for (key,) in catalog.rows(query, file, int(Origin.FORK))}
 
 
 def recent_projects(catalog: Catalog, sessions: int) -> set[str]:

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from memvault import dates
+from memvault.index.catalog import facts
 from memvault.index.catalog.database import Catalog
 from memvault.index.corpus import Floats, Ints, Mask
 from memvault.index.keyword import analyzer, english, phrases
@@ -54,6 +56,7 @@ class Retrieval:
         self._catalog = catalog
         self._scope = scope
         self._corpus, self._turn_table = index.corpus, index.turn_table
+        self._forebears_of: dict[int, set[str]] = {}  # by file
 
     def run(
         self, use_words: bool, measure: Measure | None, reranker: "Reranker | None", limit: int
@@ -154,28 +157,40 @@ class Retrieval:
     def _distinct(self, turns: Ints, scores: Floats, match: Match, limit: int) -> list[RankedTurn]:
         """Return the first `limit` turns, each with its best passage, skipping copies of an earlier one.
 
-        A fork repeats the turns of its origin, with the same numbers and times.
+        A fork repeats the turns of its origin, with the same numbers. An older fork of Codex gives them new times.
         """
         corpus, turn_table = self._corpus, self._turn_table
         hits: list[RankedTurn] = []
-        seen: set[tuple[int, int, int, int]] = set()
+        seen: dict[tuple[int, int, int], list[int]] = {}  # the turns with each project, number and text
         for turn in turns.tolist():
             rows = turn_table.passages(turn).tolist()
             row = max(filter(match.found.item, rows), key=lambda row: round(match.passages.item(row), 4))
             project = corpus.notes.project.item(turn_table.note.item(turn))
             # A note that isn't a session has no turn number. It gets one of its own, so it is never taken for a copy.
-            place = project, turn_table.at.item(turn), turn_table.number.item(turn) or -turn
+            place = project, turn_table.number.item(turn) or -turn
             # Titles are left out, because a fork may have another title.
             hashes = {each: corpus.hash.item(each) for each in rows if not corpus.is_title[each]}
             keys = {(*place, sum(hashes.values()))}
             if row in hashes:  # the last shared turn may have grown since the fork, so its best passage counts too
                 keys.add((*place, hashes[row]))
-            if seen.isdisjoint(keys):
+            if not any(self._is_copy(turn, other) for key in keys for other in seen.get(key, ())):
                 hits.append(RankedTurn(turn, row, float(scores[turn])))
-            seen |= keys
+            for key in keys:
+                seen.setdefault(key, []).append(turn)
             if len(hits) == limit:
                 break
         return hits
+
+    def _is_copy(self, turn: int, other: int) -> bool:
+        """Return True if two turns with the same text have the same time, or are in forks of one session."""
+        at = self._turn_table.at
+        return bool(at.item(turn) == at.item(other) or self._forebears(turn) & self._forebears(other))
+
+    def _forebears(self, turn: int) -> set[str]:
+        file = self._corpus.notes.file.item(self._turn_table.note.item(turn))
+        if file not in self._forebears_of:
+            self._forebears_of[file] = facts.forebears(self._catalog, file)
+        return self._forebears_of[file]
 
     def _reranked(self, hits: list[RankedTurn], reranker: "Reranker", priors: Floats) -> list[RankedTurn]:
         """Reorder the best hits with the reranker.
@@ -206,7 +221,8 @@ class Retrieval:
         turn_table = self._turn_table
         least = _SAME_SUBJECT * max(match.turns[hit.turn] for hit in hits[:_DECISIONS])
         decisions = [hit for hit in hits[:_DECISIONS] if match.turns[hit.turn] >= least and self._is_decision(hit)]
-        decisions.sort(key=lambda hit: (not self._scope.is_current[hit.turn], -turn_table.at[hit.turn]))
+        at, horizon = turn_table.at, dates.horizon().timestamp()
+        decisions.sort(key=lambda hit: (not self._scope.is_current[hit.turn], at[hit.turn] > horizon, -at[hit.turn]))
         ordered = decisions + [hit for hit in hits if hit not in decisions]
         return [hit._replace(score=place.score) for hit, place in zip(ordered, hits, strict=True)]
 
