@@ -29,6 +29,8 @@ RELATION_TYPES = (
 SOURCE_PREFIX = ".source:"
 # Turns added to a session after it was pruned get the session id `<original id>/after-<time>`.
 SEQUEL = "/after-"
+# The labels of a prompt that was typed while the agent worked.
+SENT, QUEUED, TAKEN_BACK = "Sent while the agent worked", "Typed while the agent worked", "Typed, then taken back"
 MODES = ("hybrid", "keyword", "semantic", "deep")
 
 
@@ -40,6 +42,7 @@ class Event:
     role: Role | None  # None stays with whichever side is speaking
     at: datetime | None = None
     cwd: str = ""
+    twin: str = ""  # another key under which the same words may already be captured
 
 
 @dataclass(kw_only=True, slots=True)
@@ -47,7 +50,6 @@ class Speech(Event):
     text: str
     label: str = ""
     replaces: str = ""  # the key of the prompt that a rewind abandoned
-    twin: str = ""  # another key under which the same words may already be captured
 
 
 @dataclass(kw_only=True, slots=True)

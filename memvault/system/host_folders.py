@@ -3,13 +3,19 @@
 import os
 from pathlib import Path
 
-from memvault.system.paths import absolute
+from memvault.system import profiles
+from memvault.system.paths import absolute, state_home
 
 
 def named_by(variable: str, *names: str) -> list[Path]:
-    """Return the path `names` under the folder in an environment variable, or no path if the variable isn't set."""
+    """Return the path `names` under the folder in an environment variable, and under each that it has named before."""
     value = os.environ.get(variable)
-    return [Path(absolute(value), *names)] if value else []
+    return ([Path(absolute(value), *names)] if value else []) + remembered(variable, *names)
+
+
+def remembered(variable: str, *names: str) -> list[Path]:
+    """Return the path `names` under each folder that memvault has seen an environment variable name."""
+    return [Path(absolute(value), *names) for value in profiles.known(state_home()).get(variable, ())]
 
 
 def in_homes(*names: str) -> list[Path]:

@@ -11,11 +11,15 @@ from memvault.files import decode
 from memvault.model import Aside, Event, Reading, Role, Session, Speech, ToolCall
 from memvault.system.host_folders import in_homes, named_by
 from memvault.text import digest
-from memvault.transcripts.common import calls, event_log, jsonl, markup
+from memvault.transcripts.common import calls, event_log, jsonl, markup, relayed
 from memvault.transcripts.common.jsonl import Line, Record, items, mapping, string
+from memvault.transcripts.common.packed import plain_name, stem_of
 from memvault.transcripts.common.reader import UUID, Head, Reader, known_header, modified, stamp_if_present, stamp_of
 
 _KNOWN = re.compile(r"(?:session|user|assistant|tool|hook|system|subagent|skill|permission)\.\w+|abort")
+_UNKNOWN_MESSAGE = re.compile(
+    r"user\.(?!message$)|assistant\.(?!(message|intent|usage|idle|turn_\w+|reasoning|\w+_(delta|start))$)"
+)
 _WRAPPERS = ("system_reminder", "system_notification", "reminder", "current_datetime", "skill-context")
 _FORK_NOTICE = re.compile(rf"Forked from .*?(?P<origin>{UUID.pattern})\)?(?: as |\.?$)")
 _NOT_TYPED = ("skill", "system", "autopilot", "hook", "instruction")
@@ -23,12 +27,12 @@ _NOT_TYPED = ("skill", "system", "autopilot", "hook", "instruction")
 
 def _folders() -> list[Path]:
     moved = named_by("XDG_STATE_HOME", ".copilot") + named_by("XDG_CONFIG_HOME", ".copilot")
-    return [home / "session-state" for home in named_by("COPILOT_HOME") or in_homes(".copilot") + moved]
+    return [home / "session-state" for home in named_by("COPILOT_HOME") + in_homes(".copilot") + moved]
 
 
 def _find(folder: Path) -> Iterator[Path]:
-    yield from sorted(folder.glob("*.jsonl"))
-    yield from sorted(folder.glob("*/events.jsonl"))
+    for pattern in ("*.jsonl*", "*/events.jsonl*"):
+        yield from (file for file in sorted(folder.glob(pattern)) if plain_name(file.name).endswith(".jsonl"))
 
 
 def _recognises(path: Path, head: Head) -> bool:
@@ -62,7 +66,7 @@ def _identify(path: Path, header: list[Record], about: Record) -> Session:
     notices = (re.match(r"Folder (.+) has been added to trusted", text) for text in messages)
     trusted = (notice[1] for notice in notices if notice)
     cwd = string(mapping(start, "context"), "cwd") or string(about, "cwd") or next(trusted, "")
-    session_id = string(start, "sessionId") or (path.parent.name if path.stem == "events" else path.stem)
+    session_id = string(start, "sessionId") or (path.parent.name if stem_of(path) == "events" else stem_of(path))
     return Session("copilot", session_id, cwd, next(filter(None, times), modified(path)))
 
 
@@ -142,7 +146,7 @@ class _Events(event_log.Log):
             self.session.titles.append(data["title"])
         else:
             self._aside(line, kind, data)
-        return bool(_KNOWN.fullmatch(kind))
+        return bool(_KNOWN.fullmatch(kind)) and not _UNKNOWN_MESSAGE.match(kind)
 
     def _fields(self, line: Line, *identity: object) -> dict[str, Any]:
         """Return the key, time and folder for an event on this line."""
@@ -160,7 +164,11 @@ class _Events(event_log.Log):
         ]
         if (text.strip() or attached) and not string(data, "source").startswith(_NOT_TYPED):
             words = "\n\n".join(filter(None, [text, *attached]))
-            self.held.append(Speech(**self._fields(line, "user", text), role="user", text=words))
+            fields = self._fields(line, "user", text)
+            if string(data, "source").startswith("agent"):
+                self.held.append(Aside(**fields, role="assistant", title="Message from an agent", text=words))
+            else:
+                self.held.append(relayed.or_typed(Speech(**fields, role="user", text=words)))
 
     def _reply(self, line: Line, data: Record) -> None:
         self.session.model = string(data, "model") or self.session.model

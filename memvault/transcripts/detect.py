@@ -7,7 +7,9 @@ from pathlib import Path
 from memvault.errors import MemvaultError
 from memvault.transcripts import READERS, Reader
 from memvault.transcripts.common import database, documents, jsonl
-from memvault.transcripts.common.reader import Head, files_under
+from memvault.transcripts.common.folders import files_under
+from memvault.transcripts.common.packed import plain_name, stem_of
+from memvault.transcripts.common.reader import Head
 
 _ENDINGS = (".jsonl", ".json", ".db", ".vscdb", ".txt")
 _TELLING_LINES = 4  # enough to recognise most transcripts
@@ -33,7 +35,8 @@ def at(path: Path, hosts: Sequence[str] = ()) -> dict[Path, Reader]:
         found = {path: reader if reader and reader.host in (hosts or READERS) else fallback}
         files = _subagents(path, found[path])
     for file in files:
-        reader = recognise(file) or (fallback if file.suffix.lower() == ".jsonl" else None)
+        is_named = plain_name(file.name).lower().endswith(".jsonl") or not os.path.isfile(file)
+        reader = recognise(file) or (fallback if is_named else None)
         if reader and reader.host in (hosts or READERS):
             found[file] = reader
     return found
@@ -65,22 +68,24 @@ def _head(path: Path, lines: int) -> Head:
 
 def _candidates(folder: Path) -> Iterator[Path]:
     """Yield the files under a folder that may be transcripts, parents before their subagents."""
-    for root, folders, names in os.walk(folder):
-        folders[:] = sorted(name for name in folders if name not in _SKIPPED_FOLDERS)
-        for sign, kept in _HOST_FOLDERS:
-            if sign in names and set(kept) & set(folders):
-                folders[:], names = [name for name in folders if name in kept], []
-        for name in sorted(names, key=lambda name: (name.startswith("agent-"), name)):
-            if name.lower().endswith(_ENDINGS) and (not name.endswith(".txt") or "agent-transcripts" in root):
-                yield Path(root, name)
+    for file in files_under(folder, *_ENDINGS, prune=_prune):
+        if not plain_name(file.name).endswith(".txt") or "agent-transcripts" in file.parts:
+            yield file
+
+
+def _prune(folders: list[str], names: list[str]) -> None:
+    folders[:] = [name for name in folders if name not in _SKIPPED_FOLDERS]
+    for sign, kept in _HOST_FOLDERS:
+        if sign in names and set(kept) & set(folders):
+            folders[:], names[:] = [name for name in folders if name in kept], []
 
 
 def _subagents(path: Path, reader: Reader) -> Iterator[Path]:
     """Yield the transcripts of the subagents that belong to the session in `path`."""
-    yield from files_under(path.with_suffix("") / "subagents", ".jsonl")
-    if reader.host == "cursor" and path.parent.name == path.stem:
+    yield from files_under(path.with_name(stem_of(path)) / "subagents", ".jsonl")
+    if reader.host == "cursor" and path.parent.name == stem_of(path):
         yield from files_under(path.parent / "subagents", ".jsonl")
     elif reader.host == "gemini":
-        short_id = path.stem.rpartition("-")[2]
+        short_id = stem_of(path).rpartition("-")[2]
         if len(short_id) == 8 and short_id.isalnum():
             yield from sorted(path.parent.glob(f"{short_id}*/*.json*"))

@@ -7,7 +7,7 @@ from memvault.core.projects.folders import Folders
 from memvault.core.workspace import Workspace
 from memvault.files import write_atomic
 from memvault.model import Session, known_to_host
-from memvault.system import worker_process
+from memvault.system import profiles, worker_process
 from memvault.system.paths import absolute
 from memvault.system.state import load_state
 from memvault.text import digest
@@ -17,6 +17,7 @@ def take_in(workspace: Workspace, details: dict[str, str]) -> None:
     """From one hook's request."""
     session_id, cleared = details.get("session_id", ""), f"cleared in {details.get('cwd', '')}"
     remember(workspace, session_id, {key: details.get(key, "") for key in ("project", "tags", "cwd")})
+    profiles.remember(str(workspace.home), [details.get("transcript_path", "")])
     if details.get("cwd") and not recall(workspace, session_id).get("place"):
         # A worktree may be removed, or its path reused, before the transcript is read.
         remember(workspace, session_id, {"place": Folders(workspace).in_main_checkout(details["cwd"])})

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from memvault import __version__, health
-from memvault.core.capture import hook_metadata, placement, proposals
+from memvault.core.capture import hook_metadata, placement, proposals, unread
 from memvault.core.capture.admission import IN_DOUBT, Admission, Transcript
 from memvault.core.capture.bookmarks import Bookmark, Bookmarks
 from memvault.core.notes.commit import Committed, commit
@@ -20,8 +20,11 @@ from memvault.errors import Busy, DamagedIndex, MemvaultError, explain
 from memvault.index.catalog.note_query import NoteQuery
 from memvault.model import Reading, Session, Speech
 from memvault.policy import Mark, Use
+from memvault.system import profiles
 from memvault.text import count, digest
 from memvault.transcripts import READERS, Reader
+from memvault.transcripts.common import unknown
+from memvault.transcripts.common.folders import distinct
 from memvault.transcripts.common.reader import SESSIONS, UNFINISHED
 from memvault.transcripts.detect import at
 from memvault.vault.sessions import captured_keys
@@ -50,14 +53,15 @@ class Scanned:
 
 
 def transcripts(paths: Sequence[Path] = (), hosts: Sequence[str] = ()) -> dict[Path, Reader]:
-    """The transcript files at or under `paths`; with none, in each host's own folders."""
+    """Return the transcripts at or under `paths` or, with none, in every profile of each host."""
     found: dict[Path, Reader] = {}
     for path in paths:
         found |= at(Path(os.path.abspath(path)), hosts)
     for reader in () if paths else (READERS[host] for host in hosts or READERS if host in READERS):
-        for folder in dict.fromkeys(reader.folders()):
-            found |= dict.fromkeys(reader.find(folder) if os.access(folder, os.R_OK) else (), reader)
-    return found
+        for folder in distinct(filter(os.path.lexists, reader.folders())):
+            # One that can't be read is listed itself, so that reading reports it.
+            found |= dict.fromkeys(reader.find(folder) if os.access(folder, os.R_OK) else [folder], reader)
+    return {path: found[path] for path in distinct(found)}
 
 
 @retry_on_damaged_index
@@ -75,6 +79,7 @@ def scan(
         workspace.catalog.refresh()
         restored = restore_markers(workspace)
     hook_metadata.take_in_waiting(workspace)
+    profiles.remember(str(workspace.home))
     capture = _Capture(workspace, Admission(workspace, project, files), tags, scanned, should_stop)
     with closing(capture.bookmarks):
         for done, (path, reader) in enumerate(files.items()):
@@ -82,6 +87,7 @@ def scan(
                 break
             progress(done, len(files))
             capture.file(path, reader)
+        unread.record(workspace, capture.bookmarks, bool(scanned.skipped))
     progress(len(files), len(files))
     captured = scanned.new + scanned.updated
     scanned.committed = commit(workspace, f"Capture {count(captured, 'session')}" if captured else "")
@@ -118,6 +124,12 @@ def is_done(mark: Bookmark, stamp: str) -> bool:
     return mark.stamp == stamp and _PASSED_OVER not in mark.ledgers and UNFINISHED not in mark.reader
 
 
+def _valid_for(settings: str, problems: list[str]) -> str:
+    """Return what a bookmark depends on. One that passed over unknown records lasts only until the readers change."""
+    is_incomplete = any(unknown.UNKNOWN in problem for problem in problems)
+    return digest(settings, unknown.readers_version()) if is_incomplete else settings
+
+
 class _Capture:
     def __init__(
         self, workspace: Workspace, admission: Admission, tags: str, scanned: Scanned, should_stop: Callable[[], bool]
@@ -144,13 +156,15 @@ class _Capture:
         is_disk_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
         if is_disk_full or isinstance(error, DamagedIndex):
             raise error
+        if os.path.islink(path) and not os.path.exists(path):
+            return unread.LOST_LINK
         reason = error.strerror if isinstance(error, OSError) and error.filename == str(path) else explain(error)
         return self._workspace.redactor.redact(f"{reason}".replace("\n", ". ", 1))
 
     def _read(self, path: Path, reader: Reader) -> list[str]:
         stamp = reader.stamp(path)
         mark, settings = self.bookmarks.get(path), digest(__version__, self._workspace.config.exclude, reader.host)
-        if mark.settings != settings or not still_holds(self._workspace, mark):
+        if mark.settings != _valid_for(settings, mark.problems) or not still_holds(self._workspace, mark):
             mark = Bookmark(settings=settings)
         if is_done(mark, stamp):
             return mark.problems
@@ -175,6 +189,7 @@ class _Capture:
         earlier = mark.problems if reading.resumed and not mark.failed else []
         earlier = [problem for problem in earlier if not problem.endswith(IN_DOUBT)] + doubts
         problems = [self._workspace.redactor.redact(problem) for problem in dict.fromkeys(reading.problems + earlier)]
+        mark.settings = _valid_for(settings, problems)
         self.bookmarks.put(path, replace(mark, stamp=stamp, reader=reading.bookmark, problems=problems, failed=False))
         return problems
 

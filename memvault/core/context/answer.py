@@ -7,6 +7,7 @@ from memvault.core.context.build import RECORD, Budget, build, line_for
 from memvault.core.memory.pairs import cached_guesses
 from memvault.core.notes.short import ShortNotes
 from memvault.core.workspace import Workspace, retry_on_damaged_index
+from memvault.transcripts.common.relayed import is_relayed
 
 _PROMPT_TOKENS = 500
 
@@ -23,7 +24,7 @@ def at_start(workspace: Workspace, project: str, session_id: str, source: str, t
 @retry_on_damaged_index
 def at_prompt(workspace: Workspace, project: str, session_id: str, prompt: str) -> str:
     """Return what a session hasn't been told yet: work on another machine, new pins, and relevant memories."""
-    if not session_id or prompt.lstrip().startswith("<task-notification>"):
+    if not session_id or prompt.lstrip().startswith("<task-notification>") or is_relayed(prompt):
         return ""
     from memvault.core.context.relevance import relevant  # lazy: a session's start needs no analyzer
 

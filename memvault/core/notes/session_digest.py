@@ -8,16 +8,18 @@ from itertools import takewhile
 from memvault.core.workspace import Workspace
 from memvault.files import decode, read_if_present
 from memvault.index.catalog.note_query import NoteQuery
-from memvault.model import Note, Session, Speech, ToolCall
+from memvault.model import QUEUED, SENT, TAKEN_BACK, Note, Session, Speech, ToolCall
 from memvault.policy import Use
 from memvault.text import one_line, printable
+from memvault.transcripts.common.relayed import is_relayed
 from memvault.vault.notes import frontmatter, titles
 from memvault.vault.sessions import turns
 from memvault.vault.sessions.captured_keys import Ledger
 
 _UNTICKED = re.compile(r"^\s*(?:[-*] )?\[[ ~]\] (.+)", re.MULTILINE)
+_QUEUE = (SENT, QUEUED, TAKEN_BACK)
 _MOVED_ON = 8  # commands; a failure that long ago was dealt with some other way
-_LABEL = re.compile(r"\A\*[^*\n]+:\*\n+")
+_LABEL = re.compile(r"^[*_]([^*_\n]+):[*_]\n+", re.MULTILINE)
 
 
 @dataclass
@@ -36,9 +38,13 @@ class Digest:
     commands_since: int = 0
     tasks: dict[str, str] = field(default_factory=dict)
 
-    def said(self, role: str, text: str) -> None:
+    def said(self, role: str, text: str, label: str = "") -> None:
         """Take in the next message of the session."""
-        self.is_unanswered = role == "user"
+        # Older notes have other agents' messages as the user's.
+        if role == "user" and (label == TAKEN_BACK or is_relayed(text) or text == "Tool loaded."):
+            return
+        # What is sent in mid-turn steers the work, and often gets no words in reply.
+        self.is_unanswered = role == "user" and label != SENT
         if role == "user":
             if not self.goal or (titles.is_weak(self.goal) and not titles.is_weak(text)):
                 self.goal = text
@@ -92,7 +98,8 @@ def of_note(workspace: Workspace, note: Note) -> Digest:
             continue
         for is_prose, text in turns.sections(turn.text):
             if is_prose:
-                digest.said(turn.role, _LABEL.sub("", text))
+                for label, words in _messages(turn.role, text):
+                    digest.said(turn.role, words, label)
     for _, call in turns.session_calls(found):
         digest.called(*call)
     return _redacted(workspace, digest)
@@ -111,7 +118,7 @@ def of_transcript(workspace: Workspace, note_id: str, session: Session) -> Diges
     for event in events:
         digest.ended = max(digest.ended, event.at or digest.ended).replace(microsecond=0)
         if isinstance(event, Speech):
-            digest.said(event.role or "assistant", event.text)
+            digest.said(event.role or "assistant", event.text, event.label)
         elif isinstance(event, ToolCall):
             detail = workspace.redactor.redact(event.detail) if event.name == "TodoWrite" else event.detail
             digest.called(event.name, event.subject, detail, event.output, event.failed)
@@ -119,6 +126,19 @@ def of_transcript(workspace: Workspace, note_id: str, session: Session) -> Diges
                 digest.files.append(event.subject)
     digest.branch = session.branch
     return _redacted(workspace, digest)
+
+
+def _messages(role: str, prose: str) -> list[tuple[str, str]]:
+    """Return the label and text of each message in a turn's prose. A user's turn may hold several queued prompts."""
+    labels = [each for each in _LABEL.finditer(prose) if not each.start() or (role == "user" and each[1] in _QUEUE)]
+    ends = [*(label.start() for label in labels), len(prose)]
+    found = [("", prose[: ends[0]])]
+    for label, end in zip(labels, ends[1:], strict=True):
+        text = prose[label.end() : end]
+        # Nothing marks where a prompt that was taken back ends, so the paragraphs after its first count as the next.
+        first, _, rest = text.partition("\n\n") if label[1] == TAKEN_BACK else (text, "", "")
+        found += [(label[1], first), ("", rest)]
+    return [(label, text.strip()) for label, text in found if text.strip()]
 
 
 def _redacted(workspace: Workspace, digest: Digest) -> Digest:

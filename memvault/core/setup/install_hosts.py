@@ -13,6 +13,7 @@ from memvault.errors import MemvaultError, explain
 from memvault.files import read_if_present, write_atomic
 from memvault.hosts import HOSTS, Launcher
 from memvault.hosts.texts import GUIDANCE, OwnFile
+from memvault.system import profiles
 from memvault.system.paths import DEFAULT_HOME, absolute, bundled, private_folder
 
 # What memvault keeps in its home. `MEMVAULT_HOME` may name a folder that holds other things too.
@@ -27,6 +28,7 @@ _STATE = (
     "made-folders",
     "model-calls*",
     "opened",
+    "profiles.json",
     "python",
     "path",
     "wired-hosts",
@@ -77,6 +79,7 @@ def wire(home: Path, hosts: Sequence[str] = (), only_wired: bool = False, dry_ru
     wired = [_apply(home, name, launcher_for(home), dry_run) for name in dict.fromkeys(names)]
     if not dry_run:
         _write_names(home / "wired-hosts", expected(home) | {name for name in names if HOSTS[name].is_wired()})
+        profiles.remember(str(home))
     return wired
 
 

@@ -1,18 +1,27 @@
 """Turns Claude Code's records into events, in the order that a person would read them."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from memvault.dates import parse_time
-from memvault.model import Aside, Event, Session, Speech, ToolCall
+from memvault.model import SENT, Aside, Event, Session, Speech, ToolCall
 from memvault.text import digest
 from memvault.transcripts.claude_code import prompts, results
-from memvault.transcripts.claude_code.queue import PromptQueue
+from memvault.transcripts.claude_code.queue import PromptQueue, Queued
+from memvault.transcripts.common import relayed, unknown
 from memvault.transcripts.common.descriptions import describe
 from memvault.transcripts.common.event_log import Held
 from memvault.transcripts.common.jsonl import Line, Record, mapping, string
 from memvault.transcripts.common.markup import inside, text_of
+
+BOOKKEEPING = re.compile(
+    r"system|attachment|summary|progress|queue-operation|last-prompt|(permission-)?mode|file-history-.*|cost-state"
+    r"|tools-used|call-started|atis-latch|agent-name|api-request.*|(custom|ai)-title|bridge-session|(pr|frame)-link"
+    r"|started|result|relocated|worktree-state|tag|agent-(color|setting)|content-replacement|attribution-snapshot"
+)
+_KNOWN_BLOCKS = re.compile(r"text|(redacted_)?thinking|image|document|(server_)?tool_use|\w*tool_result|tool_reference")
 
 
 def is_message(record: Record) -> bool:
@@ -44,17 +53,22 @@ class Conversation:
                 self._user(line, blocks)
             else:
                 self._assistant(line, blocks)
+            for block in blocks:
+                if "text" not in block and not _KNOWN_BLOCKS.fullmatch(string(block, "type")):
+                    unknown.report(problems, block.get("type"), block)
         elif kind in ("user", "assistant") and mapping(record, "message").get("content") not in ("", []):
             problems.append(f"line {line.number} is a message in an unknown form")
         elif kind == "attachment":
             attachment = mapping(record, "attachment")
             if string(attachment, "type") == "queued_command":
-                self._said(line, [text_of(attachment.get("prompt"))], label="Sent while the agent worked")
+                self._said(line, [text_of(attachment.get("prompt"))], prompts.sender_of(attachment), label=SENT)
         elif kind == "queue-operation":
             self._queue_operation(line)
         elif kind == "system" and record.get("subtype") == "away_summary" and (recap := string(record, "content")):
             recap = recap.removesuffix("(disable recaps in /config)")
             self._held.append(Aside(**self._fields(line, recap), role=None, title="Recap", text=recap))
+        elif not BOOKKEEPING.fullmatch(string(record, "type")):
+            unknown.report(problems, kind, record)
         return self._held.ready()
 
     def finish(self) -> Iterator[Event]:
@@ -72,7 +86,7 @@ class Conversation:
         return {"key": digest(origin, *identity), "at": parse_time(record.get("timestamp")), "cwd": self._cwd}
 
     def _assistant(self, line: Line, blocks: list[Record]) -> None:
-        self._held.extend(self._queue.handed_over())
+        self._held.extend(self._queue.handed_over(parse_time(line.record.get("timestamp"))))
         model = string(mapping(line.record, "message"), "model")
         if model != "<synthetic>":
             self._session.model = model or self._session.model
@@ -127,11 +141,14 @@ class Conversation:
             summary = "\n\n".join(texts)
             title, text = "Conversation compacted", prompts.compaction_summary(summary)
             self._held.append(Aside(**self._fields(line, summary), role=None, title=title, text=text))
-        elif texts and not line.record.get("isMeta"):
-            self._said(line, texts)
+        elif texts and not line.record.get("isMeta") and (texts != ["Tool loaded."] or len(blocks) == 1):
+            self._said(line, texts, prompts.sender_of(line.record))
 
-    def _said(self, line: Line, texts: list[str], label: str = "") -> None:
-        """Take the texts of a user message: what was typed becomes one prompt, and the rest events of their own."""
+    def _said(self, line: Line, texts: list[str], sender: str, label: str = "") -> None:
+        """Take the texts of a user message: what was typed becomes one prompt, and the rest events of their own.
+
+        `sender` is who wrote it, if the record says that the user didn't.
+        """
         typed = []
         for raw in texts:
             said = prompts.classify(raw)
@@ -155,20 +172,44 @@ class Conversation:
             elif name := inside("command-name", raw):
                 self._queue.delivered(raw, name)
         if typed:
-            raw, text = "\n\n".join(texts), "\n\n".join(typed)
-            prompt = Speech(**self._fields(line, raw), role="user", text=text, label=label)
-            prompt.twin = self._queue.delivered(raw, text)
-            if (parent := string(line.record, "parentUuid")) and not label:
-                earlier = self.prompts.get(digest(parent), prompt.key)
-                prompt.replaces = earlier if earlier != prompt.key else ""
-                self.prompts[digest(parent)] = prompt.key
-            self._held.append(prompt)
+            self._prompt(line, "\n\n".join(texts), "\n\n".join(typed), sender, label)
+
+    def _prompt(self, line: Line, raw: str, text: str, sender: str, label: str) -> None:
+        twin = self._queue.delivered(raw, text, is_mid_turn=bool(label))
+        for event in self._authored(line, raw, text, sender):
+            event.twin = twin or event.twin
+            if isinstance(event, Speech):
+                self._held.extend(self._queue.abandoned(text))
+                event.label = label
+                if (parent := string(line.record, "parentUuid")) and not label:
+                    earlier = self.prompts.get(digest(parent), event.key)
+                    event.replaces = earlier if earlier != event.key else ""
+                    self.prompts[digest(parent)] = event.key
+            self._held.append(event)
+
+    def _authored(self, line: Line, raw: str, text: str, sender: str) -> list[Queued]:
+        """Return what others wrote in a message as an aside, and then what the user typed as a prompt.
+
+        The last of them has the whole message's key, under which older versions captured all of it as a prompt.
+        """
+        fields = self._fields(line, raw)
+        messages, typed = relayed.split(text)
+        if sender and typed:
+            messages, typed = [*messages, relayed.Relayed(f"Message from {sender}", typed)], ""
+        events: list[Queued] = [Speech(**fields, role="user", text=typed)] if typed or not messages else []
+        if messages:
+            title, words = relayed.joined(messages)
+            own = self._fields(line, raw, "relayed") | {"twin": fields["key"]} if typed else fields
+            events.insert(0, Aside(**own, role="assistant", title=title, text=words))
+        return events
 
     def _queue_operation(self, line: Line) -> None:
         raw = text_of(line.record.get("content"))
-        said = prompts.classify(raw)
-        prompt = Speech(**self._fields(line, raw), role="user", text=said.text) if said.kind == "prompt" else None
-        self._held.extend(self._queue.operate(string(line.record, "operation"), raw, prompt))
+        said, event = prompts.classify(raw), None
+        if said.kind == "prompt" and said.text not in prompts.CLIENTS_COMMANDS:
+            event = relayed.or_typed(Speech(**self._fields(line, raw), role="user", text=said.text))
+        at = parse_time(line.record.get("timestamp"))
+        self._held.extend(self._queue.operate(string(line.record, "operation"), raw, event, at))
 
 
 def _blocks(record: Record) -> list[Record]:

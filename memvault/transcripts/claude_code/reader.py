@@ -1,7 +1,6 @@
 """Finds Claude Code's transcripts, works out which session each one holds, and feeds its records to a conversation."""
 
 import json
-import os
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -14,10 +13,12 @@ from memvault.errors import Unparsable
 from memvault.model import Event, Reading, Session
 from memvault.system.host_folders import in_homes, named_by
 from memvault.text import digest
-from memvault.transcripts.claude_code.conversation import Conversation, is_message
+from memvault.transcripts.claude_code.conversation import BOOKKEEPING, Conversation, is_message
 from memvault.transcripts.common import jsonl
+from memvault.transcripts.common.folders import files_under
 from memvault.transcripts.common.jsonl import Line, Record, string
 from memvault.transcripts.common.markup import text_of
+from memvault.transcripts.common.packed import stem_of
 from memvault.transcripts.common.reader import UNKNOWN_BYTES, UUID, Head, Reader, unknown_format
 
 HOST = "claude-code"
@@ -25,15 +26,10 @@ HOST = "claude-code"
 _SLUG = re.compile(r"-|[A-Za-z]--")
 
 _FAILED_SUMMARY = ("API Error", "Invalid API key", "Credit balance", "Prompt is too long")
-_BOOKKEEPING = re.compile(
-    r"system|attachment|summary|progress|queue-operation|last-prompt|(permission-)?mode|file-history-.*|cost-state"
-    r"|tools-used|call-started|atis-latch|agent-name|api-request.*|(custom|ai)-title|bridge-session|(pr|frame)-link"
-    r"|started|result|relocated|worktree-state"
-)
 
 
 def _folders() -> list[Path]:
-    return named_by("CLAUDE_CONFIG_DIR", "projects") or in_homes(".claude", "projects")
+    return named_by("CLAUDE_CONFIG_DIR", "projects") + in_homes(".claude", "projects")
 
 
 def _recognises(path: Path, head: Head) -> bool:
@@ -42,11 +38,11 @@ def _recognises(path: Path, head: Head) -> bool:
 
 def _find(folder: Path) -> Iterator[Path]:
     """Yield the transcripts under a folder, parents before their subagents."""
-    for root, folders, names in os.walk(folder):
-        folders[:] = sorted(name for name in folders if name not in ("tool-results", "model-calls", ".git"))
-        for name in sorted(names, key=lambda name: (name.startswith("agent-"), name)):
-            if name.lower().endswith(".jsonl"):
-                yield Path(root, name)
+    return files_under(folder, ".jsonl", prune=_prune)
+
+
+def _prune(folders: list[str], names: list[str]) -> None:
+    folders[:] = [name for name in folders if name not in ("tool-results", "model-calls", ".git")]
 
 
 def read(path: Path, reading: Reading) -> Iterator[Session]:
@@ -55,7 +51,9 @@ def read(path: Path, reading: Reading) -> Iterator[Session]:
         session = _identify(path, file)
         if session is None:
             return
-        side_files = (path.parent.parent if path.parent.name == "subagents" else path.with_suffix("")) / "tool-results"
+        side_files = (
+            path.parent.parent if path.parent.name == "subagents" else path.with_name(stem_of(path))
+        ) / "tool-results"
         sidechains: dict[str, list[int]] = {}
         session.events = _events(file, session, side_files, reading, sidechains)
         yield session
@@ -84,25 +82,25 @@ def _identify(path: Path, file: IO[bytes]) -> Session | None:
 
     started = next((moment for record in header() if (moment := parse_time(record.get("timestamp")))), None)
     started = started or datetime.fromtimestamp(path.stat().st_mtime, UTC)
-    session = Session(HOST, earliest("sessionId") or path.stem, earliest("cwd"), started)
+    session = Session(HOST, earliest("sessionId") or stem_of(path), earliest("cwd"), started)
     agent_id = string(first.record, "agentId") if first.record.get("isSidechain") else ""
     is_in_sidechain = first.record.get("isSidechain") or path.parent.name == "subagents"
-    if agent_id or (path.stem.startswith("agent-") and is_in_sidechain):
+    if agent_id or (stem_of(path).startswith("agent-") and is_in_sidechain):
         if _is_warm_up(list(islice(filter(is_message, header()), 3))):
             return None
         session.parent_session_id = session.session_id
         session.parent_cwd = _parent_cwd(path, session.session_id)
-        session.session_id += f"/agent-{agent_id or path.stem.removeprefix('agent-')}"
-        about = _sidecar(path.with_suffix(".meta.json"))
+        session.session_id += f"/agent-{agent_id or stem_of(path).removeprefix('agent-')}"
+        about = _sidecar(path.with_name(f"{stem_of(path)}.meta.json"))
         session.agent = string(about, "agentType")
         if title := string(about, "description"):
             session.titles = [title]
         return session
     session.forked_from = string(jsonl.mapping(first.record, "forkedFrom"), "sessionId")
-    may_be_resumed = session.session_id != path.stem and UUID.fullmatch(path.stem)
-    if may_be_resumed and any(string(line.record, "sessionId") == path.stem for line in jsonl.lines(file, [])):
+    may_be_resumed = session.session_id != stem_of(path) and UUID.fullmatch(stem_of(path))
+    if may_be_resumed and any(string(line.record, "sessionId") == stem_of(path) for line in jsonl.lines(file, [])):
         # Old clients resumed into a new file that starts with records of the earlier session.
-        session.forked_from, session.session_id = session.session_id, path.stem
+        session.forked_from, session.session_id = session.session_id, stem_of(path)
     return session
 
 
@@ -138,7 +136,7 @@ def _first_message(file: IO[bytes]) -> Line | None:
     for line in jsonl.lines(file, problems):
         if is_message(line.record):
             return line
-        if _BOOKKEEPING.fullmatch(string(line.record, "type")):
+        if BOOKKEEPING.fullmatch(string(line.record, "type")):
             known += 1
         else:
             unknown += line.end - line.start

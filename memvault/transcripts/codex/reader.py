@@ -14,12 +14,13 @@ from memvault.system.host_folders import in_homes, named_by
 from memvault.text import digest
 from memvault.transcripts.codex.rollout import Rollout
 from memvault.transcripts.common import event_log, jsonl
+from memvault.transcripts.common.folders import files_under
 from memvault.transcripts.common.jsonl import Line, Record, mapping, string
+from memvault.transcripts.common.packed import stem_of
 from memvault.transcripts.common.reader import (
     UUID,
     Head,
     Reader,
-    files_under,
     known_header,
     modified,
     stamp_if_present,
@@ -32,7 +33,14 @@ _HOUSEKEEPERS = ("guardian", "memory_consolidation", "compact")
 
 
 def _folders() -> list[Path]:
-    return [home / name for home in named_by("CODEX_HOME") or in_homes(".codex") for name in _FOLDERS]
+    return [home / name for home in named_by("CODEX_HOME") + in_homes(".codex") for name in _FOLDERS]
+
+
+def _find(folder: Path) -> Iterator[Path]:
+    """Yield the rollouts. Those of the first client are `.json`, and are listed so that reading reports them."""
+    return (
+        file for file in files_under(folder, ".jsonl", ".json") if file.suffix != ".json" or file.match("rollout-*")
+    )
 
 
 def _recognises(path: Path, head: Head) -> bool:
@@ -81,6 +89,9 @@ def _identify(path: Path, meta: Record, header: list[Record]) -> Session:
     parent = string(meta, "parent_thread_id") or string(spawn, "parent_thread_id")
     session.parent_session_id = parent if parent != session.session_id else ""
     origin = string(meta, "forked_from_id") or string(mapping(meta, "history_base"), "thread_id")
+    # Before forks named their origin, they only held a copy of its metadata.
+    copied = (string(mapping(record, "payload"), "id") for record in header if record.get("type") == "session_meta")
+    origin = origin or next((each for each in copied if each != session.session_id), "")
     if not session.parent_session_id and origin != session.session_id:
         session.forked_from, session.repeats_origin = origin, "history_base" not in meta
     session.agent = (
@@ -97,7 +108,7 @@ def _cwd_in(record: Record) -> str:
 
 
 def _id_in(path: Path) -> str:
-    return path.stem[-36:] if UUID.fullmatch(path.stem[-36:]) else path.stem
+    return stem_of(path)[-36:] if UUID.fullmatch(stem_of(path)[-36:]) else stem_of(path)
 
 
 def _home_of(path: Path) -> Path | None:
@@ -109,7 +120,7 @@ def _rollout_of(session_id: str, beside: Path) -> Path | None:
     """Return the file of another session, looking first in the folder of `beside`."""
     if not UUID.fullmatch(session_id):
         return None
-    name, home = f"*{session_id}.jsonl", _home_of(beside)
+    name, home = f"*{session_id}.jsonl*", _home_of(beside)
     found = next(beside.parent.glob(name), None)
     if home and not found:
         found = next(home.glob(f"sessions/*/*/*/{name}"), None) or next(home.glob(f"archived_sessions/{name}"), None)
@@ -165,4 +176,4 @@ def _stamp(path: Path) -> str:
     return f"{stamp_of(path)} {digest(name)}" if name else stamp_of(path)
 
 
-READER = Reader("codex", _folders, lambda folder: files_under(folder, ".jsonl"), _recognises, _read, stamp=_stamp)
+READER = Reader("codex", _folders, _find, _recognises, _read, stamp=_stamp)

@@ -12,12 +12,15 @@ from memvault.model import Aside, Role, Session, Speech
 from memvault.text import digest
 from memvault.transcripts.codex import texts
 from memvault.transcripts.codex.tools import Tools
-from memvault.transcripts.common import markup
+from memvault.transcripts.common import markup, relayed
 from memvault.transcripts.common.calls import plain
 from memvault.transcripts.common.event_log import Log
 from memvault.transcripts.common.jsonl import Line, Record, mapping, string
 
-_BOOKKEEPING = re.compile(r"session_meta|world_state|token_\w+|ghost_snapshot|additional_tools|tool_search_\w+|")
+_BOOKKEEPING = re.compile(
+    r"session_meta|world_state|token_\w+|ghost_snapshot|additional_tools|tool_search_\w+"
+    r"|image_generation_call|inter_agent_communication_metadata"
+)
 _SUMMARY_LEAD = re.compile(r"\AAnother language model started to solve this problem[^\n]*\n")
 _MAX_UNPAIRED = 20
 
@@ -72,8 +75,11 @@ class Rollout(Log):
         elif kind == "agent_message":
             self._aside(line, None, f"Message from {string(item, 'author') or 'an agent'}", "\n\n".join(parts))
         elif kind != "message":
+            if not kind:  # the first clients' header and state have no type
+                return "record_type" in item or "instructions" in item
             return self._tools.item(line, kind, item) or bool(_BOOKKEEPING.fullmatch(kind))
-        return True
+        is_said = item.get("role") in ("user", "assistant") and bool(any(parts) or texts.images_in(item.get("content")))
+        return kind != "message" or is_said or item.get("role") in ("developer", "system")
 
     def _user_item(self, line: Line, parts: list[str], images: int) -> None:
         for part in parts:
@@ -130,7 +136,7 @@ class Rollout(Log):
         said = texts.typed(text) if role == "user" else text
         placeholders = ["[image]"] * images
         words = "\n\n".join(filter(None, [said, *placeholders]))
-        self.held.append(Speech(**fields, role=role, text=words, label=label))
+        self.held.append(relayed.or_typed(Speech(**fields, role=role, text=words, label=label)))
 
     def _is_twin(self, role: Role, is_event: bool, text: str) -> bool:
         """Return True if this text was already taken in its other form, item or event. If not, remember it."""

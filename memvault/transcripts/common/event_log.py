@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import IO
 
 from memvault.model import Event, Reading, Session, Speech, ToolCall
-from memvault.transcripts.common import jsonl
+from memvault.transcripts.common import jsonl, unknown
 from memvault.transcripts.common.jsonl import Line
 from memvault.transcripts.common.reader import UNKNOWN_BYTES, unknown_format
 
@@ -86,16 +86,18 @@ def follow(file: IO[bytes], log: Log, reading: Reading, start: Line | None = Non
     log.cwd = cwd or log.session.cwd
     log.session.branch = mark.get("branch") or log.session.branch
     log.session.model = mark.get("model") or log.session.model
-    unknown, has_events = 0, mark.get("has_events", False)
+    unknown_bytes, has_events = 0, mark.get("has_events", False)
     for line in jsonl.lines(file, reading.problems, offset, number):
         if log.starts_afresh(line):
             offset, number, cwd = line.start, line.number - 1, log.cwd
         if not log.take(line):
-            unknown += line.end - line.start
+            unknown_bytes += line.end - line.start
+            kind = jsonl.string(line.record.get("payload"), "type") or line.record.get("type")
+            unknown.report(reading.problems, kind, line.record)
         has_events = has_events or bool(log.held)
         yield from log.held.ready()
     yield from log.held
-    if not has_events and unknown > UNKNOWN_BYTES:
+    if not has_events and unknown_bytes > UNKNOWN_BYTES:
         raise unknown_format(f"it holds no message that memvault knows from {log.session.host}")
     reading.bookmark = bookmark(
         file,

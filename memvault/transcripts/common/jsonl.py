@@ -3,11 +3,12 @@
 import codecs
 import hashlib
 import json
+import os
 import re
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from io import TextIOWrapper
 from itertools import islice
 from pathlib import Path
@@ -15,6 +16,7 @@ from typing import IO, Any, NamedTuple
 
 from memvault.errors import Unparsable
 from memvault.files import encoding_of
+from memvault.transcripts.common import packed
 
 MAX_LINE = 64 << 20
 _MAX_PROBLEMS = 20
@@ -37,10 +39,19 @@ class Line(NamedTuple):
 
 @contextmanager
 def opened(path: Path) -> Iterator[IO[bytes]]:
-    """Open a file as UTF-8 bytes with line feeds. One in UTF-16, UTF-32 or with CR line ends is converted first."""
+    """Open a file as UTF-8 bytes with line feeds.
+
+    One that is compressed, in UTF-16 or UTF-32, or has CR line ends is converted first.
+    """
     if path.exists() and not path.is_file():
+        if path.is_dir():
+            os.listdir(path)  # raises if the folder is here because it can't be listed
         raise Unparsable("not a regular file")
-    with path.open("rb", buffering=_BUFFER) as file:
+    with ExitStack() as stack:
+        file: IO[bytes] = stack.enter_context(path.open("rb", buffering=_BUFFER))
+        if packed.is_packed(path):
+            compressed, file = file, stack.enter_context(tempfile.TemporaryFile())
+            packed.unpack(path, compressed, file)
         first = file.readline(1 << 20)
         encoding = encoding_of(first)
         file.seek(0)

@@ -1,6 +1,5 @@
 """Defines `Reader`, through which capture reads any host's transcripts, and helpers for writing one."""
 
-import os
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -69,10 +68,3 @@ def known_header(path: Path, file: IO[bytes], recognises: Callable[[Path, Head],
 
 def modified(path: Path) -> datetime:
     return datetime.fromtimestamp(path.stat().st_mtime, UTC)
-
-
-def files_under(folder: Path, *endings: str) -> Iterator[Path]:
-    """Yield the files with these endings, a folder's own before its subfolders', and so parents before subagents."""
-    for root, folders, names in os.walk(folder):
-        folders.sort()
-        yield from (Path(root, name) for name in sorted(names) if name.lower().endswith(endings))

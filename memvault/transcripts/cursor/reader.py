@@ -9,9 +9,11 @@ from memvault.model import Reading, Session
 from memvault.system.host_folders import in_application_data, in_homes, named_by
 from memvault.transcripts.common import database, documents, event_log, jsonl
 from memvault.transcripts.common.database import Database, Progress
+from memvault.transcripts.common.folders import files_under
 from memvault.transcripts.common.jsonl import items, mapping, string
+from memvault.transcripts.common.packed import stem_of
 from memvault.transcripts.common.paths import folder_among, folder_with
-from memvault.transcripts.common.reader import Head, Reader, files_under, modified, unknown_format
+from memvault.transcripts.common.reader import Head, Reader, modified, unknown_format
 from memvault.transcripts.cursor import state, transcript
 from memvault.transcripts.cursor.index import Index
 
@@ -59,7 +61,7 @@ def _read(path: Path, reading: Reading) -> Iterator[Session]:
             return
         if not is_known:
             raise unknown_format("it holds no Cursor message")
-        session = Session("cursor", path.stem, _cwd(path, paths), modified(path))
+        session = Session("cursor", stem_of(path), _cwd(path, paths), modified(path))
         if path.parent.name == "subagents":
             session.parent_session_id, session.parent_cwd = path.parent.parent.name, session.cwd
         for folder in _folders():

@@ -12,7 +12,7 @@ from pathlib import Path
 from memvault.dates import now, parse_time
 from memvault.model import Aside, Event, Reading, Session, Speech, ToolCall
 from memvault.text import digest
-from memvault.transcripts.common import calls
+from memvault.transcripts.common import calls, unknown
 from memvault.transcripts.common.database import Database, Progress
 from memvault.transcripts.common.jsonl import Record, items, mapping, parsed, string
 from memvault.transcripts.common.reader import modified, unknown_format
@@ -25,7 +25,8 @@ _UNDER = "FROM cursorDiskKV WHERE key > ?1 || ':' AND key < ?1 || ';'"
 _BUBBLES = f"SELECT count(*) || ' ' || ifnull(max(rowid), 0) {_UNDER}"
 # A reply that is still marked as arriving after this long was cut off, and is captured as it is.
 _STREAMING = timedelta(minutes=10)
-_USER = 1
+_USER, _ASSISTANT = 1, 2
+_TOOL_STATE = {"toolFormerData", "thinking", "context", "richText"}
 _END_OF_LIST: Record = {}
 
 
@@ -91,6 +92,8 @@ def events(
                 keys = Keys()  # otherwise the keys of unlisted messages would change with every new prompt
             yield from last
             last = list(_events_of(bubble, session, keys))
+            if not last and (bubble.get("type") not in (_USER, _ASSISTANT) or "text" not in bubble):
+                unknown.report(problems, bubble.get("type"), {key: bubble[key] for key in bubble.keys() - _TOOL_STATE})
         at = (last[0].at if last else None) or parse_time(composer.get("lastUpdatedAt"))
         is_recent = at and now() - at < _STREAMING
         if is_recent and (is_generating or any(isinstance(each, ToolCall) and not each.result_key for each in last)):

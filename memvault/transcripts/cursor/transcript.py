@@ -14,7 +14,7 @@ from typing import IO
 from memvault.errors import Unparsable
 from memvault.model import Aside, Event, Session, Speech, ToolCall
 from memvault.text import digest
-from memvault.transcripts.common import calls, jsonl, markup
+from memvault.transcripts.common import calls, jsonl, markup, unknown
 from memvault.transcripts.common.event_log import Log
 from memvault.transcripts.common.jsonl import Line, Record, mapping, string
 
@@ -75,7 +75,11 @@ class Transcript(Log):
                 self._add(Aside(**fields, role="assistant", title="Thinking", text=thought, is_thinking=True))
             elif line.record.get("role") == "assistant" and text.strip():
                 self._add(Speech(**fields, role="assistant", text=text))
-        return line.record.get("role") in ("user", "assistant") or line.record.get("type") == "turn_ended"
+            elif kind not in ("text", "thinking", "redacted_thinking", "image"):
+                unknown.report(self.problems, kind, block)
+        return (line.record.get("role") in ("user", "assistant") and bool(_blocks(line.record))) or line.record.get(
+            "type"
+        ) == "turn_ended"
 
     def _call(self, line: Line, block: Record, fields: Record) -> None:
         name, given = string(block, "name"), block.get("input")

@@ -7,7 +7,7 @@ from typing import Any
 from memvault.dates import parse_time
 from memvault.model import Aside, Event, Session, Speech, ToolCall
 from memvault.text import digest
-from memvault.transcripts.common import calls, markup
+from memvault.transcripts.common import calls, markup, relayed, unknown
 from memvault.transcripts.common.jsonl import Record, items, mapping, parsed, string
 
 _WRAPPERS = ("session_context", "hook_context", "loaded_context")
@@ -62,9 +62,7 @@ class Chat:
             yield Aside(**self._fields(message, text), role=None, title="Interrupted by the user")
         elif kind not in ("info", "warning", "error"):
             self.unknown += len(calls.plain(message))
-            problem = f"messages of type {calls.plain(kind)[:40]!r} are in an unknown form"
-            if text and problem not in self._problems:
-                self._problems.append(problem)
+            unknown.report(self._problems, kind, message)
 
     def _fields(self, message: Record, *identity: object) -> dict[str, Any]:
         """Return the key, time and folder for an event of this message."""
@@ -92,7 +90,7 @@ class Chat:
             yield Aside(**fields, role=None, title="Conversation compacted", text=markup.inside("state_snapshot", text))
         elif text.strip():
             self.prompts[string(message, "id")] = fields["key"]
-            yield Speech(**fields, role="user", text=text, label=label, replaces=self._abandoned)
+            yield relayed.or_typed(Speech(**fields, role="user", text=text, label=label, replaces=self._abandoned))
             self._abandoned = ""
 
     def _reply(self, message: Record, text: str) -> Iterator[Event]:

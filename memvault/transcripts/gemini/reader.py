@@ -12,9 +12,11 @@ from memvault.files import decode
 from memvault.model import Event, Reading, Session
 from memvault.system.host_folders import in_homes, named_by
 from memvault.transcripts.common import documents, jsonl
+from memvault.transcripts.common.folders import files_under
 from memvault.transcripts.common.jsonl import Record, items, mapping, string
+from memvault.transcripts.common.packed import stem_of
 from memvault.transcripts.common.paths import folder_among
-from memvault.transcripts.common.reader import UNKNOWN_BYTES, Head, Reader, files_under, modified, unknown_format
+from memvault.transcripts.common.reader import UNKNOWN_BYTES, Head, Reader, modified, unknown_format
 from memvault.transcripts.gemini.messages import Chat
 from memvault.transcripts.gemini.versions import latest
 
@@ -22,7 +24,7 @@ _FIRST_MESSAGES = 50
 
 
 def _folders() -> list[Path]:
-    return named_by("GEMINI_CLI_HOME", ".gemini", "tmp") or in_homes(".gemini", "tmp")
+    return named_by("GEMINI_CLI_HOME", ".gemini", "tmp") + in_homes(".gemini", "tmp")
 
 
 def _find(folder: Path) -> Iterator[Path]:
@@ -64,7 +66,7 @@ def _read(path: Path, reading: Reading) -> Iterator[Session]:
 def _identify(path: Path, meta: Record, header: list[Record]) -> Session:
     times = (parse_time(record.get("startTime") or record.get("timestamp")) for record in header)
     started = next(filter(None, times), modified(path))
-    session = Session("gemini", string(meta, "sessionId") or path.stem, _cwd(path, meta, header), started)
+    session = Session("gemini", string(meta, "sessionId") or stem_of(path), _cwd(path, meta, header), started)
     if path.parent.parent.name == "chats" and path.parent.name != "chats":
         session.parent_session_id, session.parent_cwd = path.parent.name, session.cwd
     return session

@@ -9,9 +9,11 @@ from itertools import islice
 from typing import IO
 
 from memvault.model import Reading
-from memvault.transcripts.common import event_log, jsonl
+from memvault.transcripts.common import event_log, jsonl, unknown
 from memvault.transcripts.common.jsonl import Record, items, mapping, string
 from memvault.transcripts.gemini.messages import Chat, wording
+
+_KNOWN_KEYS = ("type", "$set", "$patch", "$rewindTo", "messages", "projectHash", "startTime")
 
 
 def latest(file: IO[bytes], chat: Chat, reading: Reading) -> Iterator[Record]:
@@ -23,6 +25,8 @@ def latest(file: IO[bytes], chat: Chat, reading: Reading) -> Iterator[Record]:
     for line in jsonl.lines(file, reading.problems, offset, number):
         chat.notice(mapping(line.record, "$set"))
         versions.notice(line.record, line.start)
+        if line.record.keys().isdisjoint(_KNOWN_KEYS):
+            unknown.report(reading.problems, next(iter(line.record), ""), line.record)
         if line.terminated:
             offset, number = line.end, line.number
     versions.settle()

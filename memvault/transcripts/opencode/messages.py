@@ -8,11 +8,12 @@ from typing import Any
 from memvault.dates import now, parse_time
 from memvault.model import Aside, Event, Session, Speech, ToolCall
 from memvault.text import digest
-from memvault.transcripts.common import calls, markup
+from memvault.transcripts.common import calls, markup, relayed, unknown
 from memvault.transcripts.common.jsonl import Record, items, mapping, string
 
 Message = tuple[Record, Iterable[Record]]
 
+_KNOWN_PARTS = re.compile(r"text|reasoning|tool|file|subtask|agent|step-\w+|snapshot|patch|retry|compaction")
 _PLACEHOLDER_TITLE = re.compile(r"(?:New|Child) session - \d{4}-.*|")
 # `opencode run` quotes an argument that has spaces.
 _QUOTED = re.compile(r'"((?:\\"|[^"])*+)"\n?')
@@ -33,7 +34,9 @@ def session_of(info: Record, otherwise: datetime) -> Session:
     return session
 
 
-def events(session: Session, messages: Iterable[Message], on_unfinished: Callable[[], None]) -> Iterator[Event]:
+def events(
+    session: Session, messages: Iterable[Message], problems: list[str], on_unfinished: Callable[[], None]
+) -> Iterator[Event]:
     """Yield the events of a session's messages.
 
     A last text that is still arriving is left for the next reading, and `on_unfinished` is called.
@@ -41,7 +44,8 @@ def events(session: Session, messages: Iterable[Message], on_unfinished: Callabl
     streaming: list[Event] = []
     is_users_command = False
     found: Iterator[tuple[Event, bool]]
-    for info, parts in messages:
+    for info, all_parts in messages:
+        parts = _known(all_parts, problems)
         at = parse_time(mapping(info, "time").get("created"))
         fields = {"key": string(info, "id"), "at": at, "cwd": string(mapping(info, "path"), "cwd") or session.cwd}
         if info.get("role") == "user":
@@ -58,6 +62,14 @@ def events(session: Session, messages: Iterable[Message], on_unfinished: Callabl
                 yield event
     if streaming:
         on_unfinished()
+
+
+def _known(parts: Iterable[Record], problems: list[str]) -> Iterator[Record]:
+    """Yield every part, and report those of unknown kinds."""
+    for part in parts:
+        if not _KNOWN_PARTS.fullmatch(string(part, "type")):
+            unknown.report(problems, part.get("type"), part)
+        yield part
 
 
 def _keyed(fields: Record, *identity: object) -> dict[str, Any]:
@@ -78,7 +90,7 @@ def _prompt(parts: list[Record], fields: Record) -> Iterator[Event]:
         elif kind == "subtask":
             text = f"/{command}" if (command := string(part, "command")) else string(part, "prompt")
         if text.strip():
-            yield Speech(**_keyed(fields, string(part, "id") or index, text), role="user", text=text)
+            yield relayed.or_typed(Speech(**_keyed(fields, string(part, "id") or index, text), role="user", text=text))
 
 
 def _reply(info: Record, parts: Iterable[Record], fields: Record, by_user: bool) -> Iterator[tuple[Event, bool]]:

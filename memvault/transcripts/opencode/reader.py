@@ -7,7 +7,7 @@ from pathlib import Path
 
 from memvault.dates import parse_time
 from memvault.model import Reading, Session
-from memvault.system.host_folders import in_homes, named_by
+from memvault.system.host_folders import in_homes, named_by, remembered
 from memvault.transcripts.common import database, documents, jsonl
 from memvault.transcripts.common.jsonl import Record, items, mapping, string
 from memvault.transcripts.common.reader import (
@@ -25,9 +25,9 @@ from memvault.transcripts.opencode.messages import Message, events, session_of
 
 def _folders() -> list[Path]:
     # It follows the XDG layout on macOS and Windows too.
-    folders = named_by("XDG_DATA_HOME", "opencode") or in_homes(".local", "share", "opencode")
-    moved = os.environ.get("OPENCODE_DB")
-    return [*folders, folders[0] / moved] if moved else folders
+    folders = named_by("XDG_DATA_HOME", "opencode") + in_homes(".local", "share", "opencode")
+    moved = os.environ.get("OPENCODE_DB")  # a relative path starts in the data folder
+    return [*folders, *(folder / moved for folder in folders if moved), *remembered("OPENCODE_DB")]
 
 
 def _find(folder: Path) -> Iterator[Path]:
@@ -89,7 +89,9 @@ def _read(path: Path, reading: Reading) -> Iterator[Session]:
             messages = _stored_messages(path.parents[2], session.session_id, reading.problems)
         else:
             raise unknown_format("it holds no opencode session")
-        session.events = events(session, messages, lambda: reading.bookmark.update({UNFINISHED: True}))
+        session.events = events(
+            session, messages, reading.problems, lambda: reading.bookmark.update({UNFINISHED: True})
+        )
         yield session
 
 

@@ -7,6 +7,7 @@ from memvault.model import Event, Reading, Session
 from memvault.text import digest
 from memvault.transcripts.common.database import Database, Progress
 from memvault.transcripts.common.reader import modified, unknown_format
+from memvault.transcripts.common.unknown import REMEDY, UNKNOWN
 from memvault.transcripts.opencode.messages import Message, events, session_of
 
 NAMES = {"session", "message", "part"}
@@ -31,6 +32,8 @@ def read(path: Path, reading: Reading) -> Iterator[Session]:
         rows = database.rows(_SESSIONS)
         if not rows and "session_message" in tables and database.rows("SELECT 1 FROM session_message LIMIT 1"):
             raise unknown_format("the database keeps its messages in a table that memvault doesn't read")
+        if rows and "session_message" in tables and _goes_on_elsewhere(database):
+            reading.problems.append(f"the latest messages are in another table, {UNKNOWN}, and were left out. {REMEDY}")
         progress = Progress(reading)
         folders = {row[0]: row[2] for row in rows}
         last_parts = database.values("SELECT data FROM part WHERE rowid = ?", [row[8] for row in rows], [])
@@ -47,9 +50,21 @@ def read(path: Path, reading: Reading) -> Iterator[Session]:
             yield session
 
 
+def _goes_on_elsewhere(database: Database) -> bool:
+    """Return True if opencode's newer table has a prompt that is later than every message in the one that is read."""
+    columns = {row[0] for row in database.rows("SELECT name FROM pragma_table_info('session_message')")}
+    if not columns >= {"type", "time_created"}:
+        return False
+    newest = "SELECT time_created FROM {} ORDER BY rowid DESC LIMIT 1"
+    prompt, message = newest.format("session_message WHERE type = 'user'"), newest.format("message")
+    return bool(database.rows(f"SELECT ({prompt}) > ({message}) + 60000")[0][0])
+
+
 def _events(database: Database, session: Session, progress: Progress, state: str) -> Iterator[Event]:
     with progress.reading(session.session_id, state) as problems:
-        yield from events(session, _messages(database, session.session_id, problems), progress.leave_unfinished)
+        yield from events(
+            session, _messages(database, session.session_id, problems), problems, progress.leave_unfinished
+        )
 
 
 def _messages(database: Database, session_id: str, problems: list[str]) -> Iterator[Message]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from memvault.files import decode
-from memvault.model import Event, Role, Speech, ToolCall
+from memvault.model import Event, Role, ToolCall
 from memvault.vault.layout import LEDGERS
 
 
@@ -56,7 +56,7 @@ class Ledger:
 
     def news_in(self, event: Event) -> list[str]:
         """Return the keys of an event that no machine has captured yet."""
-        if isinstance(event, Speech) and event.twin in self.turn_of:
+        if event.twin in self.turn_of:
             return []
         keys = [event.key, event.result_key] if isinstance(event, ToolCall) and event.result_key else [event.key]
         return [key for key in dict.fromkeys(keys) if key not in self.turn_of]
