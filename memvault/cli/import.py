@@ -22,8 +22,8 @@ from memvault.text import count
 def command(path: Path, project: str, dry_run: bool, strict: bool, as_json: bool) -> None:
     """Bring in what another tool remembers, or an export.
 
-    PATH is a claude-memory vault, an export of memvault, sessionmem or Membank, a markdown list, or Claude Code's
-    folder with its memory files. It is only read. Running it again adds only what is new.
+    PATH is a claude-memory vault, an export of memvault, sessionmem or Membank, a markdown list, Claude Code's
+    folder with its memory files, or transcripts of any host. It is only read. Running it again adds only what is new.
 
     \b
     Example:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 from memvault.core.graph.drafts import EntityDraft, RelationDraft
@@ -12,6 +13,7 @@ from memvault.core.notes.commit import Committed
 from memvault.dates import parse_time
 from memvault.model import Event
 from memvault.text import one_line
+from memvault.transcripts import Reader
 
 FORGOTTEN = "it was forgotten"
 EXCLUDED = "it is excluded"
@@ -98,6 +100,7 @@ class Found:
     notes: list[ForeignNote] = field(default_factory=list)
     sessions: list[OldSession] = field(default_factory=list)
     claims: list[Claim] = field(default_factory=list)
+    transcripts: dict[Path, Reader] = field(default_factory=dict)
     needs_project: bool = False  # the source names no project, and may mix several
     skipped: list[Skipped] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from memvault.core.capture import replace_imported
-from memvault.core.importing import restore, sessions
+from memvault.core.importing import restore, sessions, transcripts
 from memvault.core.importing.graph import GraphImporter
 from memvault.core.importing.imported_hashes import ImportedHashes
 from memvault.core.importing.memories import NoteImporter
@@ -69,6 +69,8 @@ def _foreign(workspace: Workspace, found: Found, project: str, report: Imported,
     stated = [*(session.hint for session in found.sessions), *(foreign.hint for foreign in found.notes)]
     if not project and ProjectHint() in stated:
         report.notices.append(f"It names no project, so {current_project()} is used; --project chooses another.")
+    if found.transcripts:
+        transcripts.capture(workspace, found.transcripts, project, report, progress)
     originals = sessions.capture_originals(workspace, found.sessions, project, report)
     projects, imported = ProjectChooser(workspace, project, stated), ImportedHashes(workspace)
     sessions.add(workspace, found.sessions, originals, projects, report, progress)

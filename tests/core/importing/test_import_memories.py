@@ -144,7 +144,7 @@ def test_claude_codes_own_memory(machine, named):
     }
     write(notes, "# Debugging\n\nLook at the logs first.\n")
     report = machine.json("import", machine.home / ".claude")
-    assert (report["imported"], report["updated"]) == (0, {"insight": 1})
+    assert (report["added"], report["updated"]) == ({"session": 1} if named.endswith("memory") else {}, {"insight": 1})
     machine.run("exclude", "/srv")
     write(folder / "memory/new.md", "Private")
     assert machine.json("import", machine.home / named)["imported"] == 0
@@ -186,7 +186,7 @@ def test_an_ambiguous_date_is_named(machine, tmp_path):
         ("a.json", "", "it is empty"),
         ("a.json", "[" * 100_000, "nested more than 40 levels"),
         ("a.json", '{"other": 1}', "in no format that `import` knows"),
-        ("a.jsonl", "{}\n{}\n", "memvault scan"),
+        ("a.jsonl", "{}\n{}\n", "in no format that `import` knows"),
         ("a.md", "Only prose.", "a markdown list"),
         ("a.md", "- x\n" * 1_300_000, "larger than 5 MB"),
         ("a.json", '{"format": "memvault-export", "version": 2, "notes": []}', "Update memvault"),
@@ -199,10 +199,9 @@ def test_a_file_that_cant_be_read_changes_nothing(machine, tmp_path, name, conte
     assert machine.files() == files
 
 
-def test_claude_codes_folder_with_no_memory_files_says_so(machine):
+def test_claude_codes_folder_with_no_memory_files_gives_its_transcripts(machine):
     machine.transcript().user("Only a transcript").save()
-    said = machine.run("import", machine.home / ".claude", code=1).stderr
-    assert "no memory files there" in said and "memvault scan" in said
+    assert "Imported from transcripts: 1 session" in machine.run("import", machine.home / ".claude").stdout
 
 
 def topic_file(tmp_path, text, day):

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from memvault.core.capture.scan import transcripts
 from memvault.core.importing.export_format import FORMAT
 from memvault.core.importing.formats import (
     auto_memory,
@@ -15,13 +16,15 @@ from memvault.core.importing.formats import (
 from memvault.core.importing.records import Found
 from memvault.errors import MemvaultError, Unparsable
 from memvault.transcripts.common.jsonl import Record
+from memvault.transcripts.detect import recognise
 from memvault.vault import layout
 
 _KNOWN = (
     "It reads a claude-memory vault, an export of memvault, sessionmem or Membank, a markdown list, "
-    "and Claude Code's memory folders."
+    "Claude Code's memory folders, and the transcripts of every host."
 )
-_SCAN = "For transcripts, run `memvault scan` on it."
+_TRANSCRIPTS = "transcripts"
+_CODE_FOLDERS = ("tests", ".venv", "venv")
 _MARKDOWN = (".md", ".markdown")
 _LARGEST_JSON = 200_000_000
 _LARGEST_EXPORT = 2_000_000_000
@@ -33,12 +36,11 @@ def read(path: Path) -> Found | Record:
         raise MemvaultError(f"{path} doesn't exist", _KNOWN)
     path = Path(os.path.abspath(path))
     try:
-        found = _folder(path) if path.is_dir() else _file(path)
+        found = _with_transcripts(path, _folder(path)) if path.is_dir() else _transcript(path) or _file(path)
     except Unparsable as error:
         raise Unparsable(f"{path}: {error.cause}", error.remedy or "Correct it, or export it again.") from None
     if found is None:
-        has_transcripts = path.suffix == ".jsonl" or any(path.glob("*.jsonl")) or any(path.glob("*/*.jsonl"))
-        raise Unparsable(f"{path} is in no format that `import` knows", _SCAN if has_transcripts else _KNOWN)
+        raise Unparsable(f"{path} is in no format that `import` knows", _KNOWN)
     return found
 
 
@@ -49,9 +51,40 @@ def _folder(path: Path) -> Found | None:
         return claude_memory.read(path)
     if folders := auto_memory.folders_in(path):
         return auto_memory.read(folders)
-    if any(path.glob("projects/*/*.jsonl")):
-        raise Unparsable("Claude Code has kept no memory files there", _SCAN)
     return _team_folder(path)
+
+
+def _transcript(file: Path) -> Found | None:
+    """Return a file as a transcript to capture, with its subagents, or None if it is none."""
+    is_transcript = file.is_file() and file.suffix.lower() not in _MARKDOWN and recognise(file)
+    return Found(_TRANSCRIPTS, transcripts=transcripts([file])) if is_transcript else None
+
+
+def _with_transcripts(folder: Path, found: Found | None) -> Found | None:
+    """Add the transcripts under a folder to what else was found there, if it holds any."""
+    listed = transcripts([folder])
+    if found and found.format == claude_memory.NAME:  # its vault is often inside its code's checkout
+        listed = {file: by for file, by in listed.items() if file.relative_to(folder).parts[0] not in _CODE_FOLDERS}
+    if not any(map(recognise, listed)):
+        return found
+    if found:
+        found.format += f" and {_TRANSCRIPTS}"
+        found.skipped = [each for each in found.skipped if folder / each.record not in listed]
+    else:
+        found = Found(_TRANSCRIPTS)
+        others = (file for file in sorted(folder.iterdir()) if file not in listed and _is_importable(file))
+        found.notices = [f"{file} is no transcript. To import it too, name it by itself." for file in others]
+    found.transcripts = listed
+    return found
+
+
+def _is_importable(path: Path) -> bool:
+    try:
+        if path.is_dir():
+            return claude_memory.is_vault(path) or bool(auto_memory.folders_in(path))
+        return path.suffix.lower() == ".json" and _file(path) is not None
+    except (OSError, MemvaultError):
+        return False
 
 
 def _file(file: Path) -> Found | Record | None:
