@@ -7,7 +7,7 @@ import time
 from memvault.system.paths import private_folder
 from memvault.system.state import load_state
 
-STEPS = ("capture", "sync", "index", "vectors", "summaries", "context")
+STEPS = ("capture", "sync", "index", "vectors", "summaries", "context", "retention")
 _TOLD = {
     "capture": "capture failed",
     "sync": "sync failed",
@@ -16,6 +16,7 @@ _TOLD = {
     "index": "indexing failed",
     "vectors": "indexing by meaning failed",
     "summaries": "summaries failed",
+    "retention": "retention waits for a decision",
 }
 
 

@@ -4,8 +4,6 @@ import math
 
 from memvault.core.memory.pairs import Guess, cached_guesses, look_alikes, rivals
 from memvault.core.notes.filters import Filters
-from memvault.core.notes.fork_origin import origin_of
-from memvault.core.notes.read import list_notes
 from memvault.core.notes.short import ShortNotes
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import UsageError
@@ -48,6 +46,8 @@ def _unsummarized(workspace: Workspace, short_notes: ShortNotes) -> set[str]:
 @retry_on_damaged_index
 def notes_in_state(workspace: Workspace, filters: Filters) -> list[Note]:
     """Return what `list` shows, most recently active first. A state also shows notes that are otherwise hidden."""
+    from memvault.core.notes.read import list_notes  # it brings the session parser, which a search does without
+
     notes = list_notes(workspace, filters, use=filters.use)
     if not filters.state:
         return notes
@@ -69,6 +69,8 @@ def standing(short_notes: ShortNotes, guesses: dict[str, Guess], note_id: str) -
 
 def properties(workspace: Workspace, note: Note) -> list[str]:
     """Return the lines about a note that are shown above its text."""
+    from memvault.core.notes.fork_origin import origin_of  # lazy: a search needs no session parser
+
     short_notes = ShortNotes(workspace)
     lines = [f"{note.relation} {note.parent_id}"] if note.parent_id else []
     if note.source:
