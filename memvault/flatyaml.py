@@ -44,13 +44,18 @@ def entries(text: str) -> dict[str, Entry]:
     return {key: Entry(*found) for key, found in yamlparser.entries(text).items()}
 
 
-def edit(text: str, changes: Mapping[str, Value | None]) -> str:
-    """Return the text with keys set, or removed where the value is None. Raises if another key would change."""
+def edit(text: str, changes: Mapping[str, Value | None], follows: Mapping[str, str] | None = None) -> str:
+    """Return the text with keys set, or removed where the value is None. Raises if another key would change.
+
+    A new key goes last, or after the key that `follows` names for it.
+    """
     before = entries(text)
     for key, value in changes.items():
         new = "" if value is None else dump({key: value})
         if entry := entries(text).get(key):
             text = text[: entry.start] + _with_comment(new, text[entry.start : entry.end]) + text[entry.end :]
+        elif follows and (entry := entries(text).get(follows.get(key, ""))):
+            text = text[: entry.end] + new + text[entry.end :]
         else:
             if text and not text.endswith("\n"):
                 text += "\n"

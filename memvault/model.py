@@ -136,6 +136,7 @@ class Note:
     stated_project: str = ""  # the name in its file; `project` is what that is called since a merge or rename
     part: str = ""  # tells a session's files apart
     is_page: bool = False  # it is its project's page
+    outcome: str = ""  # how a session ended
 
     @property
     def source(self) -> str:

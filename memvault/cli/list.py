@@ -4,9 +4,11 @@ from memvault.cli.options import json_option, kind_option, open_workspace, proje
 from memvault.cli.output import print_json, warn
 from memvault.core.memory.states import notes_in_state
 from memvault.core.notes.filters import Filters
-from memvault.model import STATES
+from memvault.model import STATES, Note
+from memvault.text import one_line
 
 _SCREENFUL = 30
+_OUTCOME = 400
 
 
 @click.command("list")
@@ -28,7 +30,7 @@ def command(kind: str, project: str, state: str | None, limit: int | None, as_js
     workspace = open_workspace()
     notes = notes_in_state(workspace, Filters(project=project, kind=kind, state=state or ""))
     if as_json:
-        print_json({"notes": [note.as_json() for note in notes[:limit]]})
+        print_json({"notes": [_as_json(note) for note in notes[:limit]]})
         return
     shown = notes[: limit or _SCREENFUL]
     for note in shown:
@@ -36,7 +38,13 @@ def command(kind: str, project: str, state: str | None, limit: int | None, as_js
         about = click.style(f"{note.created:%Y-%m-%d}  {kind:8}  {note.project or '-'}", dim=True)
         origin = f"  ({note.origin})" if note.origin else ""
         click.echo(f"{click.style(note.id, fg='yellow')}  {about}  {note.title}{origin}")
+        if note.outcome:
+            click.secho(f"    {one_line(note.outcome, _OUTCOME)}", dim=True)
     if not notes:
         click.echo("No notes.")
     elif not limit and len(notes) > len(shown):
         warn(f"{len(notes) - len(shown):,} more; raise --limit to see them.")
+
+
+def _as_json(note: Note) -> dict[str, object]:
+    return note.as_json() | ({"outcome": note.outcome or None} if note.kind == "session" else {})

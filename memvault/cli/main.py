@@ -24,6 +24,7 @@ COMMANDS = (
     "search",
     "list",
     "show",
+    "recap",
     "status",
     "doctor",
     "stats",

@@ -1,12 +1,15 @@
 import os
+import shlex
 from pathlib import Path
 
 import click
 
 from memvault.cli.options import json_option, open_workspace, vault_option
 from memvault.cli.output import print_json, progress_bar, warn, warn_held_back, warn_of_deletions
+from memvault.core.capture.retitle import retitle
 from memvault.core.capture.scan import Scanned, scan, transcripts
 from memvault.core.notes.mass_removal import NotesVanished
+from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError
 from memvault.text import count
 from memvault.transcripts import READERS
@@ -17,9 +20,12 @@ from memvault.transcripts import READERS
 @click.option("--host", "hosts", multiple=True, type=click.Choice(list(READERS)), help="Only this host's transcripts.")
 @click.option("--project", default="", metavar="NAME", help="File new sessions under this project.")
 @click.option("--strict", is_flag=True, help="Fail if any line or file is skipped.")
+@click.option("--retitle", "only_retitle", is_flag=True, help="Capture nothing; give old notes titles and outcomes.")
 @vault_option
 @json_option
-def command(paths: tuple[Path, ...], hosts: tuple[str, ...], project: str, strict: bool, as_json: bool) -> None:
+def command(
+    paths: tuple[Path, ...], hosts: tuple[str, ...], project: str, strict: bool, only_retitle: bool, as_json: bool
+) -> None:
     """Capture transcripts and commit.
 
     With no path, it reads every host's own folders. A path is a file or a folder, and each file's format is told by its
@@ -29,7 +35,12 @@ def command(paths: tuple[Path, ...], hosts: tuple[str, ...], project: str, stric
     Example:
       memvault scan ~/backup/claude/projects
     """
+    if only_retitle and (paths or hosts or project):
+        raise click.UsageError("--retitle works on the whole vault, so it takes no path, --host or --project.")
     workspace = open_workspace()
+    if only_retitle:
+        _retitle(workspace, strict, as_json)
+        return
     for path in paths:
         if not os.path.lexists(path):
             raise MemvaultError(f"{path} doesn't exist", "Name a transcript, or a folder of them.")
@@ -46,6 +57,21 @@ def command(paths: tuple[Path, ...], hosts: tuple[str, ...], project: str, stric
     unread = sum(problem.whole_file for problem in scanned.skipped)
     is_all_unread = bool(paths) and unread == scanned.transcripts and not any(path.is_dir() for path in paths)
     click.get_current_context().exit(1 if is_all_unread or (strict and scanned.skipped) else 0)
+
+
+def _retitle(workspace: Workspace, strict: bool, as_json: bool) -> None:
+    with progress_bar("Retitling") as progress:
+        done = retitle(workspace, progress)
+    if as_json:
+        print_json(done)
+    elif done.commit:
+        click.echo(f"Wrote {count(done.titles, 'title')} and {count(done.outcomes, 'outcome')}.")
+        click.echo(f"To undo: git -C {shlex.quote(str(workspace.root))} revert {done.commit}")
+    else:
+        click.echo("Every title and outcome is up to date.")
+    for path, reason in done.skipped.items():
+        warn(f"Skipped {path}: {reason}")
+    click.get_current_context().exit(1 if strict and done.skipped else 0)
 
 
 def summary(scanned: Scanned) -> str:

@@ -25,7 +25,7 @@ def hits(results: "Results") -> str:
 
 
 def listing(notes: list[Note], limit: int) -> str:
-    lines = [_line(note) for note in notes[:limit]]
+    lines = [_line(note) + (note.outcome and f"\n  {one_line(note.outcome, 200)}") for note in notes[:limit]]
     if not lines:
         return "No notes."
     if len(notes) > limit:

@@ -15,6 +15,7 @@ from memvault.core.views import status
 from memvault.core.workspace import Workspace
 from memvault.mcp import memory_tools, replies
 from memvault.mcp.lean_server import LeanServer
+from memvault.mcp.recap import recap_reply
 from memvault.mcp.vault_handle import VaultHandle
 from memvault.model import Note
 
@@ -44,13 +45,15 @@ def build(vault: VaultHandle) -> LeanServer:
         mode: Literal["hybrid", "keyword", "semantic", "deep"] = "hybrid",
         limit: int = 10,
     ) -> str:
-        """Search all projects; no query lists notes. since: date or 7d. file: a changed path. deep finds more."""
+        """Search all projects; no query lists notes (dates: recap). since: date or 7d. file: a changed path. deep finds more."""  # noqa: E501
         filters = Filters(project=project, kind=kind, state=state, since=since, until=until, file=file)
         limit = max(1, min(limit, _MAX_HITS))
         if query.strip() and mode != "keyword":
             vault.load_models(mode)
         vault.await_pull()
         with vault.opened() as workspace:
+            if not query.strip() and (since or until) and not state and kind.lower() in ("", "session"):
+                return _counted(workspace, "search", recap_reply(workspace, filters, limit), [])
             if not query.strip():
                 listed = states.notes_in_state(workspace, filters)
                 return _counted(workspace, "search", replies.listing(listed, limit), [])

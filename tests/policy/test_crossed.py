@@ -226,7 +226,7 @@ def memory_itself(family, text):
 
 @row
 def session_itself(family, text):
-    return subject(family.marked(family.note_of(family.alone.session_id)), "alone")
+    return subject(family.marked(family.note_of(family.alone.session_id)), "alone", "recapped")
 
 
 @row
@@ -421,6 +421,8 @@ FRONT_ENDS = [
         ("F", "Python search", None, lambda ask, note: ask.python("search", **search(note))),
         ("F", "viewer's search", None, lambda ask, note: ask.http("/search", **search(note))),
         ("F", "list", "listed", lambda ask, note: ask.cli("list", "--limit", "999", "--json")),
+        ("F", "recap", "recapped", lambda ask, note: ask.cli("recap", "--since", "2020")),
+        ("F", "MCP recap", "recapped", lambda ask, note: ask.mcp("search", project=note.project, since="2020")),
         ("F", "MCP list", "listed", lambda ask, note: ask.mcp("search", project=note.project, limit=50)),
         (
             "F",

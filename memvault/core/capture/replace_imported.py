@@ -11,12 +11,13 @@ from memvault.core.capture import event_keys
 from memvault.core.notes.write import Meta
 from memvault.core.workspace import Workspace
 from memvault.files import decode
+from memvault.flatyaml import Value
 from memvault.index.catalog import facts
 from memvault.model import Aside, Event, Session, Speech, ToolCall
 from memvault.text import digest
 from memvault.vault import layout
 from memvault.vault.notes import frontmatter
-from memvault.vault.sessions import captured_keys, turns
+from memvault.vault.sessions import captured_keys, description, turns
 from memvault.vault.sessions.captured_keys import Ledger
 from memvault.vault.sessions.render import Renderer
 from memvault.vault.sessions.writer import note_id_of, writer_id, writer_of
@@ -119,7 +120,9 @@ def _make_way(workspace: Workspace, session: Session, note_id: str, parts: dict[
     """
     store, writer = workspace.store, writer_id(note_id, workspace.machine_id)
     (first, path), *rest = parts.items()
-    titles = " ".join(sorted(Ledger.load(workspace.root, note_id).titles))
+    ledger = Ledger.load(workspace.root, note_id)
+    hashes = {"title": ledger.titles, "guess": ledger.guesses, "outcome": ledger.outcomes}
+    described = "".join(f"{line} {' '.join(sorted(held))}\n" for line, held in hashes.items())
     changes: Meta = {
         "created": session.started,
         "ended": session.started,
@@ -135,7 +138,7 @@ def _make_way(workspace: Workspace, session: Session, note_id: str, parts: dict[
         store.delete(captured_keys.path_of(note_id, writer_of(first)))
     # A ledger with no turn at all would count as lost.
     own = captured_keys.path_of(note_id, writer)
-    store.replace(own, store.read(own), f"turn 0 assistant {note_id}\ntitle {titles}\nfile\n".encode())
+    store.replace(own, store.read(own), f"turn 0 assistant {note_id}\n{described}file\n".encode())
     store.apply()
     workspace.catalog.update(list(parts.values()))
 
@@ -147,10 +150,12 @@ def _empty(workspace: Workspace, note_id: str, parts: dict[str, str], successor:
     """
     store = workspace.store
     link = layout.link_to(successor, _document(workspace, successor).text("title"))
+    ledger = Ledger.load(workspace.root, note_id)
     for path in parts.values():
-        store.revise(
-            path, store.read(path) or b"", {"turns": 0, "files": None, "commits": None, "captured_in": link}, body=""
-        )
+        changes: dict[str, Value | None] = {"turns": 0, "files": None, "commits": None, "captured_in": link}
+        if not description.has_own_outcome(_document(workspace, path), ledger):
+            changes["outcome"] = None
+        store.revise(path, store.read(path) or b"", changes, body="")
     for path in {captured_keys.path_of(note_id, writer_of(part)) for part in parts}:
         store.replace(path, store.read(path), b"file\n")
 

@@ -11,13 +11,15 @@ from memvault.core.projects.resolve import present_name
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import NotFound, UsageError
 from memvault.files import decode, read_if_present
+from memvault.index.catalog import facts
 from memvault.index.catalog.note_query import NoteQuery
 from memvault.model import Note, Turn
 from memvault.policy import Use
-from memvault.text import printable
+from memvault.text import digest, printable
 from memvault.vault.notes import frontmatter
 from memvault.vault.notes.escape import unescape
-from memvault.vault.sessions import turns
+from memvault.vault.sessions import description, turns
+from memvault.vault.sessions.captured_keys import Ledger
 from memvault.vault.sessions.writer import writer_of
 
 _TURNS_AROUND = 1
@@ -42,6 +44,8 @@ def list_notes(workspace: Workspace, filters: Filters, *, use: Use) -> list[Note
     since, until = filters.span()
     admitted = [note for note, ok in zip(notes, filters.admit(notes), strict=True) if ok]
     in_span = [note for note in admitted if note.updated >= since and note.created <= until]
+    in_parts = set(facts.sessions_in_several_files(workspace.catalog))
+    in_span = [with_own_outcome(workspace, note) if note.id in in_parts else note for note in in_span]
     return newest_first(workspace, in_span)
 
 
@@ -116,9 +120,11 @@ def escaped_body(workspace: Workspace, path: str) -> str:
 def _whole(files: list[Note]) -> list[Note]:
     """Return one note for each session, however many files it has."""
     notes: dict[str, Note] = {}
+    # The last file to say how the session ended is right, whichever machine wrote it.
+    outcomes = {note.id: note.outcome for note in sorted(files, key=lambda note: note.updated) if note.outcome}
     for note in files:
         key = note.id if note.kind == "session" else note.path
-        notes[key] = _joined(notes[key], note) if key in notes else note
+        notes[key] = replace(_joined(notes[key], note), outcome=outcomes.get(key, "")) if key in notes else note
     return list(notes.values())
 
 
@@ -126,6 +132,23 @@ def _joined(first: Note, later: Note) -> Note:
     tags = tuple(dict.fromkeys(first.tags + later.tags))
     files = tuple(dict.fromkeys(first.files + later.files))
     return replace(first, updated=max(first.updated, later.updated), tags=tags, files=files)
+
+
+def written_outcome(workspace: Workspace, session: Note) -> str:
+    """Return the outcome that the user wrote into one of a session's files, or "" if there is none."""
+    ledger = Ledger.load(workspace.root, session.id)
+    files = workspace.catalog.find(NoteQuery(id=session.id, is_session=True), use=Use.OPEN)
+    for file in sorted(files, key=lambda note: note.updated, reverse=True):
+        if file.outcome and digest(file.outcome) not in ledger.outcomes:
+            document = frontmatter.parse(decode(read_if_present(workspace.catalog.file_at(file.path)) or b""))
+            if description.has_own_outcome(document, ledger):
+                return file.outcome
+    return ""
+
+
+def with_own_outcome(workspace: Workspace, session: Note) -> Note:
+    """Return a session with the user's outcome, which outranks what memvault wrote into a later file."""
+    return replace(session, outcome=written_outcome(workspace, session) or session.outcome)
 
 
 def escaped_turns(workspace: Workspace, session: Note) -> list[Turn]:

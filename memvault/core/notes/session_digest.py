@@ -8,18 +8,16 @@ from itertools import takewhile
 from memvault.core.workspace import Workspace
 from memvault.files import decode, read_if_present
 from memvault.index.catalog.note_query import NoteQuery
-from memvault.model import QUEUED, SENT, TAKEN_BACK, Note, Session, Speech, ToolCall
+from memvault.model import SENT, TAKEN_BACK, Note, Session, Speech, ToolCall
 from memvault.policy import Use
 from memvault.text import one_line, printable
 from memvault.transcripts.common.relayed import is_relayed
 from memvault.vault.notes import frontmatter, titles
-from memvault.vault.sessions import turns
+from memvault.vault.sessions import messages, turns
 from memvault.vault.sessions.captured_keys import Ledger
 
 _UNTICKED = re.compile(r"^\s*(?:[-*] )?\[[ ~]\] (.+)", re.MULTILINE)
-_QUEUE = (SENT, QUEUED, TAKEN_BACK)
 _MOVED_ON = 8  # commands; a failure that long ago was dealt with some other way
-_LABEL = re.compile(r"^[*_]([^*_\n]+):[*_]\n+", re.MULTILINE)
 
 
 @dataclass
@@ -98,7 +96,7 @@ def of_note(workspace: Workspace, note: Note) -> Digest:
             continue
         for is_prose, text in turns.sections(turn.text):
             if is_prose:
-                for label, words in _messages(turn.role, text):
+                for label, words in messages.labelled(turn.role, text):
                     digest.said(turn.role, words, label)
     for _, call in turns.session_calls(found):
         digest.called(*call)
@@ -126,19 +124,6 @@ def of_transcript(workspace: Workspace, note_id: str, session: Session) -> Diges
                 digest.files.append(event.subject)
     digest.branch = session.branch
     return _redacted(workspace, digest)
-
-
-def _messages(role: str, prose: str) -> list[tuple[str, str]]:
-    """Return the label and text of each message in a turn's prose. A user's turn may hold several queued prompts."""
-    labels = [each for each in _LABEL.finditer(prose) if not each.start() or (role == "user" and each[1] in _QUEUE)]
-    ends = [*(label.start() for label in labels), len(prose)]
-    found = [("", prose[: ends[0]])]
-    for label, end in zip(labels, ends[1:], strict=True):
-        text = prose[label.end() : end]
-        # Nothing marks where a prompt that was taken back ends, so the paragraphs after its first count as the next.
-        first, _, rest = text.partition("\n\n") if label[1] == TAKEN_BACK else (text, "", "")
-        found += [(label[1], first), ("", rest)]
-    return [(label, text.strip()) for label, text in found if text.strip()]
 
 
 def _redacted(workspace: Workspace, digest: Digest) -> Digest:

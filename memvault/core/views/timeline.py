@@ -21,7 +21,7 @@ _LINK = re.compile(r"\[([^\]\n]+)\]\([^\s)]+\)")
 @dataclass(frozen=True)
 class TimelineEntry:
     note: Note
-    excerpt: str  # of a session, its summary or the agent's last words
+    excerpt: str  # of a session, its summary, its outcome or the agent's last words
     turns: int
 
 
@@ -61,5 +61,5 @@ def _entry(workspace: Workspace, note: Note, text: str) -> TimelineEntry:
     catalog, turns = workspace.catalog, 0
     if note.kind == "session":
         turns = facts.last_turns(catalog, NoteQuery(id=note.id)).get(note.id, 0)
-        text = text or facts.last_words(catalog, note.id)
+        text = text or note.outcome or facts.last_words(catalog, note.id)
     return TimelineEntry(note, one_line(_MARKUP.sub("", _LINK.sub(r"\1", text[: _EXCERPT * 8])), _EXCERPT), turns)

@@ -102,6 +102,7 @@ class Ingester:
             "stated_project": note.project,
             "claims": parsed.claims,
             "is_page": note.is_page,
+            "outcome": note.outcome,
             "commits": json.dumps(parsed.commits),
             "marks": lineage.marks.value,
             "expires": lineage.expires,

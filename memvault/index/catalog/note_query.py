@@ -10,7 +10,7 @@ from typing import Any
 from memvault.model import Note
 
 COLUMNS = """id, kind, title, project, path, created, updated, session_id, host, parent_id, tags, files, author,
-    is_bare, stated_project, part, is_page"""
+    is_bare, stated_project, part, is_page, outcome"""
 
 _AMONG = "IN (SELECT value FROM json_each(?))"
 _CONDITIONS = {
@@ -81,7 +81,7 @@ class NoteQuery:
 def note_from(row: Sequence[Any]) -> Note:
     """Return the note in a row that starts with `COLUMNS`."""
     note_id, kind, title, project, path, created, updated, session_id, host, parent_id, tags, files, *rest = row
-    author, is_bare, stated_project, part, is_page, *_ = rest
+    author, is_bare, stated_project, part, is_page, outcome, *_ = rest
     return Note(
         note_id,
         kind,
@@ -100,6 +100,7 @@ def note_from(row: Sequence[Any]) -> Note:
         stated_project,
         part,
         bool(is_page),
+        outcome,
     )
 
 

@@ -71,6 +71,7 @@ def parse(path: str, data: bytes, modified: float, redactor: Redactor, source: S
         tags=document.tags(redactor.redact),
         files=tuple(dict.fromkeys(document.items("files"))),
         author=document.text("author") if source else "",
+        outcome=redactor.redact(document.text("outcome")) if kind == "session" and not is_copy else "",
     )
     note = replace(note, is_bare=_is_bare(note, document))
     # A secret pasted by hand is in the file, but must not spread to the indexes.

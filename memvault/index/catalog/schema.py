@@ -3,7 +3,7 @@
 from memvault.index.catalog import aliases, folder, marks
 
 # Raise it when passages, the analyzer or these tables change: every index is then rebuilt.
-VERSION = 6
+VERSION = 7
 
 SCHEMA = (
     "CREATE TABLE about (instance TEXT, settings TEXT, changes INTEGER)",
@@ -12,7 +12,7 @@ SCHEMA = (
         file INTEGER PRIMARY KEY, id TEXT, kind TEXT, title TEXT, project TEXT, path BLOB UNIQUE, created INTEGER,
         updated INTEGER, session_id TEXT, host TEXT, parent_id TEXT, tags TEXT, files TEXT, part TEXT,
         supersedes TEXT, author TEXT, is_bare INTEGER, source TEXT, stated_project TEXT, claims TEXT, is_page INTEGER,
-        commits TEXT, marks INTEGER, expires INTEGER)""",
+        commits TEXT, marks INTEGER, expires INTEGER, outcome TEXT)""",
     "CREATE INDEX notes_that_supersede ON notes (created, id) WHERE supersedes != '[]'",
     "CREATE INDEX notes_by_id ON notes (id)",
     "CREATE INDEX notes_by_parent ON notes (parent_id)",

@@ -9,6 +9,7 @@ from memvault.errors import Unparsable
 from memvault.files import Editable, decode
 from memvault.vault import layout
 from memvault.vault.notes import frontmatter
+from memvault.vault.sessions import description
 
 _LIST_KEYS = ("tags", "aliases", "cssclasses")
 _LARGE = 3000
@@ -70,7 +71,7 @@ def _merged(base: bytes | None, winner: bytes, loser: bytes) -> tuple[bytes, boo
     texts = [Editable(base or b"").text, file.text, Editable(loser).text]
     try:
         old, won, lost = map(frontmatter.split, texts)
-        yaml, clashed = _merge_keys(old.yaml, won.yaml, lost.yaml)
+        yaml, clashed = _merge_keys(old.yaml, won.yaml, lost.yaml, texts[1:])
         head = (won.opening or "---\n") + yaml + "---\n" if yaml else ""
         texts = [old.body, won.body, lost.body]
     except Unparsable:
@@ -163,8 +164,8 @@ def _hunks(base: Sequence[str], side: Sequence[str], wins: bool) -> list[_Hunk]:
     return hunks
 
 
-def _merge_keys(base: str, won: str, lost: str) -> tuple[str, bool]:
-    """Merge frontmatter key by key. Return the YAML, and whether any key clashed."""
+def _merge_keys(base: str, won: str, lost: str, notes: Sequence[str]) -> tuple[str, bool]:
+    """Merge frontmatter key by key. Return the YAML, and whether any key clashed. `notes` are both sides in full."""
     texts = (base, won, lost)
     entries = [flatyaml.entries(text) for text in texts]
     merged, clashed = won, False
@@ -193,6 +194,9 @@ def _merge_keys(base: str, won: str, lost: str) -> tuple[str, bool]:
         elif key in ("created", "order") and not base and isinstance(ours, str) and isinstance(theirs, str):
             if theirs < ours:  # both sides imported the same record
                 merged = _with_source(merged, key, their_source)
+        elif key in description.KEYS and (kept_side := _better_described(key, notes)) is not None:
+            if kept_side:
+                merged = _with_source(merged, key, their_source)
         else:
             clashed = True
     old_comments, _, new_comments = (_comments(text, found) for text, found in zip(texts, entries, strict=True))
@@ -201,6 +205,19 @@ def _merge_keys(base: str, won: str, lost: str) -> tuple[str, bool]:
     merged = "".join(lines + [line for line in new_comments if line not in old_comments and line not in lines])
     flatyaml.load(merged)  # raises Unparsable if the result is not valid
     return merged, clashed
+
+
+def _better_described(key: str, notes: Sequence[str]) -> int | None:
+    """Return the index of the version whose title or outcome to keep, or None if neither is of memvault's making.
+
+    A person's words outrank memvault's. Between two of memvault's, the session that has come further wins.
+    """
+    documents = [frontmatter.parse(text) for text in notes]
+    ranks = [
+        (each.text("kind") != "session" or each.text(key) != description.made(key, each), each.text("ended"))
+        for each in documents
+    ]
+    return None if all(is_written for is_written, _ in ranks) else ranks.index(max(ranks))
 
 
 def _with_source(yaml: str, key: str, source: str) -> str:

@@ -20,7 +20,7 @@ _ANYWHERE = re.compile(
 )
 _TAG_SIGN = re.compile(r"<(?:%|(?i:private>))")
 _LINE_SIGN = re.compile(r"\n(?:# \d|> \[!|<{7}|={7}|>{7})")
-_INLINE_SIGN = re.compile(r"[<\[%$#`]")
+_INLINE_SIGN = re.compile(r"[<\[\]%$#`]")
 _BLOCK_IN_PROSE = re.compile(
     rf"^{_MARGIN}(?=```|~~~|#(?:[ \t]|$)|\$?=|\[!|\[[^\]]{{1,999}}\]:)"  # fence, heading, query, callout, link
     r"|^[ \t>]*+(?=-+[ \t]*$)"  # a rule, or an underline that makes a heading
@@ -28,6 +28,7 @@ _BLOCK_IN_PROSE = re.compile(
 )
 _INLINE_IN_PROSE = re.compile(
     r"<(?=[A-Za-z/!?])(?!https?://[^\s<>]{1,2000}>)|\[(?=\[)|!(?=\[)|%(?=%)|\$(?=\$)|(?<![\w/&#])#(?=[^\s#])|`(?=\s*\$?=)"
+    r"|\](?=\((?!<?(?i:https?://|mailto:)))"  # Obsidian would look for a linked local file in the vault
 )
 _QUERY_IN_SPAN = re.compile(r"^`++\s*+(?=\$?=)")
 _QUERY_IN_FENCE = re.compile(r"^\s*+(?=\$?=)")

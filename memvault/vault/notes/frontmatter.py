@@ -16,6 +16,7 @@ _IDENTITY_LINE = lazy(
     r"""^(id|part|kind|title|project|created|session_id|host|parent_id|pending|pinned): *["']?(.*?)["']? *$""",
     re.MULTILINE,
 )
+_FOLLOWS = {"outcome": "title"}  # Obsidian shows properties in the order of the file
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,7 @@ def compose(meta: Mapping[str, flatyaml.Value | None], body: str) -> str:
 def edit(text: str, changes: Mapping[str, flatyaml.Value | None]) -> str:
     """Return the note with some properties changed, and all else as it was. None removes a property."""
     pieces = split(text)
-    yaml = flatyaml.edit(pieces.yaml, escaped(changes))
+    yaml = flatyaml.edit(pieces.yaml, escaped(changes), _FOLLOWS)
     if not pieces.opening:
         return f"---\n{yaml}---\n{text}" if yaml else text
     return pieces.opening + yaml + pieces.closing + pieces.body

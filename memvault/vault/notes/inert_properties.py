@@ -15,7 +15,7 @@ JOINER = "\u2060"
 # A template, an HTML tag or comment, an embed, and an inline query.
 _LIVE = lazy(r"<(?=[%!?]|/?[A-Za-z][\w-]*(?:[\s/>]|$))|!(?=\[)|`(?=\s*\$?=)|(?<=``)`(?=\s*\w)|(?<=~~)~(?=\s*\w)")
 _LINK = lazy(r"\[(?=\[)|\](?=\()")
-_NEVER_LINKS = ("title", "project", "branch", "files", "commits", "model", "agent", "machine")
+_NEVER_LINKS = ("title", "outcome", "project", "branch", "files", "commits", "model", "agent", "machine")
 
 
 def escaped(meta: Mapping[str, Value | None]) -> dict[str, Value | None]:

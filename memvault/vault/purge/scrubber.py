@@ -14,6 +14,10 @@ MARKER = "[REDACTED:purged]"
 _SHORTEST_CUT = 10  # a shorter stub tells little, and other words begin with it too
 _CUT_AFTER = re.compile(r"[^\w\s]{0,3}…|-[0-9a-f]{8}(?:-\d+)?(?:\.md|\||\]\]|$)|\W{0,3}\n> \[… ")
 _CUT_BEFORE = re.compile(r"left out …\]\n> \W{0,3}$")
+# A session's title and outcome quote pieces of its text, which need not start or end where the purged text does.
+_DESCRIPTION = re.compile(r"^(?:title|outcome): (.*(?:\n +.*)*)", re.MULTILINE)
+_WORD = re.compile(r"[^\W_]+")
+_SHORTEST_QUOTE = 3  # words
 
 
 class Scrubber:
@@ -66,7 +70,9 @@ class Scrubber:
         letters = Letters(text)
         for fingerprint in self._fingerprints:
             pieces, position, shift = [], 0, 0
-            for start, end in sorted([*fingerprint.find(letters), *self._cut_short(fingerprint, letters)]):
+            whole = list(fingerprint.find(letters))
+            quoted = _quoted(text, head, whole)
+            for start, end in sorted([*whole, *self._cut_short(fingerprint, letters), *quoted]):
                 if end > position:
                     line = text[max(text.rfind("\n", 0, start), start - 300, 0) : start]
                     is_name = start < head or line.rfind("[[") > line.rfind("]]")
@@ -104,3 +110,17 @@ class Scrubber:
                 if _CUT_BEFORE.search(text[max(start - 20, 0) : start]):
                     yield start, end
                 length += 1
+
+
+def _quoted(text: str, head: int, purged: Sequence[tuple[int, int]]) -> Iterator[tuple[int, int]]:
+    """Yield the spans where a session's title or outcome repeats words of the purged text in its own body."""
+    passage = next((text[start:end] for start, end in purged if start >= head), "")
+    if not passage or "\nkind: session" not in text[:head]:
+        return
+    known = f" {' '.join(_WORD.findall(passage.lower()))} "
+    for value in _DESCRIPTION.finditer(text, 0, head):
+        words = list(_WORD.finditer(text, *value.span(1)))
+        for index in range(len(words) - _SHORTEST_QUOTE + 1):
+            run = words[index : index + _SHORTEST_QUOTE]
+            if f" {' '.join(word[0].lower() for word in run)} " in known:
+                yield run[0].start(), run[-1].end()

@@ -89,6 +89,14 @@ def sections(text: str) -> Iterator[tuple[bool, str]]:
             yield not style, plain
 
 
+def prose(text: str) -> list[tuple[str, bool]]:
+    """Return a turn's pieces of prose, unescaped, each with whether it comes after the last tool call."""
+    pieces = list(_pieces(text))
+    last_call = max((index for index, (style, _) in enumerate(pieces) if style in (CALL, FAILED_CALL)), default=-1)
+    found = ((unescape(piece).strip(), index > last_call) for index, (style, piece) in enumerate(pieces) if not style)
+    return [(words, is_last) for words, is_last in found if words]
+
+
 def calls(text: str) -> list[Call]:
     """Return the tool calls in one turn's text.
 

@@ -42,6 +42,8 @@ class Ledger:
     turn: int = 0
     role: Role | None = None
     titles: set[str] = field(default_factory=set)
+    guesses: set[str] = field(default_factory=set)  # the titles that memvault made up, and may improve
+    outcomes: set[str] = field(default_factory=set)
     files: dict[str, int] = field(default_factory=dict)  # how many files each writer has begun
     _added: list[list[str]] = field(default_factory=list)
 
@@ -62,7 +64,7 @@ class Ledger:
         return [key for key in dict.fromkeys(keys) if key not in self.turn_of]
 
     def add(self, writer: str, *words: str) -> None:
-        """Record a line: `turn NUMBER ROLE KEY...`, `title HASH...` or `file`."""
+        """Record a line: `turn NUMBER ROLE KEY...`, `file`, or `title`, `guess` or `outcome` with hashes."""
         self._apply(writer, list(words))
         if words[0] == "turn" and self._added and self._added[-1][:3] == list(words[:3]):
             self._added[-1] += words[3:]
@@ -82,5 +84,9 @@ class Ledger:
                     self.turn, self.role = int(number), "user" if role == "user" else "assistant"
             case ["title", *hashes]:
                 self.titles.update(hashes)
+            case ["guess", *hashes]:
+                self.guesses.update(hashes)
+            case ["outcome", *hashes]:
+                self.outcomes.update(hashes)
             case ["file"]:
                 self.files[writer] = self.files.get(writer, 0) + 1

@@ -1,6 +1,8 @@
 """Finds the git commits that a shell command made, from what it printed."""
 
 import re
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from memvault.text import one_line, printable
 
@@ -10,6 +12,13 @@ _LISTED = re.compile(r"^([0-9a-f]{7,40}) (?:\([^)\n]*\) )?(\S.*)", re.MULTILINE)
 _PUSHED = re.compile(r"^ +[0-9a-f]{7,40}\.\.([0-9a-f]{7,40}) +\S+ -> ", re.MULTILINE)
 _QUIET = re.compile(r"\scommit\b[^\n]{0,300}?\s(?:-[a-z]{0,3}q|--quiet)")
 _SUBJECT = 100
+_TYPE = re.compile(r"(?i)(feat|fix|perf|refactor|docs|chore|style|test|ci|build)(?:\([^)]*\))?!?: +|\[[^\]]{1,20}\] +")
+_UPKEEP = re.compile(r"(?i)(?:wip|merge|fixup|squash|bump|address)\b|.*\b(?:lint|typos?|formatting|gofmt|review)\b")
+
+
+class Subject(NamedTuple):
+    text: str
+    is_upkeep: bool
 
 
 def made_by(command: str, output: str) -> list[str]:
@@ -28,6 +37,20 @@ def made_by(command: str, output: str) -> list[str]:
 
 def shortened(commit: str) -> str:
     return one_line(commit, _SUBJECT)
+
+
+def subjects(commits: Sequence[str]) -> list[Subject]:
+    """Return the commits' subjects without prefixes such as `fix(api):`. Features and fixes come before upkeep."""
+    ranked = []
+    for commit in commits:
+        subject = commit.partition(" ")[2].strip()
+        prefix = _TYPE.match(subject)
+        subject, kind = (subject[prefix.end() :], (prefix[1] or "").lower()) if prefix else (subject, "")
+        is_upkeep = kind in ("docs", "chore", "style", "test", "ci", "build") or bool(_UPKEEP.match(subject))
+        ranked.append((is_upkeep, kind != "feat", subject))
+    return [
+        Subject(subject, is_upkeep) for is_upkeep, _, subject in sorted(ranked, key=lambda each: each[:2]) if subject
+    ]
 
 
 def _is_message_in(command: str, subject: str) -> bool:

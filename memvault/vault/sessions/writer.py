@@ -12,7 +12,7 @@ from memvault.model import Aside, Event, Role, Session, Speech, ToolCall
 from memvault.text import digest, one_line
 from memvault.vault import layout
 from memvault.vault.notes import frontmatter, titles
-from memvault.vault.sessions import captured_keys, commits_made, turns
+from memvault.vault.sessions import captured_keys, commits_made, description, turns
 from memvault.vault.sessions.callouts import Call
 from memvault.vault.sessions.captured_keys import Ledger
 from memvault.vault.sessions.render import Renderer, turn_heading
@@ -76,7 +76,7 @@ class SessionWriter:
         self._pending = _Pending()
         self._parts = dict(placement.parts)
         self._calls: list[Call] | None = None  # read only when a result comes late
-        self._first_key = self._first_prompt = self._first_words = self._title = ""
+        self._first_key = self._first_words = self._title = ""
         self._ended: datetime | None = None
         self._captured_until: datetime | None = None
         self._headed = 0  # the last turn that has a heading in the current file
@@ -163,9 +163,6 @@ class SessionWriter:
             return [self._renderer.aside(event)]
         assert isinstance(event, Speech)
         self._first_words = self._first_words or event.text
-        if event.role == "user":
-            # A later prompt takes the place of a first one that would make a poor title.
-            self._first_prompt = min(self._first_prompt or event.text, event.text, key=titles.is_weak)
         label = event.label
         if abandoned := self._ledger.turn_of.get(event.replaces):
             is_same_turn = abandoned == self._ledger.turn
@@ -245,27 +242,33 @@ class SessionWriter:
             tags = document.items("tags")
             if not set(self._placement.tags) <= set(tags):
                 changes["tags"] = list(dict.fromkeys([*tags, *self._placement.tags]))
+            grown = frontmatter.Document(document.meta | changes, document.body + body)
+            is_guess = digest(grown.text("title")) in self._ledger.guesses and "continues" not in grown.meta
+            changes |= description.changes(grown, self._ledger, self._writer, self._renderer.clean, is_guess)
         self._store.revise(self._path, old, changes, body)
-        self._title = title or self._title
+        self._title = flatyaml.as_text(changes.get("title")) or self._title
         self.written.append(self._path)
 
     def _begin(self, body: str, lists: dict[str, list[str]], title: str) -> None:
         """Create the session's next file."""
         session, placement = self._session, self._placement
-        title = title or self._title
-        if not title:
-            title = titles.from_prompt(self._renderer.clean(self._first_prompt or self._first_words))
-            self._ledger.add(self._writer, "title", digest(title))
+        title, earlier, clean = title or self._title, list(self._parts.values()), self._renderer.clean
+        known = {"commits": list(dict.fromkeys(lists["commits"]))[:_MAX_LISTED], "branch": clean(session.branch)}
+        document = frontmatter.Document(known | ({"continues": earlier[-1]} if earlier else {}), body)
+        described = description.changes(document, self._ledger, self._writer, clean, retitle=not title)
+        if not (title := title or described.get("title", "")):
+            title = titles.from_prompt(clean(self._first_words))
+            description.record(self._ledger, self._writer, "title", title)
         self._ledger.add(self._writer, "file")
         part = self._part_name(self._ledger.files[self._writer])
         path = layout.session_path(placement.project, session.started, title, part)
         if self._renderer.clean(path) != path:  # hyphens can join words into the shape of a key
             path = layout.session_path(placement.project, session.started, "", part)
-        earlier = list(self._parts.values())
         meta: dict[str, flatyaml.Value | None] = {
             "id": self.note_id,
             "kind": "session",
             "title": title,
+            "outcome": described.get("outcome"),
             "project": placement.project,
             "created": session.started,
             **self._progress(lists),

@@ -1,0 +1,54 @@
+"""Reads what each side said out of a session's turns, without the tool calls."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from memvault.model import QUEUED, SENT, TAKEN_BACK, Turn
+from memvault.vault.sessions import callouts
+
+PLAN, ANSWERED = "Plan", "The user answered"
+
+_QUEUE = (SENT, QUEUED, TAKEN_BACK)
+_LABEL = re.compile(r"^[*_]([^*_\n]+):[*_]\n+", re.MULTILINE)
+_REPLY_LABEL = re.compile(rf"^[*_]({PLAN}|{ANSWERED}):[*_]\n+", re.MULTILINE)
+
+
+class Reply(NamedTuple):
+    text: str
+    is_plan: bool
+    is_final: bool  # no tool call follows it in its turn
+
+
+def labelled(role: str, prose: str) -> list[tuple[str, str]]:
+    """Return the label and text of each message in a turn's prose. A user's turn may hold several queued prompts."""
+    labels = [each for each in _LABEL.finditer(prose) if not each.start() or (role == "user" and each[1] in _QUEUE)]
+    ends = [*(label.start() for label in labels), len(prose)]
+    found = [("", prose[: ends[0]])]
+    for label, end in zip(labels, ends[1:], strict=True):
+        text = prose[label.end() : end]
+        # Nothing marks where a prompt that was taken back ends, so the paragraphs after its first count as the next.
+        first, _, rest = text.partition("\n\n") if label[1] == TAKEN_BACK else (text, "", "")
+        found += [(label[1], first), ("", rest)]
+    return [(label, text.strip()) for label, text in found if text.strip()]
+
+
+def prompts(turns: Iterable[Turn]) -> Iterator[str]:
+    """Yield the prompts in turns that are still escaped, except those that were taken back."""
+    for turn in turns:
+        if turn.number and turn.role == "user":
+            for prose, _ in callouts.prose(turn.text):
+                yield from (text for label, text in labelled("user", prose) if label != TAKEN_BACK)
+
+
+def replies(turn: Turn) -> list[Reply]:
+    """Return the agent's messages in one turn that is still escaped."""
+    found: list[Reply] = []
+    for prose, is_final in callouts.prose(turn.text) if turn.role == "assistant" else ():
+        first, *rest = _REPLY_LABEL.split(prose)
+        pieces = [("", first), *zip(rest[::2], rest[1::2], strict=True)]
+        for label, text in pieces:
+            words = text.partition("\n\n")[2] if label == ANSWERED else text  # the first paragraph is the user's
+            if words.strip():
+                found.append(Reply(words.strip(), label == PLAN, is_final))
+    return found
