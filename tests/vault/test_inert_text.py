@@ -118,3 +118,13 @@ def test_any_text_comes_back_exactly_and_is_inert(text):
     body = f"# 1 · User\n\n{escaped}\n\n# 2 · Assistant\n"
     assert [turn.number for turn in turns.split(body)] == [1, 2]
     assert_inert(body, headings=2)
+
+
+def test_only_links_to_the_web_stay_links(machine):
+    text = "See [a](src/a.py:12), [b](</tmp/b c.md>), [two\nlines](c.md), [d](file:///d), `f[0](x)`, [e](https://e.org)"
+    transcript = machine.capture("Where is it?", text)
+    assert machine.turns(transcript)[1][1] == text
+    body = machine.file_of(transcript).read_text().split("\n---\n", 1)[1]
+    tokens = [inner for outer in MARKDOWN.parse(body) for inner in outer.children or []]
+    assert [token.attrs["href"] for token in tokens if token.type == "link_open"] == ["https://e.org"]
+    assert "`f[0](x)`" in body

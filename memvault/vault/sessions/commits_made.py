@@ -40,7 +40,7 @@ def shortened(commit: str) -> str:
 
 
 def subjects(commits: Sequence[str]) -> list[Subject]:
-    """Return the commits' subjects without prefixes such as `fix(api):`. Features and fixes come before upkeep."""
+    """Return the commits' subjects without prefixes such as `fix(api):`. Features come first, and upkeep last."""
     ranked = []
     for commit in commits:
         subject = commit.partition(" ")[2].strip()
