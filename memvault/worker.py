@@ -19,9 +19,9 @@ from memvault.core.search import reindex
 from memvault.core.setup import scheduled_jobs
 from memvault.core.sync.run import sync
 from memvault.core.workspace import Workspace
-from memvault.errors import MemvaultError, explain
+from memvault.errors import Busy, GitError, MemvaultError, explain
 from memvault.redact import Redactor
-from memvault.system import worker_process
+from memvault.system import sync_retry, worker_process
 from memvault.system.paths import add_git_to_path, state_home
 
 _log = logging.getLogger("memvault.worker")
@@ -49,6 +49,7 @@ def main() -> None:
         os.close(lock)
         # A request that arrived just before the release found the lock held and started no worker, so look again.
         lock = worker_process.try_lock(home) if worker_process.waiting(home) else None
+    sync_retry.become_timer(home)
 
 
 def _serve(home: str, waiting: list[str]) -> None:
@@ -104,17 +105,29 @@ def _work(workspace: Workspace, requests: dict[str, dict[str, str]]) -> None:
     attempt("capture", sweep)
     for path in requests:
         Path(path).unlink(missing_ok=True)
-    attempt("sync", lambda: sync(workspace))
+    tries = min(int(details.get("tries", 0)) for details in requests.values())
+    attempt("sync", lambda: _sync_or_retry(workspace, tries))
     ended = {details.get("session_id", "") for details in requests.values() if details.get("event") == "session-end"}
     changed: list[bool] = []
     attempt("summaries", lambda: changed.append(scheduled_jobs.run(workspace, ended, is_wanted_elsewhere)))
     if any(changed):
-        attempt("sync", lambda: sync(workspace))
+        attempt("sync", lambda: _sync_or_retry(workspace, tries))
     attempt("index", lambda: precompute.prepare(workspace, projects, swept, began))
     # Long work gives way to a session that has just ended; the next round takes it up again.
     attempt("index", lambda: reindex.index_keywords(workspace, should_stop=is_wanted_elsewhere))
     if not is_wanted_elsewhere():
         attempt("vectors", lambda: reindex.embed(workspace, should_stop=is_wanted_elsewhere))
+
+
+def _sync_or_retry(workspace: Workspace, tries: int) -> None:
+    """Sync, and schedule another try if that fails in a way that may pass. `tries` counts the retries so far."""
+    home, vault = str(workspace.home), str(workspace.root)
+    try:
+        if sync(workspace).team_errors:
+            sync_retry.schedule(home, vault, tries)
+    except (GitError, Busy, OSError):
+        sync_retry.schedule(home, vault, tries)
+        raise
 
 
 def _report(home: str, vault: str, step: str, error: Exception, redactor: Redactor) -> None:

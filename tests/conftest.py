@@ -61,7 +61,7 @@ def new_machine(tmp_path):
 
     yield make
     for machine in machines:
-        machine.wait_for_worker()
+        machine.stop_retries()
 
 
 @pytest.fixture

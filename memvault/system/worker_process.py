@@ -37,15 +37,15 @@ def request(home: str, details: dict[str, str]) -> None:
 
 def waiting(home: str) -> list[str]:
     """Return the paths of the requests that no worker has served yet, oldest first."""
-    return _requests(home, ".json")
+    return requests_ending(home, ".json")
 
 
 def set_aside(home: str) -> list[str]:
     """Return the paths of the requests that a worker failed on, kept because they name a project or tags."""
-    return _requests(home, SET_ASIDE)
+    return requests_ending(home, SET_ASIDE)
 
 
-def _requests(home: str, ending: str) -> list[str]:
+def requests_ending(home: str, ending: str) -> list[str]:
     folder = os.path.join(home, "requests")
     names = os.listdir(folder) if os.path.isdir(folder) else []
     return [os.path.join(folder, name) for name in sorted(names) if name.endswith(ending)]
@@ -56,9 +56,9 @@ def details_of(path: str) -> dict[str, str]:
     return load_state(path, dict, {})
 
 
-def try_lock(home: str) -> int | None:
-    """Take the worker's lock and return its descriptor, or None if it is held. Closing that releases it."""
-    descriptor = os.open(os.path.join(home, "worker.lock"), os.O_RDWR | os.O_CREAT, 0o600)
+def try_lock(home: str, name: str = "worker.lock") -> int | None:
+    """Take a lock and return its descriptor, or None if it is held. Closing that releases it."""
+    descriptor = os.open(os.path.join(home, name), os.O_RDWR | os.O_CREAT, 0o600)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:

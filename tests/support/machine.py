@@ -13,7 +13,7 @@ from click.testing import CliRunner
 
 from memvault.cli.main import cli
 from memvault.core.workspace import Workspace
-from memvault.system import worker_process
+from memvault.system import sync_retry, worker_process
 from support.transcripts import Transcript
 
 CHECKOUT = Path(__file__).resolve().parents[2]
@@ -161,3 +161,19 @@ class Machine:
 
         if (self.state / "worker.lock").exists():
             wait_until(is_idle, seconds)
+
+    def stop_retries(self):
+        """Wait for the worker, withdraw the retries that it scheduled, and wait until their timer has ended."""
+
+        def has_ended():
+            self.wait_for_worker()
+            for path in (withdrawn := sync_retry.scheduled(str(self.state))):
+                Path(path).unlink(missing_ok=True)
+            if withdrawn or not (self.state / sync_retry.LOCK).exists():
+                return not withdrawn
+            if (lock := worker_process.try_lock(str(self.state), sync_retry.LOCK)) is not None:
+                os.close(lock)
+            return lock is not None
+
+        wait_until(has_ended)
+        self.wait_for_worker()
