@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Concatenate, ParamSpec, Self, TypeVar
 
 from memvault import config
 from memvault.errors import DamagedIndex, MemvaultError, ModelUnavailable
-from memvault.files import write_temporary
 from memvault.index.catalog.database import Catalog
 from memvault.redact import Redactor
 from memvault.system import worker_process
@@ -65,6 +64,15 @@ class Workspace:
             remedy = "Run `memvault init` to create one, or name yours with --vault or MEMVAULT_VAULT."
             raise MemvaultError(f"there is no vault at {self.root}", remedy)
 
+    def require_repository(self) -> None:
+        link, folder = self.root / ".git", self.repository.git_dir
+        if folder.is_dir():
+            return
+        if os.path.lexists(link):
+            remedy = f"Bring that folder back, or delete {link} and run `memvault init`; it keeps your notes."
+            raise MemvaultError(f"{link} leads to {folder}, which is missing or isn't a git folder", remedy)
+        raise MemvaultError(f"{self.root} is not a git repository", "Run `memvault init`; it keeps your notes.")
+
     def __enter__(self) -> Self:
         return self
 
@@ -100,8 +108,7 @@ class Workspace:
     def store(self) -> "Store":
         from memvault.vault.store import Store
 
-        if not self.repository.git_dir.is_dir():
-            raise MemvaultError(f"{self.root} is not a git repository", "Run `memvault init`; it keeps your notes.")
+        self.require_repository()
         return Store(self.repository, self.state / "write.lock", self.redactor)
 
     @cached_property
@@ -121,17 +128,9 @@ class Workspace:
 
     @cached_property
     def machine_id(self) -> str:
-        """Return this installation's random id, creating it on first use."""
-        file = Path(private_folder(str(self.home))) / "machine-id"
-        if not file.exists():
-            candidate = write_temporary(self.home, os.urandom(16).hex().encode(), like=file)
-            try:
-                os.link(candidate, file)  # the first of several processes wins
-            except FileExistsError:
-                pass
-            finally:
-                candidate.unlink()
-        return file.read_text().strip()
+        from memvault.system.machine_id import machine_id
+
+        return machine_id(self.home)
 
     @property
     def machine_name(self) -> str:

@@ -23,7 +23,7 @@ _STATE = (
     "running",
     "uncaptured",
     "config.yaml",
-    "machine-id",
+    "machine-id*",
     "made-folders",
     "model-calls*",
     "opened",

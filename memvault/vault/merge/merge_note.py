@@ -1,7 +1,9 @@
 """Merges two versions of a note. The result is the same whichever side is local."""
 
 import difflib
+from collections import Counter
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from memvault import flatyaml
@@ -11,6 +13,9 @@ from memvault.vault import layout
 from memvault.vault.notes import frontmatter
 
 _LIST_KEYS = ("tags", "aliases", "cssclasses")
+# What capture sets as a session grows, and when it begins the note. Two machines' values needn't both be kept.
+_GROWING_KEYS = ("ended", "turns")
+_CAPTURED_KEYS = (*_GROWING_KEYS, "machine", "title", "branch", "model")
 _LARGE = 3000
 
 
@@ -68,21 +73,43 @@ def _merged(base: bytes | None, winner: bytes, loser: bytes) -> tuple[bytes, boo
     """Return the merged note, and whether any change of the loser's clashed and was left out."""
     file = Editable(winner)
     texts = [Editable(base or b"").text, file.text, Editable(loser).text]
+    is_session = is_one_capture(*texts[1:])
     try:
         old, won, lost = map(frontmatter.split, texts)
-        yaml, clashed = _merge_keys(old.yaml, won.yaml, lost.yaml)
+        yaml, clashed = _merge_keys(old.yaml, won.yaml, lost.yaml, is_session)
         head = (won.opening or "---\n") + yaml + "---\n" if yaml else ""
         texts = [old.body, won.body, lost.body]
     except Unparsable:
         head, clashed = "", False
     old_lines, won_lines, lost_lines = (text.split("\n") for text in texts)
-    if base is None:
+    if base is None and is_session:
+        old_lines = _shared_start(won_lines, lost_lines)
+    if base is None and not is_session:
         # With no base, the versions agree only if the winner has all of the loser's lines, in order.
         remaining = iter(won_lines)
         lines, lines_clashed = won_lines, not all(line in remaining for line in lost_lines if line)
     else:
         lines, lines_clashed = merge_lines(old_lines, won_lines, lost_lines)
     return file.encode(head + "\n".join(lines)), clashed or lines_clashed
+
+
+def is_one_capture(*texts: str) -> bool:
+    """Return True if both texts are the same file of a captured session, which cloned machines may both add to."""
+    one, other = map(frontmatter.parse, texts)
+    is_captured = all(each.text("kind") == "session" and each.text("machine") for each in (one, other))
+    return is_captured and all(one.identity) and one.identity == other.identity
+
+
+def _shared_start(one: list[str], other: list[str]) -> list[str]:
+    """Return the lines that both versions begin with, as the base of a file that both only appended to."""
+    shared = takewhile(lambda pair: pair[0] == pair[1], zip(one[:-1], other[:-1], strict=False))
+    return [*(line for line, _ in shared), ""]
+
+
+def merge_ledger(one: bytes, other: bytes) -> bytes:
+    """Return a ledger with the lines of both versions. Only cloned machines ever write to the same one."""
+    first, second = (data.splitlines(keepends=True) for data in sorted((one, other)))
+    return b"".join([*first, *(Counter(second) - Counter(first)).elements()])
 
 
 def as_conflict_copy(data: bytes, path: str) -> bytes:
@@ -163,7 +190,7 @@ def _hunks(base: Sequence[str], side: Sequence[str], wins: bool) -> list[_Hunk]:
     return hunks
 
 
-def _merge_keys(base: str, won: str, lost: str) -> tuple[str, bool]:
+def _merge_keys(base: str, won: str, lost: str, is_session: bool = False) -> tuple[str, bool]:
     """Merge frontmatter key by key. Return the YAML, and whether any key clashed."""
     texts = (base, won, lost)
     entries = [flatyaml.entries(text) for text in texts]
@@ -189,6 +216,9 @@ def _merge_keys(base: str, won: str, lost: str) -> tuple[str, bool]:
             merged = flatyaml.edit(merged, {key: items})
         elif key == "updated" and isinstance(ours, str) and isinstance(theirs, str):  # both edited, so both set it
             if theirs > ours:
+                merged = _with_source(merged, key, their_source)
+        elif is_session and key in (_GROWING_KEYS if base else _CAPTURED_KEYS):
+            if (len(their_source), their_source) > (len(our_source), our_source):
                 merged = _with_source(merged, key, their_source)
         elif key in ("created", "order") and not base and isinstance(ours, str) and isinstance(theirs, str):
             if theirs < ours:  # both sides imported the same record

@@ -55,10 +55,25 @@ def merge(base: Tree, one: Tree, other: Tree, blobs: Blobs, one_wins: bool = Fal
             marker = markers.path_of(layout.id_by_path(path))
             if marker in base or marker not in (other if first else one):
                 result.place(place, kept)
+    twins = _twins(sides[0], sides[1], blobs)
     for side in sides:
         for path in side.added:
-            result.place(path, side.tree[path])
+            result.place(twins.get(path, path), side.tree[path])
     return result.finished()
+
+
+def _twins(one: "_Side", other: "_Side", blobs: Blobs) -> dict[str, str]:
+    """Return one path for each session file that both sides began under different titles, as cloned machines can."""
+    ours, theirs = (
+        {path.rpartition("-")[2]: path for path in sorted(paths) if path.startswith("sessions/")}
+        for paths in (set(one.added) - set(other.added), set(other.added) - set(one.added))
+    )
+    twins = {}
+    for ending in ours.keys() & theirs.keys():
+        first, second = ours[ending], theirs[ending]
+        if merge_note.is_one_capture(decode(blobs.read(one.tree[first])), decode(blobs.read(other.tree[second]))):
+            twins[max(first, second)] = min(first, second)
+    return twins
 
 
 def _identity(path: str, entry: Entry, blobs: Blobs) -> tuple[str, str] | None:
@@ -111,6 +126,8 @@ class _Result:
         """Merge two versions of one file into the result, with a conflict copy if they clash."""
         if second.blob == first.blob or old in (first, second):
             entry = second if first == old else first
+        elif path.startswith(f"{layout.LEDGERS}/") and layout.is_bookkeeping(path):
+            entry = self._blobs.add(merge_note.merge_ledger(self._blobs.read(first), self._blobs.read(second)))
         else:
             read = self._blobs.read
             base = read(old) if old else None
