@@ -4,7 +4,7 @@ from memvault.cli.options import json_option, open_workspace, vault_option
 from memvault.cli.output import print_json, warn, warn_held_back
 from memvault.core.setup import install_hosts
 from memvault.core.setup.init import create_vault, make_default
-from memvault.core.sync.run import sync
+from memvault.core.sync.run import shown_addresses, sync
 
 
 @click.command("init")
@@ -27,8 +27,10 @@ def command(remote: str, as_json: bool) -> None:
     synced = None
     if remote:
         workspace.remote.agree()
+        if workspace.remote.caution:
+            warn(workspace.remote.caution)
         synced = sync(workspace)
-        warn(f"Keep {synced.remote} private: it will hold everything you tell your agents.")
+        warn(f"Keep {shown_addresses(workspace)} private: it will hold everything you tell your agents.")
         warn_held_back(synced.held_back)
     if as_json:
         print_json({"vault": str(workspace.root), "created": created, "remote": synced and synced.remote})

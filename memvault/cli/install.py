@@ -11,7 +11,7 @@ from memvault.core.removal.exclude import exclude_folders
 from memvault.core.search import reindex
 from memvault.core.setup import install_hosts
 from memvault.core.setup.init import create_vault, make_default
-from memvault.core.sync.run import shown_url, sync
+from memvault.core.sync.run import shown_addresses, shown_url, sync
 from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError
 from memvault.hosts import HOSTS
@@ -76,7 +76,7 @@ def command(
         files = _history(hosts)
         if workspace.remote.url and not workspace.remote.is_agreed:
             # Whichever hosts are named, the next sweep reads them all.
-            say(disclosure(survey(workspace, transcripts()), shown_url(workspace)))
+            say(disclosure(survey(workspace, transcripts()), shown_addresses(workspace)))
             if yes or (is_interactive() and _ask()):
                 workspace.remote.agree()
         with progress_bar("Importing history") as progress:

@@ -6,6 +6,7 @@ from memvault.cli.options import json_option, open_workspace, vault_option, yes_
 from memvault.cli.output import confirm, print_json, warn
 from memvault.core.removal import purge
 from memvault.core.search import reindex
+from memvault.core.sync import apply_purge
 from memvault.files import decode_strictly
 from memvault.text import count
 
@@ -39,6 +40,8 @@ def command(resume: bool, yes: bool, as_json: bool) -> None:
         warn(f"If you shared the text with the team source {name}, it replaces the history there too.")
     for name in workspace.remote.others():
         warn(f"The git remote {name} is not purged, and keeps whatever you pushed to it.")
+    for path in apply_purge.filtered_among(workspace, plan.files):
+        warn(f"Earlier versions of {path} went through a git filter, such as Git LFS, and are not purged.")
     if not yes:
         confirm("Purge? This can't be undone.")
     purged = purge.purge(workspace, texts)

@@ -12,7 +12,7 @@ from memvault.cli.output import (
 )
 from memvault.core.capture.scan import survey
 from memvault.core.search import reindex
-from memvault.core.sync.run import NotesVanished, restore_deleted, shown_url, sync
+from memvault.core.sync.run import NotesVanished, restore_deleted, shown_addresses, sync
 from memvault.errors import MemvaultError
 from memvault.text import count
 
@@ -35,8 +35,10 @@ def command(yes: bool, restore: bool, as_json: bool) -> None:
     if restore:
         warn(f"Restored {count(restore_deleted(workspace), 'file')}.")
     if workspace.remote.url and not workspace.remote.is_agreed:
-        warn(disclosure(survey(workspace, {}), shown_url(workspace)))
+        warn(disclosure(survey(workspace, {}), shown_addresses(workspace)))
         workspace.remote.agree()
+    if workspace.remote.caution:
+        warn(workspace.remote.caution)
     try:
         synced = sync(workspace, allow_deletions=yes)
     except NotesVanished as error:

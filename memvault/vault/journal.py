@@ -1,12 +1,13 @@
 """Changes several files as one: after a crash, the next writer finishes what was begun."""
 
 import contextlib
+import errno
 import json
 import os
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from memvault.errors import Busy
+from memvault.errors import Busy, UsageError
 from memvault.files import read_if_present, write_atomic, write_temporary
 from memvault.vault import layout
 from memvault.vault.git.repository import Repository
@@ -32,6 +33,8 @@ class Journal:
     def stage(self, path: str, old: bytes | None, new: bytes | None) -> None:
         """Plan to change a file from `old` to `new`. None means that there is no file."""
         if old != new:
+            if self._repository.is_in_git_folder(path):
+                raise UsageError(f"{path} is in the vault's git folder")
             self._folder.mkdir(parents=True, exist_ok=True)
             file = layout.inside(self._root, path)
             staged = "" if new is None else write_temporary(self._folder, new, like=file).name
@@ -77,12 +80,20 @@ class Journal:
                 self._prune(file.parent)
         elif staged.exists():
             if file.is_dir() or (file.exists() and self._changed(step)):
+                if read_if_present(file) == staged.read_bytes():  # it was copied from another disk before a crash
+                    return
                 path, data = conflict_copy(step.path, staged.read_bytes())
                 write_atomic(staged, data)
                 file = self._root / path
             self._make_way(step.path)
             file.parent.mkdir(parents=True, exist_ok=True)
-            os.replace(staged, file)
+            try:
+                os.replace(staged, file)
+            except OSError as error:
+                if error.errno != errno.EXDEV:  # the git folder is on another disk
+                    raise
+                os.replace(write_temporary(file.parent, staged.read_bytes(), like=staged), file)
+                staged.unlink()
 
     def _make_way(self, path: str) -> None:
         """Rename any file that is where `path` needs a folder, as a merge would."""

@@ -175,6 +175,8 @@ def walk_files(root: Path, prefix: str = "") -> Iterator[str]:
             entries = sorted((entry for entry in listing if entry.name != ".git"), key=lambda entry: entry.name)
     except OSError:
         return
+    if prefix and {"HEAD", "objects", "refs"} <= {entry.name for entry in entries}:
+        return  # a git folder under another name, such as `.git.nosync`
     yield from (prefix + entry.name for entry in entries if entry.is_file(follow_symlinks=False))
     for entry in entries:
         if entry.name != LEDGERS and entry.is_dir(follow_symlinks=False):

@@ -12,6 +12,7 @@ from memvault.system.locks import locked
 from memvault.text import printable
 from memvault.vault import layout
 from memvault.vault.git import commit_checks
+from memvault.vault.git.filters import ENCRYPTED
 from memvault.vault.git.repository import Repository
 from memvault.vault.journal import Journal
 from memvault.vault.notes import frontmatter
@@ -21,6 +22,9 @@ Meta = Mapping[str, flatyaml.Value | None]
 
 def check_format(data: bytes, where: str, name: str = layout.FORMAT_FILE) -> None:
     """Raise an error unless a format file names a format that this version can write."""
+    if data.startswith(ENCRYPTED):
+        remedy = "Clone it with plain git and run `git-crypt unlock`. memvault then saves notes, and git syncs them."
+        raise MemvaultError(f"{where} is encrypted with git-crypt, which memvault can't sync", remedy)
     try:
         number = flatyaml.as_text(flatyaml.load(decode(data)).get("format"))
     except Unparsable as error:

@@ -3,13 +3,17 @@
 No clone is kept. So a teammate's unredacted words don't stay on this machine, and purged history can't come back.
 """
 
+import json
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 from memvault.errors import GitError
+from memvault.files import write_atomic
+from memvault.system.state import load_state
 from memvault.vault import layout
+from memvault.vault.git import filters
 from memvault.vault.git.commit_builder import building_commits
 from memvault.vault.git.remote import Remote
 from memvault.vault.git.repository import Repository
@@ -27,6 +31,7 @@ class Team:
         self.branch = self.tip = ""
         self.files: dict[str, str] = {}  # the blob of each note
         self.is_new = True
+        self._has_attributes = False
 
     def fetch(self) -> None:
         self.branch = self.remote.fetch()
@@ -53,6 +58,9 @@ class Team:
                 else:
                     builder.put(path, data)
             commit = builder.commit("Update shared notes", [self.tip])
+        if self._has_attributes:
+            with filters.filters_in(self._repository, commit):  # raises if the team encrypts or filters its notes
+                pass
         if is_pushed := self.remote.push(commit, self.branch):
             self._move_to(commit)
         return is_pushed
@@ -78,13 +86,17 @@ class Team:
         elif not layout.looks_like_notes(tree):
             raise GitError("that remote holds another project", remedy)
         self.tip, self.is_new = tip, layout.TEAM_FILE not in tree
+        self._has_attributes = any(map(filters.is_attributes, tree))
         notes = (path for path, entry in tree.items() if entry.is_file and layout.is_note(path) and "/" in path)
         self.files = {path: tree[path].blob for path in notes}
 
 
 @contextmanager
-def opened(folder: Path, url: str, timeout: int) -> Iterator[Team]:
-    """Yield a team in a temporary repository at `folder`, with nothing fetched yet. Hold the sync lock."""
+def opened(folder: Path, url: str, timeout: int, agree: bool = False) -> Iterator[Team]:
+    """Yield a team in a temporary repository at `folder`, with nothing fetched yet. Hold the sync lock.
+
+    With `agree`, the user has just agreed to share with the addresses that `url` leads to.
+    """
     shutil.rmtree(folder, ignore_errors=True)  # left by a kill
     folder.mkdir(parents=True)
     repository = Repository(folder)
@@ -93,7 +105,18 @@ def opened(folder: Path, url: str, timeout: int) -> Iterator[Team]:
         repository.run("symbolic-ref", "HEAD", "refs/heads/main")
         remote = Remote(repository, timeout, remedy="Check that git reaches it with no prompt, then run this again.")
         remote.point_to(url)
+        _require_agreement(remote, folder.with_name("agreed.json"), agree)
         yield Team(repository, remote)
     finally:
         repository.close()
         shutil.rmtree(folder, ignore_errors=True)
+
+
+def _require_agreement(remote: Remote, record: Path, agree: bool) -> None:
+    """Raise GitError if git's config now sends the team's pushes to an address that the user hasn't agreed to."""
+    agreed: list[str] = load_state(record, list, [])
+    if not agree and (new := remote.not_among(agreed)):
+        remedy = "To agree, add the team again with `memvault sources add`. Otherwise change git's config back."
+        raise GitError(f"git's config now sends this team's notes to {', '.join(new)}", remedy)
+    if agreed != remote.push_addresses:
+        write_atomic(record, json.dumps(remote.push_addresses).encode())

@@ -8,7 +8,7 @@ from functools import partial
 
 from memvault.core.doctor.findings import Finding, command, failure, from_error, passed, some, warning
 from memvault.core.notes.commit import held_back
-from memvault.core.sync.run import shown_url, sync
+from memvault.core.sync.run import shown_addresses, shown_url, sync
 from memvault.core.workspace import Workspace
 from memvault.errors import Busy, GitError
 from memvault.files import read_if_present
@@ -16,7 +16,8 @@ from memvault.system.locks import locked
 from memvault.system.paths import absolute
 from memvault.text import count
 from memvault.vault import layout
-from memvault.vault.git import maintenance
+from memvault.vault.git import lfs, local_setup, repair
+from memvault.vault.git.filters import require_plain_notes
 from memvault.vault.git.repository import is_conflict
 from memvault.vault.store import check_format
 
@@ -32,9 +33,7 @@ def vault(workspace: Workspace) -> Iterator[Finding]:
         yield failure("git", "git isn't on the PATH", "Install git.")
         return
     workspace.require_vault()
-    if not workspace.repository.git_dir.is_dir():
-        yield failure("vault", f"{root} is not a git repository", "Run `memvault init`; it keeps your notes.")
-        return
+    workspace.require_repository()
     data = read_if_present(root / layout.FORMAT_FILE)
     if data is None:
         restore = command("git", "-C", root, "checkout", "HEAD", "--", layout.FORMAT_FILE)
@@ -61,30 +60,35 @@ def repository(workspace: Workspace) -> Iterator[Finding]:
 
 def _repository_faults(workspace: Workspace) -> Iterator[Finding]:
     repository, git = workspace.repository, partial(command, "git", "-C", workspace.root)
+    if damage := repair.damage_in(repository):
+        remedy = f"Run `memvault doctor --fix`. If that can't mend it: {repair.start_again(repository)}"
+        yield failure("git", damage, remedy, partial(_mend, workspace))
+        return
     repository.require_idle()
     repository.branch()
-    try:
-        repository.run("fsck", "--connectivity-only", "--no-dangling", "--no-progress")
-        changed = repository.status()
-    except GitError as error:
-        remedy = f"Move {repository.git_dir} aside and run `memvault init`, with your --remote. The notes are kept."
-        yield failure("git", f"the repository is damaged: {error.cause}", remedy)
-        return
+    changed = repository.status()
+    require_plain_notes(repository, [*changed, *repository.tree(repository.head())])
     if conflicts := [path for path, code in changed.items() if is_conflict(code)]:
         remedy = f"Settle it with {git('status')}, then run `memvault sync`."
         yield failure("git", f"another git tool left a conflict in {some(conflicts)}", remedy)
         return
-    for lock in (*repository.git_dir.glob("*.lock"), *repository.git_dir.glob("refs/**/*.lock")):
+    own, common, _ = repository.folders
+    for lock in sorted({*own.glob("*.lock"), *common.glob("*.lock"), *common.glob("refs/**/*.lock")}):
         if lock.exists() and time.time() - lock.stat().st_mtime > _LONGEST_GIT_COMMAND:
             remedy = f"Close other git programs, then run {command('rm', lock)}."
             yield failure("git", f"git's lock {lock.name} was left behind, or another program holds it", remedy)
     for path, reason in list(held_back(workspace).items())[:10]:
         remedy = "Run `memvault redact --apply`." if "secret" in reason else "Change it, or move it out of the vault."
+        if "git filter" in reason:
+            remedy = "Set the filter up, as `git lfs install` or `git-crypt unlock` does, and put the real file there."
         yield warning("git", f"{path} is held back from every commit: {reason}", remedy)
     if gone := missing_notes(workspace):
         remedy = "`memvault sync --restore` brings them back. `memvault sync` passes the change on."
         yield warning("git", f"{count(len(gone), 'note')} moved or deleted since the last commit: {some(gone)}", remedy)
-    hook = repository.git_dir / "hooks" / "pre-push"
+    if pointers := lfs.pointers_on_disk(repository):
+        remedy = f"Install Git LFS, and run `git lfs install` and {git('lfs', 'pull')}."
+        yield warning("git", f"Git LFS pointers stand in place of {some(pointers)}", remedy)
+    hook = common / "hooks" / "pre-push"
     if b"memvault" not in (read_if_present(hook) or b"") or not hook.stat().st_mode & 0o100:
         message = "the pre-push hook that keeps plain git from undoing a purge is missing"
         yield warning("git", message, "Run `memvault sync`.", partial(_install_guard, workspace))
@@ -97,6 +101,8 @@ def remote(workspace: Workspace) -> Iterator[Finding]:
         remedy = "Make a private git repository and run `memvault init --remote URL`."
         yield warning("remote", "there is none, so this machine holds the only copy", remedy)
         return
+    if remote.caution:
+        yield warning("remote", f"{url} can lose commits", remote.caution)
     try:
         with locked(workspace.state / "sync.lock", "syncing", _SYNC_WAIT):
             tip = remote.tip(remote.fetch())
@@ -111,7 +117,9 @@ def remote(workspace: Workspace) -> Iterator[Finding]:
     ahead = remote.unpushed()[0]
     behind = int(repository.ask("rev-list", "--count", f"HEAD..{tip}") or 0) if tip else 0
     if not remote.is_agreed:
-        yield warning("remote", f"nothing is pushed to {url} until you agree", "Run `memvault sync`.")
+        yield warning(
+            "remote", f"nothing is pushed to {shown_addresses(workspace)} until you agree", "Run `memvault sync`."
+        )
     elif ahead or behind:
         message = f"{url} answers, with {count(ahead, 'commit')} to push and {behind:,} to pull"
         yield warning("remote", message, "Run `memvault sync`.", partial(sync, workspace))
@@ -127,4 +135,10 @@ def missing_notes(workspace: Workspace) -> list[str]:
 
 def _install_guard(workspace: Workspace) -> None:
     with workspace.syncing():
-        maintenance.install_pre_push_hook(workspace.repository)
+        local_setup.install(workspace.repository, workspace.home)
+
+
+def _mend(workspace: Workspace) -> None:
+    # Not through the store, which would first try to finish its journal in the damaged repository.
+    with workspace.syncing(), locked(workspace.state / "write.lock", "writing to the vault"):
+        repair.mend(workspace.repository)

@@ -16,6 +16,7 @@ from memvault.text import count
 from memvault.vault import layout
 from memvault.vault.git import commit_checks
 from memvault.vault.git.commit_builder import CommitBuilder, building_commits
+from memvault.vault.git.filters import Filters, is_attachment
 from memvault.vault.git.repository import is_conflict
 from memvault.vault.notes import frontmatter
 from memvault.vault.sessions import captured_keys
@@ -48,6 +49,7 @@ def commit(workspace: Workspace, message: str = "", allow_deletions: bool = Fals
         if any(map(is_conflict, status.values())):
             remedy = f"Settle it with `git -C {workspace.root} status`, then run `memvault sync`."
             raise GitError("another git tool left a merge conflict in the vault", remedy)
+        filters = Filters(repository, status)  # raises if a note has one
         deleted = _deleted_notes(workspace, list(status))
         if not allow_deletions and _is_mass_deletion(workspace, deleted):
             result.vanished = sorted(deleted)
@@ -58,9 +60,10 @@ def commit(workspace: Workspace, message: str = "", allow_deletions: bool = Fals
             result.held_back = enforce.enforce_markers(workspace)
             accept_markers(workspace)
             status = {path: code for path, code in repository.status().items() if path not in result.held_back}
+            filters = Filters(repository, status)
         if status:
             with building_commits(repository) as builder:
-                _add_changes(workspace, list(status), builder, result)
+                _add_changes(workspace, list(status), builder, result, filters)
                 head = repository.head()
                 if result.files:
                     repository.advance(head, builder.commit(message or f"Update {count(result.files, 'file')}", [head]))
@@ -82,7 +85,9 @@ def commit_if_possible(workspace: Workspace, message: str = "") -> None:
 
 def held_back(workspace: Workspace) -> dict[str, str]:
     """The files that a commit would leave out, and why. Changes nothing."""
-    verdicts = {path: _screen(workspace, path)[1] for path in workspace.repository.status()}
+    status = workspace.repository.status()
+    filters = Filters(workspace.repository, filter(is_attachment, status))
+    verdicts = {path: _screen(workspace, path, filters)[1] for path in status}
     verdicts |= {note.path: enforce.FORGOTTEN_ID for note in workspace.catalog.forgotten() if note.path in verdicts}
     return {path: objection for path, objection in verdicts.items() if objection}
 
@@ -115,7 +120,7 @@ def _is_mass_deletion(workspace: Workspace, deleted: dict[str, frontmatter.Docum
     return len(deleted) * 2 > sum(map(layout.is_note, own))
 
 
-def _screen(workspace: Workspace, path: str) -> tuple[bytes | None, str]:
+def _screen(workspace: Workspace, path: str, filters: Filters) -> tuple[bytes | None, str]:
     """A changed file's bytes, if it is a plain file that may be committed; else the objection, if any."""
     file = workspace.root / path
     if path.endswith("/"):
@@ -131,13 +136,15 @@ def _screen(workspace: Workspace, path: str) -> tuple[bytes | None, str]:
     except OSError as error:
         return None, f"it can't be read: {error.strerror}"
     objection = commit_checks.objection(path, data, workspace.repository.read_committed(path), workspace.redactor)
-    return (None, objection) if objection else (data, "")
+    return (None, objection) if objection else filters.clean(path, data)
 
 
-def _add_changes(workspace: Workspace, paths: list[str], builder: CommitBuilder, result: Committed) -> None:
+def _add_changes(
+    workspace: Workspace, paths: list[str], builder: CommitBuilder, result: Committed, filters: Filters
+) -> None:
     gone, waiting = [], set[str]()
     for path in sorted(paths, key=layout.is_bookkeeping):
-        data, objection = _screen(workspace, path)
+        data, objection = _screen(workspace, path, filters)
         if objection:
             result.held_back[path] = objection
             # If its edit is discarded with git, the turns that came since must count as not captured.

@@ -1,5 +1,6 @@
 """Creates a vault, or joins the one at a remote."""
 
+import os
 from pathlib import Path
 
 from memvault import config
@@ -7,7 +8,7 @@ from memvault.core.notes.commit import commit
 from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError, UsageError
 from memvault.vault import layout
-from memvault.vault.git import maintenance
+from memvault.vault.git import local_setup
 from memvault.vault.git.remote import address_of
 
 
@@ -18,6 +19,8 @@ def create_vault(workspace: Workspace, remote: str = "") -> bool:
     """
     root, repository = workspace.root, workspace.repository
     address = remote and address_of(remote)
+    if os.path.lexists(root / ".git"):
+        workspace.require_repository()
     is_new = not workspace.exists
     if is_new:
         _require_suitable(workspace)
@@ -28,7 +31,7 @@ def create_vault(workspace: Workspace, remote: str = "") -> bool:
             repository.run("symbolic-ref", "HEAD", "refs/heads/main")
         with workspace.store.writing():
             _add_starter_files(workspace)
-        maintenance.install_pre_push_hook(repository)
+        local_setup.install(repository, workspace.home)
         if address:
             workspace.remote.point_to(address)
     commit(workspace, "Begin the vault" if is_new else "")
@@ -52,7 +55,9 @@ def _require_suitable(workspace: Workspace) -> None:
         raise MemvaultError(f"a vault at {root} would hold your home folder or memvault's local state", remedy)
     if repository.git_dir.exists():
         files = repository.ask("ls-files", "-z").split("\0")
-        if repository.git_dir.is_file() or not layout.looks_like_notes(filter(None, files)):
+        if repository.git_dir != repository.common_dir:  # a linked worktree shares the main one's remote
+            files += repository.tree(repository.resolve("main-worktree/HEAD"))
+        if not layout.looks_like_notes(filter(None, files)):
             raise MemvaultError(f"{root} is the repository of another project", remedy)
 
 

@@ -9,6 +9,7 @@ from memvault.core.workspace import Workspace, discard_indexes
 from memvault.errors import GitError
 from memvault.files import read_if_present, write_atomic
 from memvault.vault import layout
+from memvault.vault.git.filters import Filters, require_plain_notes
 from memvault.vault.git.repository import Repository
 from memvault.vault.purge import purge_records
 from memvault.vault.purge.purge_records import Records
@@ -66,6 +67,7 @@ def files_with_text(workspace: Workspace, scrubber: "Scrubber") -> Iterator[tupl
     Files that git ignores, such as Obsidian's trash, are included.
     """
     paths = list(layout.walk_files(workspace.root))
+    require_plain_notes(workspace.repository, paths)  # or the text couldn't be found in their history
     for path in paths:
         scrubber.learn(read_if_present(workspace.root / path) or b"")
     for path in paths:
@@ -75,6 +77,12 @@ def files_with_text(workspace: Workspace, scrubber: "Scrubber") -> Iterator[tupl
         new_path, new_data = scrubber.path(path), scrubber.content(path, data)
         if (new_path, new_data) != (path, data):
             yield path, data, new_path, new_data
+
+
+def filtered_among(workspace: Workspace, paths: list[str]) -> list[str]:
+    """Return the paths that have a git filter. A purge can't read their history."""
+    filters = Filters(workspace.repository, paths)
+    return [path for path in paths if path in filters]
 
 
 def move_over(workspace: Workspace, scrubber: "Scrubber", renewed: dict[str, str], new_head: str) -> None:
@@ -109,13 +117,13 @@ def clean_up(workspace: Workspace, scrubber: "Scrubber") -> None:
         _drop_traces(repository)
         for leftover in (
             *repository.git_dir.glob("fast_import_crash_*"),
-            *repository.git_dir.glob("objects/pack/.tmp-*"),
+            *repository.common_dir.glob("objects/pack/.tmp-*"),
         ):
             leftover.unlink()
         repository.close()
         repository.run("repack", "-a", "-d", "-q")
         repository.run("prune", "--expire=now")
-        for graph in (repository.git_dir / "objects" / "info").glob("commit-graph*"):
+        for graph in (repository.common_dir / "objects" / "info").glob("commit-graph*"):
             if graph.is_dir():
                 shutil.rmtree(graph)
             else:
@@ -129,12 +137,14 @@ def _drop_traces(repository: Repository) -> None:
 
     The stash's log is kept: it is the stash itself, and has been rewritten.
     """
-    for name in ("ORIG_HEAD", "FETCH_HEAD", "COMMIT_EDITMSG", "AUTO_MERGE"):
-        (repository.git_dir / name).unlink(missing_ok=True)
-    for log in (repository.git_dir / "logs").rglob("*"):
-        if log.is_file() and log != repository.git_dir / "logs/refs/stash":
-            log.unlink()
-    if (repository.git_dir / "reftable").is_dir():  # a clone may keep its refs in a reftable, not in files
+    common = repository.common_dir
+    for folder in (common, *common.glob("worktrees/*/")):
+        for name in ("ORIG_HEAD", "FETCH_HEAD", "COMMIT_EDITMSG", "AUTO_MERGE"):
+            (folder / name).unlink(missing_ok=True)
+        for log in (folder / "logs").rglob("*"):
+            if log.is_file() and log != common / "logs/refs/stash":
+                log.unlink()
+    if (common / "reftable").is_dir():  # a clone may keep its refs in a reftable, not in files
         for name in ("ORIG_HEAD", "AUTO_MERGE"):
             repository.run("update-ref", "-d", name)
         if logged := [name for name in repository.run("reflog", "list").split() if name != "refs/stash"]:

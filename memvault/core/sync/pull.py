@@ -7,6 +7,7 @@ from memvault.core.workspace import Workspace
 from memvault.errors import GitError, UsageError
 from memvault.files import can_exist
 from memvault.vault import layout
+from memvault.vault.git import filters
 from memvault.vault.git.commit_builder import building_commits
 from memvault.vault.git.repository import Tree
 from memvault.vault.merge import merge_tree
@@ -70,6 +71,7 @@ def _write(
     old = {respelt.get(path, path): entry for path, entry in old.items()}
     concerned = {respelt.get(path, path) for path in changed | uncommitted}
     paths = {path for path in concerned if _is_ours_to_write(workspace, path, old, new)}
+    old, new = filters.as_on_disk(workspace.repository, move[1], paths, old, new, blobs.add)
     on_disk: Tree = {}
     for path in paths:
         if (data := store.read(path)) is not None:
@@ -116,7 +118,7 @@ def _is_ours_to_write(workspace: Workspace, path: str, old: Tree, new: Tree) -> 
 
     Symlinks, submodules, and paths that are too long or lead out of the vault stay in git only.
     """
-    if not can_exist(workspace.root, path):
+    if not can_exist(workspace.root, path) or workspace.repository.is_in_git_folder(path):
         return False
     try:
         layout.inside(workspace.root, path)

@@ -14,9 +14,11 @@ from memvault.core.sync.late_exclusions import take_back_excluded
 from memvault.core.sync.pull import take_in
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import GitError, MemvaultError, explain
+from memvault.system import sync_retry
 from memvault.text import count
 from memvault.vault import layout
-from memvault.vault.git import maintenance
+from memvault.vault.git import lfs, local_setup
+from memvault.vault.git.filters import Filters, require_plain_notes
 from memvault.vault.git.remote import push_until_accepted
 
 if TYPE_CHECKING:
@@ -63,6 +65,8 @@ def sync(workspace: Workspace, allow_deletions: bool = False) -> Synced:
         health.record(str(workspace.home), str(workspace.root), "sync", workspace.redactor.redact(explain(error)))
         raise
     health.record(str(workspace.home), str(workspace.root), "sync", synced.team_errors)
+    if not synced.team_errors:
+        sync_retry.cancel(str(workspace.home), str(workspace.root))
     return synced
 
 
@@ -80,8 +84,10 @@ def restore_deleted(workspace: Workspace) -> int:
     store, repository = workspace.store, workspace.repository
     with store.writing():
         missing = [path for path in repository.status() if not (workspace.root / path).exists()]
+        filters = Filters(repository, missing)
         for path in missing:
-            store.replace(path, None, repository.read_committed(path))
+            data = repository.read_committed(path)
+            store.replace(path, None, data and filters.smudge(path, data))
     return len(missing)
 
 
@@ -89,25 +95,44 @@ def shown_url(workspace: Workspace) -> str:
     return workspace.redactor.redact(workspace.remote.url)
 
 
+def shown_addresses(workspace: Workspace) -> str:
+    """Return the addresses that a push goes to, for a person who is about to agree to them."""
+    return workspace.redactor.redact(" and ".join(workspace.remote.push_addresses))
+
+
 def _sync(workspace: Workspace, allow_deletions: bool) -> Synced:
-    remote = workspace.remote
+    remote, repository = workspace.remote, workspace.repository
     synced = Synced(shown_url(workspace))
     version = _catalog_version(workspace)
     _commit(workspace, synced, allow_deletions)
-    maintenance.install_pre_push_hook(workspace.repository)
+    local_setup.install(repository, workspace.home)
+    if repository.folders.inner:
+        with workspace.store.writing():
+            local_setup.untrack_git_folder(repository)
     if not synced.remote:
         _catch_up(workspace, "", version, synced)
         return synced
 
-    def attempt() -> bool:
-        branch = remote.fetch()
-        tip = remote.tip(branch)
+    if remote.is_agreed:
+        remote.agree()  # an agreement that lists no addresses gets today's
+
+    def merged(branch: str, tip: str) -> str:
         with workspace.store.writing():
             remote.track(branch)
             _catch_up(workspace, tip, version, synced)
-            head = workspace.repository.head()
+            return repository.head()
+
+    def attempt() -> bool:
+        branch = remote.fetch()
+        tip = remote.tip(branch)
+        try:
+            head = merged(branch, tip)
+        except lfs.NotDownloaded:
+            remote.download_attachments(tip)
+            head = merged(branch, tip)
         if head in (tip, "") or not remote.is_agreed:
             return True
+        require_plain_notes(repository, repository.differences(tip, head)[1] if tip else repository.tree(head))
         synced.pushed = remote.push(head, branch)
         return synced.pushed
 

@@ -83,7 +83,7 @@ def exchange_all(workspace: Workspace) -> list[Exchanged]:
     return results
 
 
-def exchange(workspace: Workspace, source: Source, withdraw: bool = False) -> Exchanged:
+def exchange(workspace: Workspace, source: Source, withdraw: bool = False, agree: bool = False) -> Exchanged:
     """Use under the sync lock."""
     standing, ours = LastExchange.load(workspace, source), outgoing(workspace, source)
     if withdraw:
@@ -98,7 +98,7 @@ def exchange(workspace: Workspace, source: Source, withdraw: bool = False) -> Ex
         standing.branch, standing.tip, sent, digest(markers, sorted(ours.withheld), sorted(records), source.projects)
     )
     folder = workspace.sources.home_of(source) / "clone"
-    with team.opened(folder, source.location, workspace.config.sync_timeout) as remote:
+    with team.opened(folder, source.location, workspace.config.sync_timeout, agree) as remote:
         if now == standing and remote.remote.peek(standing.branch) == standing.tip:
             return Exchanged(source.name, error=_waiting_message(waiting))
         changes: dict[str, bytes | None] = {}

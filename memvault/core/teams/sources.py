@@ -107,7 +107,7 @@ def add_team(workspace: Workspace, source: Source) -> Exchanged:
         before = workspace.sources.load()
         workspace.sources.save(before | {source.name: source})  # first, so that what is shared is never untracked
         try:
-            return exchange(workspace, source)
+            return exchange(workspace, source, agree=True)
         except MemvaultError:
             workspace.sources.save(before)
             if source.name not in before:

@@ -41,9 +41,7 @@ class CommitBuilder:
 
     def commit(self, message: str, parents: Sequence[str]) -> str:
         """Write one commit, made now by this user, and return its id."""
-        listed = self._repository.ask("config", "-z", "--get-regexp", r"^user\.(name|email)$").split("\0")
-        user = {key: re.sub(r"[<>\n]", "", value) for key, _, value in (each.partition("\n") for each in listed)}
-        name, email = user.get("user.name"), user.get("user.email")
+        name, email = (re.sub(r"[<>\n]", "", self._repository.config(key)) for key in ("user.name", "user.email"))
         committer = f"committer {name or 'memvault'} <{email or 'memvault@localhost'}> {int(time.time())} +0000\n"
         self.add_commit(os.fsencode(committer), message.encode() + b"\n", parents)
         return self.finish()[0]

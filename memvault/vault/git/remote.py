@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import tempfile
 import time
 from collections.abc import Callable
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from memvault.errors import GitError, UsageError
 from memvault.system import processes
+from memvault.vault.git import agreement, lfs
 from memvault.vault.git.repository import Repository, failure
 from memvault.vault.layout import FORMAT_FILE, is_note
 
@@ -18,6 +20,7 @@ _TRACKING = f"refs/remotes/{NAME}/"
 _TAGS = "refs/memvault/remote-tags/"
 _LONGEST_TRANSFER = 3600
 _PUSH_ATTEMPTS = 8
+_REFUSALS_AT_REST = 5  # a remote that refuses this many pushes without moving isn't in a race
 # What git says when another machine pushed first.
 _MOVED = (
     "fetch first",
@@ -26,6 +29,11 @@ _MOVED = (
     "failed to update ref",
     "incorrect old value",
     "stale info",
+)
+_LOCKED = re.compile(r"Unable to create '(.*\.lock)': File exists")
+_GCRYPT = (
+    "A gcrypt remote accepts a push that drops another machine's commits. They come back only when that machine "
+    "syncs again, so sync one machine at a time, or use an ordinary private remote."
 )
 _PROTECTED = ("denying non-fast-forward", "protected branch", "force push", "force-push")
 _REMEDY = (
@@ -56,21 +64,40 @@ class Remote:
         self._repository = repository
         self._remedy = remedy
         self._timeout = timeout
+        self._refused_at: list[dict[str, str]] = []  # the remote's branches at each push that it has just refused
 
     @property
     def url(self) -> str:
         return self._repository.setting(f"remote.{NAME}.url")
 
     @property
+    def push_addresses(self) -> list[str]:
+        return agreement.push_addresses(self._repository, NAME)
+
+    @property
+    def caution(self) -> str:
+        """Return a warning if this kind of remote can lose commits, or else empty."""
+        return _GCRYPT if self.url and any(each.startswith("gcrypt::") for each in self.push_addresses) else ""
+
+    @property
     def is_agreed(self) -> bool:
-        """Return True if the user has agreed to push to exactly this address."""
-        return bool(self.url) and self._repository.setting("memvault.agreed") == self.url
+        """Return True if the user has agreed to this remote, and to every address that a push goes to."""
+        if not self.url or self._repository.setting("memvault.agreed") != self.url:
+            return False
+        return not self.not_among(self._repository.setting("memvault.agreedAddresses").splitlines())
+
+    def not_among(self, agreed: list[str]) -> list[str]:
+        """Return the addresses that a push goes to and that an agreement doesn't cover."""
+        return agreement.not_agreed(self._repository, NAME, self.url, agreed)
 
     def agree(self) -> None:
-        if not self.is_agreed:
-            self._repository.configure("memvault.agreed", self.url)
+        for key, value in {"agreedAddresses": "\n".join(self.push_addresses), "agreed": self.url}.items():
+            if self._repository.setting(f"memvault.{key}") != value:
+                self._repository.configure(f"memvault.{key}", value)
 
     def point_to(self, url: str) -> None:
+        if self.url != url and self._repository.setting(f"remote.{NAME}.pushurl"):  # it belongs to the old remote
+            self._repository.run("config", "--local", "--unset-all", f"remote.{NAME}.pushurl")
         self._repository.configure(f"remote.{NAME}.url", url)
         self._repository.configure(f"remote.{NAME}.fetch", f"+refs/heads/*:{_TRACKING}*")
 
@@ -85,6 +112,10 @@ class Remote:
             if self._repository.ask("rev-parse", "--verify", "--quiet", f"{_TRACKING}{name}:{FORMAT_FILE}"):
                 return name
         return names[0] if names else self._unborn_branch() or preferred[0]
+
+    def download_attachments(self, commit: str) -> None:
+        """Fetch the files that a commit keeps in Git LFS."""
+        self._require("lfs", "fetch", "--include=", "--exclude=", NAME, commit)
 
     def peek(self, branch: str) -> str:
         """Return the commit of a branch on the remote, without fetching it."""
@@ -118,12 +149,13 @@ class Remote:
 
     def track(self, branch: str) -> None:
         """Give the local branch the remote's name and make it track that, so that a plain `git pull` works too."""
-        if self._repository.branch() != branch:
-            with self._repository.changing("local"):
-                self._repository.run("branch", "-M", branch)
-        if self._repository.setting(f"branch.{branch}.merge") != f"refs/heads/{branch}":
-            self._repository.configure(f"branch.{branch}.remote", NAME)
-            self._repository.configure(f"branch.{branch}.merge", f"refs/heads/{branch}")
+        repository, local = self._repository, self._repository.branch()
+        if local != branch and not repository.resolve(f"refs/heads/{branch}"):  # never in place of another branch
+            with repository.changing("local"):
+                repository.run("branch", "-M", local := branch)
+        if repository.setting(f"branch.{local}.merge") != f"refs/heads/{branch}":
+            repository.configure(f"branch.{local}.remote", NAME)
+            repository.configure(f"branch.{local}.merge", f"refs/heads/{branch}")
 
     def push(self, commit: str, branch: str) -> bool:
         """Push a commit to a branch. Return False if another machine pushed first."""
@@ -142,17 +174,26 @@ class Remote:
         commits = int(repository.ask("rev-list", "--count", "HEAD", "--not", f"--remotes={NAME}") or 0)
         if not commits:
             return 0, []
-        tip = self.tip(repository.branch())
+        tip = self.tip(repository.branch()) or repository.resolve("@{upstream}")
         before = repository.tree(repository.ask("merge-base", "HEAD", tip) if tip else "")
         after = repository.tree("HEAD")
         return commits, sorted(path for path in before | after if before.get(path) != after.get(path) and is_note(path))
 
     def _push(self, *arguments: str) -> bool:
+        if lfs.is_used(self._repository):  # the work of its pre-push hook, which doesn't run here
+            self._require("lfs", "push", NAME, "HEAD")
         with self._repository.changing("remote"):
             status, errors, _ = self._transfer("push", "--progress", *arguments)
         if status and "--force" in arguments[0] and any(sign in errors.lower() for sign in _PROTECTED):
             raise GitError("the remote refuses forced pushes; allow them for this branch until the purge is through")
         if status and not any(sign in errors for sign in _MOVED):
+            raise self._failure("push", errors)
+        self._refused_at = [*self._refused_at, self.branches()] if status else []
+        if status and self._refused_at.count(self._refused_at[-1]) >= _REFUSALS_AT_REST:
+            self._refused_at = []
+            if lock := _LOCKED.search(errors):
+                remedy = "Delete that file on the remote, or ask its host to; then run `memvault sync`."
+                raise GitError(f"a stale lock on the remote blocks every push: {lock[1]}", remedy)
             raise self._failure("push", errors)
         return not status
 
@@ -166,7 +207,7 @@ class Remote:
         """Run a git command that uses the network and return its output. Raise GitError if it fails."""
         status, errors, output = self._transfer(command, *arguments)
         if status:
-            raise self._failure(command, errors)
+            raise self._failure(f"lfs {arguments[0]}" if command == "lfs" else command, errors)
         return output
 
     def _failure(self, command: str, errors: str) -> GitError:
@@ -178,17 +219,18 @@ class Remote:
         The time limit applies to silence, so a large first push on a slow line goes through.
         """
         running = self._repository.start(command, *arguments)  # GitPython ends the process when this is dropped
-        process, errors = running.proc, b""
+        process, errors, output = running.proc, b"", b""
         heard = began = time.monotonic()
         try:
             while True:
                 # Don't wait for the pipe to close: a shared ssh connection can keep it open after git has gone.
                 has_ended = process.poll() is not None
                 chunk = processes.read_pipe(process.stderr, 0 if has_ended else 0.1)
-                if chunk:
-                    errors, heard = (errors + chunk)[-8000:], time.monotonic()
+                printed = processes.read_pipe(process.stdout, 0)  # Git LFS shows its progress here
+                if chunk or printed:
+                    errors, output = (errors + (chunk or b""))[-8000:], (output + (printed or b""))[-8000:]
+                    heard = time.monotonic()
                 elif has_ended:
-                    output = processes.read_pipe(process.stdout, 0) or b""
                     return process.returncode, errors.decode("utf-8", "replace"), output.decode("utf-8", "replace")
                 elif chunk is not None:  # git has closed the pipe and is about to exit
                     time.sleep(0.002)

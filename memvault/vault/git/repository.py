@@ -1,8 +1,10 @@
 """The vault's git repository. The only module that imports GitPython, and it does so on first use."""
 
 import os
+import re
+import tempfile
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -11,15 +13,17 @@ from typing import IO, Any, NamedTuple
 from memvault.errors import DISK_FULL_REMEDY, Busy, GitError
 from memvault.files import can_exist, read_if_present
 from memvault.system import processes
+from memvault.vault.git.folders import GitFolders, git_folders
 
 FILE_MODE = "100644"
 SUBMODULE_MODE = "160000"
 
-# The user's own git settings must not sign, filter, hook, hide or prompt.
+# The user's own git settings must not sign, hook, hide or prompt.
 _SETTINGS = (
     f"core.hooksPath={os.devnull}",
+    # Hooks that are defined in the config run whatever `core.hooksPath` says.
+    *(f"hook.{event}.enabled=false" for event in ("pre-push", "reference-transaction", "post-index-change")),
     f"core.excludesFile={os.devnull}",
-    f"core.attributesFile={os.devnull}",
     "core.autocrlf=false",
     "core.fileMode=false",
     "core.fsmonitor=false",
@@ -38,6 +42,7 @@ _ENVIRONMENT = {
     "GCM_INTERACTIVE": "never",
     "GIT_OPTIONAL_LOCKS": "0",
     "GIT_LITERAL_PATHSPECS": "1",
+    "GIT_LFS_FORCE_PROGRESS": "1",  # the time limit is on silence
     # Whatever git's defaults become: GitPython reads only SHA-1, and other git programs only plain ref files.
     "GIT_DEFAULT_HASH": "sha1",
     "GIT_DEFAULT_REF_FORMAT": "files",
@@ -51,6 +56,21 @@ _HALF_DONE = {
     "CHERRY_PICK_HEAD": "cherry-pick",
     "REVERT_HEAD": "revert",
 }
+# The commands used here that can run a hook.
+_HOOKED = (
+    "branch",
+    "clone",
+    "fast-import",
+    "fetch",
+    "push",
+    "read-tree",
+    "reset",
+    "stash",
+    "update-index",
+    "update-ref",
+)
+_DAMAGED_INDEX = re.compile(r"index file (?:smaller|corrupt)|bad index|unknown index entry|index uses|sharedindex")
+_DAMAGED = re.compile(r"object file .* is empty|is corrupt|bad object|broken|not a git repository|Not a valid object")
 _LOCK_WAIT = 3  # seconds
 _LOCK_ABANDONED = 600  # seconds
 
@@ -70,9 +90,33 @@ Tree = dict[str, Entry]
 class Repository:
     def __init__(self, root: Path) -> None:
         self.root = root
-        self.git_dir = root / ".git"
-        self.scratch = self.git_dir / "memvault"  # on the vault's file system, and out of Obsidian's sight
         self._settings: tuple[bytes | None, dict[str, str]] = None, {}
+        self._config: dict[str, list[str]] | None = None
+        self._folders: GitFolders | None = None
+
+    @property
+    def folders(self) -> GitFolders:
+        if self._folders is None or not self._folders.own.is_dir():
+            self._folders = git_folders(self.root)
+        return self._folders
+
+    @property
+    def git_dir(self) -> Path:
+        return self.folders.own
+
+    @property
+    def common_dir(self) -> Path:
+        return self.folders.common
+
+    @property
+    def scratch(self) -> Path:
+        """Return the folder for memvault's own files. It is out of Obsidian's sight, and may be on another disk."""
+        return self.git_dir / "memvault"
+
+    def is_in_git_folder(self, path: str) -> bool:
+        """Return True if a path of the vault leads into its git folder, such as `.git.nosync`."""
+        inner = (self._folders or self.folders).inner
+        return bool(inner) and f"{path}/".casefold().startswith(f"{inner}/".casefold())
 
     @cached_property
     def _git(self) -> Any:
@@ -90,21 +134,23 @@ class Repository:
 
     def run(self, command: str, *arguments: str, stdin: IO[bytes] | None = None) -> str:
         """Run a git command and return its output. Raise GitError if it fails."""
-        status, output, errors = self._call(command, arguments, stdin)
-        if status:
-            raise failure(command, errors)
-        return output
+        return os.fsdecode(self._require(command, arguments, stdin)).removesuffix("\n")
+
+    def pipe(self, command: str, *arguments: str, data: bytes = b"", options: Sequence[str] = ()) -> bytes:
+        """Run a git command on `data` and return its exact output. `options` are git's own, such as `-c`."""
+        with tempfile.TemporaryFile() as stdin:
+            stdin.write(data)
+            stdin.seek(0)
+            return self._require(command, arguments, stdin, options)
 
     def ask(self, command: str, *arguments: str) -> str:
         """Run a git command and return its output, or empty if it fails. Git often answers "no" by failing."""
         status, output, _ = self._call(command, arguments, None)
-        return "" if status else output
+        return "" if status else os.fsdecode(output).removesuffix("\n")
 
     def start(self, command: str, *arguments: str) -> Any:
         """Start a git command in its own process group, and return GitPython's handle for it."""
-        settings = [word for setting in _SETTINGS for word in ("-c", setting)]
-        line = [self._git.GIT_PYTHON_GIT_EXECUTABLE, *settings, command, *arguments]
-        return self._git.execute(line, as_process=True, **processes.OWN_GROUP)
+        return self._git.execute(self._line(command, arguments), as_process=True, **processes.OWN_GROUP)
 
     def close(self) -> None:
         if "_git" in self.__dict__:
@@ -125,19 +171,35 @@ class Repository:
 
     def setting(self, key: str) -> str:
         """Return a value from this repository's own config. Git is asked again only when that file has changed."""
-        if (data := read_if_present(self.git_dir / "config")) != self._settings[0]:
+        if (data := read_if_present(self.common_dir / "config")) != self._settings[0]:
+            self._config = None
             entries = (entry.partition("\n") for entry in self.ask("config", "--local", "--list", "-z").split("\0"))
             self._settings = data, {name: value for name, _, value in entries}
         section, _, name = key.rpartition(".")
         return self._settings[1].get(f"{section}.{name.lower()}", "")
 
+    def all_config(self) -> dict[str, list[str]]:
+        """Return the values of each key in all of git's config files, as they were when the last commit began."""
+        if self._config is None:
+            config: dict[str, list[str]] = {}
+            for entry in filter(None, self.ask("config", "--list", "-z").split("\0")):
+                key, _, value = entry.partition("\n")
+                config.setdefault(key, []).append(value)
+            self._config = config
+        return self._config
+
+    def config(self, key: str) -> str:
+        """Return the value that git uses for a key, whose first and last parts must be in lower case."""
+        return self.all_config().get(key, [""])[-1]
+
     def has_shared_hooks(self) -> bool:
         """Return True if the user's git config sets `core.hooksPath`."""
-        return any(path != os.devnull for path in self.ask("config", "--get-all", "core.hooksPath").splitlines())
+        return any(path != os.devnull for path in self.all_config().get("core.hookspath", []))
 
     def configure(self, key: str, value: str) -> None:
         with self.changing("remote"):
-            self.run("config", "--local", key, value)
+            self.run("config", "--local", "--replace-all", key, value)
+        self._config = None
 
     def refs(self, *prefixes: str) -> dict[str, str]:
         """Return the commit of each ref under the prefixes. Symbolic refs are left out."""
@@ -183,12 +245,13 @@ class Repository:
         )
         codes: dict[str, str] = {}
         for line in filter(None, listing.split("\0")):
-            if can_exist(self.root, line[3:]):
+            if can_exist(self.root, line[3:]) and not self.is_in_git_folder(line[3:]):
                 codes.setdefault(line[3:], line[:2])
         return codes
 
     def require_idle(self) -> None:
         """Raise GitError unless the vault is its own SHA-1 repository, with no merge or rebase half done."""
+        self._config = None  # a server lives for longer than the user's settings do
         top, _, hashes = self.run("rev-parse", "--show-toplevel", "--show-object-format").rpartition("\n")
         if not self.root.samefile(top):
             raise GitError(f"{self.root} is part of the repository at {top}", "Give the vault a folder of its own.")
@@ -205,6 +268,12 @@ class Repository:
         with self.changing("local"):
             self.run("update-ref", "-m", "memvault", "HEAD", new, old)
             self.run("reset", "--quiet", "--mixed")
+
+    def rebuild_index(self) -> None:
+        """Make git's index anew from the last commit. The files are not touched."""
+        (self.git_dir / "index").unlink(missing_ok=True)
+        self.ask("read-tree", "HEAD")
+        self.ask("update-index", "-q", "--refresh")
 
     @contextmanager
     def changing(self, side: str) -> Iterator[None]:
@@ -226,11 +295,17 @@ class Repository:
 
     def _clear_locks(self, side: str, ours: bool) -> None:
         """Wait briefly for git's lock files to go. Delete those that are old or `ours`; raise Busy for others."""
-        patterns = ["refs/remotes/**/*.lock", "packed-refs.lock", "config.lock"]
+        own, common, _ = self.folders
+        locks = [*common.glob("refs/remotes/**/*.lock"), common / "packed-refs.lock", common / "config.lock"]
         if side == "local":
-            patterns = ["index.lock", "HEAD.lock", "ORIG_HEAD.lock", "refs/heads/**/*.lock"]
+            locks = [
+                own / "index.lock",
+                own / "HEAD.lock",
+                own / "ORIG_HEAD.lock",
+                *common.glob("refs/heads/**/*.lock"),
+            ]
         deadline = time.monotonic() + _LOCK_WAIT
-        for lock in (lock for pattern in patterns for lock in self.git_dir.glob(pattern)):
+        for lock in locks:
             try:
                 while time.time() - lock.stat().st_mtime < _LOCK_ABANDONED:
                     if time.monotonic() < deadline:
@@ -244,11 +319,37 @@ class Repository:
             except FileNotFoundError:
                 continue
 
-    def _call(self, command: str, arguments: tuple[str, ...], stdin: IO[bytes] | None) -> tuple[int, str, str]:
-        status, output, errors = getattr(self._git, command)(
-            *arguments, istream=stdin, with_extended_output=True, with_exceptions=False
+    def _require(
+        self, command: str, arguments: Sequence[str], stdin: IO[bytes] | None, options: Sequence[str] = ()
+    ) -> bytes:
+        """Return a git command's output, or raise GitError. A vault's damaged index is rebuilt on the way."""
+        status, output, errors = self._call(command, arguments, stdin, options)
+        if status and _DAMAGED_INDEX.search(errors) and self.scratch.is_dir():
+            self.rebuild_index()
+            if stdin:
+                stdin.seek(0)
+            status, output, errors = self._call(command, arguments, stdin, options)
+        if status:
+            raise failure(command, errors, "Run `memvault doctor --fix`." if _DAMAGED.search(errors) else "")
+        return output
+
+    def _call(
+        self, command: str, arguments: Sequence[str], stdin: IO[bytes] | None, options: Sequence[str] = ()
+    ) -> tuple[int, bytes, str]:
+        raw = {"stdout_as_string": False, "strip_newline_in_stdout": False}
+        status, output, errors = self._git.execute(
+            self._line(command, arguments, options), stdin, with_extended_output=True, with_exceptions=False, **raw
         )
-        return int(status), str(output), str(errors)
+        return int(status), bytes(output), str(errors)
+
+    def _line(self, command: str, arguments: Sequence[str], options: Sequence[str] = ()) -> list[str]:
+        """Return a whole git command line, with the settings that switch off the user's hooks and prompts."""
+        settings = list(_SETTINGS)
+        if command in _HOOKED:  # not every git that has such hooks can switch off a whole event
+            named = (key[5:-6] for key in self.all_config() if key.startswith("hook.") and key.endswith(".event"))
+            settings += [f"hook.{name}.enabled=false" for name in named if "=" not in name]
+        words = [word for setting in settings for word in ("-c", setting)]
+        return [self._git.GIT_PYTHON_GIT_EXECUTABLE, *words, *options, command, *arguments]
 
 
 def is_conflict(code: str) -> bool:
