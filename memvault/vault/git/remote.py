@@ -106,6 +106,8 @@ class Remote:
         with self._repository.changing("remote"):
             self._require("fetch", "--progress", "--prune", "--no-tags", NAME, f"+refs/heads/*:{_TRACKING}*")
         names = [ref.removeprefix("refs/heads/") for ref in self.branches()]
+        if len(names) == 1:
+            return names[0]
         preferred = (self._repository.branch(), "main", "master")
         names.sort(key=lambda name: preferred.index(name) if name in preferred else len(preferred))
         for name in names:

@@ -71,6 +71,7 @@ _HOOKED = (
 )
 _DAMAGED_INDEX = re.compile(r"index file (?:smaller|corrupt)|bad index|unknown index entry|index uses|sharedindex")
 _DAMAGED = re.compile(r"object file .* is empty|is corrupt|bad object|broken|not a git repository|Not a valid object")
+_CONFIG_KEPT = 1  # seconds
 _LOCK_WAIT = 3  # seconds
 _LOCK_ABANDONED = 600  # seconds
 
@@ -92,6 +93,7 @@ class Repository:
         self.root = root
         self._settings: tuple[bytes | None, dict[str, str]] = None, {}
         self._config: dict[str, list[str]] | None = None
+        self._config_read = 0.0
         self._folders: GitFolders | None = None
 
     @property
@@ -179,13 +181,13 @@ class Repository:
         return self._settings[1].get(f"{section}.{name.lower()}", "")
 
     def all_config(self) -> dict[str, list[str]]:
-        """Return the values of each key in all of git's config files, as they were when the last commit began."""
-        if self._config is None:
+        """Return the values of each key in all of git's config files, as they were a moment ago."""
+        if self._config is None or time.monotonic() - self._config_read > _CONFIG_KEPT:
             config: dict[str, list[str]] = {}
             for entry in filter(None, self.ask("config", "--list", "-z").split("\0")):
                 key, _, value = entry.partition("\n")
                 config.setdefault(key, []).append(value)
-            self._config = config
+            self._config, self._config_read = config, time.monotonic()
         return self._config
 
     def config(self, key: str) -> str:
@@ -251,7 +253,6 @@ class Repository:
 
     def require_idle(self) -> None:
         """Raise GitError unless the vault is its own SHA-1 repository, with no merge or rebase half done."""
-        self._config = None  # a server lives for longer than the user's settings do
         top, _, hashes = self.run("rev-parse", "--show-toplevel", "--show-object-format").rpartition("\n")
         if not self.root.samefile(top):
             raise GitError(f"{self.root} is part of the repository at {top}", "Give the vault a folder of its own.")
