@@ -5,6 +5,7 @@ from memvault.cli.output import print_json, warn, warn_held_back
 from memvault.core.setup import install_hosts
 from memvault.core.setup.init import create_vault, make_default
 from memvault.core.sync.run import shown_addresses, sync
+from memvault.vault.git.filters import require_plain_notes
 
 
 @click.command("init")
@@ -24,6 +25,7 @@ def command(remote: str, as_json: bool) -> None:
     created = create_vault(workspace, remote)
     make_default(workspace, force=False)
     install_hosts.record_launcher(workspace.home)
+    require_plain_notes(workspace.repository, workspace.repository.status())
     synced = None
     if remote:
         workspace.remote.agree()

@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -17,6 +18,7 @@ from memvault.errors import MemvaultError
 from memvault.hosts import HOSTS
 from memvault.text import count
 from memvault.transcripts import READERS, Reader
+from memvault.vault.git.filters import NotesFiltered
 
 
 @click.command("install")
@@ -79,10 +81,11 @@ def command(
             say(disclosure(survey(workspace, transcripts()), shown_addresses(workspace)))
             if yes or (is_interactive() and _ask()):
                 workspace.remote.agree()
-        with progress_bar("Importing history") as progress:
-            report["scan"] = scanned = scan(workspace, files, progress=progress)
-        warn_about(scanned)
-        say(summary(scanned))
+        with suppress(NotesFiltered):  # the notes are written, and a sync says why they aren't committed
+            with progress_bar("Importing history") as progress:
+                report["scan"] = scanned = scan(workspace, files, progress=progress)
+            warn_about(scanned)
+            say(summary(scanned))
         with progress_bar("Indexing") as progress:
             indexed = reindex.index_keywords(workspace, progress=progress)
         say(f"Indexed {count(indexed.passages, 'passage')}. Vectors follow in the background when a session starts.")

@@ -1,6 +1,7 @@
 """Creates a vault, or joins the one at a remote."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from memvault import config
@@ -9,6 +10,7 @@ from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError, UsageError
 from memvault.vault import layout
 from memvault.vault.git import local_setup
+from memvault.vault.git.filters import NotesFiltered
 from memvault.vault.git.remote import address_of
 
 
@@ -34,7 +36,8 @@ def create_vault(workspace: Workspace, remote: str = "") -> bool:
         local_setup.install(repository, workspace.home)
         if address:
             workspace.remote.point_to(address)
-    commit(workspace, "Begin the vault" if is_new else "")
+    with suppress(NotesFiltered):  # such a vault still takes notes, and every sync names the trouble
+        commit(workspace, "Begin the vault" if is_new else "")
     return is_new
 
 

@@ -19,8 +19,12 @@ from memvault.vault.git.repository import Entry, Repository, Tree
 ENCRYPTED = b"\0GITCRYPT\0"  # how a file that git-crypt encrypted begins
 
 
+class NotesFiltered(GitError):
+    """A note has a git filter."""
+
+
 class Filters:
-    """The filters that git's attributes give to some paths. Raises GitError if a note among them has one.
+    """The filters that git's attributes give to some paths. Raises NotesFiltered if a note among them has one.
 
     `place` holds git options that take the attributes from another folder than the vault.
     """
@@ -91,7 +95,7 @@ class Filters:
 
 
 def require_plain_notes(repository: Repository, paths: Iterable[str]) -> None:
-    """Raise GitError if a note among the paths has a filter."""
+    """Raise NotesFiltered if a note among the paths has a filter."""
     Filters(repository, paths)
 
 
@@ -145,10 +149,10 @@ def as_on_disk(
     return old | unchanged, new
 
 
-def _refusal(path: str, name: str) -> GitError:
+def _refusal(path: str, name: str) -> NotesFiltered:
     cause = f"git's attributes put the filter {name} on {path}, and memvault can't commit or sync filtered notes"
     remedy = (
         "Notes are still saved in the folder. Commit, pull and push them with plain git, "
         "or take the filter off the notes and run `git add --renormalize .` in the vault."
     )
-    return GitError(cause, remedy)
+    return NotesFiltered(cause, remedy)

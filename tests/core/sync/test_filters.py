@@ -58,6 +58,16 @@ def test_a_filter_on_notes_is_found_wherever_it_is_set(machine, source):
     machine.run("sync")
 
 
+def test_a_vault_whose_notes_are_filtered_is_still_wired_and_takes_notes(new_machine):
+    machine = new_machine("laptop")
+    machine.write(".gitattributes", "*.md filter=git-crypt\n")
+    machine.transcript().talk("The quokka plan", "Noted").save()
+    assert "filter git-crypt" in machine.run("init", code=1).stderr
+    installed = machine.run("install", "--host", "claude-code", code=1)
+    assert "filter git-crypt" in installed.stderr and "Wired claude-code" in installed.stdout
+    assert machine.hits("quokka") and all_objects(machine.vault) == ""
+
+
 def test_commits_from_before_a_filter_was_set_are_not_pushed(pair, remote):
     laptop, desktop = pair
     desktop.write(".gitattributes", "memories/** filter=rot\n")
