@@ -105,7 +105,7 @@ def _work(workspace: Workspace, requests: dict[str, dict[str, str]]) -> None:
     attempt("capture", sweep)
     for path in requests:
         Path(path).unlink(missing_ok=True)
-    tries = min(int(details.get("tries", 0)) for details in requests.values())
+    tries = min((int(details.get("tries", 0)) for details in requests.values()), default=0)
     attempt("sync", lambda: _sync_or_retry(workspace, tries))
     ended = {details.get("session_id", "") for details in requests.values() if details.get("event") == "session-end"}
     changed: list[bool] = []
