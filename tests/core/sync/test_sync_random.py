@@ -12,7 +12,7 @@ from hypothesis.stateful import RuleBasedStateMachine, rule
 from memvault.core.capture.scan import scan, transcripts
 from memvault.core.removal import forget
 from memvault.core.sync.run import sync
-from memvault.vault import layout
+from memvault.vault import layout, markers
 from memvault.vault.notes import frontmatter
 from memvault.vault.sessions.writer import note_id_of
 from support.machine import Machine, git
@@ -113,7 +113,7 @@ class ThreeMachines(RuleBasedStateMachine):
     @rule(index=MACHINES, choice=CHOICE)
     def forget(self, index, choice):
         machine, file, family = self.pick(index, choice)
-        if layout.original_of(file.name) == file.name and not (machine.vault / layout.marker_path(family)).exists():
+        if layout.original_of(file.name) == file.name and not (machine.vault / markers.path_of(family)).exists():
             with machine.workspace() as workspace:
                 forget.forget(workspace, forget.plan(workspace, [str(file)]).notes)
             self.forgotten.add(family)
