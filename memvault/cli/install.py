@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -11,12 +12,13 @@ from memvault.core.removal.exclude import exclude_folders
 from memvault.core.search import reindex
 from memvault.core.setup import install_hosts
 from memvault.core.setup.init import create_vault, make_default
-from memvault.core.sync.run import shown_url, sync
+from memvault.core.sync.run import shown_addresses, shown_url, sync
 from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError
 from memvault.hosts import HOSTS
 from memvault.text import count
 from memvault.transcripts import READERS, Reader
+from memvault.vault.git.filters import NotesFiltered
 
 
 @click.command("install")
@@ -76,13 +78,14 @@ def command(
         files = _history(hosts)
         if workspace.remote.url and not workspace.remote.is_agreed:
             # Whichever hosts are named, the next sweep reads them all.
-            say(disclosure(survey(workspace, transcripts()), shown_url(workspace)))
+            say(disclosure(survey(workspace, transcripts()), shown_addresses(workspace)))
             if yes or (is_interactive() and _ask()):
                 workspace.remote.agree()
-        with progress_bar("Importing history") as progress:
-            report["scan"] = scanned = scan(workspace, files, progress=progress)
-        warn_about(scanned)
-        say(summary(scanned))
+        with suppress(NotesFiltered):  # the notes are written, and a sync says why they aren't committed
+            with progress_bar("Importing history") as progress:
+                report["scan"] = scanned = scan(workspace, files, progress=progress)
+            warn_about(scanned)
+            say(summary(scanned))
         with progress_bar("Indexing") as progress:
             indexed = reindex.index_keywords(workspace, progress=progress)
         say(f"Indexed {count(indexed.passages, 'passage')}. {_vectors_summary(workspace)}")

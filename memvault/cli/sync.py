@@ -13,7 +13,7 @@ from memvault.cli.output import (
 from memvault.core.capture.scan import survey
 from memvault.core.notes.mass_removal import NotesVanished
 from memvault.core.search import reindex
-from memvault.core.sync.run import restore_deleted, shown_url, sync
+from memvault.core.sync.run import restore_deleted, shown_addresses, sync
 from memvault.errors import MemvaultError
 from memvault.text import count
 
@@ -36,8 +36,10 @@ def command(yes: bool, restore: bool, as_json: bool) -> None:
     if restore:
         warn(f"Restored {count(restore_deleted(workspace), 'file')}.")
     if workspace.remote.url and not workspace.remote.is_agreed:
-        warn(disclosure(survey(workspace, {}), shown_url(workspace)))
+        warn(disclosure(survey(workspace, {}), shown_addresses(workspace)))
         workspace.remote.agree()
+    if workspace.remote.caution:
+        warn(workspace.remote.caution)
     try:
         synced = sync(workspace, allow_deletions=yes, undo_deletions=restore)
     except NotesVanished as error:

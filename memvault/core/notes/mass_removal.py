@@ -7,6 +7,7 @@ from memvault.errors import MemvaultError
 from memvault.files import decode, read_if_present, write_atomic
 from memvault.text import count
 from memvault.vault import layout, markers
+from memvault.vault.git.filters import Filters
 from memvault.vault.git.repository import Tree
 from memvault.vault.notes import frontmatter
 
@@ -74,9 +75,11 @@ def removed_between(workspace: Workspace, old: str, new: str) -> Removal:
 def put_back(workspace: Workspace, removal: Removal) -> int:
     """Write the removed files again, where they are still missing or empty. Use under the write lock."""
     store, restored = workspace.store, 0
-    for path, entry in (removal.notes | removal.others).items():
+    removed = removal.notes | removal.others
+    filters = Filters(workspace.repository, removed)
+    for path, entry in removed.items():
         if not (present := store.read(path)):
-            store.replace(path, present, workspace.repository.read(entry.blob))
+            store.replace(path, present, filters.smudge(path, workspace.repository.read(entry.blob)))
             restored += 1
     store.apply()
     return restored
