@@ -61,7 +61,8 @@ def transcripts(paths: Sequence[Path] = (), hosts: Sequence[str] = ()) -> dict[P
         for folder in distinct(filter(os.path.lexists, reader.folders())):
             # One that can't be read is listed itself, so that reading reports it.
             found |= dict.fromkeys(reader.find(folder) if os.access(folder, os.R_OK) else [folder], reader)
-    return {path: found[path] for path in distinct(found)}
+    kept = distinct(found)
+    return found if len(kept) == len(found) else {path: found[path] for path in kept}
 
 
 @retry_on_damaged_index

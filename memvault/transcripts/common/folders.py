@@ -17,10 +17,10 @@ def files_under(folder: Path, *endings: str, prune: Prune | None = None) -> Iter
     A folder that can't be listed and a link to a missing folder are yielded too, so that reading reports them.
     Linked folders come last, so that a file is found by its own path if it can be.
     """
-    pending, entered = deque([folder]), set[str]()
+    pending, entered = deque([(folder, os.path.realpath(folder))]), set[str]()
     while pending:
-        root = pending.popleft()
-        if (real := os.path.realpath(root)) in entered:
+        root, real = pending.popleft()
+        if real in entered:
             continue
         entered.add(real)
         try:
@@ -35,8 +35,10 @@ def files_under(folder: Path, *endings: str, prune: Prune | None = None) -> Iter
             is_lost_folder = name in links and "." not in name and not os.path.exists(root / name)
             if is_lost_folder or plain_name(name).lower().endswith(endings):
                 yield root / name
-        pending.extendleft(root / name for name in sorted(folders, reverse=True) if name not in links)
-        pending.extend(root / name for name in sorted(folders) if name in links and not _leads_up(root / name, folder))
+        own = (name for name in sorted(folders, reverse=True) if name not in links)
+        pending.extendleft((root / name, f"{real}/{name}") for name in own)
+        linked = (root / name for name in sorted(folders) if name in links)
+        pending.extend((link, os.path.realpath(link)) for link in linked if not _leads_up(link, folder))
 
 
 def distinct(paths: Iterable[Path]) -> list[Path]:
