@@ -69,10 +69,14 @@ def standing(short_notes: ShortNotes, guesses: dict[str, Guess], note_id: str) -
 
 def properties(workspace: Workspace, note: Note) -> list[str]:
     """Return the lines about a note that are shown above its text."""
+    from memvault.core.notes.fork_origin import origin_of  # lazy: a search needs no session parser
+
     short_notes = ShortNotes(workspace)
     lines = [f"{note.relation} {note.parent_id}"] if note.parent_id else []
     if note.source:
         lines.append(note.origin[0].upper() + note.origin[1:])
+    if origin := origin_of(workspace, note):
+        lines.append(origin.line)
     if note.kind == "session":
         summaries = (
             short for short in short_notes.own if short.note.kind == "summary" and short.note.parent_id == note.id

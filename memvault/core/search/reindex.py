@@ -87,7 +87,7 @@ def embed(
         problem = str(error)
         if isinstance(error, BadDownload):
             failed.touch()
-    health.record(str(workspace.home), str(workspace.root), "vectors", problem)
+    health.record(str(workspace.home), str(workspace.root), "vectors", problem, is_minor=True)
     return Embedded(embedded, len(indexes.unembedded(indexes.fulltext().corpus)), problem)
 
 
