@@ -1,14 +1,19 @@
 """Measures redaction on made-up secrets and harmless look-alikes, beside detect-secrets.
 
-    .venv/bin/pip install detect-secrets
-    .venv/bin/python scripts/measure_redaction.py [FOLDER OF TRANSCRIPTS]
+    .venv/bin/python scripts/measure_redaction.py [--cases FILE] [FOLDER OF TRANSCRIPTS]
+
+FILE is JSON: {"SECRETS": [[family, text, secret], ...], "LOOK_ALIKES": [[family, text], ...]}. Without it, the cases
+are those of the tests, which the rules were corrected against. detect-secrets is scored too if it is installed.
 
 With a folder, it also prints every distinct hit in those JSONL files with its context, to be read for false ones.
 """
 
+import argparse
+import importlib.util
 import json
 import sys
 import tempfile
+from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -18,6 +23,8 @@ from memvault.text import printable
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
 
 from support.made_up import HARMLESS, secret_forms
+
+Cases = dict[str, list[list[str]]]
 
 
 def detect_secrets_flags(text: str) -> bool:
@@ -33,14 +40,26 @@ def detect_secrets_flags(text: str) -> bool:
         return bool(list(found))
 
 
-def report(name: str, catches: Callable[[str, str], bool], flags: Callable[[str], bool]) -> None:
-    forms = secret_forms()
-    missed = [form for form, (text, secret) in forms.items() if not catches(text, secret)]
-    wrong = [text for text in HARMLESS if flags(text)]
-    caught = len(forms) - len(missed)
-    print(f"{name}: {caught} of {len(forms)} forms ({caught / len(forms):.1%})", end="; ")
-    print(f"{len(wrong)} of {len(HARMLESS)} look-alikes")
-    print(f"  missed: {'; '.join(missed)}\n  flagged: {wrong}")
+def own_cases() -> Cases:
+    return {
+        "SECRETS": [[name.partition(":")[0], text, secret] for name, (text, secret) in secret_forms().items()],
+        "LOOK_ALIKES": [["look-alike", text] for text in HARMLESS],
+    }
+
+
+def report(name: str, cases: Cases, catches: Callable[[str, str], bool], flags: Callable[[str], bool]) -> None:
+    secrets, look_alikes = cases["SECRETS"], cases["LOOK_ALIKES"]
+    missed = Counter(family for family, text, secret in secrets if not catches(text, secret))
+    changed = Counter(family for family, text in look_alikes if flags(text))
+    print(name)
+    for what, total, wrong in (
+        ("secrets caught", len(secrets), missed),
+        ("look-alikes kept", len(look_alikes), changed),
+    ):
+        right = total - wrong.total()
+        print(f"  {what}: {right} of {total} ({right / max(total, 1):.1%})")
+        for family, count in wrong.most_common():
+            print(f"    {count} wrong in {family}")
 
 
 def strings_in(value: object) -> Iterator[str]:
@@ -69,16 +88,22 @@ def print_hits(folder: Path, redactor: Redactor) -> None:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--cases", type=Path, metavar="FILE")
+    parser.add_argument("folders", type=Path, nargs="*", metavar="FOLDER")
+    arguments = parser.parse_args()
+    cases = json.loads(arguments.cases.read_text(encoding="utf-8")) if arguments.cases else own_cases()
     redactor = Redactor()
 
     def removes(text: str, secret: str) -> bool:
         clean = redactor.redact(text)
-        return not any(secret[start : start + 6] in clean for start in range(len(secret) - 5))
+        return not any(secret[start : start + 6] in clean for start in range(max(len(secret) - 5, 1)))
 
-    report("memvault", removes, lambda text: redactor.redact(text) != text)
-    report("detect-secrets", lambda text, _: detect_secrets_flags(text), detect_secrets_flags)
-    for folder in sys.argv[1:]:
-        print_hits(Path(folder), redactor)
+    report("memvault", cases, removes, lambda text: redactor.redact(text) != text)
+    if importlib.util.find_spec("detect_secrets"):
+        report("detect-secrets", cases, lambda text, _: detect_secrets_flags(text), detect_secrets_flags)
+    for folder in arguments.folders:
+        print_hits(folder, redactor)
 
 
 if __name__ == "__main__":

@@ -1,191 +1,179 @@
-"""Secrets known by their name: `DB_PASSWORD=…`, `"apiKey": "…"`, `--token …`, "the password is …".
+"""Secrets that follow their name: `DB_PASSWORD=…`, `"apiKey": "…"`, `--token …`, `setPassword("…")`."""
 
-Code that only passes a secret around (`password = os.environ["X"]`) is left alone.
-"""
-
-import re
 from collections.abc import Iterator
 
-from memvault.redact.values import Secret, is_placeholder, looks_random
+from memvault.patterns import lazy
+from memvault.redact import literals, values
+from memvault.redact.literals import QUOTE, Literal
+from memvault.redact.names import Name, Role, secret_at
+from memvault.redact.source import MARGIN, Source
+from memvault.redact.values import Form, Forms, Secret
 
-_SUFFIX = r"(?P<suffix>s?+(?:key|base|value|data|hash|\d{1,2})?+(?:[_-][a-z0-9]{1,16}+){0,4}+)"
-# A name with one of these suffixes, such as `token_file`, describes a secret and doesn't hold it.
-_ABOUT = re.compile(
-    r"[_-](?:id|file|path|dir|ur[il]|name|type|count|len(?:gth)?|min|max|size|limit|ttl|expir\w*|timeout|header|field|env"
-    r"|var|ref|arn|policy|prefix|format|endpoint|host|port|user(?:name)?|version|label|hint|error|message|prompt|pattern"
-    r"|regex|method|mode|provider|enabled|required|stdin|reset|changed?|input|at|ref)s?(?:[_-]|$)"
+_SPACE = r"[ \t]{0,40}+"
+_TYPE = r"(?:\??: ?[&\w][\w.:<>\[\]|?&' ]{0,40}?| (?:string|text|\[\]byte|(?i:as string))|\[\w{0,30}\](?: PROGMEM)?)"
+# What stands between a name and its value. The name of the group says how sure that makes us.
+_SEPARATOR = lazy(
+    rf"(?P<block>: [>|][+-]?{_SPACE}\n{MARGIN}|{QUOTE}?{_SPACE}[:=]{_SPACE}(?:[(\[]{_SPACE})?\n{MARGIN}(?=[\"']))"
+    rf"|(?P<compared>{QUOTE}?[\])]?{_SPACE}(?:[=!]==?|\|\||\?\?|\?:|or|-eq|-ne){_SPACE}(?={QUOTE})"
+    rf"|(?:{QUOTE}?\])?{QUOTE}?\)?\s{{0,20}}\.(?:(?:clear|click)\(\)\.)?"
+    r"(?:equals|unwrap_or|orElse|toBe|toEqual|[sS]end_?[kK]eys|type|fill|setValue|val|value ?=)"
+    rf" ?\(?(?={QUOTE})"
+    rf"|{QUOTE}\) ?(?:\{{|\.value ?=) ?(?={QUOTE}))"
+    rf"|(?P<default>:[-=](?=\S)| \[(?:None|[*\w]{{1,24}})\]: )"
+    rf"|(?P<assigned>(?:{QUOTE}\]?|\]|\*\*|`)?(?:{_TYPE}(?= ?=))?{_SPACE}"
+    rf"(?::=|=>|<-|(?:\?\??|\|\|)?=(?![=~])|:(?!:|//)|：|＝|%3[AD])(?:\*\*(?= ))?{_SPACE})"
+    rf"|(?P<argument>(?:{QUOTE}?\])?{QUOTE}, ?(?={QUOTE}))"
+    rf"|(?P<called>\( ?(?={QUOTE}))"
+    r"""|(?P<element>["']?(?: [\w:]{1,30}="[^"\n]{0,200}+"){0,4}>(?:<!\[CDATA\[)?)"""
+    rf"|(?P<spaced>[ \t]{{1,40}}+(?:\\\n{MARGIN})?)"
 )
-# Skips to a value on the next line, past a diff's sign or a line number.
-_NEXT_LINE = r"[ \t]{0,9}+\n[ \t]{0,9}+(?:\d{1,6}[→\t]|[+>-] ){0,2}[ \t]{0,40}+"
-_SEPARATOR = (
-    rf"(?P<separator>: [>|][+-]?{_NEXT_LINE}"  # a YAML block
-    # A name, then its value: in Kubernetes, in JSON and in XML.
-    rf"|[\"']?,?(?:{_NEXT_LINE}| ?)\"?value(?:\"?: ?|=)"
-    rf"|\":{_NEXT_LINE}(?=\")"
-    r"| (?:\|\||\?\?|or) (?=[\"'])| ?\?= ?|:-| \[none\]: "  # a default; a prompt of the AWS command line
-    r"| (?:for|of|on|to) [\w .@-]{1,40}? (?:is|was):? "
-    r"|[\"'], ?(?=[\"'])"  # define('NAME', 'value')
-    r"|(?:\\?[\"']\]?|\*\*|`)?[ \t]{0,30}+(?::[ \t]?(?:str|string|&str)[ \t]?=|:=|=>|=(?!=)|:(?![:/]))"
-    r"(?:\*\*(?= ))?[ \t]{0,30}+|[ \t](?:(?:is|was|to):?[ \t])?)"
+# Calls and brackets around a string: `String::from(`, `[]byte(`, `getenv("NAME", `, `process.env.X || `.
+_WRAPPER = lazy(
+    rf"(?:(?:new |await )?[\w.:$&!<>\[\]]{{0,60}}+[(\[{{] ?"
+    rf"(?:{QUOTE}[\w.:-]{{1,60}}{QUOTE}, ?(?:default ?[=:] ?)?)?){{1,3}}"
+    rf"(?=[b@]?{QUOTE})|[\w.$]{{1,60}}+(?:[(\[][^\n()]{{1,60}}?[)\]])? (?:\|\||\?\?|\?:|or) (?={QUOTE})"
 )
-_WORDS = ("pass(?:word|wd|phrase)?", "pwd?", "secret", "token", "key", "auth", "credentials?")
-_NAMES = [re.compile(f"(?P<word>{word}){_SUFFIX}{_SEPARATOR}") for word in _WORDS]
-_VALUE = re.compile(
-    r"""[brf]?\\"(?P<escaped>[^"\\\n]{1,8000}+)"""
-    r"""|[brf]?"(?P<double>(?:[^"\\\n]|\\.){1,8000}+)"""
-    r"""|[brf]?'(?P<single>[^'\n]{1,8000}+)"""
-    r"""|`(?P<ticked>[^`\s]{1,8000}+)`"""
-    r"""|(?P<bare>(?:[^\s"'`\\]|\\(?![nrt"]))++)"""
+_READER = lazy(
+    r"(?i)(?:get|read|fetch|load|find|lookup|require|ask|prompt|has|is|delete|remove|env|input|select|query)"
 )
-_SECRET_KEY = re.compile(
-    r"(?:api|access|secret|private|auth|account|app|client|encryption|signing|master|license|service|role|shared|"
-    r"subscription|session|deploy|admin|hmac|jwt|aes|consumer)[_. -]?$"
-)
-_NOT_SECRET = re.compile(
-    r"(?:by|com|sur|tres|over|first|second|single|multi|render|page|next|pad|eos|bos|unk|o|old)[_-]?$"
-)
-_CODE = re.compile(r"[&*!@]?[A-Za-z_$][\w$]*+(?:(?:\??\.|::|->)[A-Za-z_$][\w$]*+)*+(?P<call>[(\[<{].*)?[!?]?")
-_NAME_LIKE = re.compile(r"[A-Za-z]+\d{0,3}(?:[_./:-]+[A-Za-z]+\d{0,3})*|[~.]{0,2}/[\w./-]{0,200}|https?://.*")
-_MENTION = re.compile(r"(?i)pass(?:word|wd|phrase)|pwd|(?<![a-z])(?:secret|token|key|credential)")
-_VERSION = re.compile(r"[\^~<>=v]{0,2}\d+(?:\.[\dx*]+){1,3}(?:[-+][\w.]{1,20})?")
+_LAST_CALL = lazy(r"([\w$]{1,60})[(\[]\W{0,9}$")
+_SETTER = lazy(r"""(?i)(?:define|(?:set|put)\w{0,20}|getenv|environ\.get|env|fetch|fill|type)\(["'][#\w.]*$""")
+_DIRECTIVE = lazy(r"(?:\b(?:ENV|ARG|SetEnv|setenv|setx|set(?: -\w{1,3})?|define) +|^[ \t>]*)$")
+_DIRECTIVES = ("requirepass", "masterauth", "rootpw", "bindpw", "auth_pass")
+_ENDS_LINE = lazy(r"""[ \t]*+(?:$|\n|#|\\n|["'`]|&)""")
+_NEXT_ITEM = lazy(rf"{QUOTE},\s{{0,40}}+(?={QUOTE})")
 # In an environment file a password runs to the end of its line, whatever it looks like.
-_PASSWORD_LINE = re.compile(r"(?:PASSWORD|PASSWD|_PASS|_PW)=(?![\"'`])(\S{6,200}+)[ \t]*$", re.MULTILINE)
-_NOT_LITERAL = re.compile(r"environ|getenv|env\.|\(.*\)|REDACTED|\\n")
-_NEXT_PARAMETER = re.compile(r"[&;,][\w .-]{1,40}=")
-_SETTER = r"""(?:define|setenv|setproperty|setdefault|getenv|environ\.get|env)\(["'][\w.]*$"""
-_FLAG = re.compile(r"(?:^|\s)--[\w-]*$|\b(?:env|set) [\w.]*$")
-_OWNED = re.compile(r"\b(?:my|the|our|this) (?:(?:api|access|secret) )?$")
-_MAX_BARE = 8000
+_REST_OF_LINE = lazy(r"(?![\"'`])(\S{6,200}+)[ \t]*+(?![^\n])")
+_NOT_LITERAL = lazy(r"environ|getenv|env\.|\(.*\)|\\n|^~?/(?:[a-z.]+/)+|=.*/.*=")
+_LONG = 200
+_MOST_ITEMS = 20
 
 
-def find(text: str, lower: str) -> Iterator[Secret]:
-    """Yield the secrets that follow a telling name. `lower` is the text in lower case, with the same positions."""
-    if "PASS" in text or "_PW=" in text:
-        for line in _PASSWORD_LINE.finditer(text):
-            if not is_placeholder(line[1].rstrip("\"'`,;)")) and not _NOT_LITERAL.search(line[1]):
-                yield Secret(line.start(1), line.start(1) + len(line[1].rstrip("\"'`")), "password")
-    for pattern in _NAMES:
-        done = 0
-        for name in pattern.finditer(lower):
-            if name.start() < done:
-                continue
-            strength = _strength(text, lower, name)
-            value = strength and _VALUE.match(text, name.end(), name.end() + _MAX_BARE)
-            if value:
-                if secret := _judge(text, name, value, is_password=strength == "password"):
-                    done = secret.end
-                    yield secret
-                elif len(value[0]) > 200:
-                    done = value.end()  # each long run is looked at once
+def find(source: Source, names: list[Name]) -> Iterator[Secret]:
+    text, done = source.text, 0
+    for name in names:
+        separator = name.end > done and _SEPARATOR.match(text, name.end)
+        if not separator:
+            continue
+        how, start = separator.lastgroup or "", separator.end()
+        if how == "spaced" and not _takes_a_value(source, name, start):
+            continue
+        literal = literals.read(text, start)
+        secret = _to_line_end(source, name, start) if separator[0] == "=" else None
+        if secret := secret or (literal and _judge(source, name, how, separator[0], literal)):
+            done = secret.end
+            yield secret
+        elif how == "assigned":
+            yield from _wrapped(text, name, start)
+        if literal and literal.end - start > _LONG and not (literal.is_quoted and len(literal.value) < 10 * _LONG):
+            done = max(done, literal.start + len(literal.value))  # each long run is looked at once
 
 
-def _strength(text: str, lower: str, name: re.Match[str]) -> str:
-    """Return what a name says about its value.
-
-    `password`: any value is a secret. `token`: only a random-looking one is. Empty: the name doesn't hold a secret.
-    """
-    before = lower[max(name.start() - 60, 0) : name.start()]
-    word, separator = name["word"], name["separator"]
-    if _ABOUT.search(name["suffix"]) or (word == "pw" and not before.endswith("_")):
-        return ""
-    if separator in (" ", "\t") and not _is_flag(before):
-        return "token" if _OWNED.search(before, len(before) - len("this access \n")) else ""
-    if separator[1:2] == "," and "value" not in separator and not re.search(_SETTER, before):
-        return ""
-    if word == "key":
-        in_variable = before.endswith("_") and text[name.start() : name.end("word")].isupper()
-        public = before.endswith(("public_", "publishable_", "cache_", "primary_", "foreign_", "sort_", "partition_"))
-        in_url = before[-1:] in ("?", "&")
-        return "token" if _SECRET_KEY.search(before) or (in_variable and not public) or in_url else ""
-    if word in ("pass", "pwd", "pw"):
-        # Alone these are also a test result and the working directory.
-        joined = before[-1:] in ("_", ";") or before.endswith("--")
-        if not joined and text.startswith("PASS:", name.start()):
-            return ""
-        if _NOT_SECRET.search(before):
-            return ""
-        return "password" if joined else "token"
-    if word.startswith("pass"):
-        return "token" if name["suffix"] and not text[name.start() : name.end("suffix")].isupper() else "password"
-    if word == "token" and re.search(r"(?:page|next|continuation|pad|eos|bos|unk)[_-]?$", before):
-        return ""
-    is_variable = text[name.start() : name.end("word")].isupper() and separator == "="
-    return "password" if word == "secret" and is_variable else "token"
+def _takes_a_value(source: Source, name: Name, start: int) -> bool:
+    """Return True if a name with only a space after it is a flag or a directive, and not a word in a sentence."""
+    word = source.text[name.start : name.end]
+    if word[0] == "-" or word in _DIRECTIVES:
+        return True
+    if source.text[start : start + 1] in ("'", '"'):
+        return name.role >= Role.SECRET
+    is_compound = "_" in word or "." in word or word.isupper()
+    return is_compound and _DIRECTIVE.search(source.text[source.line_start(name.start, 40) : name.start]) is not None
 
 
-def _is_flag(before: str) -> bool:
-    """Return True if the name is part of a command-line flag, or follows `env` or `set`."""
-    # This runs for every mention in prose, so the cheap checks come first.
-    return ("--" in before or "env " in before or "set " in before) and _FLAG.search(before) is not None
+def _to_line_end(source: Source, name: Name, start: int) -> Secret | None:
+    if name.role is not Role.PASSWORD or not source.text[name.start : name.end].isupper():
+        return None
+    line = _REST_OF_LINE.match(source.text, start)
+    if not line or _NOT_LITERAL.search(line[1]) or line[1][-1] in ",;":
+        return None
+    value = line[1].rstrip("\"'`")
+    return secret_at(start, value, name.role, values.ANY) if not values.is_placeholder(value.rstrip(")/.")) else None
 
 
-def _judge(text: str, name: re.Match[str], match: re.Match[str], is_password: bool) -> Secret | None:
-    """Return the secret in the value that follows a name, or None if it is harmless."""
-    form = match.lastgroup or ""
-    value, start = match[form], match.start(form)
-    separator = name["separator"]
-    last_word = separator.strip(" \t:").rpartition(" ")[2]
-    in_prose = last_word in ("is", "was", "to") or (separator == " " and not is_password)
-    if form == "bare":
-        if parameter := _NEXT_PARAMETER.search(value):
-            value = value[: parameter.start()]
-        if is_placeholder(value):
+def _judge(source: Source, name: Name, how: str, separator: str, literal: Literal) -> Secret | None:
+    value = literal.value
+    if how == "element":
+        if "<" in value or source.text[name.start - 1 : name.start] == "/":
             return None
-        value = value.rstrip("\\,;)]}." if in_prose else "\\,;:)]}")
-    elif value[0] == " " or (
-        separator.strip() in ("=", ":") and re.match(r"[,+;] |\+[\w.]+[,)+]|\)[,;:]?(?: |$)", value)
-    ):
-        return None  # the quote closes a string that ends with the name
-    if len(value) < (4 if is_password else 8) or is_placeholder(value) or ("[REDACTED" in value and len(value) < 40):
+        if not source.text.startswith(("</", "]]>"), literal.start + len(value := value.removesuffix("]]>"))):
+            return None
+        return secret_at(literal.start, value, name.role, values.LITERAL)
+    if how == "called" and _READER.match(source.text[name.start : name.end].rpartition(".")[2]):
         return None
-    if _VERSION.fullmatch(value):
+    if separator == "=" and value[0] + value[-1] == "{}" and source.text[name.start - 1 : name.start] == ";":
+        return secret_at(literal.start + 1, value[1:-1], name.role)  # ODBC quotes with braces
+    if literal.is_quoted:
+        forms = _quoted_forms(source, name, how, separator)
+    elif values.is_code(value) or (value[0] == "-" and how == "spaced"):
         return None
-    if in_prose:
-        found = " " not in value and len(value) >= 6 and looks_random(value) and (is_password or _is_opaque(value))
-    elif form == "bare":
-        found = _bare_is_secret(text, name, value, is_password)
-    elif is_password:
-        found = not (_MENTION.search(value) and re.fullmatch(r"[A-Za-z_ .:/'-]+", value)) and "[REDACTED" not in value
     else:
-        found = " " not in value and _is_opaque(value)
-    return Secret(start, start + len(value), "password" if is_password else "secret") if found else None
+        value = value.removesuffix(".")
+        forms = _bare_forms(source, name, how, separator, literal)
+    return secret_at(literal.start, value, _role(source, name), forms)
 
 
-def _bare_is_secret(text: str, name: re.Match[str], value: str, is_password: bool) -> bool:
-    """Return True if an unquoted value is a secret, and not code, a path or prose."""
-    separator = name["separator"]
-    if value[0] in "{[(<|>=" or (value[0] == "-" and separator.isspace()):
-        return False
-    code = _CODE.fullmatch(value)
-    is_variable = separator == "=" and text[name.start() : name.end("word")].isupper()
-    if code and (code["call"] or not value.replace("_", "").isalnum()) and _is_expression(value, code):
-        return False
-    if not is_password:
-        # After KEY=, words with hyphens are more often a name than a passphrase.
-        letters = value.replace("-", "") if name["word"] == "token" else value
-        return _is_opaque(value) or (is_variable and len(value) >= 16 and letters.isalpha())
-    if is_variable or not code or any(character.isdigit() for character in value):
-        is_argument = (
-            bool(code) and "_" in value and not is_variable and text[name.end() + len(value) :][:1] in (",", ")")
-        )
-        return not is_argument and not (value.startswith(("/", "~/", "./")) and not looks_random(value))
-    # A plain word: a password in a config file or a flag, a variable in code, or the start of a sentence.
-    after = text[name.end() + len(value) : name.end() + len(value) + 2]
-    ends = after[:1] in ("", "\n", '"', "'", "&") or after == " #"
-    is_setting = separator in ("=", " ") and after[:1] not in (",", ")")
-    return not _MENTION.search(value) and (is_setting or (ends and ":" in separator and "=" not in separator))
+def _role(source: Source, name: Name) -> Role:
+    """Return a name's role, given that `PASS=` is no test result, and that `key` in a URL's query is an API key."""
+    if source.text.startswith(("PASS=", "PWD="), name.start):
+        return Role.SECRET
+    in_query = name.role is Role.KEY and source.text[name.start - 1 : name.start] in ("?", "&")
+    return Role.TOKEN if in_query else name.role
 
 
-def _is_expression(value: str, code: re.Match[str]) -> bool:
-    """Return True if a value reads as a call or an attribute, such as `config.token`."""
-    head = value[: code.start("call")] if code["call"] else value
-    names = re.split(r"\??\.|::|->", head.strip("&*!@?"))
-    is_path = bool(code["call"]) or len(names) > 1
-    return is_path and all(re.fullmatch(r"[A-Za-z_$]+(?:\d{1,3}[A-Za-z_]*)?", part) for part in names)
+def _quoted_forms(source: Source, name: Name, how: str, separator: str) -> Forms:
+    word = source.text[name.start : name.end]
+    if how == "argument":
+        is_setter = _SETTER.search(source.text, max(name.start - 40, 0), name.start) or word.startswith("--")
+        return values.LITERAL if is_setter else values.UNMISTAKABLE
+    if how == "called":
+        return values.LITERAL if "set" in word else values.UNMISTAKABLE
+    if how == "compared":
+        return values.UNMISTAKABLE
+    if separator == "=" and word.isupper():
+        return values.ANY
+    # One word with a capital is a label, perhaps in a language that we don't know.
+    literal = literals.read(source.text, name.end + len(separator))
+    is_label = literal and literal.value.istitle() and literal.value.isalpha()
+    return values.UNMISTAKABLE if is_label else values.LITERAL
 
 
-def _is_opaque(value: str) -> bool:
-    """Return True if a value is random enough to be a credential, and is not a name, path or address."""
-    if not looks_random(value) or "[REDACTED" in value:
-        return False
-    return not _NAME_LIKE.fullmatch(value[:300]) or (value.isalnum() and len(value) >= 12)
+def _bare_forms(source: Source, name: Name, how: str, separator: str, literal: Literal) -> Forms:
+    """Return the forms that an unquoted value may have. A plain word may also be a variable, or begin a sentence."""
+    word, value, end = source.text[name.start : name.end], literal.value, literal.start + len(literal.value)
+    after = source.text[end : end + 1]
+    if after in (",", ")") or (after == ";" and separator != "="):
+        is_variable = value.isidentifier() and not value[-2:].isdigit() and values.form_of(value) is not Form.RANDOM
+        return frozenset() if is_variable else values.UNMISTAKABLE
+    if (separator == "=" and word.isupper()) or how == "default":
+        return values.ANY
+    is_setting = separator == "=" or (how == "spaced" and word[0] == "-")
+    ends_line = _ENDS_LINE.match(source.text, end) is not None
+    in_sentence = how == "spaced" and not ends_line and not source.text.startswith(" -", end)
+    is_word = value.istitle() or word.istitle() or value.endswith(("ed", "ing")) or in_sentence or separator == ":"
+    if value.isalpha() and is_word:
+        return values.UNMISTAKABLE
+    if value.isidentifier() and not value.islower() and value[0].islower() and not word.startswith("-"):
+        return values.UNMISTAKABLE  # camel case
+    if is_setting or (ends_line and ("=" not in separator or not value.isidentifier())):
+        return values.LITERAL if value.islower() or not value.isidentifier() or is_setting else values.UNMISTAKABLE
+    return values.UNMISTAKABLE
+
+
+def _wrapped(text: str, name: Name, start: int) -> Iterator[Secret]:
+    """Yield the strings inside a call or a list that is assigned to a name, unless they say what to look up."""
+    wrapper = _WRAPPER.match(text, start)
+    if not wrapper:
+        return
+    call = _LAST_CALL.search(wrapper[0])
+    if call and "," not in call[0] and (_READER.match(call[1]) or call[0][len(call[1])] == "["):
+        return
+    position = wrapper.end()
+    for _ in range(_MOST_ITEMS):
+        literal = literals.read(text, position)
+        if not literal:
+            return
+        if secret := secret_at(literal.start, literal.value, name.role):
+            yield secret
+        if call or not (following := _NEXT_ITEM.match(text, literal.end)):
+            return
+        position = following.end()

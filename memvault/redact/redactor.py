@@ -4,7 +4,6 @@ import hashlib
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, lru_cache
-from types import ModuleType
 
 from memvault.patterns import lazy
 from memvault.redact.values import Secret
@@ -79,10 +78,7 @@ class Redactor:
 
 
 def _built_in(text: str, is_typed: bool) -> list[Secret]:
-    assignments, blocks, tokens = _rules()
-    # Rules look for lower-case words; positions must stay the same, which `str.lower` doesn't promise.
-    lower = text.lower() if text.isascii() else text.encode("ascii", "replace").lower().decode()
-    return [*blocks.find(text, lower, is_typed), *tokens.find(text, lower), *assignments.find(text, lower)]
+    return _rules()(text, is_typed)
 
 
 _in_short = lru_cache(maxsize=2000)(_built_in)  # names of tools, paths and the like come again and again
@@ -93,8 +89,8 @@ def _key(text: str) -> bytes:
 
 
 @cache
-def _rules() -> tuple[ModuleType, ...]:
-    """Import the rule modules on first use. Compiling them takes as long as a search, which seldom needs them."""
-    from memvault.redact import assignments, blocks, tokens
+def _rules() -> Callable[[str, bool], list[Secret]]:
+    """Import the rules on first use. A search seldom needs them."""
+    from memvault.redact import rules
 
-    return assignments, blocks, tokens
+    return rules.find

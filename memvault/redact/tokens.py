@@ -1,12 +1,12 @@
-"""Secrets known by their shape: providers' keys, JWTs, and credentials in URLs, headers and commands."""
+"""Secrets known by their shape: providers' keys and JWTs."""
 
-import base64
 import re
 import string
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 
-from memvault.redact.values import Secret, is_placeholder, looks_random
+from memvault.patterns import lazy
+from memvault.redact.values import Secret, looks_random
 
 # Each shape starts with fixed text, which `re` finds quickly. Those marked True must start a word.
 _SHAPES = [
@@ -54,63 +54,83 @@ _SHAPES = [
     ("tailscale-key", r"tskey-[a-z]{3,8}-[\w-]{20,}+", False),
     ("planetscale-token", r"pscale_(?:tkn|pw|oauth)_[\w.=-]{30,}+", False),
     ("age-key", r"AGE-SECRET-KEY-1[A-Z0-9]{50,}+", False),
+    ("api-key", r"sk_[A-Za-z0-9]{32,}+", True),
+    ("airtable-token", r"pat[A-Za-z0-9]{14}\.[a-f0-9]{64}", True),
+    ("alibaba-key", r"LTAI[A-Za-z0-9]{16,20}\b", True),
+    ("aws-key", r"ABSK[A-Za-z0-9+/=]{100,}+", True),
+    ("brevo-key", r"x(?:key|smtp)sib-[\w-]{60,}+", False),
+    ("buildkite-token", r"bk(?:ua|ct)_[A-Za-z0-9]{40,}+", True),
+    ("circleci-token", r"CCI(?:PAT|PRJ)_\w{40,}+", False),
+    ("crates-token", r"cio[A-Za-z0-9]{32}\b", True),
+    ("dropbox-token", r"sl\.[\w.-]{120,}+", True),
+    ("dynatrace-token", r"dt0[a-z]\d\d\.[A-Z0-9]{24}\.[A-Z0-9]{64}", True),
+    ("facebook-token", r"EAA[A-Z][A-Za-z0-9]{90,}+", True),
+    ("figma-token", r"figd_[\w-]{30,}+", True),
+    ("fly-token", r"f(?:o1|m[12][ar]?)_[\w+/=-]{40,}+", True),
+    ("heroku-key", r"HRKU-[\w-]{30,}+", False),
+    ("hubspot-token", r"pat-(?:na|eu)\d-[a-f0-9-]{36}", True),
+    ("jfrog-key", r"AKCp[A-Za-z0-9]{60,}+", True),
+    ("langsmith-key", r"lsv2_(?:pt|sk)_\w{32,}+", False),
+    ("netlify-token", r"nf[pcou]_[A-Za-z0-9]{36,}+", True),
+    ("newrelic-key", r"NR(?:AK|AA|II|IQ)-[\w-]{27,}+", True),
+    ("nvidia-key", r"nvapi-[\w-]{40,}+", True),
+    ("onepassword-token", r"ops_eyJ[\w+/=-]{40,}+", True),
+    ("prefect-key", r"pnu_[A-Za-z0-9]{36}", True),
+    ("pinecone-key", r"pcsk_\w{40,}+", True),
+    ("posthog-key", r"phx_[A-Za-z0-9]{40,}+", True),
+    ("pulumi-token", r"pul-[a-f0-9]{40}", True),
+    ("render-key", r"rnd_[A-Za-z0-9]{24,}+", True),
+    ("resend-key", r"re_[A-Za-z0-9]{8}_[A-Za-z0-9]{24}\b", True),
+    ("sonar-token", r"sq[apu]_[a-f0-9]{40}", True),
+    ("sourcegraph-token", r"sgp_\w{40,}+", True),
+    ("tavily-key", r"tvly-[\w-]{30,}+", True),
+    ("vercel-token", r"vc[kpi]_[A-Za-z0-9]{24,}+", True),
+    ("wallet-key", r"[xyz]prv[A-Za-z0-9]{100,}+", True),
+    (
+        "private-key",
+        r"LS0tLS1CRUdJTiB(?:SU0EgUFJJVkFURS|QUklWQVRFIEtFW|FQyBQUklWQVRF|PUEVOU1NIIFBSSVZB)[\w+/=]{20,}+",
+        True,
+    ),
+    ("private-key", r"b3BlbnNzaC1rZXktdjE[\w+/=]{20,}+", True),
 ]
-_JWT = re.compile(r"eyJ[\w-]{8,}+(?:\.[\w-]*+){0,4}+", re.ASCII)
+# Shapes with no fixed start. They are tried only on whole runs.
+_WHOLE_RUNS = [
+    ("discord-token", r"[MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27,40}"),
+    ("mailchimp-key", r"[a-f0-9]{32}-us\d{1,2}"),
+    ("terraform-token", r"[A-Za-z0-9]{14}\.atlasv1\.[\w=-]{60,200}"),
+]
+_JWT = lazy(r"eyJ[\w-]{8,}+(?:\.[\w-]*+){0,4}+", re.ASCII)
 # Every key is a run of at least this many of these characters. Such runs are rare, so they are checked first.
 SHORTEST_KEY = 20
 KEY_CHARACTERS = string.ascii_letters + string.digits + "_-.+/="
 _AS_RUNS = bytes(ord("x" if chr(byte) in KEY_CHARACTERS else " ") for byte in range(256))
 _RUN = b"x" * SHORTEST_KEY
 _ANY_KEY = "|".join(shape for _, shape, _ in _SHAPES)
-_INSIDE_WORD = re.compile(r"(?<=[A-Za-z0-9])(?<!\\[nrt])(?<!%[0-9A-F]{2})")
-
-# Group 1 is the secret. A rule runs only on text that holds its word.
-_ARGUMENT = r"""(?:(?<=")[^"\n]{1,200}+|(?<=')[^'\n]{1,200}+|[^\s"'`-][^\s"'`]{0,200}+)"""
-_IN_CONTEXT = [
-    ("password", "://", r"""://[^\s:/@"'<>\[]{0,128}+:(?!\d{1,5}[/?#])([^\s/"'<>`]{1,256})@(?=[\w\[$<{])"""),
-    ("password", "://", r"://[\w.-]{0,128}+:(?!\d{1,5}[/?#])([\w+=]{0,128}+/[\w+/=]{1,128}+)@(?=\w)"),
-    ("token", "://", r"://([A-Za-z0-9_-]{32,256}+):?@"),
-    ("webhook", "hooks.slack.com/", r"hooks\.slack\.com/(?:services|workflows|triggers)/([A-Za-z0-9/]{20,}+)"),
-    ("webhook", "/api/webhooks/", r"/api/webhooks/\d{10,24}/([\w-]{30,}+)"),
-    ("telegram-token", ":aa", r":(?<=\d{8}:)(AA[\w-]{32,}+)"),
-    ("signature", "sig=", r"[?&]sig=([\w%+/=-]{20,}+)"),
-    ("signature", "signature=", r"[?&](?:X-(?:Amz|Goog)-)?Signature=([\w%+/=-]{20,}+)"),
-    ("password", "curl", r"""curl\b[^\n]{0,300}? (?:-u ?|--user[ =])["']?[^\s:"']{0,100}+:([^\s"'`]{1,200}+)"""),
-    ("password", "mysql", rf"""mysql(?:dump|admin)? [^\n|;&]{{0,200}}?(?<= )-p["']?({_ARGUMENT})"""),
-    ("password", "sshpass", rf"""sshpass -p ?["']?({_ARGUMENT})"""),
-    ("password", " login ", rf"""(?:docker|podman|az|oc) login [^\n|;&]{{0,200}}?(?<= )-p ["']?({_ARGUMENT})"""),
-    ("password", "redis-cli", rf"""redis-cli [^\n|;&]{{0,200}}?(?<= )-a ["']?({_ARGUMENT})"""),
-    ("password", "machine ", r"machine \S{1,200}+\s{1,9}login \S{1,200}+\s{1,9}password (\S{1,200}+)"),
-    ("password", "identified by", r"(?i:identified by) '([^'\n]{1,200}+)'"),
-    ("password", "password '", r"(?i:(?:with|encrypted|login) password) '([^'\n]{1,200}+)'"),
-    ("password", "</password>", r"(?i:<password>)([^<\n]{1,200}+)</"),
-]
-_BEARER = re.compile(r"bearer[ \t]{1,4}([\w.~+/|:-]{12,}+=*+)")
-_BASIC = re.compile(r"basic[ \t]{1,4}([a-z0-9+/]{8,}+=*+)")
-_HEADER = re.compile(
-    r"""authorization\\?["']?[:=] ?\\?["']?(?:(?:bearer|basic|token|bot|apikey) )?([\w.~+/-]{16,}+=*+)"""
-)
-_COOKIE_LINE = re.compile(r"""cookie: ?([^\n"'`]{1,8000}+)""")
-_COOKIE_VALUE = re.compile(r"=([^\s;]{16,}+)")
+_IN_WHOLE_RUN = r"\.(?:[\w-]{6}\.[\w-]{27}|atlasv1\.)"
+# Every key has such a stretch, and few paths and names do.
+_KEY_MATTER = r"[0-9A-Z][\w+=-]{11}|[a-z]{16}"
+_INSIDE_WORD = lazy(r"(?<=[A-Za-z0-9])(?<!\\[nrt])(?<!%[0-9A-F]{2})")
+# Documentation shows a key's prefix and fills up the rest.
+_FILLER = lazy(r"(?i)x{8}|0{16}|\*{4}|[_-]your[_-]|[_-]here$|EXAMPLE(?:KEY)?$")
 
 
 def find(text: str, lower: str) -> Iterator[Secret]:
-    if (runs := _long_runs(text, lower)) and _compiled(_ANY_KEY).search(runs):
+    if runs := " ".join(filter(_may_hold_key, _long_runs(text, lower))):
         for kind, shape, starts_word in _SHAPES:
+            if not _compiled(shape).search(runs):
+                continue
             for match in _compiled(shape).finditer(text):
-                if not (starts_word and _INSIDE_WORD.match(text, match.start())):
+                if not (starts_word and _INSIDE_WORD.match(text, match.start())) and not _FILLER.search(match[0]):
                     yield Secret(match.start(), match.start() + len(match[0].rstrip(".")), kind)
+        for kind, shape in _WHOLE_RUNS:
+            for match in _compiled(rf"(?<![\w-]){shape}(?![\w-])").finditer(text):
+                if looks_random(match[0]):
+                    yield Secret(*match.span(), kind)
     if "eyJ" in text:
         for match in _JWT.finditer(text):
             token = match[0].rstrip(".")
             if "." in token and not _INSIDE_WORD.match(text, match.start()):
                 yield Secret(match.start(), match.start() + len(token), "jwt")
-    for kind, word, shape in _IN_CONTEXT:
-        if word in lower:
-            for match in _compiled(shape).finditer(text):
-                if not is_placeholder(match[1]):
-                    yield Secret(*match.span(1), kind)
-    yield from _in_headers(text, lower)
 
 
 @cache
@@ -118,42 +138,22 @@ def _compiled(shape: str) -> re.Pattern[str]:
     return re.compile(shape, re.ASCII)
 
 
-def _long_runs(text: str, lower: str) -> str:
-    """Return the runs of key characters that are long enough to hold a key, joined by spaces."""
+def _may_hold_key(run: str) -> bool:
+    return _holds_shape(run) if len(run) < 200 else _holds_shape.__wrapped__(run)
+
+
+@lru_cache(maxsize=4096)  # most runs are paths, which come again and again
+def _holds_shape(run: str) -> bool:
+    if not _compiled(_KEY_MATTER).search(run):
+        return False
+    return "-us" in run or any(_compiled(shape).search(run) for shape in (_ANY_KEY, _IN_WHOLE_RUN))
+
+
+def _long_runs(text: str, lower: str) -> set[str]:
+    """Return the runs of key characters that are long enough to hold a key."""
     marks = lower.encode().translate(_AS_RUNS) + b" "
     runs, end = set(), 0
     while (start := marks.find(_RUN, end)) >= 0:
         end = marks.find(b" ", start)
         runs.add(text[start:end])
-    return " ".join(runs)
-
-
-def _in_headers(text: str, lower: str) -> Iterator[Secret]:
-    if "bearer" in lower:
-        for match in _BEARER.finditer(lower):
-            value = text[match.start(1) : match.end(1)].rstrip(".:")
-            if looks_random(value) and not is_placeholder(value):
-                yield Secret(match.start(1), match.start(1) + len(value), "bearer-token")
-    if "basic" in lower:
-        for match in _BASIC.finditer(lower):
-            if _is_login(text[match.start(1) : match.end(1)]):
-                yield Secret(*match.span(1), "basic-auth")
-    if "authorization" in lower:
-        for match in _HEADER.finditer(lower):
-            value = text[match.start(1) : match.end(1)]
-            if not is_placeholder(value) and (looks_random(value) or (value.isalpha() and value.islower())):
-                yield Secret(*match.span(1), "auth-token")
-    if "cookie:" in lower:
-        for line in _COOKIE_LINE.finditer(lower):
-            for match in _COOKIE_VALUE.finditer(text, *line.span(1)):
-                if looks_random(match[1]) and not is_placeholder(match[1]):
-                    yield Secret(*match.span(1), "cookie")
-
-
-def _is_login(encoded: str) -> bool:
-    """Return True if base64 text decodes to `user:password`."""
-    try:
-        login = base64.b64decode(encoded + "==").decode()
-    except ValueError:
-        return False
-    return ":" in login and login.isprintable()
+    return runs

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memvault.redact import Redactor
+from memvault.vault.git.commit_checks import objection
 from support import made_up
 from support.machine import git
 from support.made_up import github_token, noise
@@ -81,6 +82,27 @@ UNITS += [
     "mysql ",
     "password=a.b.",
 ]
+UNITS += [
+    "| password ",
+    "password,a\n",
+    "password  b\n",
+    "name: token\n",
+    "kind: Secret\ndata:\n",
+    "login(",
+    "login a:",
+]
+UNITS += [
+    "password is ",
+    "密码",
+    "é",
+    "echo a | ",
+    "a:b@c ",
+    "seed ",
+    "token:\n",
+    "insert into a (pw) values ",
+    "pw=a1",
+]
+UNITS += ["key.", "secret --name ", '"a", ', "$2a$", ":1234:a", "htpasswd -b ", "pw='", "pw:[[", "expect password "]
 
 
 @pytest.mark.parametrize("unit", UNITS)
@@ -92,7 +114,7 @@ def test_time_grows_in_line_with_the_text(unit):
         )
 
     # Sixteen times the text; a quadratic rule would take 256 times as long.
-    assert seconds(320_000) < 60 * max(seconds(20_000), 0.005)
+    assert seconds(96_000) < 60 * max(seconds(6_000), 0.002)
 
 
 @settings(max_examples=500)
@@ -115,7 +137,7 @@ def test_every_form_is_kept_out_of_a_captured_session_which_still_commits(machin
     transcript.save()
     assert machine.json("scan")["committed"]["held_back"] == {}
     stored = machine.text()
-    assert [secret for _, secret in forms if secret in stored] == []
+    assert [text for text, secret in forms if secret in stored] == []
 
 
 def test_a_key_anywhere_in_a_session_reaches_no_git_object_index_or_log(pair, remote):
@@ -146,6 +168,19 @@ def test_a_password_in_the_vaults_own_remote_is_not_shown_or_logged(machine):
     result = machine.run("init", "--remote", f"unknown://bob:{password}@localhost/vault.git", code=1)
     assert password not in result.output + machine.run("status").output
     assert password.encode() not in machine.state_bytes()
+
+
+def test_a_secret_that_a_command_prints_is_kept_out_of_the_note(machine):
+    password = noise(20)
+    machine.transcript().user("Look.").tool("Bash", password, command="cat /run/secrets/db_password").save()
+    assert machine.json("scan")["committed"]["held_back"] == {}
+    assert password not in machine.text()
+
+
+def test_a_line_that_was_committed_under_older_rules_holds_nothing_back():
+    old = f"| password | {noise(20)} |\n".encode()
+    assert objection("notes/a.md", old + b"More.\n", old, Redactor()) == ""
+    assert "line 1" in objection("notes/a.md", old, b"", Redactor())
 
 
 def test_a_token_variable_may_hold_a_passphrase():

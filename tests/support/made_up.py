@@ -5,6 +5,8 @@ import json
 import random
 import string
 
+from support import secret_cases
+
 ALPHANUMERIC = string.ascii_letters + string.digits
 HEX = "0123456789abcdef"
 UPPER = string.ascii_uppercase + "234567"
@@ -45,6 +47,9 @@ def secret_forms():
 
     def password():
         return f"Tr{noise(2, string.digits)}ub{noise(4)}!x"
+
+    def of_family(template):
+        return within(template, password()) if "@@" in template else within(template.replace("##", "@@"), noise(32))
 
     private = "PRIVATE " + "KEY"
     login = base64.b64encode(f"admin:{password()}".encode()).decode()
@@ -167,6 +172,14 @@ def secret_forms():
         "markdown": within("**Password:** `@@`", password()),
         "private tag": within("Before <private>@@</private> after", "my diagnosis\nand more"),
         "bare key with no name or prefix": within("Use @@ to log in.", noise(40)),
+        "seed phrase": within("my seed phrase is @@", " ".join(noise(5, "bcdlmnaeo") for _ in range(12))),
+        "Discord token": within('bot = "@@"', f"M{noise(25)}.{noise(6)}.{noise(38)}"),
+        "htpasswd": within("bob:$2y$05$@@", noise(53)),
+        **{
+            f"{family}: {template}": of_family(template)
+            for family, templates in secret_cases.SECRETS.items()
+            for template in templates
+        },
     }
 
 
@@ -219,4 +232,5 @@ HARMLESS = [
     "The type Key<Private> is wrong.",
     'run("-e", "API_KEY_B64="+encodedKey64, image)',
     "Write to bob@example.com",
+    *(text for texts in secret_cases.LOOK_ALIKES.values() for text in texts),
 ]

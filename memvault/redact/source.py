@@ -1,0 +1,40 @@
+"""A text, with what several rules need to know about it."""
+
+import string
+from collections.abc import Iterator
+
+# What a tool puts before a line: a diff's sign, a quote mark, a line number, or grep's file name.
+MARGIN = r"(?:[ \t>+-]{0,60}+(?:[\w./-]{1,80}[:-]\d{1,6}[:-]|\d{1,6} {0,3}[→\t│|:])?[ \t+-]{0,60}+)"
+_WORD_CHARACTERS = string.ascii_lowercase + string.digits
+_ONLY_WORDS = bytes(byte if chr(byte) in _WORD_CHARACTERS else ord(" ") for byte in range(256))
+_REACH = 400
+
+
+class Source:
+    """`lower` is the text in lower case with the same positions, and `words` are its runs of letters and digits."""
+
+    __slots__ = ("lower", "text", "words")
+
+    def __init__(self, text: str) -> None:
+        data = text.encode("ascii", "replace").lower()  # `str.lower` can change the length
+        self.text = text
+        self.lower = data.decode()
+        self.words = set(data.translate(_ONLY_WORDS).decode().split())
+
+    def places(self, word: str) -> Iterator[int]:
+        """Yield each position where one of `words` stands as a whole word."""
+        lower, at = self.lower, self.lower.find(word)
+        while at >= 0:
+            end = at + len(word)
+            if not lower[at - 1 : at].isalnum() and not lower[end : end + 1].isalnum():
+                yield at
+            at = lower.find(word, end)
+
+    def line_start(self, position: int, reach: int = _REACH) -> int:
+        """Return where a line starts, looking back no further than `reach`, so that a long line isn't read often."""
+        floor = max(position - reach, 0)
+        return self.text.rfind("\n", floor, position) + 1 or floor
+
+    def line_end(self, position: int, reach: int = _REACH) -> int:
+        end = self.text.find("\n", position, position + reach)
+        return end if end >= 0 else min(position + reach, len(self.text))
