@@ -83,6 +83,8 @@ def _name_at(source: Source, at: int) -> Name:
     start = floor + len(lower[floor:at].rstrip(_NAME_CHARACTERS))
     tail = _TAIL.match(lower, at)
     end = tail.end() if tail else at + 1
+    if lower[start - 1 : start + 1] in ("\\n", "\\t") and start < at:
+        start += 1  # an escaped line end or tab comes before the name
     name = source.text[start:end]
     if lower[start:end] in _QUALIFIED and lower[start - 1 : start] == " ":
         name = " ".join(lower[max(start - 30, 0) : start].split(" ")[-2:]) + name

@@ -49,7 +49,7 @@ _TRIGGERS = frozenset(trigger for _, trigger, _, _ in _RULES)
 _SIGNS = sorted(trigger for trigger in _TRIGGERS if not trigger.isalnum())
 # `user:password@host` with no scheme, read backwards from the at sign.
 _AT_HOST = lazy(r"@(?:(?P<driver>(?:tcp[46]?|unix|cloudsql)\(|\(|/\w)|[\w-]{1,60}+(?:[.:/]\w|\s|$))")
-_BEFORE_HOST = lazy(r"""(?:^|[\s"'`=(])[\w.\\/-]{1,60}+:(?!//)([^\s"'`]{4,100})$""")
+_BEFORE_HOST = lazy(r"""(?:^|[\s"'`=(+→]|:\d{1,6}:)[\w.\\/-]{1,60}+:(?!//|\d{1,6}:)([^\s"'`]{4,100})$""")
 # `bob@example.com:password`. With a small letter first it may be a path, as scp takes it.
 _AFTER_ADDRESS = lazy(
     r"@(?:[a-z0-9-]{1,60}+\.){1,4}[a-z]{2,6}:(?=[^\s/]{0,40}[A-Z!#*])([^\s/\"'`]{8,100}+)(?![^\s\"'`])"

@@ -1,3 +1,4 @@
+import json
 import time
 import timeit
 
@@ -24,6 +25,21 @@ def test_a_secret_is_removed(name):
     assert not any(secret[start : start + 6] in clean for start in range(len(secret) - 5))
     assert clean.startswith("Before.\n") and clean.endswith("\nAfter this line.")
     assert redact(clean) == clean
+
+
+WRAPPINGS = {
+    "diff": lambda text: "+ " + text.replace("\n", "\n+ "),
+    "line numbers": lambda text: "    12→" + text.replace("\n", "\n    13→"),
+    "JSON": lambda text: json.dumps({"output": text}, ensure_ascii=False),
+}
+
+
+@pytest.mark.parametrize("wrapping", WRAPPINGS)
+def test_a_table_or_record_is_read_through_what_a_tool_wraps_it_in(wrapping):
+    wrap = WRAPPINGS[wrapping]
+    forms = [form for name, form in FORMS.items() if name.startswith("named elsewhere")]
+    assert [text for text, secret in forms if secret in redact(wrap(text))] == []
+    assert [text for text in map(wrap, made_up.HARMLESS) if redact(text) != text] == []
 
 
 @pytest.mark.parametrize("text", made_up.HARMLESS)
@@ -102,6 +118,7 @@ UNITS += [
     "insert into a (pw) values ",
     "pw=a1",
 ]
+UNITS += ["password\\n", "+ password:\n", "\\"]
 UNITS += ["key.", "secret --name ", '"a", ', "$2a$", ":1234:a", "htpasswd -b ", "pw='", "pw:[[", "expect password "]
 
 
