@@ -87,7 +87,7 @@ _RULES: list[tuple[str, str, Forms]] = [
     ("identified", " (?:WITH \\w{1,40} )?BY SECRET", _SURE),
     ("identified", " (?i:by) SECRET", _LIKELY),
     ("password", " (?i:for) \\S{1,100} ?= ?(?i:password\\()?(?=')SECRET", _SURE),
-    ("secret password key", " [05789] SECRET", _LIKELY),
+    ("secret password", " [05789] SECRET", _LIKELY),
     ("community", "(?<=server community) SECRET", _LIKELY),
 ]
 _TOOLS = frozenset(tool for tools, _, _ in _RULES for tool in tools.split())

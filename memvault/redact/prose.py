@@ -19,6 +19,7 @@ _OTHER_THINGS = vocabulary.words("id sha hash commit fingerprint address name re
 _NUMBERED_WORD = lazy(r"[a-z]{4,}\d{2,4}")
 _OPENERS, _CLOSERS = "\"'`*(", "\"'`*"
 _SHORTEST = {Role.KEY: 20, Role.TOKEN: 16, Role.SECRET: 6, Role.PASSWORD: 4}
+_NOT_PLAIN = lazy(r"[0-9](?:[\w+/=-]{5}|(?<=\S{6}))|[A-Z](?<=[a-z][A-Z])[a-z]?[A-Z]|!(?<=\w!)")  # a sign of a key
 _MOST_WORDS = 12
 _REACH = 130
 
@@ -64,13 +65,16 @@ def find(source: Source, names: list[Name]) -> Iterator[Secret]:
                 yield secret
     for word in _LOGIN_WORDS & source.words:
         yield from _logins(source, word)
-    if not _SEED_WORDS.isdisjoint(source.words):
-        yield from _seed_phrases(source.text)
+    if mentions := [at for word in _SEED_WORDS & source.words for at in source.places(word)]:
+        for start, end in source.passages(mentions, 0, _REACH):
+            yield from _seed_phrases(source.text, start, end)
 
 
 def _after(source: Source, name: Name) -> Secret | None:
     """Return the secret in the rest of a sentence."""
     text, stop = source.text, source.line_end(name.end, _REACH)
+    if name.role is not Role.PASSWORD and not _NOT_PLAIN.search(text, name.end, stop + 20):
+        return None
     shortest, most_words = _SHORTEST[name.role], _MOST_WORDS if name.role is Role.PASSWORD else _MOST_WORDS // 2 + 1
     for count, word in enumerate(_WORD.finditer(text, name.end, stop)):
         raw = word[0]
@@ -175,9 +179,9 @@ def _on_next_line(source: Source, name: Name, line_end: int) -> Secret | None:
     return None if _is_setting(value) else secret_at(answer.start("value"), value, name.role)
 
 
-def _seed_phrases(text: str) -> Iterator[Secret]:
+def _seed_phrases(text: str, start: int, end: int) -> Iterator[Secret]:
     """Yield the runs of twelve or more short words that, unlike a sentence, have hardly any small ones."""
-    for run in _SEED.finditer(text):
+    for run in _SEED.finditer(text, start, end):
         words = run[0].split()
         if sum(word in vocabulary.FUNCTION_WORDS for word in words) * 10 <= len(words) and words.count("the") == 0:
             yield Secret(*run.span(), "seed-phrase")

@@ -1,11 +1,15 @@
 """Runs every built-in rule on a text."""
 
+from memvault.patterns import lazy
 from memvault.redact import assignments, blocks, calls, commands, names, positions, prose, records, tables, tokens
 from memvault.redact.names import Name, Role
 from memvault.redact.source import Source
 from memvault.redact.unwrapped import Unwrapped, is_wrapped
 from memvault.redact.values import Secret
 
+# What follows a name whose value may be on another line: the end of a string, an element, a cell or the line.
+_VALUE_ELSEWHERE = lazy(r"""["'<\\]|[`*]{0,2}(?: ?[|│\t]|  |,\S|[ :=?(>|-]{0,5}(?:[\r\n"\\]|$))""")
+_AROUND_NAME = 150, 1000  # characters before and after
 _SHORTEST = 7  # no rule finds anything in less
 
 
@@ -19,10 +23,12 @@ def find(text: str, is_typed: bool) -> list[Secret]:
     found += _by_context(source, named)
     if "(" in text:
         found += calls.find(source)
-    if any(name.role >= Role.SECRET for name in named) and is_wrapped(text):
-        unwrapped = Unwrapped(text)
-        source = Source(unwrapped.text)
-        found += map(unwrapped.in_original, _by_context(source, names.find(source)))
+    open_ended = [name.end for name in named if name.role >= Role.SECRET and _VALUE_ELSEWHERE.match(text, name.end)]
+    for start, end in source.passages(open_ended, *_AROUND_NAME) if open_ended else ():
+        if is_wrapped(text[start:end]):
+            unwrapped = Unwrapped(text[start:end], start)
+            plain = Source(unwrapped.text)
+            found += map(unwrapped.in_original, _by_context(plain, names.find(plain)))
     return found
 
 

@@ -21,16 +21,17 @@ def is_wrapped(text: str) -> bool:
 
 
 class Unwrapped:
-    def __init__(self, original: str) -> None:
+    def __init__(self, original: str, offset: int) -> None:
+        """`offset` is where `original` starts in the whole text."""
         pieces, position, length = [], 0, 0
         # From each of these positions in `text`, the original is ahead by that shift.
-        self._positions, self._shifts = [0], [0]
+        self._positions, self._shifts = [0], [offset]
         for match in _WRAPPING.finditer(original):
             plain = "\n" if match["edge"] else _ESCAPES[match["escaped"]]
             pieces.append(original[position : match.start()] + plain)
             position, length = match.end(), length + len(pieces[-1])
             self._positions.append(length)
-            self._shifts.append(position - length)
+            self._shifts.append(offset + position - length)
         self.text = "".join(pieces) + original[position:]
 
     def in_original(self, secret: Secret) -> Secret:
