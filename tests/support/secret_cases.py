@@ -161,6 +161,7 @@ LOOK_ALIKES = {
         "crypto.createHmac('sha256', secret).digest('base64')",
         "fields = ['username', 'password1', 'password2']",
         "password: varchar(64)",
+        'USERNAME_PASSWORD = b"\\x02"',
         "<total_tokens>35206</total_tokens><tool_uses>15</tool_uses>",
     ],
     "label": [
