@@ -29,7 +29,7 @@ _SEPARATOR = lazy(
 )
 # Calls and brackets around a string: `String::from(`, `[]byte(`, `getenv("NAME", `, `process.env.X || `.
 _WRAPPER = lazy(
-    rf"(?:(?:new |await )?[\w.:$&!<>\[\]]{{0,60}}+[(\[{{] ?"
+    rf"(?:(?:new |await )?(?:\[\w{{0,9}}\])?(?:[\w.:$&!<>]{{1,60}}+(?![\[])|vec!)?[(\[{{] ?"
     rf"(?:{QUOTE}[\w.:-]{{1,60}}{QUOTE}, ?(?:default ?[=:] ?)?)?){{1,3}}"
     rf"(?=[b@]?{QUOTE})|[\w.$]{{1,60}}+(?:[(\[][^\n()]{{1,60}}?[)\]])? (?:\|\||\?\?|\?:|or) (?={QUOTE})"
 )

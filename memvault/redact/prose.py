@@ -98,7 +98,7 @@ def _after(source: Source, name: Name) -> Secret | None:
 
 
 def _judge(source: Source, name: Name, gap: str, start: int, value: str) -> Secret | None:
-    if value[1:2] in ("'", '"'):
+    if value[0] in "bfru" and value[1:2] in ("'", '"', "\\"):
         return None  # a string with a prefix, as in code
     if _is_setting(value) or (form := values.form_of(value)) not in values.LITERAL or values.is_code(value):
         return None

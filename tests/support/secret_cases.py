@@ -65,6 +65,7 @@ SECRETS = {
         "crypto.createHmac('sha256', '##')",
         "await page.fill('input[name=\"password\"]', '@@')",
         "cy.get('input[name=password]').type('@@')",
+        "api_keys: [ 'first', '##' ]",
         'var jwtKey = []byte("##")',
         'const API_KEY: &\'static str = "##";',
         '#define WIFI_PASSWORD "@@"',
