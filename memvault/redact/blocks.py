@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from memvault.redact.values import Secret
 
 _LABEL = r"[A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
-# Between two lines of a key: line ends, real or escaped, with any quoting, indent or line numbers.
-_GAP = r"(?:\\{1,2}[nr]|[^A-Za-z\\]){0,60}?"
+# Between two lines of a key: line ends, real or escaped, with any quoting, indent, line numbers or grep's file name.
+_GAP = r"(?:\r?\n[\w./~-]{1,200}?(?::|-\d+-)(?=[\dA-Za-z+/-]))??(?:\\{1,2}[nr]|[^A-Za-z\\]){0,60}?"
 _KEY = re.compile(
     rf"-----BEGIN {_LABEL}"
     rf"(?:{_GAP}(?:[A-Za-z0-9+/=]{{16,}}+|(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]{{0,100}}+))++"

@@ -1,4 +1,6 @@
+import base64
 import json
+import os
 import time
 import timeit
 
@@ -205,3 +207,14 @@ def test_a_token_variable_may_hold_a_passphrase():
         Redactor().redact("DEPLOY_TOKEN=" + "-".join(["plum", "quince", "medlar"]) + " ok")
         == "DEPLOY_TOKEN=[REDACTED:secret] ok"
     )
+
+
+@pytest.mark.parametrize("prefix", ["deploy/key.pem:", "deploy/key.pem:{}:", "./my-key.pem-{}-"])
+def test_a_private_key_in_the_output_of_grep(prefix):
+    body = [base64.b64encode(os.urandom(48)).decode() for _ in range(5)]
+    label = "RSA PRIVATE KEY-----"
+    lines = [f"-----BEGIN {label}", *body, f"-----END {label}"]
+    text = "\n".join(prefix.format(number) + line for number, line in enumerate(lines, 1))
+    redacted = Redactor().redact(f"{text}\nREADME.md:3:Rotate it yearly.")
+    assert not any(line[20:36] in redacted for line in body)
+    assert redacted.endswith("README.md:3:Rotate it yearly.")
