@@ -47,4 +47,4 @@ def command(kind: str, project: str, state: str | None, limit: int | None, as_js
 
 
 def _as_json(note: Note) -> dict[str, object]:
-    return note.as_json() | ({"outcome": note.outcome or None} if note.kind == "session" else {})
+    return note.as_json() | ({"outcome": note.outcome} if note.outcome else {})

@@ -1,3 +1,6 @@
+import base64
+import json
+import os
 import time
 import timeit
 
@@ -6,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memvault.redact import Redactor
+from memvault.vault.git.commit_checks import objection
 from support import made_up
 from support.machine import git
 from support.made_up import github_token, noise
@@ -23,6 +27,21 @@ def test_a_secret_is_removed(name):
     assert not any(secret[start : start + 6] in clean for start in range(len(secret) - 5))
     assert clean.startswith("Before.\n") and clean.endswith("\nAfter this line.")
     assert redact(clean) == clean
+
+
+WRAPPINGS = {
+    "diff": lambda text: "+ " + text.replace("\n", "\n+ "),
+    "line numbers": lambda text: "    12→" + text.replace("\n", "\n    13→"),
+    "JSON": lambda text: json.dumps({"output": text}, ensure_ascii=False),
+}
+
+
+@pytest.mark.parametrize("wrapping", WRAPPINGS)
+def test_a_table_or_record_is_read_through_what_a_tool_wraps_it_in(wrapping):
+    wrap = WRAPPINGS[wrapping]
+    forms = [form for name, form in FORMS.items() if name.startswith("named elsewhere")]
+    assert [text for text, secret in forms if secret in redact(wrap(text))] == []
+    assert [text for text in map(wrap, made_up.HARMLESS) if redact(text) != text] == []
 
 
 @pytest.mark.parametrize("text", made_up.HARMLESS)
@@ -81,6 +100,28 @@ UNITS += [
     "mysql ",
     "password=a.b.",
 ]
+UNITS += [
+    "| password ",
+    "password,a\n",
+    "password  b\n",
+    "name: token\n",
+    "kind: Secret\ndata:\n",
+    "login(",
+    "login a:",
+]
+UNITS += [
+    "password is ",
+    "密码",
+    "é",
+    "echo a | ",
+    "a:b@c ",
+    "seed ",
+    "token:\n",
+    "insert into a (pw) values ",
+    "pw=a1",
+]
+UNITS += ["password\\n", "+ password:\n", "\\"]
+UNITS += ["key.", "secret --name ", '"a", ', "$2a$", ":1234:a", "htpasswd -b ", "pw='", "pw:[[", "expect password "]
 
 
 @pytest.mark.parametrize("unit", UNITS)
@@ -92,7 +133,7 @@ def test_time_grows_in_line_with_the_text(unit):
         )
 
     # Sixteen times the text; a quadratic rule would take 256 times as long.
-    assert seconds(320_000) < 60 * max(seconds(20_000), 0.005)
+    assert seconds(96_000) < 60 * max(seconds(6_000), 0.002)
 
 
 @settings(max_examples=500)
@@ -115,7 +156,7 @@ def test_every_form_is_kept_out_of_a_captured_session_which_still_commits(machin
     transcript.save()
     assert machine.json("scan")["committed"]["held_back"] == {}
     stored = machine.text()
-    assert [secret for _, secret in forms if secret in stored] == []
+    assert [text for text, secret in forms if secret in stored] == []
 
 
 def test_a_key_anywhere_in_a_session_reaches_no_git_object_index_or_log(pair, remote):
@@ -148,8 +189,32 @@ def test_a_password_in_the_vaults_own_remote_is_not_shown_or_logged(machine):
     assert password.encode() not in machine.state_bytes()
 
 
+def test_a_secret_that_a_command_prints_is_kept_out_of_the_note(machine):
+    password = noise(20)
+    machine.transcript().user("Look.").tool("Bash", password, command="cat /run/secrets/db_password").save()
+    assert machine.json("scan")["committed"]["held_back"] == {}
+    assert password not in machine.text()
+
+
+def test_a_line_that_was_committed_under_older_rules_holds_nothing_back():
+    old = f"| password | {noise(20)} |\n".encode()
+    assert objection("notes/a.md", old + b"More.\n", old, Redactor()) == ""
+    assert "line 1" in objection("notes/a.md", old, b"", Redactor())
+
+
 def test_a_token_variable_may_hold_a_passphrase():
     assert (
         Redactor().redact("DEPLOY_TOKEN=" + "-".join(["plum", "quince", "medlar"]) + " ok")
         == "DEPLOY_TOKEN=[REDACTED:secret] ok"
     )
+
+
+@pytest.mark.parametrize("prefix", ["deploy/key.pem:", "deploy/key.pem:{}:", "./my-key.pem-{}-"])
+def test_a_private_key_in_the_output_of_grep(prefix):
+    body = [base64.b64encode(os.urandom(48)).decode() for _ in range(5)]
+    label = "RSA PRIVATE KEY-----"
+    lines = [f"-----BEGIN {label}", *body, f"-----END {label}"]
+    text = "\n".join(prefix.format(number) + line for number, line in enumerate(lines, 1))
+    redacted = Redactor().redact(f"{text}\nREADME.md:3:Rotate it yearly.")
+    assert not any(line[20:36] in redacted for line in body)
+    assert redacted.endswith("README.md:3:Rotate it yearly.")

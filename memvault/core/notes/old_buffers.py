@@ -11,8 +11,8 @@ from memvault.core.workspace import Workspace
 from memvault.dates import parse_time
 from memvault.files import decode
 from memvault.vault import layout
+from memvault.vault.conflict_copies import conflict_copy
 from memvault.vault.merge import merge_note
-from memvault.vault.merge.merge_tree import conflict_copy
 from memvault.vault.notes import frontmatter
 from memvault.vault.sessions import captured_keys
 from memvault.vault.sessions.writer import writer_of

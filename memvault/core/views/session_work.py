@@ -11,19 +11,16 @@ from memvault.model import Turn
 from memvault.text import one_line
 from memvault.vault.sessions import commits_made, messages, plain
 from memvault.vault.sessions.callouts import Call
+from memvault.vault.sessions.outcome import STILL_TO_DO
 
 Calls = Sequence[tuple[int, Call]]
 
 _HASH = re.compile(r"\b([0-9a-f]{7})[0-9a-f]{0,33}\b")
 _OPENS = re.compile(r"(?i)\b(?:gh pr|glab mr|tea pr) create\b|create_?(?:pull|merge)_?request")
 _ADDRESS = re.compile(r"https?://[\w./-]{1,300}/(?:pull|pulls|merge_requests|pull-requests)/\d+")
-_OPEN_WORDS = (
-    r"(?:next steps?|remaining(?: \w+)?|still (?:open|to do)|left (?:open|to do)|open (?:items|questions)"
-    r"|follow-ups?|to-?dos?|not (?:yet )?done|what['’]s (?:left|next))"
-)
-_OPEN_HEADING = re.compile(rf"(?i){_OPEN_WORDS}:?")
+_OPEN_HEADING = re.compile(rf"(?i){STILL_TO_DO}:?")
 _OPEN_SENTENCE = re.compile(
-    rf"(?i){_OPEN_WORDS}: (.+)|(.*\b(?:still (?:needs?|fails?|failing|open)|remains? to be)\b.*)"
+    rf"(?i){STILL_TO_DO}: (.+)|(.*\b(?:still (?:needs?|fails?|failing|open)|remains? to be)\b.*)"
 )
 _NO_PROMPT = re.compile(r"(?i)/[\w:-]+$|(?:ok|okay|great|nice|perfect|cool|bye|thanks?|thank you)\b.{0,20}$")
 _ITEM = 140

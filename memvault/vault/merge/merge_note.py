@@ -1,17 +1,20 @@
 """Merges two versions of a note. The result is the same whichever side is local."""
 
 import difflib
+from collections import Counter
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from memvault import flatyaml
 from memvault.errors import Unparsable
 from memvault.files import Editable, decode
-from memvault.vault import layout
 from memvault.vault.notes import frontmatter
-from memvault.vault.sessions import description
 
 _LIST_KEYS = ("tags", "aliases", "cssclasses")
+# What capture sets as a session grows, and when it begins the note. Two machines' values needn't both be kept.
+_GROWING_KEYS = ("ended", "turns")
+_CAPTURED_KEYS = (*_GROWING_KEYS, "machine", "title", "branch", "model")
 _LARGE = 3000
 
 
@@ -69,15 +72,18 @@ def _merged(base: bytes | None, winner: bytes, loser: bytes) -> tuple[bytes, boo
     """Return the merged note, and whether any change of the loser's clashed and was left out."""
     file = Editable(winner)
     texts = [Editable(base or b"").text, file.text, Editable(loser).text]
+    is_session = is_one_capture(*texts[1:])
     try:
         old, won, lost = map(frontmatter.split, texts)
-        yaml, clashed = _merge_keys(old.yaml, won.yaml, lost.yaml, texts[1:])
+        yaml, clashed = _merge_keys(old.yaml, won.yaml, lost.yaml, texts[1:], is_session)
         head = (won.opening or "---\n") + yaml + "---\n" if yaml else ""
         texts = [old.body, won.body, lost.body]
     except Unparsable:
         head, clashed = "", False
     old_lines, won_lines, lost_lines = (text.split("\n") for text in texts)
-    if base is None:
+    if base is None and is_session:
+        old_lines = _shared_start(won_lines, lost_lines)
+    if base is None and not is_session:
         # With no base, the versions agree only if the winner has all of the loser's lines, in order.
         remaining = iter(won_lines)
         lines, lines_clashed = won_lines, not all(line in remaining for line in lost_lines if line)
@@ -86,16 +92,23 @@ def _merged(base: bytes | None, winner: bytes, loser: bytes) -> tuple[bytes, boo
     return file.encode(head + "\n".join(lines)), clashed or lines_clashed
 
 
-def as_conflict_copy(data: bytes, path: str) -> bytes:
-    """Return a note with a new id and a `conflict_of` property, so that it isn't taken for the original."""
-    file = Editable(data)
-    document = frontmatter.parse(file.text)
-    original = document.text("conflict_of") or document.text("id")
-    try:
-        changes = {"id": layout.id_by_path(path), "conflict_of": original}
-        return file.encode(frontmatter.edit(file.text, changes)) if original else data
-    except Unparsable:
-        return data
+def is_one_capture(*texts: str) -> bool:
+    """Return True if both texts are the same file of a captured session, which cloned machines may both add to."""
+    one, other = map(frontmatter.parse, texts)
+    is_captured = all(each.text("kind") == "session" and each.text("machine") for each in (one, other))
+    return is_captured and all(one.identity) and one.identity == other.identity
+
+
+def _shared_start(one: list[str], other: list[str]) -> list[str]:
+    """Return the lines that both versions begin with, as the base of a file that both only appended to."""
+    shared = takewhile(lambda pair: pair[0] == pair[1], zip(one[:-1], other[:-1], strict=False))
+    return [*(line for line, _ in shared), ""]
+
+
+def merge_ledger(one: bytes, other: bytes) -> bytes:
+    """Return a ledger with the lines of both versions. Only cloned machines ever write to the same one."""
+    first, second = (data.splitlines(keepends=True) for data in sorted((one, other)))
+    return b"".join([*first, *(Counter(second) - Counter(first)).elements()])
 
 
 def merge_lines(base: Sequence[str], won: Sequence[str], lost: Sequence[str]) -> tuple[list[str], bool]:
@@ -164,7 +177,7 @@ def _hunks(base: Sequence[str], side: Sequence[str], wins: bool) -> list[_Hunk]:
     return hunks
 
 
-def _merge_keys(base: str, won: str, lost: str, notes: Sequence[str]) -> tuple[str, bool]:
+def _merge_keys(base: str, won: str, lost: str, notes: Sequence[str], is_session: bool) -> tuple[str, bool]:
     """Merge frontmatter key by key. Return the YAML, and whether any key clashed. `notes` are both sides in full."""
     texts = (base, won, lost)
     entries = [flatyaml.entries(text) for text in texts]
@@ -191,10 +204,13 @@ def _merge_keys(base: str, won: str, lost: str, notes: Sequence[str]) -> tuple[s
         elif key == "updated" and isinstance(ours, str) and isinstance(theirs, str):  # both edited, so both set it
             if theirs > ours:
                 merged = _with_source(merged, key, their_source)
+        elif is_session and key in (_GROWING_KEYS if base else _CAPTURED_KEYS):
+            if (len(their_source), their_source) > (len(our_source), our_source):
+                merged = _with_source(merged, key, their_source)
         elif key in ("created", "order") and not base and isinstance(ours, str) and isinstance(theirs, str):
             if theirs < ours:  # both sides imported the same record
                 merged = _with_source(merged, key, their_source)
-        elif key in description.KEYS and (kept_side := _better_described(key, notes)) is not None:
+        elif key in ("title", "outcome") and (kept_side := _better_described(key, notes)) is not None:
             if kept_side:
                 merged = _with_source(merged, key, their_source)
         else:
@@ -212,6 +228,8 @@ def _better_described(key: str, notes: Sequence[str]) -> int | None:
 
     A person's words outrank memvault's. Between two of memvault's, the session that has come further wins.
     """
+    from memvault.vault.sessions import description  # the session parser, which most merges do without
+
     documents = [frontmatter.parse(text) for text in notes]
     ranks = [
         (each.text("kind") != "session" or each.text(key) != description.made(key, each), each.text("ended"))

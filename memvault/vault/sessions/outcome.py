@@ -9,10 +9,16 @@ from memvault.text import one_line
 from memvault.vault.sessions import commits_made, messages, plain
 from memvault.vault.sessions.messages import Reply
 
+STILL_TO_DO = (
+    r"(?:next steps?|remaining(?: \w+)?|still (?:open|to do)|left (?:open|to do)|open (?:items|questions)"
+    r"|follow-ups?|to-?dos?|not (?:yet )?done|what['’]s (?:left|next))"
+)
+
 _LENGTH = 240
 _ENOUGH = 110  # characters; another sentence is added only to fewer
 _TURNS = 12  # how far back a real reply is looked for
 _REPLY_SIZE = 4000
+_LATER = lazy(rf"(?i){STILL_TO_DO}:?$")
 _OPENER = lazy(
     r"(?i)(?:(?:all )?done|perfect|great|excellent|good|nice|ok(?:ay)?|got it|understood|sure|alright|right|yes|yep"
     r"|sounds good|all (?:good|set)|you['’]re (?:absolutely )?right|good (?:catch|question|point|call))"
@@ -90,6 +96,8 @@ def _statements(lines: list[plain.Line]) -> Iterator[str]:
     """Yield the sentences that report something. One that leads into a list comes with its first items."""
     taken = 0
     for index, line in enumerate(lines):
+        if index and _LATER.match(line.text):
+            return
         if line.style == "heading" or index < taken:
             continue
         for sentence in plain.sentences(line.text):

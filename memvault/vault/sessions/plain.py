@@ -8,7 +8,7 @@ from memvault.patterns import lazy
 
 _LONGEST_LINE = 1500  # which also bounds the work of every pattern
 _FENCE = lazy(r"[ \t>]*(?:```|~~~)")
-_HEADING = lazy(r"#{1,6} +|(?=\*\*[^*]{1,80}\*\*:?$)")
+_HEADING = lazy(r"#{1,6} +|(?=\*\*[^*]{1,80}(?<![.!])\*\*:?$)")
 _ITEM = lazy(r"(?:[-*+•]|\d{1,3}[.)]) +(?:\[[ xX~]\] +)?")
 _LINK = lazy(r"!?\[([^\[\]]{1,300})\]\([^()\s]{0,1000}\)")
 _EMPHASIS = lazy(r"\*\*|`+|(?<![\w*/])\*(?=\w)|(?<=[\w.:])\*(?![\w*])|[\u2500-\u27bf\ufe0f\U0001f300-\U0001faff]")

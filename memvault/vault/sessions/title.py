@@ -24,7 +24,8 @@ _DOCUMENT = lazy(r"(?:\d{4}-\d\d-\d\d-)?([^\W_]+(?:[-_][^\W_]+)+)(?:\.md)?")
 _FILLER = lazy(
     r"(?i)(?:(?:hey|hi|hello)(?: claude| there)?|ok(?:ay)?|oh|so|and|but|now|also|then|well|yes|yeah|yep|alright|hmm+"
     r"|great|nice|cool|thanks|thank you|please|pls|just|maybe|actually|quickly|go ahead and|let['’]?s|let us"
-    r"|help me(?: to)?|(?:can|could|would|will) (?:you|we|u)|(?:i|we)(?: would|['’]d)? (?:want|need|like|have)(?: you)? to"
+    r"|help me(?: to)?|(?:can|could|would|will) (?:you|we|u)"
+    r"|(?:i|we)(?: would|['’]d)? (?:want|need|like|have)(?: you)? to"
     r"|i think|we should|i was wondering if you could|your task is to|(?:i have a )?quick question)"
     r"(?:[,.!:]*\s+|[,.!]*$)"
 )

@@ -82,7 +82,7 @@ def test_the_outcome_is_the_last_real_reply(machine, replies, outcome):
 
 def test_the_outcome_grows_and_stays_under_the_title(machine):
     transcript = machine.capture("Fix the login redirect")
-    assert listed(machine)["outcome"] is None
+    assert "outcome" not in listed(machine)
     committed(transcript.assistant("Let me commit that."), "Keep the query").assistant(FIXED).save()
     machine.run("scan")
     assert f"{FIXED} Committed: Keep the query." in machine.run("list").stdout
@@ -98,7 +98,7 @@ def test_what_the_user_wrote_stays(machine, mine):
     file.write_text(frontmatter.edit(file.read_text(), {"title": "Mine", "outcome": mine}))
     grow(machine, committed(transcript, "Clear the refresh cookie"), "And logout", LATER)
     machine.run("scan", "--retitle")
-    assert (listed(machine)["title"], listed(machine)["outcome"]) == ("Mine", mine or None)
+    assert (listed(machine)["title"], listed(machine).get("outcome", "")) == ("Mine", mine)
 
 
 def test_the_outcome_is_redacted_and_inert(machine):

@@ -87,7 +87,10 @@ def test_a_fork_counts_only_what_it_adds(machine, two_days):
 
 def test_an_outcome_that_the_user_wrote_ends_the_last_day(machine, two_days):
     machine.edit(machine.file_of(two_days), "outcome: ", "outcome: Shipped\nwas: ")
-    assert [session["outcome"] for _, session in work(machine, *MARCH)] == ["Shipped", "The table exists and is filled."]
+    assert [session["outcome"] for _, session in work(machine, *MARCH)] == [
+        "Shipped",
+        "The table exists and is filled.",
+    ]
 
 
 def test_an_agent_gets_it_within_a_budget(machine, two_days):
