@@ -50,7 +50,7 @@ def test_the_timeline_comes_in_pages(server):
     last = server.get("timeline", kind="session", limit=2, offset=first["next_offset"])
     assert [note["date"] for note in first["notes"] + last["notes"]] == ["2026-03-09", "2026-03-05", "2026-03-02"]
     assert (first["total"], last["next_offset"]) == (3, None)
-    assert last["notes"][0]["excerpt"].startswith("Done. We dropped Redis")
+    assert last["notes"][0]["excerpt"].startswith("We dropped Redis")
 
 
 def test_save_revise_and_forget(server):

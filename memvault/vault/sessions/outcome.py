@@ -35,12 +35,13 @@ _EMPTY = lazy(
     r"|i have (?:all|enough|everything|a (?:clear|complete|full|good))\b|you['’]re welcome|no problem|glad |happy to"
     r"|no response (?:requested|needed)|(?:quick )?(?:summary|recap)\b[^:]{0,40}:$|anything else"
     r"|good luck|see you|any ?time\b|api error|you['’]ve hit your|prompt is too long"
-    r"|.*\b(?:no action needed|already handled)|(?:\w+ ){0,5}(?:notification|background (?:task|agent))\b"
+    r"|.*\b(?:no action needed|already handled|pre-commit hooks?\b.{0,60}\bpassed)"
+    r"|(?:\w+ ){0,5}(?:notification|background (?:task|agent))\b"
 )
 # A sentence of only these words says that work was put away, but not what it was.
 _CHORES = plain.word_set(
-    """a all already and as at been branch changes clean commit commits committed date done everything has i is it its
-    ive main master now on origin pushed remote successfully switched the to tree up working"""
+    """a all already and as at been branch changes clean commit commits committed created date done everything has i is
+    it its ive main master now on origin pushed remote successfully switched the to tree up working"""
 )
 _REFERENCE = lazy(r"\b[0-9a-f]{7,40}\b|(?<!\S)[\w.-]+/[\w./-]+")
 _PULL_REQUEST = lazy(r"https?://\S+?/(?:pull|merge_requests)/(\d+)(?:[/#?]\S*\w)?")

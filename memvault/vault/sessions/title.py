@@ -1,5 +1,6 @@
 """Chooses a title that names a session's work, when its host gave it none."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
@@ -126,6 +127,8 @@ def _without_noise(text: str) -> str:
 
 def _named(path: str) -> str:
     """Return a path's last name, in words if it is a document's, such as `2026-03-18-workflow-redesign.md`."""
+    if re.fullmatch(r"(?:[A-Z]\w*/)+[A-Z]\w*", path):  # alternatives, such as Read/Write/Edit
+        return path
     name = path.rstrip("/").rpartition("/")[2]
     document = _DOCUMENT.fullmatch(name)
     return document[1].replace("-", " ") if document else name

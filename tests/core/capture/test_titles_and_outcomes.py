@@ -46,6 +46,7 @@ def as_older_release(machine, transcript, prompt):
         (["/acme:review notes/plans/2026-03-18-workflow-redesign.md"], "Review workflow redesign"),
         (["look at this commit", "why does the webhook retry twice?"], "Why does the webhook retry twice?"),
         (["修复登录页面的重定向问题"], "修复登录页面的重定向问题"),
+        (["Log Read/Write/Edit calls in /srv/shop/src/audit.py"], "Log Read/Write/Edit calls in audit.py"),
         (["hello"], "Hello"),
     ],
 )
@@ -72,6 +73,7 @@ def test_a_title_improves_and_the_file_keeps_its_name(machine):
         ([f"Perfect! Here's a summary:\n\n## Result\n\n**{FIXED}**\n\n```sh\nls -l\n```\nWant me to push?"], FIXED),
         ([FIXED, "Pushed `3f2a9c1` to `fix/login`.", "You're welcome! Let me know if you need more."], FIXED),
         (["Fixed two bugs:\n\n- the [redirect](src/a.py)\n- the cookie"], "Fixed two bugs: the redirect; the cookie."),
+        ([FIXED, "Commit `3f2a9c1` created successfully. Pre-commit hooks (tests, lint) passed."], FIXED),
         (["Done."], "Done."),
     ],
 )

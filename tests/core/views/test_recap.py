@@ -87,7 +87,8 @@ def test_a_fork_counts_only_what_it_adds(machine, two_days):
 
 def test_an_outcome_that_the_user_wrote_ends_the_last_day(machine, two_days):
     machine.edit(machine.file_of(two_days), "outcome: ", "outcome: Shipped\nwas: ")
-    assert [session["outcome"] for _, session in work(machine, *MARCH)] == [
+    outcomes = [session["outcome"] for _, session in work(machine, *MARCH)]
+    assert outcomes == [
         "Shipped",
         "The table exists and is filled.",
     ]
