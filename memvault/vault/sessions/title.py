@@ -57,7 +57,8 @@ def title_of(turns: Sequence[Turn], commits: Sequence[str], branch: str) -> str:
     prompts = [prompt[:_PROMPT_SIZE] for prompt in islice(messages.prompts(turns), _PROMPTS)]
     requests = list(filter(None, map(_request, prompts)))
     title = next(filter(None, _candidates(turns, prompts, requests, commits, branch)), "")
-    return _shortened(plain.capitalized(title))
+    # The start of a prompt stays as it was typed: its first word may be a name.
+    return _shortened(title if prompts and prompts[0].startswith(title[:20]) else plain.capitalized(title))
 
 
 def _candidates(

@@ -47,7 +47,7 @@ def as_older_release(machine, transcript, prompt):
         (["look at this commit", "why does the webhook retry twice?"], "Why does the webhook retry twice?"),
         (["修复登录页面的重定向问题"], "修复登录页面的重定向问题"),
         (["Log Read/Write/Edit calls in /srv/shop/src/audit.py"], "Log Read/Write/Edit calls in audit.py"),
-        (["hello"], "Hello"),
+        (["hello"], "hello"),
     ],
 )
 def test_a_title_comes_from_the_prompts(machine, prompts, title):
