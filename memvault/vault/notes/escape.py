@@ -28,7 +28,7 @@ _BLOCK_IN_PROSE = re.compile(
 )
 _INLINE_IN_PROSE = re.compile(
     r"<(?=[A-Za-z/!?])(?!https?://[^\s<>]{1,2000}>)|\[(?=\[)|!(?=\[)|%(?=%)|\$(?=\$)|(?<![\w/&#])#(?=[^\s#])|`(?=\s*\$?=)"
-    r"|\](?=\((?!<?(?i:https?://|mailto:)))"  # Obsidian would look for a linked local file in the vault
+    r"|\](?=\((?!#|<?(?i:https?://|mailto:)))"  # Obsidian would look for a linked local file in the vault
 )
 _QUERY_IN_SPAN = re.compile(r"^`++\s*+(?=\$?=)")
 _QUERY_IN_FENCE = re.compile(r"^\s*+(?=\$?=)")
