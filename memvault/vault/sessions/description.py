@@ -22,7 +22,7 @@ def made(key: str, document: Document, numbered: Sequence[Turn] | None = None) -
     numbered = turns.split(document.body) if numbered is None else numbered
     if key == "title":
         return title.title_of(numbered, document.items("commits"), document.text("branch"))
-    return outcome.outcome_of(numbered, document.items("commits"), is_whole="continues" not in document.meta)
+    return outcome.outcome_of(numbered, document.items("commits"))
 
 
 def changes(

@@ -17,6 +17,7 @@ STILL_TO_DO = (
 _LENGTH = 240
 _ENOUGH = 110  # characters; another sentence is added only to fewer
 _TURNS = 12  # how far back a real reply is looked for
+_FEWEST_WORDS = 3
 _REPLY_SIZE = 4000
 _LATER = lazy(rf"(?i){STILL_TO_DO}:?$")
 _OPENER = lazy(
@@ -47,37 +48,28 @@ _REFERENCE = lazy(r"\b[0-9a-f]{7,40}\b|(?<!\S)[\w.-]+/[\w./-]+")
 _PULL_REQUEST = lazy(r"https?://\S+?/(?:pull|merge_requests)/(\d+)(?:[/#?]\S*\w)?")
 
 
-def outcome_of(turns: Sequence[Turn], commits: Sequence[str], is_whole: bool = True) -> str:
-    """Return the outcome of turns that are still escaped, or "" if there is nothing to say.
-
-    Unless the turns are a whole session, a bare "Done." is no outcome: the earlier turns have a better one.
-    """
-    said, remark = _last_words(turns)
+def outcome_of(turns: Sequence[Turn], commits: Sequence[str]) -> str:
+    """Return the outcome of turns that are still escaped, or "" if there is nothing to say."""
+    said = _last_words(turns)
     subjects = [subject.text for subject in commits_made.subjects(commits[::-1])]
-    if not subjects:
-        return said or (remark if is_whole else "")
     more = f" (+{len(commits) - 1} more)" if len(commits) > 1 else ""
-    if subjects[0].lower() in said.lower() and not more:
+    if not subjects or (subjects[0].lower() in said.lower() and not more):
         return said
     return f"{_ended(said)} Committed: {_ended(subjects[0] + more)}".lstrip()
 
 
-def _last_words(turns: Sequence[Turn]) -> tuple[str, str]:
-    """Return the gist of the last real reply, and the last lesser remark."""
-    remark, slight = "", ""
+def _last_words(turns: Sequence[Turn]) -> str:
+    """Return the gist of the last real reply."""
+    in_passing = ""
     for turn in reversed(turns[-_TURNS:]):
-        replies = messages.replies(turn)
-        for reply in reversed(replies[-8:]):
-            gist = _gist(reply)
+        for reply in reversed(messages.replies(turn)[-8:]):
+            if len(plain.words(gist := _gist(reply))) < _FEWEST_WORDS:
+                continue
             # Words before a tool call mostly announce it, and count only if they are a report of some length.
-            is_report = reply.is_final or reply.is_plan or (len(reply.text) > 400 and not reply.text.endswith(":"))
-            if len(plain.words(gist)) >= 3 and is_report:
-                return gist, ""
-            if len(plain.words(gist)) >= 3:
-                slight = slight or gist
-            elif reply.is_final and not remark:
-                remark = next((one_line(line.text, _LENGTH) for line in plain.lines(reply.text[:_REPLY_SIZE])), "")
-    return slight, remark
+            if reply.is_final or reply.is_plan or (len(reply.text) > 400 and not reply.text.endswith(":")):
+                return gist
+            in_passing = in_passing or gist
+    return in_passing
 
 
 def _gist(reply: Reply) -> str:

@@ -252,9 +252,9 @@ class SessionWriter:
     def _begin(self, body: str, lists: dict[str, list[str]], title: str) -> None:
         """Create the session's next file."""
         session, placement = self._session, self._placement
-        title, earlier, clean = title or self._title, list(self._parts.values()), self._renderer.clean
+        title, clean = title or self._title, self._renderer.clean
         known = {"commits": list(dict.fromkeys(lists["commits"]))[:_MAX_LISTED], "branch": clean(session.branch)}
-        document = frontmatter.Document(known | ({"continues": earlier[-1]} if earlier else {}), body)
+        document = frontmatter.Document(known, body)
         described = description.changes(document, self._ledger, self._writer, clean, retitle=not title)
         if not (title := title or described.get("title", "")):
             title = titles.from_prompt(clean(self._first_words))
@@ -264,6 +264,7 @@ class SessionWriter:
         path = layout.session_path(placement.project, session.started, title, part)
         if self._renderer.clean(path) != path:  # hyphens can join words into the shape of a key
             path = layout.session_path(placement.project, session.started, "", part)
+        earlier = list(self._parts.values())
         meta: dict[str, flatyaml.Value | None] = {
             "id": self.note_id,
             "kind": "session",

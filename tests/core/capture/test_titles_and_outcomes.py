@@ -74,12 +74,12 @@ def test_a_title_improves_and_the_file_keeps_its_name(machine):
         ([FIXED, "Pushed `3f2a9c1` to `fix/login`.", "You're welcome! Let me know if you need more."], FIXED),
         (["Fixed two bugs:\n\n- the [redirect](src/a.py)\n- the cookie"], "Fixed two bugs: the redirect; the cookie."),
         ([FIXED, "Commit `3f2a9c1` created successfully. Pre-commit hooks (tests, lint) passed."], FIXED),
-        (["Done."], "Done."),
+        (["Done."], None),
     ],
 )
 def test_the_outcome_is_the_last_real_reply(machine, replies, outcome):
     machine.capture(*(text for reply in replies for text in ("Go on", reply)))
-    assert listed(machine)["outcome"] == outcome
+    assert listed(machine).get("outcome") == outcome
 
 
 def test_the_outcome_grows_and_stays_under_the_title(machine):
