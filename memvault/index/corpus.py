@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from memvault.index.catalog.corpus_rows import ASKS, LAST, TITLE, CorpusRows, NoteRow
+from memvault.index.catalog.corpus_rows import ASKS, COMMANDS, LAST, TITLE, CorpusRows, NoteRow
 from memvault.index.catalog.database import Catalog
 from memvault.model import KINDS
 
@@ -66,6 +66,7 @@ class Corpus:
         self.is_title: Mask = (bits & (TITLE << 2)) > 0
         self.is_last: Mask = (bits & (LAST << 2)) > 0
         self.asks: Mask = (bits & (ASKS << 2)) > 0
+        self.is_commands: Mask = (bits & (COMMANDS << 2)) > 0
 
     def __len__(self) -> int:
         return len(self.ids)

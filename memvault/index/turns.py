@@ -63,6 +63,20 @@ class TurnTable:
         return np.flatnonzero(self.slot_asks.take(self.slot - 1))
 
     @cached_property
+    def is_work(self) -> Mask:
+        """Return a mask of the turns of sessions in which the agent used tools, as opposed to only talking."""
+        has_tools = np.zeros(self.sources, bool)
+        has_tools[self.source_of_passage[~self.corpus.is_prose]] = True
+        return has_tools.take(self.source)
+
+    @cached_property
+    def exchanges(self) -> tuple[Ints, Ints]:
+        """Return the prompts of sessions of work, and the reply to each."""
+        is_answered = self.is_user[:-1] & ~self.is_user[1:] & (np.diff(self.slot) == 1)
+        prompts = np.flatnonzero(is_answered & self.is_work[:-1])
+        return prompts, prompts + 1
+
+    @cached_property
     def years(self) -> range:
         first, last = (datetime.fromtimestamp(at, UTC).year for at in (self.at.min(), self.at.max()))
         return range(first, last + 1)

@@ -1,6 +1,6 @@
 """Finds the turns and notes that answer a query."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
@@ -17,14 +17,15 @@ from memvault.core.search.notices import is_news
 from memvault.core.workspace import Workspace, no_progress, retry_on_damaged_index
 from memvault.errors import ModelUnavailable, UsageError
 from memvault.index.catalog.note_query import NoteQuery
-from memvault.index.corpus import Floats, Ints, Mask
+from memvault.index.corpus import Corpus, Floats, Ints, Mask
 from memvault.index.indexes import after
 from memvault.index.keyword import query
 from memvault.index.keyword.fulltext import FullText
-from memvault.index.keyword.snippets import snippet
-from memvault.index.ranking.retrieval import Measure, Retrieval
+from memvault.index.quotes.budget import Source, quotations
+from memvault.index.quotes.relevance import Relevance, Style
+from memvault.index.ranking.retrieval import Measure, RankedTurn, Retrieval
 from memvault.model import MODES, Note
-from memvault.text import count, one_line, printable
+from memvault.text import count, one_line, printable, short_name
 
 if TYPE_CHECKING:
     from memvault.index.semantic.embedder import EmbeddingModel
@@ -37,6 +38,10 @@ LONGEST_QUERY = 1_000_000
 _LONG_BUILD_SECONDS = 0.7  # for each of reading and indexing, which is enough for the newest sessions
 _LONG_INDEXING = 5_000_000  # characters
 _LONG_EMBEDDING = 200  # passages
+_CHARACTERS_PER_HIT = 400  # of the limit
+_LEAST_CHARACTERS = 1200
+_FRAME = 140  # a reply's first and last lines
+_LABEL = 25  # a hit's id and date, and the spaces around them
 _SPARE = 10  # extra hits to fetch, in case one of them replaces a hit within the limit
 
 
@@ -110,22 +115,45 @@ def search(
     retrieval = Retrieval(parsed, index, workspace.catalog, scope)
     wanted = limit + _SPARE if short_notes.own else limit
     found = retrieval.run(results.mode != "semantic", measure, reranker, wanted)
+    quotable = list(_hits(workspace, corpus, found, filters))
+    hits = _with_standing(workspace, [hit for hit, _ in quotable], short_notes)[:limit]
+    if hits and parsed.unknown and results.mode != "semantic" and is_complete:
+        results.notices.append(f"Not in any note: {one_line(', '.join(parsed.unknown), 60)}")
+    sources = {(hit.note.path, hit.turn): passages for hit, passages in quotable}
+    offers = [(hit.score, sources[hit.note.path, hit.turn]) for hit in hits]
+    lines = quotations(offers, Relevance(parsed, index), _budget(limit, hits, results.notices))
+    results.hits = [replace(hit, snippet=line) for hit, line in zip(hits, lines, strict=True)]
+    return results
+
+
+def _hits(
+    workspace: Workspace, corpus: Corpus, found: list[RankedTurn], filters: Filters
+) -> Iterator[tuple[Hit, list[Source]]]:
+    """Yield a hit, still without its quotation, for each turn that was found, and the passages that it may quote."""
     files = [corpus.notes.file.item(corpus.note[each.passage]) for each in found]
     notes = workspace.catalog.find_by_file(NoteQuery(files=files), use=filters.use)
-    texts = workspace.catalog.texts(corpus.ids[each.passage] for each in found)
-    hits = []
+    texts = workspace.catalog.texts(corpus.ids[row] for each in found for row, _ in each.quotable)
     for each, file in zip(found, files, strict=True):
-        if file in notes and (passage := texts.get(int(corpus.ids[each.passage]))):  # else deleted just now
+        sources = [
+            Source(text, _style_of(corpus, row), closeness)
+            for row, closeness in each.quotable
+            if (text := texts.get(corpus.ids.item(row)))
+        ]
+        if file in notes and sources:  # else deleted just now
             turn, at = int(corpus.turn[each.passage]), datetime.fromtimestamp(corpus.at[each.passage], UTC)
-            hits.append(Hit(notes[file], turn or None, at, passage, round(each.score, 3)))
-    terms = parsed.terms
-    results.hits = [
-        replace(hit, snippet=snippet(hit.snippet, terms))
-        for hit in _with_standing(workspace, hits, short_notes)[:limit]
-    ]
-    if results.hits and parsed.unknown and results.mode != "semantic" and is_complete:
-        results.notices.append(f"Not in any note: {one_line(', '.join(parsed.unknown), 60)}")
-    return results
+            yield Hit(notes[file], turn or None, at, "", round(each.score, 3)), sources
+
+
+def _style_of(corpus: Corpus, row: int) -> Style:
+    if corpus.is_prose[row]:
+        return Style.PROSE
+    return Style.COMMAND if corpus.is_commands[row] else Style.OUTPUT
+
+
+def _budget(limit: int, hits: list[Hit], notices: list[str]) -> int:
+    """Return the characters that are left for quotations, once everything else in the reply is paid for."""
+    labels = sum(_LABEL + len(hit.place) + len(short_name(hit.note.project)) for hit in hits)
+    return max(limit * _CHARACTERS_PER_HIT, _LEAST_CHARACTERS) - _FRAME - labels - len("\n".join(notices))
 
 
 def _caught_up(workspace: Workspace, results: Results) -> FullText:

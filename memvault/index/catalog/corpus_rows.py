@@ -7,6 +7,7 @@ from typing import Any, Protocol
 TITLE = 1  # the passage holds a session's title and tags, and is filed under its first turn
 LAST = 2  # it ends a turn's prose
 ASKS = 4  # it ends a turn's prose with a question
+COMMANDS = 8  # it lists shell commands that succeeded, one on each line
 
 # file number, id, parent's id, kind, project, path
 NoteRow = tuple[int, str, str, str, str, bytes]

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 from memvault.dates import parse_time
 from memvault.files import decode, encoding_problem
-from memvault.index.catalog.corpus_rows import ASKS, LAST, TITLE
+from memvault.index.catalog.corpus_rows import ASKS, COMMANDS, LAST, TITLE
 from memvault.index.catalog.origins import Lineage, lineage_of
 from memvault.model import KINDS, Note
 from memvault.redact import Redactor
-from memvault.text import printable
+from memvault.text import one_line, printable
 from memvault.vault import layout
 from memvault.vault.notes import frontmatter, graph_fields, project_page
 from memvault.vault.sessions import turns
@@ -22,6 +22,8 @@ from memvault.vault.sources import Source
 # Prose must fit the embedding model's window of 256 tokens.
 _PROSE_SIZE = 900
 _FOLDED_SIZE = 2400
+_COMMANDS_SIZE = 700
+_LONGEST_COMMAND = 300
 _BREAKS = ("\n\n", "\n", ". ", "。", " ")
 
 
@@ -151,6 +153,16 @@ def _passages(note: Note, document: frontmatter.Document, redactor: Redactor) ->
             for number, chunk in enumerate(chunks, 1):
                 marks = _end_marks(chunk) if is_prose and number == len(chunks) else 0
                 yield Passage(turn.number, turn.role == "user", is_prose, at, marks, chunk)
+        for chunk in _chunks(_commands(turn.text), _COMMANDS_SIZE):
+            yield Passage(turn.number, turn.role == "user", False, at, COMMANDS, chunk)
+
+
+def _commands(turn: str) -> str:
+    """Return a turn's successful shell commands, one on each line. Among their outputs they would count for little."""
+    calls = turns.calls(turn) if "]- Bash" in turn else []
+    ran = (call for call in calls if call.name == "Bash" and call.input and not call.failed)
+    lines = (f"{'' if call.subject.rstrip('…') in call.input else call.subject} $ {call.input}" for call in ran)
+    return "\n".join(dict.fromkeys(one_line(line, _LONGEST_COMMAND) for line in lines))
 
 
 def _end_marks(text: str) -> int:

@@ -43,6 +43,11 @@ TIME_TERMS = tuple(
 ASKS_WHEN = lazy(r"(?i)^\W*when\b|\bhow long\b|\b(?:what|which) (?:year|month|day|date)\b")
 # "What did I say" is about the user; "how do I" is not.
 ABOUT_THE_USER = lazy(r"(?i)\bmy\b|(?<!\bdo )(?<!\bcan )(?<!\bshould )(?<!\bcould )(?<!\bwould )\bi(?![\w/.-])")
+# An agent asks about the person whom it works for. "The user table" is no such question.
+WHAT_THE_USER_SAID = lazy(
+    r"(?i)\b(?:did|does|has) the user\b|\buser(?:'s)? (?:ask|want|said|say|told|prefer|correct|reject|rule|object|refus"
+    r"|declin|insist|decid|chose|complain|feedback|instruct|dislik|forb|veto|push)"
+)
 _DECIDE = r"decid(?:e|ed)|decisions?|settled? on|agreed? (?:on|about)|cho(?:o?se)|pick(?:ed)?|(?:go|went) with|end up"
 DECISION_WORDS = lazy(rf"(?i)\b(?:(?:final|latest|last|current) )?(?:{_DECIDE})\b")
 _ASKS_FOR_A_DECISION = lazy(

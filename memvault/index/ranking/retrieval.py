@@ -12,7 +12,7 @@ from memvault.index.corpus import Floats, Ints, Mask
 from memvault.index.keyword import analyzer, english, phrases
 from memvault.index.keyword.fulltext import FullText
 from memvault.index.keyword.query import Query
-from memvault.index.ranking.scores import Match, Scope, by_meaning, by_words, prior_factors
+from memvault.index.ranking.scores import Match, Scope, by_meaning, by_words, prior_factors, with_exchanges
 from memvault.model import KINDS
 
 if TYPE_CHECKING:
@@ -32,6 +32,8 @@ _RERANKED = 20  # how many of the best hits the reranker reads
 _RERANKER_WEIGHT = 0.05  # the share of the best score that one unit of its logit is worth
 _CONTEXT = 200  # characters of the previous turn that it reads too
 
+_QUOTABLE = (5, 2, 1)  # how many of a turn's best passages of prose, commands and output a hit may quote from
+
 _DECISIONS = 30  # how many of the best hits are checked for a decision
 _SAME_SUBJECT = 0.6  # the share of the best match that a decision must reach
 _BRIEF = 400  # characters of prose
@@ -45,6 +47,7 @@ class RankedTurn(NamedTuple):
     turn: int  # a row of the turn_table
     passage: int  # the row of the corpus that shows it best
     score: float
+    quotable: tuple[tuple[int, float], ...] = ()  # rows, best first, each with its closeness less the closest one's
 
 
 class Retrieval:
@@ -55,6 +58,7 @@ class Retrieval:
         self._index = index
         self._catalog = catalog
         self._scope = scope
+        self._closeness: Floats | None = None
         self._corpus, self._turn_table = index.corpus, index.turn_table
         self._forebears_of: dict[int, set[str]] = {}  # by file
 
@@ -64,7 +68,7 @@ class Retrieval:
         """Return the best `limit` turns. At least one of `use_words` and `measure` must be given."""
         match = self._match(use_words, measure, limit)
         priors = prior_factors(self._query, self._index, self._scope)
-        scores = match.turns * priors
+        scores = with_exchanges(match.turns, self._turn_table) * priors
         turns = np.flatnonzero(self._turn_table.any(match.found))
         pool = _POOL + limit
         if len(turns) > pool:
@@ -80,7 +84,7 @@ class Retrieval:
             hits = self._reranked(hits, reranker, priors)
         if self._query.asks_for_a_decision and hits:
             hits = self._latest_decision_first(hits, match)
-        return hits[:limit]
+        return [hit._replace(quotable=self._quotable(hit, match)) for hit in hits[:limit]]
 
     def _match(self, use_words: bool, measure: Measure | None, limit: int) -> Match:
         """Score the turns by words, by meaning or by both, and then by phrases."""
@@ -91,6 +95,7 @@ class Retrieval:
             return self._with_phrases(words, limit)
         closeness = measure(self._scope.admitted, lambda: self._promising(words))
         meaning = by_meaning(closeness, self._turn_table, self._scope.admitted, words)
+        self._closeness = meaning.passages
         if words is None:
             return meaning
         found_by_words = words.found
@@ -180,6 +185,19 @@ class Retrieval:
             if len(hits) == limit:
                 break
         return hits
+
+    def _quotable(self, hit: RankedTurn, match: Match) -> tuple[tuple[int, float], ...]:
+        """Return the passages that a hit may quote from."""
+        corpus = self._corpus
+        rows = self._turn_table.passages(hit.turn)
+        rows = rows[np.argsort(-match.passages[rows].round(4), kind="stable")]
+        is_prose, is_commands, is_found = corpus.is_prose[rows], corpus.is_commands[rows], match.found[rows]
+        kinds = is_prose & ~corpus.is_title[rows], is_commands & is_found, ~is_prose & ~is_commands & is_found
+        best = [row for kind, most in zip(kinds, _QUOTABLE, strict=True) for row in rows[kind][:most].tolist()]
+        best = list(dict.fromkeys([hit.passage, *best] if corpus.is_title[hit.passage] else [*best, hit.passage]))
+        closeness = {row: 0 if self._closeness is None else self._closeness.item(row) for row in best}
+        closest = max(closeness.values())
+        return tuple((row, (closeness[row] - closest) * corpus.is_prose.item(row)) for row in best)
 
     def _is_copy(self, turn: int, other: int) -> bool:
         """Return True if two turns with the same text have the same time, or are in forks of one session."""

@@ -23,17 +23,25 @@ _NEARBY = 0.6  # up to two turns away
 
 # The weights of what is added to a turn's own match.
 _COVERAGE = 1.0
+_COMMAND_COVERAGE = 1.5
 _SESSION = 0.75
 _MEANING = 1.25
 _MEANING_OF_QUESTION = 0.5
 _MEANING_OF_SESSION = 1.0
 
+# In a session of work, the prompt names the problem and the reply holds the answer. Each gets a share of the other.
+_EXCHANGE = 0.3
+
 # Factors by which a turn's match is multiplied.
 _USUAL_SIZE = (200, 400)  # characters of prose: a shorter turn says little, and a longer one matches by chance
 _SIZE_POWER = 0.15
+_SIZE_POWER_OF_WORK = 0.07  # a reply that did work is long because it did much
+_PASTED = (400, 3000)  # characters from which a prompt of work is ever more likely a pasted plan or log
+_PASTED_POWER = 0.3
 _ON_THE_DATE = 0.75
 _TELLS_A_TIME = 1.25
 _BY_THE_USER = 1.25
+_SAID_BY_THE_USER = 1.5
 _MEMORY = 1.5
 _CURRENT_PROJECT = 1.2
 _SUPERSEDED = 0.7
@@ -42,6 +50,8 @@ _SUPERSEDED = 0.7
 # nearest one comes by chance, so the threshold for a hit rises with their number.
 _CLOSE = 0.28
 _CLOSER_PER_TENFOLD = 0.04  # past a hundred passages
+_CLOSER_IF_TINY = 0.15  # "Hello" is fairly close to any one word
+_TINY = (10, 40)  # characters, over which that fades
 _MOST_USUAL = 0.15  # in a small vault every passage may be close
 _CLEAR_LEAD = 0.3
 
@@ -123,7 +133,11 @@ def by_words(query: Query, index: FullText, admitted: Mask) -> Match:
     best = passages.max()
     by_session *= _SESSION / by_session.take(turn_table.source_of_passage.take(rows)).max()
     turns = in_context.total() / best + by_session.take(turn_table.source)
-    turns += turn_table.best(covered) * (_COVERAGE / sum(concept.weight for concept in query.concepts))
+    covered /= sum(concept.weight for concept in query.concepts)
+    turns += _COVERAGE * turn_table.best(covered)
+    if len(commands := rows[corpus.is_commands.take(rows)]):
+        shares = covered.take(commands) / lengths.worth.take(commands)
+        turns += _COMMAND_COVERAGE * highest(shares, turn_table.of_passage.take(commands), len(turn_table))
     return Match(turns, passages / best, found)
 
 
@@ -148,7 +162,21 @@ def by_meaning(closeness: Floats, turn_table: TurnTable, admitted: Mask, words: 
     turns = _MEANING * own + by_session.take(turn_table.source)
     turns[turn_table.answers] += _MEANING_OF_QUESTION * own.take(turn_table.answers - 1)
     least = _CLOSE + _CLOSER_PER_TENFOLD * math.log10(max(known / 100, 1))
-    return Match(turns, passages, admitted & (closeness >= least))
+    close = np.flatnonzero(admitted & (closeness >= least))
+    tiny = np.interp(turn_table.corpus.size.take(close), _TINY, (_CLOSER_IF_TINY, 0))
+    found = np.zeros(len(closeness), bool)
+    found[close[closeness.take(close) >= least + tiny]] = True
+    return Match(turns, passages, found)
+
+
+def with_exchanges(turns: Floats, turn_table: TurnTable) -> Floats:
+    """Return the turns' scores after each prompt of work and its reply have traded a share of theirs."""
+    prompts, replies = turn_table.exchanges
+    moved = _EXCHANGE * (turns.take(prompts) - turns.take(replies))
+    traded = turns.copy()
+    traded[prompts] -= moved
+    traded[replies] += moved
+    return traded
 
 
 def prior_factors(query: Query, index: FullText, scope: Scope) -> Floats:
@@ -159,7 +187,9 @@ def prior_factors(query: Query, index: FullText, scope: Scope) -> Floats:
         nearness = _on_the_date(query.text, turn_table)
         if nearness is not None:
             factors *= 1 + _ON_THE_DATE * nearness
-    if english.ABOUT_THE_USER.search(query.text):
+    if english.WHAT_THE_USER_SAID.search(query.text):
+        factors *= 1 + np.float32(_SAID_BY_THE_USER - 1) * turn_table.is_user
+    elif english.ABOUT_THE_USER.search(query.text):
         factors *= 1 + np.float32(_BY_THE_USER - 1) * turn_table.is_user
     if english.ASKS_WHEN.search(query.text):
         rows, _ = _postings(Concept(english.TIME_TERMS), index)
@@ -175,7 +205,11 @@ def _usual_priors(turn_table: TurnTable, scope: Scope) -> Floats:
     size = np.clip(turn_table.prose_size, 20, 20 * _USUAL_SIZE[1]).astype(np.float32)
     # Only turns of sessions, which are numbered from 1, lose by being short.
     too_short = np.maximum(_USUAL_SIZE[0] / size * (turn_table.number > 0), 1)
-    factors: Floats = np.maximum(size / _USUAL_SIZE[1], too_short) ** -_SIZE_POWER
+    too_long = np.maximum(size / _USUAL_SIZE[1], 1)
+    factors: Floats = np.maximum(too_long, too_short) ** -_SIZE_POWER
+    work = np.flatnonzero(turn_table.is_work & (too_long > 1))
+    pasted = (np.clip(size.take(work), *_PASTED) / _PASTED[0]) ** -_PASTED_POWER
+    factors[work] = too_long.take(work) ** -_SIZE_POWER_OF_WORK * np.where(turn_table.is_user.take(work), pasted, 1)
     factors[turn_table.is_memory] *= _MEMORY
     factors[scope.is_current] *= _CURRENT_PROJECT
     factors[scope.is_superseded] *= _SUPERSEDED

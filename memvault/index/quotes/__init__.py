@@ -1,0 +1,1 @@
+"""Chooses the sentences that show why a turn was found."""
