@@ -2,29 +2,29 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cache, lru_cache
-from importlib.util import find_spec
-from typing import Any
 
+from memvault.index.keyword.alphabets import combining_marks
+from memvault.index.keyword.alphabets import fold as fold
+from memvault.index.keyword.alphabets import stem as stem
 from memvault.patterns import lazy
 
-# Ranges of the scripts that are split into characters: Thai, Lao, Japanese, Chinese and Korean.
-_CJK = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff"
-# Python's \w leaves out combining marks, which would cut Hindi or Tamil words apart.
-_LETTER = rf"(?:[^\W{_CJK}]|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff])"
+# Ranges of the scripts that are split into characters: Thai, Lao, Burmese, Khmer, Japanese, Chinese and Korean.
+_CJK = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff"
+SPACED_LETTER = rf"[^\W_{_CJK}]"  # a letter or digit of any other script
+# A soft hyphen, and the joiners inside Persian and Indian words. They join the parts of a word as a hyphen does.
+_INVISIBLE = "\u00ad\u200c\u200d"
 # A word is a run of CJK, a version number, a name like C++ or C#, or letters joined by dots and hyphens.
 _WORD = (
     r"{cjk}[vV]?\d+(?:\.\d+)+(?!\w)|\b[A-Za-z](?:\+\+|#)(?![A-Za-z])"
-    r"|{letter}+(?:[.-]{letter}+){{0,8}}(?:['’](?:s|t|re|ve|ll|d|m)\b)?"
+    r"|{letter}+(?:[{joints}]{letter}+){{0,8}}(?:['’](?:s|t|re|ve|ll|d|m)\b)?"
 )
-_LATIN_WORD = lazy(_WORD.format(cjk="", letter=r"\w"))
+_LATIN_WORD = lazy(_WORD.format(cjk="", letter=r"\w", joints=".-"))
 VERSION = lazy(r"[vV]?(\d+(?:\.\d+)+)")
 _PART = lazy(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _APOSTROPHE = lazy(r"['’](?:s|re|ve|ll|d|m)$|['’]")
-_JOINTS = lazy(r"[_.-]+")
-_ACCENT = lazy("[\u0300-\u036f]")
-_PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+_JOINTS = lazy(f"[{_INVISIBLE}_.-]+")
 _MAX_WORD = 100
 
 
@@ -33,9 +33,7 @@ class _AnyWord:
 
     def finditer(self, text: str) -> Iterator[re.Match[str]]:
         is_latin = text.isascii() or not any(_is_special(each) for each in set(text) if each > "\x7f")
-        if is_latin:
-            return _LATIN_WORD.finditer(text)
-        return re.finditer(_WORD.format(cjk=f"[{_CJK}]+|", letter=_LETTER), text)
+        return _LATIN_WORD.finditer(text) if is_latin else _word_of_any_script().finditer(text)
 
 
 WORD = _AnyWord()
@@ -101,21 +99,16 @@ def is_cjk(word: str) -> bool:
     return word >= _CJK[0] and any(_CJK[start] <= word[0] <= _CJK[start + 2] for start in range(0, len(_CJK), 3))
 
 
-def fold(text: str) -> str:
-    """Return the text without case and accents."""
-    if text.isascii():
-        return text.lower()
-    plain = _ACCENT.sub("", unicodedata.normalize("NFKD", text).casefold())
-    return unicodedata.normalize("NFC", plain).translate(_PLAIN_LETTERS)
-
-
-def stem(word: str) -> str:
-    return str(_stemmer()(word)) if word.isascii() and word.isalpha() else word
+@cache
+def _word_of_any_script() -> re.Pattern[str]:
+    letter = rf"(?:[^\W{_CJK}]|[{combining_marks()}])"
+    return re.compile(_WORD.format(cjk=f"[{_CJK}]+|", letter=letter, joints=f"{_INVISIBLE}.-"))
 
 
 def _is_special(character: str) -> bool:
     """Return True for a character that the pattern for Latin words may split wrongly."""
-    return "\u0300" <= character <= "\u0dff" or is_cjk(character)
+    is_mark = unicodedata.category(character)[0] == "M" and character != "\ufe0f"  # which only makes an emoji
+    return is_mark or character in _INVISIBLE or is_cjk(character)
 
 
 def _is_plain(word: str) -> bool:
@@ -136,15 +129,3 @@ def _parts(piece: str) -> list[str]:
     parts = _PART.findall(piece)
     # A hash or base64 would split into tiny parts that match anything, so it stays whole.
     return [piece] if len(parts) > 2 and len(piece) < 2.6 * len(parts) else parts
-
-
-@cache
-def _stemmer() -> Callable[[str], Any]:
-    if find_spec("Stemmer") is None:  # PyStemmer has no builds for the newest Pythons
-        import snowballstemmer
-
-        return lambda word: snowballstemmer.stemmer("english").stemWord(word)  # threads can't share one
-    import Stemmer
-
-    stem_word: Callable[[str], Any] = Stemmer.Stemmer("english", 0).stemWord
-    return stem_word

@@ -1,4 +1,4 @@
-"""What search knows about English. Other languages are searched without this help."""
+"""What search knows about English. Other languages get no more than `alphabets` gives them."""
 
 import re
 

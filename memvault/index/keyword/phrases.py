@@ -68,9 +68,10 @@ def _test_for(phrase: str) -> Callable[[str], bool]:
     pieces = re.findall(r"[^\W_]+(?:\+\+|#)?", analyzer.fold(unicodedata.normalize("NFKC", phrase)))
     if not pieces:
         return lambda text: False
+    letter = "[a-z0-9]" if all(map(str.isascii, pieces)) else analyzer.SPACED_LETTER
     # Chinese has no spaces, so there a phrase may begin and end anywhere.
-    start = "" if analyzer.is_cjk(pieces[0]) else r"(?<![a-z0-9])"
-    end = "" if analyzer.is_cjk(pieces[-1][-1]) else r"(?![a-z0-9])"
+    start = "" if analyzer.is_cjk(pieces[0]) else f"(?<!{letter})"
+    end = "" if analyzer.is_cjk(pieces[-1][-1]) else f"(?!{letter})"
     pattern = start + r"[\W_]+".join(map(re.escape, pieces)) + end
     is_plain = all(piece.isascii() and piece.isalnum() for piece in pieces)
     plain = f" {' '.join(pieces)} ".encode()

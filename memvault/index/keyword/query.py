@@ -62,7 +62,7 @@ def parse(text: str, index: FullText) -> Query:
         in_dates = analyzer.words(" ".join(match[0] for match in dates.CALENDAR.finditer(text)))
     words = [] if phrases else telling_words(subject)
     words = words or telling_words(text) or analyzer.words(text)
-    starred = {analyzer.fold(word) for word in re.findall(r"(?<![\w*.-])([\w.-]+)\*(?![\w*])", text)}  # as in `auth*`
+    starred = set(re.findall(r"(?<![\w*.-])([\w.-]+)\*(?![\w*])", analyzer.fold(text)))  # as in `auth*`
     speller = _Speller(index)
     words = list(dict.fromkeys(words))[:_MAX_WORDS]
     found = {word: list(_concepts(word, analyzer.fold(word) in starred, speller)) for word in words}
