@@ -1,4 +1,4 @@
-"""The server that both sets of tools run on: short definitions, strict arguments, and a known caller for each call."""
+"""The server that both sets of tools run on: short definitions, checked arguments, and a known caller for each call."""
 
 import os
 from pathlib import Path
@@ -11,6 +11,7 @@ from mcp.types import Tool
 from starlette.types import ASGIApp
 
 from memvault.core.capture.running_session import Caller, called_by, calling_folder
+from memvault.mcp.arguments import as_declared
 
 HTTP_PATH = "/mcp"
 HTTP_PORT = 8766
@@ -32,7 +33,10 @@ class LeanServer(MCPServer):
         arguments = dict(arguments)
         from_plugin = _object(arguments.pop(_CALLER_ARGUMENT, None))
         meta = _object(context.request_context.meta if context else None)
-        await self._refuse_unknown_arguments(name, arguments)
+        for tool in await super().list_tools():
+            if tool.name == name:
+                _refuse_unknown_arguments(tool, arguments)
+                arguments = as_declared(arguments, tool.input_schema)
         caller = Caller(
             session_id=_string(meta.get("threadId")) if _is_from_codex(meta) else _string(from_plugin.get("session")),
             folder=self._codex_folder(meta) or _string(from_plugin.get("folder")),
@@ -53,15 +57,6 @@ class LeanServer(MCPServer):
             streamable_http_path=HTTP_PATH, stateless_http=True, json_response=True, transport_security=unchecked
         )
 
-    async def _refuse_unknown_arguments(self, name: str, arguments: dict[str, Any]) -> None:
-        """Raise for an argument that the tool lacks. The SDK would ignore it, and the agent would never know."""
-        for tool in await super().list_tools():
-            known = tool.input_schema["properties"]
-            unknown = sorted(arguments.keys() - known.keys())
-            if tool.name == name and unknown:
-                listed = ", ".join(known) or "none"
-                raise ToolError(f"{name} has no argument {', '.join(unknown)}. Its arguments are: {listed}.")
-
     def _codex_folder(self, meta: dict[str, Any]) -> str:
         """Return the repository that Codex says it works in, or "" if the server's own folder is more exact."""
         repositories = list(_object(_object(meta.get("x-codex-turn-metadata")).get("workspaces")))
@@ -70,6 +65,14 @@ class LeanServer(MCPServer):
         if not self._is_over_http and Path(calling_folder()).is_relative_to(repositories[0]):
             return ""
         return repositories[0]
+
+
+def _refuse_unknown_arguments(tool: Tool, arguments: dict[str, Any]) -> None:
+    """Raise for an argument that the tool lacks. The SDK would ignore it, and the agent would never know."""
+    known = tool.input_schema["properties"]
+    if unknown := sorted(arguments.keys() - known.keys()):
+        listed = ", ".join(known) or "none"
+        raise ToolError(f"{tool.name} has no argument {', '.join(unknown)}. Its arguments are: {listed}.")
 
 
 def _is_from_codex(meta: dict[str, Any]) -> bool:
