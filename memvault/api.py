@@ -10,7 +10,7 @@ from memvault.core.context.build import fresh
 from memvault.core.memory.save import Draft, save
 from memvault.core.notes.filters import Filters
 from memvault.core.notes.read import read
-from memvault.core.projects.resolve import current_project
+from memvault.core.projects.resolve import chosen_project, current_project
 from memvault.core.search import reindex
 from memvault.core.search.run import search
 from memvault.core.setup.init import create_vault
@@ -142,8 +142,8 @@ class Vault:
         pinned: bool = False,
         supersedes: Sequence[str] = (),
     ) -> Note:
-        """Redact, save and commit a memory. `project` is the current one if None, and `""` makes it global."""
-        scope = current_project() if project is None else project
+        """Redact, save and commit a memory. `project` is the current one if None, and `""` or "global" for none."""
+        scope = _scope(project)
         draft = Draft(text, kind, scope, title, _several(tags), importance, pinned, supersedes=_several(supersedes))
         with self._shared.opened() as workspace:
             return _public(Note, save(workspace, draft).note)
@@ -151,7 +151,7 @@ class Vault:
     def context(self, project: str | None = None, *, max_tokens: int | None = None) -> Context:
         """Return what a new session in a project, by default the current one, is told."""
         with self._shared.opened() as workspace:
-            return _public(Context, fresh(workspace, current_project() if project is None else project, max_tokens))
+            return _public(Context, fresh(workspace, _scope(project), max_tokens))
 
     def sync(self) -> Synced:
         """Commit, pull, merge and push. As with `memvault sync`, calling it is agreement to push to the remote."""
@@ -170,6 +170,10 @@ def open_vault(path: str | os.PathLike[str] | None = None, *, create: bool = Fal
             create_vault(workspace)
         workspace.require_vault()
         return Vault(SharedWorkspace(workspace))
+
+
+def _scope(project: str | None) -> str:
+    return "" if project == "" else chosen_project(project or "")
 
 
 def _public(shape: type[T], inner: object) -> T:

@@ -1,9 +1,13 @@
-"""Parses times as files store them and as people type them. All results are in UTC."""
+"""Parses times as files store them and as people type them. All results are in UTC.
+
+A typed day, or a typed time that names no zone, is the user's own.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 
+from memvault import local_time
 from memvault.errors import UsageError
 from memvault.patterns import lazy
 
@@ -35,6 +39,7 @@ _WRITTEN = re.compile(
     r"(?:(?:,? (?:at )?|T)(?P<hour>\d\d?):(?P<rest>\d\d(?::\d\d)?) ?(?P<half>[ap]m)?"
     r" ?(?P<zone>z|utc|gmt|[+-]\d\d:?\d\d)?)?"
 )
+_ENDS_IN_A_ZONE = lazy(r"(?i)(?:z|utc|gmt|[t :]\d[\d.]* ?(?:[ap]m ?)?[+-]\d\d(?::?\d\d)?)$")
 _DAY_FORMS = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d %B %Y", "%d %b %Y", "%B %d %Y", "%b %d %Y")
 _MONTH_FORMS = ("%Y-%m", "%Y/%m", "%B %Y", "%b %Y")
 
@@ -69,10 +74,23 @@ def parse_time(value: object) -> datetime | None:
     return None
 
 
+def parse_property(text: str) -> datetime | None:
+    """Return the time in a note's property, or None. One that names no zone, as Obsidian writes them, is floating."""
+    moment = parse_time(text)
+    return moment.replace(tzinfo=local_time.FLOATING) if moment and not _ENDS_IN_A_ZONE.search(text) else moment
+
+
+def shown(stored: str | None) -> str:
+    """Return a stored time as the user reads it, or "never" if there is none."""
+    moment = parse_time(stored)
+    return local_time.minute(moment) if moment else stored or "never"
+
+
 def parse_span(typed: str) -> tuple[datetime, datetime]:
     """Return the first and last moment that a typed date covers: `2026-03` is a month, `7d` a single moment."""
     text = " ".join(typed.lower().split())
-    today = now().replace(hour=0, minute=0, second=0)
+    # Days are counted on the wall clock, where each has 24 hours, and `_span` turns that into UTC.
+    today = local_time.local(now()).replace(hour=0, minute=0, second=0, tzinfo=UTC)
     starts = {
         "today": today,
         "this week": today - timedelta(days=today.weekday()),
@@ -80,14 +98,14 @@ def parse_span(typed: str) -> tuple[datetime, datetime]:
         "this year": today.replace(month=1, day=1),
     }
     if text in starts:
-        return starts[text], _just_before(today + timedelta(days=1))
+        return _span(starts[text], today + timedelta(days=1))
     if text == "yesterday":
-        return today - timedelta(days=1), _just_before(today)
+        return _span(today - timedelta(days=1), today)
     if (name := text.removeprefix("last ").removeprefix("on ")) in _WEEKDAYS:
         back = (today.weekday() - _WEEKDAYS.index(name)) % 7
         if back == 0 and text.startswith("last"):
             back = 7
-        return today - timedelta(days=back), _just_before(today - timedelta(days=back - 1))
+        return _span(today - timedelta(days=back), today - timedelta(days=back - 1))
     if ago := _AGO.fullmatch(text):
         number = _amount((ago[1] or "").strip())
         moment = now() - timedelta(days=min(number * _DAYS_IN[ago[2][0]], 20_000))
@@ -95,15 +113,16 @@ def parse_span(typed: str) -> tuple[datetime, datetime]:
     named = CALENDAR.fullmatch(text)
     spans = _calendar_spans(named, range(today.year - 4, today.year + 1)) if named else []
     if spans:  # `march` means the latest March that has begun
-        return max((span for span in spans if span[0] <= today), default=spans[0])
+        return max((span for span in spans if span[0] <= now()), default=spans[0])
     if year := _by_form(text, ("%Y",)):
-        return year, _just_before(year.replace(year=year.year + 1))
+        return _span(year, year.replace(year=year.year + 1))
     if month := _by_form(text, _MONTH_FORMS):
-        return month, _just_before((month + timedelta(days=31)).replace(day=1))
+        return _span(month, (month + timedelta(days=31)).replace(day=1))
     if ":" not in text and (day := _spelt_otherwise(text[:80])):
-        return day, _just_before(day + timedelta(days=1))
+        return _span(day, day + timedelta(days=1))
     if exact := parse_time(text):
-        return exact, exact
+        moment = exact if _ENDS_IN_A_ZONE.search(text) else local_time.from_wall_clock(exact)
+        return moment, moment
     raise UsageError(
         f"can't read {typed!r} as a date", "Write it like 2026-03-14, 2026-03, 7d, yesterday or last week."
     )
@@ -152,7 +171,7 @@ def _calendar_spans(match: re.Match[str], years: Sequence[int]) -> list[tuple[da
                 end = start.replace(year=year + 1)
         except (ValueError, OverflowError):
             continue
-        spans.append((start, _just_before(end)))
+        spans.append(_span(start, end))
     return spans
 
 
@@ -187,5 +206,6 @@ def _by_form(text: str, forms: tuple[str, ...]) -> datetime | None:
     return None
 
 
-def _just_before(moment: datetime) -> datetime:
-    return moment - timedelta(seconds=1)
+def _span(start: datetime, end: datetime) -> tuple[datetime, datetime]:
+    """Return the first and last second between two readings of the user's clock."""
+    return local_time.from_wall_clock(start), local_time.from_wall_clock(end) - timedelta(seconds=1)

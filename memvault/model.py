@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
+from memvault import local_time
+
 Role = Literal["user", "assistant"]
 
 MEMORY_KINDS = ("correction", "preference", "decision", "warning", "learning", "fact", "task")
@@ -113,7 +115,15 @@ class Turn:
 
     @property
     def heading(self) -> str:
-        when = f" · {self.at:%Y-%m-%d %H:%M} UTC" if self.at else ""
+        """Return the heading that people and agents are shown, with the time in the user's zone."""
+        return self._heading(f" · {local_time.minute(self.at)}" if self.at else "")
+
+    @property
+    def utc_heading(self) -> str:
+        """Return the heading for JSON and the Python API."""
+        return self._heading(f" · {self.at:%Y-%m-%d %H:%M} UTC" if self.at else "")
+
+    def _heading(self, when: str) -> str:
         return f"# {self.number} · {self.role.capitalize()}{when}\n\n" if self.number else ""
 
 
@@ -136,6 +146,11 @@ class Note:
     stated_project: str = ""  # the name in its file; `project` is what that is called since a merge or rename
     part: str = ""  # tells a session's files apart
     is_page: bool = False  # it is its project's page
+    inline_tags: tuple[str, ...] = ()  # those in its text, which edits must not copy into `tags`
+
+    @property
+    def all_tags(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.tags + self.inline_tags)) if self.inline_tags else self.tags
 
     @property
     def source(self) -> str:

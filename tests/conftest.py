@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -47,6 +48,8 @@ def no_real_home(tmp_path_factory):
             if name.startswith(("CLAUDE", "ANTHROPIC", "CODEX", "GEMINI", "COPILOT", "XDG", "MEMVAULT", "GIT_")):
                 patch.delenv(name)
         patch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
+        patch.setenv("TZ", "UTC")
+        time.tzset()
         patch.chdir(tmp_path_factory.mktemp("elsewhere"))
         yield
 

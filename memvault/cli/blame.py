@@ -1,5 +1,6 @@
 import click
 
+from memvault import local_time
 from memvault.cli.options import PATH, json_option, open_workspace, project_option, vault_option
 from memvault.cli.output import print_json, warn
 from memvault.core.search.blame import LIMIT, Touch, blame
@@ -35,7 +36,7 @@ def command(path: str, project: str, limit: int, as_json: bool) -> None:
 
 def _print(touch: Touch, path: str) -> None:
     session = touch.session
-    about = f"{session.created:%Y-%m-%d}  {short_name(session.project)}"
+    about = f"{local_time.day(session.created)}  {short_name(session.project)}"
     if session.is_subagent:
         about += "  subagent"
     click.echo(f"{click.style(session.id, fg='yellow')}  {click.style(about, dim=True)}  {session.title}")

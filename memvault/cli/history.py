@@ -1,5 +1,6 @@
 import click
 
+from memvault import dates
 from memvault.cli.options import json_option, open_workspace, scope, scope_option, vault_option
 from memvault.cli.output import print_difference, print_json, print_notes
 from memvault.core.memory import history
@@ -19,11 +20,13 @@ def command(ref: str | None, project: str, limit: int, as_json: bool) -> None:
       memvault history 3f2a9c
     """
     workspace = open_workspace()
-    found = history.versions(workspace, ref)[:limit] if ref else history.activity(workspace, scope(project), limit)
+    found = (
+        history.versions(workspace, ref)[:limit] if ref else history.activity(workspace, project or scope(""), limit)
+    )
     if as_json:
         print_json({"history": found})
     else:
-        lines = [f"{each.commit}  {each.date[:16]}  {each.action:8} {each.id}  {each.title}" for each in found]
+        lines = [f"{each.commit}  {dates.shown(each.date)}  {each.action:8} {each.id}  {each.title}" for each in found]
         click.echo("\n".join(lines) or "No changes.")
 
 

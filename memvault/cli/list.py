@@ -1,6 +1,18 @@
+from typing import Any
+
 import click
 
-from memvault.cli.options import json_option, kind_option, open_workspace, project_option, vault_option
+from memvault import local_time
+from memvault.cli.options import (
+    json_option,
+    kind_option,
+    open_workspace,
+    project_option,
+    since_option,
+    tag_option,
+    until_option,
+    vault_option,
+)
 from memvault.cli.output import print_json, warn
 from memvault.core.memory.states import notes_in_state
 from memvault.core.notes.filters import Filters
@@ -12,28 +24,31 @@ _SCREENFUL = 30
 @click.command("list")
 @kind_option
 @project_option
+@tag_option
+@since_option
+@until_option
 @click.option("--state", type=click.Choice(STATES), help="Only notes in this state.")
 @click.option(
     "--limit", type=click.IntRange(1), help=f"The most notes to give.  [default: {_SCREENFUL}; all with --json]"
 )
 @vault_option
 @json_option
-def command(kind: str, project: str, state: str | None, limit: int | None, as_json: bool) -> None:
+def command(state: str | None, limit: int | None, as_json: bool, **filters: Any) -> None:
     """List notes, most recently active first.
 
     \b
     Example:
-      memvault list --kind session --project shop
+      memvault list --kind session --project shop --since monday
     """
     workspace = open_workspace()
-    notes = notes_in_state(workspace, Filters(project=project, kind=kind, state=state or ""))
+    notes = notes_in_state(workspace, Filters(state=state or "", **filters))
     if as_json:
         print_json({"notes": [note.as_json() for note in notes[:limit]]})
         return
     shown = notes[: limit or _SCREENFUL]
     for note in shown:
         kind = "subagent" if note.is_subagent else note.kind
-        about = click.style(f"{note.created:%Y-%m-%d}  {kind:8}  {note.project or '-'}", dim=True)
+        about = click.style(f"{local_time.day(note.created)}  {kind:8}  {note.project or '-'}", dim=True)
         origin = f"  ({note.origin})" if note.origin else ""
         click.echo(f"{click.style(note.id, fg='yellow')}  {about}  {note.title}{origin}")
     if not notes:

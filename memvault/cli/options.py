@@ -42,7 +42,12 @@ kind_option = click.option(
     shell_complete=_complete_kind,
     help="Only notes of this kind, such as session.",
 )
-project_option = click.option("--project", default="", metavar="NAME", help="Only this project.")
+project_option = click.option("--project", default="", metavar="NAME", help="Only this project, or `global`.")
+tag_option = click.option("--tag", "tags", multiple=True, metavar="TAG", help="Only notes with this tag. Repeatable.")
+since_option = click.option(
+    "--since", default="", metavar="DATE", help="From this date: 2026-03-14, 2026-03, 7d, last week."
+)
+until_option = click.option("--until", default="", metavar="DATE", help="Up to and including this date.")
 scope_option = click.option("--project", default="", metavar="NAME", help="The project, if not the current one.")
 global_option = click.option("--global", "is_global", is_flag=True, help="For every project.")
 
@@ -86,11 +91,11 @@ def open_workspace(must_exist: bool = True) -> "Workspace":
 
 def scope(project: str, is_global: bool = False) -> str:
     """Return the project that `--project` and `--global` select: by default the current one, and "" for global."""
-    from memvault.core.projects.resolve import current_project
+    from memvault.core.projects.resolve import chosen_project
 
     if project and is_global:
         raise click.UsageError("Give --project or --global, not both.")
-    return "" if is_global else project or current_project()
+    return "" if is_global else chosen_project(project)
 
 
 def text_from(argument: str) -> str:

@@ -1,5 +1,6 @@
 import click
 
+from memvault import local_time
 from memvault.cli.options import json_option, open_workspace, vault_option
 from memvault.cli.output import print_json
 from memvault.core.notes import rename_project
@@ -21,11 +22,12 @@ def command(context: click.Context, as_json: bool) -> None:
         return
     projects = rename_project.list_projects(open_workspace())
     if as_json:
-        print_json({"projects": projects})
+        print_json({"projects": [each.as_json() for each in projects]})
         return
     click.echo("LAST ACTIVE  SESSIONS  MEMORIES  PROJECT" if projects else "No projects yet. Run `memvault scan`.")
     for each in projects:
-        click.echo(f"{each.last_active or '-':11}  {each.sessions:8,}  {each.memories:8,}  {_named(each)}")
+        day = local_time.day(each.last_active) if each.last_active else "-"
+        click.echo(f"{day:11}  {each.sessions:8,}  {each.memories:8,}  {_named(each)}")
 
 
 @command.command("rename")
@@ -63,6 +65,6 @@ def _named(project: Project) -> str:
 
 def _report(project: Project, as_json: bool) -> None:
     if as_json:
-        print_json(project)
+        print_json(project.as_json())
     else:
         click.echo(f"The project is now {_named(project)}.")

@@ -1,5 +1,6 @@
 import click
 
+from memvault import local_time
 from memvault.cli.options import json_option, kind_option, open_workspace, project_option, vault_option
 from memvault.cli.output import print_json
 from memvault.core.notes.filters import Filters
@@ -35,6 +36,6 @@ def command(older_than: str, kind: str, project: str, yes: bool, as_json: bool) 
         print_json({"forgotten": yes, "notes": [note.as_json() for note in notes]})
         return
     for note in notes:
-        click.echo(f"{note.id}  {note.updated:%Y-%m-%d}  {note.kind}  {note.title}")
+        click.echo(f"{note.id}  {local_time.day(note.updated)}  {note.kind}  {note.title}")
     number = count(len(notes), "note")
     click.echo(f"Forgot {number}." if yes else f"A dry run: --yes would forget {number}.")

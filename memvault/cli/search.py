@@ -3,7 +3,17 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from memvault.cli.options import json_option, kind_option, open_workspace, project_option, vault_option
+from memvault import local_time
+from memvault.cli.options import (
+    json_option,
+    kind_option,
+    open_workspace,
+    project_option,
+    since_option,
+    tag_option,
+    until_option,
+    vault_option,
+)
 from memvault.cli.output import print_json, warn
 from memvault.core.notes.filters import Filters
 from memvault.core.projects.resolve import current_project
@@ -31,10 +41,10 @@ class _TakesFlagsAsText(click.Command):
 @click.option("--mode", type=click.Choice(MODES), default="hybrid", show_default=True, help="How to match.")
 @project_option
 @kind_option
-@click.option("--tag", "tags", multiple=True, metavar="TAG", help="Only notes with this tag. Repeatable.")
+@tag_option
 @click.option("--host", default="", metavar="NAME", help="Only this host's sessions.")
-@click.option("--since", default="", metavar="DATE", help="From this date: 2026-03-14, 2026-03, 7d, last week.")
-@click.option("--until", default="", metavar="DATE", help="Up to and including this date.")
+@since_option
+@until_option
 @click.option("--file", default="", metavar="PATH", help="Only sessions that changed this file or folder.")
 @click.option("--limit", type=click.IntRange(1), default=10, show_default=True, help="The most hits to give.")
 @click.option("--include-history", is_flag=True, help="Also notes that a newer one supersedes.")
@@ -70,7 +80,7 @@ def command(query: tuple[str, ...], mode: str, limit: int, as_json: bool, **filt
 
 def print_hits(results: "Results") -> None:
     for hit in results.hits:
-        about = click.style(f"{hit.place}  {hit.at:%Y-%m-%d}  {short_name(hit.note.project)}", dim=True)
+        about = click.style(f"{hit.place}  {local_time.day(hit.at)}  {short_name(hit.note.project)}", dim=True)
         click.echo(f"{click.style(hit.note.id, fg='yellow')}  {about}  {hit.snippet}")
     if not results.hits:
         click.echo("No results.")

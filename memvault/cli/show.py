@@ -1,5 +1,6 @@
 import click
 
+from memvault import local_time
 from memvault.cli.options import json_option, open_workspace, vault_option
 from memvault.cli.output import print_json
 from memvault.core.memory.states import properties
@@ -37,9 +38,9 @@ def command(ref: str, turn: int | None, as_json: bool) -> None:
 
 def _print_content(content: Content, lines: list[str]) -> None:
     note = content.note
-    about = [f"{note.id}  {note.kind}  {note.created:%Y-%m-%d}  {note.project}".rstrip(), note.path]
+    about = [f"{note.id}  {note.kind}  {local_time.day(note.created)}  {note.project}".rstrip(), note.path]
     about += lines
     about += [f"Subagent {child.id}: {child.title}" for child in content.subagents]
     click.secho(note.title, bold=True)
     click.secho("\n".join(about), dim=True)
-    click.echo(f"\n{content.text}")
+    click.echo(f"\n{content.local_text}")

@@ -11,7 +11,7 @@ from memvault.core.context import usage
 from memvault.core.context.build import fresh
 from memvault.core.graph.drafts import EntityDraft, RelationDraft
 from memvault.core.memory import edit, save
-from memvault.core.projects.resolve import current_project
+from memvault.core.projects.resolve import chosen_project
 from memvault.core.removal import forget
 from memvault.core.review import queue
 from memvault.core.workspace import Workspace
@@ -55,7 +55,7 @@ def add(
     def context(project: str = "", max_tokens: int | None = None) -> str:
         """Pins, memories and where work stopped."""
         with opened() as workspace:
-            text = fresh(workspace, project or current_project(), max_tokens).text or "Nothing is remembered yet."
+            text = fresh(workspace, chosen_project(project), max_tokens).text or "Nothing is remembered yet."
             usage.record(workspace, "context", text)
             return text
 
@@ -75,7 +75,7 @@ def add(
         relations: list[Claim] | None = None,
     ) -> str:
         with opened() as workspace:
-            scope = "" if project.lower() == "global" else project or current_project()
+            scope = chosen_project(project)
             draft = save.Draft(
                 text,
                 kind,

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from memvault import __version__
+from memvault import __version__, dates
 from memvault.core.context import usage
 from memvault.core.graph import queries
 from memvault.core.graph.format import as_text
@@ -43,9 +43,11 @@ def build(vault: VaultHandle) -> LeanServer:
         file: str = "",
         mode: Literal["hybrid", "keyword", "semantic", "deep"] = "hybrid",
         limit: int = 10,
+        tag: str | list[str] = "",
     ) -> str:
         """Search all projects; no query lists notes. since: date or 7d. file: a changed path. deep finds more."""
-        filters = Filters(project=project, kind=kind, state=state, since=since, until=until, file=file)
+        tags = (tag,) if isinstance(tag, str) else tuple(tag)
+        filters = Filters(project, kind, tuple(filter(None, tags)), state=state, since=since, until=until, file=file)
         limit = max(1, min(limit, _MAX_HITS))
         if query.strip() and mode != "keyword":
             vault.load_models(mode)
@@ -69,7 +71,8 @@ def build(vault: VaultHandle) -> LeanServer:
             if history:
                 found = (version for ref in refs for version in versions(workspace, ref)[:_MOST_VERSIONS])
                 text = "\n\n".join(
-                    f"{each.commit} {each.date} {each.action}\n{text_at(workspace, each)}" for each in found
+                    f"{each.commit} {dates.shown(each.date)} {each.action}\n{text_at(workspace, each)}"
+                    for each in found
                 )
                 return _counted(workspace, "read", replies.paged(text or "No versions yet.", str(cursor or "")), [])
             contents = [read(workspace, ref, turn) for ref in refs]

@@ -2,14 +2,14 @@
 
 import re
 import zlib
-from datetime import date, datetime, time
+from datetime import date, datetime
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from memvault import __version__, dates
-from memvault.core.views.activity import local
+from memvault.local_time import local
 from memvault.text import count, digest, one_line, short_name
 from memvault.web import markup
 
@@ -33,7 +33,7 @@ def ago(when: datetime | str | None) -> str:
     moment = when if isinstance(when, datetime) else dates.parse_time(when)
     if moment is None:
         return "never"
-    seconds = (dates.now() - moment).total_seconds()
+    seconds = (dates.now() - local(moment)).total_seconds()
     if not -60 < seconds < 14 * 86400:
         return day(moment)
     return next((f"{count(int(seconds // size), unit)} ago" for unit, size in _UNITS if seconds >= size), "just now")
@@ -48,12 +48,6 @@ def sentence(text: str) -> Markup:
     """Return a message that was written for the terminal as HTML, with a capital and a full stop."""
     shown = text[:1].upper() + text[1:] if text.partition(" ")[0].isalpha() else text
     return ticked(shown if shown.endswith((".", "?")) else f"{shown}.")
-
-
-def whole_day(chosen: date) -> dict[str, str]:
-    """Return the `since` and `until` filters for one local day. A plain date would be read as UTC."""
-    ends = {"since": time.min, "until": time(23, 59, 59)}
-    return {name: datetime.combine(chosen, clock).astimezone().isoformat() for name, clock in ends.items()}
 
 
 templates = Environment(
@@ -74,12 +68,12 @@ templates.filters.update(
     hue=lambda name: f"hue{zlib.crc32(name.encode(errors='replace')) % _HUES}",
     line=one_line,
     marked=markup.marked,
+    moment=dates.shown,
     number="{:,}".format,
     prose=markup.prose,
     sentence=sentence,
     short=short_name,
     ticked=ticked,
-    whole_day=whole_day,
 )
 templates.globals.update(
     release=__version__, assets=digest(*(file.read_bytes() for file in sorted((_HERE / "static").iterdir())))

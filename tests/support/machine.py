@@ -59,6 +59,7 @@ class Machine:
             "HOME": str(home),
             "PATH": SYSTEM_PATH,
             "LANG": "C.UTF-8",
+            "TZ": "UTC",
             "TMPDIR": str(home.parent),
             "GIT_CONFIG_NOSYSTEM": "1",
             "HF_HUB_OFFLINE": "1",
@@ -73,8 +74,12 @@ class Machine:
         environment = self.env | variables
         # The hub reads its variables once, on import.
         hub = {"HF_HUB_CACHE": environment["HF_HUB_CACHE"], "HF_HUB_OFFLINE": True}
-        with mock.patch.dict(os.environ, environment, clear=True), mock.patch.multiple(constants, **hub):
-            yield
+        try:
+            with mock.patch.dict(os.environ, environment, clear=True), mock.patch.multiple(constants, **hub):
+                time.tzset()
+                yield
+        finally:
+            time.tzset()
 
     @contextmanager
     def workspace(self):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
-from memvault import __version__, dates
+from memvault import __version__, dates, local_time
 from memvault.core.capture.bookmarks import Bookmarks
 from memvault.core.notes import future_dates
 from memvault.core.notes.enforce import was_deleted
@@ -58,7 +58,7 @@ class LastWork:
     def heading(self) -> str:
         where = f" on {self.machine}" if self.machine else ""
         where += ", dated in the future" if self.dated else ""
-        return f"Where work stopped ({self.kind} {self.note_id}, {self.dated or self.at:%Y-%m-%d %H:%M} UTC{where}):"
+        return f"Where work stopped ({self.kind} {self.note_id}, {local_time.minute(self.dated or self.at)}{where}):"
 
 
 @retry_on_damaged_index

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from memvault import __version__, config, health
+from memvault import __version__, config, health, local_time
 from memvault.core.context import last_session
 from memvault.core.context.build import build
 from memvault.core.context.precomputed import StoredContext, stamp_of
@@ -45,6 +45,7 @@ def prepare(workspace: Workspace, projects: Iterable[str], transcripts: Iterable
             told=built.told,
             is_counted=workspace.config.track_usage,
             version=__version__,
+            zone=local_time.zone(),
             vault=workspace.config.vault,
             tops=catalog.tops(),
             stamps=stamps | own_stamps,

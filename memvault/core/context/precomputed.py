@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 from typing import TypedDict
 
-from memvault import __version__, health
+from memvault import __version__, health, local_time
 from memvault.core.context import already_sent, usage
 from memvault.index.catalog import changed_files, read_only
 from memvault.system.paths import absolute
@@ -22,6 +22,7 @@ class StoredContext(TypedDict):
     is_counted: bool
     # The text is valid only while these still hold:
     version: str
+    zone: str
     vault: str  # as the settings name it
     tops: list[tuple[str, str, str]]  # of the vault and the sources
     stamps: dict[str, int | None]  # of other files
@@ -67,6 +68,7 @@ def _current(catalog: read_only.ReadOnlyCatalog, home: str, project: str, sessio
     vault = os.path.realpath(absolute(os.environ.get("MEMVAULT_VAULT") or opening["vault"]))
     holds = (
         (opening["version"], opening["tops"][0][0]) == (__version__, vault)
+        and opening["zone"] == local_time.zone()
         and opening["swept"] <= time.time() < opening["until"]  # the clock may have been set back
         and all(stamp != 0 and stamp_of(path) == stamp for path, stamp in opening["stamps"].items())
         and opening["failures"] == health.failures(home)

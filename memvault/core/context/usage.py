@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from memvault import dates
+from memvault import dates, local_time
 from memvault.files import write_atomic
 from memvault.text import tokens
 
@@ -33,7 +33,7 @@ def append(state: Path, tool: str, reply: str, sessions: Iterable[str] = ()) -> 
     if reply:
         ids = [name for name in dict.fromkeys(sessions) if name.isalnum()]
         with contextlib.suppress(OSError), (state / "usage.log").open("a") as file:
-            file.write(" ".join([f"{dates.now():%Y-%m-%d}", tool, str(tokens(reply)), *ids]) + "\n")
+            file.write(" ".join([local_time.day(dates.now()), tool, str(tokens(reply)), *ids]) + "\n")
 
 
 def tidy(workspace: "Workspace") -> None:

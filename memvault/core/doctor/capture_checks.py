@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 from functools import partial
 
-from memvault import health
+from memvault import dates, health
 from memvault.core.capture import scan
 from memvault.core.capture.backlog import Backlog, backlog
 from memvault.core.doctor.findings import Finding, Fix, failure, passed, some, warning
@@ -78,7 +78,8 @@ def _background_faults(workspace: Workspace) -> Iterator[Finding]:
         if last.get("error") and last.get("vault") in (str(workspace.root), ""):
             cause, _, own_remedy = last["error"].partition("\n")
             report = failure if step in ("capture", "sync") else warning
-            yield report("background", f"{step} failed at {last.get('error_at')}: {cause}", own_remedy or remedy, fix)
+            when = dates.shown(last.get("error_at"))
+            yield report("background", f"{step} failed at {when}: {cause}", own_remedy or remedy, fix)
     if stuck := [path for path in worker_process.waiting(home) if _age(path) > _LONGEST_WAIT]:
         message = f"the worker has left {count(len(stuck), 'request')} of the hooks unanswered for over half an hour"
         remedy = f"Read {workspace.home / 'worker.log'}, then start it with `memvault hook session-end`."

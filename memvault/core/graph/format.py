@@ -2,6 +2,7 @@
 
 import re
 
+from memvault import local_time
 from memvault.core.graph.model import Entity, Mentioned, Relation
 from memvault.core.graph.queries import View
 from memvault.text import count, one_line
@@ -66,7 +67,7 @@ def _in_full(entity: Entity) -> list[str]:
     if entity.mentions:
         lines.append(f"Known {_origin(entity)}")
     told = [note for note in entity.notes if not note.is_bare][:_NOTES]
-    lines += [f"In {note.kind} {note.id} {note.updated:%Y-%m-%d}: {one_line(note.title, 80)}" for note in told]
+    lines += [f"In {note.kind} {note.id} {local_time.day(note.updated)}: {one_line(note.title, 80)}" for note in told]
     return list(filter(None, lines))
 
 

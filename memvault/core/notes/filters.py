@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 
-from memvault.core.projects.resolve import matching_projects
+from memvault.core.projects.resolve import filtered_projects
 from memvault.dates import parse_span
 from memvault.errors import UsageError
+from memvault.local_time import instant
 from memvault.model import KINDS, MEMORY_KINDS, Note
 from memvault.policy import Use
+from memvault.vault.notes.inline_tags import normalised
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class Filters:
         return bool(self.project or self.kind or self.tags or self.host or self.file)
 
     def span(self) -> tuple[datetime, datetime]:
-        since = parse_span(self.since)[0] if self.since else datetime(1970, 1, 1, tzinfo=UTC)
+        since = parse_span(self.since)[0] if self.since else datetime(1969, 12, 31, tzinfo=UTC)
         until = parse_span(self.until)[1] if self.until else datetime(9999, 1, 1, tzinfo=UTC)
         if since > until:
             raise UsageError(f"since ({self.since}) is later than until ({self.until})", "Swap them.")
@@ -46,13 +48,13 @@ class Filters:
     def admit(self, notes: Sequence[Note]) -> list[bool]:
         """Return whether each note passes the filters. Dates are left to the caller, which may check them per turn."""
         kinds = _kinds(self.kind.lower())
-        projects = matching_projects(self.project, {note.project for note in notes}) if self.project else None
-        tags = [tag.lower().lstrip("#") for tag in self.tags]
+        projects = filtered_projects(self.project, {note.project for note in notes}) if self.project else None
+        tags = [normalised(tag) for typed in self.tags for tag in typed.split(",") if tag.strip()]
         return [
             note.kind in kinds
             and (projects is None or note.project in projects)
             and (not self.host or note.host == self.host.lower())
-            and all(any(f"{held}/".startswith(f"{tag}/") for held in note.tags) for tag in tags)
+            and all(any(f"{normalised(held)}/".startswith(f"{tag}/") for held in note.all_tags) for tag in tags)
             and (not self.file or any(map(self.admits_file, note.files)))
             for note in notes
         ]
@@ -68,6 +70,11 @@ class Filters:
     @cached_property
     def _wanted_file(self) -> str:
         return re.sub(r"^(\.\.?/)+", "", self.file.replace("\\", "/")).rstrip("/")
+
+
+def is_active_in(note: Note, since: datetime, until: datetime) -> bool:
+    """Return True if the time from a note's creation to its last change overlaps a span."""
+    return instant(note.updated) >= since and instant(note.created) <= until
 
 
 def _kinds(kind: str) -> Sequence[str]:

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 from memvault import dates
 from memvault.core.workspace import Workspace
+from memvault.local_time import instant
 from memvault.model import Note
 
 _FAR_AHEAD = timedelta(days=1)  # more than a wrong time zone explains
@@ -37,7 +38,9 @@ def believed(workspace: Workspace, notes: Sequence[Note]) -> dict[str, datetime]
 def newest_first(workspace: Workspace, notes: Sequence[Note]) -> list[Note]:
     """Return the notes with the most recently active first."""
     times = believed(workspace, notes)
-    return sorted(notes, key=lambda note: (times.get(note.path, note.updated), note.updated, note.id), reverse=True)
+    return sorted(
+        notes, key=lambda note: (times.get(note.path) or instant(note.updated), note.updated, note.id), reverse=True
+    )
 
 
 def _arrival(workspace: Workspace, note: Note, horizon: datetime) -> datetime:

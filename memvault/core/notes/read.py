@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from memvault.core.notes.filters import Filters
+from memvault.core.notes.filters import Filters, is_active_in
 from memvault.core.notes.future_dates import newest_first
 from memvault.core.projects.resolve import present_name
 from memvault.core.workspace import Workspace, retry_on_damaged_index
@@ -31,6 +31,11 @@ class Content:
     last_turn: int
     subagents: list[Note]
 
+    @property
+    def local_text(self) -> str:
+        """Return `text` with the turns' times in the user's zone."""
+        return "\n\n".join(each.heading + each.text for each in self.turns) or self.text
+
 
 @retry_on_damaged_index
 def list_notes(workspace: Workspace, filters: Filters, *, use: Use) -> list[Note]:
@@ -41,7 +46,7 @@ def list_notes(workspace: Workspace, filters: Filters, *, use: Use) -> list[Note
     notes = _whole(workspace.catalog.find(query, use=use))
     since, until = filters.span()
     admitted = [note for note, ok in zip(notes, filters.admit(notes), strict=True) if ok]
-    in_span = [note for note in admitted if note.updated >= since and note.created <= until]
+    in_span = [note for note in admitted if is_active_in(note, since, until)]
     return newest_first(workspace, in_span)
 
 
@@ -99,7 +104,7 @@ def read(workspace: Workspace, ref: str, turn: int | None = None) -> Content:
         if not any(each.number == turn for each in joined):
             raise UsageError(f"session {note.id} has no turn {turn}", f"Its last turn is {last}.")
         joined = [each for each in joined if abs(each.number - turn) <= _TURNS_AROUND]
-    text = "\n\n".join(each.heading + each.text for each in joined)
+    text = "\n\n".join(each.utc_heading + each.text for each in joined)
     subagents = _whole(workspace.catalog.find(NoteQuery(parent_id=note.id, is_session=True), use=Use.OPEN))
     return Content(note, joined, text, last, subagents)
 
@@ -125,7 +130,8 @@ def _whole(files: list[Note]) -> list[Note]:
 def _joined(first: Note, later: Note) -> Note:
     tags = tuple(dict.fromkeys(first.tags + later.tags))
     files = tuple(dict.fromkeys(first.files + later.files))
-    return replace(first, updated=max(first.updated, later.updated), tags=tags, files=files)
+    inline_tags = tuple(dict.fromkeys(first.inline_tags + later.inline_tags))
+    return replace(first, updated=max(first.updated, later.updated), tags=tags, inline_tags=inline_tags, files=files)
 
 
 def escaped_turns(workspace: Workspace, session: Note) -> list[Turn]:

@@ -1,7 +1,9 @@
 """Lists, renames and merges projects. A project's other names are aliases on its page, so no note moves."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from datetime import datetime
+from typing import Any
 
 from memvault.core.notes.commit import commit_if_possible
 from memvault.core.notes.filters import Filters
@@ -28,7 +30,10 @@ class Project:
     sessions: int = 0
     memories: int = 0
     notes: int = 0
-    last_active: str | None = None
+    last_active: datetime | None = None
+
+    def as_json(self) -> dict[str, Any]:
+        return asdict(self) | {"last_active": self.last_active and f"{self.last_active:%Y-%m-%d}"}
 
 
 @retry_on_damaged_index
@@ -37,7 +42,7 @@ def list_projects(workspace: Workspace) -> list[Project]:
     projects: dict[str, Project] = {}
     for note in list_notes(workspace, Filters(), use=Use.FIND):
         if note.project:
-            project = projects.setdefault(note.project, Project(note.project, last_active=f"{note.updated:%Y-%m-%d}"))
+            project = projects.setdefault(note.project, Project(note.project, last_active=note.updated))
             project.notes += 1
             project.sessions += note.kind == "session" and not note.is_subagent
             project.memories += note.kind in MEMORY_KINDS

@@ -114,7 +114,7 @@ class ShortNote:
         return flatyaml.as_list(self.meta.get(key))
 
     def time(self, key: str) -> datetime | None:
-        return dates.parse_time(stated) if (stated := self.value(key)) else None
+        return dates.parse_property(stated) if (stated := self.value(key)) else None
 
 
 class ShortNotes:

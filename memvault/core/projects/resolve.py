@@ -11,6 +11,9 @@ if TYPE_CHECKING:  # a hook asks for the current project without opening a works
     from memvault.core.workspace import Workspace
 
 
+GLOBAL = "global"  # what people call the place of the notes that belong to no project
+
+
 def current_project(cwd: str = "") -> str:
     if named := os.environ.get("MEMVAULT_PROJECT"):
         return named
@@ -32,9 +35,24 @@ def matching_projects(typed: str, known: set[str]) -> set[str]:
     return exact or {project for project in known if project.casefold().endswith(f"/{typed.casefold()}")}
 
 
+def filtered_projects(typed: str, known: set[str]) -> set[str]:
+    """Return the projects that a filter keeps: `matching_projects`, or for `global` the empty name.
+
+    A folder that is called `global` is kept too, since no other name would find it.
+    """
+    if typed.casefold() == GLOBAL:
+        return {"", *(project for project in known if project.casefold() == GLOBAL)}
+    return matching_projects(typed, known)
+
+
+def chosen_project(typed: str) -> str:
+    """Return the project to save in or to be told about: the current one if none is typed, and "" for `global`."""
+    return "" if typed.casefold() == GLOBAL else typed or current_project()
+
+
 def present_name(workspace: "Workspace", typed: str) -> str:
     """Return what a project is called since it was merged or renamed. Any other name is returned as it is."""
-    aliases = workspace.catalog.project_aliases() if typed else {}
+    aliases = workspace.catalog.project_aliases() if typed and typed.casefold() != GLOBAL else {}
     if not matching_projects(typed, set(aliases)):
         return typed
     names = {aliases.get(name, name) for name in matching_projects(typed, known_projects(workspace) | set(aliases))}

@@ -3,7 +3,7 @@
 import contextlib
 from datetime import UTC, datetime, timedelta
 
-from memvault import config, dates, health
+from memvault import config, dates, health, local_time
 from memvault.core.notes.filters import Filters
 from memvault.core.notes.mass_removal import is_mass
 from memvault.core.notes.read import list_notes
@@ -43,7 +43,7 @@ def _doubt(workspace: Workspace, old: int) -> str:
     """Return the reason not to remove so many sessions unasked, or an empty string."""
     total = sum(not note.is_subagent for note in list_notes(workspace, _SESSIONS, use=Use.OPEN) if not note.source)
     if dates.now() - (last := _last_run(workspace)) > _LONGEST_GAP:
-        jump = f"the clock has gone from {last:%Y-%m-%d} to {dates.now():%Y-%m-%d}"
+        jump = f"the clock has gone from {local_time.day(last)} to {local_time.day(dates.now())}"
         return f"{jump}, which puts {count(old, 'session')} past `retention_days`"
     if is_mass(old, total):
         return f"{old:,} of {count(total, 'session')} are past `retention_days` by this machine's clock"

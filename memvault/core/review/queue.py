@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
-from memvault import dates
+from memvault import dates, local_time
 from memvault.core.memory import pairs
 from memvault.core.memory.edit import merge
 from memvault.core.notes.commit import commit
@@ -145,9 +145,9 @@ def _staleness(short: ShortNote) -> str:
     """Return why a note needs another look, or an empty string."""
     reviewed, expires = short.time("reviewed"), short.time("expires")
     if expires and short.is_expired:
-        return "" if reviewed and reviewed >= expires else f"expired {expires:%Y-%m-%d}"
+        return "" if reviewed and reviewed >= expires else f"expired {local_time.day(expires)}"
     touched = short.touched
     is_old = (
         not short.is_pinned and not expires and dates.now() - touched > _STALE_AFTER.get(short.note.kind, timedelta.max)
     )
-    return f"a {short.note.kind} untouched since {touched:%Y-%m-%d}" if is_old else ""
+    return f"a {short.note.kind} untouched since {local_time.day(touched)}" if is_old else ""

@@ -9,13 +9,14 @@ import numpy as np
 from memvault.core.memory.states import ids_in
 from memvault.core.notes.filters import Filters
 from memvault.core.notes.short import ShortNotes
-from memvault.core.projects.resolve import matching_projects
+from memvault.core.projects.resolve import filtered_projects, matching_projects
 from memvault.core.workspace import Workspace
 from memvault.index.catalog.marks import Marks
 from memvault.index.catalog.note_query import NoteQuery
-from memvault.index.corpus import Corpus, Mask, among
+from memvault.index.corpus import Corpus, Ints, Mask, among
 from memvault.index.keyword.fulltext import FullText
 from memvault.index.ranking.scores import Scope
+from memvault.local_time import local
 from memvault.model import Note
 from memvault.policy import Use
 
@@ -52,15 +53,26 @@ def _scope(
         passes &= sources(among(corpus.notes.id, ids_in(workspace, short_notes, filters.state)))
     superseded = hidden(Use.FIND)  # where they are asked for, they rank lower
     since, until = (int(moment.timestamp()) for moment in span)
-    admitted = passes.take(timeline.source_of_passage) & (corpus.at >= since) & (corpus.at <= until)
+    at = _times_here(workspace, corpus) if filters.since or filters.until else corpus.at
+    admitted = passes.take(timeline.source_of_passage) & (at >= since) & (at <= until)
     current = matching_projects(favoured, workspace.catalog.projects()) if favoured else set()
     return Scope(admitted, among(corpus.notes.project, current).take(timeline.note), superseded.take(timeline.source))
+
+
+def _times_here(workspace: Workspace, corpus: Corpus) -> Ints:
+    """Return each passage's time, with a note's date that names no zone read in the user's."""
+    notes = workspace.catalog.find_by_file(NoteQuery(is_floating=True, is_session=False), use=Use.OPEN)
+    if not notes:
+        return corpus.at
+    shifts = {file: local(note.created).timestamp() - note.created.timestamp() for file, note in notes.items()}
+    by_note = np.array([shifts.get(file, 0) for file in corpus.notes.file.tolist()], np.int64)
+    return corpus.at + by_note.take(corpus.note)
 
 
 def _admitted_files(workspace: Workspace, corpus: Corpus, filters: Filters) -> Mask:
     admitted = np.ones(len(corpus.notes.file), bool)
     if filters.project:
-        admitted = among(corpus.notes.project, matching_projects(filters.project, workspace.catalog.projects()))
+        admitted = among(corpus.notes.project, filtered_projects(filters.project, workspace.catalog.projects()))
     if (others := replace(filters, project="")).narrows_notes:
         notes = _notes(workspace, corpus, workspace.catalog.marks())
         files = [file for file, passes in zip(notes, others.admit(list(notes.values())), strict=True) if passes]

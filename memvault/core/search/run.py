@@ -11,7 +11,7 @@ from memvault.core.memory.pairs import cached_guesses
 from memvault.core.memory.states import standing
 from memvault.core.notes.filters import Filters
 from memvault.core.notes.short import ShortNotes, cached_short_notes
-from memvault.core.projects.resolve import matching_projects, present_name
+from memvault.core.projects.resolve import filtered_projects, present_name
 from memvault.core.search.candidates import scope_of
 from memvault.core.search.notices import is_news
 from memvault.core.workspace import Workspace, no_progress, retry_on_damaged_index
@@ -100,7 +100,7 @@ def search(
     corpus, short_notes = index.corpus, cached_short_notes(workspace)
     scope = scope_of(workspace, index, short_notes, filters, favoured)
     is_empty = not scope.admitted.any()
-    if is_empty and filters.project and not matching_projects(filters.project, workspace.catalog.projects()):
+    if is_empty and filters.project and not filtered_projects(filters.project, workspace.catalog.projects()):
         results.notices.append(f"No project is called {one_line(filters.project, 60)}; `status` lists them.")
     if is_empty or not any(character.isalnum() for character in text):
         return results
@@ -117,6 +117,7 @@ def search(
     for each, file in zip(found, files, strict=True):
         if file in notes and (passage := texts.get(int(corpus.ids[each.passage]))):  # else deleted just now
             turn, at = int(corpus.turn[each.passage]), datetime.fromtimestamp(corpus.at[each.passage], UTC)
+            at = at if turn else notes[file].created  # which knows if it names no zone
             hits.append(Hit(notes[file], turn or None, at, passage, round(each.score, 3)))
     terms = parsed.terms
     results.hits = [

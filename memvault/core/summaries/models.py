@@ -8,7 +8,7 @@ import subprocess
 import tempfile
 from typing import Any
 
-from memvault import dates, health
+from memvault import dates, health, local_time
 from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError
 from memvault.files import read_if_present, write_atomic
@@ -68,7 +68,7 @@ def has_calls_left(workspace: Workspace) -> bool:
 
 def _calls_today(workspace: Workspace) -> int:
     day, _, number = (read_if_present(workspace.home / _CALLS) or b"").decode(errors="replace").partition(" ")
-    return int(number) if day == f"{dates.now():%Y-%m-%d}" and number.isdecimal() else 0
+    return int(number) if day == local_time.day(dates.now()) and number.isdecimal() else 0
 
 
 def _count_call(workspace: Workspace) -> None:
@@ -76,7 +76,7 @@ def _count_call(workspace: Workspace) -> None:
         if not has_calls_left(workspace):
             cause = f"today's {workspace.config.summarizer_daily_cap} calls of the model are used up"
             raise CapReached(cause, "Wait, or raise `summarizer_daily_cap`.")
-        write_atomic(workspace.home / _CALLS, f"{dates.now():%Y-%m-%d} {_calls_today(workspace) + 1}".encode())
+        write_atomic(workspace.home / _CALLS, f"{local_time.day(dates.now())} {_calls_today(workspace) + 1}".encode())
 
 
 def _object_in(answer: str, key: str) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Has a model condense memories into a short text, which context uses in their place while they are unchanged."""
 
+from memvault import local_time
 from memvault.core.notes.commit import commit_if_possible
 from memvault.core.notes.short import ShortNotes
 from memvault.core.notes.write import Meta, change, clean, create
@@ -28,7 +29,7 @@ def synthesize(workspace: Workspace, project: str) -> Note:
     if len(memories) < 2:
         raise MemvaultError(f"{project or 'the global scope'} has fewer than two memories to roll up")
     listing = "\n".join(
-        f"- {short.note.kind}, {short.note.created:%Y-%m-%d}: {one_line(short.text, 1000)}" for short in memories
+        f"- {short.note.kind}, {local_time.day(short.note.created)}: {one_line(short.text, 1000)}" for short in memories
     )
     text = clean(workspace, models.ask(workspace, _INSTRUCTIONS, listing, "text")["text"])
     meta: Meta = {"by": workspace.config.summarizer, "covers": [short.cover for short in memories]}

@@ -2,13 +2,13 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from datetime import datetime
 
 from memvault.core.notes.filters import Filters
 from memvault.core.projects.resolve import present_name
 from memvault.core.views import stats
 from memvault.core.views.note_cache import overview
 from memvault.core.workspace import Workspace, retry_on_damaged_index
+from memvault.local_time import local
 
 
 @dataclass(frozen=True)
@@ -22,14 +22,6 @@ class Activity:
     sessions_by_file: Counter[str]
     notes_by_kind: Counter[str]
     usage: stats.Usage  # of all projects
-
-
-def local(moment: datetime) -> datetime:
-    """Return a time in this machine's time zone, or unchanged if it can't be converted."""
-    try:
-        return moment.astimezone()
-    except (OverflowError, ValueError):  # a note may be dated 9999-12-31
-        return moment
 
 
 @retry_on_damaged_index

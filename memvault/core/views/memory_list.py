@@ -41,6 +41,6 @@ def memory_list(workspace: Workspace, filters: Filters, state: str = "current") 
     return MemoryList(
         sorted(shown, key=lambda short: not short.is_pinned),
         Counter(short.note.kind for short in shorts),
-        Counter(tag for short in shorts for tag in short.note.tags),
+        Counter(tag for short in shorts for tag in short.note.all_tags),
         {old: short_notes.by_id[new] for old, new in short_notes.successor.items() if new in short_notes.by_id},
     )

@@ -32,7 +32,7 @@ class Overview:
 
     @cached_property
     def tags(self) -> list[str]:
-        return sorted({tag for note in self.notes for tag in note.tags})
+        return sorted({tag for note in self.notes for tag in (note.tags if note.kind == "session" else note.all_tags)})
 
     @cached_property
     def by_id(self) -> dict[str, Note]:

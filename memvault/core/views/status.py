@@ -4,7 +4,7 @@ from collections import Counter
 from contextlib import closing
 from dataclasses import dataclass
 
-from memvault import health
+from memvault import dates, health
 from memvault.core.capture.bookmarks import Bookmarks
 from memvault.core.notes.commit import held_back
 from memvault.core.notes.filters import Filters
@@ -97,8 +97,8 @@ def describe(status: Status) -> str:
         f"Projects  {', '.join(projects[: _SHOWN * 2]) or 'none yet'}{more}",
         f"Hosts     {', '.join(status.hosts) or 'none wired; run `memvault install`'}",
         f"Remote    {_remote_line(status)}",
-        f"Capture   last success {status.capture.last_success or 'never'}",
-        f"Sync      last success {status.sync.last_success or 'never'}, {status.uncommitted:,} uncommitted",
+        f"Capture   last success {dates.shown(status.capture.last_success)}",
+        f"Sync      last success {dates.shown(status.sync.last_success)}, {status.uncommitted:,} uncommitted",
         f"Index     {count(status.passages, 'passage')}; {status.unindexed:,} wait for the keyword index"
         f" and {status.unembedded:,} for vectors",
     ]
@@ -107,7 +107,7 @@ def describe(status: Status) -> str:
     for name in health.STEPS:
         step: Step = getattr(status, name)
         if step.error:
-            lines.append(f"Error in {name} at {step.error_at}: {step.error}")
+            lines.append(f"Error in {name} at {dates.shown(step.error_at)}: {step.error}")
     for label, items in (
         ("Held back from sync", [f"{path}: {reason}" for path, reason in status.held_back.items()]),
         ("Unpushed", status.unpushed_notes),

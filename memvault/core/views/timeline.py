@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 
-from memvault.core.notes.filters import Filters
+from memvault.core.notes.filters import Filters, is_active_in
 from memvault.core.notes.short import cached_short_notes
 from memvault.core.projects.resolve import present_name
 from memvault.core.views.note_cache import overview
@@ -45,8 +45,7 @@ def timeline(workspace: Workspace, filters: Filters, limit: int, offset: int = 0
         note
         for note, is_admitted in zip(everything.notes, filters.admit(everything.notes), strict=True)
         if is_admitted
-        and note.updated >= since
-        and note.created <= until
+        and is_active_in(note, since, until)
         and not (note.is_subagent and note.parent_id in everything.by_id)
         and (filters.kind or note.kind not in ("summary", "entity"))
     ]

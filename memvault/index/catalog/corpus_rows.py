@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any, Protocol
 
 # The bits of a passage's `marks` column.
-TITLE = 1  # the passage holds a session's title and tags, and is filed under its first turn
+TITLE = 1  # the passage holds a session's title, tags and properties, and is filed under its first turn
 LAST = 2  # it ends a turn's prose
 ASKS = 4  # it ends a turn's prose with a question
 

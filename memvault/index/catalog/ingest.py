@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from memvault.index.catalog import changed_files
+from memvault.local_time import is_floating
 from memvault.model import source_of
 from memvault.redact import Redactor
 from memvault.vault import layout
@@ -105,6 +106,9 @@ class Ingester:
             "commits": json.dumps(parsed.commits),
             "marks": lineage.marks.value,
             "expires": lineage.expires,
+            "inline_tags": json.dumps(note.inline_tags),
+            "created_floats": is_floating(note.created),
+            "updated_floats": is_floating(note.updated),
         }
         insert = f"REPLACE INTO notes ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
         file = database.execute(insert, tuple(row.values())).lastrowid

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
+from memvault.local_time import FLOATING
 from memvault.model import Note
 
 COLUMNS = """id, kind, title, project, path, created, updated, session_id, host, parent_id, tags, files, author,
-    is_bare, stated_project, part, is_page"""
+    is_bare, stated_project, part, is_page, inline_tags, created_floats, updated_floats"""
 
 _AMONG = "IN (SELECT value FROM json_each(?))"
 _CONDITIONS = {
@@ -36,6 +37,7 @@ _SWITCHES = {
     "is_own": ("source != ''", "source = ''"),
     "is_bare": ("NOT is_bare", "is_bare"),
     "is_page": ("NOT is_page", "is_page"),
+    "is_floating": ("NOT created_floats", "created_floats"),
     "is_in_graph": ("claims = '' AND kind != 'entity'", "(claims != '' OR kind = 'entity')"),
 }
 
@@ -64,6 +66,7 @@ class NoteQuery:
     is_bare: bool | None = None
     is_page: bool | None = None  # of a project
     is_in_graph: bool | None = None  # it is an entity, or names one
+    is_floating: bool | None = None  # its `created` names no time zone
     latest: int | None = None  # keep only this many, the most recently changed
 
     def condition(self) -> tuple[str, list[object]]:
@@ -81,15 +84,15 @@ class NoteQuery:
 def note_from(row: Sequence[Any]) -> Note:
     """Return the note in a row that starts with `COLUMNS`."""
     note_id, kind, title, project, path, created, updated, session_id, host, parent_id, tags, files, *rest = row
-    author, is_bare, stated_project, part, is_page, *_ = rest
+    author, is_bare, stated_project, part, is_page, inline_tags, created_floats, updated_floats, *_ = rest
     return Note(
         note_id,
         kind,
         title,
         project,
         os.fsdecode(path),
-        datetime.fromtimestamp(created, UTC),
-        datetime.fromtimestamp(updated, UTC),
+        datetime.fromtimestamp(created, FLOATING if created_floats else UTC),
+        datetime.fromtimestamp(updated, FLOATING if updated_floats else UTC),
         session_id,
         host,
         parent_id,
@@ -100,6 +103,7 @@ def note_from(row: Sequence[Any]) -> Note:
         stated_project,
         part,
         bool(is_page),
+        tuple(json.loads(inline_tags)) if inline_tags != "[]" else (),
     )
 
 

@@ -7,15 +7,16 @@ from datetime import UTC, datetime
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
-from memvault.dates import parse_time
+from memvault.dates import parse_property, parse_time
 from memvault.files import decode, encoding_problem
+from memvault.index.catalog import searched_properties
 from memvault.index.catalog.corpus_rows import ASKS, LAST, TITLE
 from memvault.index.catalog.origins import Lineage, lineage_of
-from memvault.model import KINDS, Note
+from memvault.model import KINDS, Note, Turn
 from memvault.redact import Redactor
 from memvault.text import printable
 from memvault.vault import layout
-from memvault.vault.notes import frontmatter, graph_fields, project_page
+from memvault.vault.notes import frontmatter, graph_fields, inline_tags, project_page
 from memvault.vault.sessions import turns
 from memvault.vault.sources import Source
 
@@ -48,11 +49,12 @@ class Parsed:
 
 def parse(path: str, data: bytes, modified: float, redactor: Redactor, source: Source | None = None) -> Parsed:
     document = frontmatter.parse(printable(decode(data)))
+    properties = searched_properties.lines(document, redactor)
     if source:
         document = _as_outsider(document, source)
     is_copy = layout.original_of(path) != path
     kind = document.text("kind").lower()
-    stated = parse_time(document.text("created")) or parse_time(document.text("date"))
+    stated = parse_property(document.text("created")) or parse_property(document.text("date"))
     created = stated or datetime.fromtimestamp(max(int(modified), 0), UTC)
     heading = re.match(r"\s*# +(.+)", document.body)
     note = Note(
@@ -64,7 +66,7 @@ def parse(path: str, data: bytes, modified: float, redactor: Redactor, source: S
         project=redactor.redact(document.text("project")),
         path=path,
         created=created,
-        updated=parse_time(document.text("ended")) or parse_time(document.text("updated")) or created,
+        updated=parse_property(document.text("ended")) or parse_property(document.text("updated")) or created,
         session_id="" if is_copy else document.text("session_id"),
         host=document.text("host"),
         parent_id=document.text("parent_id"),
@@ -72,9 +74,12 @@ def parse(path: str, data: bytes, modified: float, redactor: Redactor, source: S
         files=tuple(dict.fromkeys(document.items("files"))),
         author=document.text("author") if source else "",
     )
-    note = replace(note, is_bare=_is_bare(note, document))
     # A secret pasted by hand is in the file, but must not spread to the indexes.
-    passages = [] if note.is_bare else list(_passages(note, document, redactor))
+    body = redactor.redact(document.body)
+    numbered = turns.split(body) if note.kind == "session" else []
+    note = replace(note, is_bare=_is_bare(note, document), inline_tags=_inline_tags(body, numbered))
+    labels = " ".join([*note.tags, *map(redactor.redact, document.items("aliases"))])
+    passages = [] if note.is_bare else list(_passages(note, body, numbered, labels, "\n".join(properties)))
     supersedes = [] if is_copy else document.items("supersedes")
     claimed = "" if is_copy or source else graph_fields.read(document, note.kind).encode()
     if claimed:
@@ -126,22 +131,24 @@ def _redacted(value: Any, redactor: Redactor) -> Any:
     return [_redacted(inner, redactor) for inner in value] if isinstance(value, list) else redactor.redact(value)
 
 
-def _passages(note: Note, document: frontmatter.Document, redactor: Redactor) -> Iterator[Passage]:
+def _inline_tags(body: str, numbered: list[Turn]) -> tuple[str, ...]:
+    in_turns = (tag for turn in numbered for tag in inline_tags.in_turn(turn.text, turn.role == "user"))
+    return tuple(dict.fromkeys(in_turns if numbered else inline_tags.in_note(body)))
+
+
+def _passages(note: Note, body: str, numbered: list[Turn], labels: str, properties: str) -> Iterator[Passage]:
     """Yield a note's passages. A session is split by turn, with prose apart from tool calls."""
     created = int(note.created.timestamp())
-    keys = [key for key in document.meta if key == "description" or key not in graph_fields.RESERVED_KEYS]
-    described = [f"{key}: {item}" for key in keys for item in document.items(key)] if note.kind == "entity" else []
-    labels = " ".join([*note.tags, *map(redactor.redact, document.items("aliases") + described)])
-    body = redactor.redact(document.body)
-    numbered = turns.split(body) if note.kind == "session" else []
     opening = " ".join((numbered[0].text if numbered else body)[:2000].split())
     title = "" if note.title.rstrip("…")[:60] in opening else note.title
     lead = f"{title} {labels}".strip()
     if not numbered:
-        yield from (Passage(0, True, True, created, 0, text) for text in _chunks(f"{lead}\n{body}", _PROSE_SIZE))
-    elif lead:
+        whole = f"{lead}\n{body}\n{properties}".rstrip()
+        yield from (Passage(0, True, True, created, 0, text) for text in _chunks(whole, _PROSE_SIZE))
+    else:
         first = numbered[0]
-        yield Passage(first.number, True, True, int(first.at.timestamp()) if first.at else created, TITLE, lead)
+        for text in _chunks(f"{lead}\n{properties}", _PROSE_SIZE):
+            yield Passage(first.number, True, True, int(first.at.timestamp()) if first.at else created, TITLE, text)
     for turn in numbered:
         at = int(turn.at.timestamp()) if turn.at else created
         sections = list(turns.sections(turn.text))

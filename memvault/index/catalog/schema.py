@@ -3,7 +3,7 @@
 from memvault.index.catalog import aliases, folder, marks
 
 # Raise it when passages, the analyzer or these tables change: every index is then rebuilt.
-VERSION = 6
+VERSION = 7
 
 SCHEMA = (
     "CREATE TABLE about (instance TEXT, settings TEXT, changes INTEGER)",
@@ -12,7 +12,8 @@ SCHEMA = (
         file INTEGER PRIMARY KEY, id TEXT, kind TEXT, title TEXT, project TEXT, path BLOB UNIQUE, created INTEGER,
         updated INTEGER, session_id TEXT, host TEXT, parent_id TEXT, tags TEXT, files TEXT, part TEXT,
         supersedes TEXT, author TEXT, is_bare INTEGER, source TEXT, stated_project TEXT, claims TEXT, is_page INTEGER,
-        commits TEXT, marks INTEGER, expires INTEGER)""",
+        commits TEXT, marks INTEGER, expires INTEGER, inline_tags TEXT, created_floats INTEGER, updated_floats INTEGER
+    )""",
     "CREATE INDEX notes_that_supersede ON notes (created, id) WHERE supersedes != '[]'",
     "CREATE INDEX notes_by_id ON notes (id)",
     "CREATE INDEX notes_by_parent ON notes (parent_id)",
@@ -20,6 +21,7 @@ SCHEMA = (
     "CREATE INDEX notes_by_time ON notes (created)",
     "CREATE INDEX notes_by_project ON notes (project, updated)",
     "CREATE INDEX notes_but_sessions ON notes (source) WHERE kind != 'session'",
+    "CREATE INDEX notes_with_no_zone ON notes (file) WHERE created_floats",
     # When each note last changed, so that a copy of the passages can catch up without reading them all.
     "CREATE TABLE touched (number INTEGER PRIMARY KEY AUTOINCREMENT, file INTEGER UNIQUE)",
     *(

@@ -2,6 +2,7 @@
 
 import re
 
+from memvault import local_time
 from memvault.core.notes.read import Content
 from memvault.core.search.run import Results
 from memvault.errors import NotFound, UsageError
@@ -25,7 +26,7 @@ def hits(results: Results) -> str:
         note = hit.note
         rows = {
             "Session": note.session_id,
-            "Date": f"{hit.at:%F}",
+            "Date": local_time.day(hit.at),
             "File": note.path,
             "Heading": f"Turn {hit.turn}" if hit.turn else "",
             "Kind": "" if hit.turn else hit.place,
@@ -39,8 +40,8 @@ def hits(results: Results) -> str:
 
 def listing(notes: list[Note], limit: int, noun: str) -> str:
     lines = [
-        f"- **{note.created:%F}** | {short_name(note.project)} | {note.session_id} | {one_line(note.title, 100)} "
-        f"| `{note.path}`"
+        f"- **{local_time.day(note.created)}** | {short_name(note.project)} | {note.session_id} "
+        f"| {one_line(note.title, 100)} | `{note.path}`"
         for note in sorted(notes, key=lambda note: note.created, reverse=True)[:limit]
     ]
     shown = f" (the newest {limit} are shown)" if len(notes) > limit else ""
@@ -73,7 +74,9 @@ def sections(content: Content, heading: str, offset: int | None, limit: int | No
         if room < 0:
             break
         end += 1
-    about = " | ".join(filter(None, (note.kind, short_name(note.project), f"{note.created:%F}", note.session_id)))
+    about = " | ".join(
+        filter(None, (note.kind, short_name(note.project), local_time.day(note.created), note.session_id))
+    )
     blocks = [RECORD, f"# {one_line(note.title, 200)}\n{about}", *found[start:end]]
     if end < len(found):
         blocks.append(f"[{len(found) - end:,} more sections: call again with offset {end}.]")
@@ -84,7 +87,7 @@ def _sections(content: Content) -> list[str]:
     """Return a note's sections. One that is too long for a reply is cut into pieces, which repeat its heading."""
     whole = []
     for turn in content.turns:
-        when = f" {turn.at:%T} UTC, {turn.at:%F}" if turn.at else ""
+        when = f" {local_time.local(turn.at):%T %Z, %F}" if turn.at else ""
         whole.append(f"## Turn {turn.number} · {turn.role.capitalize()}{when}\n\n{turn.text}")
     if not whole:
         whole = [piece.strip() for piece in re.split(r"(?m)^(?=#{1,6} )", content.text) if piece.strip()]

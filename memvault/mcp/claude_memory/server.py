@@ -7,7 +7,7 @@ from typing import Any
 
 from mcp.server.mcpserver import MCPServer
 
-from memvault import __version__
+from memvault import __version__, local_time
 from memvault.core.context import usage
 from memvault.core.graph.drafts import EntityDraft, RelationDraft
 from memvault.core.memory import states
@@ -15,7 +15,7 @@ from memvault.core.memory.edit import Revision, revise
 from memvault.core.memory.save import Draft, save
 from memvault.core.notes.filters import Filters
 from memvault.core.notes.read import read
-from memvault.core.projects.resolve import current_project
+from memvault.core.projects.resolve import chosen_project, current_project
 from memvault.core.search import reindex, run
 from memvault.errors import MemvaultError, NotFound
 from memvault.index.indexes import after
@@ -60,7 +60,9 @@ def _add_readers(server: MCPServer, vault: VaultHandle) -> None:
     def listed(filters: Filters, limit: int, noun: str, date: str = "") -> str:
         with vault.opened() as workspace:
             found = states.notes_in_state(workspace, filters)
-        wanted = [note for note in found if not note.is_subagent and f"{note.created:%F}".startswith(date.strip())]
+        wanted = [
+            note for note in found if not note.is_subagent and local_time.day(note.created).startswith(date.strip())
+        ]
         return replies.listing(wanted, min(limit, _MAX_LISTED), noun)
 
     @tool
@@ -106,7 +108,7 @@ def _add_writers(server: MCPServer, vault: VaultHandle) -> None:
     def save_insight(project: str, topic: str, content: str, append: bool = True) -> str:
         """Add to a project's note on a topic. With append false, replace its text."""
         with vault.opened() as workspace:
-            scope = "" if project.lower() == "global" else project or current_project()
+            scope = chosen_project(project)
             if not append and (held := insight_on(workspace, scope, topic)):
                 (note,) = revise(workspace, [held.id], Revision(text=content))
             else:

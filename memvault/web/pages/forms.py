@@ -5,9 +5,11 @@ from typing import Annotated, Any, Self
 from fastapi import APIRouter, Form, Response
 from pydantic import BaseModel, Field
 
+from memvault import local_time
 from memvault.core.memory import history
 from memvault.core.memory.edit import Revision, revise
 from memvault.core.memory.save import Draft, save
+from memvault.core.projects.resolve import chosen_project
 from memvault.core.removal.forget import plan
 from memvault.core.review import edit_conflicts
 from memvault.core.views.note_details import NoteDetails, note_details
@@ -48,7 +50,7 @@ class Fields(BaseModel):
             tags=", ".join(note.tags),
             importance=short.importance if short else 3,
             pinned=bool(short and short.is_pinned),
-            expires=f"{expires:%Y-%m-%d}" if expires else "",
+            expires=local_time.day(expires) if expires else "",
             version=found.version,
         )
 
@@ -83,7 +85,7 @@ def create(visit: Visited, fields: Annotated[Fields, Form()]) -> Response:
     visit.require_own_form()
     draft = Draft(
         **fields.model_dump(include={"text", "kind", "title", "importance", "pinned"}),
-        project=fields.scope.strip(),
+        project=fields.scope.strip() and chosen_project(fields.scope.strip()),
         tags=[fields.tags],
         expires=fields.expires.strip(),
         supersedes=[fields.supersedes] if fields.supersedes else [],

@@ -6,7 +6,6 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
-from memvault import dates
 from memvault.core.context.build import LEAST_TOKENS, build
 from memvault.core.graph.queries import View, picture
 from memvault.core.projects.resolve import current_project, matching_projects
@@ -54,8 +53,7 @@ def charted(visit: Visited, year: Annotated[int | None, Query(ge=1971, le=9000)]
     if year:
         first, last = date(year, 1, 1), date(year, 12, 31)
     days = charts.calendar(found.sessions_by_day, first, last)
-    until = dates.now().date()  # usage is logged by the day in UTC
-    sent = charts.series(found.usage.by_day, until - timedelta(_USAGE_DAYS - 1), until)
+    sent = charts.series(found.usage.by_day, today - timedelta(_USAGE_DAYS - 1), today)
     usage = [(f"{day.day} {day:%b}", tokens) for day, tokens in sent]
     hours = [(f"{hour:02}:00", found.sessions_by_hour[hour]) for hour in range(24)]
     return visit.page("activity", found=found, days=days, usage=usage, hours=hours, years=years, year=year)
