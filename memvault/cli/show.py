@@ -1,8 +1,10 @@
 import click
 
+from memvault import local_time
 from memvault.cli.options import json_option, open_workspace, vault_option
 from memvault.cli.output import print_json
 from memvault.core.memory.states import properties
+from memvault.core.notes.brief import brief
 from memvault.core.notes.fork_origin import origin_of
 from memvault.core.notes.read import Content, read
 from memvault.dates import stamp
@@ -11,9 +13,11 @@ from memvault.dates import stamp
 @click.command("show")
 @click.argument("ref", metavar="ID")
 @click.option("--turn", type=click.IntRange(1), help="Only this turn of a session, and those on either side.")
+@click.option("--query", default="", metavar="TEXT", help="Only the parts that bear on this.")
+@click.option("--brief", "is_brief", is_flag=True, help="Shrink each run of tool calls to a line.")
 @vault_option
 @json_option
-def command(ref: str, turn: int | None, as_json: bool) -> None:
+def command(ref: str, turn: int | None, query: str, is_brief: bool, as_json: bool) -> None:
     """Print a note.
 
     ID is a note's id, a host's session id, the start of either, or a path in the vault.
@@ -21,9 +25,16 @@ def command(ref: str, turn: int | None, as_json: bool) -> None:
     \b
     Example:
       memvault show 3f2a9c --turn 4
+      memvault show 3f2a9c --turn 4 --query "why did we drop redis"
     """
     workspace = open_workspace()
     content = read(workspace, ref, turn)
+    if query.strip():
+        from memvault.core.search.excerpts import bearing_on  # imports numpy, which is slow
+
+        content = bearing_on(workspace, content, query, turn)
+    elif is_brief:
+        content = brief(content)
     if as_json:
         turns = [
             {"turn": t.number, "role": t.role, "time": t.at and stamp(t.at), "text": t.text} for t in content.turns
@@ -37,9 +48,9 @@ def command(ref: str, turn: int | None, as_json: bool) -> None:
 
 def _print_content(content: Content, lines: list[str]) -> None:
     note = content.note
-    about = [f"{note.id}  {note.kind}  {note.created:%Y-%m-%d}  {note.project}".rstrip(), note.path]
+    about = [f"{note.id}  {note.kind}  {local_time.day(note.created)}  {note.project}".rstrip(), note.path]
     about += lines
     about += [f"Subagent {child.id}: {child.title}" for child in content.subagents]
     click.secho(note.title, bold=True)
     click.secho("\n".join(about), dim=True)
-    click.echo(f"\n{content.text}")
+    click.echo(f"\n{content.local_text}")

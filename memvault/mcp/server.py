@@ -2,12 +2,13 @@
 
 from typing import Literal
 
-from memvault import __version__
+from memvault import __version__, dates
 from memvault.core.context import usage
 from memvault.core.graph import queries
 from memvault.core.graph.format import as_text
 from memvault.core.memory import states
 from memvault.core.memory.history import text_at, versions
+from memvault.core.notes.brief import brief
 from memvault.core.notes.filters import Filters
 from memvault.core.notes.read import read
 from memvault.core.projects.resolve import current_project
@@ -43,9 +44,11 @@ def build(vault: VaultHandle) -> LeanServer:
         file: str = "",
         mode: Literal["hybrid", "keyword", "semantic", "deep"] = "hybrid",
         limit: int = 10,
+        tag: str | list[str] = "",
     ) -> str:
         """Search all projects; no query lists notes. since: date or 7d. file: a changed path. deep finds more."""
-        filters = Filters(project=project, kind=kind, state=state, since=since, until=until, file=file)
+        tags = (tag,) if isinstance(tag, str) else tuple(tag)
+        filters = Filters(project, kind, tuple(filter(None, tags)), state=state, since=since, until=until, file=file)
         limit = max(1, min(limit, _MAX_HITS))
         if query.strip() and mode != "keyword":
             vault.load_models(mode)
@@ -61,21 +64,39 @@ def build(vault: VaultHandle) -> LeanServer:
 
     @server.tool(name="read", annotations=memory_tools.READ_ONLY, structured_output=False)
     def read_notes(
-        ids: memory_tools.Ids, turn: int | None = None, history: bool = False, cursor: str | int | None = None
+        ids: memory_tools.Ids,
+        turn: int | None = None,
+        query: str = "",
+        full: bool = False,
+        history: bool = False,
+        cursor: str | int | None = None,
     ) -> str:
-        """Read whole notes or the turns around one. history gives earlier versions."""
+        """Read notes or the turns around one. query keeps what bears on it. full adds tool output. history: old versions."""
         with vault.opened() as workspace:
             refs = memory_tools.required(ids)
             if history:
                 found = (version for ref in refs for version in versions(workspace, ref)[:_MOST_VERSIONS])
                 text = "\n\n".join(
-                    f"{each.commit} {each.date} {each.action}\n{text_at(workspace, each)}" for each in found
+                    f"{each.commit} {dates.shown(each.date)} {each.action}\n{text_at(workspace, each)}"
+                    for each in found
                 )
                 return _counted(workspace, "read", replies.paged(text or "No versions yet.", str(cursor or "")), [])
             contents = [read(workspace, ref, turn) for ref in refs]
+            hint = ""
+            if query.strip() and not full:
+                from memvault.core.search.excerpts import bearing_on  # imports numpy
+
+                contents = [bearing_on(workspace, content, query, turn) for content in contents]
+                hint = replies.ONLY_PARTS
+            elif not full:
+                whole, contents = contents, [brief(content) for content in contents]
+                hint = replies.CALLS_SHRUNK if contents != whole else ""
             described = [(content, states.properties(workspace, content.note)) for content in contents]
             return _counted(
-                workspace, "read", replies.page(described, turn, str(cursor or "")), [each.note for each in contents]
+                workspace,
+                "read",
+                replies.page(described, turn, str(cursor or "")) + hint,
+                [each.note for each in contents],
             )
 
     memory_tools.add(server, vault.opened, vault.wake_worker)

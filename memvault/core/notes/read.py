@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from memvault.core.notes.filters import Filters
+from memvault.core.notes.filters import Filters, is_active_in
 from memvault.core.notes.future_dates import newest_first
 from memvault.core.projects.resolve import present_name
 from memvault.core.workspace import Workspace, retry_on_damaged_index
@@ -30,6 +30,16 @@ class Content:
     text: str
     last_turn: int
     subagents: list[Note]
+    escaped_turns: list[Turn] = field(default_factory=list)  # all of the session's, for the parser of tool calls
+
+    @property
+    def local_text(self) -> str:
+        """Return `text` with the turns' times in the user's zone."""
+        return "\n\n".join(each.heading + each.text for each in self.turns) or self.text
+
+    def with_turns(self, shown: list[Turn]) -> "Content":
+        """Return the content with these turns as its text."""
+        return replace(self, turns=shown, text="\n\n".join(each.utc_heading + each.text for each in shown))
 
 
 @retry_on_damaged_index
@@ -41,7 +51,7 @@ def list_notes(workspace: Workspace, filters: Filters, *, use: Use) -> list[Note
     notes = _whole(workspace.catalog.find(query, use=use))
     since, until = filters.span()
     admitted = [note for note, ok in zip(notes, filters.admit(notes), strict=True) if ok]
-    in_span = [note for note in admitted if note.updated >= since and note.created <= until]
+    in_span = [note for note in admitted if is_active_in(note, since, until)]
     return newest_first(workspace, in_span)
 
 
@@ -93,15 +103,15 @@ def read(workspace: Workspace, ref: str, turn: int | None = None) -> Content:
 
     if note.kind != "session":
         return Content(note, [], unescape(escaped_body(workspace, note.path)).strip("\n"), 0, [])
-    joined = turns.join(_bodies(workspace, note))
+    joined = escaped = escaped_turns(workspace, note)
     last = max((each.number for each in joined), default=0)
     if turn is not None:
         if not any(each.number == turn for each in joined):
             raise UsageError(f"session {note.id} has no turn {turn}", f"Its last turn is {last}.")
         joined = [each for each in joined if abs(each.number - turn) <= _TURNS_AROUND]
-    text = "\n\n".join(each.heading + each.text for each in joined)
+    shown = [replace(each, text=unescape(each.text)) for each in joined]
     subagents = _whole(workspace.catalog.find(NoteQuery(parent_id=note.id, is_session=True), use=Use.OPEN))
-    return Content(note, joined, text, last, subagents)
+    return Content(note, [], "", last, subagents, escaped).with_turns(shown)
 
 
 def escaped_body(workspace: Workspace, path: str) -> str:
@@ -125,7 +135,8 @@ def _whole(files: list[Note]) -> list[Note]:
 def _joined(first: Note, later: Note) -> Note:
     tags = tuple(dict.fromkeys(first.tags + later.tags))
     files = tuple(dict.fromkeys(first.files + later.files))
-    return replace(first, updated=max(first.updated, later.updated), tags=tags, files=files)
+    inline_tags = tuple(dict.fromkeys(first.inline_tags + later.inline_tags))
+    return replace(first, updated=max(first.updated, later.updated), tags=tags, inline_tags=inline_tags, files=files)
 
 
 def escaped_turns(workspace: Workspace, session: Note) -> list[Turn]:

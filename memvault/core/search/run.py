@@ -11,7 +11,7 @@ from memvault.core.memory.pairs import cached_guesses
 from memvault.core.memory.states import standing
 from memvault.core.notes.filters import Filters
 from memvault.core.notes.short import ShortNotes, cached_short_notes
-from memvault.core.projects.resolve import matching_projects, present_name
+from memvault.core.projects.resolve import filtered_projects, present_name
 from memvault.core.search.candidates import scope_of
 from memvault.core.search.notices import is_news
 from memvault.core.workspace import Workspace, no_progress, retry_on_damaged_index
@@ -97,7 +97,7 @@ def search(
     filters = replace(filters, project=present_name(workspace, filters.project))
     favoured = present_name(workspace, favoured)
     results = Results(mode)
-    index = _caught_up(workspace, results)
+    index = caught_up(workspace, results)
     is_complete = not results.notices
     model = _embedding_model(workspace, index, results) if mode != "keyword" else None
     reranker = _reranker(workspace, results) if results.mode == "deep" else None
@@ -105,7 +105,7 @@ def search(
     corpus, short_notes = index.corpus, cached_short_notes(workspace)
     scope = scope_of(workspace, index, short_notes, filters, favoured)
     is_empty = not scope.admitted.any()
-    if is_empty and filters.project and not matching_projects(filters.project, workspace.catalog.projects()):
+    if is_empty and filters.project and not filtered_projects(filters.project, workspace.catalog.projects()):
         results.notices.append(f"No project is called {one_line(filters.project, 60)}; `status` lists them.")
     if is_empty or not any(character.isalnum() for character in text):
         return results
@@ -141,6 +141,7 @@ def _hits(
         ]
         if file in notes and sources:  # else deleted just now
             turn, at = int(corpus.turn[each.passage]), datetime.fromtimestamp(corpus.at[each.passage], UTC)
+            at = at if turn else notes[file].created  # which knows if it names no zone
             yield Hit(notes[file], turn or None, at, "", round(each.score, 3)), sources
 
 
@@ -156,7 +157,7 @@ def _budget(limit: int, hits: list[Hit], notices: list[str]) -> int:
     return max(limit * _CHARACTERS_PER_HIT, _LEAST_CHARACTERS) - _FRAME - labels - len("\n".join(notices))
 
 
-def _caught_up(workspace: Workspace, results: Results) -> FullText:
+def caught_up(workspace: Workspace, results: Results) -> FullText:
     """Index new passages for a limited time and return the keyword index. Add a notice if some are left."""
     index = workspace.indexes.fulltext()
     if len(index.missing):

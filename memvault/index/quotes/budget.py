@@ -8,12 +8,12 @@ from memvault.index.quotes.pieces import Sentence, as_line, pieces, text_of
 from memvault.index.quotes.relevance import Relevance, Style
 
 _GAP = " … "
-_MOST_PER_HIT = 1100  # characters
+_MOST_PER_HIT = 2000  # characters
 _LEAST_PER_HIT = 50  # a shorter sentence, such as a heading, is quoted with the next one
 _FAINTEST = 3.0  # a piece whose odds are further below those of its hit's best isn't worth reading
 
 # Weights in the logarithm of the odds.
-_RANK = 7.0  # of a hit's score, as a share of the best hit's
+_RANK = 10.0  # of a hit's score, as a share of the best hit's
 _MEANING = 3.0  # of the closeness of the piece's passage
 
 

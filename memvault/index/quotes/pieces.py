@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from memvault.patterns import lazy
 
-PIECE = 320  # characters
+PIECE = 260  # characters
 _LONGEST_SENTENCE = 400  # anything longer is a log or code, and is cut like one
 _PART = 200
 

@@ -32,7 +32,7 @@ _RERANKED = 20  # how many of the best hits the reranker reads
 _RERANKER_WEIGHT = 0.05  # the share of the best score that one unit of its logit is worth
 _CONTEXT = 200  # characters of the previous turn that it reads too
 
-_QUOTABLE = (5, 2, 1)  # how many of a turn's best passages of prose, commands and output a hit may quote from
+_QUOTABLE = (8, 4, 1)  # how many of a turn's best passages of prose, commands and output a hit may quote from
 
 _DECISIONS = 30  # how many of the best hits are checked for a decision
 _SAME_SUBJECT = 0.6  # the share of the best match that a decision must reach
@@ -102,8 +102,19 @@ class Retrieval:
         if query.is_foreign:  # its few known words probably match by chance, so the meaning must agree
             found_by_words = found_by_words & self._corpus.is_prose & ~(closeness < _FAINT)
         passages = words.passages + meaning.passages + words.found  # a snippet shows the query's words if it can
-        both = Match(words.turns + meaning.turns, passages, found_by_words | meaning.found)
+        found = found_by_words | meaning.found
+        if english.WHAT_THE_USER_SAID.search(query.text):
+            found |= self._prompts_around(found) & self._scope.admitted
+        both = Match(words.turns + meaning.turns, passages, found)
         return self._with_phrases(both, limit)
+
+    def _prompts_around(self, found: Mask) -> Mask:
+        """Return the prompts before and after the replies that were found. "No, keep ours" doesn't name its subject."""
+        turn_table = self._turn_table
+        slots = np.zeros(turn_table.slots, bool)
+        replies = turn_table.slot[turn_table.any(found) & ~turn_table.is_user & turn_table.is_work]
+        slots[replies - 1] = slots[replies + 1] = True
+        return slots.take(turn_table.slot_of_passage) & self._corpus.is_user & self._corpus.is_last
 
     def _promising(self, words: Match | None) -> Ints:
         """Return the passages of the turns that match best by words, whose closeness must be exact."""

@@ -23,7 +23,7 @@ _NEARBY = 0.6  # up to two turns away
 
 # The weights of what is added to a turn's own match.
 _COVERAGE = 1.0
-_COMMAND_COVERAGE = 1.5
+_COMMAND_COVERAGE = 0.8
 _SESSION = 0.75
 _MEANING = 1.25
 _MEANING_OF_QUESTION = 0.5
@@ -35,7 +35,7 @@ _EXCHANGE = 0.3
 # Factors by which a turn's match is multiplied.
 _USUAL_SIZE = (200, 400)  # characters of prose: a shorter turn says little, and a longer one matches by chance
 _SIZE_POWER = 0.15
-_SIZE_POWER_OF_WORK = 0.07  # a reply that did work is long because it did much
+_SIZE_POWER_OF_WORK = 0.05  # a reply that did work is long because it did much
 _PASTED = (400, 3000)  # characters from which a prompt of work is ever more likely a pasted plan or log
 _PASTED_POWER = 0.3
 _ON_THE_DATE = 0.75
