@@ -71,7 +71,7 @@ def build(vault: VaultHandle) -> LeanServer:
         history: bool = False,
         cursor: str | int | None = None,
     ) -> str:
-        """Read notes or the turns around one. query keeps what bears on it. full adds tool output. history: old versions."""
+        """Read notes or the turns around one. query: what bears on it. full: with tool output. history: versions."""
         with vault.opened() as workspace:
             refs = memory_tools.required(ids)
             if history:

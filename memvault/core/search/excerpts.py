@@ -98,7 +98,8 @@ def _weigh(parts: list[_Part], relevance: Relevance) -> None:
 def _chosen(offered: list[_Part], required: list[_Part], budget: int) -> set[_Part]:
     """Return the required parts, and the likeliest others that fit. Of two that are as likely, the later is taken."""
     chosen: dict[str, _Part] = {}
-    for part in [*required, *sorted(reversed(offered), key=lambda part: -round(part.odds, 4))]:
+    by_odds = sorted(offered, key=lambda part: round(part.odds, 4))
+    for part in [*required, *reversed(by_odds)]:
         cost = len(part.heading) + len(part.text) + len(GAP)
         if part.text not in chosen and cost <= budget:
             chosen[part.text] = part

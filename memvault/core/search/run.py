@@ -40,8 +40,9 @@ _LONG_INDEXING = 5_000_000  # characters
 _LONG_EMBEDDING = 200  # passages
 _CHARACTERS_PER_HIT = 400  # of the limit
 _LEAST_CHARACTERS = 1200
-_FRAME = 140  # a reply's first and last lines
-_LABEL = 25  # a hit's id and date, and the spaces around them
+_LONGEST_QUOTATION = 2000
+_FRAME = 130  # a reply's first and last lines
+_LABEL = 28  # a hit's id and date, and the spaces around them
 _SPARE = 10  # extra hits to fetch, in case one of them replaces a hit within the limit
 
 
@@ -82,9 +83,15 @@ class Results:
 
 @retry_on_damaged_index
 def search(
-    workspace: Workspace, text: str, filters: Filters, mode: str = "hybrid", limit: int = 10, favoured: str = ""
+    workspace: Workspace,
+    text: str,
+    filters: Filters,
+    mode: str = "hybrid",
+    limit: int = 10,
+    favoured: str = "",
+    longest: int = _LONGEST_QUOTATION,
 ) -> Results:
-    """Return the best hits for a query, ranking the project `favoured` higher.
+    """Return the best hits for a query, ranking the project `favoured` higher. A hit quotes up to `longest` characters.
 
     It never uses the network. Without a model it searches by keyword, and says so in a notice.
     """
@@ -121,7 +128,7 @@ def search(
         results.notices.append(f"Not in any note: {one_line(', '.join(parsed.unknown), 60)}")
     sources = {(hit.note.path, hit.turn): passages for hit, passages in quotable}
     offers = [(hit.score, sources[hit.note.path, hit.turn]) for hit in hits]
-    lines = quotations(offers, Relevance(parsed, index), _budget(limit, hits, results.notices))
+    lines = quotations(offers, Relevance(parsed, index), _budget(limit, hits, results.notices), longest)
     results.hits = [replace(hit, snippet=line) for hit, line in zip(hits, lines, strict=True)]
     return results
 

@@ -8,8 +8,7 @@ from memvault.index.quotes.pieces import Sentence, as_line, pieces, text_of
 from memvault.index.quotes.relevance import Relevance, Style
 
 _GAP = " … "
-_MOST_PER_HIT = 2000  # characters
-_LEAST_PER_HIT = 50  # a shorter sentence, such as a heading, is quoted with the next one
+_LEAST_PER_HIT = 50  # characters: a shorter sentence, such as a heading, is quoted with the next one
 _FAINTEST = 3.0  # a piece whose odds are further below those of its hit's best isn't worth reading
 
 # Weights in the logarithm of the odds.
@@ -32,10 +31,11 @@ class _Piece:
     odds: float
 
 
-def quotations(hits: list[tuple[float, list[Source]]], relevance: Relevance, budget: int) -> list[str]:
+def quotations(hits: list[tuple[float, list[Source]]], relevance: Relevance, budget: int, longest: int) -> list[str]:
     """Return a line for each hit, which is given as its score and its passages, the best first.
 
-    Every hit gets its best sentence, even beyond the budget. The rest goes to whole pieces, the likeliest first.
+    Every hit gets its best sentence, even beyond the budget. The rest goes to whole pieces, the likeliest first,
+    as long as no line grows beyond `longest`.
     """
     top = max((score for score, _ in hits), default=0) or 1
     ranked = [_ranked(sources, relevance, _RANK * score / top) for score, sources in hits]
@@ -49,7 +49,7 @@ def quotations(hits: list[tuple[float, list[Source]]], relevance: Relevance, bud
         if text in quoted or not (chosen[hit] or piece is ranked[hit][0]) or left <= 0:
             continue
         line = _joined([*chosen[hit], piece])
-        if len(line) - len(lines[hit]) <= left and len(line) <= _MOST_PER_HIT:
+        if len(line) - len(lines[hit]) <= left and len(line) <= longest:
             left -= len(line) - len(lines[hit])
             lines[hit] = line
             chosen[hit].append(piece)

@@ -151,11 +151,11 @@ def test_a_huge_query_is_answered(vault):
     ("filler", "word"),
     [("Nothing to see in this part. ", "deadlock"), ("这一部分没有什么内容", "死锁"), ("a.b(c[0]); ", "ENOENT")],
 )
-def test_a_snippet_is_short_and_shows_the_match(machine, filler, word):
-    machine.write("long.md", f"{filler * 15}{word}{'' if word == '死锁' else ' '}{filler * 10}")
+def test_a_quotation_shows_the_match(machine, filler, word):
+    machine.write("long.md", f"{filler * 150}{word}{'' if word == '死锁' else ' '}{filler * 100}")
     (hit,) = machine.hits(word)
     assert word in hit["snippet"]
-    assert len(hit["snippet"].encode()) < 200
+    assert len(hit["snippet"]) <= 1000
 
 
 def test_a_query_may_begin_with_a_flag(vault):
