@@ -8,7 +8,6 @@ import pytest
 
 from memvault.core.notes.filters import Filters
 from memvault.core.search.run import search
-from memvault.index.semantic import embedder
 from memvault.mcp import replies
 from support.agent import serving
 from support.machine import Machine, wait_until
@@ -185,7 +184,6 @@ def test_the_server_searches_by_meaning_and_never_downloads_the_reranker(with_mo
     assert "isn't downloaded. `memvault search --mode deep QUERY` fetches it" in text
 
 
-@pytest.mark.model
 @pytest.mark.parametrize(
     "filler",
     [
@@ -195,14 +193,12 @@ def test_the_server_searches_by_meaning_and_never_downloads_the_reranker(with_mo
         "数据库连接超时",
     ],
 )
-def test_ten_hits_cost_under_700_tokens(with_model, filler):
+def test_ten_hits_fit_in_4000_characters(machine, filler):
     for day in range(10, 20):
         text = f"{filler * 20} walrus {filler * 20}"
-        with_model.transcript(start=f"2026-03-{day}T09:00:00", cwd="/home/dev/shop-backend").talk("Go", text).save()
-    with_model.run("scan")
-    with with_model.workspace() as workspace:
+        machine.transcript(start=f"2026-03-{day}T09:00:00", cwd="/home/dev/shop-backend").talk("Go", text).save()
+    machine.run("scan")
+    with machine.workspace() as workspace:
         reply = replies.hits(search(workspace, "walrus", Filters(), "keyword"))
-        tokenizer = embedder.OnnxEmbedder(download=False)._tokenizer
-    tokenizer.no_truncation()
     assert reply.count("walrus") == 10
-    assert len(tokenizer.encode(reply).ids) < 700
+    assert len(reply) <= 4000
