@@ -16,10 +16,12 @@ _NEVER = frozenset(
 )
 # In a note that memvault wrote, these are its own, or repeat the text. In a person's, `host` may be a podcast's.
 _BOOKKEEPING = frozenset(
-    """host machine model agent part turns files commits outcome order by author session also_from parent covers
+    """host machine model agent part turns files commits order by author session also_from parent covers
     captured_in continues shares_history_with forked_from fork_of""".split()  # noqa: SIM905
 )
 _USUAL_BRANCHES = ("main", "master", "HEAD")
+_OUTCOME_LABELS = "committed planned more"
+_WORD = lazy(r"[^\W\d_]{3,}")
 # A hash, a UUID, a time or a checkbox.
 _WORDLESS = lazy(
     r"(?i)(?=\d*[a-f])[0-9a-f]{12,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
@@ -38,9 +40,18 @@ def lines(document: Document, redactor: Redactor) -> list[str]:
         skipped = _NEVER | graph_fields.RESERVED_KEYS - {"description", "also_called"}
     if kind == "session" and document.text("branch") in _USUAL_BRANCHES:
         skipped |= {"branch"}
+    if kind == "session" and _repeats_the_text(document.text("outcome"), document):
+        skipped |= {"outcome"}
     found = (line for key, value in document.meta.items() if key not in skipped for line in _lines(key, value))
     # The key goes to the redactor with its value, because `password` is what gives a password away.
     return [redactor.redact(line) for line in dict.fromkeys(found)]
+
+
+def _repeats_the_text(outcome: str, document: Document) -> bool:
+    """Return True for an outcome that has only its session's words, and so would be a second hit for them."""
+    words = _WORD.findall(outcome)
+    known = " ".join([document.body, *document.items("commits"), _OUTCOME_LABELS]) if words else ""
+    return all(word in known or word.lower() in known for word in words)
 
 
 def _lines(key: str, value: object) -> Iterator[str]:

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from memvault.core.notes.filters import Filters
 from memvault.core.search.run import search
-from memvault.index.keyword import analyzer
+from memvault.index.keyword import alphabets
 from support.machine import CHECKOUT, Machine
 
 NOTES = {
@@ -165,6 +165,6 @@ def test_a_query_may_begin_with_a_flag(vault):
 
 def test_the_pure_python_stemmer_gives_the_same_stems(monkeypatch):
     words = re.findall("[a-z]+", (CHECKOUT / "docs" / "search.md").read_text())
-    stems = list(map(analyzer._stemmer(), words))
-    monkeypatch.setattr(analyzer, "find_spec", lambda name: None)
-    assert list(map(analyzer._stemmer.__wrapped__(), words)) == stems != words
+    stems = list(map(alphabets._stemmer("english"), words))
+    monkeypatch.setattr(alphabets, "find_spec", lambda name: None)
+    assert list(map(alphabets._stemmer.__wrapped__("english"), words)) == stems != words

@@ -29,6 +29,15 @@ def test_a_word_in_any_property_is_found(machine, tmp_path):
     assert machine.hits("puffin")[0]["source"] == "wiki"
 
 
+@pytest.mark.parametrize(
+    ("outcome", "word", "turns"), [("The cache works.", "cache", [2]), ("A dead end", "dead", [1])]
+)
+def test_an_outcome_is_searched_unless_it_repeats_the_turns(machine, outcome, word, turns):
+    body = "# 1 · User\nFix it\n\n# 2 · Assistant\nNow the cache works.\n"
+    machine.write("sessions/a.md", f"---\nid: a1\nkind: session\ntitle: Fix it\noutcome: {outcome}\n---\n{body}")
+    assert [hit["turn"] for hit in machine.hits(word)] == turns
+
+
 def test_bookkeeping_and_secrets_in_properties_are_not_found(machine):
     session = machine.capture("Hello", "Hi")
     saved = machine.json("remember", "Use tabs", "--project", "shop", "--pin")
