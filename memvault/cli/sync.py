@@ -53,6 +53,7 @@ def command(yes: bool, restore: bool, as_json: bool) -> None:
     warn_of_deletions(synced.forgotten, synced.restored_markers)
     if synced.taken_back:
         warn(f"Took back {count(synced.taken_back, 'session')} that another machine had excluded, before pushing.")
+        warn(f"The notes as they were, with anything that you wrote in them, are in {synced.taken_back_to}.")
     warn_held_back(synced.held_back)
     for path in synced.conflicts:
         warn(f"Two machines changed the same text; `memvault review` has the other version, {path}.")

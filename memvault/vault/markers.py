@@ -5,6 +5,7 @@ They hold only ids and hashes. `docs/vault-format.md` describes their names.
 
 import os
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -21,6 +22,7 @@ FOLDERS = (FORGOTTEN, EXCLUDED)
 _ID = lazy(r"[0-9a-f]{12}")
 _CUT_OFF = lazy(r"([0-9a-f]{12})-(\d{1,12})-[0-9a-f]+")
 _HISTORY = lazy(r"([0-9a-f]{12})-history-(\d{1,12})-[0-9a-f]+")
+_LATEST = 2**34  # Unix time; a name may state one that no date can hold
 
 
 class CutOff(NamedTuple):
@@ -74,6 +76,11 @@ class Markers:
             if final_id(match[1]) not in self.forgotten
         }
 
+    @cached_property
+    def forgotten_for_good(self) -> frozenset[str]:
+        """Return the names of the notes that were forgotten, and not only pruned."""
+        return frozenset(name for name in self.forgotten if "-" not in name and name not in self.cut_offs)
+
     def histories(self, started: int) -> list[History]:
         """Return the histories of the sessions that began at a Unix time."""
         found = []
@@ -90,7 +97,8 @@ class Markers:
         files: dict[str, list[tuple[str, str]]] = {}
         for folder, names in ((FORGOTTEN, self.forgotten), (EXCLUDED, self.excluded)):
             for match in filter(None, map(_HISTORY.fullmatch, names)):
-                files.setdefault(match[2], []).append((match[1], f"{folder}/{match[0]}.txt"))
+                if match[1] in names:  # older releases leave the history behind when they undo an exclusion
+                    files.setdefault(match[2], []).append((match[1], f"{folder}/{match[0]}.txt"))
         return files
 
 
@@ -106,6 +114,12 @@ def path_of(note_id: str, folder: str = FORGOTTEN) -> str:
 def id_in(path: str) -> str:
     """Return the name of the note that a marker, cut-off or history is about."""
     return path.rpartition("/")[2].removesuffix(".txt").partition("-")[0]
+
+
+def start_in(path: str) -> datetime | None:
+    """Return when the session of a history began, or None for any other path."""
+    match = _HISTORY.fullmatch(path.rpartition("/")[2].removesuffix(".txt"))
+    return datetime.fromtimestamp(min(int(match[2]), _LATEST), UTC) if match else None
 
 
 def is_marker(path: str) -> bool:

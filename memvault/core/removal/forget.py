@@ -12,13 +12,14 @@ from memvault.core.graph.remove import named_by, require_retractable, retract
 from memvault.core.notes import enforce
 from memvault.core.notes.commit import commit_if_possible
 from memvault.core.notes.read import require_one_copy, resolve
+from memvault.core.notes.shared_turns import forks_of
 from memvault.core.notes.short import ShortNotes
 from memvault.core.notes.write import Meta
 from memvault.core.projects.pages import drop_unused
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import NotFound, Unparsable
 from memvault.files import decode
-from memvault.index.catalog.marks import note_key, private_key
+from memvault.index.catalog.marks import note_key
 from memvault.index.catalog.note_query import NoteQuery
 from memvault.model import Note
 from memvault.policy import Use
@@ -26,7 +27,6 @@ from memvault.vault import layout
 from memvault.vault.notes import frontmatter, project_page
 from memvault.vault.notes.links import Link
 from memvault.vault.sessions import captured_keys
-from memvault.vault.sessions.captured_keys import Ledger
 
 
 @dataclass(frozen=True)
@@ -94,19 +94,6 @@ def dependants(workspace: Workspace, notes: Sequence[Note], for_age: bool = Fals
     if for_age:  # a handoff that an agent saved has an age of its own
         found = [note for note in found if note.kind != "handoff" or note.parent_id]
     return list({note.id: note for note in found if note.id not in ids}.values())
-
-
-def forks_of(workspace: Workspace, sessions: Sequence[Note]) -> list[Note]:
-    """Return the other captured sessions that share turns with these."""
-    catalog, forks = workspace.catalog, {}
-    for session in sessions:
-        keys = Ledger.load(workspace.root, session.id).turn_of.keys()
-        for other in catalog.find(NoteQuery(created=session.created, is_session=True), use=Use.OPEN):
-            if other.id != session.id and keys & Ledger.load(workspace.root, other.id).turn_of.keys():
-                forks[other.id] = other
-        stated = NoteQuery(origin_keys=[private_key(session.session_id)], is_session=True, has_parent=False)
-        forks |= {other.id: other for other in catalog.find(stated, use=Use.OPEN) if other.id != session.id}
-    return list(forks.values())
 
 
 @retry_on_damaged_index

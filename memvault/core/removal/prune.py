@@ -1,5 +1,6 @@
 """Chooses what `prune` and retention forget."""
 
+from collections import Counter
 from datetime import datetime, timedelta
 
 from memvault import dates, flatyaml
@@ -37,6 +38,9 @@ def prunable(workspace: Workspace, filters: Filters, older_than: str = "") -> li
         kept += [
             note for note in sessions if note.updated >= limit or note.path in edited or _is_pinned(workspace, note)
         ]
+        # A copy of a session's file is the user's work, and git shows it as added and not as changed.
+        files = Counter((note.session_id, note.part) for note in sessions if note.part and not note.source)
+        kept += [note for note in sessions if files[note.session_id, note.part] > 1]
         # A note that the user wrote is theirs to delete, and an entity doesn't age, unless they ask for that kind.
         old = [note for note in notes if note.updated < limit and (filters.kind or note.kind not in ("note", "entity"))]
     else:
@@ -58,7 +62,8 @@ def prunable(workspace: Workspace, filters: Filters, older_than: str = "") -> li
 def _edited_since(workspace: Workspace, limit: datetime) -> set[str]:
     """Return the paths that git saw change since a time. An edit by hand doesn't set `updated`."""
     repository, limit = workspace.repository, min(limit, dates.now() + timedelta(days=1))  # git's years end with 2099
-    log = repository.ask("log", f"--since={dates.stamp(limit)}", "--diff-filter=M", "--name-only", "--format=", "-z")
+    listing = "--find-renames=20%", "--diff-filter=MR", "--name-only", "--format=", "-z"
+    log = repository.ask("log", f"--since={dates.stamp(limit)}", *listing)
     unsaved = (path for path, code in repository.status().items() if "M" in code or path.startswith("sessions/"))
     return {*log.split("\0"), *unsaved}
 

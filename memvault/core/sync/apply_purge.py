@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from memvault.core.sync.late_exclusions import copies_folder
 from memvault.core.workspace import Workspace, discard_indexes
 from memvault.errors import GitError
 from memvault.files import read_if_present, write_atomic
@@ -164,6 +165,7 @@ def _clean_state(workspace: Workspace, scrubber: "Scrubber") -> None:
         *state.glob("hints/*"),
         *state.glob("*.json"),
         *state.glob("sources/*/notes/*"),
+        *copies_folder(workspace).glob("*.md"),
     ]
     for file in texts:
         data = read_if_present(file) or b""

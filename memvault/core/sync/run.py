@@ -12,8 +12,9 @@ from memvault.core.notes.lost_markers import restore_markers
 from memvault.core.notes.mass_removal import NotesVanished
 from memvault.core.projects.excluded import listed_projects
 from memvault.core.sync import apply_purge
-from memvault.core.sync.late_exclusions import take_back_excluded
+from memvault.core.sync.late_exclusions import copies_folder, take_back_excluded
 from memvault.core.sync.pull import take_in
+from memvault.core.sync.survivors import restore_survivors
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import GitError, explain
 from memvault.system import sync_retry
@@ -40,6 +41,7 @@ class Synced:
     conflicts: list[str] = field(default_factory=list)
     held_back: dict[str, str] = field(default_factory=dict)
     teams: list["Exchanged"] = field(default_factory=list)
+    taken_back_to: str = ""  # the folder with copies of the notes that something was taken back from
 
     @property
     def team_errors(self) -> str:
@@ -173,13 +175,14 @@ def _catch_up(workspace: Workspace, tip: str, before: tuple[str, int], synced: S
     with workspace.store.writing():
         purges = apply_purge.records_behind(workspace, tip)
         if not purges and (not tip or workspace.repository.ask("merge-base", "HEAD", tip) == tip):
+            _settle_plain_pull(workspace, tip, synced)
             return
         workspace.repository.require_idle()
         if purges or not _is_still_current(workspace, before, tip):
             _commit(workspace, synced)  # what was saved while the network was busy
         scrubber = apply_purge.adopt(workspace, purges, tip) if purges else None
         listed_projects(workspace)  # fixed before another machine's merge of projects arrives
-        synced.taken_back += take_back_excluded(workspace, tip)
+        _take_back(workspace, tip, synced)
         before_pull = workspace.repository.head()
         changed = take_in(workspace, tip, not purges and not synced.held_back) if tip else []
         mass_removal.mark_checked(workspace, workspace.repository.head())
@@ -190,14 +193,29 @@ def _catch_up(workspace: Workspace, tip: str, before: tuple[str, int], synced: S
         workspace.catalog.refresh()
         restored = restore_markers(workspace, before_pull)
         synced.restored_markers += restored
+        has_survivors = restore_survivors(workspace)
         version = workspace.catalog.version()
         replace_imported.settle(workspace)
         is_settled = version == workspace.catalog.version() and not workspace.catalog.forgotten() and not restored
-        if purges or synced.held_back or not is_settled:
+        if purges or synced.held_back or has_survivors or not is_settled:
             _commit(workspace, synced)  # what another machine forgot goes before anything is pushed
         if scrubber:
             apply_purge.clean_up(workspace, scrubber)
             synced.adopted_purge = True
+
+
+@retry_on_damaged_index
+def _settle_plain_pull(workspace: Workspace, tip: str, synced: Synced) -> None:
+    """Do what a merge calls for, in case another git tool has made it."""
+    _take_back(workspace, tip, synced)
+    if restore_survivors(workspace):
+        _commit(workspace, synced)
+
+
+def _take_back(workspace: Workspace, tip: str, synced: Synced) -> None:
+    if taken_back := take_back_excluded(workspace, tip):
+        synced.taken_back += taken_back
+        synced.taken_back_to = str(copies_folder(workspace))
 
 
 @retry_on_damaged_index

@@ -9,7 +9,7 @@ from memvault.model import Role, Turn
 from memvault.vault.notes.escape import unescape
 from memvault.vault.sessions.callouts import Call, calls, sections, session_calls
 
-__all__ = ["Call", "calls", "join", "join_escaped", "sections", "session_calls", "split"]
+__all__ = ["Call", "calls", "join", "join_escaped", "sections", "session_calls", "split", "start_of"]
 
 # A formatter may put blank lines under the heading, and write the time's emphasis with underscores.
 _HEADING = re.compile(
@@ -29,6 +29,12 @@ def split(body: str) -> list[Turn]:
         text = heading[3] + body[heading.end() : following.start() if following else None]
         turns.append(Turn(int(heading[1]), role, parse_time(heading[4]), text.strip("\n")))
     return turns
+
+
+def start_of(body: str, number: int) -> int | None:
+    """Return where a turn's heading is in one file's body, or None if it isn't there or a later turn is above it."""
+    heading = next((each for each in _HEADING.finditer(body) if int(each[1]) >= number), None)
+    return heading.start() if heading and int(heading[1]) == number else None
 
 
 def join(parts: Iterable[tuple[str, str]]) -> list[Turn]:
