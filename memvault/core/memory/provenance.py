@@ -33,9 +33,18 @@ def marks_from(workspace: Workspace, kind: str, session_id: str) -> Mark:
 
 
 def is_confidential(workspace: Workspace, *session_ids: str) -> bool:
-    """Return True if what is saved in these sessions is known to be kept from teams."""
+    """Return True if what is saved in these sessions is kept from teams, or may turn out to be."""
     is_tagged = any(map(is_private_tag, tags_from(workspace, *session_ids)))
-    return is_tagged or any(refusal(marks_from(workspace, "note", each), Use.SHARE) for each in session_ids)
+    marks = [marks_from(workspace, "note", each) | _doubt_about(workspace, each) for each in session_ids]
+    return is_tagged or any(refusal(each, Use.SHARE) for each in marks)
+
+
+def _doubt_about(workspace: Workspace, session_id: str) -> Mark:
+    """Return the mark of a session that isn't in the vault yet. With no team, nothing depends on it."""
+    if not session_id or not any(source.is_team for source in workspace.sources.load().values()):
+        return Mark.NONE
+    keys = [key for _, key in origins_in_session("note", session_id)]
+    return Mark.NONE if workspace.catalog.marks().is_known(keys) else Mark.DOUBTFUL
 
 
 def added_from(workspace: Workspace, note: Note, *session_ids: str) -> Meta:

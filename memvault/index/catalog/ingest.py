@@ -113,6 +113,9 @@ class Ingester:
         database.executemany("INSERT INTO note_keys VALUES (?, ?)", [(name, file) for name in lineage.keys])
         origins = [(name, file, int(origin)) for origin, name in lineage.origins]
         database.executemany("INSERT INTO origins VALUES (?, ?, ?)", origins)
+        database.execute("DELETE FROM awaited WHERE file = ?", (file,))
+        awaited = [(file, number, name) for number, names in enumerate(lineage.awaited) for name in names]
+        database.executemany("INSERT INTO awaited VALUES (?, ?, ?)", awaited)
         self._store_passages(database, file, parsed)
 
     def _store_passages(self, database: sqlite3.Connection, file: int | None, parsed: "Parsed") -> None:

@@ -7,8 +7,8 @@ grows with what is marked, and not with the vault.
 import json
 import math
 import os
-from collections.abc import Callable, Iterable
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterable
+from functools import cached_property, lru_cache
 from typing import Any
 
 from memvault import dates
@@ -22,9 +22,11 @@ SCHEMA = (
     "CREATE INDEX note_keys_by_file ON note_keys (file)",
     "CREATE TABLE origins (key TEXT, file INTEGER, origin INTEGER, PRIMARY KEY (key, file, origin)) WITHOUT ROWID",
     "CREATE INDEX origins_by_file ON origins (file)",
+    "CREATE TABLE awaited (file INTEGER, session INTEGER, key TEXT, PRIMARY KEY (file, session, key)) WITHOUT ROWID",
     "CREATE INDEX marked_notes ON notes (marks) WHERE marks != 0 OR expires IS NOT NULL",
     """CREATE TRIGGER drop_lineage AFTER DELETE ON notes BEGIN
-        DELETE FROM note_keys WHERE file = old.file; DELETE FROM origins WHERE file = old.file; END""",
+        DELETE FROM note_keys WHERE file = old.file; DELETE FROM origins WHERE file = old.file;
+        DELETE FROM awaited WHERE file = old.file; END""",
 )
 
 _AMONG = "IN (SELECT value FROM json_each(?))"
@@ -59,7 +61,7 @@ class Marks:
         self._rows = rows
         self._paths: dict[int, str] = {}
         self._own = self._own_marks()
-        self._forgotten = self._spread({}, self._forgotten_keys())[0] if markers.forgotten else {}
+        self._forgotten = self._spread({}, self._forgotten_origins())[0] if markers.forgotten else {}
         self.successor = self._successors()  # each superseded note's id, with that of the newest to replace it
         self._by_file = self._current_marks()
         self._by_path = self._with_paths(self._by_file)
@@ -88,9 +90,15 @@ class Marks:
 
     def inherited(self, own: Mark, origins: Iterable[tuple[Origin, str]]) -> Mark:
         """Return the marks of a note that isn't in the catalog: a new one, or one that was just deleted."""
-        by_key, forgotten = self._confidential[1], self._forgotten_keys()
+        by_key, origins = self._confidential[1], list(origins)
+        forgotten = self._forgotten_among(key for _, key in origins)
         passed = [(origin, by_key.get(key, Mark.NONE) | forgotten.get(key, Mark.NONE)) for origin, key in origins]
         return inherit(own, passed)
+
+    def is_known(self, keys: Collection[str]) -> bool:
+        """Return True if a note or a marker goes by one of these keys."""
+        is_marked = any(self.markers.marks_of(key[1:]) for key in keys)
+        return is_marked or bool(self._rows(f"SELECT 1 FROM note_keys WHERE key {_AMONG} LIMIT 1", _listed(keys)))
 
     def _own_marks(self) -> dict[int, Mark]:
         own, now = {}, dates.now().timestamp()
@@ -103,13 +111,19 @@ class Marks:
                 self.valid_until = min(self.valid_until, expires)
         return own
 
-    def _forgotten_keys(self) -> dict[str, Mark]:
+    def _forgotten_origins(self) -> dict[str, Mark]:
+        """Return the forgotten keys that some note names. They are few, however many markers there are."""
+        query = "SELECT value FROM json_each(?) WHERE EXISTS (SELECT 1 FROM origins WHERE origins.key = value)"
+        return self._forgotten_among(key for (key,) in self._rows(query, _keys_of(self.markers.forgotten_for_good)))
+
+    def _forgotten_among(self, keys: Iterable[str]) -> dict[str, Mark]:
         # A pruned note that is still here was changed on another machine meanwhile, and so is in use.
-        names = self.markers.forgotten - self.markers.cut_offs.keys()
+        keys = [key for key in keys if key[0] in "mn" and key[1:] in self.markers.forgotten_for_good]
+        names = {key[1:] for key in keys}
         # A note that states no id has one made from its path. A marker for that was meant for an earlier note.
         namesakes = self._rows(f"SELECT id, path FROM notes WHERE id {_AMONG}", json.dumps(list(names)))
         reused = {note_id for note_id, path in namesakes if note_id == layout.id_by_path(os.fsdecode(path))}
-        return {f"{prefix}{name}": Mark.FORGOTTEN for name in names - reused for prefix in "mn"}
+        return {key: Mark.FORGOTTEN for key in keys if key[1:] not in reused}
 
     def _successors(self) -> dict[str, str]:
         query = "SELECT file, id, supersedes FROM notes WHERE supersedes != '[]' ORDER BY created, id"
@@ -143,11 +157,11 @@ class Marks:
         return self._with_paths(by_file), by_key
 
     def _of_unknown_origin(self) -> list[int]:
-        """Return the notes whose session or parent has neither a note nor a marker."""
-        query = f"""SELECT file, path FROM origins JOIN notes USING (file) WHERE origin IN (?, ?) GROUP BY file, origin
-            HAVING NOT max(substr(key, 2) {_AMONG} OR EXISTS (SELECT 1 FROM note_keys k WHERE k.key = origins.key))"""
+        """Return the notes with a session or parent that has neither a note nor a marker."""
+        query = f"""SELECT file, path FROM awaited JOIN notes USING (file) GROUP BY file, session
+            HAVING NOT max(substr(key, 2) {_AMONG} OR EXISTS (SELECT 1 FROM note_keys k WHERE k.key = awaited.key))"""
         names = json.dumps([*self.markers.forgotten, *self.markers.excluded])
-        rows = self._rows(query, int(Origin.SAVED_IN), int(Origin.PARENT), names)
+        rows = self._rows(query, names)
         self._paths |= {file: os.fsdecode(path) for file, path in rows}
         return [file for file, _ in rows]
 
@@ -170,6 +184,11 @@ class Marks:
 
     def _with_paths(self, by_file: dict[int, Mark]) -> dict[str, Mark]:
         return {self._paths[file]: marks for file, marks in by_file.items()}
+
+
+@lru_cache(maxsize=1)  # a scan changes the catalog with every session, and the markers hardly ever
+def _keys_of(names: frozenset[str]) -> str:
+    return _listed(f"{prefix}{name}" for prefix in "mn" for name in sorted(names))
 
 
 def _listed(values: Iterable[object]) -> str:

@@ -33,6 +33,7 @@ class Lineage:
     expires: int | None = None  # Unix time
     keys: set[str] = field(default_factory=set)  # that it goes by
     origins: set[tuple[Origin, str]] = field(default_factory=set)
+    awaited: list[set[str]] = field(default_factory=list)  # for each session behind it, the keys that it may go by
 
 
 def lineage_of(path: str, document: Document) -> Lineage:
@@ -62,8 +63,10 @@ def lineage_of(path: str, document: Document) -> Lineage:
         lineage.origins |= origins_in_session(kind, session_id)
         if document.text("imported_from"):  # its session may be another tool's, so that isn't waited for
             lineage.origins.add((Origin.SAVED_IN, note_key(note_id)))
+    lineage.awaited.append({key for origin, key in lineage.origins if origin in (Origin.SAVED_IN, Origin.PARENT)})
     for session_id in document.items("also_from"):
-        lineage.origins |= origins_in_session("note", session_id)
+        lineage.origins |= (origins := origins_in_session("note", session_id))
+        lineage.awaited.append({key for _, key in origins})
     return lineage
 
 

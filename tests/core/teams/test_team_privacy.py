@@ -218,3 +218,29 @@ def test_no_other_project_is_shared_by_its_name_an_alias_or_a_merge(machine, tea
     machine.run("remember", "A walrus in my own shop")
     sync(machine)
     assert "Still shared" in shared(team) and "walrus" not in all_objects(team).lower()
+
+
+def inside(session):
+    return {"CLAUDE_CODE_SESSION_ID": session.session_id, "CLAUDECODE": "1"}
+
+
+@pytest.mark.parametrize(("prompt", "is_shared"), [("Hello", True), ("Hello #private", False)])
+def test_an_edit_waits_for_the_session_that_made_it(ada, team, prompt, is_shared):
+    note = ada.json("remember", "Deploy on Fridays", "--project", "shop", **inside(ada.capture("Begin", "Yes")))
+    sync(ada)
+    assert "Fridays" in shared(team)
+    later = ada.transcript().talk(prompt, "Yes").save()
+    ada.run("edit", note["id"], "--text", "Ask the walrus", **inside(later))
+    sync(ada)
+    assert "walrus" not in all_objects(team)
+    ada.run("scan")
+    sync(ada)
+    assert ("walrus" in all_objects(team)) == is_shared
+
+
+def test_a_session_that_is_not_captured_adds_nothing_to_a_shared_insight(ada, team):
+    insight = "--kind", "insight", "--title", "Releases", "--project", "shop"
+    for text, session in (("Deploy on Fridays", ada.capture("Begin", "Yes")), ("Ask the walrus", ada.transcript())):
+        ada.run("remember", text, *insight, **inside(session))
+        sync(ada)
+    assert "Fridays" in shared(team) and "walrus" in ada.text() and "walrus" not in all_objects(team)
