@@ -84,7 +84,8 @@ class Admission:
         copied: set[str] = set()
         if transcript and not marks and not session.parent_session_id:
             marks, copied = self._fork_marks(session, transcript)
-        if self._project:
+        # A project for a whole folder of transcripts says nothing about a fork among them.
+        if self._project and (not copied or len(self._files) == 1):
             marks &= ~Mark.DOUBTFUL  # the user has looked at it, and said where it belongs
         return refusal(marks, Use.CAPTURE) or self._filtered(session, copied)
 
@@ -226,7 +227,7 @@ class Admission:
         stated = self._id_marks(session.host, session.forked_from) if session.forked_from else Mark.NONE
         if session.forked_from and (place := hook_metadata.recall(workspace, session.forked_from).get("place")):
             stated |= self.place_marks(place, "")
-        origins, copied = [stated], set(known.get("copied", "").split())
+        alike, copied = list[Mark](), set(known.get("copied", "").split())
 
         is_new_here = writer_id(note_id, workspace.machine_id) not in captured_keys.paths_of(workspace.root, note_id)
         has_refusals = markers.forgotten or markers.excluded or self.excluded or opt_out.has_any(str(workspace.home))
@@ -237,18 +238,19 @@ class Admission:
         for history, origin in found:
             marks = self._transcript_marks(origin, transcript) if origin else markers.marks_of(history.note_id)
             if marks and first_key in history.keys:
-                origins.append(marks)
+                alike.append(marks)
                 copied |= history.keys
                 facts = {"copied": " ".join(sorted(copied)), "forked_from": origin.session_id if origin else ""}
                 if history.private_id in markers.forgotten:
                     facts["is_private"] = "yes"
                 hook_metadata.remember(workspace, session.session_id, facts)
         if earlier := known.get("forked_from"):  # its transcript may be gone by now
-            origins.append(self._id_marks(session.host, earlier))
-        if workspace.catalog.parts(note_id):
-            origins = [stated]  # copies don't tell which came first, and this session may be the other's origin
+            alike.append(self._id_marks(session.host, earlier))
 
-        marks = inherit(Mark.NONE, [(Origin.FORK, each) for each in origins])
+        marks = inherit(Mark.NONE, [(Origin.FORK, stated)])
+        inferred = inherit(Mark.NONE, [(Origin.FORK, each) for each in alike])
+        if not marks and refusal(inferred, Use.CAPTURE) and not workspace.catalog.parts(note_id):
+            marks = Mark.DOUBTFUL  # copies don't tell which came first, and this session may be the other's origin
         if Mark.FORGOTTEN in stated and session.repeats_origin and not copied and not workspace.catalog.parts(note_id):
             marks |= Mark.DOUBTFUL  # its copies can't be told from its own turns
         return marks, copied

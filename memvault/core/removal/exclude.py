@@ -12,9 +12,9 @@ from memvault.core.notes import enforce
 from memvault.core.notes.commit import commit
 from memvault.core.notes.lost_markers import INCLUDE_MESSAGE, accept_markers
 from memvault.core.notes.read import resolve
+from memvault.core.notes.shared_turns import forks_of, sessions_with
 from memvault.core.projects.excluded import ExcludedFolders, warnings_about
 from memvault.core.projects.folders import Folders
-from memvault.core.removal.forget import forks_of
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import MemvaultError, NotFound
 from memvault.index.catalog.note_query import NoteQuery
@@ -97,7 +97,16 @@ def _exclude_session(workspace: Workspace, ref: str) -> Excluded:
             path, data = markers.history_file(layout.EXCLUDED, note_id, session_id, started, keys)
             workspace.store.replace(path, workspace.store.read(path), data)
         commit(workspace, "Exclude a session")
-    return Excluded("session", session_id, [note, *forks_of(workspace, [note])] if note else [])
+    forks = forks_of(workspace, [note]) if note else []
+    if session:
+        workspace.catalog.refresh()
+        forks = sessions_with(workspace, session.started, keys)
+    warnings = [
+        f"Session {fork.id} shares turns with it, and may go on being captured: memvault exclude {fork.id}"
+        for fork in forks
+        if not workspace.catalog.markers().marks_of(fork.id)
+    ]
+    return Excluded("session", session_id, [note, *forks] if note else forks, warnings)
 
 
 def _include_session(workspace: Workspace, ref: str) -> Excluded:
