@@ -1,6 +1,7 @@
 """Puts back markers that were deleted by hand. Without them, the next scan would capture their sessions again."""
 
 import json
+from pathlib import Path
 
 from memvault.core.workspace import Workspace
 from memvault.files import write_atomic
@@ -20,7 +21,7 @@ def restore_markers(workspace: Workspace, pulled_since: str = "") -> int:
     been written and deleted on other machines meanwhile.
     """
     present = workspace.catalog.markers().paths()
-    seen: set[str] | None = load_state(workspace.state / "markers.json", set, None)
+    seen: set[str] | None = load_state(_seen_file(workspace), set, None)
     gone = set(seen or ())
     if seen is None or pulled_since:
         commits = "HEAD" if seen is None else f"{pulled_since}..HEAD"
@@ -38,7 +39,13 @@ def restore_markers(workspace: Workspace, pulled_since: str = "") -> int:
 def accept_markers(workspace: Workspace) -> None:
     """Take the markers as they are now for the ones that should be there."""
     paths = sorted(workspace.catalog.markers().paths())
-    write_atomic(workspace.state / "markers.json", json.dumps(paths).encode(), is_durable=False)
+    if workspace.repository.git_dir.is_dir():
+        write_atomic(_seen_file(workspace), json.dumps(paths).encode(), is_durable=False)
+
+
+def _seen_file(workspace: Workspace) -> Path:
+    """Return the list of the markers. It is in the git folder, so a later vault at this path doesn't inherit it."""
+    return workspace.repository.scratch / "markers.json"
 
 
 def _restore(workspace: Workspace, path: str) -> bool:
@@ -49,7 +56,9 @@ def _restore(workspace: Workspace, path: str) -> bool:
         return False  # its note is there again, so the user has undone the forgetting
     data = repository.read_committed(path)
     if data is None:
-        commit, _, subject = repository.ask("log", "-1", "--format=%H %s", "--", path).partition(" ")
+        # Without the full history, git skips a merged branch on which the marker came and went.
+        options = "-1", "--full-history", "--no-merges", "--topo-order", "--format=%H %s"
+        commit, _, subject = repository.ask("log", *options, "--", path).partition(" ")
         if is_exclusion and subject == INCLUDE_MESSAGE:
             return False
         entry = repository.tree(repository.resolve(f"{commit}^"), path).get(path) if commit else None
