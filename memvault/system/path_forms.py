@@ -8,6 +8,14 @@ import unicodedata
 _DRIVE = re.compile(r"(?:[\\/]{2}\?[\\/]|/)?([A-Za-z]):(?=[\\/]|$)")
 _WSL_SHARE = re.compile(r"(?i)[\\/]{2}wsl(?:\$|\.localhost)[\\/][^\\/]+")
 _MOUNTED_DRIVE = re.compile(r"(?i)/(?:mnt/|cygdrive/)?([a-z])(?=/|$)")  # by WSL, Cygwin or Git Bash
+_UNENCODABLE = re.compile("[\ud800-\udc7f\udd00-\udfff]")  # the other surrogates stand for a name's raw bytes
+_LONGEST_PATH = 4096
+
+
+def usable(path: str) -> str:
+    """Return any text as a path that the system can be asked about. The folders that it starts with stay the same."""
+    path = path[:_LONGEST_PATH].replace("\0", "")
+    return path if path.isascii() else _UNENCODABLE.sub("\ufffd", path)
 
 
 def is_windows_path(path: str) -> bool:

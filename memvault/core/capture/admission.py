@@ -15,7 +15,7 @@ from pathlib import Path
 from memvault.core.capture import after_prune, hook_metadata, opt_out
 from memvault.core.capture.forks import RefusedSessions
 from memvault.core.capture.inner_repository import inner_repository
-from memvault.core.capture.named_paths import paths_in
+from memvault.core.capture.named_paths import Named, paths_in
 from memvault.core.capture.running_session import calling_folder
 from memvault.core.notes.enforce import was_deleted
 from memvault.core.notes.mass_removal import last_checked
@@ -76,8 +76,6 @@ class Admission:
             self._read[session.session_id] = session.cwd
             self._find_repository(session.cwd)
             marks = self._transcript_marks(session, transcript)
-            if not marks and not session.parent_session_id and (top := inner_repository(session, self.excluded)):
-                session.started_above, session.cwd = session.cwd, top
             marks |= self._project_marks(session, transcript.reader.alias)
         else:
             marks = self.session_marks(session.host, session.session_id) | self.place_marks(session.cwd, project, name)
@@ -86,7 +84,11 @@ class Admission:
             marks, copied = self._fork_marks(session, transcript)
         if self._project:
             marks &= ~Mark.DOUBTFUL  # the user has looked at it, and said where it belongs
-        return refusal(marks, Use.CAPTURE) or self._filtered(session, copied)
+        if refused := refusal(marks, Use.CAPTURE):
+            return refused
+        if transcript and not session.parent_session_id:
+            self._move_in(session, transcript)
+        return self._filtered(session, copied)
 
     @cached_property
     def checked_commit(self) -> str:
@@ -120,6 +122,24 @@ class Admission:
         project = self._project or hook_metadata.recall(workspace, main).get("project")
         folder = self._parent_folder(session) or session.cwd
         return workspace.redactor.redact(printable(project or self.folders.checkout(folder).project))
+
+    def _move_in(self, session: Session, transcript: Transcript) -> None:
+        """Give an admitted session the repository below its folder in which it works, if that is admitted too.
+
+        The folder where it started has decided whether it is captured, so this neither lets it in nor keeps it out.
+        """
+
+        def whole() -> Iterator[Event]:
+            for each in transcript.reader.read(transcript.path, Reading()):
+                if each.session_id == session.session_id:
+                    yield from each.events
+                    return
+
+        query = NoteQuery(id=note_id_of(session.host, session.session_id))
+        filed_under = next((note.stated_project for note in self._workspace.catalog.find(query, use=Use.OPEN)), "")
+        top = inner_repository(session, self.folders, filed_under, whole)
+        if top and not refusal(self.place_marks(top, self.folders.checkout(top).project), Use.CAPTURE):
+            session.started_above, session.cwd = session.cwd, top
 
     def _has_moved_in(self, session: Session, note: Note) -> bool:
         """Return True if a session was filed under the folder where it started, before it worked in a repository."""
@@ -289,13 +309,15 @@ class Admission:
 
     def _touches_excluded(self, event: Event) -> bool:
         """Return True if an event happened in an excluded folder, or is a tool call that reached into one."""
-        paths = chain([event.cwd], paths_in(event) if isinstance(event, ToolCall) else ())
-        return any(map(self._is_excluded, paths))
+        paths = chain([(event.cwd, Named.PATH)], paths_in(event) if isinstance(event, ToolCall) else ())
+        return any(self._is_excluded(path, how) for path, how in paths)
 
-    def _is_excluded_path(self, path: str) -> bool:
+    def _is_excluded_path(self, path: str, how: Named) -> bool:
         if not is_absolute(path):
             return False
-        return self.excluded.covers(path) or ("*" in path and self.excluded.may_be_meant_by(path))
+        if how is Named.WORD:
+            return self.excluded.is_named(path)  # the folder may have been removed since
+        return self.excluded.covers(path) or (how is Named.PATTERN and self.excluded.may_be_meant_by(path))
 
 
 def require_saving_allowed(workspace: Workspace, session_id: str, project: str = "") -> None:

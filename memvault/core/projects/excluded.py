@@ -14,11 +14,13 @@ from memvault.core.projects.folders import Folders
 from memvault.core.projects.resolve import matching_projects
 from memvault.core.workspace import Workspace
 from memvault.files import write_atomic
-from memvault.system.path_forms import forms_of, may_exist
+from memvault.system.path_forms import forms_of, may_exist, usable
 from memvault.system.state import load_state
 from memvault.vault.git.checkout import checkout_at, folder_name
 
 _WILDCARD = re.compile(r"[*?\[]")
+_WILDCARDS = re.compile(r"(?:[*?]|\[[^\]]+\])+")
+_ANYTHING = "0anything0"  # stands for a wildcard in a host's name for a folder, which keeps only letters and digits
 _NO_SESSIONS_IN = (".git", "node_modules", ".venv")
 _MOST_SUBFOLDERS = 20_000
 
@@ -41,8 +43,9 @@ class ExcludedFolders:
 
     def covers(self, path: str, at: float = math.inf) -> bool:
         """Return True if an absolute path is excluded. Give the Unix time `at` to judge it as it was then."""
-        if not self._patterns or "\0" in path:
+        if not self._patterns:
             return False
+        path = usable(path)
         if self._matches(path):
             return True
         if not path.startswith("/"):
@@ -50,12 +53,18 @@ class ExcludedFolders:
         places = {self.folders.in_main_checkout(path), *self.folders.former_places(path, at)} - {path}
         return any(map(self._matches, places))
 
+    def is_named(self, path: str) -> bool:
+        """Return True if an absolute path is itself an entry of `exclude`, whether or not it exists."""
+        return os.path.normpath(path) in self._patterns
+
     def may_be_meant_by(self, pattern: str) -> bool:
         """Return True if a shell would expand an absolute pattern to something in an excluded folder."""
-        typed = [form.split("/") for form in forms_of(pattern)]
-        folders = [form.split("/") for folder in (*self._patterns, *self.existing) for form in forms_of(folder)]
+        places = {pattern, self.folders.in_main_checkout(pattern)} if pattern.startswith("/") else {pattern}
+        typed = [form.split("/") for place in places for form in forms_of(place)]
         return any(
-            len(names) >= len(folder) and all(map(fnmatchcase, folder, names)) for names in typed for folder in folders
+            len(names) >= len(folder) and all(map(_expands_to, names, folder))
+            for names in typed
+            for folder in self._split
         )
 
     def folder_called(self, name: str, alias: Callable[[str], str]) -> str:
@@ -65,9 +74,14 @@ class ExcludedFolders:
         """
         worktrees = [top for top in self.folders.remembered if self.covers(top)]
         for folder in (*self.existing, *worktrees, *self._patterns):
-            fixed, *rest = _WILDCARD.split(folder, maxsplit=1)
-            if name == alias(folder) or name.startswith(alias(fixed) if rest else f"{alias(folder)}-"):
+            if name == alias(folder) or name.startswith(f"{alias(folder)}-"):
                 return folder
+        for pattern in filter(_WILDCARD.search, self._patterns):
+            parts = alias(_WILDCARDS.sub(_ANYTHING, pattern.removesuffix("/**"))).split(_ANYTHING)
+            # `**` may stand for no name at all.
+            fitting = ".*".join(map(re.escape, parts)).replace(r"\-.*\-", "-(?:.*-)?")
+            if re.match(f"{fitting}(?:-|$)", name):
+                return pattern
         return ""
 
     @cached_property
@@ -148,7 +162,7 @@ def list_together(workspace: Workspace, joined: set[str]) -> None:
     """Let in all of these names if one is listed. Use when the user joins them on this machine."""
     listed = listed_projects(workspace)
     for name, others in listed.items():
-        if matching_projects(name, joined) or joined & set(others):
+        if (matching_projects(name, joined) or joined & set(others)) and not joined <= set(others):
             listed[name] = sorted({*others, *joined})
             write_atomic(workspace.state / "only-projects.json", json.dumps(listed).encode())
 
@@ -157,6 +171,11 @@ def _all_names(workspace: Workspace, typed: str) -> list[str]:
     aliases = workspace.catalog.project_aliases()
     owners = matching_projects(typed, set(aliases.values()))
     return sorted(alias for alias, owner in aliases.items() if owner in owners)
+
+
+def _expands_to(typed: str, name: str) -> bool:
+    """Return True if a shell would expand one name of a path to another. Its wildcards pass over hidden names."""
+    return typed == name or (fnmatchcase(name, typed) and (typed.startswith(".") or not name.startswith(".")))
 
 
 def _starts_with(names: Sequence[str], pattern: Sequence[str]) -> bool:

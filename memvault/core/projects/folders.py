@@ -3,11 +3,14 @@
 import json
 import math
 import os
+from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 from memvault.core.projects.worktree_paths import repository_names
 from memvault.core.workspace import Workspace
 from memvault.files import write_atomic
+from memvault.system.path_forms import usable
 from memvault.system.state import load_state
 from memvault.vault.git.checkout import Checkout, checkout_at, folder_name, worktrees_of
 
@@ -18,7 +21,11 @@ class Folders:
     def __init__(self, workspace: Workspace) -> None:
         self._file = workspace.state / "folders.json"
         self._worktrees_file = workspace.state / "worktrees.json"
+        self._home = str(Path.home())
         self._found: dict[str, Checkout] = {}
+        # Every path that a command names is looked up, so what many of them share is looked up once.
+        self._checkout_from = cache(self._read_checkout)
+        self._worktrees_in = cache(_listed_worktrees)
         self.remembered: dict[str, Checkout] = load_state(
             self._file, lambda stored: {top: Checkout(*values) for top, values in stored.items()}, {}
         )
@@ -32,7 +39,7 @@ class Folders:
     def checkout(self, folder: str) -> Checkout:
         """Return the checkout that a folder is in, or was in. Any other folder is a project of its own."""
         if folder not in self._found:
-            found = self._find(folder) if folder.startswith("/") and "\0" not in folder else None
+            found = self._find(usable(folder)) if folder.startswith("/") else None
             self._found[folder] = found or self._guess(folder)
         return self._found[folder]
 
@@ -53,7 +60,7 @@ class Folders:
     def former_places(self, path: str, at: float = math.inf) -> list[str]:
         """Return what `in_main_checkout` may have given at a Unix time, for a worktree that is gone or reused."""
         places = []
-        for top in filter(self._worktrees.__contains__, map(str, (Path(path), *Path(path).parents))):
+        for top in filter(self._worktrees.__contains__, _upwards(path) if self._worktrees else ()):
             for main, reused in self._worktrees[top].items():
                 if not reused and os.path.isdir(top) and self.checkout(top).main != main:
                     reused = self._worktrees[top][main] = os.stat(top).st_ctime  # no earlier than it really was
@@ -63,15 +70,26 @@ class Folders:
         return places
 
     def _find(self, folder: str) -> Checkout | None:
-        path = Path(folder)
-        for parent in (path, *path.parents):
+        for parent in _upwards(folder):
             if os.path.exists(parent):
-                break
-            if known := self.remembered.get(str(parent)) or self._as_deleted_worktree(parent):
+                return self._checkout_from(parent) if parent == os.path.normpath(folder) else self._holding(parent)
+            if known := self.remembered.get(parent) or self._as_deleted_worktree(parent):
                 return known
-        if checkout := checkout_at(folder):
+        return None
+
+    def _read_checkout(self, existing: str) -> Checkout | None:
+        """Return the checkout that holds a path that exists, and remember it."""
+        top = next((each for each in _upwards(existing) if os.path.exists(f"{each}/.git")), None)
+        if top != existing:
+            return self._holding(top) if top else None
+        if checkout := checkout_at(existing):
             self._remember(checkout)
         return checkout
+
+    def _holding(self, folder: str) -> Checkout | None:
+        """Return the checkout of what is inside a folder. A home that is kept in git doesn't count."""
+        checkout = self._checkout_from(folder)
+        return checkout if checkout and checkout.top != self._home else None
 
     def _guess(self, folder: str) -> Checkout:
         """Name a folder that is in no repository. If it looks like a former worktree, use its repository's name."""
@@ -82,17 +100,11 @@ class Folders:
                 return next(iter(known.values()))._replace(top=folder)
         return Checkout(names[0] if names else folder_name(folder) or "unknown", folder, folder)
 
-    def _as_deleted_worktree(self, path: Path) -> Checkout | None:
+    def _as_deleted_worktree(self, path: str) -> Checkout | None:
         """Ask the repositories beside a missing folder: git lists a deleted worktree until it is pruned."""
-        try:
-            siblings = sorted(path.parent.iterdir())[:_MAX_SIBLINGS]
-        except OSError:
-            return None
-        for sibling in siblings:
-            if str(path) in worktrees_of(sibling) and (checkout := checkout_at(str(sibling))):
-                self._remember(checkout)
-                return checkout._replace(top=str(path))
-        return None
+        sibling = self._worktrees_in(os.path.dirname(path)).get(path)
+        checkout = self._checkout_from(sibling) if sibling else None
+        return checkout._replace(top=path) if checkout else None
 
     def _remember(self, checkout: Checkout) -> None:
         tops = [checkout.top, checkout.main, *worktrees_of(Path(checkout.top))]
@@ -107,6 +119,23 @@ class Folders:
         for top, checkout in self.remembered.items():
             if top != checkout.main:
                 self._worktrees.setdefault(top, {}).setdefault(checkout.main, 0)
+
+
+def _upwards(path: str) -> Iterator[str]:
+    """Yield an absolute path and each folder above it. `Path.parents` is too slow for every word of every command."""
+    names = [name for name in os.path.normpath(path).split("/") if name]
+    for length in range(len(names), -1, -1):
+        yield "/" + "/".join(names[:length])
+
+
+def _listed_worktrees(folder: str) -> dict[str, str]:
+    """Return the worktrees that the repositories directly in a folder list, each with one that lists it."""
+    try:
+        siblings = [os.path.join(folder, name) for name in sorted(os.listdir(folder))[:_MAX_SIBLINGS]]
+    except OSError:
+        return {}
+    repositories = (each for each in reversed(siblings) if os.path.exists(f"{each}/.git"))
+    return {worktree: each for each in repositories for worktree in worktrees_of(Path(each))}
 
 
 def _moved(path: str, top: str, main: str) -> str:
