@@ -8,6 +8,7 @@ from typing import Any, Literal
 Role = Literal["user", "assistant"]
 
 MEMORY_KINDS = ("correction", "preference", "decision", "warning", "learning", "fact", "task")
+SHARED_KINDS = (*MEMORY_KINDS, "insight", "summary")  # what a team may get
 KINDS = ("session", "summary", "handoff", "insight", "synthesis", "entity", "note", *MEMORY_KINDS)
 STATES = ("unsummarized", "pending", "flagged", "pinned", "superseded", "expired")
 ENTITY_TYPES = ("project", "file", "concept", "tool", "library", "pattern", "error", "person", "service", "other")

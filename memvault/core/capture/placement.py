@@ -1,26 +1,20 @@
 """Works out where an admitted session's note goes, and which notes it links to."""
 
-import json
 import posixpath
 from contextlib import suppress
 
 from memvault.core.capture import hook_metadata, replace_imported
 from memvault.core.capture.admission import Admission
-from memvault.core.notes import rename_project
 from memvault.core.notes.fork_origin import forks_of
 from memvault.core.notes.old_buffers import restore_turns
 from memvault.core.notes.write import clean_tags
 from memvault.core.projects import pages
-from memvault.core.projects.folders import Folders
-from memvault.core.projects.resolve import known_projects
 from memvault.core.workspace import Workspace
 from memvault.errors import Unparsable
-from memvault.files import write_atomic
 from memvault.index.catalog.marks import file_key
 from memvault.index.catalog.note_query import NoteQuery
 from memvault.model import Note, Session
 from memvault.policy import PRIVATE_TAG, Use
-from memvault.system.state import load_state
 from memvault.vault import layout
 from memvault.vault.sessions import captured_keys
 from memvault.vault.sessions.captured_keys import Ledger
@@ -80,23 +74,6 @@ def link_earlier_notes(workspace: Workspace, session: Note) -> None:
             with suppress(Unparsable):
                 store.revise(note.path, old, link)
     store.apply()
-
-
-def join_aliased_projects(workspace: Workspace, folders: Folders) -> None:
-    """Join each project that was named after an ssh alias or `insteadOf` to the one with the real address.
-
-    It is done once for each name, so that the user can split them again.
-    """
-    file = workspace.state / "joined-aliases.json"
-    done: set[str] = load_state(file, set, set())
-    aliased = {each.as_written: each.project for each in folders.remembered.values() if each.as_written}
-    for old in aliased.keys() - done:
-        known = known_projects(workspace) | workspace.catalog.project_aliases().keys()
-        if old in known_projects(workspace) and aliased[old] in known:
-            rename_project.merge(workspace, [old], aliased[old])
-        elif old in known_projects(workspace):
-            rename_project.rename(workspace, old, aliased[old])
-        write_atomic(file, json.dumps(sorted(done := done | {old})).encode())
 
 
 def _refile(workspace: Workspace, note_id: str, project: str) -> None:

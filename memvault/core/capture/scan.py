@@ -11,6 +11,7 @@ from pathlib import Path
 from memvault import __version__, health
 from memvault.core.capture import hook_metadata, placement, proposals, unread
 from memvault.core.capture.admission import IN_DOUBT, Admission, Transcript
+from memvault.core.capture.aliased_projects import join_aliased_projects
 from memvault.core.capture.bookmarks import Bookmark, Bookmarks
 from memvault.core.notes.commit import Committed, commit
 from memvault.core.notes.enforce import is_marked_forgotten
@@ -82,7 +83,7 @@ def scan(
     hook_metadata.take_in_waiting(workspace)
     profiles.remember(str(workspace.home))
     admission = Admission(workspace, project, files)
-    placement.join_aliased_projects(workspace, admission.folders)  # first, while that is still a rename
+    join_aliased_projects(workspace, admission.folders)  # first, for `only_projects` and teams
     capture = _Capture(workspace, admission, tags, scanned, should_stop)
     with closing(capture.bookmarks):
         for done, (path, reader) in enumerate(files.items()):
@@ -95,7 +96,7 @@ def scan(
     captured = scanned.new + scanned.updated
     scanned.committed = commit(workspace, f"Capture {count(captured, 'session')}" if captured else "")
     scanned.committed.restored_markers += restored
-    placement.join_aliased_projects(workspace, admission.folders)
+    join_aliased_projects(workspace, admission.folders)
     health.record(str(workspace.home), str(workspace.root), "capture")
     return scanned
 

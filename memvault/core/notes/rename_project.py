@@ -58,7 +58,8 @@ def rename(workspace: Workspace, old: str, new: str) -> Project:
             if other.casefold() == new.casefold() and (owner := aliases.get(other, other)) != name:
                 raise UsageError(f"{new} is another project", f"To join them: memvault projects merge {name} {owner}")
         if not any(alias.casefold() == new.casefold() for alias in aliases):  # an alias has notes of its own
-            _share_under(workspace, name, new)
+            share_under(workspace, name, new)
+        list_together(workspace, {name, new})
         return _join(workspace, [name], new, "Rename a project")
 
 
@@ -67,7 +68,20 @@ def merge(workspace: Workspace, typed: Sequence[str], into: str) -> Project:
     with workspace.store.writing():
         workspace.catalog.refresh()
         names = [_existing(workspace, each) for each in (*typed, into)]
+        list_together(workspace, set(names))
         return _join(workspace, names, names[-1], "Merge projects")
+
+
+@retry_on_damaged_index
+def join_address(workspace: Workspace, old: str, real: str) -> None:
+    """Join the project that a remote's alias named to its real address. A name that the user gave it stays."""
+    with workspace.store.writing():
+        workspace.catalog.refresh()
+        aliases = workspace.catalog.project_aliases()
+        names = [aliases.get(old, old), aliases.get(real, real)]
+        if names[0] != names[1]:
+            name = names[0] if old in aliases and real not in aliases else names[1]
+            _join(workspace, names, name, "Join a project to its remote's address")
 
 
 @retry_on_damaged_index
@@ -84,7 +98,6 @@ def split(workspace: Workspace, typed: str) -> Project:
 def _join(workspace: Workspace, names: list[str], name: str, message: str) -> Project:
     """Make `names`, and all of their aliases, aliases of the project `name`."""
     group = {*names, *(alias for alias, owner in workspace.catalog.project_aliases().items() if owner in names)}
-    list_together(workspace, {*names, name})
     home = pages.page(workspace, name)
     _set_aliases(workspace, home, add=group - {name}, drop={name})
     for page in workspace.catalog.find(NoteQuery(is_page=True), use=Use.OPEN):
@@ -93,7 +106,7 @@ def _join(workspace: Workspace, names: list[str], name: str, message: str) -> Pr
     return _commit(workspace, name, message)
 
 
-def _share_under(workspace: Workspace, old: str, new: str) -> None:
+def share_under(workspace: Workspace, old: str, new: str) -> None:
     """Add a project's new name to each team that shares it, since teams match projects by name."""
     sources = workspace.sources.load()
     for source in sources.values():

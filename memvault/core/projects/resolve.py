@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from memvault.errors import NotFound
 from memvault.text import one_line
-from memvault.vault.git.checkout import checkout_at, folder_name, normalise_remote, superprojects_of
+from memvault.vault.git.checkout import Checkout, checkout_at, folder_name, normalise_remote, superprojects_of
 
 if TYPE_CHECKING:  # a hook asks for the current project without opening a workspace
     from memvault.core.workspace import Workspace
@@ -65,7 +65,12 @@ def name_to_state(workspace: "Workspace", typed: str) -> str:
     if len(fitting) > 1:
         fitting = {aliases.get(name, name) for name in fitting}
     name = fitting.pop() if len(fitting) == 1 else typed
-    is_shared = any(source.is_team and name in source.projects for source in workspace.sources.load().values())
+    teams = [source.projects for source in workspace.sources.load().values() if source.is_team]
+    if teams and (old := _name_by_alias(name)) and any(old in shared and name not in shared for shared in teams):
+        is_one = aliases.get(old, old) == aliases.get(name, name) or name not in known_projects(workspace)
+        if is_one and all(old in shared for shared in teams if name in shared):
+            return old  # what is saved in this clone is shared, though another clone's notes are not
+    is_shared = any(name in shared for shared in teams)
     # A folder that is only called like a shared project is a project of its own.
     return typed if is_shared and name.casefold() != typed.casefold() and typed == current_project() else name
 
@@ -80,8 +85,18 @@ def existing_project(workspace: "Workspace", typed: str) -> str:
 
 def superprojects(project: str, cwd: str = "") -> list[str]:
     """Return the projects that the working folder is a submodule of, if that folder is this project's."""
-    try:
-        checkout = checkout_at(os.environ.get("CLAUDE_PROJECT_DIR") or cwd or os.getcwd())
-    except FileNotFoundError:
-        return []
+    checkout = _working_checkout(cwd)
     return superprojects_of(checkout) if checkout and matching_projects(project, {checkout.project}) else []
+
+
+def _name_by_alias(project: str) -> str:
+    """Return what the working folder's remote calls this project through an ssh alias or `insteadOf`, or ""."""
+    checkout = _working_checkout()
+    return checkout.as_written if checkout and checkout.project == project else ""
+
+
+def _working_checkout(cwd: str = "") -> Checkout | None:
+    try:
+        return checkout_at(os.environ.get("CLAUDE_PROJECT_DIR") or cwd or os.getcwd())
+    except FileNotFoundError:
+        return None

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from memvault.core.projects.resolve import matching_projects
-from memvault.core.teams.outgoing import SHARED_KINDS
 from memvault.core.workspace import Workspace
 from memvault.files import decode, read_if_present, write_atomic
+from memvault.model import SHARED_KINDS
 from memvault.text import digest, one_line, printable
 from memvault.vault import layout
 from memvault.vault.notes import frontmatter

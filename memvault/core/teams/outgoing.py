@@ -7,7 +7,7 @@ from memvault.core.workspace import Workspace
 from memvault.files import decode, read_if_present
 from memvault.index.catalog.note_query import NoteQuery
 from memvault.index.catalog.origins import own_marks
-from memvault.model import MEMORY_KINDS
+from memvault.model import SHARED_KINDS
 from memvault.policy import Use, refusal
 from memvault.text import printable
 from memvault.vault import layout, markers
@@ -16,8 +16,6 @@ from memvault.vault.notes.escape import escape_prose
 from memvault.vault.notes.links import without_comments
 from memvault.vault.sources import Source
 from memvault.vault.store import Meta
-
-SHARED_KINDS = (*MEMORY_KINDS, "insight", "summary")
 
 
 @dataclass(frozen=True)

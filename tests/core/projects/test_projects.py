@@ -5,8 +5,9 @@ import subprocess
 import pytest
 
 from memvault.vault.git.checkout import normalise_remote
-from support.machine import git
+from support.machine import all_objects, git
 from support.made_up import github_token
+from support.teams import join, shared
 from support.transcripts import Transcript
 
 
@@ -203,3 +204,85 @@ def test_a_submodule_is_told_its_superprojects_pins(machine):
         for text in (told, machine.run("context", CLAUDE_PROJECT_DIR=str(folder)).stdout):
             assert ("Fridays" in text) == is_told and "decimals" not in text
         machine.wait_for_worker()
+
+
+def test_only_projects_lets_in_no_session_from_above_a_listed_repository(machine):
+    shop, job = clone(machine, "code/shop"), clone(machine, "code/job")
+    machine.run("config", "set", "only_projects", "shop")
+    session = machine.transcript(cwd=shop.parent).user("Go").tool("Read", "The walrus", file_path=f"{job}/s.txt")
+    session.tool("Write", file_path=f"{shop}/a.py", content="x").save()
+    machine.capture("Prune the quince", "Noted", cwd=shop)
+    assert "quince" in machine.text() and "walrus" not in machine.text()
+
+
+@pytest.mark.parametrize(("listed", "project"), [(["acme"], "acme"), (["acme", "api"], "api")])
+def test_a_listed_folders_session_goes_on_when_it_works_in_a_repository(machine, listed, project):
+    api = clone(machine, "acme/api")
+    machine.run("config", "set", "only_projects", *listed)
+    session = machine.capture("Begin", "Yes", cwd=api.parent)
+    session.user("Prune the quince").tool("Write", file_path=f"{api}/a.py", content="x").save()
+    machine.run("scan")
+    assert "quince" in machine.text() and machine.json("show", session.session_id)["project"] == project
+
+
+@pytest.mark.parametrize(("earlier", "project"), [("abab", "code"), ("aaaa", "a")])
+def test_one_late_write_in_another_repository_moves_no_session(machine, earlier, project):
+    code = machine.home / "code"
+    for name in "abc":
+        clone(machine, f"code/{name}")
+    session = machine.transcript(cwd=code)
+    for names in (earlier, "c"):
+        session.user("Go on")
+        for name in names:
+            session.tool("Write", file_path=f"{code}/{name}/x.py", content="x")
+        session.assistant("Done").save()
+        machine.run("scan")
+        assert machine.json("show", session.session_id)["project"] == project
+    assert "  - c/x.py\n" in machine.file_of(session).read_text()
+
+
+ALIAS, ADDRESS = "github-work/acme/shop", "github.com/acme/shop"
+
+
+@pytest.fixture
+def aliased(machine):
+    """Return a clone whose project has a note under the name of its ssh alias."""
+    machine.run("remember", "Use pnpm", "--project", ALIAS, "--pin")
+    return clone(machine, "store", "git@github-work:acme/shop")
+
+
+def test_a_project_that_was_renamed_from_an_alias_keeps_its_name(machine, aliased):
+    machine.run("projects", "rename", ALIAS, "myshop")
+    assert projects(machine, aliased) == ["myshop"]
+    assert "Use pnpm" in machine.run("context", CLAUDE_PROJECT_DIR=str(aliased)).stdout
+
+
+@pytest.mark.parametrize("is_scanned_first", [False, True])
+def test_a_team_goes_on_getting_a_project_that_it_knows_by_an_alias(machine, aliased, team, is_scanned_first):
+    join(machine, team, "Ada")
+    if is_scanned_first:
+        session = machine.capture("Begin", "Yes", cwd=aliased)
+        machine.run("remember", "Picked the medlar", "--kind", "summary", "--session", session.session_id)
+    machine.run("remember", "Prune the quince", CLAUDE_PROJECT_DIR=str(aliased))
+    machine.run("sync")
+    assert "quince" in shared(team) and ("medlar" in shared(team)) == is_scanned_first
+
+
+def test_that_team_gets_no_notes_that_the_real_address_had_already(machine, aliased, team):
+    join(machine, team, "Ada")
+    machine.run("remember", "The walrus deal", "--project", ADDRESS)
+    assert projects(machine, aliased) == [ADDRESS]
+    machine.run("remember", "Prune the quince", CLAUDE_PROJECT_DIR=str(aliased))
+    machine.run("sync")
+    assert "quince" in shared(team) and "walrus" not in all_objects(team)
+
+
+def test_an_alias_that_was_merged_elsewhere_does_not_widen_only_projects(machine, aliased):
+    machine.run("remember", "Post weekly", "--project", "blog")
+    machine.run("config", "set", "only_projects", "blog")
+    (page,) = machine.vault.glob("projects/blog-*.md")
+    machine.edit(page, "type: project", f"type: project\naliases: [{ALIAS}]")
+    for _ in range(2):
+        machine.capture("The walrus deal", "Noted", cwd=aliased)
+    machine.capture("Prune the quince", "Noted", cwd="/srv/blog")
+    assert "quince" in machine.text() and "walrus" not in machine.text()
