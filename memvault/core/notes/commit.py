@@ -21,7 +21,7 @@ from memvault.vault.git import commit_checks
 from memvault.vault.git.commit_builder import CommitBuilder, building_commits
 from memvault.vault.git.filters import Filters, is_attachment
 from memvault.vault.git.repository import is_conflict
-from memvault.vault.notes import frontmatter
+from memvault.vault.notes import frontmatter, project_page
 from memvault.vault.sessions import captured_keys
 
 _REFUSED_NAME = re.compile(r"(?i)(?:^|[/\\])(?:git~1|\.git)[. ]*(?:[/\\:]|$)")
@@ -61,7 +61,9 @@ def commit(workspace: Workspace, message: str = "", allow_deletions: bool = Fals
             *emptied_notes(workspace, status),
             *removed_by_other_tools(workspace, checked, head).notes,
         }
-        if not allow_deletions and mass_removal.is_mass_in(workspace, checked, len(vanished)):
+        # Forgetting a project's last note takes its page along, with no marker.
+        pages = sum(map(project_page.is_untouched, deleted.values()))
+        if not allow_deletions and mass_removal.is_mass_in(workspace, checked, len(vanished) - pages):
             result.vanished = sorted(vanished)
         else:
             result.forgotten = enforce.mark_deleted(workspace, deleted)

@@ -9,7 +9,7 @@ from memvault.text import count
 from memvault.vault import layout, markers
 from memvault.vault.git.filters import Filters
 from memvault.vault.git.repository import Tree
-from memvault.vault.notes import frontmatter
+from memvault.vault.notes import frontmatter, project_page
 
 # Ends the message of a commit whose deletions have passed this check, so that no other machine asks again.
 CHECKED = "Deletions: checked"
@@ -30,7 +30,7 @@ class Removal:
     """What other tools' commits deleted or emptied, with each file as it was before."""
 
     notes: Tree = field(default_factory=dict)
-    others: Tree = field(default_factory=dict)  # ledgers and attachments, which come back with the notes
+    others: Tree = field(default_factory=dict)  # ledgers, attachments and bare pages, which come back with the notes
 
 
 def is_mass(removed: int, total: int) -> bool:
@@ -66,6 +66,9 @@ def removed_between(workspace: Workspace, old: str, new: str) -> Removal:
             removal.others[path] = entry
             continue
         document = _document(workspace, entry.blob)
+        if project_page.is_untouched(document):
+            removal.others[path] = entry
+            continue
         ids = document.text("id") or layout.id_by_path(path), document.text("parent_id")
         if document.identity not in renamed and not any(markers.path_of(each) in marked for each in ids):
             removal.notes[path] = entry

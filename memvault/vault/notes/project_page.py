@@ -2,6 +2,7 @@
 
 from memvault.text import digest
 from memvault.vault import layout
+from memvault.vault.notes import frontmatter
 
 BODY = """
 ```base
@@ -33,3 +34,8 @@ def path_of(project: str) -> str:
 def meta_of(project: str) -> dict[str, str]:
     """Return the page's properties. They hold no date, so every machine writes the same bytes and never conflicts."""
     return {"id": id_of(project), "kind": "entity", "type": "project", "title": project, "project": project}
+
+
+def is_untouched(document: frontmatter.Document) -> bool:
+    """Return True for a project's page as memvault wrote it, which holds nothing that could be lost."""
+    return document.meta == meta_of(document.text("project")) and document.body.strip() == BODY.strip()

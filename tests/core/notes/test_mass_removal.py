@@ -148,3 +148,13 @@ def test_what_outlived_its_pruning_can_still_be_forgotten_for_good(pair):
     sync(laptop, desktop, laptop)
     laptop.run("scan")
     assert "walruses" not in laptop.text() + desktop.text()
+
+
+def test_the_pages_that_go_with_forgotten_sessions_are_no_accident(pair):
+    laptop, desktop = pair
+    started = [laptop.transcript(cwd=f"/srv/project{number}").talk("Begin", "Yes").save() for number in range(6)]
+    laptop.run("scan")
+    sync(laptop, desktop)
+    laptop.run("forget", *(session.session_id for session in started[:5]), "--yes")
+    sync(laptop, desktop)
+    assert sessions(desktop) == len(list(desktop.vault.glob("projects/project*.md"))) == 1
