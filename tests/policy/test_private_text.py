@@ -465,3 +465,13 @@ def test_a_machine_that_cant_reach_its_remote_sends_nothing_new_until_it_can(sha
         desktop.spawn(*(["sync"] if command == "sync" else again)).communicate()
         assert "walrus" not in all_objects(team) and "quince" not in all_objects(team)
     assert_only_the_quince_is_shared(desktop, team)
+
+
+def test_lifting_a_sessions_privacy_changes_only_the_tags_that_a_person_wrote(machine):
+    session = machine.transcript().user("Look at `a #private` field, #private\n\n```js\n  #private = 2\n```")
+    session.tool("Bash", "class A { #private = 1 }", command="cat a.js").assistant("It has a #private field").save()
+    machine.run("scan")
+    before = machine.run("show", session.session_id).stdout.partition("# 1 ")[2]
+    machine.run("edit", session.session_id, "--not-private")
+    after = machine.run("show", session.session_id).stdout.partition("# 1 ")[2]
+    assert after == before.replace("field, #private", "field, private") != before

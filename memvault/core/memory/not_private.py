@@ -11,6 +11,7 @@ from memvault.model import Note
 from memvault.policy import CONFIDENTIAL, INLINE_PRIVATE_TAG, is_private_tag
 from memvault.vault import markers
 from memvault.vault.notes import frontmatter
+from memvault.vault.sessions.private_tags import without_private_tags
 
 
 @retry_on_damaged_index
@@ -39,7 +40,7 @@ def _untag(workspace: Workspace, note: Note) -> None:
         changes["tags"] = [tag for tag in document.tags() if not is_private_tag(tag)] or None
     if INLINE_PRIVATE_TAG.search(title := document.text("title")):
         changes["title"] = INLINE_PRIVATE_TAG.sub("", title)
-    body = INLINE_PRIVATE_TAG.sub("", document.body)
+    body = without_private_tags(document.body) if note.kind == "session" else INLINE_PRIVATE_TAG.sub("", document.body)
     if body != document.body:
         require_in_history(workspace, note, old)
     workspace.store.revise(note.path, old, changes, body=body if body != document.body else None)

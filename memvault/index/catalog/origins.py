@@ -14,15 +14,13 @@ from memvault.model import MEMORY_KINDS, covered_ids, known_to_host
 from memvault.policy import INLINE_PRIVATE_TAG, Mark, Origin, is_private_tag
 from memvault.transcripts import READERS
 from memvault.vault import layout
-from memvault.vault.notes.escape import JOINER
 from memvault.vault.notes.frontmatter import Document
-from memvault.vault.notes.links import Link, prose_lines
-from memvault.vault.sessions import turns
+from memvault.vault.notes.links import Link
+from memvault.vault.sessions.private_tags import without_private_tags
 from memvault.vault.sessions.writer import note_id_of, writer_of
 
 _WRITER_IN_NAME = re.compile(r"-([0-9a-f]{8})(?:-\d+)?(?:\.md)?$")
 _SESSION_ID_LINE = re.compile(r"""^session_id: *["']?([^\s"']+)""", re.MULTILINE)
-_CODE_SPAN = re.compile(r"`[^`]*`")
 
 
 @dataclass
@@ -97,15 +95,7 @@ def _has_inline_private_tag(document: Document, kind: str) -> bool:
     """Return True if the text has `#private`. In a session, only what a person wrote outside code counts."""
     if kind != "session":
         return bool(INLINE_PRIVATE_TAG.search(document.body) or INLINE_PRIVATE_TAG.search(document.text("title")))
-    if not INLINE_PRIVATE_TAG.search(document.body):
-        return False
-    for turn in turns.split(document.body):
-        for line in prose_lines(turn.text):
-            for tag in INLINE_PRIVATE_TAG.findall(_CODE_SPAN.sub("", line)):
-                # Capture escapes the agent's tags, so an unescaped one in a reply was added by hand.
-                if turn.role == "user" or JOINER not in tag:
-                    return True
-    return False
+    return without_private_tags(document.body) != document.body
 
 
 def _add_session(lineage: Lineage, document: Document) -> None:

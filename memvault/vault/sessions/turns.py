@@ -1,7 +1,7 @@
 """Reads the turns of a session note, however its owner has edited it, and joins a session's files."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from memvault.dates import parse_time
@@ -9,7 +9,7 @@ from memvault.model import Role, Turn
 from memvault.vault.notes.escape import unescape
 from memvault.vault.sessions.callouts import Call, calls, sections, session_calls
 
-__all__ = ["Call", "calls", "join", "join_escaped", "sections", "session_calls", "split"]
+__all__ = ["Call", "calls", "join", "join_escaped", "rewrite", "sections", "session_calls", "split"]
 
 # A formatter may put blank lines under the heading, and write the time's emphasis with underscores.
 _HEADING = re.compile(
@@ -29,6 +29,19 @@ def split(body: str) -> list[Turn]:
         text = heading[3] + body[heading.end() : following.start() if following else None]
         turns.append(Turn(int(heading[1]), role, parse_time(heading[4]), text.strip("\n")))
     return turns
+
+
+def rewrite(body: str, change: Callable[[Role, str], str]) -> str:
+    """Return one file's body with the text of each turn passed through `change`, and all else as it is."""
+    headings = list(_HEADING.finditer(body))
+    starts = [len(body) - len(body.lstrip()), *(heading.start(3) for heading in headings)]
+    ends = [*(heading.start() for heading in headings), len(body)]
+    pieces, done = [], 0
+    for heading, start, end in zip([None, *headings], starts, ends, strict=True):
+        role: Role = "assistant" if heading and heading[2] == "Assistant" else "user"
+        pieces += [body[done:start], change(role, body[start:end])]
+        done = end
+    return "".join(pieces)
 
 
 def join(parts: Iterable[tuple[str, str]]) -> list[Turn]:
