@@ -115,7 +115,8 @@ class _Reader:
         if "{" in outside and (braces := _BRACES.fullmatch(usable(value))):
             names += [f"{braces[1]}{each}{braces[3]}" for each in braces[2].split(",")]
         if outside == expanded:
-            names += _PIECE.findall(value)  # as in `HEAD:data`
+            # As in `HEAD:data`. The star in `pkg@*` doesn't stand for the names in this folder.
+            names += [piece for piece in _PIECE.findall(value) if not _WILDCARD.match(piece)]
         else:
             yield from self._text(expanded, folders)
         for name in filter(None, dict.fromkeys(names)):

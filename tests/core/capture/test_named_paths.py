@@ -18,6 +18,7 @@ KEPT = [
     "grep -C 3 secrets README.md",
     "bash run.sh 'all data'",
     "cat *.md src/*",
+    "pnpm add crypto@workspace:*",
     "echo \ud83d ~\ud83d/x \udc80/x",
     "echo a\0b /a\0/b ~\0",
     "grep [z-a]* /[/*",
