@@ -14,15 +14,13 @@ from memvault.model import MEMORY_KINDS, covered_ids, known_to_host
 from memvault.policy import INLINE_PRIVATE_TAG, Mark, Origin, is_private_tag
 from memvault.transcripts import READERS
 from memvault.vault import layout
-from memvault.vault.notes.escape import JOINER
 from memvault.vault.notes.frontmatter import Document
-from memvault.vault.notes.links import Link, prose_lines
-from memvault.vault.sessions import turns
+from memvault.vault.notes.links import Link
+from memvault.vault.sessions.private_tags import without_private_tags
 from memvault.vault.sessions.writer import note_id_of, writer_of
 
 _WRITER_IN_NAME = re.compile(r"-([0-9a-f]{8})(?:-\d+)?(?:\.md)?$")
 _SESSION_ID_LINE = re.compile(r"""^session_id: *["']?([^\s"']+)""", re.MULTILINE)
-_CODE_SPAN = re.compile(r"`[^`]*`")
 
 
 @dataclass
@@ -33,6 +31,7 @@ class Lineage:
     expires: int | None = None  # Unix time
     keys: set[str] = field(default_factory=set)  # that it goes by
     origins: set[tuple[Origin, str]] = field(default_factory=set)
+    awaited: list[set[str]] = field(default_factory=list)  # for each session behind it, the keys that it may go by
 
 
 def lineage_of(path: str, document: Document) -> Lineage:
@@ -62,8 +61,10 @@ def lineage_of(path: str, document: Document) -> Lineage:
         lineage.origins |= origins_in_session(kind, session_id)
         if document.text("imported_from"):  # its session may be another tool's, so that isn't waited for
             lineage.origins.add((Origin.SAVED_IN, note_key(note_id)))
+    lineage.awaited.append({key for origin, key in lineage.origins if origin in (Origin.SAVED_IN, Origin.PARENT)})
     for session_id in document.items("also_from"):
-        lineage.origins |= origins_in_session("note", session_id)
+        lineage.origins |= (origins := origins_in_session("note", session_id))
+        lineage.awaited.append({key for _, key in origins})
     return lineage
 
 
@@ -97,15 +98,7 @@ def _has_inline_private_tag(document: Document, kind: str) -> bool:
     """Return True if the text has `#private`. In a session, only what a person wrote outside code counts."""
     if kind != "session":
         return bool(INLINE_PRIVATE_TAG.search(document.body) or INLINE_PRIVATE_TAG.search(document.text("title")))
-    if not INLINE_PRIVATE_TAG.search(document.body):
-        return False
-    for turn in turns.split(document.body):
-        for line in prose_lines(turn.text):
-            for tag in INLINE_PRIVATE_TAG.findall(_CODE_SPAN.sub("", line)):
-                # Capture escapes the agent's tags, so an unescaped one in a reply was added by hand.
-                if turn.role == "user" or JOINER not in tag:
-                    return True
-    return False
+    return without_private_tags(document.body) != document.body
 
 
 def _add_session(lineage: Lineage, document: Document) -> None:
