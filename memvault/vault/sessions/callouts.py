@@ -68,6 +68,11 @@ class Callout:
         return self.style == FAILED_CALL
 
     @property
+    def code(self) -> list[str]:
+        """Return the text of each code block: for a call, its input and then its output."""
+        return [block for _, _, block in _CODE_BLOCK.findall(self.body)]
+
+    @property
     def tool(self) -> str:
         return self.name.removesuffix(FAILED) if self.failed else self.name
 
