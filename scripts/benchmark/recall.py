@@ -36,23 +36,17 @@ class Outcome:
 
 
 @click.command(help=__doc__)
-@click.argument("data", type=click.Path(exists=True, path_type=Path))
+@click.argument("data", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.option("--only", "systems", multiple=True, type=click.Choice(_SYSTEMS), help="Only this row. Repeatable.")
 @click.option("--by", multiple=True, type=click.Choice(["category", "conversation", "half"]), help="Also split so.")
 @click.option("--cache", "folder", type=click.Path(file_okay=False, path_type=Path), help="Keep model output here.")
-@click.option(
-    "--questions",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    default=conversations.CODING_QUESTIONS,
-    help="What to ask, if DATA is a folder or archive of transcripts.",
-)
-def main(data: Path, systems: tuple[str, ...], by: tuple[str, ...], folder: Path | None, questions: Path) -> None:
+def main(data: Path, systems: tuple[str, ...], by: tuple[str, ...], folder: Path | None) -> None:
     outcomes: list[Outcome] = []
     wanted = list(systems or _SYSTEMS)
     with tempfile.TemporaryDirectory(prefix="memvault-benchmark-") as name:
         scratch = Path(name)
         try:
-            loaded = list(conversations.load(data, questions, scratch))
+            loaded = list(conversations.load(data, scratch))
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise click.ClickException(f"{data} is not a recall data set: {error!r}") from error
         for number, conversation in enumerate(loaded, 1):
