@@ -24,7 +24,7 @@ _MAX_IDS = 20
 _SAVE = (
     f"Save one lasting point. kind: {' '.join(save.SAVED_KINDS)}. An insight adds to its title. "
     "project: current or global. importance: 1-5. entities: {name type description aliases}. "
-    "relations: {source type target} with types like uses or depends_on."
+    "relations: {source type target} with types like uses or depends_on"
 )
 
 Ids = list[str] | str
@@ -53,7 +53,7 @@ def add(
 
     @server.tool(annotations=READ_ONLY, structured_output=False)
     def context(project: str = "", max_tokens: int | None = None) -> str:
-        """Pins, memories and where work stopped."""
+        """Pins, memories and where work stopped"""
         with opened() as workspace:
             text = fresh(workspace, chosen_project(project), max_tokens).text or "Nothing is remembered yet."
             usage.record(workspace, "context", text)
@@ -104,7 +104,7 @@ def add(
         pinned: bool | None = None,
         review: Literal["dismiss"] | None = None,
     ) -> str:
-        """Edit or pin notes or dismiss duplicate flags. Only people approve proposals."""
+        """Edit or pin notes or dismiss duplicate flags. Only people approve proposals"""
         with opened() as workspace:
             refs, revision = required(ids), edit.Revision(text=text, kind=kind, tags=tags, pinned=pinned)
             lines = []
@@ -119,7 +119,7 @@ def add(
 
     @server.tool(name="forget", annotations=CHANGES, structured_output=False)
     def forget_notes(ids: Ids) -> str:
-        """Remove notes, entities or relations when the user asks."""
+        """Remove notes, entities or relations when the user asks"""
         with opened() as workspace:
             found = forget.plan(workspace, required(ids))
             forget.forget(workspace, found.notes, found.claims)
