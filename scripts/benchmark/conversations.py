@@ -2,15 +2,12 @@
 
 import gzip
 import json
-import tarfile
 import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
-
-CODING_QUESTIONS = Path(__file__).with_name("coding_questions.json")
 
 Place = tuple[str, int]  # a session's id and a turn
 
@@ -29,19 +26,8 @@ class Conversation:
     questions: list[Question]
 
 
-def load(path: Path, questions: Path, scratch: Path) -> Iterator[Conversation]:
-    """Yield the conversations of a data set.
-
-    A recall file has its own questions. A folder or archive of transcripts gets those in the file `questions`.
-    """
-    if path.is_dir() or tarfile.is_tarfile(path):
-        if not path.is_dir():
-            with tarfile.open(path) as archive:
-                archive.extractall(scratch / "unpacked", filter="data")
-            path = scratch / "unpacked"
-        folder = min(path.rglob("claude-code"), key=lambda found: len(found.parts), default=path)
-        yield Conversation("transcripts", folder, _questions(json.loads(questions.read_bytes())))
-        return
+def load(path: Path, scratch: Path) -> Iterator[Conversation]:
+    """Yield the conversations of a recall file."""
     data = path.read_bytes()
     for number, conversation in enumerate(json.loads(gzip.decompress(data) if path.suffix == ".gz" else data)):
         folder = scratch / f"transcripts-{number}"

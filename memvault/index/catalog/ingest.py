@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from memvault.index.catalog import changed_files
+from memvault.local_time import is_floating
 from memvault.model import source_of
 from memvault.redact import Redactor
 from memvault.vault import layout
@@ -106,6 +107,9 @@ class Ingester:
             "commits": json.dumps(parsed.commits),
             "marks": lineage.marks.value,
             "expires": lineage.expires,
+            "inline_tags": json.dumps(note.inline_tags),
+            "created_floats": is_floating(note.created),
+            "updated_floats": is_floating(note.updated),
         }
         insert = f"REPLACE INTO notes ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
         file = database.execute(insert, tuple(row.values())).lastrowid
@@ -114,6 +118,9 @@ class Ingester:
         database.executemany("INSERT INTO note_keys VALUES (?, ?)", [(name, file) for name in lineage.keys])
         origins = [(name, file, int(origin)) for origin, name in lineage.origins]
         database.executemany("INSERT INTO origins VALUES (?, ?, ?)", origins)
+        database.execute("DELETE FROM awaited WHERE file = ?", (file,))
+        awaited = [(file, number, name) for number, names in enumerate(lineage.awaited) for name in names]
+        database.executemany("INSERT INTO awaited VALUES (?, ?, ?)", awaited)
         self._store_passages(database, file, parsed)
 
     def _store_passages(self, database: sqlite3.Connection, file: int | None, parsed: "Parsed") -> None:

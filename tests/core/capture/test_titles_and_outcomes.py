@@ -7,6 +7,7 @@ import pytest
 
 from memvault.text import digest
 from memvault.vault.notes import frontmatter, titles
+from memvault.vault.sessions import rewind
 
 FIXED = "The redirect now keeps the query string."
 LATER = "Logout clears the refresh cookie as well."
@@ -195,3 +196,11 @@ def test_repetitive_text_is_quick(machine, piece):
     began = time.process_time()
     machine.capture(piece * 20_000 + "x", piece * 20_000 + "x")
     assert listed(machine)["title"] and time.process_time() - began < 5
+
+
+def test_turns_that_are_taken_back_take_their_outcome_along(machine):
+    transcript = machine.capture("Fix the login redirect", FIXED)
+    file, (ledger,) = machine.file_of(transcript), machine.vault.glob(".captured/*/*.txt")
+    earlier, old_ledger = file.read_bytes(), ledger.read_bytes()
+    grow(machine, transcript, "And logout", LATER)
+    assert rewind.rewound(file.read_bytes(), earlier, rewind.lines_added(old_ledger, ledger.read_bytes())) == earlier
