@@ -13,10 +13,10 @@ from memvault.index.catalog.marks import note_key
 from memvault.index.catalog.origins import lineage_of
 from memvault.policy import Origin
 from memvault.vault import layout
+from memvault.vault.conflict_copies import blob_id
 from memvault.vault.git.repository import Entry, Repository, Tree
 from memvault.vault.git.unpushed import unpushed_commits, with_replacements
 from memvault.vault.merge import merge_note
-from memvault.vault.merge.merge_tree import blob_id
 from memvault.vault.notes import frontmatter
 from memvault.vault.notes.frontmatter import Document
 from memvault.vault.sessions import captured_keys
