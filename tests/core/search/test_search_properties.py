@@ -75,7 +75,7 @@ def test_in_a_session_only_a_person_adds_tags(machine):
     session = machine.transcript().user("Fix it #ops\n#include <stdio.h>\ncolor: #fff").assistant("See #general today")
     session.tool("Bash", "#output", command="cat x").save()
     machine.run("scan")
-    machine.edit(machine.file_of(session), "today", "today #later")
+    machine.edit(machine.file_of(session), "today\n\n", "today #later\n\n")
     tags = ("ops", "later", "include", "fff", "general", "output")
     assert [tag for tag in tags if machine.notes("--tag", tag)] == ["ops", "later"]
 
