@@ -148,6 +148,7 @@ class Note:
     part: str = ""  # tells a session's files apart
     is_page: bool = False  # it is its project's page
     inline_tags: tuple[str, ...] = ()  # those in its text, which edits must not copy into `tags`
+    outcome: str = ""  # how a session ended
 
     @property
     def all_tags(self) -> tuple[str, ...]:

@@ -16,9 +16,11 @@ from memvault.cli.options import (
 from memvault.cli.output import print_json, warn
 from memvault.core.memory.states import notes_in_state
 from memvault.core.notes.filters import Filters
-from memvault.model import STATES
+from memvault.model import STATES, Note
+from memvault.text import one_line
 
 _SCREENFUL = 30
+_OUTCOME = 400
 
 
 @click.command("list")
@@ -43,7 +45,7 @@ def command(state: str | None, limit: int | None, as_json: bool, **filters: Any)
     workspace = open_workspace()
     notes = notes_in_state(workspace, Filters(state=state or "", **filters))
     if as_json:
-        print_json({"notes": [note.as_json() for note in notes[:limit]]})
+        print_json({"notes": [_as_json(note) for note in notes[:limit]]})
         return
     shown = notes[: limit or _SCREENFUL]
     for note in shown:
@@ -51,7 +53,13 @@ def command(state: str | None, limit: int | None, as_json: bool, **filters: Any)
         about = click.style(f"{local_time.day(note.created)}  {kind:8}  {note.project or '-'}", dim=True)
         origin = f"  ({note.origin})" if note.origin else ""
         click.echo(f"{click.style(note.id, fg='yellow')}  {about}  {note.title}{origin}")
+        if note.outcome:
+            click.secho(f"    {one_line(note.outcome, _OUTCOME)}", dim=True)
     if not notes:
         click.echo("No notes.")
     elif not limit and len(notes) > len(shown):
         warn(f"{len(notes) - len(shown):,} more; raise --limit to see them.")
+
+
+def _as_json(note: Note) -> dict[str, object]:
+    return note.as_json() | ({"outcome": note.outcome} if note.outcome else {})

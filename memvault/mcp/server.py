@@ -16,6 +16,7 @@ from memvault.core.views import status
 from memvault.core.workspace import Workspace
 from memvault.mcp import memory_tools, replies
 from memvault.mcp.lean_server import LeanServer
+from memvault.mcp.recap import recap_reply
 from memvault.mcp.vault_handle import VaultHandle
 from memvault.model import Note
 
@@ -54,6 +55,8 @@ def build(vault: VaultHandle) -> LeanServer:
             vault.load_models(mode)
         vault.await_pull()
         with vault.opened() as workspace:
+            if not query.strip() and (since or until) and not state and kind.lower() in ("", "session"):
+                return _counted(workspace, "search", recap_reply(workspace, filters, limit), [])
             if not query.strip():
                 listed = states.notes_in_state(workspace, filters)
                 return _counted(workspace, "search", replies.listing(listed, limit), [])

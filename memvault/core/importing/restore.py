@@ -21,7 +21,7 @@ from memvault.policy import Mark, Use
 from memvault.text import one_line
 from memvault.transcripts.common.jsonl import Record, string
 from memvault.vault import layout, markers
-from memvault.vault.merge.merge_tree import blob_id
+from memvault.vault.conflict_copies import blob_id
 from memvault.vault.notes import frontmatter, graph_fields, project_page
 from memvault.vault.sessions import captured_keys
 from memvault.vault.sessions.captured_keys import Ledger

@@ -7,6 +7,7 @@ from memvault.core.workspace import Workspace
 from memvault.errors import GitError, UsageError
 from memvault.files import can_exist
 from memvault.vault import layout
+from memvault.vault.conflict_copies import blob_id
 from memvault.vault.git import filters
 from memvault.vault.git.commit_builder import building_commits
 from memvault.vault.git.repository import Tree
@@ -75,7 +76,7 @@ def _write(
     on_disk: Tree = {}
     for path in paths:
         if (data := store.read(path)) is not None:
-            is_clean = path in old and old[path].blob == merge_tree.blob_id(data)
+            is_clean = path in old and old[path].blob == blob_id(data)
             on_disk[path] = old[path] if is_clean else blobs.add(data)
     before, after = ({path: tree[path] for path in paths if path in tree} for tree in (old, new))
     wanted = after if on_disk == before else merge_tree.merge(before, on_disk, after, blobs, one_wins=True)

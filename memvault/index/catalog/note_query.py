@@ -11,7 +11,7 @@ from memvault.local_time import FLOATING
 from memvault.model import Note
 
 COLUMNS = """id, kind, title, project, path, created, updated, session_id, host, parent_id, tags, files, author,
-    is_bare, stated_project, part, is_page, inline_tags, created_floats, updated_floats"""
+    is_bare, stated_project, part, is_page, inline_tags, created_floats, updated_floats, outcome"""
 
 _AMONG = "IN (SELECT value FROM json_each(?))"
 _CONDITIONS = {
@@ -84,7 +84,7 @@ class NoteQuery:
 def note_from(row: Sequence[Any]) -> Note:
     """Return the note in a row that starts with `COLUMNS`."""
     note_id, kind, title, project, path, created, updated, session_id, host, parent_id, tags, files, *rest = row
-    author, is_bare, stated_project, part, is_page, inline_tags, created_floats, updated_floats, *_ = rest
+    author, is_bare, stated_project, part, is_page, inline_tags, created_floats, updated_floats, outcome, *_ = rest
     return Note(
         note_id,
         kind,
@@ -104,6 +104,7 @@ def note_from(row: Sequence[Any]) -> Note:
         part,
         bool(is_page),
         tuple(json.loads(inline_tags)) if inline_tags != "[]" else (),
+        outcome,
     )
 
 

@@ -75,6 +75,7 @@ def parse(path: str, data: bytes, modified: float, redactor: Redactor, source: S
         tags=document.tags(redactor.redact),
         files=tuple(dict.fromkeys(document.items("files"))),
         author=document.text("author") if source else "",
+        outcome=redactor.redact(document.text("outcome")) if kind == "session" and not is_copy else "",
     )
     # A secret pasted by hand is in the file, but must not spread to the indexes.
     body = redactor.redact(document.body)

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 from memvault import flatyaml
 from memvault.errors import Unparsable
 from memvault.files import Editable, decode
-from memvault.vault import layout
 from memvault.vault.notes import frontmatter
 
 _LIST_KEYS = ("tags", "aliases", "cssclasses")
@@ -76,7 +75,7 @@ def _merged(base: bytes | None, winner: bytes, loser: bytes) -> tuple[bytes, boo
     is_session = is_one_capture(*texts[1:])
     try:
         old, won, lost = map(frontmatter.split, texts)
-        yaml, clashed = _merge_keys(old.yaml, won.yaml, lost.yaml, is_session)
+        yaml, clashed = _merge_keys(old.yaml, won.yaml, lost.yaml, texts[1:], is_session)
         head = (won.opening or "---\n") + yaml + "---\n" if yaml else ""
         texts = [old.body, won.body, lost.body]
     except Unparsable:
@@ -110,18 +109,6 @@ def merge_ledger(one: bytes, other: bytes) -> bytes:
     """Return a ledger with the lines of both versions. Only cloned machines ever write to the same one."""
     first, second = (data.splitlines(keepends=True) for data in sorted((one, other)))
     return b"".join([*first, *(Counter(second) - Counter(first)).elements()])
-
-
-def as_conflict_copy(data: bytes, path: str) -> bytes:
-    """Return a note with a new id and a `conflict_of` property, so that it isn't taken for the original."""
-    file = Editable(data)
-    document = frontmatter.parse(file.text)
-    original = document.text("conflict_of") or document.text("id")
-    try:
-        changes = {"id": layout.id_by_path(path), "conflict_of": original}
-        return file.encode(frontmatter.edit(file.text, changes)) if original else data
-    except Unparsable:
-        return data
 
 
 def merge_lines(base: Sequence[str], won: Sequence[str], lost: Sequence[str]) -> tuple[list[str], bool]:
@@ -190,8 +177,8 @@ def _hunks(base: Sequence[str], side: Sequence[str], wins: bool) -> list[_Hunk]:
     return hunks
 
 
-def _merge_keys(base: str, won: str, lost: str, is_session: bool = False) -> tuple[str, bool]:
-    """Merge frontmatter key by key. Return the YAML, and whether any key clashed."""
+def _merge_keys(base: str, won: str, lost: str, notes: Sequence[str], is_session: bool) -> tuple[str, bool]:
+    """Merge frontmatter key by key. Return the YAML, and whether any key clashed. `notes` are both sides in full."""
     texts = (base, won, lost)
     entries = [flatyaml.entries(text) for text in texts]
     merged, clashed = won, False
@@ -223,6 +210,9 @@ def _merge_keys(base: str, won: str, lost: str, is_session: bool = False) -> tup
         elif key in ("created", "order") and not base and isinstance(ours, str) and isinstance(theirs, str):
             if theirs < ours:  # both sides imported the same record
                 merged = _with_source(merged, key, their_source)
+        elif key in ("title", "outcome") and (kept_side := _better_described(key, notes)) is not None:
+            if kept_side:
+                merged = _with_source(merged, key, their_source)
         else:
             clashed = True
     old_comments, _, new_comments = (_comments(text, found) for text, found in zip(texts, entries, strict=True))
@@ -231,6 +221,21 @@ def _merge_keys(base: str, won: str, lost: str, is_session: bool = False) -> tup
     merged = "".join(lines + [line for line in new_comments if line not in old_comments and line not in lines])
     flatyaml.load(merged)  # raises Unparsable if the result is not valid
     return merged, clashed
+
+
+def _better_described(key: str, notes: Sequence[str]) -> int | None:
+    """Return the index of the version whose title or outcome to keep, or None if neither is of memvault's making.
+
+    A person's words outrank memvault's. Between two of memvault's, the session that has come further wins.
+    """
+    from memvault.vault.sessions import description  # the session parser, which most merges do without
+
+    documents = [frontmatter.parse(text) for text in notes]
+    ranks = [
+        (each.text("kind") != "session" or each.text(key) != description.made(key, each), each.text("ended"))
+        for each in documents
+    ]
+    return None if all(is_written for is_written, _ in ranks) else ranks.index(max(ranks))
 
 
 def _with_source(yaml: str, key: str, source: str) -> str:

@@ -1,26 +1,15 @@
 """Merges two states of the whole vault: pairs renamed notes, and turns every clash into a conflict copy."""
 
-import hashlib
 from collections.abc import Callable
 from pathlib import PurePosixPath
 
 from memvault.files import decode
 from memvault.text import digest
 from memvault.vault import layout, markers
+from memvault.vault.conflict_copies import blob_id, conflict_copy
 from memvault.vault.git.repository import FILE_MODE, SUBMODULE_MODE, Entry, Tree
 from memvault.vault.merge import merge_note
 from memvault.vault.notes import frontmatter
-
-
-def blob_id(data: bytes) -> str:
-    """Return the id that git gives a file with this content."""
-    return hashlib.sha1(b"blob %d\0%s" % (len(data), data), usedforsecurity=False).hexdigest()
-
-
-def conflict_copy(path: str, data: bytes) -> tuple[str, bytes]:
-    """Return the path and bytes of a conflict copy. Its name comes from its content, so all machines agree."""
-    copy = layout.conflict_path(path, blob_id(data))
-    return copy, merge_note.as_conflict_copy(data, copy) if layout.is_note(path) else data
 
 
 class Blobs:

@@ -34,8 +34,9 @@ def rewound(data: bytes, earlier: bytes, added: list[list[str]]) -> bytes:
         start = turns.start_of(now.body, min(numbers)) if is_new_turn else None
         body = before.body if start is None else now.body[:start].removesuffix("\n")
     keys = ["ended", "turns", "files", "commits"]
-    if any(words[:1] == ["title"] and digest(now.text("title")) in words for words in added):
-        keys.append("title")
+    for key in ("title", "outcome"):
+        if any(words[:1] == [key] and digest(now.text(key)) in words for words in added):
+            keys.append(key)
     changes = {key: _value(before, key) for key in keys if now.meta.get(key) != before.meta.get(key)}
     try:
         return file.encode(frontmatter.edit(file.text[: frontmatter.head_length(file.text)], changes) + body)

@@ -189,7 +189,7 @@ def test_a_second_machine_stores_only_the_turns_that_the_vault_lacks(pair):
         "Ended on the desktop",
         "Bye",
     ]
-    assert laptop.text().count("Half a reply") == 1
+    assert laptop.text().count("\nHalf a reply") == 1
     assert (len(laptop.notes()), len(list(laptop.vault.glob("sessions/**/*.md")))) == (1, 2)
 
 
