@@ -11,7 +11,7 @@ from memvault.core.notes.lost_markers import accept_markers, restore_markers
 from memvault.core.notes.old_buffers import restore_turns
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import Busy, GitError
-from memvault.files import decode, read_if_present
+from memvault.files import can_exist, decode, read_if_present
 from memvault.index.catalog import facts
 from memvault.index.catalog.origins import lineage_of
 from memvault.policy import Mark
@@ -119,7 +119,8 @@ def emptied_notes(workspace: Workspace, paths: Iterable[str]) -> list[str]:
 def removed_by_other_tools(workspace: Workspace, checked: str, head: str) -> mass_removal.Removal:
     """Return what is still missing of what a plain `git commit` or `git pull` has removed since `checked`."""
     removal = mass_removal.removed_between(workspace, checked, head) if checked != head else mass_removal.Removal()
-    removal.notes = {path: entry for path, entry in removal.notes.items() if not read_if_present(workspace.root / path)}
+    possible = {path: entry for path, entry in removal.notes.items() if can_exist(workspace.root, path)}
+    removal.notes = {path: entry for path, entry in possible.items() if not read_if_present(workspace.root / path)}
     return removal
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError
-from memvault.files import decode, read_if_present, write_atomic
+from memvault.files import can_exist, decode, read_if_present, write_atomic
 from memvault.text import count
 from memvault.vault import layout, markers
 from memvault.vault.git.filters import Filters
@@ -81,7 +81,7 @@ def put_back(workspace: Workspace, removal: Removal) -> int:
     removed = removal.notes | removal.others
     filters = Filters(workspace.repository, removed)
     for path, entry in removed.items():
-        if not (present := store.read(path)):
+        if can_exist(workspace.root, path) and not (present := store.read(path)):
             store.replace(path, present, filters.smudge(path, workspace.repository.read(entry.blob)))
             restored += 1
     store.apply()

@@ -4,6 +4,7 @@ Deleting a turn by hand leaves `turns` and `ended` as they are. An old buffer se
 which tells the two apart, and also tells which version the user was editing.
 """
 
+import os
 from collections.abc import Iterable
 from datetime import datetime
 
@@ -27,7 +28,7 @@ def restore_turns(workspace: Workspace, paths: Iterable[str], commit: str = "") 
     """
     store, restored = workspace.store, []
     for path in filter(layout.is_note, paths):
-        if (workspace.root / path).is_symlink() or not (workspace.root / path).is_file():
+        if os.path.islink(workspace.root / path) or not os.path.isfile(workspace.root / path):
             continue
         latest = _committed(workspace, commit, path)
         if not latest or latest == (saved := (workspace.root / path).read_bytes()):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from memvault.core.sync.late_captures import LateCapture, late_captures
 from memvault.core.workspace import Workspace
-from memvault.files import decode, write_atomic
+from memvault.files import can_exist, decode, write_atomic
 from memvault.index.catalog.marks import note_key
 from memvault.index.catalog.origins import lineage_of
 from memvault.policy import Origin
@@ -45,7 +45,9 @@ def take_back_excluded(workspace: Workspace, tip: str) -> int:
     if uncommitted := list(filter(layout.is_note, repository.status())):
         versions.note_pushed(repository.tree(head, *uncommitted))
     for path in {*repository.differences(head, new_head)[0], *uncommitted, *captures}:
-        if (workspace.root / path).is_symlink() or (data := store.read(path)) is None:
+        if not can_exist(workspace.root, path) or (workspace.root / path).is_symlink():
+            continue
+        if (data := store.read(path)) is None:
             continue
         if (kept := versions.cleaned(path, data)) != data:
             if layout.is_note(path):

@@ -1,5 +1,6 @@
 """Commit, fetch, merge, push. The network is used outside the write lock, so it never holds up a save."""
 
+import os
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -17,6 +18,7 @@ from memvault.core.sync.pull import take_in
 from memvault.core.sync.survivors import restore_survivors
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import GitError, explain
+from memvault.files import can_exist
 from memvault.system import sync_retry
 from memvault.vault import layout
 from memvault.vault.git import lfs, local_setup
@@ -85,7 +87,9 @@ def restore_deleted(workspace: Workspace) -> int:
     store, repository = workspace.store, workspace.repository
     with store.writing():
         status, head = repository.status(), repository.head()
-        missing = [path for path in status if not (workspace.root / path).exists()] + emptied_notes(workspace, status)
+        missing = [path for path in status if not os.path.exists(workspace.root / path)] + emptied_notes(
+            workspace, status
+        )
         filters = Filters(repository, missing)
         for path in missing:
             data = repository.read_committed(path)
@@ -156,7 +160,7 @@ def _removed_on_remote(workspace: Workspace, tip: str) -> mass_removal.Removal:
     if base in ("", tip):
         return mass_removal.Removal()
     removal = mass_removal.removed_between(workspace, base, tip)
-    removal.notes = {path: entry for path, entry in removal.notes.items() if (workspace.root / path).exists()}
+    removal.notes = {path: entry for path, entry in removal.notes.items() if os.path.exists(workspace.root / path)}
     return removal if mass_removal.is_mass_in(workspace, base, len(removal.notes)) else mass_removal.Removal()
 
 
@@ -187,9 +191,10 @@ def _catch_up(workspace: Workspace, tip: str, before: tuple[str, int], synced: S
         changed = take_in(workspace, tip, not purges and not synced.held_back) if tip else []
         mass_removal.mark_checked(workspace, workspace.repository.head())
         synced.pulled += sum(map(layout.is_note, changed))
-        synced.removed += sum(layout.is_note(path) and not (workspace.root / path).exists() for path in changed)
+        notes = (path for path in changed if layout.is_note(path) and can_exist(workspace.root, path))
+        synced.removed += sum(not os.path.exists(workspace.root / path) for path in notes)
         copies = [path for path in changed if layout.original_of(path) != path]
-        synced.conflicts += [path for path in copies if (workspace.root / path).exists()]
+        synced.conflicts += [path for path in copies if os.path.exists(workspace.root / path)]
         workspace.catalog.refresh()
         restored = restore_markers(workspace, before_pull)
         synced.restored_markers += restored
