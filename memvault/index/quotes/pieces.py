@@ -13,7 +13,9 @@ _PART = 200
 # A small letter after a full stop or a line break means an abbreviation or a wrapped line.
 _SENTENCE_END = lazy(r"(?<=[^\d\s][.!?])[\"')*]*+\s++(?![a-z])|[。！？؟।]\s*+|\n\s*\n\s*+|\n\s*+(?![a-z])")
 _WEAK_BREAKS = ("\n", ". ", "; ", ", ", "，", " ")
-_DECORATION = lazy(r"(?m)```\w*|(?<!\S)\*\*(?=[\w`])|(?<=[\w:.`])\*\*(?!\w)|[-=─━_]{4,}|^#+ ")
+_DECORATION = lazy(r"(?m)```\w*|[-=─━_]{4,}|^#+ ")
+# Only a pair is emphasis: `**kwargs` and `src/**` are code.
+_BOLD = lazy(r"(?<![\w*/])\*\*([^\s*/,)][^*\n]{0,300}?)(?<![\s(/])\*\*(?![\w*])")
 
 
 class Sentence(NamedTuple):
@@ -41,7 +43,7 @@ def text_of(sentences: list[Sentence]) -> str:
 def as_line(sentences: list[Sentence]) -> str:
     """Return sentences on one line, without markdown's fences, rules and emphasis, unless they have nothing else."""
     text = text_of(sentences)
-    line = " ".join(_DECORATION.sub(" ", text).split() or text.split())
+    line = " ".join(_DECORATION.sub(" ", _BOLD.sub(r"\1", text)).split() or text.split())
     return "…" * sentences[0].starts_cut + line + "…" * sentences[-1].ends_cut
 
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from memvault.index.quotes.pieces import pieces, text_of
+from memvault.index.quotes.pieces import Sentence, as_line, pieces, text_of
 from support.agent import serving
 from support.machine import Machine
 
@@ -108,6 +108,18 @@ def test_pieces_lose_nothing_and_stay_small(text):
     texts = [text_of(piece) for piece in pieces(text)]
     assert "".join(texts) == text
     assert all(len(each) < 700 for each in texts)
+
+
+@pytest.mark.parametrize(
+    ("written", "quoted"),
+    [
+        ("It is **fixed**. See (**`a.py`**), **Note:** twice.", "It is fixed. See (`a.py`), Note: twice."),
+        ("def f(a, **kwargs): return g(**kwargs)", "def f(a, **kwargs): return g(**kwargs)"),
+        ("Match src/**/*.py and 2**8 ** 2", "Match src/**/*.py and 2**8 ** 2"),
+    ],
+)
+def test_a_quotation_loses_emphasis_but_no_code(written, quoted):
+    assert as_line([Sentence(written)]) == quoted
 
 
 def test_a_reply_that_did_the_work_outranks_the_plan_that_was_pasted(machine):
