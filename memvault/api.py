@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields
 from datetime import datetime
 from typing import Literal, Self, TypeVar
 
+from memvault.core.capture.own_vault import vault_of_caller
 from memvault.core.context.build import fresh
 from memvault.core.memory.save import Draft, save
 from memvault.core.notes.filters import Filters
@@ -164,8 +165,12 @@ class Vault:
 
 
 def open_vault(path: str | os.PathLike[str] | None = None, *, create: bool = False) -> Vault:
-    """Open the vault at `path`, or the one that the `memvault` command uses. `create` makes it if it is missing."""
-    with Workspace(None if path is None else os.fspath(path)) as workspace:
+    """Open the vault with this path or name, or the one that the `memvault` command uses in the working folder.
+
+    `create` makes it if it is missing.
+    """
+    with Workspace(None if path is None else os.fspath(path)) as named:
+        workspace = named.other(vault_of_caller(named)) if path is None else named
         if create and not workspace.exists:
             create_vault(workspace)
         workspace.require_vault()

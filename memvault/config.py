@@ -47,6 +47,7 @@ class Config:
     summarizer_timeout: int = 120
     summarizer_daily_cap: int = 20
     track_usage: bool = True
+    global_from_default: bool = True
 
 
 KEYS = tuple(setting.name for setting in fields(Config))

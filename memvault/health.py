@@ -4,6 +4,7 @@ import json
 import os
 import time
 
+from memvault.system import named_vaults
 from memvault.system.paths import private_folder
 from memvault.system.state import load_state
 
@@ -20,21 +21,22 @@ _TOLD = {
 }
 
 
-def read(home: str, step: str) -> dict[str, str]:
+def read(home: str, step: str, vault: str = "") -> dict[str, str]:
     """Return what is known of a step's last run: `vault`, `last_success`, `error` and `error_at`."""
-    return load_state(os.path.join(home, "health", f"{step}.json"), dict, {})
+    return load_state(_file(home, step, vault), dict, {})
 
 
 def record(home: str, vault: str, step: str, error: str = "", is_minor: bool = False) -> None:
     """Record that a step has just succeeded, or failed with `error`. A minor failure isn't told to sessions."""
-    previous = read(home, step)
+    previous = read(home, step, vault)
     now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
     entry = {"vault": vault, "last_success": now}
     if error:
         last_success = previous.get("last_success", "") if previous.get("vault") == vault else ""
         entry.update(last_success=last_success, error=error, error_at=now, **({"minor": "yes"} if is_minor else {}))
     try:
-        path = os.path.join(private_folder(home, "health"), f"{step}.json")
+        private_folder(home, "health")
+        path = _file(home, step, vault)
         with open(f"{path}.{os.getpid()}", "w", encoding="utf-8") as file:
             json.dump(entry, file)
         os.replace(file.name, path)
@@ -42,20 +44,26 @@ def record(home: str, vault: str, step: str, error: str = "", is_minor: bool = F
         pass  # a full disk must not hide the error that is being recorded
 
 
-def failures(home: str) -> list[str]:
+def failures(home: str, vault: str = "") -> list[str]:
     """Return a message for each current failure, worded for the agent to pass on to the user."""
     messages, errors = [], set()
     for step, problem in _TOLD.items():
-        entry = read(home, step)
+        entry = read(home, step, vault)
         if (error := entry.get("error")) and not entry.get("minor") and error not in errors:
             errors.add(error)  # one cause often fails several steps
             messages.append(f"Tell the user that memvault's {problem} (see `memvault status`): {error}")
     return messages
 
 
-def seconds_since(home: str, step: str) -> float:
+def seconds_since(home: str, step: str, vault: str = "") -> float:
     """Return the seconds since a step last ran, or infinity if it never has."""
     try:
-        return abs(time.time() - os.path.getmtime(os.path.join(home, "health", f"{step}.json")))
+        return abs(time.time() - os.path.getmtime(_file(home, step, vault)))
     except OSError:
         return float("inf")
+
+
+def _file(home: str, step: str, vault: str) -> str:
+    """Return a step's file. A named vault has its own, so that one vault's success hides no other's failure."""
+    name = named_vaults.name_of(home, vault) if vault else named_vaults.DEFAULT
+    return os.path.join(home, "health", f"{step}.json" if name == named_vaults.DEFAULT else f"{name}.{step}.json")

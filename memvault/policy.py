@@ -25,6 +25,7 @@ class Mark(Flag):
     UNTRUSTED = auto()  # from a folder or a team that the user only searches
     VERBATIM = auto()  # made of a transcript's own words
     DOUBTFUL = auto()  # its frontmatter, its origin or its folder is unknown, so another mark may apply
+    ELSEWHERE = auto()  # it belongs to another vault
 
 
 class Origin(IntEnum):
@@ -59,7 +60,7 @@ _PASSED_ON = dict.fromkeys(Origin, CONFIDENTIAL) | {
 
 _NOT_FOUND = Mark.FORGOTTEN | Mark.PENDING | Mark.EXPIRED | Mark.SUPERSEDED
 _REFUSED_BY = {
-    Use.CAPTURE: Mark.FORGOTTEN | Mark.EXCLUDED | Mark.DOUBTFUL,
+    Use.CAPTURE: Mark.FORGOTTEN | Mark.EXCLUDED | Mark.DOUBTFUL | Mark.ELSEWHERE,
     Use.OPEN: Mark.FORGOTTEN,
     Use.LOOK_BACK: Mark.FORGOTTEN | Mark.PENDING,  # a proposal has never held
     Use.FIND: _NOT_FOUND,

@@ -3,14 +3,17 @@
 import logging
 import logging.handlers
 import os
+import threading
 import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from pathlib import Path
 
 from memvault import health
-from memvault.core.capture import hook_metadata, open_sessions
+from memvault.core.capture import hook_metadata, open_sessions, session_vaults
 from memvault.core.capture.scan import scan, transcripts
 from memvault.core.context import precompute
 from memvault.core.projects.excluded import ExcludedFolders
@@ -22,9 +25,14 @@ from memvault.core.workspace import Workspace
 from memvault.errors import Busy, GitError, MemvaultError, explain
 from memvault.redact import Redactor
 from memvault.system import sync_retry, worker_process
+from memvault.system.named_vaults import DEFAULT
 from memvault.system.paths import add_git_to_path, state_home
 
 _log = logging.getLogger("memvault.worker")
+_embedding = threading.Lock()  # two vaults at once would take twice the memory
+_POLL_SECONDS = 0.05
+
+Requests = dict[str, dict[str, str]]  # the details of each, by its file
 
 
 def main() -> None:
@@ -43,25 +51,29 @@ def main() -> None:
     # Whoever started us passed on the lock. Git and other children must not keep it after we end.
     lock: int | None = worker_process.LOCK_DESCRIPTOR
     os.set_inheritable(worker_process.LOCK_DESCRIPTOR, False)
+    lanes: dict[str, _Lane] = {}
     while lock is not None:
-        while waiting := worker_process.waiting(home):
-            _serve(home, waiting)
+        while (waiting := worker_process.waiting(home)) or any(lane.is_busy for lane in lanes.values()):
+            if waiting:
+                _serve(home, waiting, lanes)
+            else:
+                time.sleep(_POLL_SECONDS)
         os.close(lock)
         # A request that arrived just before the release found the lock held and started no worker, so look again.
         lock = worker_process.try_lock(home) if worker_process.waiting(home) else None
     sync_retry.become_timer(home)
 
 
-def _serve(home: str, waiting: list[str]) -> None:
-    """Handle the waiting requests, one vault at a time."""
-    by_vault: dict[str, dict[str, dict[str, str]]] = {}
+def _serve(home: str, waiting: list[str], lanes: dict[str, "_Lane"]) -> None:
+    """Capture for the waiting requests, then do the rest of each vault's work or hand it to that vault's lane."""
+    by_vault: dict[str, Requests] = {}
     for path in waiting:
         details = worker_process.details_of(path)
         by_vault.setdefault(details.get("vault", ""), {})[path] = details
     for vault, requests in by_vault.items():
         try:
             with Workspace.open(vault or None, home) as workspace:
-                _work(workspace, requests)
+                _work(workspace, requests, lanes)
         except Exception as error:
             _report(home, "", "capture", error, Redactor())
         for path, details in requests.items():
@@ -72,59 +84,118 @@ def _serve(home: str, waiting: list[str]) -> None:
                     os.unlink(path)
 
 
-def _work(workspace: Workspace, requests: dict[str, dict[str, str]]) -> None:
-    """Capture, sync, summarize and index one vault. A step that fails is reported, and the next one still runs."""
-    home = str(workspace.home)
+@dataclass
+class _Round:
+    """What the work after a capture needs to know of it."""
 
-    def is_wanted_elsewhere() -> bool:
-        return bool(worker_process.waiting(home))
+    began: float
+    tries: int
+    ended: set[str]  # the hosts' ids of the sessions that have just ended
+    projects: set[str] = field(default_factory=set)
+    swept: list[Path] = field(default_factory=list)
 
-    def attempt(step: str, action: Callable[[], object]) -> None:
-        try:
-            action()
-        except Exception as error:
-            _report(home, str(workspace.root), step, error, workspace.redactor)
 
-    folders, projects = Folders(workspace), set()
+class _Lane:
+    """Does one vault's work in a thread, so that a remote which doesn't answer delays no other vault."""
+
+    def __init__(self, home: str, vault: str) -> None:
+        self._home, self._vault = home, vault
+        self._lock = threading.Lock()
+        self._next: _Round | None = None
+        self.is_busy = False
+
+    def add(self, new: _Round) -> None:
+        """Do a round now or after the present one. Rounds that wait are joined."""
+        with self._lock:
+            if old := self._next:
+                new = replace(new, ended=old.ended | new.ended, projects=old.projects | new.projects)
+            self._next = new
+            if not self.is_busy:
+                self.is_busy = True
+                threading.Thread(target=self._run).start()
+
+    def _run(self) -> None:
+        while True:
+            with self._lock:
+                due, self._next = self._next, None
+                if due is None:
+                    self.is_busy = False
+                    return
+            try:
+                with Workspace.open(self._vault, self._home) as workspace:
+                    _follow_up(workspace, due, lambda: bool(self._next or worker_process.waiting(self._home)))
+            except Exception as error:
+                _report(self._home, self._vault, "sync", error, Redactor())
+
+
+def _work(workspace: Workspace, requests: Requests, lanes: dict[str, _Lane]) -> None:
+    """Capture into every vault, and go on with each. A step that fails is reported, and the next one still runs."""
+    home, everything = str(workspace.home), workspace.all()
+    is_retry = all(details.get("event") == "retry" for details in requests.values())
+    tries = min((int(details.get("tries", 0)) for details in requests.values()), default=0)
+    ended = {details.get("session_id", "") for details in requests.values() if details.get("event") == "session-end"}
+    began = time.time()
+    rounds = {each.name: _Round(began, tries, ended) for each in ([workspace] if is_retry else everything)}
+    folders = Folders(workspace)
     excluded = ExcludedFolders(workspace.config.exclude, folders)
     for details in requests.values():
         hook_metadata.take_in(workspace, details)
         checkout = folders.checkout(details.get("cwd", ""))  # remembered now, in case the folder is deleted later
-        if details.get("cwd") and not excluded.covers(details["cwd"]):
-            projects.add(details.get("project") or checkout.project)
+        name = session_vaults.recall(home, details.get("session_id", "")).get("vault", DEFAULT)
+        if details.get("cwd") and not excluded.covers(details["cwd"]) and name in rounds:
+            rounds[name].projects.add(details.get("project") or checkout.project)
     paths = [details.get("transcript_path", "") for details in requests.values()]
     named = [Path(path) for path in paths if os.path.isfile(path)]
-    began = time.time()
-    swept: list[Path] = []
+    find = cache(lambda: (transcripts(named) if named else {}) | transcripts())
 
-    def sweep() -> None:
-        files = (transcripts(named) if named else {}) | transcripts()
-        scan(workspace, files)
-        swept.extend(files)
+    def sweep(each: Workspace) -> None:
+        each.require_vault()
+        scan(each, find())
+        rounds[each.name].swept.extend(find())
 
-    attempt("capture", sweep)
+    for each in map(workspace.other, rounds):
+        _attempt(each, "capture", partial(sweep, each))
     for path in requests:
         Path(path).unlink(missing_ok=True)
-    tries = min((int(details.get("tries", 0)) for details in requests.values()), default=0)
-    attempt("sync", lambda: _sync_or_retry(workspace, tries))
-    ended = {details.get("session_id", "") for details in requests.values() if details.get("event") == "session-end"}
+    if len(everything) == 1 and not lanes:
+        _follow_up(workspace, rounds[workspace.name], lambda: bool(worker_process.waiting(home)))
+        return
+    for each in (each for each in map(workspace.other, rounds) if each.exists):
+        lanes.setdefault(str(each.root), _Lane(home, str(each.root))).add(rounds[each.name])
+
+
+def _follow_up(workspace: Workspace, due: _Round, is_wanted_elsewhere: Callable[[], bool]) -> None:
+    """Sync, summarize and index one vault."""
+    attempt = partial(_attempt, workspace)
+    attempt("sync", lambda: _sync_or_retry(workspace, due.tries))
     changed: list[bool] = []
-    attempt("summaries", lambda: changed.append(scheduled_jobs.run(workspace, ended, is_wanted_elsewhere)))
+    attempt("summaries", lambda: changed.append(scheduled_jobs.run(workspace, due.ended, is_wanted_elsewhere)))
     if any(changed):
-        attempt("sync", lambda: _sync_or_retry(workspace, tries))
-    attempt("index", lambda: precompute.prepare(workspace, projects, swept, began))
+        attempt("sync", lambda: _sync_or_retry(workspace, due.tries))
+    attempt("index", lambda: precompute.prepare(workspace, due.projects, due.swept, due.began))
     # Long work gives way to a session that has just ended; the next round takes it up again.
     attempt("index", lambda: reindex.index_keywords(workspace, should_stop=is_wanted_elsewhere))
     if not is_wanted_elsewhere():
-        attempt("vectors", lambda: reindex.embed(workspace, should_stop=is_wanted_elsewhere, in_background=True))
+        with _embedding:
+            attempt("vectors", lambda: reindex.embed(workspace, should_stop=is_wanted_elsewhere, in_background=True))
+
+
+def _attempt(workspace: Workspace, step: str, action: Callable[[], object]) -> None:
+    try:
+        action()
+    except Exception as error:
+        _report(str(workspace.home), str(workspace.root), step, error, workspace.redactor)
 
 
 def _sync_or_retry(workspace: Workspace, tries: int) -> None:
     """Sync, and schedule another try if that fails in a way that may pass. `tries` counts the retries so far."""
     home, vault = str(workspace.home), str(workspace.root)
     try:
-        if sync(workspace).team_errors:
+        synced = sync(workspace)
+        if synced.team_errors:
             sync_retry.schedule(home, vault, tries)
+        if synced.rerouted:  # their own vault has yet to take them in
+            worker_process.request(home, {"vault": vault})
     except (GitError, Busy, OSError):
         sync_retry.schedule(home, vault, tries)
         raise

@@ -1,6 +1,6 @@
 import click
 
-from memvault.cli.options import json_option, open_workspace, vault_option
+from memvault.cli.options import json_option, open_named, vault_option
 from memvault.cli.output import print_json, warn
 from memvault.core.setup import autostart
 
@@ -18,7 +18,7 @@ def command(action: str, as_json: bool) -> None:
     Example:
       memvault autostart enable
     """
-    workspace = open_workspace(must_exist=action == "enable")
+    workspace = open_named(must_exist=action == "enable")
     if action == "disable":
         autostart.disable()
     state = autostart.enable(workspace) if action == "enable" else autostart.status(workspace)

@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from memvault import config, flatyaml
-from memvault.cli.options import json_option, open_workspace, vault_option
+from memvault.cli.options import json_option, open_named, vault_option
 from memvault.cli.output import print_json, warn
 from memvault.core.projects.excluded import listed_projects, warnings_about
 from memvault.core.workspace import retry_on_damaged_index
@@ -59,5 +59,5 @@ def set_(key: str, values: tuple[str, ...]) -> None:
     if config.known_key(key) == "exclude":
         for warning in warnings_about(values):
             warn(warning)
-    elif config.known_key(key) == "only_projects" and (workspace := open_workspace(must_exist=False)).exists:
+    elif config.known_key(key) == "only_projects" and (workspace := open_named(must_exist=False)).exists:
         retry_on_damaged_index(listed_projects)(workspace)

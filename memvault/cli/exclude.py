@@ -1,8 +1,9 @@
 import click
 
-from memvault.cli.options import PATH, json_option, open_workspace, vault_option
+from memvault.cli.options import PATH, json_option, open_named, open_workspace, vault_option
 from memvault.cli.output import print_json, warn
 from memvault.core.removal.exclude import exclude
+from memvault.core.vaults import NoVault
 from memvault.text import count
 
 
@@ -20,7 +21,11 @@ def command(target: str, undo: bool, as_json: bool) -> None:
     Example:
       memvault exclude ~/clients/acme
     """
-    excluded = exclude(open_workspace(must_exist=False), target, undo)
+    try:
+        workspace = open_workspace(must_exist=False)
+    except NoVault:  # every vault heeds an exclusion, whichever holds it
+        workspace = open_named(must_exist=False)
+    excluded = exclude(workspace, target, undo)
     ids = [note.id for note in excluded.captured]
     if as_json:
         print_json({excluded.kind: excluded.name, "excluded": not undo, "captured": ids})

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from memvault.cli.options import json_option, open_workspace, vault_option
+from memvault.cli.options import chosen_vault, json_option, open_workspace, vault_option
 from memvault.cli.output import is_interactive, print_json, progress_bar, warn, warn_held_back
 from memvault.core.importing import run
 from memvault.core.importing.formats import detect
@@ -33,7 +33,8 @@ def command(path: Path, project: str, dry_run: bool, strict: bool, as_json: bool
     if not project and run.needs_project(source) and is_interactive():
         project = click.prompt("Which project are these memories for (or `global`)?", current_project(), err=True)
     with progress_bar("Importing") as progress:
-        report = run.take(workspace, source, project, dry_run, progress)
+        take = run.take if chosen_vault() else run.take_into_each
+        report = take(workspace, source, project, dry_run, progress)
     if as_json:
         print_json(report.as_json())
     else:

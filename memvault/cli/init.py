@@ -1,6 +1,6 @@
 import click
 
-from memvault.cli.options import json_option, open_workspace, vault_option
+from memvault.cli.options import json_option, open_named, vault_option
 from memvault.cli.output import print_json, warn, warn_held_back
 from memvault.core.setup import install_hosts
 from memvault.core.setup.init import create_vault, make_default
@@ -21,7 +21,7 @@ def command(remote: str, as_json: bool) -> None:
     Example:
       memvault init --remote git@github.com:you/memory.git
     """
-    workspace = open_workspace(must_exist=False)
+    workspace = open_named(must_exist=False)
     created = create_vault(workspace, remote)
     make_default(workspace, force=False)
     install_hosts.record_launcher(workspace.home)

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import click
 
-from memvault.cli.options import PATH, json_option, open_workspace, vault_option
-from memvault.cli.output import disclosure, is_interactive, print_json, progress_bar, warn
+from memvault.cli.options import PATH, json_option, open_named, vault_option
+from memvault.cli.output import confirm, disclosure, is_interactive, print_json, progress_bar, warn
 from memvault.cli.scan import summary, warn_about
-from memvault.core.capture.scan import scan, survey, transcripts
+from memvault.core.capture.scan import scan_all, survey, transcripts
 from memvault.core.removal.exclude import exclude_folders
 from memvault.core.search import reindex
 from memvault.core.setup import install_hosts
@@ -27,7 +27,7 @@ from memvault.vault.git.filters import NotesFiltered
 @click.option(
     "--exclude", type=PATH, multiple=True, metavar="PATH", help="Never record sessions in this folder. Repeatable."
 )
-@click.option("--yes", "-y", is_flag=True, help="Agree to push the imported history.")
+@click.option("--yes", "-y", is_flag=True, help="Agree to push the imported history, and ask nothing.")
 @click.option("--refresh", is_flag=True, help="Only point the hosts that are wired at this installation.")
 @click.option("--dry-run", is_flag=True, help="Say what would be done, and change nothing.")
 @vault_option
@@ -53,9 +53,10 @@ def command(
     def say(message: str) -> None:
         click.echo(message, err=as_json)
 
-    workspace = open_workspace(must_exist=False)
+    workspace = open_named(must_exist=False)
     report: dict[str, object] = {"vault": str(workspace.root), "dry_run": dry_run}
     errors: list[str] = []
+    _announce_takeover(workspace, hosts, refresh, may_ask=not (yes or dry_run))
     if dry_run and not refresh:
         found = {name: len(files) for name in hosts or READERS if (files := _history((name,)))}
         report["transcripts"] = found
@@ -70,7 +71,7 @@ def command(
         if exclude:
             for warning in exclude_folders(workspace, list(exclude)):
                 warn(warning)
-            workspace = open_workspace(must_exist=False)
+            workspace = open_named(must_exist=False)
         create_vault(workspace, remote)
         make_default(workspace, force=True)
         say(f"Vault: {workspace.root}")
@@ -83,7 +84,7 @@ def command(
                 workspace.remote.agree()
         with suppress(NotesFiltered):  # the notes are written, and a sync says why they aren't committed
             with progress_bar("Importing history") as progress:
-                report["scan"] = scanned = scan(workspace, files, progress=progress)
+                report["scan"] = scanned = scan_all(workspace, files, progress=progress)
             warn_about(scanned)
             say(summary(scanned))
         with progress_bar("Indexing") as progress:
@@ -111,6 +112,20 @@ def command(
     for error in errors:
         warn(f"memvault: {error}")
     click.get_current_context().exit(1 if errors else 0)
+
+
+def _announce_takeover(workspace: Workspace, hosts: tuple[str, ...], refresh: bool, may_ask: bool) -> None:
+    """Say which hosts are wired to another `MEMVAULT_HOME` before anything changes, and ask on a terminal."""
+    taken = install_hosts.wired_elsewhere(workspace.home, hosts, only_wired=refresh)
+    for folder, names in taken.items():
+        warn(
+            f"memvault is already wired into {', '.join(names)} with MEMVAULT_HOME={folder}. Installing here replaces "
+            "those hooks and servers, and that installation gets no more sessions from them."
+        )
+    if taken:
+        warn("To keep work and personal apart, keep one installation and run `memvault vaults add`.")
+        if may_ask and is_interactive():
+            confirm("Replace them?")
 
 
 def _mention_unwired_hosts(say: Callable[[str], None]) -> None:

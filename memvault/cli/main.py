@@ -32,6 +32,7 @@ COMMANDS = (
     "blame",
     "projects",
     "sources",
+    "vaults",
     "remember",
     "edit",
     "pin",

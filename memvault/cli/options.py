@@ -27,7 +27,7 @@ PATH = click.Path(readable=False)  # checks nothing; it makes the shell complete
 vault_option = click.option(
     "--vault",
     type=PATH,
-    metavar="FOLDER",
+    metavar="NAME|FOLDER",
     expose_value=False,
     callback=_keep_vault,
     help="The vault, if not the usual one.",
@@ -82,11 +82,60 @@ def chosen_vault() -> str | None:
 
 
 def open_workspace(must_exist: bool = True) -> "Workspace":
-    """Open the chosen vault until the command ends."""
+    """Open the vault of `--vault`, or else that of `--project` or of the working folder, until the command ends."""
+    workspace = open_named(must_exist=False)
+    if workspace.vaults().are_several:
+        workspace = _routed(workspace)
+    if must_exist:
+        workspace.require_vault()
+    return workspace
+
+
+def open_named(must_exist: bool = True) -> "Workspace":
+    """Open the vault that `--vault` or the settings name, whatever the working folder, until the command ends."""
     from memvault.core.workspace import Workspace
 
     workspace = Workspace.open(chosen_vault()) if must_exist else Workspace(chosen_vault())
     return click.get_current_context().with_resource(workspace)
+
+
+def open_default() -> "Workspace":
+    from memvault.system.named_vaults import DEFAULT
+
+    workspace = open_named(must_exist=False).other(DEFAULT)
+    workspace.require_vault()
+    return workspace
+
+
+def require_person(what: str) -> None:
+    """Refuse to show an agent another vault's notes: they would enter its transcript, and so its own vault."""
+    from memvault.core.capture.own_vault import is_agent
+    from memvault.errors import MemvaultError
+
+    if is_agent():
+        raise MemvaultError(f"an agent's session sees only its own vault, so it can't use {what}", "Use a terminal.")
+
+
+def _routed(named: "Workspace") -> "Workspace":
+    from memvault.core.capture.own_vault import is_agent, vault_of_caller, vault_of_project
+    from memvault.core.vaults import NoVault
+    from memvault.core.workspace import Workspace
+
+    context = click.get_current_context()
+    if chosen_vault():
+        if is_agent():
+            with Workspace() as usual:
+                if named.root in usual.vaults().folders.values() and named.name != vault_of_caller(usual):
+                    require_person(f"--vault {named.name}")
+        return named
+    project = "" if is_agent() else str(context.params.get("project") or "")
+    try:
+        workspace = named.other(vault_of_caller(named))
+    except NoVault:
+        if not project or (name := vault_of_project(named, project, unclaimed="")) == "":
+            raise
+        return named.other(name)
+    return workspace.other(vault_of_project(workspace, project))
 
 
 def scope(project: str, is_global: bool = False) -> str:

@@ -38,6 +38,8 @@ def command(resume: bool, yes: bool, as_json: bool) -> None:
     warn(f"It then replaces the history at {plan.remote}." if plan.remote else "No remote is updated.")
     for name in plan.teams:
         warn(f"If you shared the text with the team source {name}, it replaces the history there too.")
+    for name in [name for name in workspace.vaults().folders if name != workspace.name]:
+        warn(f"The vault {name} is not purged. For that, run this again with --vault {name}.")
     for name in workspace.remote.others():
         warn(f"The git remote {name} is not purged, and keeps whatever you pushed to it.")
     for path in apply_purge.filtered_among(workspace, plan.files):

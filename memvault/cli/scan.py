@@ -4,13 +4,15 @@ from pathlib import Path
 
 import click
 
-from memvault.cli.options import json_option, open_workspace, vault_option
+from memvault.cli.options import chosen_vault, json_option, open_named, open_workspace, vault_option
 from memvault.cli.output import print_json, progress_bar, warn, warn_held_back, warn_of_deletions
 from memvault.core.capture.retitle import retitle
-from memvault.core.capture.scan import Scanned, scan, transcripts
+from memvault.core.capture.scan import Scanned, scan, scan_all, transcripts
 from memvault.core.notes.mass_removal import NotesVanished
+from memvault.core.vaults import how_to_add
 from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError
+from memvault.system.named_vaults import DEFAULT
 from memvault.text import count
 from memvault.transcripts import READERS
 
@@ -37,10 +39,10 @@ def command(
     """
     if only_retitle and (paths or hosts or project):
         raise click.UsageError("--retitle works on the whole vault, so it takes no path, --host or --project.")
-    workspace = open_workspace()
     if only_retitle:
-        _retitle(workspace, strict, as_json)
+        _retitle(open_workspace(), strict, as_json)
         return
+    workspace = open_named()
     for path in paths:
         if not os.path.lexists(path):
             raise MemvaultError(f"{path} doesn't exist", "Name a transcript, or a folder of them.")
@@ -48,15 +50,27 @@ def command(
     project = project or (os.environ.get("MEMVAULT_PROJECT", "") if paths else "")
     tags = os.environ.get("MEMVAULT_TAGS", "") if paths else ""
     with progress_bar("Capturing") as progress:
-        scanned = scan(workspace, transcripts(paths, hosts), project, progress, tags)
+        capture = scan if chosen_vault() and workspace.name != DEFAULT else scan_all
+        scanned = capture(workspace, transcripts(paths, hosts), project, progress, tags)
     if as_json:
         print_json(scanned)
     else:
         click.echo(summary(scanned))
     warn_about(scanned)
+    if paths and not (scanned.new or scanned.updated):
+        _explain_routes(workspace, is_alone=capture is scan)
     unread = sum(problem.whole_file for problem in scanned.skipped)
     is_all_unread = bool(paths) and unread == scanned.transcripts and not any(path.is_dir() for path in paths)
     click.get_current_context().exit(1 if is_all_unread or (strict and scanned.skipped) else 0)
+
+
+def _explain_routes(workspace: Workspace, is_alone: bool) -> None:
+    """Say why a transcript that the user named may have brought nothing."""
+    vaults = workspace.vaults()
+    if is_alone:
+        warn(f"The vault {workspace.name} takes only the sessions that its routes claim; see `memvault vaults`.")
+    for name in [] if is_alone else [name for name in vaults.names if name not in vaults.folders]:
+        warn(f"Sessions of the vault {name} are not captured on this machine. {how_to_add(name)}")
 
 
 def _retitle(workspace: Workspace, strict: bool, as_json: bool) -> None:

@@ -7,8 +7,10 @@ from memvault import local_time
 from memvault.cli.options import (
     json_option,
     kind_option,
+    open_named,
     open_workspace,
     project_option,
+    require_person,
     since_option,
     tag_option,
     until_option,
@@ -48,9 +50,10 @@ class _TakesFlagsAsText(click.Command):
 @click.option("--file", default="", metavar="PATH", help="Only sessions that changed this file or folder.")
 @click.option("--limit", type=click.IntRange(1), default=10, show_default=True, help="The most hits to give.")
 @click.option("--include-history", is_flag=True, help="Also notes that a newer one supersedes.")
+@click.option("--all-vaults", is_flag=True, help="Search every vault, and name each hit's.")
 @vault_option
 @json_option
-def command(query: tuple[str, ...], mode: str, limit: int, as_json: bool, **filters: Any) -> None:
+def command(query: tuple[str, ...], mode: str, limit: int, all_vaults: bool, as_json: bool, **filters: Any) -> None:
     """Search every project, favouring the current one.
 
     Deep mode is slower and finds more; its first use downloads a model.
@@ -61,7 +64,9 @@ def command(query: tuple[str, ...], mode: str, limit: int, as_json: bool, **filt
     """
     from memvault.core.search.run import search  # imports numpy, which is slow
 
-    workspace = open_workspace()
+    workspace = open_named() if all_vaults else open_workspace()
+    if all_vaults and workspace.vaults().are_several:
+        require_person("--all-vaults")
     if mode == "deep" and workspace.config.backend != "off":
         from memvault.core.search import reindex
 
@@ -69,7 +74,13 @@ def command(query: tuple[str, ...], mode: str, limit: int, as_json: bool, **filt
         if problem:
             warn(f"Not reranked: {problem}")
             mode = "hybrid"
-    results = search(workspace, " ".join(query), Filters(**filters), mode, limit, current_project())
+    question = " ".join(query), Filters(**filters), mode, limit, current_project()
+    if all_vaults:
+        from memvault.core.routing.all_vaults import search_all
+
+        results = search_all(workspace, *question)
+    else:
+        results = search(workspace, *question)
     if as_json:
         print_json(results.as_json())
     else:
@@ -81,6 +92,7 @@ def command(query: tuple[str, ...], mode: str, limit: int, as_json: bool, **filt
 def print_hits(results: "Results") -> None:
     for hit in results.hits:
         about = click.style(f"{hit.place}  {local_time.day(hit.at)}  {short_name(hit.note.project)}", dim=True)
-        click.echo(f"{click.style(hit.note.id, fg='yellow')}  {about}  {hit.snippet}")
+        vault = f"[{hit.vault}] " if hit.vault else ""
+        click.echo(f"{vault}{click.style(hit.note.id, fg='yellow')}  {about}  {hit.snippet}")
     if not results.hits:
         click.echo("No results.")

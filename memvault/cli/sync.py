@@ -1,6 +1,9 @@
+import re
+from dataclasses import asdict
+
 import click
 
-from memvault.cli.options import json_option, open_workspace, vault_option
+from memvault.cli.options import chosen_vault, json_option, open_named, open_workspace, vault_option
 from memvault.cli.output import (
     disclosure,
     is_interactive,
@@ -13,9 +16,12 @@ from memvault.cli.output import (
 from memvault.core.capture.scan import survey
 from memvault.core.notes.mass_removal import NotesVanished
 from memvault.core.search import reindex
-from memvault.core.sync.run import restore_deleted, shown_addresses, sync
-from memvault.errors import MemvaultError
+from memvault.core.sync.run import Synced, restore_deleted, shown_addresses, sync
+from memvault.core.workspace import Workspace
+from memvault.errors import MemvaultError, explain
 from memvault.text import count
+
+Outcomes = dict[str, Synced | str]  # each vault's report, or its error
 
 
 @click.command("sync")
@@ -27,25 +33,82 @@ def command(yes: bool, restore: bool, as_json: bool) -> None:
     """Commit, pull, merge, push, and refresh the keyword index.
 
     Running it is your agreement to push the vault to its remote. With no remote it only commits.
+    It syncs every vault, unless you name one.
 
     \b
     Example:
       memvault sync
     """
-    workspace = open_workspace()
+    workspace = open_named()
+    if workspace.vaults().are_several and not chosen_vault():
+        if not (yes or restore):
+            for each in workspace.all():
+                _agree(each)
+            outcomes = sync_vaults(workspace.all(), is_quiet=as_json)
+            if as_json:
+                print_json(as_one_report(workspace.name, outcomes))
+            click.get_current_context().exit(exit_code(outcomes))
+        workspace = open_workspace()  # a decision about deleted notes holds for one vault
     if restore:
         warn(f"Restored {count(restore_deleted(workspace), 'file')}.")
-    if workspace.remote.url and not workspace.remote.is_agreed:
-        warn(disclosure(survey(workspace, {}), shown_addresses(workspace)))
-        workspace.remote.agree()
-    if workspace.remote.caution:
-        warn(workspace.remote.caution)
+    _agree(workspace)
     try:
         synced = sync(workspace, allow_deletions=yes, undo_deletions=restore)
     except NotesVanished as error:
         if not is_interactive() or not click.confirm(f"{error.cause}. Delete them on every machine?", err=True):
             raise
         synced = sync(workspace, allow_deletions=True)
+    _finish(workspace, synced)
+    if as_json:
+        print_json(synced)
+    else:
+        click.echo("\n".join(_summary(synced)))
+    if synced.team_errors:
+        raise MemvaultError(synced.team_errors)
+
+
+def sync_vaults(workspaces: list[Workspace], is_quiet: bool) -> Outcomes:
+    """Sync several vaults at once, and report on each as soon as it is done."""
+    from memvault.core.routing.all_vaults import sync_each
+
+    outcomes: Outcomes = {}
+    for workspace, outcome in sync_each(workspaces):
+        if isinstance(outcome, Synced):
+            outcomes[workspace.name] = outcome
+            _finish(workspace, outcome)
+            for line in [] if is_quiet else _summary(outcome, f" --vault {workspace.name}"):
+                click.echo(f"{workspace.name}: {line}")
+            failure = outcome.team_errors
+        else:
+            failure = outcomes[workspace.name] = workspace.redactor.redact(explain(outcome))
+        if failure:
+            named = re.sub(r"`memvault (sync|purge)\b", rf"\g<0> --vault {workspace.name}", failure)
+            warn(f"memvault: the vault {workspace.name}: {named}")
+    return outcomes
+
+
+def as_one_report(name: str, outcomes: Outcomes) -> dict[str, object]:
+    """Return one vault's report, as a lone vault gives it, with every vault's under `vaults`."""
+    reports = {key: asdict(each) if isinstance(each, Synced) else {"error": each} for key, each in outcomes.items()}
+    return reports[name] | {"vaults": reports}
+
+
+def exit_code(outcomes: Outcomes) -> int:
+    return 0 if all(isinstance(each, Synced) and not each.team_errors for each in outcomes.values()) else 1
+
+
+def _agree(workspace: Workspace) -> None:
+    if not workspace.exists:
+        return
+    if workspace.remote.url and not workspace.remote.is_agreed:
+        warn(disclosure(survey(workspace, {}), shown_addresses(workspace)))
+        workspace.remote.agree()
+    if workspace.remote.caution:
+        warn(workspace.remote.caution)
+
+
+def _finish(workspace: Workspace, synced: Synced) -> None:
+    """Index what a sync brought, and warn of whatever it did besides."""
     with progress_bar("Indexing") as progress:
         reindex.index_keywords(workspace, progress=progress, list_all=False)
     if synced.adopted_purge:
@@ -57,16 +120,19 @@ def command(yes: bool, restore: bool, as_json: bool) -> None:
     warn_held_back(synced.held_back)
     for path in synced.conflicts:
         warn(f"Two machines changed the same text; `memvault review` has the other version, {path}.")
-    if as_json:
-        print_json(synced)
-    elif synced.remote:
+    if synced.rerouted:
+        warn(f"Took back {count(synced.rerouted, 'note')} of another vault before pushing; see `memvault vaults`.")
+
+
+def _summary(synced: Synced, option: str = "") -> list[str]:
+    if synced.remote:
         gone = f" ({synced.removed:,} of them removed or renamed)" if synced.removed else ""
         pushed = "pushed" if synced.pushed else "nothing to push"
-        click.echo(f"In sync with {synced.remote}: {count(synced.pulled, 'note')} pulled{gone}, {pushed}.")
+        first = f"In sync with {synced.remote}: {count(synced.pulled, 'note')} pulled{gone}, {pushed}."
     else:
-        click.echo(f"Committed {count(synced.committed, 'file')}. To sync, run `memvault init --remote URL`.")
-    for team in synced.teams:
-        if not as_json and not team.error:
-            click.echo(f"Team {team.name}: {team.shared} shared, {team.withdrawn} withdrawn, {team.received} received.")
-    if synced.team_errors:
-        raise MemvaultError(synced.team_errors)
+        first = f"Committed {count(synced.committed, 'file')}. To sync, run `memvault init{option} --remote URL`."
+    teams = (team for team in synced.teams if not team.error)
+    return [
+        first,
+        *(f"Team {t.name}: {t.shared} shared, {t.withdrawn} withdrawn, {t.received} received." for t in teams),
+    ]

@@ -4,7 +4,8 @@ from typing import Any
 
 import click
 
-from memvault.cli.options import listening_options, open_workspace, vault_option
+from memvault.cli.options import chosen_vault, listening_options, open_named, open_workspace, vault_option
+from memvault.cli.output import warn
 from memvault.httpserver.access import Access
 
 _PORT = 8765
@@ -24,12 +25,19 @@ def command(no_browser: bool, read_only: bool, port: int | None, **options: Any)
     Example:
       memvault ui --read-only
     """
+    from memvault.core.vaults import NoVault
     from memvault.core.workspace import SharedWorkspace
     from memvault.httpserver.listen import Listener
     from memvault.web.app import application
 
     access = Access(**options)
-    shared = SharedWorkspace(open_workspace())
+    try:
+        shared = SharedWorkspace(open_workspace())
+    except NoVault as error:
+        if chosen_vault():
+            raise
+        warn(f"{error}\nShowing the default vault.")
+        shared = SharedWorkspace(open_named())
     listener = Listener(access, _PORT if port is None else port, or_any=port is None)
     printed = opened = f"{listener.url}/"
     if access.token:
@@ -38,4 +46,4 @@ def command(no_browser: bool, read_only: bool, port: int | None, **options: Any)
     click.echo(f"memvault is at {printed} (Ctrl-C stops it)")
     if not no_browser:
         threading.Thread(target=webbrowser.open, args=(opened,), daemon=True).start()  # some browsers don't return
-    listener.serve(application(shared, read_only, has_token=bool(access.token)))
+    listener.serve(application(shared, read_only, has_token=bool(access.token), may_switch=not chosen_vault()))

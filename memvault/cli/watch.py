@@ -6,10 +6,11 @@ from contextlib import closing
 import click
 
 import memvault
-from memvault.cli.options import json_option, open_workspace, vault_option
+from memvault.cli.options import json_option, open_named, vault_option
 from memvault.cli.output import print_json, warn
 from memvault.cli.scan import summary, warn_about
-from memvault.core.capture.scan import Problem, Scanned, scan, transcripts
+from memvault.cli.sync import as_one_report, exit_code, sync_vaults
+from memvault.core.capture.scan import Problem, Scanned, scan_all, transcripts
 from memvault.core.capture.watch import Pace, watch
 from memvault.core.search import reindex
 from memvault.core.sync.run import sync
@@ -36,7 +37,7 @@ def command(once: bool, interval: float, sync_every: float, as_json: bool) -> No
     Example:
       memvault watch --sync-every 600
     """
-    workspace = open_workspace()
+    workspace = open_named()
     add_git_to_path(str(workspace.home))
     if once:
         _once(workspace, as_json)
@@ -68,10 +69,15 @@ def _report(scanned: Scanned, reported: set[Problem], as_json: bool) -> None:
 
 
 def _once(workspace: Workspace, as_json: bool) -> None:
-    scanned = scan(workspace, transcripts())
+    scanned = scan_all(workspace, transcripts())
     warn_about(scanned)
     if not as_json:
         click.echo(summary(scanned))
+    if workspace.vaults().are_several:
+        outcomes = sync_vaults(workspace.all(), is_quiet=True)
+        if as_json:
+            print_json({"scan": scanned, "sync": as_one_report(workspace.name, outcomes)})
+        click.get_current_context().exit(exit_code(outcomes))
     try:
         synced = sync(workspace)
     finally:

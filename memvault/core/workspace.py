@@ -10,13 +10,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Concatenate, ParamSpec, Self, TypeVar
 
 from memvault import config
+from memvault.core.vaults import Vaults, locate
 from memvault.errors import DamagedIndex, MemvaultError, ModelUnavailable
 from memvault.index.catalog.database import Catalog
 from memvault.redact import Redactor
-from memvault.system import worker_process
+from memvault.system import named_vaults, worker_process
 from memvault.system.locks import locked
 from memvault.system.machine import host_name
-from memvault.system.paths import absolute, private_folder, state_home
+from memvault.system.paths import private_folder, state_home
 from memvault.text import digest
 from memvault.vault import layout
 from memvault.vault.git.repository import Repository
@@ -42,15 +43,18 @@ def no_progress(done: int, total: int) -> None:
 
 
 class Workspace:
-    """One vault's settings and resources. `vault` and `home` default to the environment and the config."""
+    """One vault's settings and resources. `vault`, a name or a folder, and `home` default to the environment."""
 
     def __init__(self, vault: str | None = None, home: str | None = None) -> None:
         self.home = Path(home or state_home())
         self.config = config.load(self.home)
-        self.root = Path(absolute(vault or os.environ.get("MEMVAULT_VAULT") or self.config.vault)).resolve()
+        self.root, self.default_root = locate(self.home, self.config.vault, vault)
+        self.name = named_vaults.name_of(str(self.home), str(self.root))
         own_rules = self.config.redact_patterns, self.config.redact_allow, self.config.redact_emails
-        self.redactor = Redactor(*own_rules, rules=[PurgedText(self.root)])
+        purged_in = dict.fromkeys((self.root, self.default_root))  # a project may have begun in the default vault
+        self.redactor = Redactor(*own_rules, rules=list(map(PurgedText, purged_in)))
         self.repository = Repository(self.root)
+        self._others: dict[str, Workspace] = {}
 
     @classmethod
     def open(cls, vault: str | None = None, home: str | None = None) -> Self:
@@ -62,6 +66,8 @@ class Workspace:
     def require_vault(self) -> None:
         if not self.exists:
             remedy = "Run `memvault init` to create one, or name yours with --vault or MEMVAULT_VAULT."
+            if self.name != named_vaults.DEFAULT:
+                remedy = f"Bring that folder back, or run `memvault vaults add {self.name} --remote URL`."
             raise MemvaultError(f"there is no vault at {self.root}", remedy)
 
     def require_repository(self) -> None:
@@ -81,9 +87,27 @@ class Workspace:
 
     def close(self) -> None:
         self.repository.close()
+        for other in self._others.values():
+            other.close()
         for name in ("indexes", "catalog"):
             if name in self.__dict__:
                 self.__dict__.pop(name).close()
+
+    def vaults(self) -> Vaults:
+        """Return this machine's vaults and the routes, as they are now."""
+        return Vaults(self.home, self.default_root)
+
+    def other(self, name: str) -> "Workspace":
+        """Return the workspace of any of this machine's vaults. It stays open for as long as this one does."""
+        if name == self.name:
+            return self
+        if name not in self._others:
+            self._others[name] = Workspace(str(self.vaults().folder_of(name)), str(self.home))
+        return self._others[name]
+
+    def all(self) -> list["Workspace"]:
+        """Return the workspace of each vault that was added on this machine, the default one first."""
+        return [self.other(name) for name in self.vaults().folders]
 
     def syncing(self) -> contextlib.AbstractContextManager[None]:
         """Hold the lock that lets one process at a time talk to a remote. Take it before the write lock."""
@@ -97,6 +121,11 @@ class Workspace:
     def state(self) -> Path:
         """Return the folder for this vault's local state, which is never synced."""
         return Path(private_folder(str(self.home), "vaults", digest(self.root)))
+
+    @cached_property
+    def shared_state(self) -> Path:
+        """Return the folder for what all vaults must agree on: what is known of folders and of sessions."""
+        return Path(private_folder(str(self.home), "vaults", digest(self.default_root)))
 
     @cached_property
     def remote(self) -> "Remote":
@@ -155,6 +184,13 @@ class SharedWorkspace:
             self._workspace.require_vault()
             yield self._workspace
 
+    @property
+    def name(self) -> str:
+        return self._workspace.name
+
+    def vaults(self) -> Vaults:
+        return self._workspace.vaults()
+
     def apart(self) -> Workspace:
         """Return a separate workspace of the same vault, for slow work that mustn't block other threads."""
         return Workspace.open(str(self._workspace.root), str(self._workspace.home))
@@ -180,7 +216,7 @@ class SharedWorkspace:
         Otherwise do nothing: the worker also captures, which a vault such as the demo's must not get.
         """
         with contextlib.suppress(Exception), self.apart() as workspace:
-            if workspace.remote.is_agreed:
+            if any(each.exists and each.remote.is_agreed for each in workspace.all()):
                 worker_process.request(str(workspace.home), {"vault": str(workspace.root)})
 
 
@@ -213,3 +249,10 @@ def retry_on_damaged_index(feature: Callable[Concatenate[Workspace, P], T]) -> C
         return feature(workspace, *args, **kwargs)
 
     return retrying
+
+
+@retry_on_damaged_index
+def refreshed(workspace: Workspace) -> Workspace:
+    """Refresh the catalog of another vault than the one whose damaged index a feature would mend, and return it."""
+    workspace.catalog.refresh()
+    return workspace

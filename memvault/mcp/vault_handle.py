@@ -8,19 +8,27 @@ from collections.abc import Iterator
 from mcp.server.mcpserver.exceptions import ToolError
 
 from memvault import health
+from memvault.core.capture.own_vault import vault_of_caller
+from memvault.core.capture.running_session import calling_folder
 from memvault.core.workspace import SharedWorkspace, Workspace
 from memvault.errors import explain
 from memvault.system import worker_process
+from memvault.system.named_vaults import DEFAULT
 
 _PULL_SECONDS = 3
 
 
 class VaultHandle:
-    """Opens the vault on first use, so that the handshake is quick and a missing vault is only a tool's error."""
+    """Opens the caller's vault on first use, so that the handshake is quick and a missing vault is only a tool's error.
+
+    It chooses again at each call: a route may be added while a session runs, and some hosts share one server.
+    """
 
     def __init__(self, path: str | None) -> None:
         self._path = path
-        self._shared: SharedWorkspace | None = None
+        self._shared: dict[str, SharedWorkspace] = {}
+        self._folder = calling_folder()  # for a caller over HTTP that names none
+        self._named: Workspace | None = None
         self._lock = threading.Lock()  # the SDK runs tools in threads
         self._pull_asked = 0.0
 
@@ -43,7 +51,8 @@ class VaultHandle:
         """
         while (waited := time.time() - self._pull_asked) < _PULL_SECONDS:
             with self.opened() as workspace:
-                if not workspace.remote.url or health.seconds_since(str(workspace.home), "sync") <= waited:
+                since = health.seconds_since(str(workspace.home), "sync", str(workspace.root))
+                if not workspace.remote.url or since <= waited:
                     return
             time.sleep(0.1)
 
@@ -56,7 +65,16 @@ class VaultHandle:
         """Yield the shared workspace, and turn any error into a `ToolError`: the SDK hides the text of others."""
         try:
             with self._lock:
-                self._shared = self._shared or SharedWorkspace(Workspace.open(self._path))
-            yield self._shared
+                shared = self._callers()
+            yield shared
         except Exception as error:
             raise ToolError(explain(error)) from error
+
+    def _callers(self) -> SharedWorkspace:
+        """Return the vault of the calling session. Naming the default vault's folder doesn't turn the routes off."""
+        named = self._named = self._named or Workspace.open(self._path)
+        name = DEFAULT if self._path == DEFAULT else vault_of_caller(named, self._folder)
+        root = str(named.root if name == named.name else named.vaults().folder_of(name))
+        if root not in self._shared:
+            self._shared[root] = SharedWorkspace(Workspace.open(root))
+        return self._shared[root]

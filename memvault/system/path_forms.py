@@ -4,6 +4,8 @@ import os
 import re
 import sys
 import unicodedata
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
 
 _DRIVE = re.compile(r"(?:[\\/]{2}\?[\\/]|/)?([A-Za-z]):(?=[\\/]|$)")
 _WSL_SHARE = re.compile(r"(?i)[\\/]{2}wsl(?:\$|\.localhost)[\\/][^\\/]+")
@@ -43,6 +45,16 @@ def may_exist(path: str) -> bool:
         mount = f"/mnt/{drive[1].lower()}"
         return not os.path.isdir(mount) or os.path.lexists(mount + path[drive.end() :].replace("\\", "/"))
     return is_windows_path(path) or os.path.lexists(path)
+
+
+def starts_with(names: Sequence[str], pattern: Sequence[str]) -> bool:
+    """Return True if a path's first names fit a pattern's. `**` stands for any number of names."""
+    if not pattern:
+        return True
+    if pattern[0] == "**":
+        return any(starts_with(names[skipped:], pattern[1:]) for skipped in range(len(names) + 1))
+    is_same = bool(names) and (names[0] == pattern[0] or fnmatchcase(names[0], pattern[0]))
+    return is_same and starts_with(names[1:], pattern[1:])
 
 
 def _comparable(path: str) -> str:

@@ -4,6 +4,7 @@ They hold only ids and hashes. `docs/vault-format.md` describes their names.
 """
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
@@ -22,6 +23,7 @@ FOLDERS = (FORGOTTEN, EXCLUDED)
 _ID = lazy(r"[0-9a-f]{12}")
 _CUT_OFF = lazy(r"([0-9a-f]{12})-(\d{1,12})-[0-9a-f]+")
 _HISTORY = lazy(r"([0-9a-f]{12})-history-(\d{1,12})-[0-9a-f]+")
+_MOVED = "-moved"
 _LATEST = 2**34  # Unix time; a name may state one that no date can hold
 
 
@@ -81,6 +83,11 @@ class Markers:
         """Return the names of the notes that were forgotten, and not only pruned."""
         return frozenset(name for name in self.forgotten if "-" not in name and name not in self.cut_offs)
 
+    @cached_property
+    def moved(self) -> frozenset[str]:
+        """Return the names of the notes that are marked as forgotten only because they went to another vault."""
+        return frozenset(name.removesuffix(_MOVED) for name in self.forgotten if name.endswith(_MOVED))
+
     def histories(self, started: int) -> list[History]:
         """Return the histories of the sessions that began at a Unix time."""
         found = []
@@ -102,6 +109,26 @@ class Markers:
         return files
 
 
+@dataclass(frozen=True)
+class SharedMarkers(Markers):
+    """A vault's markers, with those of the machine's other vaults."""
+
+    roots: tuple[Path, ...]
+
+    @classmethod
+    def of(cls, own: Markers, others: list[Markers], is_captured: Callable[[str], bool]) -> "SharedMarkers":
+        """Leave out what the others have moved away, and their forgotten copies of sessions that this vault has."""
+        forgotten = {
+            name for each in others for name in each.forgotten if (about := id_in(name)) not in each.moved
+            if not is_captured(about)
+        }  # fmt: skip
+        excluded = own.excluded.union(*(each.excluded for each in others))
+        return cls(own.root, own.forgotten | forgotten, excluded, (own.root, *(each.root for each in others)))
+
+    def words_in(self, path: str) -> list[str]:
+        return decode(next(filter(None, (read_if_present(root / path) for root in self.roots)), b"")).split()
+
+
 def name_of(note_id: str) -> str:
     """Return the name of a note's marker. An id that a person chose is hashed: it may not suit a file name."""
     return note_id if _ID.fullmatch(note_id) else digest(note_id)
@@ -109,6 +136,11 @@ def name_of(note_id: str) -> str:
 
 def path_of(note_id: str, folder: str = FORGOTTEN) -> str:
     return f"{folder}/{name_of(note_id)}.txt"
+
+
+def moved_path(note_id: str) -> str:
+    """Return the path of the marker which says that a forgotten note has only gone to another vault."""
+    return f"{FORGOTTEN}/{name_of(note_id)}{_MOVED}.txt"
 
 
 def id_in(path: str) -> str:

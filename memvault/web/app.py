@@ -30,7 +30,7 @@ class _Assets(StaticFiles):
         return response
 
 
-def application(shared: SharedWorkspace, read_only: bool, has_token: bool) -> FastAPI:
+def application(shared: SharedWorkspace, read_only: bool, has_token: bool, may_switch: bool = False) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         threading.Thread(target=_warm_up, args=(shared,), daemon=True).start()
@@ -46,7 +46,7 @@ def application(shared: SharedWorkspace, read_only: bool, has_token: bool) -> Fa
         redirect_slashes=False,
         lifespan=lifespan,
     )
-    app.state.site = Site(shared, read_only)
+    app.state.site = Site(shared, read_only, may_switch)
     app.include_router(v1.router)
     for page in (lists, note, forms, review, reports):
         app.include_router(page.router, include_in_schema=False)
@@ -70,7 +70,10 @@ def _failed(request: Request, error: Exception) -> Response:
     failure = failure_of(error)
     if request.url.path.startswith(("/v1", "/openapi.json")):
         return Json({"error": failure.cause, "remedy": failure.remedy}, failure.status, failure.headers)
-    visit = Visit(request, request.app.state.site)
+    site: Site = request.app.state.site
+    with suppress(MemvaultError):
+        site = site.of_vault(request.query_params.get("vault", ""))
+    visit = Visit(request, site)
     with suppress(Exception), visit.opened():  # for the list of projects
         pass
     return visit.page("failure", failure.status, failure=failure)

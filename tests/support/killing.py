@@ -27,7 +27,7 @@ def killed_at(step, machine, action):
             remaining[0] -= 1
             if remaining[0] < 0:
                 if lock:  # what git leaves when it dies too
-                    (machine.vault / ".git" / lock).touch()
+                    lock.touch()
                 os.kill(os.getpid(), signal.SIGKILL)
 
         def before(original, is_step, lock=lambda *_: None):
@@ -38,13 +38,14 @@ def killed_at(step, machine, action):
 
             return wrapped
 
+        def lock_of(repository, name, *_):
+            return name in _LOCKS and repository.root / ".git" / _LOCKS[name]
+
         def in_vault(*paths):
             return str(paths[-1]).startswith(str(machine.vault))
 
         os.replace, os.unlink = before(os.replace, in_vault), before(os.unlink, in_vault)
-        Repository.run = before(
-            Repository.run, lambda _, name, *__: name in _CHANGING, lambda _, name, *__: _LOCKS.get(name)
-        )
+        Repository.run = before(Repository.run, lambda _, name, *__: name in _CHANGING, lock_of)
         Remote._transfer = before(Remote._transfer, lambda *_: True)
         action()
         status = 0

@@ -13,9 +13,11 @@ from itertools import chain
 from pathlib import Path
 
 from memvault.core.capture import after_prune, hook_metadata, opt_out
+from memvault.core.capture.destinations import Destinations
 from memvault.core.capture.forks import RefusedSessions
 from memvault.core.capture.inner_repository import inner_repository
 from memvault.core.capture.named_paths import Named, paths_in
+from memvault.core.capture.own_vault import vault_of_project
 from memvault.core.capture.running_session import calling_folder
 from memvault.core.notes.enforce import was_deleted
 from memvault.core.notes.mass_removal import last_checked
@@ -23,21 +25,26 @@ from memvault.core.projects.excluded import ExcludedFolders, is_listed
 from memvault.core.projects.folders import Folders
 from memvault.core.projects.resolve import current_project
 from memvault.core.projects.worktree_paths import repository_names
+from memvault.core.vaults import CLASH_REMEDY, clash
 from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError
 from memvault.index.catalog.note_query import NoteQuery
 from memvault.model import Event, Note, Reading, Session, ToolCall
 from memvault.policy import Mark, Origin, Use, inherit, refusal
+from memvault.system.named_vaults import DEFAULT
 from memvault.text import printable
 from memvault.transcripts import Reader
 from memvault.transcripts.common.paths import is_absolute
+from memvault.vault.routes import Route, Routes
 from memvault.vault.sessions import captured_keys
 from memvault.vault.sessions.writer import note_id_of, writer_id
 
 IN_DOUBT = (
-    "it is left out, because it may come from a folder or session that you excluded or forgot. "
-    "To capture it, run `memvault scan FILE --project NAME`"
+    "it is left out, because it may come from a folder or session that you excluded or forgot, or that belongs to "
+    "another vault. To capture it, run `memvault scan FILE --project NAME`"
 )
+_ON_ITS_WAY = "it was moved to another vault, and waits for that vault to sync"
+REASON_ENDINGS = (CLASH_REMEDY, _ON_ITS_WAY)
 
 
 @dataclass(frozen=True)
@@ -51,18 +58,30 @@ class Transcript:
 class Admission:
     """Use one for a whole scan or import, with a fresh catalog."""
 
-    def __init__(self, workspace: Workspace, project: str = "", files: Mapping[Path, Reader] | None = None) -> None:
-        """`project` is one that the user named for all sessions. `files` are the transcripts that will be read."""
+    def __init__(
+        self,
+        workspace: Workspace,
+        project: str = "",
+        files: Mapping[Path, Reader] | None = None,
+        routes: Routes | None = None,
+    ) -> None:
+        """`project` is one that the user named for all sessions. `files` are the transcripts that will be read.
+
+        `routes` replace the present ones.
+        """
         self.folders = Folders(workspace)
         self.excluded = ExcludedFolders(workspace.config.exclude, self.folders)
+        self.destinations = Destinations(workspace, self.folders, routes)
+        self.reasons: dict[str, str] = {}  # why no vault takes a session now, by its id
         self._workspace = workspace
         self._project = project
         self._files = files or {}
         self._searched: set[str] = set()  # names of repositories
         self._read: dict[str, str] = {}  # each session's folder, for a host that doesn't tell it to subagents
-        self._refused = RefusedSessions(workspace, files or {}, self._may_be_refused)
+        self._refused = RefusedSessions(self.destinations.markers, files or {}, self._may_be_refused)
         self._is_excluded = cache(self._is_excluded_path)
         self._folder_called = cache(self.excluded.folder_called)
+        self._foreign_folders: dict[Path, bool] = {}
 
     def admit(
         self, session: Session, transcript: Transcript | None = None, project: str = "", name: str = ""
@@ -72,24 +91,32 @@ class Admission:
         An import has no transcript, and gives the last two arguments of `place_marks` instead.
         """
         if transcript:
-            self._locate(session, transcript.reader.alias)
-            self._read[session.session_id] = session.cwd
-            self._find_repository(session.cwd)
+            self._place(session, transcript)
             marks = self._transcript_marks(session, transcript)
             marks |= self._project_marks(session, transcript.reader.alias)
         else:
             marks = self.session_marks(session.host, session.session_id) | self.place_marks(session.cwd, project, name)
+            if self.destinations.holder_of(note_id_of(session.host, session.session_id)):
+                marks |= Mark.ELSEWHERE
         copied: set[str] = set()
         if transcript and not marks and not session.parent_session_id:
             marks, copied = self._fork_marks(session, transcript)
         # A project for a whole folder of transcripts says nothing about a fork among them.
         if self._project and (not copied or len(self._files) == 1):
             marks &= ~Mark.DOUBTFUL  # the user has looked at it, and said where it belongs
+        if transcript and self.destinations and not marks & (Mark.EXCLUDED | Mark.FORGOTTEN):
+            marks = self._vault_marks(session, transcript) or marks
         if refused := refusal(marks, Use.CAPTURE):
             return refused
         if transcript and not session.parent_session_id:
             self._move_in(session, transcript)
         return self._filtered(session, copied)
+
+    def routes_of(self, session: Session, transcript: Transcript) -> list[Route] | None:
+        """Return the routes that claim a session, or None if that can't be told."""
+        self._place(session, transcript)
+        folder = self._parent_folder(session) or session.cwd
+        return self.destinations.of_session(session, folder, transcript.reader.alias, self._project)
 
     @cached_property
     def checked_commit(self) -> str:
@@ -101,7 +128,7 @@ class Admission:
     def session_marks(self, host: str, session_id: str) -> Mark:
         """Return the marks of a session that is known only by its id."""
         note_id = note_id_of(host, session_id)
-        marks = self._workspace.catalog.markers().marks_of(note_id)
+        marks = self.destinations.markers().marks_of(note_id)
         if was_deleted(self._workspace, note_id):
             marks |= Mark.FORGOTTEN
         if opt_out.has(str(self._workspace.home), session_id):
@@ -111,7 +138,40 @@ class Admission:
     def place_marks(self, folder: str, project: str, name: str = "") -> Mark:
         """Return the marks of a record from a folder or, if that is unknown, from the project called `name`."""
         is_excluded = self.excluded.covers(folder) if folder else self.excluded.covers_project(name)
-        return Mark.EXCLUDED if is_excluded or (project and not is_listed(self._workspace, project)) else Mark.NONE
+        if is_excluded or (project and not is_listed(self._workspace, project)):
+            return Mark.EXCLUDED
+        return Mark.NONE if self.vaults_of(folder, project or name) == {self._workspace.name} else Mark.ELSEWHERE
+
+    def vaults_of(self, folder: str, project: str) -> set[str]:
+        """Return the vaults whose routes claim a record from a folder or, if that is unknown, of a project."""
+        if not self.destinations:
+            return {DEFAULT}
+        found = self.destinations.of_place(folder, project) if is_absolute(folder) else []
+        if not found and not os.path.isdir(folder):
+            found = self.destinations.of_project(project)
+        return {route.vault for route in found} or {DEFAULT}
+
+    def _vault_marks(self, session: Session, transcript: Transcript) -> Mark:
+        """Return the marks that a session has from the routes."""
+        found, own = self.routes_of(session, transcript), self._workspace.name
+        if found is None:
+            return Mark.DOUBTFUL if own == DEFAULT else Mark.ELSEWHERE
+        names = {route.vault for route in found} or {DEFAULT}
+        if len(names) > 1 and own == DEFAULT:  # it has to be told once
+            self.reasons[session.session_id] = str(clash(found, session.cwd)).replace("\n", ". ")
+        elif names != {own}:
+            return Mark.ELSEWHERE
+        elif self.destinations.is_on_its_way(note_id_of(session.host, session.session_id)):
+            self.reasons[session.session_id] = _ON_ITS_WAY
+        else:
+            return Mark.NONE
+        return Mark.DOUBTFUL
+
+    def _place(self, session: Session, transcript: Transcript) -> None:
+        """Find out all that can be known of a session's folder."""
+        self._locate(session, transcript.reader.alias)
+        self._read[session.session_id] = session.cwd
+        self._find_repository(session.cwd)
 
     def project_of(self, session: Session) -> str:
         """Return a session's project. It keeps the one that it was first given, and a subagent has its parent's."""
@@ -183,7 +243,7 @@ class Admission:
 
     def _id_marks(self, host: str, session_id: str) -> Mark:
         workspace, note_id = self._workspace, note_id_of(host, session_id)
-        markers = workspace.catalog.markers()
+        markers = self.destinations.markers()
         marks = markers.marks_of(note_id)
         if note_id in markers.cut_offs:
             marks &= ~Mark.FORGOTTEN  # only pruned for its age, so what it adds later is wanted
@@ -243,20 +303,25 @@ class Admission:
     def _fork_marks(self, session: Session, transcript: Transcript) -> tuple[Mark, set[str]]:
         """Return the marks that a session inherits as a fork, and the keys of the copied events that must stay out."""
         workspace, note_id = self._workspace, note_id_of(session.host, session.session_id)
-        markers, known = workspace.catalog.markers(), hook_metadata.recall(workspace, session.session_id)
+        markers, known = self.destinations.markers(), hook_metadata.recall(workspace, session.session_id)
         stated = self._id_marks(session.host, session.forked_from) if session.forked_from else Mark.NONE
         if session.forked_from and (place := hook_metadata.recall(workspace, session.forked_from).get("place")):
-            stated |= self.place_marks(place, "")
+            stated |= self.place_marks(place, "") & Mark.EXCLUDED
         alike, copied = list[Mark](), set(known.get("copied", "").split())
+
+        if session.forked_from and self.destinations:
+            copied |= self.destinations.keys_elsewhere(note_id_of(session.host, session.forked_from))
 
         is_new_here = writer_id(note_id, workspace.machine_id) not in captured_keys.paths_of(workspace.root, note_id)
         has_refusals = markers.forgotten or markers.excluded or self.excluded or opt_out.has_any(str(workspace.home))
         found = []
-        if is_new_here and has_refusals:
+        if is_new_here and (has_refusals or self.destinations):
             found = self._refused.starting_like(session, transcript.path, transcript.reader)
         first_key = _peek(session) if found else ""
         for history, origin in found:
             marks = self._transcript_marks(origin, transcript) if origin else markers.marks_of(history.note_id)
+            if origin and self.destinations:
+                marks |= self._vault_marks(origin, transcript) & Mark.ELSEWHERE
             if marks and first_key in history.keys:
                 alike.append(marks)
                 copied |= history.keys
@@ -277,11 +342,21 @@ class Admission:
 
     def _may_be_refused(self, path: Path, reader: Reader) -> bool:
         """Judge a transcript by its path alone. Hosts that hide forks name it after its session and its folder."""
-        return bool(self._id_marks(reader.host, path.stem) or self._folder_called(path.parent.name, reader.alias))
+        is_marked = self._id_marks(reader.host, path.stem) or self._folder_called(path.parent.name, reader.alias)
+        return bool(is_marked or (self.destinations and self._is_among_foreign(path, reader)))
+
+    def _is_among_foreign(self, path: Path, reader: Reader) -> bool:
+        """Return True if a transcript lies among those of another named vault, judging by the first of them."""
+        if path.parent not in self._foreign_folders:
+            names: set[str] = set()
+            with suppress(MemvaultError, OSError, StopIteration):
+                names = self.vaults_of(next(reader.read(path, Reading())).cwd, "")
+            self._foreign_folders[path.parent] = bool(names - {self._workspace.name, DEFAULT})
+        return self._foreign_folders[path.parent]
 
     def _filtered(self, session: Session, copied: set[str]) -> Session | Mark:
         """Return a copy of an admitted session that yields only the events that belong in the vault."""
-        markers, kept = self._workspace.catalog.markers(), replace(session)
+        markers, kept = self.destinations.markers(), replace(session)
         own = after_prune.sequel_of(markers, session.host, session.session_id)
         parent = after_prune.sequel_of(markers, session.host, session.parent_session_id)
         kept.events = self._events(session, kept, own if own.after else parent, copied)
@@ -295,6 +370,8 @@ class Admission:
         """Yield the admitted events, and keep `kept` up with what the reader learns as it goes."""
         has_wandered = False  # from then on the branch may be that of an excluded repository
 
+        start = self.folders.checkout(self._parent_folder(session) or session.cwd).main if self.destinations else ""
+
         def follow() -> None:
             # A fork's title is made from the turns that it copied.
             kept.titles, kept.model = [] if copied else session.titles, session.model
@@ -302,20 +379,30 @@ class Admission:
                 kept.branch = session.branch
 
         for event in session.events:
-            is_admitted = not self.excluded or not self._touches_excluded(event)
+            is_admitted = not (self.excluded or self.destinations) or not self._touches_excluded(event, start)
             has_wandered = has_wandered or not is_admitted
             follow()
             if is_admitted and sequel.has(event) and event.key not in copied:
                 yield event
         follow()
 
-    def _touches_excluded(self, event: Event) -> bool:
-        """Return True if an event happened in an excluded folder, or is a tool call that reached into one."""
+    def _touches_excluded(self, event: Event, start: str) -> bool:
+        """Return True if an event happened in, or reached into, an excluded folder or another vault's.
+
+        `start` is the main checkout of the session's own project.
+        """
         paths = chain([(event.cwd, Named.PATH)], paths_in(event) if isinstance(event, ToolCall) else ())
-        return any(self._is_excluded(path, how) for path, how in paths)
+        return any(self._is_excluded(path, how) or self._is_foreign(path, how, start) for path, how in paths)
+
+    def _is_foreign(self, path: str, how: Named, start: str) -> bool:
+        if not self.destinations or how is Named.WORD or not is_absolute(path):
+            return False
+        if how is Named.PATTERN and self.destinations.may_be_meant_by(path):
+            return True
+        return self.destinations.is_foreign(path, start)
 
     def _is_excluded_path(self, path: str, how: Named) -> bool:
-        if not is_absolute(path):
+        if not self.excluded or not is_absolute(path):
             return False
         if how is Named.WORD:
             return self.excluded.is_named(path)  # the folder may have been removed since
@@ -323,7 +410,13 @@ class Admission:
 
 
 def require_saving_allowed(workspace: Workspace, session_id: str, project: str = "") -> None:
-    """Refuse new text from an agent or a person who is working in an excluded folder, or for an unlisted project."""
+    """Refuse new text from an agent or a person who is working in an excluded folder, or for an unlisted project.
+
+    Text for a project of another vault is refused too.
+    """
+    if project and (name := vault_of_project(workspace, project)) != workspace.name:
+        workspace.vaults().folder_of(name)  # says how to add it
+        raise MemvaultError(f"{project} belongs to the vault {name}, so nothing was saved", "Save it from its folder.")
     if not workspace.config.exclude and not workspace.config.only_projects:
         return
     admission, known = Admission(workspace), hook_metadata.recall(workspace, session_id)
@@ -331,7 +424,7 @@ def require_saving_allowed(workspace: Workspace, session_id: str, project: str =
     if not here and project and project == current_project():  # a server took the project from its own folder
         here = os.getcwd()
     for folder in filter(None, (here, known.get("place") or known.get("cwd"))):
-        if refusal(admission.place_marks(folder, ""), Use.CAPTURE):
+        if Mark.EXCLUDED in admission.place_marks(folder, ""):
             remedy = "Save it from another folder, or run `memvault exclude FOLDER --undo`."
             raise MemvaultError(f"{folder} is excluded from the vault, so nothing was saved", remedy)
     if project and not is_listed(workspace, project):

@@ -8,11 +8,10 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
-from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError
 from memvault.model import Reading, Session
 from memvault.transcripts import Reader
-from memvault.vault.markers import History, private_id
+from memvault.vault.markers import History, Markers, private_id
 from memvault.vault.sessions.writer import note_id_of
 
 
@@ -20,10 +19,10 @@ class RefusedSessions:
     """The events of the sessions that must stay out, from the vault's markers and from transcripts on this machine."""
 
     def __init__(
-        self, workspace: Workspace, files: Mapping[Path, Reader], is_refused: Callable[[Path, Reader], bool]
+        self, markers: Callable[[], Markers], files: Mapping[Path, Reader], is_refused: Callable[[Path, Reader], bool]
     ) -> None:
         """`is_refused` judges a transcript by its path, so that few have to be opened."""
-        self._workspace = workspace
+        self._markers = markers
         self._files = files
         self._is_refused = is_refused
         self._looked_at: set[Path] = set()
@@ -32,7 +31,7 @@ class RefusedSessions:
     def starting_like(self, session: Session, path: Path, reader: Reader) -> list[tuple[History, Session | None]]:
         """Return the other refused sessions that began at the same moment, each with its header if that is at hand."""
         self._look_around(path, reader)
-        stored = self._workspace.catalog.markers().histories(int(session.started.timestamp()))
+        stored = self._markers().histories(int(session.started.timestamp()))
         found: list[tuple[History, Session | None]] = [(history, None) for history in stored]
         for other_path, other_reader in self._by_start.get(session.started, ()):
             with suppress(MemvaultError, OSError, StopIteration):

@@ -31,7 +31,8 @@ def take_in_waiting(workspace: Workspace) -> None:
     """A worker may be busy, or may have failed, before it came to the hook that gave a session's project or tags."""
     for request in (*worker_process.set_aside(str(workspace.home)), *worker_process.waiting(str(workspace.home))):
         details = worker_process.details_of(request)
-        if Path(absolute(details.get("vault") or workspace.config.vault)).resolve() == workspace.root:
+        vault = Path(absolute(details.get("vault") or workspace.config.vault)).resolve()
+        if vault in workspace.vaults().folders.values():
             take_in(workspace, details)
             if request.endswith(worker_process.SET_ASIDE):
                 Path(request).unlink(missing_ok=True)
@@ -61,4 +62,4 @@ def recall(workspace: Workspace, session_id: str) -> dict[str, str]:
 
 
 def _file(workspace: Workspace, session_id: str) -> Path:
-    return workspace.state / "hints" / f"{digest(known_to_host(session_id))}.json"
+    return workspace.shared_state / "hints" / f"{digest(known_to_host(session_id))}.json"

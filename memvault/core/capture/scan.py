@@ -9,8 +9,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from memvault import __version__, health
-from memvault.core.capture import hook_metadata, placement, proposals, unread
-from memvault.core.capture.admission import IN_DOUBT, Admission, Transcript
+from memvault.core.capture import arrivals, hook_metadata, placement, proposals, unread
+from memvault.core.capture.admission import IN_DOUBT, REASON_ENDINGS, Admission, Transcript
 from memvault.core.capture.aliased_projects import join_aliased_projects
 from memvault.core.capture.bookmarks import Bookmark, Bookmarks
 from memvault.core.notes.commit import Committed, commit
@@ -35,6 +35,8 @@ from memvault.vault.sessions.writer import SessionWriter
 # Stands among the ledgers for any session that was left out. Its header is read at every scan: the user may change
 # their mind.
 _PASSED_OVER = ""
+# Stands for any session of another vault. That holds until the transcript or the routes change.
+_ELSEWHERE = "elsewhere"
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,12 @@ class Scanned:
     updated: int = 0
     skipped: list[Problem] = field(default_factory=list)
     committed: Committed = field(default_factory=Committed)
+
+    def add(self, other: "Scanned") -> None:
+        """Count in what another vault took from the same transcripts."""
+        self.new, self.updated = self.new + other.new, self.updated + other.updated
+        self.skipped = list(dict.fromkeys(self.skipped + other.skipped))
+        self.committed.add(other.committed)
 
 
 def transcripts(paths: Sequence[Path] = (), hosts: Sequence[str] = ()) -> dict[Path, Reader]:
@@ -80,6 +88,8 @@ def scan(
     with workspace.store.writing():  # finishes an interrupted write, and refuses a newer format, before any reading
         workspace.catalog.refresh()
         restored = restore_markers(workspace)
+        arrivals.keep_routes(workspace)
+        arrivals.take_in_waiting(workspace)
     hook_metadata.take_in_waiting(workspace)
     profiles.remember(str(workspace.home))
     admission = Admission(workspace, project, files)
@@ -101,6 +111,27 @@ def scan(
     return scanned
 
 
+def scan_all(
+    workspace: Workspace,
+    files: dict[Path, Reader],
+    project: str = "",
+    progress: Progress = no_progress,
+    tags: str = "",
+    should_stop: Callable[[], bool] = bool,
+) -> Scanned:
+    """Capture each session into its own vault. A vault that fails stops no other, and its error is raised last."""
+    total, errors = Scanned(transcripts=len(files)), []
+    for each in workspace.all():
+        try:
+            each.require_vault()
+            total.add(scan(each, files, project, progress, tags, should_stop))
+        except (MemvaultError, OSError) as error:
+            errors.append(error)
+    if errors:
+        raise errors[0]
+    return total
+
+
 @retry_on_damaged_index
 def survey(workspace: Workspace, files: dict[Path, Reader]) -> Counter[str]:
     """How many sessions each project would have in the vault after a scan. Writes nothing to it."""
@@ -118,7 +149,7 @@ def survey(workspace: Workspace, files: dict[Path, Reader]) -> Counter[str]:
 
 def still_holds(workspace: Workspace, mark: Bookmark) -> bool:
     """False if the vault has lost something of what was read."""
-    read = {key: size for key, size in mark.ledgers.items() if key != _PASSED_OVER}
+    read = {key: size for key, size in mark.ledgers.items() if key not in (_PASSED_OVER, _ELSEWHERE)}
     return all(
         captured_keys.size_of(workspace.root, key) >= read[key] and not is_marked_forgotten(workspace, key)
         for key in read
@@ -144,6 +175,7 @@ class _Capture:
         self._scanned = scanned
         self._admission = admission
         self._tags = tags
+        self._routes_version = [digest(each) for each in admission.destinations.version]
         self._renderer = Renderer(workspace.redactor)
         self._should_stop = should_stop
 
@@ -168,7 +200,8 @@ class _Capture:
 
     def _read(self, path: Path, reader: Reader) -> list[str]:
         stamp = reader.stamp(path)
-        mark, settings = self.bookmarks.get(path), digest(__version__, self._workspace.config.exclude, reader.host)
+        mark = self.bookmarks.get(path)
+        settings = digest(__version__, self._workspace.config.exclude, reader.host, *self._routes_version)
         if mark.settings != _valid_for(settings, mark.problems) or not still_holds(self._workspace, mark):
             mark = Bookmark(settings=settings)
         if is_done(mark, stamp):
@@ -183,16 +216,21 @@ class _Capture:
                     if isinstance(admitted, Session):
                         note_id = self._session(admitted)
                     elif admitted == Mark.DOUBTFUL:
-                        doubts.append(f"session {session.session_id}: {IN_DOUBT}")
+                        reason = self._admission.reasons.get(session.session_id, IN_DOUBT)
+                        doubts.append(f"session {session.session_id}: {reason}")
+                    elif admitted == Mark.ELSEWHERE:
+                        note_id = _ELSEWHERE
             except Exception as error:  # nor must one session of a database cost the others
                 if SESSIONS not in reading.bookmark or isinstance(error, Busy):
                     raise
                 reading.problems.append(f"session {session.session_id}: {self._reason(error, path)}")
-            mark.ledgers[note_id] = captured_keys.size_of(self._workspace.root, note_id) if note_id else 0
+            mark.ledgers[note_id] = (
+                captured_keys.size_of(self._workspace.root, note_id) if note_id not in (_PASSED_OVER, _ELSEWHERE) else 0
+            )
             if self._should_stop():
                 return []
         earlier = mark.problems if reading.resumed and not mark.failed else []
-        earlier = [problem for problem in earlier if not problem.endswith(IN_DOUBT)] + doubts
+        earlier = [problem for problem in earlier if not problem.endswith((IN_DOUBT, *REASON_ENDINGS))] + doubts
         problems = [self._workspace.redactor.redact(problem) for problem in dict.fromkeys(reading.problems + earlier)]
         mark.settings = _valid_for(settings, problems)
         self.bookmarks.put(path, replace(mark, stamp=stamp, reader=reading.bookmark, problems=problems, failed=False))
@@ -201,6 +239,8 @@ class _Capture:
     def _session(self, session: Session) -> str:
         """Write what is new in an admitted session, and return its note's id."""
         workspace = self._workspace
+        if not arrivals.continue_here(workspace, self._admission.destinations, session):
+            return _ELSEWHERE
         place = placement.place(workspace, self._admission, session, self._tags)
         writer = SessionWriter(workspace.store, self._renderer, session, place)
         if writer.was_deleted:

@@ -19,7 +19,7 @@ _TOLD_SECONDS = 7 * 86_400  # after a file's last change; `status` and `scan` go
 def record(workspace: Workspace, bookmarks: Bookmarks, has_problems: bool) -> None:
     """Record or clear the warning. `has_problems` says whether the scan that has just ended met any."""
     home = str(workspace.home)
-    if not has_problems and not health.read(home, "transcripts").get("error"):
+    if not has_problems and not health.read(home, "transcripts", str(workspace.root)).get("error"):
         return
     folders = [folder for reader in READERS.values() for folder in reader.folders()]
     found = {

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from memvault import health
-from memvault.core.capture.scan import Scanned, scan, transcripts
+from memvault.core.capture.scan import Scanned, scan_all, transcripts
 from memvault.core.workspace import Workspace
 from memvault.errors import Busy, explain
 from memvault.files import write_atomic
@@ -94,7 +94,7 @@ def watcher_pid(workspace: Workspace) -> int | None:
 
 def _scan(vault: str, home: str, files: dict[Path, Reader], should_stop: Callable[[], bool]) -> Scanned:
     with Workspace.open(vault, home) as workspace:  # opened again, because its settings may have changed
-        return scan(workspace, files, should_stop=should_stop)
+        return scan_all(workspace, files, should_stop=should_stop)
 
 
 @contextmanager

@@ -74,7 +74,7 @@ def _background_faults(workspace: Workspace) -> Iterator[Finding]:
         "context": ("Try `memvault context`; the next session that gets an answer clears this.", None),
     }
     for step, (remedy, fix) in again.items():
-        last = health.read(home, step)
+        last = health.read(home, step, str(workspace.root))
         if last.get("error") and last.get("vault") in (str(workspace.root), ""):
             cause, _, own_remedy = last["error"].partition("\n")
             report = failure if step in ("capture", "sync") else warning

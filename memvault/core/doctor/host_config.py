@@ -15,7 +15,7 @@ from memvault.hosts import HOSTS, Launcher, claude_code
 from memvault.hosts.edit import Edit
 from memvault.hosts.settings import SettingsFile
 from memvault.hosts.texts import OwnFile
-from memvault.system.paths import DEFAULT_HOME, absolute
+from memvault.system.paths import absolute
 
 
 def relevant(home: Path) -> list[str]:
@@ -47,7 +47,9 @@ def host(home: Path, name: str) -> Iterator[Finding]:
             edits += [(file, edit, text) for edit in file.edits]
         except (MemvaultError, OSError) as error:
             found.append(from_error(name, error))
-    others = {folder for _, edit, text in edits for folder in _homes(edit, text) if not _is_same(folder, home)}
+    others = {
+        folder for _, edit, text in edits for folder in install_hosts.homes_in(edit, text) if not _is_same(folder, home)
+    }
     # Taking a host away from another installation is the user's decision.
     fix = None if found or others else partial(_rewire, home, name)
     if others:
@@ -98,12 +100,6 @@ def _unusable(words: list[str]) -> Iterator[str]:
     for script in (word for word in words if word.endswith(".sh") and os.path.isabs(word)):
         needed = script, os.path.join(os.path.dirname(script), "run.sh")
         yield from [path for path in needed if not os.path.isfile(path)][:1]
-
-
-def _homes(edit: Edit, text: str) -> Iterator[str]:
-    """Yield the state folder that each of an entry's commands uses."""
-    for words in edit.commands(text):
-        yield absolute(next(iter(_after("--home", words)), edit.variables(text).get("MEMVAULT_HOME") or DEFAULT_HOME))
 
 
 def _after(option: str, words: list[str]) -> list[str]:

@@ -1,5 +1,6 @@
 """Runs every check, and the safe remedies when asked."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -11,7 +12,10 @@ from memvault.core.doctor.findings import Finding, from_error, passed, warning
 from memvault.core.workspace import Workspace
 from memvault.errors import explain
 from memvault.redact import Redactor
+from memvault.system.named_vaults import DEFAULT
 from memvault.system.paths import state_home
+
+_FOR_ONE_VAULT = re.compile(r"`memvault (?:sync|init|index|redact|purge|summarize)\b")
 
 
 @dataclass
@@ -28,7 +32,7 @@ def examine(vault: str | None, with_canary: bool = True) -> Iterator[Finding]:
     except Exception as error:
         findings: Iterable[Finding] = [from_error("settings", error)]
     else:
-        findings, redactor = _of_vault(workspace), workspace.redactor
+        findings, redactor = _of_vaults(workspace, is_alone=bool(vault)), workspace.redactor
     for group in (findings, _of_hosts(home, with_canary)):
         for found in group:
             yield replace(found, message=redactor.redact(found.message), remedy=redactor.redact(found.remedy))
@@ -53,9 +57,21 @@ def repair(vault: str | None) -> Repairs:
     return repairs
 
 
-def _of_vault(workspace: Workspace) -> Iterator[Finding]:
+def _of_vaults(workspace: Workspace, is_alone: bool) -> Iterator[Finding]:
+    """Yield the findings on every vault, each named, unless there is one or the user has chosen one."""
     file = config.path_in(workspace.home)
     yield passed("settings", str(file) if file.exists() else "the defaults")
+    routes = list(_guarded("routes", partial(vault_checks.routes, workspace)))
+    yield from routes
+    for each in workspace.all() if routes and not is_alone else [workspace]:
+        for found in _of_vault(each):
+            if routes:
+                remedy = _FOR_ONE_VAULT.sub(rf"\g<0> --vault {each.name}", found.remedy)
+                found = replace(found, message=f"{each.name}: {found.message}", remedy=remedy)
+            yield found
+
+
+def _of_vault(workspace: Workspace) -> Iterator[Finding]:
     with workspace:
         found = list(_guarded("vault", partial(vault_checks.vault, workspace)))
         yield from found
@@ -74,7 +90,8 @@ def _of_vault(workspace: Workspace) -> Iterator[Finding]:
         for name, check in checks.items():
             for each in _guarded(name, partial(check, workspace)):
                 yield each if may_commit else replace(each, fix=None)
-        yield from _guarded("watcher", partial(capture_checks.watcher, workspace))
+        if workspace.name == DEFAULT:  # one watcher serves all
+            yield from _guarded("watcher", partial(capture_checks.watcher, workspace))
 
 
 def _of_hosts(home: Path, with_canary: bool) -> Iterator[Finding]:

@@ -6,13 +6,16 @@ import time
 from collections.abc import Iterator
 from functools import partial
 
+from memvault.core.capture import arrivals
 from memvault.core.doctor.findings import Finding, command, failure, from_error, passed, some, warning
 from memvault.core.notes.commit import held_back
+from memvault.core.routing import overview, setup
 from memvault.core.sync.run import shown_addresses, shown_url, sync
 from memvault.core.workspace import Workspace
 from memvault.errors import Busy, GitError
 from memvault.files import read_if_present
 from memvault.system.locks import locked
+from memvault.system.named_vaults import DEFAULT
 from memvault.system.paths import absolute
 from memvault.text import count
 from memvault.vault import layout
@@ -47,9 +50,28 @@ def vault(workspace: Workspace) -> Iterator[Finding]:
     yield passed("vault", f"{root}, in a format that this memvault writes")
     if (free := shutil.disk_usage(root).free) < _LITTLE_SPACE:
         yield warning("vault", f"its disk has only {free // 1_000_000} MB free", "Free some disk space.")
-    if os.path.realpath(absolute(workspace.config.vault)) != str(root):
+    if workspace.name == DEFAULT and os.path.realpath(absolute(workspace.config.vault)) != str(root):
         remedy = f"If they should use this one, run {command('memvault', 'config', 'set', 'vault', root)}."
         yield warning("vault", f"hooks and servers use another vault, {workspace.config.vault}", remedy)
+
+
+def routes(workspace: Workspace) -> Iterator[Finding]:
+    """Yield findings on the routes between several vaults, and none if there is only one."""
+    if not workspace.vaults().are_several:
+        return
+    default, found = workspace.other(DEFAULT), list[Finding]()
+    found += [from_error("routes", error) for error in setup.clashes(default)]
+    for each in overview.overview(default):
+        if not each.path:
+            message = f"the vault {each.name} isn't on this machine, so its sessions aren't captured here"
+            found.append(warning("routes", message, each.remedy))
+        if each.in_default:
+            message = f"the default vault has notes that belong to {each.name}: {some(each.in_default)}"
+            found.append(warning("routes", message, f"Run `memvault vaults move PROJECT {each.name}`."))
+    if undecided := arrivals.waiting_for(workspace.home, arrivals.UNDECIDED):
+        message = f"several routes claim notes that sync took back: {some(undecided)}"
+        found.append(warning("routes", message, "Copy the memories that you want into their vault, then delete these."))
+    yield from found or [passed("routes", f"each known project has one vault of {some(default.vaults().names)}")]
 
 
 def repository(workspace: Workspace) -> Iterator[Finding]:

@@ -115,6 +115,9 @@ class GraphImporter:
         if not is_held and (key in self._imported or any(map(self._is_gone, claim.names))):
             report.skip(claim.where, FORGOTTEN)
             return {}
+        if not claim.attributions and (objection := self._projects.objection(ProjectHint(is_global=True))):
+            report.skip(claim.where, objection)
+            return {}
         objections = {seen: self._objection(seen) for seen in claim.attributions}
         if objections and all(objections.values()):
             if is_held:

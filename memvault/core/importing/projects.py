@@ -6,12 +6,13 @@ from functools import cache
 
 from memvault.core.capture.admission import Admission
 from memvault.core.capture.running_session import calling_folder
-from memvault.core.importing.records import EXCLUDED, FORGOTTEN, ProjectHint
+from memvault.core.importing.records import ELSEWHERE, EXCLUDED, FORGOTTEN, ProjectHint
 from memvault.core.projects.excluded import is_listed
 from memvault.core.projects.resolve import current_project, name_to_state
 from memvault.core.workspace import Workspace
 from memvault.index.catalog.note_query import NoteQuery
 from memvault.policy import Mark, Use, refusal
+from memvault.system.named_vaults import DEFAULT
 from memvault.text import one_line, printable
 from memvault.transcripts.claude_code.reader import HOST
 from memvault.vault.git.checkout import checkout_at, folder_name
@@ -23,10 +24,20 @@ GLOBAL = "global"
 class ProjectChooser:
     """Turns records' project hints into projects. Refresh the catalog before creating one.
 
-    `chosen` is the project that the user named, if any. It overrides every hint.
+    `chosen` is the project that the user named, if any. It overrides every hint. With `takes_unrouted`, a named vault
+    also takes the records that no route claims. `takes_global` says whether this vault gets those of no project.
     """
 
-    def __init__(self, workspace: Workspace, chosen: str, hints: list[ProjectHint]) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        chosen: str,
+        hints: list[ProjectHint],
+        takes_unrouted: bool = False,
+        takes_global: bool = True,
+    ) -> None:
+        self._takes_global = takes_global
+        self._takes_unrouted = takes_unrouted
         self._workspace = workspace
         self._chosen = chosen
         self.admission = Admission(workspace)
@@ -44,6 +55,10 @@ class ProjectChooser:
         is_here = not (hint.folder or hint.name or hint.is_global or self._chosen)  # it gets the current project
         project = self.project(hint)
         marks = self.admission.place_marks(calling_folder() if is_here else hint.folder, project, hint.name)
+        if self._takes_unrouted and self.admission.vaults_of(hint.folder, project) == {DEFAULT}:
+            marks &= ~Mark.ELSEWHERE
+        if not project and not hint.folder:
+            marks = marks & ~Mark.ELSEWHERE if self._takes_global else marks | Mark.ELSEWHERE
         return self.reason(marks, project)
 
     def reason(self, marks: Mark, project: str = "") -> str:
@@ -52,6 +67,8 @@ class ProjectChooser:
             return ""
         if Mark.FORGOTTEN in marks:
             return FORGOTTEN
+        if Mark.ELSEWHERE in marks and Mark.EXCLUDED not in marks:
+            return ELSEWHERE
         if not project or is_listed(self._workspace, project):
             return EXCLUDED
         return "its project is not in `only_projects`"

@@ -17,6 +17,7 @@ from memvault.transcripts import Reader
 
 FORGOTTEN = "it was forgotten"
 EXCLUDED = "it is excluded"
+ELSEWHERE = "it belongs to another vault"
 
 
 @dataclass(frozen=True)

@@ -82,7 +82,7 @@ class _Restorer:
         self._workspace = workspace
         self._report = report
         self._is_refiling = bool(project)
-        self._projects = ProjectChooser(workspace, project, [])
+        self._projects = ProjectChooser(workspace, project, [], takes_unrouted=True)  # an export is of one vault
         self._skeleton = layout.skeleton()
         repository = workspace.repository
         self._blobs = {entry.blob for entry in repository.tree(repository.head()).values()}

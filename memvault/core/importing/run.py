@@ -10,7 +10,7 @@ from memvault.core.importing.graph import GraphImporter
 from memvault.core.importing.imported_hashes import ImportedHashes
 from memvault.core.importing.memories import NoteImporter
 from memvault.core.importing.projects import ProjectChooser
-from memvault.core.importing.records import Found, Imported, ProjectHint, Skipped
+from memvault.core.importing.records import ELSEWHERE, Found, Imported, ProjectHint, Skipped
 from memvault.core.notes.commit import commit
 from memvault.core.projects.resolve import current_project
 from memvault.core.workspace import Progress, Workspace, no_progress, retry_on_damaged_index
@@ -30,9 +30,39 @@ def needs_project(source: Source) -> bool:
     return isinstance(source, Found) and source.needs_project and not os.environ.get("MEMVAULT_PROJECT")
 
 
+def take_into_each(
+    workspace: Workspace, source: Source, project: str = "", dry_run: bool = False, progress: Progress = no_progress
+) -> Imported:
+    """Import each record into the vault of its project. `workspace` gets those of none, and our own export."""
+    if not isinstance(source, Found) or not workspace.vaults().are_several:
+        return take(workspace, source, project, dry_run, progress)
+    others = [each for each in workspace.all() if each.name != workspace.name and each.exists]
+    total = take(workspace, source, project, dry_run, progress)
+    for other in others:
+        report = take(other, source, project, dry_run, progress, takes_global=False)
+        for counts, more in ((total.added, report.added), (total.updated, report.updated)):
+            counts.update(more)
+        total.projects.update(report.projects)
+        total.present += report.present
+        total.redacted += report.redacted
+        total.notices = list(dict.fromkeys(total.notices + report.notices))
+        total.committed.add(report.committed)
+        # A record was left for another vault only if every vault says so.
+        passed = {each.record for each in total.skipped if each.reason == ELSEWHERE}
+        passed &= {each.record for each in report.skipped if each.reason == ELSEWHERE}
+        skipped = dict.fromkeys(total.skipped + report.skipped)
+        total.skipped = [each for each in skipped if each.reason != ELSEWHERE or each.record in passed]
+    return total
+
+
 @retry_on_damaged_index
 def take(
-    workspace: Workspace, source: Source, project: str = "", dry_run: bool = False, progress: Progress = no_progress
+    workspace: Workspace,
+    source: Source,
+    project: str = "",
+    dry_run: bool = False,
+    progress: Progress = no_progress,
+    takes_global: bool = True,
 ) -> Imported:
     """Import what the vault lacks of a source, and commit. A bad record is reported, and the rest goes on."""
     project = project.strip()
@@ -46,7 +76,7 @@ def take(
             if not dry_run:
                 commit(workspace)  # so that the import is a commit of its own, which git can revert
         if isinstance(source, Found):
-            _foreign(workspace, source, project, report, progress)
+            _foreign(workspace, source, project, report, progress, takes_global)
         else:
             restore.restore(workspace, source, project, report, progress)
         if not dry_run:
@@ -63,7 +93,9 @@ def take(
     return report
 
 
-def _foreign(workspace: Workspace, found: Found, project: str, report: Imported, progress: Progress) -> None:
+def _foreign(
+    workspace: Workspace, found: Found, project: str, report: Imported, progress: Progress, takes_global: bool
+) -> None:
     report.skipped += found.skipped
     report.notices += found.notices
     stated = [*(session.hint for session in found.sessions), *(foreign.hint for foreign in found.notes)]
@@ -72,7 +104,10 @@ def _foreign(workspace: Workspace, found: Found, project: str, report: Imported,
     if found.transcripts:
         transcripts.capture(workspace, found.transcripts, project, report, progress)
     originals = sessions.capture_originals(workspace, found.sessions, project, report)
-    projects, imported = ProjectChooser(workspace, project, stated), ImportedHashes(workspace)
+    projects, imported = (
+        ProjectChooser(workspace, project, stated, takes_global=takes_global),
+        ImportedHashes(workspace),
+    )
     sessions.add(workspace, found.sessions, originals, projects, report, progress)
 
     def in_batches(items: Sequence[T], write: Callable[[Sequence[T]], None]) -> None:

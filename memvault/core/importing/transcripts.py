@@ -58,7 +58,8 @@ def _with_news(
                     if sum(bool(ledger.news_in(event)) for event in kept.events):  # to the end, to meet every problem
                         found[note_id] = admission.project_of(kept)
                 elif kept == Mark.DOUBTFUL:
-                    reading.problems.append(f"session {session.session_id}: {IN_DOUBT}")
+                    reason = admission.reasons.get(session.session_id, IN_DOUBT)
+                    reading.problems.append(f"session {session.session_id}: {reason}")
         except (MemvaultError, OSError) as error:
             reading.problems.append(explain(error).replace("\n", ". ", 1))
         for problem in reading.problems:

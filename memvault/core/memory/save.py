@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from memvault import dates
 from memvault.core.capture import hook_metadata
 from memvault.core.capture.admission import require_saving_allowed
+from memvault.core.capture.own_vault import vault_of_project
 from memvault.core.capture.running_session import running_session
 from memvault.core.capture.scan import scan, transcripts
 from memvault.core.graph.add import Writer
@@ -56,13 +57,15 @@ class Saved:
     similar: list[ShortNote] = field(default_factory=list)
     replaced: list[ShortNote] = field(default_factory=list)  # by a guess, so still in force
     kept: list[str] = field(default_factory=list)  # how the note that was there differs from the draft
+    vault: str = ""  # the name of its project's vault, if that isn't the one that was asked
 
     def notices(self) -> list[str]:
         lines = [f"This may replace {short.id}: {short.note.title}" for short in self.replaced]
         lines += [f"Similar to {short.id}: {short.note.title}" for short in self.similar if short not in self.replaced]
         both = ["Both are kept: supersede one, or settle it with `memvault review`."] if lines else []
         kept = [f"It keeps its own {' and '.join(self.kept)}; `memvault edit` changes that."] if self.kept else []
-        return lines[:5] + both + kept
+        elsewhere = [f"It is in the vault {self.vault}, like the rest of its project."] if self.vault else []
+        return lines[:5] + both + kept + elsewhere
 
 
 @retry_on_damaged_index
@@ -75,6 +78,8 @@ def save(workspace: Workspace, draft: Draft) -> Saved:
         raise UsageError(f"one note can assert at most {MOST} entities and {MOST} relations", "Save several notes.")
     text = clean(workspace, draft.text)
     if not draft.extra:  # the summarizer's text comes from the vault, wherever it is run
+        if draft.kind != "summary" and (name := vault_of_project(workspace, draft.project)) != workspace.name:
+            return _save_in(workspace.other(name), draft)
         hook_metadata.take_in_waiting(workspace)
         project = "" if draft.kind == "summary" else name_to_state(workspace, draft.project)
         require_saving_allowed(workspace, running_session(workspace), project)
@@ -88,6 +93,15 @@ def save(workspace: Workspace, draft: Draft) -> Saved:
     if saved.note.kind in MEMORY_KINDS and saved.outcome == "saved":
         _compare(workspace, saved)
     return saved
+
+
+def _save_in(other: Workspace, draft: Draft) -> Saved:
+    """Save in another vault than the caller's, and tell nothing of that vault's notes."""
+    other.require_vault()
+    if draft.supersedes:
+        cause = f"{draft.project} belongs to the vault {other.name}, whose notes can't be superseded from here"
+        raise UsageError(cause, "Save it from that project's folder.")
+    return Saved(save(other, draft).note, vault=other.name)
 
 
 def _note(workspace: Workspace, draft: Draft, text: str, short_notes: ShortNotes) -> Saved:

@@ -35,6 +35,13 @@ class Committed:
     held_back: dict[str, str] = field(default_factory=dict)  # each path, and why
     vanished: list[str] = field(default_factory=list)  # too many deleted notes to commit unasked
 
+    def add(self, other: "Committed") -> None:
+        self.files += other.files
+        self.forgotten += other.forgotten
+        self.restored_markers += other.restored_markers
+        self.held_back |= other.held_back
+        self.vanished += other.vanished
+
 
 @retry_on_damaged_index
 def commit(workspace: Workspace, message: str = "", allow_deletions: bool = False) -> Committed:
@@ -87,7 +94,7 @@ def commit(workspace: Workspace, message: str = "", allow_deletions: bool = Fals
         if not result.vanished:
             mass_removal.mark_checked(workspace, head)
         told = "; ".join(f"{path}: {reason}" for path, reason in list(result.held_back.items())[:3])
-        if told or health.read(str(workspace.home), "held-back").get("error"):
+        if told or health.read(str(workspace.home), "held-back", str(workspace.root)).get("error"):
             health.record(str(workspace.home), str(workspace.root), "held-back", workspace.redactor.redact(told))
         return result
 

@@ -5,7 +5,7 @@ import json
 import math
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
 from functools import cached_property
 
@@ -14,7 +14,7 @@ from memvault.core.projects.folders import Folders
 from memvault.core.projects.resolve import matching_projects
 from memvault.core.workspace import Workspace
 from memvault.files import write_atomic
-from memvault.system.path_forms import forms_of, may_exist, usable
+from memvault.system.path_forms import forms_of, may_exist, starts_with, usable
 from memvault.system.state import load_state
 from memvault.vault.git.checkout import checkout_at, folder_name
 
@@ -100,6 +100,15 @@ class ExcludedFolders:
         """Return True if a project, known only by its name, is called like an excluded folder or repository."""
         return folder_name(name).casefold() in self._names
 
+    def has_project(self, project: str) -> bool:
+        """Return True if a repository or folder in these folders is known to be exactly this project."""
+        return project in self._projects
+
+    @cached_property
+    def _projects(self) -> set[str]:
+        known = {each.project for each in self.folders.remembered.values() if self._matches(each.main)}
+        return known | {self.folders.checkout(top).project for top in self._tops}
+
     def projects(self) -> set[str]:
         """Return the projects that sessions in the excluded folders are known to be filed under."""
         known = {each.project for each in self.folders.remembered.values() if self._matches(each.main)}
@@ -118,7 +127,7 @@ class ExcludedFolders:
         return {folder_name(name).casefold() for name in (*self._patterns, *self._tops, *own, *known)} - {""}
 
     def _matches(self, path: str) -> bool:
-        return any(_starts_with(form.split("/"), pattern) for form in forms_of(path) for pattern in self._split)
+        return any(starts_with(form.split("/"), pattern) for form in forms_of(path) for pattern in self._split)
 
 
 def existing_matches(pattern: str) -> list[str]:
@@ -176,13 +185,3 @@ def _all_names(workspace: Workspace, typed: str) -> list[str]:
 def _expands_to(typed: str, name: str) -> bool:
     """Return True if a shell would expand one name of a path to another. Its wildcards pass over hidden names."""
     return typed == name or (fnmatchcase(name, typed) and (typed.startswith(".") or not name.startswith(".")))
-
-
-def _starts_with(names: Sequence[str], pattern: Sequence[str]) -> bool:
-    """Return True if a path's first names fit a pattern's. `**` stands for any number of names."""
-    if not pattern:
-        return True
-    if pattern[0] == "**":
-        return any(_starts_with(names[skipped:], pattern[1:]) for skipped in range(len(names) + 1))
-    is_same = bool(names) and (names[0] == pattern[0] or fnmatchcase(names[0], pattern[0]))
-    return is_same and _starts_with(names[1:], pattern[1:])

@@ -19,8 +19,8 @@ _MAX_SIBLINGS = 500
 
 class Folders:
     def __init__(self, workspace: Workspace) -> None:
-        self._file = workspace.state / "folders.json"
-        self._worktrees_file = workspace.state / "worktrees.json"
+        self._file = workspace.shared_state / "folders.json"
+        self._worktrees_file = workspace.shared_state / "worktrees.json"
         self._home = str(Path.home())
         self._found: dict[str, Checkout] = {}
         # Every path that a command names is looked up, so what many of them share is looked up once.

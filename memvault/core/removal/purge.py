@@ -13,7 +13,7 @@ from memvault.core.sync.run import exchange_with_teams, shown_url
 from memvault.core.workspace import Workspace
 from memvault.errors import GitError, UsageError
 from memvault.redact.fingerprints import SHORTEST, Fingerprint, Letters
-from memvault.vault import layout
+from memvault.vault import layout, routes
 from memvault.vault.git.commit_builder import building_commits
 from memvault.vault.git.remote import RemoteKeptMoving, push_until_accepted
 from memvault.vault.purge import purge_records
@@ -53,12 +53,16 @@ def preview(workspace: Workspace, texts: Sequence[str]) -> Purged:
     repository = workspace.repository
     records = purge_records.in_commit(repository, repository.head())
     scrubber = Scrubber(purge_records.fingerprints(records) + _new_fingerprints(records, texts))
+    for path, text in routes.files_in(workspace.root).items():
+        if scrubber.text(text) != text:
+            cause = f"the text is part of a route, which keeps sessions out of this vault: {path}"
+            raise UsageError(cause, "Give more of the text, or first drop the route with `memvault vaults remove`.")
     tips = [*apply_purge.local_tips(repository), *workspace.remote.branches().values()]
     return _summary(workspace, scrubber, History(repository, scrubber, tips))
 
 
-def purge(workspace: Workspace, texts: Sequence[str]) -> Purged:
-    """Remove texts from the notes and from all history, here and on the remote.
+def purge(workspace: Workspace, texts: Sequence[str], paths: Sequence[str] = ()) -> Purged:
+    """Remove texts from the notes and from all history, here and on the remote. `paths` go from history whole.
 
     It is safe to interrupt and to repeat. With no texts, it finishes the purges that the vault has records of.
     """
@@ -79,7 +83,7 @@ def purge(workspace: Workspace, texts: Sequence[str]) -> Purged:
                 raise NotesVanished(len(vanished))
             if branch:
                 remote.track(branch)
-            scrubber, renewed, summary = _rewrite(workspace, texts, theirs)
+            scrubber, renewed, summary = _rewrite(workspace, texts, paths, theirs)
             rewrites.append((scrubber, summary))
             if tip := theirs.get(f"refs/heads/{branch}"):
                 take_in(workspace, renewed.get(tip, tip))
@@ -111,7 +115,7 @@ def purge(workspace: Workspace, texts: Sequence[str]) -> Purged:
 
 
 def _rewrite(
-    workspace: Workspace, texts: Sequence[str], theirs: dict[str, str]
+    workspace: Workspace, texts: Sequence[str], paths: Sequence[str], theirs: dict[str, str]
 ) -> tuple[Scrubber, dict[str, str], Purged]:
     """Rewrite the history without the texts, record the purge, and switch to the new history.
 
@@ -123,16 +127,19 @@ def _rewrite(
     for tip in (head, *theirs.values()):
         records |= purge_records.in_commit(repository, tip)
     fresh = _new_fingerprints(records, texts)
-    if not records and not fresh:
+    if not records and not fresh and not paths:
         raise UsageError("this vault has no purge to resume", "Give the text to purge on stdin, without --resume.")
     scrubber = Scrubber(purge_records.fingerprints(records) + fresh)
-    history = History(repository, scrubber, [*apply_purge.local_tips(repository), *theirs.values()])
+    hashes = tuple(sorted(map(purge_records.path_hash, paths)))
+    suffix = purge_records.DROPPING_SUFFIX if hashes else ""
+    path = f"{layout.PURGED}/{len(records) + 1:04}-{secrets.token_hex(4)}{suffix}.txt"
+    dropped = purge_records.dropped(records | {path: Record(dropped=hashes)})
+    history = History(repository, scrubber, [*apply_purge.local_tips(repository), *theirs.values()], dropped=dropped)
     summary = _summary(workspace, scrubber, history)
     renewed = history.rewrite()
     new_head = renewed.get(head, head)
     if fresh or renewed:
-        path = f"{layout.PURGED}/{len(records) + 1:04}-{secrets.token_hex(4)}.txt"
-        data = Record(tuple(map(str, fresh)), tuple(history.first_rewritten)).encode()
+        data = Record(tuple(map(str, fresh)), tuple(history.first_rewritten), hashes).encode()
         with building_commits(repository) as builder:
             builder.put(path, data)
             new_head = builder.commit("Purge", [new_head])

@@ -28,7 +28,7 @@ def apply_retention(workspace: Workspace) -> bool:
         return False
     if old:
         forget(workspace, old, for_age=True)
-    if days or health.read(str(workspace.home), "retention").get("error"):
+    if days or health.read(str(workspace.home), "retention", str(workspace.root)).get("error"):
         trust_clock(workspace)
     return bool(old)
 

@@ -55,6 +55,7 @@ class Hit:
     score: float
     superseded_by: str = ""
     remark: str = ""  # what it replaced, or what replaced it
+    vault: str = ""  # its name, in a search of all vaults
 
     @property
     def place(self) -> str:
@@ -67,7 +68,7 @@ class Hit:
 
     def as_json(self) -> dict[str, Any]:
         found = {"date": self.at.date().isoformat(), "turn": self.turn, "snippet": self.snippet, "score": self.score}
-        standing = {"superseded_by": self.superseded_by, "remark": self.remark}
+        standing = {"superseded_by": self.superseded_by, "remark": self.remark, "vault": self.vault}
         return self.note.as_json() | found | {key: value for key, value in standing.items() if value}
 
 

@@ -8,6 +8,7 @@ from memvault import config
 from memvault.core.notes.commit import commit
 from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError, UsageError
+from memvault.system.named_vaults import DEFAULT
 from memvault.vault import layout
 from memvault.vault.git import local_setup
 from memvault.vault.git.filters import NotesFiltered
@@ -25,7 +26,7 @@ def create_vault(workspace: Workspace, remote: str = "") -> bool:
         workspace.require_repository()
     is_new = not workspace.exists
     if is_new:
-        _require_suitable(workspace)
+        require_suitable(workspace)
     root.mkdir(mode=0o700, parents=True, exist_ok=True)
     with workspace.syncing():
         if not (repository.git_dir / "HEAD").exists():
@@ -44,11 +45,11 @@ def create_vault(workspace: Workspace, remote: str = "") -> bool:
 def make_default(workspace: Workspace, force: bool) -> None:
     """Name this vault in the config, where hooks look. Another existing vault is replaced only if forced."""
     configured = Workspace(workspace.config.vault, str(workspace.home))
-    if configured.root != workspace.root and (force or not configured.exists):
+    if workspace.name == DEFAULT and configured.root != workspace.root and (force or not configured.exists):
         config.save(workspace.home, "vault", [str(workspace.root)])
 
 
-def _require_suitable(workspace: Workspace) -> None:
+def require_suitable(workspace: Workspace) -> None:
     """Raise unless the folder can become a vault without taking in unrelated files."""
     root, repository = workspace.root, workspace.repository
     remedy = "Choose a folder of its own, such as ~/memory-vault."

@@ -5,13 +5,14 @@ import json
 import os
 import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from memvault.errors import MemvaultError, explain
 from memvault.files import read_if_present, write_atomic
 from memvault.hosts import HOSTS, Launcher
+from memvault.hosts.edit import Edit
 from memvault.hosts.texts import GUIDANCE, OwnFile
 from memvault.system import profiles
 from memvault.system.paths import DEFAULT_HOME, absolute, bundled, private_folder
@@ -21,7 +22,10 @@ _STATE = (
     "vaults",
     "health",
     "requests",
+    "routes.json",
     "running",
+    "session-vaults",
+    "vaults.json",
     "uncaptured",
     "config.yaml",
     "machine-id*",
@@ -72,15 +76,32 @@ def wire(home: Path, hosts: Sequence[str] = (), only_wired: bool = False, dry_ru
     """Connect hosts, going on past one that fails. The default is those installed, or else Claude Code."""
     if not dry_run:
         record_launcher(home)
-    if only_wired:
-        names = [name for name in hosts or HOSTS if HOSTS[name].is_wired()]
-    else:
-        names = list(hosts) or present() or ["claude-code"]
+    names = _to_wire(hosts, only_wired)
     wired = [_apply(home, name, launcher_for(home), dry_run) for name in dict.fromkeys(names)]
     if not dry_run:
         _write_names(home / "wired-hosts", expected(home) | {name for name in names if HOSTS[name].is_wired()})
         profiles.remember(str(home))
     return wired
+
+
+def wired_elsewhere(home: Path, hosts: Sequence[str] = (), only_wired: bool = False) -> dict[str, list[str]]:
+    """Return the hosts that `wire` would take from other installations, by the state folder of each."""
+    found: dict[str, list[str]] = {}
+    for name in _to_wire(hosts, only_wired):
+        folders = set()
+        for file in HOSTS[name].files():
+            with contextlib.suppress(MemvaultError, OSError):  # wiring reports it
+                folders |= {folder for edit in file.edits for folder in homes_in(edit, file.text())}
+        for folder in sorted(folder for folder in folders if os.path.realpath(folder) != os.path.realpath(home)):
+            found.setdefault(folder, []).append(name)
+    return found
+
+
+def homes_in(edit: Edit, text: str) -> Iterator[str]:
+    """Yield the state folder that each of an entry's commands uses."""
+    for words in edit.commands(text):
+        named = words[words.index("--home") + 1 :][:1] if "--home" in words else []
+        yield absolute(next(iter(named), edit.variables(text).get("MEMVAULT_HOME") or DEFAULT_HOME))
 
 
 def unwire(home: Path, hosts: Sequence[str] = ()) -> list[Wired]:
@@ -110,6 +131,12 @@ def remove_state(home: Path) -> None:
     for folder in (home / "vaults", home):
         if folder.is_dir() and not folder.is_symlink() and not any(folder.iterdir()):
             folder.rmdir()
+
+
+def _to_wire(hosts: Sequence[str], only_wired: bool) -> list[str]:
+    if only_wired:
+        return [name for name in hosts or HOSTS if HOSTS[name].is_wired()]
+    return list(hosts) or present() or ["claude-code"]
 
 
 def _apply(home: Path, name: str, launcher: Launcher | None, dry_run: bool) -> Wired:

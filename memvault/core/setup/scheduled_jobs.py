@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from memvault.core.capture import session_vaults
 from memvault.core.context import already_sent, usage
 from memvault.core.removal.retention import apply_retention
 from memvault.core.summaries.summarize import catch_up
@@ -15,6 +16,7 @@ def run(workspace: Workspace, ended: set[str], should_stop: Callable[[], bool]) 
     """
     config = workspace.config
     already_sent.drop_old(workspace.state)
+    session_vaults.drop_old(str(workspace.home))
     usage.tidy(workspace)
     pruned = apply_retention(workspace)
     is_summarizing = config.auto_summarize and config.summarizer != "off"

@@ -1,11 +1,12 @@
 """Makes this machine clean after a purge, whether it was run here or elsewhere. Unpushed notes are kept."""
 
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from memvault.core.sync.late_exclusions import copies_folder
+from memvault.core.sync.late_routes import rescue_dropped
 from memvault.core.workspace import Workspace, discard_indexes
 from memvault.errors import GitError
 from memvault.files import read_if_present, write_atomic
@@ -51,9 +52,17 @@ def adopt(workspace: Workspace, records: Records, clean_tip: str) -> "Scrubber":
 
     repository = workspace.repository
     scrubber = Scrubber(purge_records.fingerprints(records))
-    renewed = History(repository, scrubber, local_tips(repository), [clean_tip] if clean_tip else []).rewrite()
+    dropped = purge_records.dropped(records)
+    renewed = History(repository, scrubber, local_tips(repository), [clean_tip] if clean_tip else [], dropped).rewrite()
     head = repository.head()
-    move_over(workspace, scrubber, renewed, renewed.get(head, head))
+    new_head, gone = renewed.get(head, head), set[str]()
+    if dropped and new_head != head:
+        hashes = frozenset[str]().union(*dropped.values())
+        before, after = repository.differences(head, new_head)
+        gone = {path for path in before.keys() - after.keys() if purge_records.path_hash(path) in hashes}
+        shared = repository.ask("merge-base", new_head, clean_tip) if clean_tip else ""
+        rescue_dropped(workspace, gone, next((old for old, new in renewed.items() if new == shared), shared), clean_tip)
+    move_over(workspace, scrubber, renewed, new_head, gone)
     return scrubber
 
 
@@ -86,16 +95,21 @@ def filtered_among(workspace: Workspace, paths: list[str]) -> list[str]:
     return [path for path in paths if path in filters]
 
 
-def move_over(workspace: Workspace, scrubber: "Scrubber", renewed: dict[str, str], new_head: str) -> None:
+def move_over(
+    workspace: Workspace, scrubber: "Scrubber", renewed: dict[str, str], new_head: str, gone: Collection[str] = ()
+) -> None:
     """Switch to the rewritten history: first the files and the branch in one step, then the other refs.
 
-    `renewed` maps each old commit to its rewritten one.
+    `renewed` maps each old commit to its rewritten one. The files that are `gone` from it are deleted.
     """
     from memvault.vault.purge.rewrite import renewed_target
 
     store, repository = workspace.store, workspace.repository
     for path, data, new_path, new_data in files_with_text(workspace, scrubber):
-        store.move(path, data, new_path, new_data)
+        if path not in gone:
+            store.move(path, data, new_path, new_data)
+    for path in gone:
+        store.delete(path)
     store.apply((repository.head(), new_head) if new_head else None)
     with repository.changing("local"):
         for ref in repository.refs("refs/heads", "refs/tags"):
@@ -162,7 +176,8 @@ def _clean_state(workspace: Workspace, scrubber: "Scrubber") -> None:
     texts: list[Path] = [
         *home.glob("worker.log*"),
         *home.glob("health/*"),
-        *state.glob("hints/*"),
+        *workspace.shared_state.glob("hints/*"),
+        *home.glob("waiting/**/*.md*"),
         *state.glob("*.json"),
         *state.glob("sources/*/notes/*"),
         *copies_folder(workspace).glob("*.md"),

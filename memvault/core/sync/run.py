@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from memvault import health
-from memvault.core.capture import replace_imported
+from memvault.core.capture import arrivals, replace_imported
 from memvault.core.notes import mass_removal
 from memvault.core.notes.commit import commit, emptied_notes, removed_by_other_tools
 from memvault.core.notes.enforce import scrub_if_forgotten
@@ -14,6 +14,7 @@ from memvault.core.notes.mass_removal import NotesVanished
 from memvault.core.projects.excluded import listed_projects
 from memvault.core.sync import apply_purge
 from memvault.core.sync.late_exclusions import copies_folder, take_back_excluded
+from memvault.core.sync.late_routes import take_back_routed
 from memvault.core.sync.pull import take_in
 from memvault.core.sync.survivors import restore_survivors
 from memvault.core.workspace import Workspace, retry_on_damaged_index
@@ -44,6 +45,7 @@ class Synced:
     held_back: dict[str, str] = field(default_factory=dict)
     teams: list["Exchanged"] = field(default_factory=list)
     taken_back_to: str = ""  # the folder with copies of the notes that something was taken back from
+    rerouted: int = 0  # notes that were written here before their route arrived, and go to their own vault
 
     @property
     def team_errors(self) -> str:
@@ -112,6 +114,9 @@ def _sync(workspace: Workspace, allow_deletions: bool, undo_deletions: bool) -> 
     remote, repository = workspace.remote, workspace.repository
     synced = Synced(shown_url(workspace))
     version = _catalog_version(workspace)
+    if arrivals.waiting_for(workspace.home, workspace.name):
+        with workspace.store.writing():
+            arrivals.take_in_waiting(workspace)
     _commit(workspace, synced, allow_deletions)
     local_setup.install(repository, workspace.home)
     if repository.folders.inner:
@@ -187,9 +192,11 @@ def _catch_up(workspace: Workspace, tip: str, before: tuple[str, int], synced: S
         scrubber = apply_purge.adopt(workspace, purges, tip) if purges else None
         listed_projects(workspace)  # fixed before another machine's merge of projects arrives
         _take_back(workspace, tip, synced)
+        synced.rerouted += take_back_routed(workspace, tip)
         before_pull = workspace.repository.head()
         changed = take_in(workspace, tip, not purges and not synced.held_back) if tip else []
         mass_removal.mark_checked(workspace, workspace.repository.head())
+        arrivals.keep_routes(workspace)
         synced.pulled += sum(map(layout.is_note, changed))
         notes = (path for path in changed if layout.is_note(path) and can_exist(workspace.root, path))
         synced.removed += sum(not os.path.exists(workspace.root / path) for path in notes)
@@ -213,6 +220,9 @@ def _catch_up(workspace: Workspace, tip: str, before: tuple[str, int], synced: S
 def _settle_plain_pull(workspace: Workspace, tip: str, synced: Synced) -> None:
     """Do what a merge calls for, in case another git tool has made it."""
     _take_back(workspace, tip, synced)
+    if workspace.vaults().are_several:
+        synced.rerouted += take_back_routed(workspace, tip)
+        arrivals.keep_routes(workspace)
     if restore_survivors(workspace):
         _commit(workspace, synced)
 

@@ -55,6 +55,9 @@ def add_folder(workspace: Workspace, typed: str, name: str = "", project: str = 
     state = workspace.home.resolve()
     if folder.is_relative_to(workspace.root):
         raise UsageError(f"{typed} is in the vault, so it is searched already")
+    for vault, root in workspace.vaults().folders.items():
+        if vault != workspace.name and (folder.is_relative_to(root) or root.is_relative_to(folder)):
+            raise UsageError(f"{typed} overlaps with the vault {vault}", "To search every vault, use --all-vaults.")
     if folder.is_relative_to(state) or state.is_relative_to(folder):
         raise UsageError(f"{typed} overlaps with memvault's own state", "Name the folder that holds the notes.")
     with workspace.syncing():
@@ -82,6 +85,9 @@ def plan_team(
     address = address_of(url)
     if workspace.remote.url and normalise_remote(address) == normalise_remote(workspace.remote.url):
         raise UsageError("that is the vault's own remote, which gets transcripts", "Give the team another repository.")
+    for other in workspace.all():
+        if other.exists and other.remote.url and normalise_remote(address) == normalise_remote(other.remote.url):
+            raise UsageError(f"that is the remote of the vault {other.name}", "Give the team another repository.")
     if Path(address).is_relative_to(workspace.root):
         raise UsageError("that repository is in the vault", "Give the team another repository.")
     workspace.catalog.refresh()

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from memvault.errors import Unparsable
 from memvault.files import decode
 from memvault.redact.values import Secret
+from memvault.text import digest
 from memvault.vault.git.repository import Repository
 from memvault.vault.layout import PURGED
 
@@ -17,23 +18,30 @@ if TYPE_CHECKING:
 
 # Only the end of a commit's id is stored: enough to recognise it, but useless for fetching it from a host.
 _ID_END = 16
+# A release that knows no `drop` lines would push the old history back. It stops at this fingerprint, which it can't
+# read, and names the record's file.
+_STOPS_OLD_RELEASES = "-"
+DROPPING_SUFFIX = "-needs-a-newer-memvault"
 
 
 @dataclass(frozen=True)
 class Record:
     texts: tuple[str, ...] = ()  # fingerprints
     old_commits: tuple[str, ...] = ()  # the first commits that were rewritten; all old history descends from one
+    dropped: tuple[str, ...] = ()  # hashes of the paths that no earlier commit keeps
 
     def encode(self) -> bytes:
         lines = [*(f"text {text}" for text in self.texts), *(f"old {commit[-_ID_END:]}" for commit in self.old_commits)]
+        if self.dropped:
+            lines += [f"text {_STOPS_OLD_RELEASES}", *(f"drop {path}" for path in self.dropped)]
         return "".join(f"{line}\n" for line in lines).encode()
 
     @classmethod
     def parse(cls, data: bytes) -> "Record":
         lines = [line.strip().partition(" ") for line in decode(data).splitlines()]
-        texts = tuple(rest for word, _, rest in lines if word == "text")
+        texts = tuple(rest for word, _, rest in lines if word == "text" and rest != _STOPS_OLD_RELEASES)
         old_commits = tuple(rest for word, _, rest in lines if word == "old")
-        return cls(texts, old_commits)
+        return cls(texts, old_commits, tuple(rest for word, _, rest in lines if word == "drop"))
 
 
 Records = dict[str, Record]  # by path; paths sort in the order of the purges
@@ -55,6 +63,15 @@ def fingerprints(records: Records) -> list["Fingerprint"]:
         except ValueError:
             raise Unparsable(f"{path} in the vault is damaged", "Restore it from git.") from None
     return found
+
+
+def dropped(records: Records) -> dict[str, frozenset[str]]:
+    """Return the hashes of the paths that each record removes from the history before it."""
+    return {path: frozenset(record.dropped) for path, record in records.items() if record.dropped}
+
+
+def path_hash(path: str) -> str:
+    return digest("path", path, length=16)
 
 
 def holds_old_history(repository: Repository, records: Records, tips: Iterable[str]) -> bool:

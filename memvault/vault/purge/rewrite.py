@@ -13,6 +13,8 @@ from dataclasses import dataclass, field
 from memvault.vault.git.commit_builder import building_commits
 from memvault.vault.git.remote import copy_of
 from memvault.vault.git.repository import SUBMODULE_MODE, Entry, Repository
+from memvault.vault.layout import PURGED
+from memvault.vault.purge.purge_records import path_hash
 from memvault.vault.purge.scrubber import Scrubber
 
 _CHANGE = re.compile(r":\d+ (\d+) \w+ (\w+) (\w)")
@@ -33,11 +35,18 @@ class History:
     """The commits that are reachable from `tips` but not from `clean`, and which of them need rewriting."""
 
     def __init__(
-        self, repository: Repository, scrubber: Scrubber, tips: Sequence[str], clean: Sequence[str] = ()
+        self,
+        repository: Repository,
+        scrubber: Scrubber,
+        tips: Sequence[str],
+        clean: Sequence[str] = (),
+        dropped: Mapping[str, frozenset[str]] | None = None,
     ) -> None:
+        """`dropped` has, for each purge record, the hashes of the paths to remove from the commits that lack it."""
         self._repository = repository
         self._scrubber = scrubber
         self._commits = self._read(tips, clean) if tips else []
+        self._emptied = self._drop_files(dropped) if dropped else set()
         files = dict.fromkeys((path, entry) for commit in self._commits for path, entry in commit.changes)
         for path, entry in files:
             scrubber.learn(os.fsencode(path))
@@ -52,7 +61,7 @@ class History:
         }
         self.rewritten: dict[str, _Commit] = {}
         for commit in self._commits:
-            if self.rewritten.keys() & commit.parents or self._holds_text(commit):
+            if self.rewritten.keys() & commit.parents or commit.id in self._emptied or self._holds_text(commit):
                 self.rewritten[commit.id] = commit
 
     @property
@@ -75,6 +84,22 @@ class History:
                 parents = list(dict.fromkeys(marks.get(parent, parent) for parent in commit.parents))
                 marks[commit.id] = builder.add_commit(*self._description(commit, scrubbed=True), parents)
             return dict(zip(marks, builder.finish(), strict=True)) if marks else {}
+
+    def _drop_files(self, dropped: Mapping[str, frozenset[str]]) -> set[str]:
+        """Take the dropped files out of the commits' changes, and return the commits that had any."""
+        known: dict[str, set[str]] = {}  # the records that each commit has or descends from
+        emptied = set()
+        for commit in self._commits:
+            for parent in (each for each in commit.parents if each not in known):
+                known[parent] = set(self._repository.tree(parent, PURGED))
+            added = {path for path, _ in commit.changes if path in dropped}
+            known[commit.id] = added.union(*(known[parent] for parent in commit.parents))
+            due = [paths for record, paths in dropped.items() if record not in known[commit.id]]
+            kept = [change for change in commit.changes if not any(path_hash(change[0]) in paths for paths in due)]
+            if kept != commit.changes:
+                commit.changes = kept
+                emptied.add(commit.id)
+        return emptied
 
     def _content(self, path: str, entry: Entry) -> bytes:
         return self._scrubber.content(path, self._repository.read(entry.blob))

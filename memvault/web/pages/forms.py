@@ -95,6 +95,9 @@ def create(visit: Visited, fields: Annotated[Fields, Form()]) -> Response:
             saved = save(workspace, draft)
     except (MemvaultError, OSError) as error:
         return _form(visit, fields, None, error)
+    if saved.vault:
+        shown = visit.link(f"/note/{saved.note.id}", vault=saved.vault) if visit.site.names() else visit.link("/")
+        return visit.done(shown, "elsewhere")
     return visit.done(visit.to(saved.note), "similar" if saved.similar or saved.replaced else saved.outcome)
 
 

@@ -73,8 +73,9 @@ class Visit:
         return RedirectResponse(f"{path}{'&' if '?' in path else '?'}done={outcome}", 303)
 
     def link(self, path: str, /, **parameters: Any) -> str:
-        """Return a page's address, keeping the chosen project and leaving out empty parameters."""
-        given = {name: value for name, value in ({"project": self.project} | parameters).items() if value}
+        """Return a page's address, keeping the chosen vault and project and leaving out empty parameters."""
+        kept = {"vault": self.site.chosen, "project": self.project}
+        given = {name: value for name, value in (kept | parameters).items() if value}
         return quote(path, errors="replace") + (f"?{urlencode(given, errors='replace')}" if given else "")
 
     def here(self, **changes: Any) -> str:
