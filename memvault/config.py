@@ -47,6 +47,9 @@ class Config:
     summarizer_timeout: int = 120
     summarizer_daily_cap: int = 20
     track_usage: bool = True
+    brief: bool = True
+    related_work: bool = True
+    known_fixes: bool = True
 
 
 KEYS = tuple(setting.name for setting in fields(Config))

@@ -44,6 +44,7 @@ COMMANDS = (
     "prune",
     "handoff",
     "context",
+    "lessons",
     "import",
     "export",
     "summarize",

@@ -18,6 +18,7 @@ TEAM_FILE = "memvault-team.yaml"
 FORGOTTEN = "forgotten"
 EXCLUDED = "excluded"
 PURGED = "purged"
+DISMISSED = "dismissed"
 LEDGERS = ".captured"
 # Purging one of these would break every note.
 STRUCTURAL_WORDS = (
@@ -121,7 +122,9 @@ def is_note(path: str) -> bool:
 def is_bookkeeping(path: str) -> bool:
     """Return True for a file of ids and hashes, in which a pattern can only match by chance."""
     folder = path.partition("/")[0]
-    return path == FORMAT_FILE or (folder in (LEDGERS, FORGOTTEN, EXCLUDED, PURGED) and path.endswith(".txt"))
+    return path == FORMAT_FILE or (
+        folder in (LEDGERS, FORGOTTEN, EXCLUDED, PURGED, DISMISSED) and path.endswith(".txt")
+    )
 
 
 def looks_like_notes(paths: Iterable[str]) -> bool:

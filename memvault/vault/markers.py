@@ -15,7 +15,7 @@ from memvault.model import known_to_host
 from memvault.patterns import lazy
 from memvault.policy import Mark
 from memvault.text import digest
-from memvault.vault.layout import EXCLUDED, FORGOTTEN
+from memvault.vault.layout import DISMISSED, EXCLUDED, FORGOTTEN
 
 FOLDERS = (FORGOTTEN, EXCLUDED)
 
@@ -151,6 +151,11 @@ def history_file(folder: str, note_id: str, session_id: str, started: int, keys:
     """Return the path and content of a history. `started` is a Unix time."""
     text = "".join(f"{word}\n" for word in (private_id(session_id), *sorted(keys)))
     return f"{folder}/{name_of(note_id)}-history-{started}-{digest(text, length=6)}.txt", text.encode()
+
+
+def dismissed_in(root: Path) -> frozenset[str]:
+    """Return the ids of the lessons that the user has dismissed."""
+    return _names_in(root / DISMISSED)
 
 
 def _names_in(folder: Path) -> frozenset[str]:

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 from enum import Enum, auto
 
-from memvault.core.capture import shell_words
+from memvault import shell_words
 from memvault.model import ToolCall
 from memvault.system.path_forms import usable
 from memvault.transcripts.common.paths import is_absolute

@@ -6,7 +6,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Container, Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +27,8 @@ from memvault.vault.markers import FOLDERS, Markers
 from memvault.vault.sources import Sources
 
 _BATCH_SECONDS = 0.5  # of holding the write lock
+_WAIT_SECONDS = 120
+_SHORT_WAIT_MS = 30
 _LONG_BACKLOG = 10_000_000  # bytes
 _LEAST_BYTES = 10_000  # what a small file counts for
 
@@ -180,6 +182,15 @@ class Catalog:
         with _damage_reported():
             return self._database().execute(query, parameters).fetchall()
 
+    def write_if_free(self, query: str, *parameters: object) -> None:
+        """Store something that can be worked out again, unless that would mean waiting for another writer."""
+        self.rows(f"PRAGMA busy_timeout = {_SHORT_WAIT_MS}")
+        try:
+            with suppress(sqlite3.OperationalError):
+                self._database().execute(query, parameters)
+        finally:
+            self.rows(f"PRAGMA busy_timeout = {_WAIT_SECONDS * 1000}")
+
     @contextmanager
     def unchanging(self) -> Iterator[None]:
         """Make all reads in the block see the same state of the catalog."""
@@ -251,7 +262,9 @@ class Catalog:
     def _database(self) -> sqlite3.Connection:
         if self._connection is None:
             self._file.parent.mkdir(parents=True, exist_ok=True)
-            self._connection = sqlite3.connect(self._file, timeout=120, isolation_level=None, check_same_thread=False)
+            self._connection = sqlite3.connect(
+                self._file, timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False
+            )
             try:
                 self._inode = self._file.stat().st_ino
             except FileNotFoundError:

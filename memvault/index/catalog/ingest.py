@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from memvault.index.catalog import changed_files
+from memvault.index.catalog import changed_files, evidence_rows
 from memvault.local_time import is_floating
 from memvault.model import source_of
 from memvault.redact import Redactor
@@ -122,6 +122,7 @@ class Ingester:
         awaited = [(file, number, name) for number, names in enumerate(lineage.awaited) for name in names]
         database.executemany("INSERT INTO awaited VALUES (?, ?, ?)", awaited)
         self._store_passages(database, file, parsed)
+        evidence_rows.store(database, file, parsed.evidence, parsed.recoveries)
 
     def _store_passages(self, database: sqlite3.Connection, file: int | None, parsed: "Parsed") -> None:
         """Store a file's passages. Unchanged ones keep their ids, so a session is indexed only where it grew."""

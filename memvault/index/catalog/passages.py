@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import PurePosixPath
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from memvault.dates import parse_property, parse_time
 from memvault.files import decode, encoding_problem
 from memvault.index.catalog import searched_properties
 from memvault.index.catalog.corpus_rows import ASKS, COMMANDS, LAST, TITLE
 from memvault.index.catalog.origins import Lineage, lineage_of
+from memvault.index.evidence.extract import Evidence, extract
 from memvault.model import KINDS, Note, Turn
 from memvault.redact import Redactor
 from memvault.text import one_line, printable
@@ -19,6 +20,9 @@ from memvault.vault import layout
 from memvault.vault.notes import frontmatter, graph_fields, inline_tags, project_page
 from memvault.vault.sessions import turns
 from memvault.vault.sources import Source
+
+if TYPE_CHECKING:
+    from memvault.index.evidence.remedy import Recovery
 
 # Prose must fit the embedding model's window of 256 tokens.
 _PROSE_SIZE = 900
@@ -47,6 +51,8 @@ class Parsed:
     claims: str
     commits: list[str]
     lineage: Lineage
+    evidence: Evidence | None
+    recoveries: "list[Recovery]"
 
 
 def parse(path: str, data: bytes, modified: float, redactor: Redactor, source: Source | None = None) -> Parsed:
@@ -92,7 +98,10 @@ def parse(path: str, data: bytes, modified: float, redactor: Redactor, source: S
     note = replace(note, stated_project=note.project, part=document.text("part"), is_page=is_page)
     problem = redactor.redact(_problem(document)) or encoding_problem(data)
     commits = [redactor.redact(commit) for commit in document.items("commits")]
-    return Parsed(note, problem, passages, supersedes, stated is not None, claimed, commits, lineage_of(path, document))
+    machine, branch = (redactor.redact(document.text(key)) for key in ("machine", "branch"))
+    taught = extract(note, numbered, machine, branch) if numbered else (None, [])
+    is_dated = stated is not None
+    return Parsed(note, problem, passages, supersedes, is_dated, claimed, commits, lineage_of(path, document), *taught)
 
 
 def _problem(document: frontmatter.Document) -> str:

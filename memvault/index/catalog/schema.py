@@ -1,9 +1,9 @@
 """The catalog's tables."""
 
-from memvault.index.catalog import aliases, folder, marks
+from memvault.index.catalog import aliases, evidence_rows, folder, marks
 
 # Raise it when passages, the analyzer or these tables change: every index is then rebuilt.
-VERSION = 9
+VERSION = 10
 
 SCHEMA = (
     "CREATE TABLE about (instance TEXT, settings TEXT, changes INTEGER)",
@@ -42,5 +42,6 @@ SCHEMA = (
     "CREATE TABLE openings (project TEXT PRIMARY KEY, opening TEXT)",
     "CREATE TRIGGER drop_openings AFTER UPDATE ON about BEGIN DELETE FROM openings; END",
     *aliases.SCHEMA,
+    *evidence_rows.SCHEMA,
     *marks.SCHEMA,
 )

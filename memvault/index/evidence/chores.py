@@ -1,0 +1,73 @@
+"""Recognises the commands with which a project is built, tested, linted and run."""
+
+import re
+from collections.abc import Iterable
+
+from memvault.index.evidence.steps import Step, is_flag, is_name, word_set
+
+_JOB = re.compile(
+    r"(?i)test|lint|build|check|fmt|format|compile|spec\b|\b(?:vet|verify|dev|start|serve|server|runserver|e2e|ci|cov"
+    r"|coverage|analy[sz]e|assemble\w*)\b"
+)
+# Tools that any project has, and that say nothing about this one.
+_GENERAL = word_set(
+    """git gh glab hg jj svn rm cp mv ln mkdir rmdir touch chmod chown kill pkill killall curl wget ssh scp rsync tar
+    zip unzip gzip export unset source . open code vim sqlite3 psql mysql redis-cli sudo read exit eval case esac trap
+    break continue return local mktemp patch nc brew apt apt-get"""
+)
+# Subcommands that act on the world outside, or on one package.
+_NOT_CHORES = word_set(
+    "publish deploy release login logout add remove uninstall rm stop kill push pull init new create"
+)
+_INLINE = word_set("-c -e -p - --eval")  # a script for the occasion follows
+_WAITERS = ("timeout", "gtimeout", "nohup", "nice")
+_LONGEST = 100
+
+
+def chore_of(step: Step) -> tuple[str, str] | None:
+    """Return the name that all runs of a command share and this run's full form, or None if it is no chore."""
+    words = step.words[step.start :]
+    while words and words[0] in _WAITERS:
+        words = words[2:] if words[1:2] and words[1][0].isdigit() else words[1:]
+    own = Step(words)
+    if step.is_piped or not own.program or own.only_looks or own.program in _GENERAL or words[0][0] in "$\"'/~-":
+        return None
+    if not _NOT_CHORES.isdisjoint(re.split("[ :]", " ".join(own.head[1:]))) or _INLINE.intersection(words[1:2]):
+        return None
+    head = own.head
+    if not names_a_job(head):
+        # The job may follow an option or a script, as in `make -C docs build` and `python manage.py test`.
+        job = max((at for at, word in enumerate(words[:6]) if at >= own.end and _is_job(word)), default=0)
+        is_script = len(head) < len(words) and not is_flag(words[own.end]) and words[own.end][0] not in "$\"'/~"
+        head = words[: job + 1] if job else words[: own.end + 1] if is_script and _runs_scripts(head) else head
+    elif (last := next(at for at, word in enumerate(head) if _JOB.search(word))) and "_" in "".join(head[last + 1 :]):
+        head = head[: last + 1]  # what follows is the name of one test
+    if not head[1:] and not names_a_job(head) and (_runs_scripts(head) or _opens_a_document(own)):
+        return None
+    name, form = " ".join(head), " ".join([*step.words[: step.start], *words])
+    if len(name) > _LONGEST:
+        return None
+    return name, form if len(form) <= _LONGEST and "\n" not in form and "[REDACTED" not in form else name
+
+
+def names_a_job(words: Iterable[str]) -> bool:
+    """Return True if one of a command's words says that it builds, tests, lints or serves."""
+    return any(_JOB.search(word.rpartition("/")[2]) for word in words)
+
+
+def jobs_in(name: str) -> frozenset[str]:
+    return frozenset(job.lower() for job in _JOB.findall(name))
+
+
+def _opens_a_document(step: Step) -> bool:
+    return any(word.endswith((".md", ".txt", ".json", ".html")) for word in step.operands[:1])
+
+
+def _is_job(word: str) -> bool:
+    return is_name(word.lstrip(":")) and any(_JOB.match(part) for part in word.split(":"))
+
+
+def _runs_scripts(head: list[str]) -> bool:
+    return head[-1] == "run" or bool(
+        re.fullmatch(r"(?:python|node|ruby|php|perl|tsx|bun|deno|\w{0,2}sh)[\d.]*", head[-1])
+    )
