@@ -4,15 +4,14 @@ import asyncio
 import json
 import os
 import re
-import subprocess
 import sys
-import tarfile
 import tempfile
 from pathlib import Path
 from typing import Any
 
 import cache
 import click
+from histories import relocate, unpacked
 from mcp import Client, StdioServerParameters
 
 from memvault.core.capture.scan import scan, transcripts
@@ -38,10 +37,7 @@ def main(histories: Path, needs: Any, folder: Path | None, mode: str) -> None:
     rows: dict[str, list[list[bool]]] = {}
     with tempfile.TemporaryDirectory(prefix="memvault-benchmark-") as name:
         scratch = Path(name).resolve()
-        if not histories.is_dir():
-            with tarfile.open(histories) as archive:
-                archive.extractall(scratch / "unpacked", filter="data")
-            histories = scratch / "unpacked"
+        histories = unpacked(histories, scratch)
         for number, history in enumerate(sorted({need["history"] for need in wanted}), 1):
             home = scratch / f"home-{number}"
             source = min(histories.rglob(history), key=lambda found: len(found.parts))
@@ -57,15 +53,7 @@ def main(histories: Path, needs: Any, folder: Path | None, mode: str) -> None:
 
 def _prepare(history: Path, home: Path, folder: Path | None, mode: str) -> None:
     """Capture and index a history in a fresh vault, as if all its sessions had run in one repository."""
-    repository = home / history.name
-    subprocess.run(["git", "init", "--quiet", repository], check=True)
-    for file in history.rglob("*.jsonl"):
-        text = file.read_text(encoding="utf-8")
-        if first := re.search(r'"cwd": ?"((?:[^"\\]|\\.)+)"', text):
-            text = text.replace(first[1], json.dumps(str(repository))[1:-1])
-        copy = home / "transcripts" / file.relative_to(history)
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        copy.write_text(text, encoding="utf-8")
+    relocate(history, home)
     with Workspace(f"{home}/vault", f"{home}/state") as workspace:
         if folder:
             cache.keep_vectors(workspace, folder, history.name)
