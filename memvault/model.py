@@ -149,6 +149,8 @@ class Note:
     is_page: bool = False  # it is its project's page
     inline_tags: tuple[str, ...] = ()  # those in its text, which edits must not copy into `tags`
     outcome: str = ""  # how a session ended
+    branches: tuple[str, ...] = ()  # that a session worked on
+    is_substantial: bool = False  # it is a session that did real work
 
     @property
     def all_tags(self) -> tuple[str, ...]:

@@ -21,8 +21,9 @@ from memvault.core.sync.run import sync
 from memvault.core.workspace import Workspace
 from memvault.errors import Busy, GitError, MemvaultError, explain
 from memvault.redact import Redactor
-from memvault.system import sync_retry, worker_process
+from memvault.system import first_pull, sync_retry, worker_process
 from memvault.system.paths import add_git_to_path, state_home
+from memvault.vault.git.worktree import Worktree, branch_at
 
 _log = logging.getLogger("memvault.worker")
 
@@ -85,13 +86,15 @@ def _work(workspace: Workspace, requests: dict[str, dict[str, str]]) -> None:
         except Exception as error:
             _report(home, str(workspace.root), step, error, workspace.redactor)
 
-    folders, projects = Folders(workspace), set()
+    folders = Folders(workspace)
+    projects: dict[str, set[Worktree]] = {}
     excluded = ExcludedFolders(workspace.config.exclude, folders)
     for details in requests.values():
         hook_metadata.take_in(workspace, details)
         checkout = folders.checkout(details.get("cwd", ""))  # remembered now, in case the folder is deleted later
         if details.get("cwd") and not excluded.covers(details["cwd"]):
-            projects.add(details.get("project") or checkout.project)
+            worktree = Worktree(checkout.top, branch_at(checkout.top))
+            projects.setdefault(details.get("project") or checkout.project, set()).add(worktree)
     paths = [details.get("transcript_path", "") for details in requests.values()]
     named = [Path(path) for path in paths if os.path.isfile(path)]
     began = time.time()
@@ -112,7 +115,7 @@ def _work(workspace: Workspace, requests: dict[str, dict[str, str]]) -> None:
     attempt("summaries", lambda: changed.append(scheduled_jobs.run(workspace, ended, is_wanted_elsewhere)))
     if any(changed):
         attempt("sync", lambda: _sync_or_retry(workspace, tries))
-    attempt("index", lambda: precompute.prepare(workspace, projects, swept, began))
+    attempt("index", lambda: precompute.prepare(workspace, projects, swept, began, projects))
     # Long work gives way to a session that has just ended; the next round takes it up again.
     attempt("index", lambda: reindex.index_keywords(workspace, should_stop=is_wanted_elsewhere))
     if not is_wanted_elsewhere():
@@ -122,12 +125,15 @@ def _work(workspace: Workspace, requests: dict[str, dict[str, str]]) -> None:
 def _sync_or_retry(workspace: Workspace, tries: int) -> None:
     """Sync, and schedule another try if that fails in a way that may pass. `tries` counts the retries so far."""
     home, vault = str(workspace.home), str(workspace.root)
+    began = time.time()
     try:
         if sync(workspace).team_errors:
             sync_retry.schedule(home, vault, tries)
     except (GitError, Busy, OSError):
         sync_retry.schedule(home, vault, tries)
         raise
+    finally:
+        first_pull.note_sync(home, vault, began)
 
 
 def _report(home: str, vault: str, step: str, error: Exception, redactor: Redactor) -> None:

@@ -33,7 +33,7 @@ def save_(text: str, project: str, as_json: bool) -> None:
 @vault_option
 @json_option
 def show(project: str, as_json: bool) -> None:
-    """Print the latest handoff or, if a session is newer, its digest."""
+    """Print where work on this branch stopped: a handoff or, if a session is newer, its digest."""
     stop = where_work_stopped(open_workspace(), scope(project))
     if as_json:
         fields = stop and {

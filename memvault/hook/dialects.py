@@ -44,22 +44,24 @@ class Dialect:
         output: "Callable[[str, str], str]" = _claude_code_output,  # what to print, from the event and the context
         payload: "Callable[[dict[str, object]], dict[str, object]]" = dict,  # gives it Claude Code's keys
         opens_at_prompt: bool = False,  # its start hook is of no use, so the first prompt's hook does that work
+        starts_at_prompt: bool = False,  # it runs its start hook only once the first prompt is sent
         answers_prompts: bool = True,  # its prompt hook can add context
         is_found_by_process: bool = False,  # its MCP server can tell the session only from the host's process
     ) -> None:
         self.output = output
         self.payload = payload
         self.opens_at_prompt = opens_at_prompt
+        self.starts_at_prompt = starts_at_prompt
         self.answers_prompts = answers_prompts
         self.is_found_by_process = is_found_by_process
 
 
 DIALECTS = {
     "claude-code": Dialect(is_found_by_process=True),
-    "codex": Dialect(),
+    "codex": Dialect(starts_at_prompt=True),
     # On resume, Gemini's start hook names a temporary transcript. Its context goes in front of the first prompt, and
     # a resume then drops both from the history. A prompt hook's context comes after the prompt, and does no harm.
     "gemini": Dialect(output=_gemini_output, opens_at_prompt=True, is_found_by_process=True),
-    "opencode": Dialect(output=lambda event, text: text),
+    "opencode": Dialect(output=lambda event, text: text, starts_at_prompt=True),
     "cursor": Dialect(output=_cursor_output, payload=_cursor_payload, answers_prompts=False),
 }

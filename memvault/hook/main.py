@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 
 from memvault import health
 from memvault.core.capture import open_sessions, opt_out
@@ -48,13 +49,19 @@ def _run(event: str, options: dict[str, str]) -> None:
         if opt_out.is_switched_off():
             opt_out.add(home, session_id)
         _track_session(home, host, dialect, details, session_id)
-    if event != "prompt" or health.seconds_since(home, "capture") > _SYNC_EVERY:
+    asked = time.time()
+    is_woken = event != "prompt" or health.seconds_since(home, "capture") > _SYNC_EVERY
+    if is_woken:
         worker_process.request(home, details)
 
     texts = []
     for due in _events_to_answer(home, host, dialect, event, session_id):
         from memvault.hook import reply
 
+        if due == "session-start" and (dialect.starts_at_prompt or dialect.opens_at_prompt):
+            if not is_woken:
+                worker_process.request(home, details)
+            reply.wait_for_pull(home, details, asked)
         texts.append(reply.answer(home, details | {"event": due}, str(payload.get("prompt") or "")))
     if output := dialect.output(event, "\n".join(filter(None, texts))):
         sys.stdout.buffer.write(f"{output}\n".encode(errors="replace"))

@@ -3,13 +3,15 @@
 import os
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from memvault import health
 from memvault.core.context import precomputed
-from memvault.core.projects.resolve import current_project, superprojects
+from memvault.core.projects.resolve import current_project, superprojects, worktree_of
 from memvault.errors import MemvaultError, explain
-from memvault.system.paths import add_git_to_path
+from memvault.system.paths import absolute, add_git_to_path
+from memvault.vault.git.checkout import has_remote
 
 _REFRESH_SECONDS = 0.5
 _ANSWER_SECONDS = 3
@@ -30,8 +32,9 @@ def answer(home: str, details: dict[str, str], prompt: str) -> str:
     def tell() -> None:
         project = current_project(details.get("cwd", ""))
         above = superprojects(project, details.get("cwd", ""))
+        worktree = worktree_of(project, details.get("cwd", ""))
         may_be_ready = details["event"] != "prompt" and not above  # the worker knows no submodule's surroundings
-        if may_be_ready and (text := precomputed.ready(home, project, session_id, source, transcript)):
+        if may_be_ready and (text := precomputed.ready(home, project, session_id, source, transcript, worktree)):
             answers.append(text)
             return
         # Imported only now, so that a precomputed answer doesn't wait for them.
@@ -45,10 +48,10 @@ def answer(home: str, details: dict[str, str], prompt: str) -> str:
         _within(_REFRESH_SECONDS, refresh)  # a long catch-up is left to the worker
         with Workspace.open(home=home) as workspace:
             if details["event"] == "prompt":
-                answers.append(at_prompt(workspace, project, session_id, prompt, above))
+                answers.append(at_prompt(workspace, project, session_id, prompt, above, worktree))
             else:
                 transcript_path = Path(transcript) if os.path.isabs(transcript) else None
-                answers.append(at_start(workspace, project, session_id, source, transcript_path, above))
+                answers.append(at_start(workspace, project, session_id, source, transcript_path, above, worktree))
 
     if failure := _within(_ANSWER_SECONDS, tell):
         health.record(home, "", "context", failure)
@@ -57,6 +60,18 @@ def answer(home: str, details: dict[str, str], prompt: str) -> str:
     elif health.read(home, "context").get("error"):
         health.record(home, "", "context")  # clears the earlier failure
     return answers[-1][:_MAX_CHARACTERS]
+
+
+def wait_for_pull(home: str, details: dict[str, str], asked: float) -> None:
+    """Give the worker a moment to fetch other machines' work, if the vault has a remote and the session is new."""
+    from memvault import config
+    from memvault.system import first_pull
+
+    if details.get("source") not in ("compact", "clear"):
+        with suppress(MemvaultError, OSError):  # `answer` reports it
+            vault = details.get("vault") or absolute(config.load(Path(home)).vault)
+            if has_remote(vault):
+                first_pull.wait(home, vault, asked)
 
 
 def _within(seconds: float, action: Callable[[], None]) -> str:

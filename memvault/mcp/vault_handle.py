@@ -10,7 +10,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from memvault import health
 from memvault.core.workspace import SharedWorkspace, Workspace
 from memvault.errors import explain
-from memvault.system import worker_process
+from memvault.system import first_pull, worker_process
 
 _PULL_SECONDS = 3
 
@@ -32,6 +32,8 @@ class VaultHandle:
     def wake_worker(self, to_pull: bool = False) -> None:
         """Ask the background worker to capture and sync. A failure to ask never fails the tool."""
         with contextlib.suppress(Exception), Workspace.open(self._path) as workspace:
+            if to_pull:
+                first_pull.note_launch(str(workspace.home))
             worker_process.request(str(workspace.home), {"vault": str(workspace.root)})
             if to_pull:
                 self._pull_asked = time.time()

@@ -59,6 +59,9 @@ class Transcript:
         call_id = f"toolu_{uuid.uuid4().hex}"
         return self.call(call_id, name, **arguments).result(call_id, output, is_error)
 
+    def edit(self, file):
+        return self.tool("Edit", file_path=f"{self.common['cwd']}/{file}", old_string="a", new_string="b")
+
     def queue(self, operation, content=None):
         self.time += timedelta(seconds=1)
         return self.raw(type="queue-operation", operation=operation, content=content, timestamp=self.time.isoformat())

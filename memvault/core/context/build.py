@@ -8,12 +8,13 @@ from memvault import dates, health
 from memvault.core.context import last_session
 from memvault.core.memory.pairs import Guess, cached_guesses
 from memvault.core.notes.short import ShortNote, ShortNotes, cached_short_notes
-from memvault.core.projects.resolve import superprojects
+from memvault.core.projects.resolve import superprojects, worktree_of
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import UsageError
 from memvault.index.catalog import facts
 from memvault.model import covered_ids
 from memvault.text import count, one_line, tokens
+from memvault.vault.git.worktree import UNKNOWN, Worktree
 
 HOST_CAP = 9500  # characters; past 10,000 Claude Code shows the model only a file's name
 LEAST_TOKENS = 100
@@ -51,19 +52,16 @@ class Budget:
         self.tokens, self.characters = self.tokens - cost, self.characters - len(line) - 1
         return True
 
-    def shortened(self, text: str, share: float, note_id: str) -> str:
-        """Return the text, cut at the end if it needs more than `share` of what is left."""
-        limit = min(len(text), int(self.characters * share))
-        while limit and tokens(text[:limit]) > self.tokens * share:
-            limit = limit * 9 // 10
-        return text if limit == len(text) else f"{text[:limit].rstrip()}… (read {note_id} for the rest)"
+    def share(self, part: float) -> int:
+        """Return the tokens that a text may have if it is to take at most this part of what is left."""
+        return int(min(self.tokens, self.characters / 3.5) * part)
 
 
 @retry_on_damaged_index
 def fresh(workspace: Workspace, project: str, most_tokens: int | None = None) -> Context:
     """Refresh the catalog, then return the project's context."""
     workspace.catalog.refresh()
-    return build(workspace, project, most_tokens, above=superprojects(project))
+    return build(workspace, project, most_tokens, above=superprojects(project), worktree=worktree_of(project))
 
 
 @retry_on_damaged_index
@@ -74,6 +72,7 @@ def build(
     session_id: str = "",
     transcript: Path | None = None,
     above: Sequence[str] = (),
+    worktree: Worktree = UNKNOWN,
 ) -> Context:
     """Return a project's context: failures, where work stopped, syntheses, pins, then other memories.
 
@@ -85,14 +84,14 @@ def build(
         raise UsageError(f"a context needs at least {LEAST_TOKENS} tokens")
     short_notes = cached_short_notes(workspace)
     shorts = short_notes.for_project(project, above)
-    last = last_session.latest(workspace, project, shorts, session_id, transcript)
+    last = last_session.latest(workspace, project, shorts, session_id, transcript, worktree=worktree)
     pins = sorted((short for short in shorts if short.is_pinned), key=_worth, reverse=True)
     context = Context(told=[short.id for short in pins])
     budget = Budget(most_tokens)
     for reserved in (RECORD, _HOW_TO_SEARCH, "(10,000 more memories left out.)"):
         budget.take(reserved)
     lines = [line for problem in health.failures(str(workspace.home)) if budget.take(line := one_line(problem, 300))]
-    if last and budget.take(work := f"{last.heading}\n{budget.shortened(last.text, _WORK_SHARE, last.note_id)}"):
+    if last and budget.take(work := last.within(budget.share(_WORK_SHARE))):
         lines.append(work)
         context.told.append(last.key)
     guesses = cached_guesses(workspace, short_notes)

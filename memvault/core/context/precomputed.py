@@ -14,6 +14,7 @@ from memvault import __version__, health, local_time
 from memvault.core.context import already_sent, usage
 from memvault.index.catalog import changed_files, read_only
 from memvault.system.paths import absolute
+from memvault.vault.git.worktree import UNKNOWN, Worktree
 
 
 class StoredContext(TypedDict):
@@ -30,6 +31,12 @@ class StoredContext(TypedDict):
     until: float
     swept: float  # when the transcripts in these folders were last looked at
     folders: list[str]
+    branches: list[str]  # that have work of their own, so that the opening for no branch isn't theirs
+
+
+def key_of(project: str, branch: str) -> str:
+    """Return the key under which the opening of a project's branch is stored."""
+    return f"{project}\n{branch}"
 
 
 def stamp_of(path: str) -> int | None:
@@ -40,7 +47,9 @@ def stamp_of(path: str) -> int | None:
         return None
 
 
-def ready(home: str, project: str, session_id: str, source: str, transcript: str) -> str | None:
+def ready(
+    home: str, project: str, session_id: str, source: str, transcript: str, worktree: Worktree = UNKNOWN
+) -> str | None:
     """Return the stored context and record it as sent, or return None if it has to be built.
 
     Errors are ignored here; the slow path repairs or reports them.
@@ -52,7 +61,8 @@ def ready(home: str, project: str, session_id: str, source: str, transcript: str
             contextlib.suppress(read_only.Error, OSError, ValueError, KeyError),
             contextlib.closing(read_only.ReadOnlyCatalog(file)) as catalog,
         ):
-            if (opening := _current(catalog, home, project, session_id)) and _is_swept(opening, transcript, session_id):
+            opening = _current(catalog, home, project, session_id, worktree.branch)
+            if opening and _is_swept(opening, transcript, session_id):
                 already_sent.begin(file.parents[1], session_id, source, opening["told"])
                 if opening["is_counted"]:
                     usage.append(file.parents[1], "session-start", opening["text"])
@@ -60,14 +70,18 @@ def ready(home: str, project: str, session_id: str, source: str, transcript: str
     return None
 
 
-def _current(catalog: read_only.ReadOnlyCatalog, home: str, project: str, session_id: str) -> StoredContext | None:
+def _current(
+    catalog: read_only.ReadOnlyCatalog, home: str, project: str, session_id: str, branch: str
+) -> StoredContext | None:
     """Return the project's stored opening, if all that it was made from is unchanged."""
-    if not (stored := catalog.opening(project)):
+    own = catalog.opening(key_of(project, branch))
+    if not (stored := own or catalog.opening(key_of(project, ""))):
         return None
     opening: StoredContext = json.loads(stored)
     vault = os.path.realpath(absolute(os.environ.get("MEMVAULT_VAULT") or opening["vault"]))
     holds = (
         (opening["version"], opening["tops"][0][0]) == (__version__, vault)
+        and (own or branch not in opening["branches"])
         and opening["zone"] == local_time.zone()
         and opening["swept"] <= time.time() < opening["until"]  # the clock may have been set back
         and all(stamp != 0 and stamp_of(path) == stamp for path, stamp in opening["stamps"].items())

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from memvault.errors import NotFound
 from memvault.text import one_line
 from memvault.vault.git.checkout import Checkout, checkout_at, folder_name, normalise_remote, superprojects_of
+from memvault.vault.git.worktree import UNKNOWN, Worktree, branch_at
 
 if TYPE_CHECKING:  # a hook asks for the current project without opening a workspace
     from memvault.core.workspace import Workspace
@@ -105,6 +106,21 @@ def superprojects(project: str, cwd: str = "") -> list[str]:
     """Return the projects that the working folder is a submodule of, if that folder is this project's."""
     checkout = _working_checkout(cwd)
     return superprojects_of(checkout) if checkout and matching_projects(project, {checkout.project}) else []
+
+
+def worktree_of(project: str, cwd: str = "") -> Worktree:
+    """Return the worktree that a session of this project is in, or `UNKNOWN` if the working folder is another's."""
+    try:
+        # A session that has moved into a linked worktree keeps the project folder that it started with.
+        folders = [cwd or os.getcwd(), os.environ.get("CLAUDE_PROJECT_DIR", "")]
+    except FileNotFoundError:
+        return UNKNOWN
+    is_named = project == os.environ.get("MEMVAULT_PROJECT")
+    for folder in filter(None, folders if project else ()):
+        checkout = checkout_at(folder)
+        if is_named or matching_projects(project, {checkout.project if checkout else folder_name(folder)}):
+            return Worktree(checkout.top, branch_at(checkout.top)) if checkout else Worktree(folder)
+    return UNKNOWN
 
 
 def _name_by_alias(project: str) -> str:

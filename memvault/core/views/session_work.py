@@ -3,25 +3,19 @@
 import re
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
 
 from memvault.core.notes.session_digest import Digest
 from memvault.dates import now
 from memvault.model import Turn
 from memvault.text import one_line
-from memvault.vault.sessions import commits_made, messages, plain
+from memvault.vault.sessions import commits_made, messages, next_steps
 from memvault.vault.sessions.callouts import Call
-from memvault.vault.sessions.outcome import STILL_TO_DO
 
 Calls = Sequence[tuple[int, Call]]
 
 _HASH = re.compile(r"\b([0-9a-f]{7})[0-9a-f]{0,33}\b")
 _OPENS = re.compile(r"(?i)\b(?:gh pr|glab mr|tea pr) create\b|create_?(?:pull|merge)_?request")
 _ADDRESS = re.compile(r"https?://[\w./-]{1,300}/(?:pull|pulls|merge_requests|pull-requests)/\d+")
-_OPEN_HEADING = re.compile(rf"(?i){STILL_TO_DO}:?")
-_OPEN_SENTENCE = re.compile(
-    rf"(?i){STILL_TO_DO}: (.+)|(.*\b(?:still (?:needs?|fails?|failing|open)|remains? to be)\b.*)"
-)
 _NO_PROMPT = re.compile(r"(?i)/[\w:-]+$|(?:ok|okay|great|nice|perfect|cool|bye|thanks?|thank you)\b.{0,20}$")
 _ITEM = 140
 
@@ -80,13 +74,7 @@ def _said_to_be_open(last: Turn) -> Iterator[str]:
         if not _NO_PROMPT.match(prompt):
             yield f"Not answered: {prompt}"
     for reply in messages.replies(last)[-1:]:
-        lines = list(plain.lines(reply.text[-4000:])) if reply.is_final and not reply.is_plan else []
-        for index, line in enumerate(lines):
-            if _OPEN_HEADING.fullmatch(line.text):
-                yield from (item.text for item in takewhile(lambda each: each.style == "item", lines[index + 1 :]))
-            elif line.style != "heading":
-                matches = map(_OPEN_SENTENCE.fullmatch, plain.sentences(line.text))
-                yield from (match[1] or match[2] for match in matches if match)
-        question = plain.sentences(lines[-1].text)[-1] if lines else ""
-        if question.endswith("?") and len(plain.words(question)) > 3 and "anything else" not in question.lower():
+        lines = next_steps.lines_of(reply.text) if reply.is_final and not reply.is_plan else []
+        yield from next_steps.stated(lines)
+        if question := next_steps.question(lines):
             yield f"Asked: {question}"

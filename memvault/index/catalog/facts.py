@@ -68,6 +68,13 @@ def recent_projects(catalog: Catalog, sessions: int) -> set[str]:
     return {project for (project,) in catalog.rows(query, sessions)}
 
 
+def branches(catalog: Catalog, projects: set[str]) -> list[str]:
+    """Return the branches that these projects' sessions worked on, the latest first."""
+    query = """SELECT branch.value FROM notes, json_each(branches) branch
+        WHERE project IN (SELECT value FROM json_each(?)) AND parent_id = '' GROUP BY 1 ORDER BY max(updated) DESC"""
+    return [branch for (branch,) in catalog.rows(query, json.dumps(list(projects)))]
+
+
 def has_text(catalog: Catalog) -> bool:
     """Return True if any note has text to search."""
     return bool(catalog.rows("SELECT 1 FROM notes WHERE NOT is_bare LIMIT 1"))
@@ -121,7 +128,7 @@ def store_digest(catalog: Catalog, note_id: str, version: str, machine: str, tex
     catalog.rows("REPLACE INTO digests SELECT id, ?, ?, ? FROM notes WHERE id = ?", version, machine, text, note_id)
 
 
-def store_opening(catalog: Catalog, project: str, opening: str, changes: int) -> None:
-    """Keep what a project's next session is told, unless the catalog has had more than `changes` changes by now."""
-    name = project.encode(errors="replace").decode()
+def store_opening(catalog: Catalog, key: str, opening: str, changes: int) -> None:
+    """Keep what a next session is told, unless the catalog has had more than `changes` changes by now."""
+    name = key.encode(errors="replace").decode()
     catalog.rows("REPLACE INTO openings SELECT ?, ? FROM about WHERE changes = ?", name, opening, changes)

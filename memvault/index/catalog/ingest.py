@@ -104,6 +104,8 @@ class Ingester:
             "claims": parsed.claims,
             "is_page": note.is_page,
             "outcome": note.outcome,
+            "branches": json.dumps(note.branches),
+            "is_substantial": note.is_substantial,
             "commits": json.dumps(parsed.commits),
             "marks": lineage.marks.value,
             "expires": lineage.expires,

@@ -11,7 +11,8 @@ from memvault.local_time import FLOATING
 from memvault.model import Note
 
 COLUMNS = """id, kind, title, project, path, created, updated, session_id, host, parent_id, tags, files, author,
-    is_bare, stated_project, part, is_page, inline_tags, created_floats, updated_floats, outcome"""
+    is_bare, stated_project, part, is_page, inline_tags, created_floats, updated_floats, outcome, branches,
+    is_substantial"""
 
 _AMONG = "IN (SELECT value FROM json_each(?))"
 _CONDITIONS = {
@@ -23,6 +24,7 @@ _CONDITIONS = {
     "project": "project = ?",
     "session_id": "session_id = ?",
     "parent_id": "parent_id = ?",
+    "branch": "instr(branches, ?)",
     "created": "created = ?",
     "updated_by": "updated <= ?",
     "sources": f"source {_AMONG}",
@@ -36,6 +38,7 @@ _SWITCHES = {
     "has_parent": ("parent_id = ''", "parent_id != ''"),
     "is_own": ("source != ''", "source = ''"),
     "is_bare": ("NOT is_bare", "is_bare"),
+    "is_substantial": ("NOT is_substantial", "is_substantial"),
     "is_page": ("NOT is_page", "is_page"),
     "is_floating": ("NOT created_floats", "created_floats"),
     "is_in_graph": ("claims = '' AND kind != 'entity'", "(claims != '' OR kind = 'entity')"),
@@ -54,6 +57,7 @@ class NoteQuery:
     project: str | None = None
     session_id: str | None = None
     parent_id: str | None = None
+    branch: str | None = None  # a session worked on it
     created: datetime | None = None
     updated_by: datetime | None = None  # it last changed no later than this
     sources: Collection[str] | None = None  # the empty name stands for the vault
@@ -64,6 +68,7 @@ class NoteQuery:
     has_parent: bool | None = None
     is_own: bool | None = None  # it is in the vault, and not from a source
     is_bare: bool | None = None
+    is_substantial: bool | None = None
     is_page: bool | None = None  # of a project
     is_in_graph: bool | None = None  # it is an entity, or names one
     is_floating: bool | None = None  # its `created` names no time zone
@@ -84,7 +89,8 @@ class NoteQuery:
 def note_from(row: Sequence[Any]) -> Note:
     """Return the note in a row that starts with `COLUMNS`."""
     note_id, kind, title, project, path, created, updated, session_id, host, parent_id, tags, files, *rest = row
-    author, is_bare, stated_project, part, is_page, inline_tags, created_floats, updated_floats, outcome, *_ = rest
+    author, is_bare, stated_project, part, is_page, inline_tags, created_floats, updated_floats, outcome, *rest = rest
+    branches, is_substantial, *_ = rest
     return Note(
         note_id,
         kind,
@@ -105,12 +111,16 @@ def note_from(row: Sequence[Any]) -> Note:
         bool(is_page),
         tuple(json.loads(inline_tags)) if inline_tags != "[]" else (),
         outcome,
+        tuple(json.loads(branches)) if branches != "[]" else (),
+        bool(is_substantial),
     )
 
 
 def _parameter(name: str, value: Any) -> object:
     if isinstance(value, datetime):
         return int(value.timestamp())
+    if name == "branch":
+        return json.dumps(value)
     if isinstance(value, str):
         return os.fsencode(value) if name == "path" else value
     return json.dumps(list(value), default=int)  # file numbers may be numpy's

@@ -17,7 +17,7 @@ from memvault.redact import Redactor
 from memvault.text import one_line, printable
 from memvault.vault import layout
 from memvault.vault.notes import frontmatter, graph_fields, inline_tags, project_page
-from memvault.vault.sessions import turns
+from memvault.vault.sessions import branches, effort, turns
 from memvault.vault.sources import Source
 
 # Prose must fit the embedding model's window of 256 tokens.
@@ -81,6 +81,9 @@ def parse(path: str, data: bytes, modified: float, redactor: Redactor, source: S
     body = redactor.redact(document.body)
     numbered = turns.split(body) if note.kind == "session" else []
     note = replace(note, is_bare=_is_bare(note, document), inline_tags=_inline_tags(body, numbered))
+    if note.kind == "session":
+        worked_on = branches.worked_on(redactor.redact(document.text("branch")), body)
+        note = replace(note, branches=worked_on, is_substantial=effort.is_substantial(numbered, note.files))
     labels = " ".join([*note.tags, *map(redactor.redact, document.items("aliases"))])
     passages = [] if note.is_bare else list(_passages(note, body, numbered, labels, "\n".join(properties)))
     supersedes = [] if is_copy else document.items("supersedes")

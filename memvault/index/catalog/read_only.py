@@ -19,9 +19,9 @@ class ReadOnlyCatalog:
     def close(self) -> None:
         self._database.close()
 
-    def opening(self, project: str) -> str:
-        """Return what `facts.store_opening` kept for a project, or an empty string."""
-        return "".join(text for (text,) in self._rows("SELECT opening FROM openings WHERE project = ?", project))
+    def opening(self, key: str) -> str:
+        """Return what `facts.store_opening` kept under a key, or an empty string."""
+        return "".join(text for (text,) in self._rows("SELECT opening FROM openings WHERE project = ?", key))
 
     def knows_session(self, session_id: str) -> bool:
         return bool(session_id and self._rows("SELECT 1 FROM notes WHERE session_id = ? LIMIT 1", session_id))

@@ -3,7 +3,7 @@
 from memvault.index.catalog import aliases, folder, marks
 
 # Raise it when passages, the analyzer or these tables change: every index is then rebuilt.
-VERSION = 9
+VERSION = 10
 
 SCHEMA = (
     "CREATE TABLE about (instance TEXT, settings TEXT, changes INTEGER)",
@@ -13,7 +13,7 @@ SCHEMA = (
         updated INTEGER, session_id TEXT, host TEXT, parent_id TEXT, tags TEXT, files TEXT, part TEXT,
         supersedes TEXT, author TEXT, is_bare INTEGER, source TEXT, stated_project TEXT, claims TEXT, is_page INTEGER,
         commits TEXT, marks INTEGER, expires INTEGER, inline_tags TEXT, created_floats INTEGER, updated_floats INTEGER,
-        outcome TEXT)""",
+        outcome TEXT, branches TEXT, is_substantial INTEGER)""",
     "CREATE INDEX notes_that_supersede ON notes (created, id) WHERE supersedes != '[]'",
     "CREATE INDEX notes_by_id ON notes (id)",
     "CREATE INDEX notes_by_parent ON notes (parent_id)",

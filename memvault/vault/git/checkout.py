@@ -89,6 +89,10 @@ def worktrees_of(top: Path) -> list[str]:
         return []
 
 
+def has_remote(top: str) -> bool:
+    return bool(_remote_url(common_folder(Path(top))))
+
+
 def _remote_url(common: Path) -> str:
     urls = _plain_urls(common / "config")
     if urls is None:

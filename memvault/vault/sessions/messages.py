@@ -43,12 +43,20 @@ def prompts(turns: Iterable[Turn]) -> Iterator[str]:
 
 def replies(turn: Turn) -> list[Reply]:
     """Return the agent's messages in one turn that is still escaped."""
-    found: list[Reply] = []
-    for prose, is_final in callouts.prose(turn.text) if turn.role == "assistant" else ():
-        first, *rest = _REPLY_LABEL.split(prose)
-        pieces = [("", first), *zip(rest[::2], rest[1::2], strict=True)]
-        for label, text in pieces:
-            words = text.partition("\n\n")[2] if label == ANSWERED else text  # the first paragraph is the user's
-            if words.strip():
-                found.append(Reply(words.strip(), label == PLAN, is_final))
-    return found
+    pieces = callouts.prose(turn.text) if turn.role == "assistant" else ()
+    return [
+        Reply(text, label == PLAN, is_final)
+        for prose, is_final in pieces
+        for label, text in in_reply(prose)
+        if label != ANSWERED
+    ]
+
+
+def in_reply(prose: str) -> list[tuple[str, str]]:
+    """Return the label and text of each message in a piece of a reply, which may hold an answer of the user's."""
+    first, *rest = _REPLY_LABEL.split(prose)
+    found = [("", first)]
+    for label, text in zip(rest[::2], rest[1::2], strict=True):
+        answer, _, after = text.partition("\n\n")  # the first paragraph is the user's
+        found += [(label, answer), ("", after)] if label == ANSWERED else [(label, text)]
+    return [(label, text.strip()) for label, text in found if text.strip()]

@@ -63,7 +63,7 @@ def _last_words(turns: Sequence[Turn]) -> str:
     in_passing = ""
     for turn in reversed(turns[-_TURNS:]):
         for reply in reversed(messages.replies(turn)[-8:]):
-            if len(plain.words(gist := _gist(reply))) < _FEWEST_WORDS:
+            if len(plain.words(gist := gist_of(reply))) < _FEWEST_WORDS:
                 continue
             # Words before a tool call mostly announce it, and count only if they are a report of some length.
             if reply.is_final or reply.is_plan or (len(reply.text) > 400 and not reply.text.endswith(":")):
@@ -72,7 +72,7 @@ def _last_words(turns: Sequence[Turn]) -> str:
     return in_passing
 
 
-def _gist(reply: Reply) -> str:
+def gist_of(reply: Reply) -> str:
     """Return a reply's first sentences that say something."""
     lines = list(islice(plain.lines(reply.text[:_REPLY_SIZE]), 30))
     if reply.is_plan and lines:

@@ -239,6 +239,8 @@ class SessionWriter:
         if body:
             self._ended = max(filter(None, (self._ended, parse_time(document.text("ended")))), default=None)
             changes |= self._progress({key: document.items(key) + new for key, new in lists.items() if new})
+            if document.text("branch") and self._session.branch not in ("", "HEAD"):
+                changes["branch"] = self._session.branch  # it may have moved to another
             tags = document.items("tags")
             if not set(self._placement.tags) <= set(tags):
                 changes["tags"] = list(dict.fromkeys([*tags, *self._placement.tags]))

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Query, Response
 
 from memvault.core.context.build import LEAST_TOKENS, build
 from memvault.core.graph.queries import View, picture
-from memvault.core.projects.resolve import current_project, matching_projects
+from memvault.core.projects.resolve import current_project, matching_projects, worktree_of
 from memvault.core.search import reindex
 from memvault.core.sync.run import sync
 from memvault.core.views.activity import activity
@@ -36,7 +36,7 @@ def context(visit: Visited, max_tokens: Annotated[int | None, Query(ge=LEAST_TOK
             started_in = matching_projects(current_project(), set(projects))
             project = next(iter(started_in or projects))
         budget = max_tokens or workspace.config.context_tokens
-        built = build(workspace, project, budget)
+        built = build(workspace, project, budget, worktree=worktree_of(project))
     pieces = _ID.split(built.text)  # so that each id can be a link
     return visit.page("context", built=built, pieces=pieces, project=project, budget=budget, least=LEAST_TOKENS)
 
