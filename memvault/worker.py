@@ -17,11 +17,12 @@ from memvault.core.projects.excluded import ExcludedFolders
 from memvault.core.projects.folders import Folders
 from memvault.core.search import reindex
 from memvault.core.setup import scheduled_jobs
+from memvault.core.sync import first_pull
 from memvault.core.sync.run import sync
 from memvault.core.workspace import Workspace
 from memvault.errors import Busy, GitError, MemvaultError, explain
 from memvault.redact import Redactor
-from memvault.system import first_pull, sync_retry, worker_process
+from memvault.system import sync_retry, worker_process
 from memvault.system.paths import add_git_to_path, state_home
 from memvault.vault.git.worktree import Worktree, branch_at
 

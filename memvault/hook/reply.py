@@ -65,7 +65,7 @@ def answer(home: str, details: dict[str, str], prompt: str) -> str:
 def wait_for_pull(home: str, details: dict[str, str], asked: float) -> None:
     """Give the worker a moment to fetch other machines' work, if the vault has a remote and the session is new."""
     from memvault import config
-    from memvault.system import first_pull
+    from memvault.core.sync import first_pull
 
     if details.get("source") not in ("compact", "clear"):
         with suppress(MemvaultError, OSError):  # `answer` reports it

@@ -8,9 +8,10 @@ from collections.abc import Iterator
 from mcp.server.mcpserver.exceptions import ToolError
 
 from memvault import health
+from memvault.core.sync import first_pull
 from memvault.core.workspace import SharedWorkspace, Workspace
 from memvault.errors import explain
-from memvault.system import first_pull, worker_process
+from memvault.system import worker_process
 
 _PULL_SECONDS = 3
 

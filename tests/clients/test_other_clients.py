@@ -98,14 +98,13 @@ def test_on_a_second_machine_it_starts_from_the_work_that_was_just_pushed(pair, 
     client = wired(desktop, host)
     if host == "codex":
         trust_hooks(desktop)
-    git(laptop.home, "clone", "--quiet", desktop.home / "shop", "shop")
-    git(laptop.home / "shop", "remote", "set-url", "origin", "git@github.com:acme/shop.git")
+    git(laptop.home, "init", "--quiet", "shop")
+    git(laptop.home / "shop", "remote", "add", "origin", "git@github.com:acme/shop.git")
     for day, goal in enumerate(("Paint the old shed", "Move the prices to cents"), 1):
         desktop.run("sync")  # so it has the first session, and not the second
-        session = laptop.transcript(cwd=laptop.home / "shop", start=f"2026-03-0{day}T09:00:00")
-        session.user(goal).edit("cart.py").assistant("That is done.").save()
-        laptop.run("scan")
+        laptop.work(goal, cwd=laptop.home / "shop", start=f"2026-03-0{day}T09:00:00")
         laptop.run("sync")
+    desktop.git("config", "remote.origin.uploadpack", "sleep 1; git-upload-pack")  # as over a network
 
     first = json.dumps(next(request for request in client.say(desktop, "Where were we?") if request.get("tools")))
     assert "Goal: Move the prices to cents" in first and "Goal: Paint the old shed" not in first

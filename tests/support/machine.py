@@ -119,6 +119,12 @@ class Machine:
         self.run("scan")
         return transcript
 
+    def work(self, goal, reply="That is done.", **options):
+        """Capture a substantial session."""
+        transcript = self.transcript(**options).user(goal).edit("cart.py").assistant(reply).save()
+        self.run("scan")
+        return transcript
+
     def turns(self, transcript):
         return [(turn["role"], turn["text"]) for turn in self.json("show", transcript.session_id)["turns"]]
 

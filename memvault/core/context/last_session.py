@@ -203,7 +203,9 @@ def _in_a_line(session: LastWork, parts: list[Note]) -> str:
 
     title = one_line(parts[0].title, 56)
     sentences = plain.sentences(next((part.outcome for part in reversed(parts) if part.outcome), ""))
-    outcome = f" → {one_line(sentences[0], 56)}" if sentences else ""
+    # The shortest ones, such as "All tests pass.", could end any session.
+    telling = [each for each in sentences if len(each) >= 30 and title.rstrip("…").lower() not in each.lower()]
+    outcome = f" → {one_line((telling or sentences)[0], 56)}" if sentences else ""
     return f"Before: {session.note_id} {local_time.minute(session.dated or session.at)[:10]} {title}{outcome}"
 
 

@@ -25,8 +25,9 @@ _ERROR = re.compile(r"(?i)error|\bfail|fatal|panic|not found|denied|cannot|no su
 _AMISS = re.compile(r"(?i)\bstill (?:\w+ )?(?:fail|broken|red\b)|\b(?:is|are|keeps?|remains?) (?:failing|broken)")
 _GOING_THERE = re.compile(r"^(?:cd \S+ && )+")
 _MOVED_ON = 8  # commands; a failure that long ago was dealt with some other way
+_ABANDONED = 5  # requests; a list of to-dos that they left untouched is no longer kept
 _GOAL = 130  # characters
-_BRIEF = 300  # characters; a longer reply tells the state of things anew
+_BRIEF = 300  # characters; a longer message is a report or a paste
 _REPLIES = 12  # how far back a reply that says something is looked for
 
 
@@ -45,6 +46,7 @@ class Digest:
     is_put_away: bool = False  # version control was used after the first of those
     is_unanswered: bool = False
     todos: list[str] = field(default_factory=list)
+    listed_at: int = 0  # how many requests there had been when the to-dos last changed
     files: list[str] = field(default_factory=list)
     failing: tuple[str, str] | None = None  # the last command that failed, and its output
     commands_since: int = 0
@@ -61,7 +63,7 @@ class Digest:
             return
         was_rejected, self.was_rejected = self.was_rejected, False
         if label == messages.ANSWERED:
-            if was_rejected:
+            if was_rejected and len(plain.words(text)) >= 3:
                 self.corrections.append(text)
             return
         # What is sent in mid-turn steers the work, and often gets no words in reply.
@@ -102,6 +104,8 @@ class Digest:
         """Take in that a tool call came at this point among the messages."""
         self.effort.called(name, detail)
         self.has_reported = False
+        if name in ("TodoWrite", "TaskCreate", "TaskUpdate"):
+            self.listed_at = self.effort.requests
         self.was_rejected |= output.startswith(REJECTED)
         if self.replies and not self.is_unanswered:
             self.replies[-1] = self.replies[-1]._replace(is_final=False)
@@ -112,11 +116,12 @@ class Digest:
 
     def lines(self) -> list[tuple[int, str]]:
         """Return the lines in the order of reading, each with its worth to the next session, from 1 to 9."""
-        todos = [*self.todos, *filter(None, self.tasks.values())]
+        is_kept_up = self.effort.requests - self.listed_at < _ABANDONED
+        todos = [*self.todos, *filter(None, self.tasks.values())] if is_kept_up else []
         steps, question = self._left_open()
         prompt = one_line(self.last_prompt, 120) if self.last_prompt != self.goal else ""
         corrected = [each for each in dict.fromkeys(self.corrections) if one_line(each, 120) not in prompt]
-        is_telling = len(plain.words(prompt)) >= 4
+        is_telling = len(plain.words(prompt)) >= 3 and len(self.last_prompt) <= _BRIEF
         is_correction = len(corrected) < len(set(self.corrections))
         is_pressing = self.is_unanswered and not titles.is_weak(prompt)
         asked = "Last prompt, not yet answered" if is_pressing else "Last prompt"
@@ -148,9 +153,11 @@ class Digest:
         return f"`{one_line(_GOING_THERE.sub('', command), 70)}`: {one_line(error, 100)}".removesuffix(": ")
 
     def _goal(self) -> str:
-        """Return the first prompt, or the session's title if that prompt is too long and starts with something else."""
+        """Return the first prompt, or the session's title if that prompt is too short or too long to serve."""
         goal = one_line(self.goal, _GOAL)
-        is_whole = goal == " ".join(self.goal.split())
+        is_whole = goal == " ".join(self.goal.split()) and len(plain.words(goal)) >= 3
+        if not goal:
+            return ""
         title = self.title or titles.from_prompt(self.goal)
         return goal if is_whole or goal.startswith(title.rstrip("…")) else one_line(title, _GOAL)
 
@@ -160,7 +167,8 @@ class Digest:
         # Words before a tool call mostly announce it, unless the session was cut off there.
         gists = (outcome.gist_of(each) for each in latest if each.is_final or each.is_plan or each is latest[0])
         gist = next((gist for gist in gists if len(plain.words(gist)) >= 3), "")
-        return " ".join(each for each in plain.sentences(gist) if not any(step and step in each for step in told))
+        sentences = (each for each in plain.sentences(gist) if len(plain.words(each)) > 1)
+        return " ".join(each for each in sentences if not any(step and step[:40] in each for step in told))
 
     def _left_open(self) -> tuple[list[str], str]:
         """Return the last reply's next steps and its question. A commit or a goodbye after it leaves the steps open."""
@@ -169,7 +177,8 @@ class Digest:
             lines = next_steps.lines_of(reply)
             if not age and not self.is_unanswered and self.replies[-1].is_final:
                 question = next_steps.question(lines)
-            steps = [step for step in next_steps.stated(lines) if step != question]
+            steps = [step for step in next_steps.stated(lines) if step not in question]
+            steps = steps or (next_steps.implied(lines) if not age and self.has_reported else [])
             if steps:
                 return [step for step in steps if not (age and self.is_put_away and _PUT_AWAY.search(step))], question
             if len(reply) > _BRIEF:

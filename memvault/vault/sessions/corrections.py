@@ -10,9 +10,10 @@ _OPENING = lazy(
     r"|actually\b|not\b(?! sure| yet| now| bad)|no (?:i|we|you|it|that|the|use)\b|that['’]?s (?:not|wrong)\b)"
 )
 _WITHIN = lazy(
-    r"(?i)(?:^|[,;:—–-] |\b(?:but|and|please|pls|just|so) )(?:don['’]?t|do not|never|stop \w+ing)\b"
+    r"(?i)(?:^|[,;:—–-] |\b(?:but|and|please|pls|just|so) )(?:don['’]?t|do not|never(?! \w+ed\b)|stop \w+ing)\b"
     r"(?! know| worry| mind)"
-    r"|\binstead\b(?! of)|\bi (?:said|meant|told you|asked (?:you|for))\b|\bnot what i\b|\bmy point (?:is|was)\b"
+    r"|^(?!if\b).*\b(?:use|let['’]?s|please|try|just|should)\b.*\binstead\b(?! of)"
+    r"|\bi (?:said|meant|told you|asked (?:you|for))\b|\bnot what i\b|\bmy point (?:is|was)\b"
     r"|\b(?:this|that|it) is (?:not (?:correct|right)|wrong)\b"
     r"|\byou (?:should(?:n['’]t| not| have)|forgot|missed|broke)\b|, not (?!sure\b)\w"
 )

@@ -131,7 +131,7 @@ def test_the_handoff_is_used_until_a_session_is_newer(machine):
     machine.run("handoff", "save", "--project", "shop", input="Next: the backfill")
     assert "Next: the backfill" in told(machine) and "older session" not in told(machine)
     assert machine.json("handoff", "show", "--project", "shop")["handoff"]["text"] == "Next: the backfill"
-    machine.capture("A newer session", start=soon())
+    machine.work("A newer session", start=soon())
     assert "Goal: A newer session" in told(machine) and "backfill" not in told(machine)
 
 
@@ -200,7 +200,7 @@ def test_old_news_is_not_told_again_after_compaction_or_as_a_session_grows_elsew
     assert asked(desktop, "go on") == ""
     running = laptop.transcript(start=soon())
     for is_first in (True, False):
-        running.user("Work on the laptop").save()
+        running.user("Work on the laptop").edit("cart.py").save()
         laptop.run("scan")
         for machine in pair:
             machine.run("sync")

@@ -8,7 +8,7 @@ from datetime import timedelta
 import pytest
 
 from memvault import dates
-from memvault.core.context.last_session import LastWork
+from memvault.core.context.last_work import LastWork
 
 
 def told(machine):
@@ -36,7 +36,7 @@ def test_sessions_from_the_future_hide_no_later_work(machine):
 @pytest.mark.parametrize("ahead", [timedelta(hours=2), timedelta(days=365)])
 def test_a_handoff_from_the_future_hides_no_later_work(machine, ahead):
     save_ahead(machine, ahead, "handoff", "save", "Wrong clock")
-    machine.capture("A later session", "Yes.")
+    machine.work("A later session", "Yes.")
     assert "A later session" in told(machine)
     machine.run("handoff", "save", "Next is the till", "--project", "shop")
     assert "Next is the till" in machine.run("handoff", "show", "--project", "shop").stdout
