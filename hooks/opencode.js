@@ -25,14 +25,26 @@ function end(payload) {
 export const Memvault = async ({ directory }) => {
   const sources = new Map() // why each session's next prompt needs the opening context
   const opened = new Set()
-  const subagents = new Set()
-  const about = (id) => ({ session_id: id, cwd: directory })
+  const subagents = new Map() // by id, how Claude Code would name each: the main session's id and its own
+  const about = (id) => ({ session_id: id, cwd: directory, ...subagents.get(id) })
+
+  // Resolves to what a session should be told with a message. A subagent is told something only with its first.
+  async function contextFor(id, parts) {
+    const source = sources.get(id) ?? (opened.has(id) ? "" : "resume")
+    const isNew = sources.delete(id)
+    if (subagents.has(id)) return isNew ? ask("subagent-start", about(id)) : ""
+    opened.add(id)
+    const opening = source && (await ask("session-start", { ...about(id), source }))
+    const typed = parts.filter((part) => part.type === "text" && !part.synthetic).map((part) => part.text)
+    return [opening, await ask("prompt", { ...about(id), prompt: typed.join("\n") })].filter(Boolean).join("\n")
+  }
 
   return {
     event: async ({ event: { type, properties } }) => {
       if (type === "session.created") {
-        if (properties.info.parentID) subagents.add(properties.info.id)
-        else sources.set(properties.info.id, "startup")
+        const { id, parentID } = properties.info
+        if (parentID) subagents.set(id, { session_id: about(parentID).session_id, agent_id: id })
+        sources.set(id, "startup")
       } else if (type === "session.compacted") {
         sources.set(properties.sessionID, "compact")
       } else if (type === "session.idle" && opened.has(properties.sessionID)) {
@@ -41,20 +53,20 @@ export const Memvault = async ({ directory }) => {
     },
 
     "chat.message": async ({ sessionID }, { message, parts }) => {
-      if (subagents.has(sessionID) || !parts.length) return
-      const texts = []
-      if (sources.has(sessionID) || !opened.has(sessionID)) {
-        const source = sources.get(sessionID) ?? "resume"
-        sources.delete(sessionID)
-        opened.add(sessionID)
-        texts.push(await ask("session-start", { ...about(sessionID), source }))
-      }
-      const typed = parts.filter((part) => part.type === "text" && !part.synthetic).map((part) => part.text)
-      texts.push(await ask("prompt", { ...about(sessionID), prompt: typed.join("\n") }))
-      const text = texts.filter(Boolean).join("\n")
+      if (!parts.length) return
+      const text = await contextFor(sessionID, parts)
       // The model sees a synthetic part, but the user doesn't, and capture skips it. Parts are ordered by id.
       const id = `${parts.at(-1).id}m`
       if (text) parts.push({ id, sessionID, messageID: message.id, type: "text", text, synthetic: true })
+    },
+
+    "tool.execute.after": async ({ tool, sessionID, args }, result) => {
+      if (tool !== "bash" || !result?.output) return
+      const call = { tool_name: tool, tool_input: { command: args?.command } }
+      const tool_response = { output: result.output, exit: result.metadata?.exit }
+      const hint = await ask("tool-failed", { ...about(sessionID), ...call, tool_response })
+      // opencode stores this as part of the output. Capture knows it by the tag, and leaves it out.
+      if (hint) result.output += `\n\n<memvault_hint>\n${hint}\n</memvault_hint>`
     },
 
     // opencode tells neither an MCP server nor a shell command which session is calling. These two hooks do.

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Usage: run.sh session-start|prompt|session-end|allow|mcp
+# Usage: run.sh session-start|prompt|session-end|tool-failed|subagent-start|allow|mcp
 # Runs the installed memvault for the plugin. What `memvault install` has wired already is not done twice.
 if [ "$1" = allow ]; then # a plugin can't add to `permissions.allow`
     echo '{"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "allow"}}'

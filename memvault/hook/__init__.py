@@ -1,1 +1,1 @@
-"""The commands that hosts run at a session's start, prompts and end. Start at `main`."""
+"""The commands that hosts run during a session, from its start to its end. Start at `main`."""

@@ -1,17 +1,20 @@
-"""What hosts call as a session starts, is prompted and ends. It uses no network and no model, and always exits 0."""
+"""What hosts call during a session. It uses no network and no model, and always exits 0.
+
+`tool-failed` runs after every shell command, so what only the other events need is imported where it is used.
+"""
 
 import os
 import sys
 
-from memvault import health
-from memvault.core.capture import open_sessions, opt_out
 from memvault.hook.dialects import DIALECTS, EVENTS, Dialect
-from memvault.system import stdin, worker_process
+from memvault.system import stdin
 from memvault.system.paths import absolute, private_folder, state_home
 
 _STDIN_SECONDS = 0.3
-_MAX_PAYLOAD = 4_000_000
+_MAX_PAYLOAD = 64_000_000
+_OUTPUT_END = 15_000  # characters; a known fix is looked up by this much of each end of a command's output
 _SYNC_EVERY = 300  # seconds; how often a prompt wakes the worker
+_WITHIN_A_TURN = ("tool-failed", "subagent-start")  # these only answer, and leave the worker alone
 
 
 def main(arguments: list[str]) -> None:
@@ -36,8 +39,42 @@ def _run(event: str, options: dict[str, str]) -> None:
         if _cursor_has_our_hooks():
             return
         host = "cursor"
+    if host == "cursor" and event in _WITHIN_A_TURN:
+        return  # it isn't known to pass such an answer on
     dialect = DIALECTS.get(host) or Dialect()
     details = _details(event, dialect.payload(payload))
+    if event == "tool-failed":
+        text = _known_fix(home, dialect, details, payload)
+    elif event == "subagent-start":
+        from memvault.hook import reply
+
+        text = reply.answer(home, details, "")
+    else:
+        text = _follow_session(home, host, dialect, details, event, str(payload.get("prompt") or ""))
+    if output := dialect.output(event, text, payload):
+        sys.stdout.buffer.write(f"{output}\n".encode(errors="replace"))
+        sys.stdout.flush()
+
+
+def _known_fix(home: str, dialect: Dialect, details: dict[str, str], payload: dict[str, object]) -> str:
+    """Return what resolved this command's error before, or ""."""
+    command = dialect.command_in(payload)
+    output, has_failed = dialect.outcome(payload)
+    if not command.strip() or not output.strip():
+        return ""
+    if len(output) > 2 * _OUTPUT_END:
+        output = f"{output[:_OUTPUT_END]}\n{output[-_OUTPUT_END:]}"
+    from memvault.hook import failure
+
+    return failure.answer(home, details, command, output, has_failed)
+
+
+def _follow_session(home: str, host: str, dialect: Dialect, details: dict[str, str], event: str, prompt: str) -> str:
+    """Record a session's start, prompt or end, wake the worker if that is due, and return the context to give."""
+    from memvault import health
+    from memvault.core.capture import opt_out
+    from memvault.system import worker_process
+
     if dialect.opens_at_prompt and event == "session-start":
         details.pop("transcript_path", None)
 
@@ -55,14 +92,14 @@ def _run(event: str, options: dict[str, str]) -> None:
     for due in _events_to_answer(home, host, dialect, event, session_id):
         from memvault.hook import reply
 
-        texts.append(reply.answer(home, details | {"event": due}, str(payload.get("prompt") or "")))
-    if output := dialect.output(event, "\n".join(filter(None, texts))):
-        sys.stdout.buffer.write(f"{output}\n".encode(errors="replace"))
-        sys.stdout.flush()
+        texts.append(reply.answer(home, details | {"event": due}, prompt))
+    return "\n".join(filter(None, texts))
 
 
 def _track_session(home: str, host: str, dialect: Dialect, details: dict[str, str], session_id: str) -> None:
     """Record that the session is open, or no longer is, so that what it saves can be linked to it."""
+    from memvault.core.capture import open_sessions
+
     event, folder = details["event"], details.get("cwd", "")
     opening_event = "prompt" if dialect.opens_at_prompt else "session-start"
     try:
@@ -115,8 +152,10 @@ def _read_payload() -> dict[str, object]:
 
 
 def _details(event: str, payload: dict[str, object]) -> dict[str, str]:
-    """Return what the worker needs to be told about this session. Another session may have started the worker."""
-    keys = ("session_id", "transcript_path", "cwd", "source", "reason")
+    """Return what an answer and the worker need to know of this session. Another one may have started the worker."""
+    keys = ["session_id", "transcript_path", "cwd", "source", "reason"]
+    if event in _WITHIN_A_TURN:
+        keys.append("agent_id")
     details = {key: value for key in keys if isinstance(value := payload.get(key), str)}
     # After the end of a reply the session may go on, so it isn't summarized yet.
     is_reply_end = event == "session-end" and payload.get("hook_event_name") == "stop"

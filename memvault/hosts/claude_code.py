@@ -11,14 +11,22 @@ from memvault.hosts.servers import Server
 from memvault.hosts.settings import JSON, TEXT, SettingsFile
 from memvault.hosts.texts import OwnFile
 
-EVENTS = {"SessionStart": "session-start", "SessionEnd": "session-end", "UserPromptSubmit": "prompt"}
+EVENTS = {
+    "SessionStart": "session-start",
+    "SessionEnd": "session-end",
+    "UserPromptSubmit": "prompt",
+    "PostToolUse": "tool-failed",  # `failing | tail` counts as a success
+    "SubagentStart": "subagent-start",
+}
 READ_ONLY_TOOLS = ("search", "read", "context", "graph", "status")
 COMMANDS = ("session-summary", "session-context", "handoff")
 
 _RULES = [f"mcp__memvault__{tool}" for tool in READ_ONLY_TOOLS]
 _ALLOW = ("permissions", "allow")
 # SessionEnd gets 1.5 s unless a timeout is set, which a busy machine can use up before Python has started.
-_HOOKS = Hooks("claude-code", EVENTS, dict.fromkeys(EVENTS.values(), 10))
+_HOOKS = Hooks(
+    "claude-code", EVENTS | {"PostToolUseFailure": "tool-failed"}, dict.fromkeys(EVENTS.values(), 10), "Bash"
+)
 # Without `alwaysLoad` the client hides the tools behind a tool search, and the first request can miss them.
 _SERVER = Server(fixed={"type": "stdio"}, defaults={"env": {}, "alwaysLoad": True})
 

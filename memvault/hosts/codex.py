@@ -19,7 +19,7 @@ from memvault.system.variables import NETWORK_VARIABLES
 _PASSED_ON = ["MEMVAULT_VAULT", "MEMVAULT_PROJECT", "MEMVAULT_TAGS", *NETWORK_VARIABLES, *MOVING_VARIABLES]
 _GRACE = "mcp_optional_startup_grace_ms"
 _LONGEST_END = 3  # seconds
-_HOOKS = Hooks("codex", EVENTS, {"session-start": 10, "prompt": 10, "session-end": _LONGEST_END})
+_HOOKS = Hooks("codex", EVENTS, dict.fromkeys(EVENTS.values(), 10) | {"session-end": _LONGEST_END}, "Bash")
 _TRUST = Obstacle(
     "Codex skips hooks until you trust them",
     'Start `codex` and accept memvault\'s hooks under "Hooks need review".',
@@ -107,8 +107,10 @@ def _state(key: str, config: SettingsFile) -> dict[str, object]:
 
 
 def _hash(hook: Hook) -> str:
-    """Return the hash that Codex computes for a hook with no matcher."""
+    """Return the hash that Codex computes for a hook."""
     identity = {"event_name": _snake_case(hook.event), "hooks": [{"async": False} | hook.entry]}
+    if isinstance(hook.matcher, str):
+        identity["matcher"] = hook.matcher
     text = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
     return f"sha256:{hashlib.sha256(text.encode(errors='replace')).hexdigest()}"
 

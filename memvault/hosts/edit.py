@@ -3,6 +3,8 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
+from memvault.system.paths import DEFAULT_HOME, absolute
+
 # The server starts in the project's folder: -E and -P keep its modules from shadowing ours.
 SERVER_ARGUMENTS = ["-E", "-P", "-m", "memvault", "mcp"]
 
@@ -28,6 +30,11 @@ class Launcher:
         home = ["--home", self.home] if self.home else []
         named = [] if host == "claude-code" else ["--host", host]
         return ["/bin/sh", f"{self.hooks}/{event}.sh", "--memvault-python", self.python, *home, *named]
+
+
+def after(option: str, words: list[str]) -> list[str]:
+    """Return a list of the word that follows an option, or an empty list."""
+    return words[words.index(option) + 1 :][:1] if option in words else []
 
 
 class Edit(ABC):
@@ -60,6 +67,11 @@ class Edit(ABC):
     def variables(self, text: str) -> dict[str, str]:
         """Return the variables that this edit sets for those commands."""
         return {}
+
+    def homes(self, text: str) -> list[str]:
+        """Return the state folder that each of those commands uses."""
+        otherwise = self.variables(text).get("MEMVAULT_HOME") or DEFAULT_HOME
+        return [absolute(next(iter(after("--home", words)), otherwise)) for words in self.commands(text)]
 
     def is_switched_off(self, text: str) -> bool:
         return False

@@ -11,8 +11,13 @@ from memvault.hosts.host import Host, Obstacle, too_loose
 from memvault.hosts.servers import Server
 from memvault.hosts.settings import JSON, SettingsFile
 
-_EVENTS = {"SessionStart": "session-start", "SessionEnd": "session-end", "BeforeAgent": "prompt"}
-_HOOKS = Hooks("gemini", _EVENTS, dict.fromkeys(_EVENTS.values(), 10_000))  # milliseconds
+_EVENTS = {
+    "SessionStart": "session-start",
+    "SessionEnd": "session-end",
+    "BeforeAgent": "prompt",
+    "AfterTool": "tool-failed",
+}
+_HOOKS = Hooks("gemini", _EVENTS, dict.fromkeys(_EVENTS.values(), 10_000), "run_shell_command")  # milliseconds
 _DAYS = {"h": 1 / 24, "d": 1, "w": 7, "m": 30}
 
 

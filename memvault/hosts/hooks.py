@@ -9,12 +9,15 @@ from typing import Any, NamedTuple
 from memvault.hosts import jsonc
 from memvault.hosts.edit import Edit, Launcher
 
-_OURS = re.compile(r"/hooks/(?:session-start|session-end|prompt)\.sh'? --memvault-python ")
+SCRIPTS = r"/hooks/(?:session-start|session-end|prompt|tool-failed|subagent-start)\.sh"
+_OURS = re.compile(rf"{SCRIPTS}'? --memvault-python ")
+_VAULT = re.compile(r""" --vault[ =](?:'[^']*'|"[^"]*"|\\.|[^\s'"\\])+""")  # with its value as the user quoted it
 
 
 class Hook(NamedTuple):
     location: tuple[str | int, ...]  # the keys and indexes that lead to it, starting with "hooks" and its event
     entry: dict[str, Any]
+    matcher: object = None  # its group's
 
     @property
     def event(self) -> str:
@@ -39,7 +42,7 @@ def hooks_in(text: str) -> Iterator[Hook]:
             if "command" in item:
                 yield Hook(("hooks", event, number), item)
             for index, entry in _objects(item.get("hooks")):
-                yield Hook(("hooks", event, number, "hooks", index), entry)
+                yield Hook(("hooks", event, number, "hooks", index), entry, item.get("matcher"))
 
 
 def _objects(items: Any) -> list[tuple[int, dict[str, Any]]]:
@@ -56,6 +59,7 @@ class Hooks(Edit):
     host: str
     events: Mapping[str, str]  # from the host's name for an event to ours
     timeouts: Mapping[str, int] = field(default_factory=dict)  # by our name for the event, in the host's unit
+    shell: str = ""  # the host's tool for commands, the only one after which `tool-failed` runs
     is_flat: bool = False  # hooks are not in groups, as in Cursor
 
     name = "hooks"
@@ -67,15 +71,20 @@ class Hooks(Edit):
     def add(self, text: str, launcher: Launcher) -> str:
         if self.is_flat and jsonc.get(text, ("version",)) is None:
             text = jsonc.put(text, ("version",), 1)
+        wired = self.ours(text)
         for event, own_event in self.events.items():
-            command = shlex.join(launcher.hook(own_event, self.host))
-            if found := self.ours(text, event):
+            found = self.ours(text, event)
+            # A hook keeps the vault that the user gave it, and a new one gets that of the others.
+            command = shlex.join(launcher.hook(own_event, self.host)) + _vault_option(found or wired)
+            if found:
                 first, *duplicates = found
                 text = jsonc.put(_without(text, duplicates), (*first.location, "command"), command)
                 continue
             entry: dict[str, Any] = {"command": command}
             if not self.is_flat:
                 entry = {"hooks": [{"type": "command", **entry, "timeout": self.timeouts[own_event]}]}
+            if own_event == "tool-failed":
+                entry = {"matcher": self.shell, **entry}
             items = jsonc.get(text, ("hooks", event))
             text = jsonc.put(text, ("hooks", event, len(items) if isinstance(items, list) else 0), entry)
         return text
@@ -91,6 +100,10 @@ class Hooks(Edit):
 
     def commands(self, text: str) -> list[list[str]]:
         return [_words(hook.command) for hook in self.ours(text)]
+
+
+def _vault_option(hooks: list[Hook]) -> str:
+    return next((found[0] for hook in hooks if (found := _VAULT.search(hook.command))), "")
 
 
 def _without(text: str, hooks: list[Hook]) -> str:

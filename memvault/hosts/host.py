@@ -52,6 +52,11 @@ class Host:
     def is_wired(self) -> bool:
         return any(file.is_wired() for file in self.files())
 
+    def homes(self) -> list[str]:
+        """Return the state folders that the host is wired to, its hooks' first."""
+        wired = [file for file in self.files() if file.is_wired()]
+        return [home for file in wired for edit in file.edits for home in edit.homes(file.text())]
+
     def plan(self, launcher: Launcher | None) -> dict[Path, list[Change]]:
         """Return the changes that wire each file or, with no launcher, unwire it.
 

@@ -68,7 +68,8 @@ class OpencodePlugin(OwnFile):
         super().__init__("plugin", ("hooks", "opencode.js"))
 
     def content(self, launcher: Launcher) -> str:
-        commands = {event: launcher.hook(event, "opencode") for event in ("session-start", "prompt", "session-end")}
+        events = ("session-start", "prompt", "session-end", "tool-failed", "subagent-start")
+        commands = {event: launcher.hook(event, "opencode") for event in events}
         return _COMMANDS.sub(lambda _: f"const COMMANDS = {json.dumps(commands)}", super().content(launcher))
 
     def commands(self, text: str) -> list[list[str]]:

@@ -10,21 +10,23 @@ _CHUNK_BYTES = 1 << 20
 
 
 def read_json(seconds: float, max_bytes: int) -> object:
-    """Return the JSON value on standard input, or None if no whole one arrives within the limits.
+    """Return the JSON object on standard input, or None if no whole one arrives within the limits.
 
     The writer may never close the pipe, so this returns as soon as what has arrived can be parsed.
     """
-    data = b""
+    data = bytearray()
     deadline = time.monotonic() + seconds
     try:
         while len(data) < max_bytes and _is_readable(deadline):
             chunk = os.read(_STDIN, _CHUNK_BYTES)
             data += chunk
             try:
-                return json.loads(data)
+                if chunk.rstrip().endswith(b"}"):  # parsing after every chunk would be slow for a large payload
+                    return json.loads(data)
             except (ValueError, RecursionError):
-                if not chunk or time.monotonic() > deadline:
-                    break
+                pass
+            if not chunk or time.monotonic() > deadline:
+                break
     except OSError:
         pass
     return None

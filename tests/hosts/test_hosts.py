@@ -301,7 +301,7 @@ def test_the_wiring_of_the_first_release_is_recognised_refreshed_and_undone(fres
         said = fresh.run("install", "--refresh").stdout
         assert "Installed but not wired: codex" in said and "codex are captured and synced" in said
         assert "/srv/old" not in settings.read_text() + state.read_text()
-        assert settings.read_text().count("--memvault-python") == 3
+        assert settings.read_text().count("--memvault-python") == 6
     fresh.run("uninstall")
     assert settings.read_text() == original and [path.name for path in settings.parent.iterdir()] == ["settings.json"]
     assert not state.exists() or json.loads(state.read_text()) == {}

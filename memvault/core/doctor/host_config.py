@@ -12,10 +12,10 @@ from memvault.core.setup import install_hosts
 from memvault.errors import MemvaultError
 from memvault.files import read_if_present
 from memvault.hosts import HOSTS, Launcher, claude_code
-from memvault.hosts.edit import Edit
+from memvault.hosts.edit import Edit, after
 from memvault.hosts.settings import SettingsFile
 from memvault.hosts.texts import OwnFile
-from memvault.system.paths import DEFAULT_HOME, absolute
+from memvault.system.paths import absolute
 
 
 def relevant(home: Path) -> list[str]:
@@ -47,7 +47,7 @@ def host(home: Path, name: str) -> Iterator[Finding]:
             edits += [(file, edit, text) for edit in file.edits]
         except (MemvaultError, OSError) as error:
             found.append(from_error(name, error))
-    others = {folder for _, edit, text in edits for folder in _homes(edit, text) if not _is_same(folder, home)}
+    others = {folder for _, edit, text in edits for folder in edit.homes(text) if not _is_same(folder, home)}
     # Taking a host away from another installation is the user's decision.
     fix = None if found or others else partial(_rewire, home, name)
     if others:
@@ -76,7 +76,7 @@ def _fault(
         commands = edit.commands(text)
         if gone := dict.fromkeys(path for words in commands for path in _unusable(words)):
             return failure(name, f"{edit.name}: {file.path} names {some(gone)}, which can't be run", remedy, fix)
-        for vault in [path for words in commands for path in _after("--vault", words)]:
+        for vault in [path for words in commands for path in after("--vault", words)]:
             if not os.path.isdir(absolute(vault)):
                 message = f"{edit.name}: {file.path} names the vault {vault}, which isn't there"
                 return failure(name, message, "Correct or remove `--vault` in that entry.")
@@ -93,22 +93,11 @@ def _fault(
 
 def _unusable(words: list[str]) -> Iterator[str]:
     """Yield the programs and scripts that a command needs but that are missing."""
-    programs = [*words[:1], *_after("--memvault-python", words)]
+    programs = [*words[:1], *after("--memvault-python", words)]
     yield from (program for program in programs if not shutil.which(program))
     for script in (word for word in words if word.endswith(".sh") and os.path.isabs(word)):
         needed = script, os.path.join(os.path.dirname(script), "run.sh")
         yield from [path for path in needed if not os.path.isfile(path)][:1]
-
-
-def _homes(edit: Edit, text: str) -> Iterator[str]:
-    """Yield the state folder that each of an entry's commands uses."""
-    for words in edit.commands(text):
-        yield absolute(next(iter(_after("--home", words)), edit.variables(text).get("MEMVAULT_HOME") or DEFAULT_HOME))
-
-
-def _after(option: str, words: list[str]) -> list[str]:
-    """Return a list of the word that follows an option, or an empty list."""
-    return words[words.index(option) + 1 :][:1] if option in words else []
 
 
 def _is_same(folder: str, home: Path) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 from memvault.core.doctor.findings import Finding, command, passed, warning
 from memvault.errors import MemvaultError
 from memvault.hosts import HOSTS, claude_code
-from memvault.hosts.hooks import Hook, Hooks, hooks_in
+from memvault.hosts.hooks import SCRIPTS, Hook, Hooks, hooks_in
 from memvault.hosts.settings import JSON, SettingsFile
 from memvault.text import one_line
 
@@ -31,7 +31,7 @@ _TOOLS = (
     "supermemory",
 )
 _NAME = re.compile(rf"(?<![a-z0-9])(?:{'|'.join(_TOOLS)})(?![a-z0-9])", re.I)
-_BY_HAND = re.compile(r"memvault['\"]? hook |memvault[^ ]*/hooks/(?:session-start|session-end|prompt)\.sh")
+_BY_HAND = re.compile(rf"memvault['\"]? hook |memvault[^ ]*{SCRIPTS}")
 
 
 def others(project: Path) -> Iterator[Finding]:

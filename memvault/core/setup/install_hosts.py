@@ -70,17 +70,24 @@ def expected(home: Path) -> set[str]:
 
 def wire(home: Path, hosts: Sequence[str] = (), only_wired: bool = False, dry_run: bool = False) -> list[Wired]:
     """Connect hosts, going on past one that fails. The default is those installed, or else Claude Code."""
-    if not dry_run:
-        record_launcher(home)
     if only_wired:
         names = [name for name in hosts or HOSTS if HOSTS[name].is_wired()]
     else:
         names = list(hosts) or present() or ["claude-code"]
-    wired = [_apply(home, name, launcher_for(home), dry_run) for name in dict.fromkeys(names)]
+    homes = {name: _home_of(name, home) if only_wired else home for name in names}
     if not dry_run:
-        _write_names(home / "wired-hosts", expected(home) | {name for name in names if HOSTS[name].is_wired()})
+        record_launcher(home)
+    wired = [_apply(home, name, launcher_for(own), dry_run) for name, own in homes.items()]
+    if not dry_run:
+        ours = {name for name, own in homes.items() if own == home and HOSTS[name].is_wired()}
+        _write_names(home / "wired-hosts", expected(home) | ours)
         profiles.remember(str(home))
     return wired
+
+
+def _home_of(name: str, otherwise: Path) -> Path:
+    """Return the state folder that a host is wired to, unless it is gone. The shell that updates may not name it."""
+    return next((Path(folder) for folder in HOSTS[name].homes() if os.path.isdir(folder)), otherwise)
 
 
 def unwire(home: Path, hosts: Sequence[str] = ()) -> list[Wired]:

@@ -41,6 +41,13 @@ def without(text: str, *tags: str) -> str:
     return text[start:end].strip("\n")
 
 
+def without_appended(text: str, tag: str) -> str:
+    """Return the text without the last block of this tag that follows an empty line, whatever was added after it."""
+    before, opened, rest = text.rpartition(f"\n\n<{tag}>")
+    _, closed, after = rest.rpartition(f"</{tag}>")
+    return before + after if opened and closed else text
+
+
 def enclosing_tag(text: str) -> str:
     """Return the name of the tag that opens the text, if that tag is closed and the text ends with a closing tag."""
     found = re.match(r"\s*<([\w-]+)[^<>\n]*>", text)

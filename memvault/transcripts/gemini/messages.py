@@ -6,6 +6,7 @@ from typing import Any
 
 from memvault.dates import parse_time
 from memvault.model import Aside, Event, Session, Speech, ToolCall
+from memvault.system import gemini_shell
 from memvault.text import digest
 from memvault.transcripts.common import calls, markup, relayed, unknown
 from memvault.transcripts.common.jsonl import Record, items, mapping, parsed, string
@@ -29,7 +30,6 @@ _USERS_COMMAND = re.compile(
     r"I ran the following shell command:\n```sh\n(.*?)\n```\n\nThis produced the following result:\n```\n(.*)\n```",
     re.DOTALL,
 )
-_SHELL_FIELD = re.compile(r"(Error|Exit Code|Signal|Background PIDs|Process Group PGID): (.*)")
 _FINISHED = ("success", "error", "cancelled")
 
 
@@ -151,13 +151,15 @@ def _complete(call: ToolCall, made: Record) -> str:
     responses = [mapping(mapping(part, "functionResponse"), "response") for part in items(made, "result")]
     output = "\n".join(string(each, "output") or calls.plain(each.get("error")) for each in responses)
     output = markup.without(output or string(made, "resultDisplay"), "hook_context")
+    if output.startswith("<tool_output_masked>"):  # an old output cut to its two ends, with a notice after them
+        output = markup.without_appended(output, "hook_context")
     output = re.sub(r"(?m)^</?untrusted_context[^>\n]*>\n?", "", output).rstrip("\n")
     failed = made.get("status") in ("error", "cancelled")
     if made.get("status") == "cancelled":
         output = "Rejected by the user."
-    elif call.name == "Bash":
-        output, exited_badly = _shell_output(output)
-        failed |= exited_badly
+    elif call.name == "Bash" and (shell := gemini_shell.unframed(output)):
+        output, status = shell
+        failed |= "Exit Code" in status
     elif call.name == "Agent":
         output = output.partition("\nResult:\n")[2] or output
         output = string(parsed(output), "response") or output
@@ -167,17 +169,3 @@ def _complete(call: ToolCall, made: Record) -> str:
     questions = {str(n): string(each, "question") for n, each in enumerate(items(mapping(made, "args"), "questions"))}
     answers = mapping(parsed(output), "answers").items()
     return "\n\n".join(f"{questions.get(key, key)} → {calls.plain(answer)}" for key, answer in answers)
-
-
-def _shell_output(text: str) -> tuple[str, bool]:
-    """Return a command's output without the client's status lines, and whether the command failed."""
-    found = re.match(r"(?:Command: .*?\nDirectory: [^\n]*\n)?Output: ", text, re.DOTALL)
-    if not found:
-        return text, False
-    lines, fields = text[found.end() :].split("\n"), {}
-    while len(lines) > 1 and (field := _SHELL_FIELD.fullmatch(lines[-1])) and field[1] not in fields:
-        fields[field[1]] = field[2]
-        lines.pop()
-    if fields.get("Error", "(none)") != "(none)":
-        lines.append(f"Error: {fields['Error']}")
-    return "\n".join(lines).removeprefix("(empty)"), fields.get("Exit Code", "0") not in ("0", "(none)")

@@ -18,6 +18,7 @@ _PLACEHOLDER_TITLE = re.compile(r"(?:New|Child) session - \d{4}-.*|")
 # `opencode run` quotes an argument that has spaces.
 _QUOTED = re.compile(r'"((?:\\"|[^"])*+)"\n?')
 _USERS_COMMAND = "The following tool was executed by the user"
+_HINT = "memvault_hint"  # the tag in which our plugin adds a known fix to a command's output
 # A text that has not ended after this long was cut off, and is captured as it is.
 _STREAMING = timedelta(minutes=10)
 
@@ -124,7 +125,8 @@ def _call(part: Record, fields: Record, by_user: bool) -> Iterator[Event]:
     status, about = state.get("status"), mapping(state, "metadata")
     if status == "pending":  # its arguments haven't all arrived
         return
-    output = markup.without(string(state, "output") or string(state, "error"), "system-reminder", "task_metadata")
+    output = markup.without_appended(string(state, "output") or string(state, "error"), _HINT)
+    output = markup.without(output, "system-reminder", "task_metadata")
     for tag in ("task_result", "content"):
         if output.startswith(("<task", "task_id:", "<path>")) and f"<{tag}>" in output:
             output = markup.inside(tag, output)

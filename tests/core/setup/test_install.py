@@ -151,7 +151,7 @@ def test_install_twice_and_uninstall_leaves_the_settings_as_they_were(fresh, ori
         fresh.settings.write_bytes(original)
     fresh.run("install")
     wired = fresh.settings.read_bytes()
-    assert wired.count(b"--memvault-python") == 3
+    assert wired.count(b"--memvault-python") == 6
     if original is not None:
         assert fresh.settings.with_name("settings.json.memvault-backup").read_bytes() == original
     assert fresh.json("install")["hosts"][0]["changed"] == []
