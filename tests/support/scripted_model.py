@@ -2,7 +2,8 @@
 
 Run as `python scripted_model.py LOG COMMAND...`, in the isolated environment that the client should get.
 A prompt that starts with "recall: " is answered with a call of memvault's search, and one that starts with "save: "
-with a call of its save. Any other is acknowledged.
+with a call of its save. "type: " runs the rest in the shell, and "delegate: " gives it to a subagent. Any other prompt
+is acknowledged.
 """
 
 import json
@@ -15,6 +16,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from os import environ
 
 ANSWER = "Noted, the rollout waits for the lighthouse review."
+VERBS = ("recall: ", "save: ", "type: ", "delegate: ")
 SUMMARY = {
     "title": "Prices in cents",
     "summary": "Prices became integers, which ends the rounding drift.",
@@ -38,6 +40,17 @@ def blocks_of(request):
         yield from [{"type": "text", "text": content}] if isinstance(content, str) else content
 
 
+def call_for(prompt, request):
+    verb, _, words = prompt.partition(": ")
+    if verb == "type":
+        return "Bash", {"command": words}
+    if verb == "delegate":
+        return "Agent", {"description": "A small task", "prompt": words, "subagent_type": "general-purpose"}
+    wanted, given = ("save", {"text": words, "kind": "fact"}) if verb == "save" else ("search", {"query": words})
+    offered = (tool["name"] for tool in request.get("tools", []) if tool["name"].endswith(f"memvault__{wanted}"))
+    return next(offered, f"mcp__memvault__{wanted}"), given  # the plugin's has a longer name
+
+
 def reply_to(request):
     blocks = list(blocks_of(request))
     if "Answer with one JSON object" in json.dumps(request.get("system")):
@@ -46,12 +59,9 @@ def reply_to(request):
             {"type": "text_delta", "text": f"```json\n{json.dumps(SUMMARY)}\n```"},
             "end_turn",
         )
-    asked = [block["text"] for block in blocks if block.get("text", "").startswith(("recall: ", "save: "))]
+    asked = [block["text"] for block in blocks if block.get("text", "").startswith(VERBS)]
     if asked and not any(block["type"] == "tool_result" for block in blocks):
-        verb, _, words = asked[0].partition(": ")
-        wanted, given = ("save", {"text": words, "kind": "fact"}) if verb == "save" else ("search", {"query": words})
-        offered = (tool["name"] for tool in request.get("tools", []) if tool["name"].endswith(f"memvault__{wanted}"))
-        name = next(offered, f"mcp__memvault__{wanted}")  # the plugin's has a longer name
+        name, given = call_for(asked[0], request)
         block = {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": name, "input": {}}
         arguments = json.dumps(given)
         return block, {"type": "input_json_delta", "partial_json": arguments}, "tool_use"

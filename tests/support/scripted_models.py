@@ -3,6 +3,7 @@
 Run as `python scripted_models.py LOG COMMAND...`, in a network namespace of its own: the port is fixed.
 A prompt asks for tool calls, which are made one after another before it is acknowledged: "Please recall: WORDS."
 for memvault's search, "Please save: WORDS." for its save, and "Please run: SCRIPT." for `sh ~/SCRIPT` in the shell.
+"Please type: WORDS." runs the words themselves there, and "Please delegate: WORDS." gives them to a subagent.
 """
 
 import json
@@ -30,14 +31,18 @@ def tool_results(request):
 
 def call_due(request):
     """Return the tool and the arguments of the next call, or None. A request without tools asks for a title."""
-    asked = list(dict.fromkeys(re.findall(r"Please (recall|save|run): ([\w ]+)\.", json.dumps(request))))
+    asked = list(dict.fromkeys(re.findall(r"Please (recall|save|run|type|delegate): ([\w ]+)\.", json.dumps(request))))
     made = len(tool_results(request))
+    if made and (started := re.match(r'{"agent_id":"([\w-]+)"', str(tool_results(request)[-1]))):
+        return "wait", {"targets": [started[1]]}  # Codex runs a subagent in the background, and would exit
     if made >= len(asked) or not request.get("tools"):
         return None
     verb, words = asked[made]
     return {
         "recall": ("search", {"query": words}),
         "save": ("save", {"text": words, "kind": "fact"}),
+        "type": ("shell", {"command": words}),
+        "delegate": ("subagent", {"description": "A small task", "prompt": words, "subagent_type": "general"}),
         "run": ("shell", {"command": f'sh "$HOME/{words}"'}),
     }[verb]
 
@@ -50,6 +55,10 @@ def responses(call):
         named = {"namespace": "mcp__memvault", "name": tool}
         if tool == "shell":
             named, arguments = {"name": "exec_command"}, {"cmd": arguments["command"], "yield_time_ms": 30_000}
+        elif tool == "subagent":
+            named, arguments = {"namespace": "multi_agent_v1", "name": "spawn_agent"}, {"message": arguments["prompt"]}
+        elif tool == "wait":
+            named = {"namespace": "multi_agent_v1", "name": "wait_agent"}
         item = {"type": "function_call", "call_id": name, "arguments": json.dumps(arguments), **named}
     usage = {"input_tokens": 9, "output_tokens": 2, "total_tokens": 11}
     for event in (
@@ -75,7 +84,8 @@ def chat_completions(call):
     delta = {"role": "assistant", "content": ANSWER}
     if call:
         tool, arguments = call
-        function = {"name": "bash" if tool == "shell" else f"memvault_{tool}", "arguments": json.dumps(arguments)}
+        name = {"shell": "bash", "subagent": "task"}.get(tool, f"memvault_{tool}")
+        function = {"name": name, "arguments": json.dumps(arguments)}
         tool_call = {"index": 0, "id": uuid.uuid4().hex, "type": "function", "function": function}
         delta = {"role": "assistant", "tool_calls": [tool_call]}
     last = {"index": 0, "delta": {}, "finish_reason": "tool_calls" if call else "stop"}
