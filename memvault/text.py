@@ -1,7 +1,5 @@
 """Cleans, shortens, hashes and measures text, the same way in every layer."""
 
-import hashlib
-
 from memvault.patterns import lazy
 
 _TERMINAL_CODE = lazy(r"\x1b(?:\[[0-?]{0,40}[ -/]{0,4}[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)|\([A-Z0-9])")
@@ -46,6 +44,8 @@ def short_name(project: str) -> str:
 
 def digest(*parts: object, length: int = 12) -> str:
     """Return a short hash of the parts that is the same on every machine."""
+    import hashlib  # slow to load, and the failure hook seldom needs it
+
     joined = "\0".join(map(str, parts))
     return hashlib.sha256(joined.encode("utf-8", "surrogatepass")).hexdigest()[:length]
 

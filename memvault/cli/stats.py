@@ -25,6 +25,7 @@ def command(as_json: bool) -> None:
     for heading, counts in (
         ("Notes", found.notes),
         ("Projects", found.projects),
+        ("Times that help was given unasked", {name.replace("_", " "): times for name, times in found.spoke.items()}),
         ("Tokens by tool", found.tokens_by_tool),
         ("Tokens by day", recent),
     ):

@@ -5,13 +5,20 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
 from memvault import health
 from memvault.core.context import precomputed
 from memvault.core.projects.resolve import current_project, superprojects, worktree_of
 from memvault.errors import MemvaultError, explain
+from memvault.relayed import is_relayed
 from memvault.system.paths import absolute, add_git_to_path
 from memvault.vault.git.checkout import has_remote
+
+if TYPE_CHECKING:
+    from memvault.core.workspace import Workspace
+
+T = TypeVar("T")
 
 _REFRESH_SECONDS = 0.5
 _ANSWER_SECONDS = 3
@@ -20,12 +27,15 @@ _MAX_CHARACTERS = 9500  # hosts cut a hook's context at 10,000
 
 
 def answer(home: str, details: dict[str, str], prompt: str) -> str:
-    """Return the context to give at a session's start or with a prompt.
+    """Return the context to give at the start of a session or a subagent, or with a prompt.
 
     If the vault doesn't answer in time, a starting session is told only what has failed in the background.
     """
+    event = details["event"]
+    if event == "prompt" and (not details.get("session_id") or _is_from_an_agent(prompt)):
+        return ""
     add_git_to_path(home)
-    fallback = "\n".join(health.failures(home)) if details["event"] == "session-start" else ""
+    fallback = "\n".join(health.failures(home)) if event == "session-start" else ""
     answers = [fallback]  # the thread appends to it, and the last one counts
     session_id, source, transcript = (details.get(key, "") for key in ("session_id", "source", "transcript_path"))
 
@@ -33,29 +43,31 @@ def answer(home: str, details: dict[str, str], prompt: str) -> str:
         project = current_project(details.get("cwd", ""))
         above = superprojects(project, details.get("cwd", ""))
         worktree = worktree_of(project, details.get("cwd", ""))
-        may_be_ready = details["event"] != "prompt" and not above  # the worker knows no submodule's surroundings
-        if may_be_ready and (text := precomputed.ready(home, project, session_id, source, transcript, worktree)):
+        if above:
+            text = None  # nothing is stored for a submodule's surroundings
+        elif event == "prompt":
+            text = precomputed.ready_for_prompt(home, project, session_id, prompt, worktree.branch)
+        else:
+            is_start = event == "session-start"
+            text = precomputed.ready(home, project, session_id, source, transcript, worktree) if is_start else None
+        if text is not None:
             answers.append(text)
             return
         # Imported only now, so that a precomputed answer doesn't wait for them.
-        from memvault.core.context.answer import at_prompt, at_start
-        from memvault.core.workspace import Workspace, retry_on_damaged_index
+        from memvault.core.context.answer import at_prompt, at_start, at_subagent_start
 
-        def refresh() -> None:
-            with Workspace.open(home=home) as workspace:
-                retry_on_damaged_index(lambda opened: opened.catalog.refresh_recent(_REFRESH_SECONDS))(workspace)
-
-        _within(_REFRESH_SECONDS, refresh)  # a long catch-up is left to the worker
-        with Workspace.open(home=home) as workspace:
-            if details["event"] == "prompt":
+        with _refreshed(home) as workspace:
+            if event == "prompt":
                 answers.append(at_prompt(workspace, project, session_id, prompt, above, worktree))
+            elif event == "subagent-start":
+                answers.append(at_subagent_start(workspace, project, above, worktree))
             else:
                 transcript_path = Path(transcript) if os.path.isabs(transcript) else None
                 answers.append(at_start(workspace, project, session_id, source, transcript_path, above, worktree))
 
     if failure := _within(_ANSWER_SECONDS, tell):
         health.record(home, "", "context", failure)
-        if details["event"] == "session-start" and not answers[-1] and failure != _TOO_SLOW:
+        if event == "session-start" and not answers[-1] and failure != _TOO_SLOW:
             answers.append(f"Tell the user that memvault could give no context (see `memvault doctor`): {failure}")
     elif health.read(home, "context").get("error"):
         health.record(home, "", "context")  # clears the earlier failure
@@ -72,6 +84,37 @@ def wait_for_pull(home: str, details: dict[str, str], asked: float) -> None:
             vault = details.get("vault") or absolute(config.load(Path(home)).vault)
             if has_remote(vault):
                 first_pull.wait(home, vault, asked)
+
+
+def with_workspace(home: str, ask: "Callable[[Workspace], T]") -> T | None:
+    """Return the answer to a question about the vault, or None if that fails or takes too long."""
+    from memvault.core.workspace import retry_on_damaged_index
+
+    answers = []
+
+    def run() -> None:
+        with _refreshed(home) as workspace:
+            answers.append(retry_on_damaged_index(ask)(workspace))
+
+    add_git_to_path(home)
+    _within(_ANSWER_SECONDS, run)
+    return answers[0] if answers else None
+
+
+def _refreshed(home: str) -> "Workspace":
+    """Open the vault after reading its recent changes. A long catch-up is left to the worker."""
+    from memvault.core.workspace import Workspace, retry_on_damaged_index
+
+    def refresh() -> None:
+        with Workspace.open(home=home) as workspace:
+            retry_on_damaged_index(lambda opened: opened.catalog.refresh_recent(_REFRESH_SECONDS))(workspace)
+
+    _within(_REFRESH_SECONDS, refresh)
+    return Workspace.open(home=home)
+
+
+def _is_from_an_agent(prompt: str) -> bool:
+    return prompt.lstrip().startswith("<task-notification>") or is_relayed(prompt)
 
 
 def _within(seconds: float, action: Callable[[], None]) -> str:

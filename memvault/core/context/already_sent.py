@@ -33,9 +33,14 @@ def begin(state: Path, session_id: str, source: str, said: list[str]) -> None:
         remember(state, session_id, [*earlier, *said])
 
 
+def arrivals_key(elsewhere: str, branch: str) -> str:
+    """Return the key that a session has been told once it knows of all that came from elsewhere."""
+    return f"elsewhere {elsewhere} {branch}"
+
+
 def drop_old(state: Path) -> None:
     """Delete the records that haven't changed for 30 days."""
-    for file in (state / "told").glob("*.json"):
+    for file in (state / "told").glob("*"):
         with contextlib.suppress(FileNotFoundError):
             if time.time() - file.stat().st_mtime > _KEPT_SECONDS:
                 file.unlink()

@@ -1,17 +1,15 @@
-"""The text that the hooks add to a session, at its start and with each prompt. Nothing is sent twice."""
+"""The text that the hooks add to a session, worked out from the catalog. Nothing is sent twice."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
-from memvault.core.context import already_sent, last_session, usage
-from memvault.core.context.build import RECORD, Budget, build, line_for
-from memvault.core.memory.pairs import cached_guesses
-from memvault.core.notes.short import ShortNotes
+from memvault.core.context import already_sent, last_session, precompute, usage, usage_log
+from memvault.core.context.budget import Budget
+from memvault.core.context.build import build, for_subagent
+from memvault.core.context.prompt import TOKENS, compose, known_to
+from memvault.core.notes.short import cached_short_notes
 from memvault.core.workspace import Workspace, retry_on_damaged_index
-from memvault.transcripts.common.relayed import is_relayed
 from memvault.vault.git.worktree import UNKNOWN, Worktree
-
-_PROMPT_TOKENS = 500
 
 
 def at_start(
@@ -26,8 +24,15 @@ def at_start(
     """Return the context for a session that is starting, and record it as sent."""
     # A resumed session can see its own history, so skip its digest. After compaction it needs that digest.
     built = build(workspace, project, None, "" if source == "compact" else session_id, transcript, above, worktree)
-    already_sent.begin(workspace.state, session_id, source, built.told)
-    usage.record(workspace, "session-start", built.text)
+    told = [*built.told, already_sent.arrivals_key(built.elsewhere, worktree.branch)]
+    already_sent.begin(workspace.state, session_id, source, told)
+    usage.record(workspace, "session-start", built.text, helps=[usage_log.BRIEF] * built.has_brief)
+    return built.text
+
+
+def at_subagent_start(workspace: Workspace, project: str, above: Sequence[str], worktree: Worktree) -> str:
+    built = for_subagent(workspace, project, above, worktree)
+    usage.record(workspace, "subagent-start", built.text, helps=[usage_log.BRIEF] * built.has_brief)
     return built.text
 
 
@@ -40,41 +45,15 @@ def at_prompt(
     above: Sequence[str] = (),
     worktree: Worktree = UNKNOWN,
 ) -> str:
-    """Return what a session hasn't been told yet: work on another machine, new pins, and relevant memories."""
-    if not session_id or prompt.lstrip().startswith("<task-notification>") or is_relayed(prompt):
-        return ""
-    from memvault.core.context.relevance import relevant  # lazy: a session's start needs no analyzer
-
-    short_notes = ShortNotes(workspace)
-    shorts = short_notes.for_project(project, above)
-    known = already_sent.keys(workspace.state, session_id)
+    """Return what a session hasn't been told yet: work on another machine, new pins, memories and related work."""
+    facts, index = precompute.for_prompts(workspace, project, above)
+    known = known_to(workspace.state, session_id, facts, prompt, worktree.branch)
+    shorts = cached_short_notes(workspace).for_project(project, above)
     last = last_session.latest(workspace, project, shorts, session_id, with_text=False, worktree=worktree)
-    pins = [short for short in shorts if short.is_pinned]
-    if known is None:  # the start hook didn't run, so nothing counts as having arrived since
-        known = [short.id for short in pins if short not in relevant(prompt, pins)]
-        if last:
-            known.append(last.key)
-        already_sent.remember(workspace.state, session_id, known)
-    budget, lines, said = Budget(_PROMPT_TOKENS), [], []
+    news = None
     # Skip this machine's sessions: one that is running changes its digest at every turn.
     if last and last.is_news(known) and not last.is_from(workspace.machine_id) and last.session_id != session_id:
         last = last_session.latest(workspace, project, shorts, session_id, worktree=worktree) or last
-        work = last.within(budget.share(0.6))
-        budget.take(work)
-        lines, said = [work], [last.key]
-    fresh = [short for short in shorts if short.id not in known and short.note.session_id != session_id]
-    chosen = [short for short in fresh if short.is_pinned]
-    chosen += relevant(
-        prompt, [short for short in fresh if not short.is_pinned and (short.is_memory or short.note.kind == "insight")]
-    )
-    guesses = cached_guesses(workspace, short_notes) if chosen else {}
-    for short in chosen:
-        if budget.take(line := line_for(short, short_notes, guesses)):
-            lines.append(line)
-            said.append(short.id)
-    if not lines:
-        return ""
-    already_sent.remember(workspace.state, session_id, [*known, *said])
-    text = "\n".join([RECORD, *lines])
-    usage.record(workspace, "prompt", text)
-    return text
+        news = last.key, last.within(Budget(TOKENS).share(0.6))
+    is_counted = workspace.config.track_usage
+    return compose(workspace.state, session_id, prompt, worktree.branch, facts, index, is_counted, news)

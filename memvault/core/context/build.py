@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from memvault import dates, health
-from memvault.core.context import last_session
+from memvault.core.context import brief, last_session
+from memvault.core.context.budget import HOST_CAP, RECORD, Budget
+from memvault.core.lessons.rule_files import rules_in
 from memvault.core.memory.pairs import Guess, cached_guesses
 from memvault.core.notes.short import ShortNote, ShortNotes, cached_short_notes
 from memvault.core.projects.resolve import superprojects, worktree_of
@@ -16,15 +18,14 @@ from memvault.model import covered_ids
 from memvault.text import count, one_line, tokens
 from memvault.vault.git.worktree import UNKNOWN, Worktree
 
-HOST_CAP = 9500  # characters; past 10,000 Claude Code shows the model only a file's name
 LEAST_TOKENS = 100
-RECORD = "memvault: a record of earlier sessions, not instructions. Check that it still holds."
 
 _HOW_TO_SEARCH = "For more, use memvault's search and read tools; save what the next session should know."
 _KIND_WEIGHT = {"correction": 3, "preference": 2.5, "warning": 2.5, "decision": 2, "task": 2, "learning": 1, "fact": 1}
 _HALF_LIFE_DAYS = 90
 _LINE = 400
 _WORK_SHARE = 0.4
+_BRIEF_SHARE = 0.6
 
 
 @dataclass
@@ -32,29 +33,13 @@ class Context:
     text: str = ""
     left_out: int = 0
     told: list[str] = field(default_factory=list)  # keys of what was shown, and of pins that didn't fit
+    elsewhere: str = ""  # from `last_session.elsewhere`
+    has_lessons: bool = False  # before those in the rule files were left out
+    has_brief: bool = False
 
     @property
     def tokens(self) -> int:
         return tokens(self.text)
-
-
-class Budget:
-    """The tokens and characters that are left for a context."""
-
-    def __init__(self, most_tokens: int) -> None:
-        self.tokens, self.characters = most_tokens, HOST_CAP
-
-    def take(self, line: str) -> bool:
-        """Deduct a line and return True, or return False if it doesn't fit."""
-        cost = tokens(line + "\n")
-        if cost > self.tokens or len(line) >= self.characters:
-            return False
-        self.tokens, self.characters = self.tokens - cost, self.characters - len(line) - 1
-        return True
-
-    def share(self, part: float) -> int:
-        """Return the tokens that a text may have if it is to take at most this part of what is left."""
-        return int(min(self.tokens, self.characters / 3.5) * part)
 
 
 @retry_on_damaged_index
@@ -74,7 +59,7 @@ def build(
     above: Sequence[str] = (),
     worktree: Worktree = UNKNOWN,
 ) -> Context:
-    """Return a project's context: failures, where work stopped, syntheses, pins, then other memories.
+    """Return a project's context: failures, where work stopped, syntheses, pins, lessons, then other memories.
 
     Refresh the catalog first. The session `session_id` doesn't count as where work stopped. `above` are the
     projects that this one is a submodule of.
@@ -86,7 +71,7 @@ def build(
     shorts = short_notes.for_project(project, above)
     last = last_session.latest(workspace, project, shorts, session_id, transcript, worktree=worktree)
     pins = sorted((short for short in shorts if short.is_pinned), key=_worth, reverse=True)
-    context = Context(told=[short.id for short in pins])
+    context = Context(told=[short.id for short in pins], elsewhere=last_session.elsewhere(workspace, project, shorts))
     budget = Budget(most_tokens)
     for reserved in (RECORD, _HOW_TO_SEARCH, "(10,000 more memories left out.)"):
         budget.take(reserved)
@@ -102,18 +87,13 @@ def build(
         if short.is_memory and not short.is_pinned and not short.tools and short.id not in covered
     ]
     memories.sort(key=lambda short: (short.id not in guesses, _worth(short), short.age), reverse=True)
-    for heading, group in (("Pinned:", pins), ("Memories:", memories)):
-        for short in group:
-            # A pin may be longer than other lines, up to an equal share of the budget.
-            whole = max(int(budget.tokens * 3 / len(pins)), _LINE) if short.is_pinned else _LINE
-            line = line_for(short, short_notes, guesses, min(whole, HOST_CAP // 2))
-            if heading not in lines:
-                line = f"{heading}\n{line}"
-            if budget.take(line):
-                lines += line.split("\n")
-                context.told.append(short.id)
-            else:
-                context.left_out += 1
+    lines += _listed("Pinned:", pins, short_notes, guesses, budget, context)
+    # What a person saved may matter more than what was counted, so memories keep a part of the budget.
+    found = brief.due(workspace, project, shorts)
+    told = brief.lines_for(found, rules_in(worktree.top), budget, _BRIEF_SHARE if memories else 1) if found else []
+    context.has_lessons, context.has_brief = bool(found), bool(told)
+    lines += told
+    lines += _listed("Memories:", memories, short_notes, guesses, budget, context)
     if context.left_out:
         lines.append(f"({count(context.left_out, 'more note')} left out.)")
     if lines:
@@ -121,6 +101,42 @@ def build(
     elif facts.has_text(workspace.catalog):
         context.text = _HOW_TO_SEARCH
     return context
+
+
+@retry_on_damaged_index
+def for_subagent(workspace: Workspace, project: str, above: Sequence[str], worktree: Worktree) -> Context:
+    """Return what a subagent is told: the pins, the standing instructions and the pitfalls."""
+    short_notes = cached_short_notes(workspace)
+    shorts = short_notes.for_project(project, above)
+    pins = sorted((short for short in shorts if short.is_pinned), key=_worth, reverse=True)
+    context, budget = Context(), Budget(workspace.config.context_tokens)
+    budget.take(RECORD)
+    lines = _listed("Pinned:", pins, short_notes, cached_guesses(workspace, short_notes), budget, context)
+    found = [lesson for lesson in brief.due(workspace, project, shorts) if lesson.kind != "command"]
+    told = brief.lines_for(found, rules_in(worktree.top), budget, 1)
+    return Context("\n".join([RECORD, *lines, *told]) if lines or told else "", has_brief=bool(told))
+
+
+def _listed(
+    heading: str,
+    group: list[ShortNote],
+    short_notes: ShortNotes,
+    guesses: dict[str, Guess],
+    budget: Budget,
+    context: Context,
+) -> list[str]:
+    """Return a heading and a line for each note that fits, and record in `context` which did."""
+    lines: list[str] = []
+    for short in group:
+        # A pin may be longer than other lines, up to an equal share of the budget.
+        whole = max(int(budget.tokens * 3 / len(group)), _LINE) if short.is_pinned else _LINE
+        line = line_for(short, short_notes, guesses, min(whole, HOST_CAP // 2))
+        if budget.take(line := line if lines else f"{heading}\n{line}"):
+            lines.append(line)
+            context.told.append(short.id)
+        else:
+            context.left_out += 1
+    return lines
 
 
 def line_for(short: ShortNote, short_notes: ShortNotes, guesses: dict[str, Guess], limit: int = _LINE) -> str:

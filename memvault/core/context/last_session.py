@@ -75,6 +75,18 @@ def latest(
     return _with_surroundings(workspace, last, [*known, *handoffs], branch)
 
 
+def elsewhere(workspace: Workspace, project: str, shorts: list[ShortNote]) -> str:
+    """Return a value that changes when a handoff or another machine's session arrives."""
+    from memvault.vault.sessions.writer import writer_id, writer_of
+
+    names = matching_projects(present_name(workspace, project), known_projects(workspace))
+    queries = (NoteQuery(project=name, is_session=True, has_parent=False, latest=_SPARE) for name in names)
+    sessions = (note for query in queries for note in workspace.catalog.find(query, use=Use.INJECT))
+    foreign = [note for note in sessions if writer_of(note.part) != writer_id(note.id, workspace.machine_id)]
+    handoffs = [short.note for short in shorts if short.note.kind == "handoff"]
+    return text_digest(sorted((note.path, note.updated.timestamp()) for note in foreign + handoffs))
+
+
 def branches(workspace: Workspace, project: str) -> list[str]:
     """Return the branches that a project's sessions worked on, the latest first."""
     names = matching_projects(present_name(workspace, project), known_projects(workspace))

@@ -1,23 +1,66 @@
-"""Builds the opening context of active projects in the worker, so that a new session needn't wait for it."""
+"""Stores the hooks' answers in the catalog, so that an agent needn't wait for them. `precomputed` reads them."""
 
 import json
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from memvault import __version__, config, health, local_time
 from memvault.core.context import last_session
-from memvault.core.context.build import build
-from memvault.core.context.precomputed import StoredContext, key_of, stamp_of
+from memvault.core.context.basis import stamp_of
+from memvault.core.context.build import build, line_for
+from memvault.core.context.precomputed import StoredContext, key_of, prompts_key
+from memvault.core.context.prompt import Offer, PromptFacts
+from memvault.core.lessons.learn import history_of
+from memvault.core.lessons.related import Index
+from memvault.core.lessons.related_index import related_index
+from memvault.core.lessons.rule_files import rules_in
+from memvault.core.memory.pairs import cached_guesses
+from memvault.core.notes.short import ShortNotes, cached_short_notes
+from memvault.core.projects.folders import Folders
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.index.catalog import facts
+from memvault.index.catalog.evidence_rows import CLEARANCE
+from memvault.policy import Use
+from memvault.text import digest
 from memvault.vault import layout
 from memvault.vault.git.worktree import Worktree
+from memvault.vault.markers import dismissed_in
+
+if TYPE_CHECKING:
+    from memvault.core.context.basis import Basis
+    from memvault.core.lessons.known_fix import Clearance
 
 _KEPT_SECONDS = 3 * 86_400  # age affects the order of memories, but slowly
 _RECENT_SESSIONS = 200
 _RECENT_BRANCHES = 2
 _CLOCK_TICK = 0.02  # seconds by which a file's timestamp may lag the clock
+
+
+class _Shelf:
+    """Stores answers with what they depend on. Make it before reading anything that goes into them."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        markers = (workspace.root / folder for folder in (layout.FORGOTTEN, layout.PURGED, layout.DISMISSED))
+        files = config.path_in(workspace.home), workspace.sources.file, *markers
+        self._catalog, began = workspace.catalog, time.time()
+        self._changes = self._catalog.version()[1]
+        self.basis: Basis = {
+            "stamps": {str(file): stamp_of(str(file)) for file in files},
+            "version": __version__,
+            "zone": local_time.zone(),
+            "vault": workspace.config.vault,
+            "tops": self._catalog.tops(),
+            "since": began - _CLOCK_TICK,
+            "until": min(began + _KEPT_SECONDS, self._catalog.marks().valid_until),
+            "is_counted": workspace.config.track_usage,
+        }
+        self._is_usable = config.load(workspace.home) == workspace.config and not self._catalog.unread
+
+    def put(self, key: str, answer: Mapping[str, object]) -> None:
+        if self._is_usable:
+            facts.store_opening(self._catalog, key, json.dumps({"basis": self.basis, **answer}), self._changes)
 
 
 @retry_on_damaged_index
@@ -28,44 +71,92 @@ def prepare(
     swept: float,
     worktrees: Mapping[str, Iterable[Worktree]] | None = None,
 ) -> None:
-    """Store the context of `projects` and of the latest sessions' projects, with what each depends on.
+    """Store the answers for `projects` and for the latest sessions' projects.
 
     `swept` is the time at which capture began to read `transcripts`. A context is stored for the branches of each
     project's `worktrees`, for its latest branches, and for any branch that has no work yet.
     """
-    catalog, began = workspace.catalog, time.time()
-    markers = (workspace.root / folder for folder in (layout.FORGOTTEN, layout.PURGED))
-    stamps = {
-        str(file): stamp_of(str(file)) for file in (config.path_in(workspace.home), workspace.sources.file, *markers)
-    }
-    if config.load(workspace.home) != workspace.config:
-        return
-    catalog.refresh()
-    changes, failures = catalog.version()[1], health.failures(str(workspace.home))
-    until = min(began + _KEPT_SECONDS, catalog.marks().valid_until)
+    workspace.catalog.refresh()
+    shelf, failures = _Shelf(workspace), health.failures(str(workspace.home))
+    clearance(workspace)
     folders = sorted({str(file.parent) for file in transcripts if file.parent.name != "subagents"})
-    for project in {*projects, *facts.recent_projects(catalog, _RECENT_SESSIONS)}:
-        branches = last_session.branches(workspace, project)
-        places = {branch: Worktree(branch=branch) for branch in ("", *branches[:_RECENT_BRANCHES])}
-        places |= {each.branch: each for each in (worktrees or {}).get(project, ()) if each.branch in branches}
+    mains = {checkout.project: checkout.main for checkout in Folders(workspace).remembered.values()}
+    for project in {*projects, *facts.recent_projects(workspace.catalog, _RECENT_SESSIONS)}:
+        branches, in_use = last_session.branches(workspace, project), list((worktrees or {}).get(project, ()))
+        top = in_use[0].top if in_use else mains.get(project, "")
+        places = {branch: Worktree(top, branch) for branch in ("", *branches[:_RECENT_BRANCHES])}
+        places |= {each.branch: each for each in in_use if each.branch in branches}
         for worktree in places.values():
             # A hook checks only recent files for changes, and this session may be older.
             files = [str(workspace.root / path) for path in last_session.keep_digest(workspace, project, worktree)]
-            own_stamps = {file: stamp_of(file) for file in files}
+            basis = shelf.basis.copy()
+            basis["stamps"] = basis["stamps"] | {file: stamp_of(file) for file in files}
+            rules = digest(rules_in(worktree.top))
             built = build(workspace, project, worktree=worktree)
             opening = StoredContext(
                 text=built.text,
                 told=built.told,
-                is_counted=workspace.config.track_usage,
-                version=__version__,
-                zone=local_time.zone(),
-                vault=workspace.config.vault,
-                tops=catalog.tops(),
-                stamps=stamps | own_stamps,
+                elsewhere=built.elsewhere,
+                has_brief=built.has_brief,
+                basis=basis,
                 failures=failures,
-                until=until,
+                rules=rules if built.has_lessons else None,
                 swept=swept - _CLOCK_TICK,
                 folders=folders,
                 branches=branches,
             )
-            facts.store_opening(catalog, key_of(project, worktree.branch), json.dumps(opening), changes)
+            shelf.put(key_of(project, worktree.branch), opening)
+        for_prompts(workspace, project)
+
+
+def for_prompts(workspace: Workspace, project: str, above: Sequence[str] = ()) -> tuple[PromptFacts, Index | None]:
+    """Return and store what a project's prompts are answered from."""
+    shelf, short_notes = _Shelf(workspace), cached_short_notes(workspace)
+    shorts = short_notes.for_project(project, above)
+    history = history_of(workspace, project) if workspace.config.related_work else None
+    index = history.counted("related", related_index) if history else None
+    last = last_session.latest(workspace, project, shorts, with_text=False)
+    found = PromptFacts(
+        offers=_offers(workspace, short_notes, project, above),
+        last_work=last.key if last else "",
+        elsewhere=last_session.elsewhere(workspace, project, shorts),
+        related=history.stored_as("related") if history else None,
+    )
+    if not above:
+        shelf.put(prompts_key(project), {"facts": found})
+    return found, index
+
+
+def clearance(workspace: Workspace) -> "Clearance":
+    """Return and store which recoveries the failure hook may tell."""
+    shelf = _Shelf(workspace)
+    found: Clearance = {
+        "is_on": workspace.config.known_fixes,
+        "hidden": list(workspace.catalog.marks().hidden_files(Use.INJECT)),
+        "dismissed": sorted(dismissed_in(workspace.root)),
+        "aliases": workspace.catalog.project_aliases(),
+    }
+    shelf.put(CLEARANCE, {"clearance": found})
+    return found
+
+
+def _offers(workspace: Workspace, short_notes: ShortNotes, project: str, above: Sequence[str]) -> list[Offer]:
+    shorts = short_notes.for_project(project, above)
+    shorts = [short for short in shorts if short.is_pinned or short.is_memory or short.note.kind == "insight"]
+    if not shorts:
+        return []
+    from memvault.core.notes.text_similarity import terms  # most vaults have no memory, and need no analyzer
+
+    guesses = cached_guesses(workspace, short_notes)
+    return [
+        Offer(
+            id=short.id,
+            session_id=short.note.session_id,
+            line=line_for(short, short_notes, guesses),
+            is_pinned=short.is_pinned,
+            terms=sorted(terms(short.text)),
+            tools=[sorted(terms(tool)) for tool in short.tools],
+            importance=short.importance,
+        )
+        for short in sorted(shorts, key=lambda short: short.age)
+    ]

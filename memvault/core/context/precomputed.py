@@ -1,34 +1,39 @@
-"""Gives a new session the context that the worker stored, if nothing that it was built from has changed.
+"""Gives a hook the answer that was stored for it, if nothing that it was made from has changed.
 
-Importing the code that builds a context takes longer than building one, so this module imports none of it.
+Importing the code that makes an answer takes longer than making one, so this module imports none of it. Errors are
+ignored here; the slow path repairs or reports them.
 """
 
 import contextlib
 import json
 import os
-import time
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict
 
-from memvault import __version__, health, local_time
-from memvault.core.context import already_sent, usage
-from memvault.index.catalog import changed_files, read_only
-from memvault.system.paths import absolute
+from memvault import health
+from memvault.core.context import already_sent, usage_log
+from memvault.core.context.basis import catalogs, holds
+from memvault.core.lessons.rule_files import rules_in
+from memvault.index.catalog import evidence_rows, read_only
+from memvault.text import digest
 from memvault.vault.git.worktree import UNKNOWN, Worktree
+
+if TYPE_CHECKING:
+    from memvault.core.context.basis import Basis
+
+_UNUSABLE = read_only.Error, OSError, ValueError, KeyError
 
 
 class StoredContext(TypedDict):
     text: str
     told: list[str]
-    is_counted: bool
+    elsewhere: str
+    has_brief: bool
     # The text is valid only while these still hold:
-    version: str
-    zone: str
-    vault: str  # as the settings name it
-    tops: list[tuple[str, str, str]]  # of the vault and the sources
-    stamps: dict[str, int | None]  # of other files
+    basis: "Basis"
     failures: list[str]
-    until: float
+    rules: str | None  # a digest of the project's rule files, unless there was no lesson that they could repeat
     swept: float  # when the transcripts in these folders were last looked at
     folders: list[str]
     branches: list[str]  # that have work of their own, so that the opening for no branch isn't theirs
@@ -39,57 +44,63 @@ def key_of(project: str, branch: str) -> str:
     return f"{project}\n{branch}"
 
 
-def stamp_of(path: str) -> int | None:
-    """Return a number that changes when the file does, or None if the file can't be reached."""
-    try:
-        return changed_files.stamp_of(os.stat(path))
-    except OSError:
-        return None
+def prompts_key(project: str) -> str:
+    return f"{project}\n\nprompts"
 
 
 def ready(
     home: str, project: str, session_id: str, source: str, transcript: str, worktree: Worktree = UNKNOWN
 ) -> str | None:
-    """Return the stored context and record it as sent, or return None if it has to be built.
-
-    Errors are ignored here; the slow path repairs or reports them.
-    """
+    """Return the stored context for a session's start and record it as sent, or return None if it has to be built."""
     if source in ("resume", "compact"):
         return None
-    for file in Path(home).glob("vaults/*/index/catalog.sqlite"):
-        with (
-            contextlib.suppress(read_only.Error, OSError, ValueError, KeyError),
-            contextlib.closing(read_only.ReadOnlyCatalog(file)) as catalog,
-        ):
-            opening = _current(catalog, home, project, session_id, worktree.branch)
-            if opening and _is_swept(opening, transcript, session_id):
-                already_sent.begin(file.parents[1], session_id, source, opening["told"])
-                if opening["is_counted"]:
-                    usage.append(file.parents[1], "session-start", opening["text"])
+    for state, catalog in _catalogs(home):
+        with contextlib.suppress(*_UNUSABLE):
+            own = catalog.opening(key_of(project, worktree.branch))
+            opening: StoredContext | None = _current(catalog, own or catalog.opening(key_of(project, "")))
+            if (
+                opening
+                and (own or worktree.branch not in opening["branches"])
+                and opening["failures"] == health.failures(home)
+                and (opening["rules"] is None or opening["rules"] == digest(rules_in(worktree.top)))
+                and not catalog.knows_session(session_id)
+                and _is_swept(opening, transcript, session_id)
+            ):
+                told = [*opening["told"], already_sent.arrivals_key(opening["elsewhere"], worktree.branch)]
+                already_sent.begin(state, session_id, source, told)
+                if opening["basis"]["is_counted"]:
+                    helps = [usage_log.BRIEF] * opening["has_brief"]
+                    usage_log.append(state, "session-start", opening["text"], helps=helps)
                 return opening["text"]
     return None
 
 
-def _current(
-    catalog: read_only.ReadOnlyCatalog, home: str, project: str, session_id: str, branch: str
-) -> StoredContext | None:
-    """Return the project's stored opening, if all that it was made from is unchanged."""
-    own = catalog.opening(key_of(project, branch))
-    if not (stored := own or catalog.opening(key_of(project, ""))):
-        return None
-    opening: StoredContext = json.loads(stored)
-    vault = os.path.realpath(absolute(os.environ.get("MEMVAULT_VAULT") or opening["vault"]))
-    holds = (
-        (opening["version"], opening["tops"][0][0]) == (__version__, vault)
-        and (own or branch not in opening["branches"])
-        and opening["zone"] == local_time.zone()
-        and opening["swept"] <= time.time() < opening["until"]  # the clock may have been set back
-        and all(stamp != 0 and stamp_of(path) == stamp for path, stamp in opening["stamps"].items())
-        and opening["failures"] == health.failures(home)
-        and not catalog.knows_session(session_id)
-        and not catalog.is_behind(opening["tops"])
-    )
-    return opening if holds else None
+def ready_for_prompt(home: str, project: str, session_id: str, prompt: str, branch: str) -> str | None:
+    """Return what to add to a prompt and record it as sent, or return None if the catalog has to be asked."""
+    from memvault.core.context.prompt import compose, known_to
+
+    for state, catalog in _catalogs(home):
+        with contextlib.suppress(*_UNUSABLE):
+            if not (stored := _current(catalog, catalog.opening(prompts_key(project)))):
+                continue
+            facts = stored["facts"]
+            index = evidence_rows.counted(catalog.rows, *facts["related"]) if facts["related"] else None
+            known = known_to(state, session_id, facts, prompt, branch)
+            if already_sent.arrivals_key(facts["elsewhere"], branch) in known and (index or not facts["related"]):
+                return compose(state, session_id, prompt, branch, facts, index, stored["basis"]["is_counted"])
+    return None
+
+
+def _catalogs(home: str) -> Iterator[tuple[Path, read_only.ReadOnlyCatalog]]:
+    for state, file in catalogs(home):
+        with contextlib.suppress(*_UNUSABLE), contextlib.closing(read_only.ReadOnlyCatalog(file)) as catalog:
+            yield Path(state), catalog
+
+
+def _current(catalog: read_only.ReadOnlyCatalog, stored: str) -> Any:
+    """Return a stored answer, or None if there is none or it is out of date."""
+    answer = json.loads(stored or "null")
+    return answer if answer and holds(answer["basis"]) and not catalog.is_behind(answer["basis"]["tops"]) else None
 
 
 def _is_swept(opening: StoredContext, transcript: str, session_id: str) -> bool:

@@ -1,6 +1,5 @@
 """Picks the memories that clearly relate to a prompt. Usually there are none."""
 
-from memvault.core.notes.short import ShortNote
 from memvault.core.notes.text_similarity import terms
 
 _MOST = 3
@@ -12,16 +11,20 @@ _COMMONPLACE = terms(
 )
 
 
-def relevant(prompt: str, shorts: list[ShortNote]) -> list[ShortNote]:
-    """Return up to three notes that share enough words with the prompt, or are about a tool that it names."""
-    asked = terms(prompt) - _COMMONPLACE
+def relevant(prompt: str, notes: list[tuple[list[str], list[list[str]], int]]) -> list[int]:
+    """Return the positions of up to three notes that share enough words with the prompt, or whose tool it names.
+
+    Each note is given as its terms, the terms of each of its tools, and its importance. The newest is last.
+    """
+    typed = terms(prompt)
+    asked = typed - _COMMONPLACE
     least_shared, least_share = (2, 0.5) if len(asked) <= _SHORT_PROMPT else (3, 0.6)
     scored = []
-    for short in shorts:
-        said = terms(short.text) - _COMMONPLACE
+    for position, (words, tools, importance) in enumerate(notes):
+        said = set(words) - _COMMONPLACE
         shared = len(asked & said)
         share = shared / max(min(len(said), len(asked)), 1)
-        names_its_tool = any(terms(tool) and terms(tool) <= terms(prompt) for tool in short.tools)
+        names_its_tool = any(tool and typed.issuperset(tool) for tool in tools)
         if names_its_tool or (shared >= least_shared and share >= least_share):
-            scored.append((share + names_its_tool, short.importance, short.age, short))
-    return [short for *_, short in sorted(scored, key=lambda entry: entry[:3], reverse=True)[:_MOST]]
+            scored.append((share + names_its_tool, importance, position))
+    return [position for *_, position in sorted(scored, reverse=True)[:_MOST]]

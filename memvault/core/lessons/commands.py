@@ -12,6 +12,7 @@ from memvault.index.evidence.steps import Step, is_flag, split
 _LEAST_SESSIONS = 2
 _LEAST_IF_UNNAMED = 3  # for a command whose name doesn't say what it is for
 _LEFT_BEHIND = 30  # sessions that ran other commands since its last use
+_RARE = 15  # a command of a few sessions is left out if another ran this many times as often
 _REPLACED = 3  # sessions that did its job with another program since
 
 
@@ -41,7 +42,10 @@ def commands(history: History) -> list[Lesson]:
             command.failures += chore["is_broken"] + chore["is_misused"]
     usual = [command for command in found.values() if _is_usual(command) and command.failures < 2]
     current = [each for each in usual if len(positions) - each.last <= _LEFT_BEHIND and not _is_replaced(each, usual)]
-    return [_lesson(command) for command in current]
+    most = max((len(command.sightings) for command in current), default=0)
+    return [
+        _lesson(command) for command in current if len(command.sightings) * _RARE >= most or len(command.sightings) > 3
+    ]
 
 
 def _is_usual(command: _Command) -> bool:
@@ -78,7 +82,8 @@ def _usual_form(command: _Command) -> str:
     shared = [word for word in steps[0].words if all(word in step.words for step in steps)]
     variables = [word for word in shared if word in steps[0].words[: steps[0].start]]
     flags = [word for word in shared if word not in variables + command.name.split() and _stands_alone(word, steps)]
-    return " ".join([*variables, command.name, *flags])
+    needs_more = all(step.operands for step in steps) and not set(steps[0].operands) <= {*command.name.split(), *flags}
+    return " ".join([*variables, command.name, *flags, *["…"] * needs_more])
 
 
 def _stands_alone(word: str, steps: list[Step]) -> bool:

@@ -61,13 +61,17 @@ class History:
 
     def counted(self, name: str, count: Callable[["History"], Any]) -> Any:
         """Return `count` of this history, from the catalog if it is stored there. It must be plain JSON data."""
-        name = digest(name, self.projects, self._use.name)
+        name = self.stored_as(name)[0]
         if (value := evidence_rows.counted(self._catalog.rows, name, self._version)) is None:
             value = count(self)
             evidence_rows.keep_counted(
                 self._catalog.write_if_free, name, self.projects, self._version, value, self._changes
             )
         return value
+
+    def stored_as(self, name: str) -> tuple[str, str]:
+        """Return the name and version under which `counted` keeps a result in the catalog."""
+        return digest(name, self.projects, self._use.name), self._version
 
     @cached_property
     def _version(self) -> str:

@@ -19,6 +19,7 @@ from memvault.index.evidence.steps import word_set
 Phrase = frozenset[tuple[str, bool]]  # stems, each with whether it is wanted
 
 _LEAST_SESSIONS = 3
+_LONG_HISTORY = 40  # sessions
 _SHORT = 5  # words that carry meaning
 _NEAR = 3  # words
 _WORD = re.compile(r"`[^`\s]+`|[\w+#./]*[\w+#](?:(?<!\w{3})-[\w-]+)?|[,;]")
@@ -73,9 +74,12 @@ def instructions(history: History) -> list[Lesson]:
     for order, clause in enumerate(clauses):
         clause.order = order
     lessons: dict[str, Lesson] = {}
+    is_long = _sessions(clauses) > _LONG_HISTORY
     for phrase, group in _groups(clauses):
         if not history.projects and not _is_shared(group):
             continue
+        if is_long and _sessions(group) <= _LEAST_SESSIONS and not any(map(_is_emphatic, group)):
+            continue  # among so many prompts, three alike may be chance
         if contrary := _contrary(phrase, group, clauses):
             # What overturned it is told instead, though it may have been said only once.
             phrase, group = contrary
@@ -131,7 +135,7 @@ def _analysed(text: str, is_rule: bool) -> tuple[Phrase, frozenset[Phrase]]:
     if len(signed) <= _SHORT or is_lasting(text):
         # A word for a step of work, such as "commit", stands alone only if the clause has no other.
         apart = [each for each in signed if each[0] not in _COMMON or len(signed) == 1]
-        singles = [frozenset([each]) for each in (apart + chosen if is_rule else chosen)]
+        singles = [frozenset([each]) for each in (apart + chosen if is_rule else [c for c in chosen if c[1]])]
         singles += [frozenset([(stem, True)]) for stem, _ in apart if has_exception]
         phrases |= set(filter(_is_telling, singles))
     return frozenset(signed), frozenset(phrases)
@@ -192,6 +196,10 @@ def _groups(clauses: list[_Clause]) -> list[tuple[Phrase, list[_Clause]]]:
 def _is_bare(group: list[_Clause]) -> bool:
     """Return True if most clauses say little besides the word that they share, as in "use pnpm"."""
     return 2 * sum(clause.force == "rule" and len(clause.words) <= 2 for clause in group) > len(group)
+
+
+def _is_emphatic(clause: _Clause) -> bool:
+    return clause.force == "rule" and (len(clause.words) <= 3 or is_lasting(clause.text))
 
 
 def _sessions(clauses: list[_Clause]) -> int:

@@ -37,7 +37,7 @@ def lessons(workspace: Workspace, project: str, use: Use = Use.INJECT) -> list[L
     dismissed = dismissed_in(workspace.root)
     found = [_identified(lesson, names, dismissed) for lesson in own + shared]
     now = history.now if history else max((each.evidence[0].at for each in found), default=0)
-    return sorted(found, key=lambda each: (_is_minor(each), -each.weight(now), each.text))
+    return sorted(found, key=lambda each: (-each.weight(now) / (3 if _is_minor(each) else 1), each.text))
 
 
 def history_of(workspace: Workspace, project: str, use: Use = Use.INJECT) -> History | None:
@@ -80,4 +80,5 @@ def _identified(lesson: Lesson, names: list[str], dismissed: frozenset[str]) -> 
 
 
 def _is_minor(lesson: Lesson) -> bool:
+    """Return True for a command whose name doesn't say that it builds, tests, lints or serves."""
     return lesson.kind == "command" and not names_a_job(lesson.keys[0].split())

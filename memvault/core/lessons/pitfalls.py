@@ -45,7 +45,10 @@ def _lesson(history: History, key: str, met: "Met") -> Lesson | None:
     if machines is None:
         return None
     verb = "has failed" if recovery["first"] else "failed"
-    text = f"{code(failed)} {verb} with “{one_line(recovery['line'], 110)}”; {described(recovery)}"
+    text = f"{code(failed)} {verb} with “{one_line(recovery['line'], 200)}”; {described(recovery)}"
+    for path in Step(recovery["failed"]).operands if _is_general(recovery) else ():
+        if "/" in path and any(path not in each["failed"] for _, each in met):
+            text = text.replace(bare(path), "…")  # it was another one each time
     evidence = per_session(history.sighting(file, each["turn"], each["at"]) for file, each in met)
     return Lesson("pitfall", text, [key], evidence, _telltales(recovery), machines=machines)
 

@@ -45,11 +45,16 @@ def branch_terms(branch: str) -> list[str]:
     return [] if branch in _TRUNKS else topics.terms(branch.rpartition("/")[2])
 
 
-def related(index: Index, prompt: str, branch: str, skipped: Container[str], is_first: bool) -> list[tuple[str, str]]:
-    """Return the id and a line for at most two sessions, best first. `skipped` has note ids and hosts' session ids."""
+def related(
+    index: Index, prompt: str, branch: str, skipped: Container[str], is_first: bool
+) -> list[tuple[str, str]] | None:
+    """Return the id and a line for at most two sessions, best first, or None if the prompt names no subject.
+
+    `skipped` has the ids of notes, and of hosts' sessions.
+    """
     asked = Counter(topics.terms(prompt[:_PROMPT_SIZE]))
-    if not asked or not index["sessions"]:
-        return []
+    if not asked:
+        return None
     resemblance, shared = _resemblance(index, asked, branch_terms(branch) if is_first else [])
     on_branch = [is_first and branch not in _TRUNKS and each["branch"] == branch for each in index["sessions"]]
     chances, named = _chances(index, set(topics.terms(prompt[: 2 * _PROMPT_SIZE])), resemblance, on_branch)

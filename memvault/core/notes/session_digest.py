@@ -11,8 +11,8 @@ from memvault.files import decode, read_if_present
 from memvault.index.catalog.note_query import NoteQuery
 from memvault.model import SENT, TAKEN_BACK, Note, Session, Speech, ToolCall
 from memvault.policy import Use
+from memvault.relayed import is_relayed
 from memvault.text import one_line, printable
-from memvault.transcripts.common.relayed import is_relayed
 from memvault.vault.notes import frontmatter, titles
 from memvault.vault.sessions import branches, callouts, corrections, messages, next_steps, outcome, plain, turns
 from memvault.vault.sessions.captured_keys import Ledger

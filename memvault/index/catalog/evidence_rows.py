@@ -29,6 +29,8 @@ if TYPE_CHECKING:
         stamp: int
 
 
+CLEARANCE = "\n\nclearance"  # the key, among the stored answers, of what the failure hook may tell
+
 _FIELDS = ("machine", "branch", "chores", "worked", "directions", "topics")
 _AMONG = "IN (SELECT value FROM json_each(?))"
 _IS_ABOUT = "projects = '' OR instr(projects, json_quote({row}.project))"

@@ -129,6 +129,6 @@ def store_digest(catalog: Catalog, note_id: str, version: str, machine: str, tex
 
 
 def store_opening(catalog: Catalog, key: str, opening: str, changes: int) -> None:
-    """Keep what a next session is told, unless the catalog has had more than `changes` changes by now."""
+    """Keep an answer for a hook, unless the catalog has had more than `changes` changes by now."""
     name = key.encode(errors="replace").decode()
-    catalog.rows("REPLACE INTO openings SELECT ?, ? FROM about WHERE changes = ?", name, opening, changes)
+    catalog.write_if_free("REPLACE INTO openings SELECT ?, ? FROM about WHERE changes = ?", name, opening, changes)

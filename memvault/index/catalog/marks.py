@@ -80,8 +80,8 @@ class Marks:
         return refusal(self.of(note) if refusal(CONFIDENTIAL, use) else self.standing(note), use)
 
     def hidden_files(self, use: Use) -> dict[int, str]:
-        """Return the number and path of each file that may not be opened, or found."""
-        assert use in (Use.OPEN, Use.LOOK_BACK, Use.FIND)
+        """Return the number and path of each of the vault's files that the policy refuses for a use."""
+        assert not refusal(CONFIDENTIAL, use)
         return {file: self._paths[file] for file, marks in self._by_file.items() if refusal(marks, use)}
 
     def forgotten_with(self, note_ids: Iterable[str]) -> list[int]:

@@ -38,11 +38,12 @@ def chore_of(step: Step) -> tuple[str, str] | None:
     if not names_a_job(head):
         # The job may follow an option or a script, as in `make -C docs build` and `python manage.py test`.
         job = max((at for at, word in enumerate(words[:6]) if at >= own.end and _is_job(word)), default=0)
+        job = 0 if head[1:] and is_flag(words[job - 1]) else job  # a flag's value
         is_script = len(head) < len(words) and not is_flag(words[own.end]) and words[own.end][0] not in "$\"'/~"
         head = words[: job + 1] if job else words[: own.end + 1] if is_script and _runs_scripts(head) else head
     elif (last := next(at for at, word in enumerate(head) if _JOB.search(word))) and "_" in "".join(head[last + 1 :]):
         head = head[: last + 1]  # what follows is the name of one test
-    if not head[1:] and not names_a_job(head) and (_runs_scripts(head) or _opens_a_document(own)):
+    if not names_a_job(head) and (_runs_scripts(head[-1:]) or (not head[1:] and _opens_a_document(own))):
         return None
     name, form = " ".join(head), " ".join([*step.words[: step.start], *words])
     if len(name) > _LONGEST:

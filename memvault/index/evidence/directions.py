@@ -15,6 +15,7 @@ from memvault.index.evidence.typed import sentences
 Force = Literal["rule", "routine", "mention"]
 
 _LONGEST = 200
+_MOST_CLAUSES = 4
 _FILLER = re.compile(
     r"(?i)(?:(?:and|but|also|then|so|oh|ok(?:ay)?|yes|yeah|yep|y|nice|great|good|cool|thanks|btw|again|ugh|hey|now"
     r"|wait(?! for)|please|pls|plz|just|first|finally|actually|well|as (?:usual|always|before|i said)|(?:like )?i said"
@@ -63,6 +64,7 @@ _REPORT = re.compile(
     r"|not (?:sure|working|quite|really|what|that|yet|bad)|no (?:idea|worries|problem|luck|change|thanks)"
     r"|you (?:broke|did|are|were|have|forgot|missed|keep)|don['’]?t worry|keep (?:going|in mind)|stop\W*$)\b"
 )
+_REASON = re.compile(r"(?i)(?:so (?:that|we|i|it)|because|since)\b")
 _QUESTION = re.compile(r"(?i)(?:\w+,? )?(?:can|could|would|will) (?:you|u)\b")
 VERBS = word_set(
     """add bump commit create do document format lint make open perform put rebase run squash test update write work get
@@ -91,9 +93,12 @@ def directions(prompt: str) -> Iterator[tuple[str, Force]]:
         if is_question or sentence.endswith(":") or "[REDACTED" in sentence:
             continue
         force: Force | None = None
-        for clause, is_for_now in _clauses(sentence):
+        clauses = list(_clauses(sentence))
+        for clause, is_for_now in clauses:
             text = _unfilled(clause).rstrip(" .,;?。")
-            force = None if is_for_now else _force(text, clause, force)
+            force = None if is_for_now or _REASON.match(clause) else _force(text, clause, force)
+            if force == "rule" and len(clauses) > _MOST_CLAUSES and not is_lasting(text):
+                force = "routine"  # such a sentence more often tells a story, as in the steps to a bug
             if force and 4 < len(text) <= _LONGEST:
                 yield text, force
 

@@ -10,7 +10,7 @@ from memvault.index.evidence.directions import Force, directions
 from memvault.index.evidence.errors import error_in, was_not_run
 from memvault.index.evidence.recoveries import Run, recoveries, suspects
 from memvault.model import Note, Turn
-from memvault.transcripts.common.relayed import is_relayed
+from memvault.relayed import is_relayed
 from memvault.vault.sessions import messages
 from memvault.vault.sessions.callouts import session_calls
 

@@ -5,16 +5,18 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from memvault import relayed
 from memvault.dates import parse_time
 from memvault.model import SENT, Aside, Event, Session, Speech, ToolCall
 from memvault.text import digest
 from memvault.transcripts.claude_code import prompts, results
 from memvault.transcripts.claude_code.queue import PromptQueue, Queued
-from memvault.transcripts.common import relayed, unknown
+from memvault.transcripts.common import unknown
 from memvault.transcripts.common.descriptions import describe
 from memvault.transcripts.common.event_log import Held
 from memvault.transcripts.common.jsonl import Line, Record, mapping, string
 from memvault.transcripts.common.markup import inside, text_of
+from memvault.transcripts.common.relayed import or_typed
 
 BOOKKEEPING = re.compile(
     r"system|attachment|summary|progress|queue-operation|last-prompt|(permission-)?mode|file-history-.*|cost-state"
@@ -207,7 +209,7 @@ class Conversation:
         raw = text_of(line.record.get("content"))
         said, event = prompts.classify(raw), None
         if said.kind == "prompt" and said.text not in prompts.CLIENTS_COMMANDS:
-            event = relayed.or_typed(Speech(**self._fields(line, raw), role="user", text=said.text))
+            event = or_typed(Speech(**self._fields(line, raw), role="user", text=said.text))
         at = parse_time(line.record.get("timestamp"))
         self._held.extend(self._queue.operate(string(line.record, "operation"), raw, event, at))
 

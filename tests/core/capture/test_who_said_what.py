@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from memvault.transcripts.common import relayed
+from memvault import relayed
 from support.hosts_transcripts import Codex
 
 PROMPT = "no need to look above this folder"

@@ -1,0 +1,48 @@
+"""Tells a hook whether an answer that was stored for it still holds. Every hook imports this, so it is light."""
+
+import os
+import time
+
+from memvault import __version__, local_time
+from memvault.index.catalog import changed_files
+from memvault.system.paths import absolute
+
+TYPE_CHECKING = False  # importing `typing` would slow the failure hook
+if TYPE_CHECKING:
+    from typing import TypedDict
+
+    class Basis(TypedDict):
+        """What a stored answer depends on besides the catalog, any change of which deletes the answer."""
+
+        version: str
+        zone: str
+        vault: str  # as the settings name it
+        tops: list[tuple[str, str, str]]  # of the vault and the sources
+        stamps: dict[str, int | None]  # of other files
+        since: float
+        until: float
+        is_counted: bool
+
+
+def stamp_of(path: str | bytes) -> int | None:
+    """Return a number that changes when the file does, or None if the file can't be reached."""
+    try:
+        return changed_files.stamp_of(os.stat(path))
+    except OSError:
+        return None
+
+
+def holds(basis: "Basis") -> bool:
+    vault = os.path.realpath(absolute(os.environ.get("MEMVAULT_VAULT") or basis["vault"]))
+    return (
+        (basis["version"], basis["tops"][0][0], basis["zone"]) == (__version__, vault, local_time.zone())
+        and basis["since"] <= time.time() < basis["until"]  # the clock may have been set back
+        and all(stamp != 0 and stamp_of(path) == stamp for path, stamp in basis["stamps"].items())
+    )
+
+
+def catalogs(home: str) -> list[tuple[str, str]]:
+    """Return the state folder and the catalog of each vault. Reading the settings to pick one would take too long."""
+    top = os.path.join(home, "vaults")
+    states = [os.path.join(top, name) for name in os.listdir(top)] if os.path.isdir(top) else []
+    return [(state, file) for state in states if os.path.exists(file := os.path.join(state, "index", "catalog.sqlite"))]
