@@ -20,6 +20,7 @@ from memvault.core.projects.excluded import ExcludedFolders
 from memvault.core.projects.folders import Folders
 from memvault.core.search import reindex
 from memvault.core.setup import scheduled_jobs
+from memvault.core.sync import first_pull
 from memvault.core.sync.run import sync
 from memvault.core.workspace import Workspace
 from memvault.errors import Busy, GitError, MemvaultError, explain
@@ -27,6 +28,7 @@ from memvault.redact import Redactor
 from memvault.system import sync_retry, worker_process
 from memvault.system.named_vaults import DEFAULT
 from memvault.system.paths import add_git_to_path, state_home
+from memvault.vault.git.worktree import Worktree, branch_at
 
 _log = logging.getLogger("memvault.worker")
 _embedding = threading.Lock()  # two vaults at once would take twice the memory
@@ -91,7 +93,7 @@ class _Round:
     began: float
     tries: int
     ended: set[str]  # the hosts' ids of the sessions that have just ended
-    projects: set[str] = field(default_factory=set)
+    projects: dict[str, set[Worktree]] = field(default_factory=dict)
     swept: list[Path] = field(default_factory=list)
 
 
@@ -143,7 +145,8 @@ def _work(workspace: Workspace, requests: Requests, lanes: dict[str, _Lane]) -> 
         checkout = folders.checkout(details.get("cwd", ""))  # remembered now, in case the folder is deleted later
         name = session_vaults.recall(home, details.get("session_id", "")).get("vault", DEFAULT)
         if details.get("cwd") and not excluded.covers(details["cwd"]) and name in rounds:
-            rounds[name].projects.add(details.get("project") or checkout.project)
+            worktree = Worktree(checkout.top, branch_at(checkout.top))
+            rounds[name].projects.setdefault(details.get("project") or checkout.project, set()).add(worktree)
     paths = [details.get("transcript_path", "") for details in requests.values()]
     named = [Path(path) for path in paths if os.path.isfile(path)]
     find = cache(lambda: (transcripts(named) if named else {}) | transcripts())
@@ -172,7 +175,7 @@ def _follow_up(workspace: Workspace, due: _Round, is_wanted_elsewhere: Callable[
     attempt("summaries", lambda: changed.append(scheduled_jobs.run(workspace, due.ended, is_wanted_elsewhere)))
     if any(changed):
         attempt("sync", lambda: _sync_or_retry(workspace, due.tries))
-    attempt("index", lambda: precompute.prepare(workspace, due.projects, due.swept, due.began))
+    attempt("index", lambda: precompute.prepare(workspace, due.projects, due.swept, due.began, due.projects))
     # Long work gives way to a session that has just ended; the next round takes it up again.
     attempt("index", lambda: reindex.index_keywords(workspace, should_stop=is_wanted_elsewhere))
     if not is_wanted_elsewhere():
@@ -190,6 +193,7 @@ def _attempt(workspace: Workspace, step: str, action: Callable[[], object]) -> N
 def _sync_or_retry(workspace: Workspace, tries: int) -> None:
     """Sync, and schedule another try if that fails in a way that may pass. `tries` counts the retries so far."""
     home, vault = str(workspace.home), str(workspace.root)
+    began = time.time()
     try:
         synced = sync(workspace)
         if synced.team_errors:
@@ -199,6 +203,8 @@ def _sync_or_retry(workspace: Workspace, tries: int) -> None:
     except (GitError, Busy, OSError):
         sync_retry.schedule(home, vault, tries)
         raise
+    finally:
+        first_pull.note_sync(home, vault, began)
 
 
 def _report(home: str, vault: str, step: str, error: Exception, redactor: Redactor) -> None:

@@ -56,7 +56,8 @@ def command(
     workspace = open_named(must_exist=False)
     report: dict[str, object] = {"vault": str(workspace.root), "dry_run": dry_run}
     errors: list[str] = []
-    _announce_takeover(workspace, hosts, refresh, may_ask=not (yes or dry_run))
+    if not refresh:  # that leaves each host with its own installation
+        _announce_takeover(workspace, hosts, may_ask=not (yes or dry_run))
     if dry_run and not refresh:
         found = {name: len(files) for name in hosts or READERS if (files := _history((name,)))}
         report["transcripts"] = found
@@ -114,9 +115,9 @@ def command(
     click.get_current_context().exit(1 if errors else 0)
 
 
-def _announce_takeover(workspace: Workspace, hosts: tuple[str, ...], refresh: bool, may_ask: bool) -> None:
+def _announce_takeover(workspace: Workspace, hosts: tuple[str, ...], may_ask: bool) -> None:
     """Say which hosts are wired to another `MEMVAULT_HOME` before anything changes, and ask on a terminal."""
-    taken = install_hosts.wired_elsewhere(workspace.home, hosts, only_wired=refresh)
+    taken = install_hosts.wired_elsewhere(workspace.home, hosts)
     for folder, names in taken.items():
         warn(
             f"memvault is already wired into {', '.join(names)} with MEMVAULT_HOME={folder}. Installing here replaces "

@@ -45,6 +45,7 @@ COMMANDS = (
     "prune",
     "handoff",
     "context",
+    "lessons",
     "import",
     "export",
     "summarize",

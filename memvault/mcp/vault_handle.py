@@ -10,6 +10,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from memvault import health
 from memvault.core.capture.own_vault import vault_of_caller
 from memvault.core.capture.running_session import calling_folder
+from memvault.core.sync import first_pull
 from memvault.core.workspace import SharedWorkspace, Workspace
 from memvault.errors import explain
 from memvault.system import worker_process
@@ -40,6 +41,8 @@ class VaultHandle:
     def wake_worker(self, to_pull: bool = False) -> None:
         """Ask the background worker to capture and sync. A failure to ask never fails the tool."""
         with contextlib.suppress(Exception), Workspace.open(self._path) as workspace:
+            if to_pull:
+                first_pull.note_launch(str(workspace.home))
             worker_process.request(str(workspace.home), {"vault": str(workspace.root)})
             if to_pull:
                 self._pull_asked = time.time()
