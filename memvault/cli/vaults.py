@@ -71,6 +71,8 @@ def add(name: str, remote: str, patterns: tuple[str, ...], folders: tuple[str, .
     else:
         click.echo(overview.describe(added, with_projects=False))
         _print_held(name, held)
+    if (patterns or folders) and default.remote.url:
+        warn("Update memvault on your other machines: an older release knows no routes, and captures into the default.")
     for warning in warnings_about(folders):
         warn(warning.replace("excluded", "routed"))
     for message in setup.clashes(default):

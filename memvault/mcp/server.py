@@ -11,6 +11,7 @@ from memvault.core.memory.history import text_at, versions
 from memvault.core.notes.brief import brief
 from memvault.core.notes.filters import Filters
 from memvault.core.notes.read import read
+from memvault.core.notes.short import inherited_pins
 from memvault.core.projects.resolve import current_project
 from memvault.core.views import status
 from memvault.core.workspace import Workspace
@@ -19,6 +20,7 @@ from memvault.mcp.lean_server import LeanServer
 from memvault.mcp.recap import recap_reply
 from memvault.mcp.vault_handle import VaultHandle
 from memvault.model import Note
+from memvault.system.named_vaults import DEFAULT
 
 _INSTRUCTIONS = (
     "memvault holds past coding sessions and notes. Search it when the user mentions earlier work and before redoing "
@@ -84,6 +86,9 @@ def build(vault: VaultHandle) -> LeanServer:
                     for each in found
                 )
                 return _counted(workspace, "read", replies.paged(text or "No versions yet.", str(cursor or "")), [])
+            if set(refs) <= {short.id for short in inherited_pins(workspace)}:  # the context may have cut one short
+                pins = [(read(workspace.other(DEFAULT), ref), list[str]()) for ref in refs]
+                return _counted(workspace, "read", replies.page(pins, None, str(cursor or "")), [])
             contents = [read(workspace, ref, turn) for ref in refs]
             hint = ""
             if query.strip() and not full:

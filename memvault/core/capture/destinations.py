@@ -71,7 +71,7 @@ class Destinations:
         if found:
             return found
         # The folder may be gone or changed, or the route dropped. What was a named vault's stays there.
-        given = session_vaults.recall(str(self._workspace.home), main).get("vault", DEFAULT)
+        given = session_vaults.recall(str(self._workspace.home), main).get("vault") or DEFAULT
         if (name := self.holder_of(note_id, self._named) or given) != DEFAULT:
             return [Route(name, MOVED, "")]
         return [] if is_absolute(folder) or any(projects) or not self.routes else None

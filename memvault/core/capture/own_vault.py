@@ -26,7 +26,7 @@ def vault_of_caller(workspace: Workspace, folder: str = "") -> str:
     if record := session_vaults.recall(str(workspace.home), running_session(workspace)):
         folder, project = record.get("folder", ""), record.get("project", "")
         found = vaults.routes_at(folder, project)
-        return only_vault(found, folder) if found else record.get("vault", DEFAULT)
+        return only_vault(found, folder) if found else record.get("vault") or DEFAULT
     return vaults.name_at(calling_folder() or folder, project)
 
 

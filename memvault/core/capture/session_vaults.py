@@ -7,6 +7,7 @@ import json
 import os
 import time
 
+from memvault.system.named_vaults import DEFAULT
 from memvault.system.paths import private_folder
 from memvault.system.state import load_state
 
@@ -27,10 +28,12 @@ def recall(home: str, session_id: str) -> dict[str, str]:
 
 
 def drop_old(home: str) -> None:
+    """Delete the old records of the default vault's sessions. Any other may be all that keeps a session out of it."""
     folder = os.path.join(home, FOLDER)
     for entry in os.scandir(folder) if os.path.isdir(folder) else ():
         try:
-            if time.time() - entry.stat().st_mtime > _KEPT_SECONDS:
+            is_old = time.time() - entry.stat().st_mtime > _KEPT_SECONDS
+            if is_old and load_state(entry.path, lambda record: record["vault"], DEFAULT) == DEFAULT:
                 os.unlink(entry.path)
         except FileNotFoundError:
             continue

@@ -61,7 +61,7 @@ def routes(workspace: Workspace) -> Iterator[Finding]:
         return
     default, found = workspace.other(DEFAULT), list[Finding]()
     found += [from_error("routes", error) for error in setup.clashes(default)]
-    for each in overview.overview(default):
+    for each in overview.overview(default, by_transcripts=True):
         if not each.path:
             message = f"the vault {each.name} isn't on this machine, so its sessions aren't captured here"
             found.append(warning("routes", message, each.remedy))

@@ -6,6 +6,7 @@ from typing import Any
 from memvault.core.lessons import known_fix
 from memvault.core.lessons.history import History
 from memvault.core.lessons.lesson import Lesson, Sighting
+from memvault.core.notes.inherited import default_behind
 from memvault.core.projects.resolve import known_projects, matching_projects, present_name
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.index.evidence.chores import names_a_job
@@ -29,6 +30,11 @@ def lessons(workspace: Workspace, project: str, use: Use = Use.INJECT) -> list[L
     history = history_of(workspace, project, use)
     own = list(map(_loaded, history.counted("lessons", _of_project))) if history else []
     shared = list(map(_loaded, History(workspace, (), use).counted("instructions", _of_all_projects)))
+    if use is Use.INJECT and (default := default_behind(workspace)):
+        inherited = (each for each in lessons(default, "") if not each.is_dismissed)
+        shared += [
+            new for new in inherited if not any(set(new.keys) & set(each.keys) or new.opposes(each) for each in shared)
+        ]
     # The project's own word wins. Where it says the same, the global one is shown, so that it has one id everywhere.
     same = [lesson for lesson in shared if any(set(lesson.keys) & set(each.keys) for each in own)]
     shared = [lesson for lesson in shared if lesson in same or not any(lesson.opposes(each) for each in own)]

@@ -10,6 +10,7 @@ from typing import Any
 
 from memvault import dates, flatyaml
 from memvault.core.notes import future_dates
+from memvault.core.notes.inherited import default_behind
 from memvault.core.projects.resolve import matching_projects, present_name
 from memvault.core.workspace import Workspace
 from memvault.files import decode, read_if_present, write_atomic
@@ -149,6 +150,10 @@ class ShortNotes:
         own = [short for short in told if not short.note.source and short.note.project in {"", *names}]
         return own + [short for short in told if short.note.source and short.note.project in names - {""}]
 
+    def for_session(self, project: str, above: Sequence[str] = ()) -> list[ShortNote]:
+        """Return `for_project`, with the default vault's global pins if this is another vault."""
+        return self.for_project(project, above) + inherited_pins(self._workspace)
+
     def chain(self, note_id: str) -> list[str]:
         """Return the id of what replaced a note, of what replaced that, and so on."""
         chain: list[str] = []
@@ -170,6 +175,12 @@ def cached_short_notes(workspace: Workspace) -> ShortNotes:
         _cache.clear()
         _cache[marks] = short_notes
     return short_notes
+
+
+def inherited_pins(workspace: Workspace) -> list[ShortNote]:
+    """Return the default vault's global pins that a named vault's sessions are told."""
+    default = default_behind(workspace)
+    return [short for short in ShortNotes(default).for_project("") if short.is_pinned] if default else []
 
 
 def has_paragraphs(text: str, part: str) -> bool:

@@ -6,6 +6,7 @@ Each step is safe to repeat, and nothing leaves a vault before the other has com
 import os
 from dataclasses import dataclass, field
 
+from memvault.core.lessons.learn import lessons
 from memvault.core.notes import transfer
 from memvault.core.notes.commit import commit
 from memvault.core.notes.mass_removal import NotesVanished
@@ -24,6 +25,7 @@ from memvault.policy import Use
 from memvault.system.locks import locked
 from memvault.text import one_line
 from memvault.vault import markers
+from memvault.vault.layout import DISMISSED
 from memvault.vault.notes import frontmatter, graph_fields
 from memvault.vault.routes import Route
 from memvault.vault.sessions import captured_keys
@@ -103,6 +105,10 @@ def _move_from(source: Workspace, target: Workspace, moved: Moved) -> None:
             sessions = {note.id for note in notes if note.kind == "session"}
             ledgers = [path for note_id in sessions for path in captured_keys.paths_of(source.root, note_id).values()]
             marks = former_notes.markers_of(source, target, moved.names)
+            dismissed = (
+                name for each in lessons(source, moved.project) if not each.is_global for name in each.dismissals
+            )
+            marks += [path for name in dismissed if (source.root / (path := markers.path_of(name, DISMISSED))).exists()]
             files += [Incoming(path, source.store.read(path) or b"") for path in (*ledgers, *marks)]
             transfer.receive(target, [*files, *(_without_body(source, note) for note in shared_entities)])
             _commit(target, "Take in a project from another vault")

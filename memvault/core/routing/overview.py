@@ -36,10 +36,14 @@ class Overview:
         return "" if self.present else how_to_add(self.name)
 
 
-def overview(default: Workspace) -> list[Overview]:
-    """Return every vault's overview, the default one first. It uses no network."""
+def overview(default: Workspace, by_transcripts: bool = False) -> list[Overview]:
+    """Return every vault's overview, the default one first. It uses no network. `Misplaced` takes the flag."""
     vaults, found = default.vaults(), []
-    held = Misplaced(refreshed(default), by_transcripts=False).projects() if vaults.routes and default.exists else {}
+    held = (
+        Misplaced(refreshed(default), by_transcripts=by_transcripts).projects()
+        if vaults.routes and default.exists
+        else {}
+    )
     for name in vaults.names:
         routes = vaults.routes
         each = Overview(

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from memvault.config import full_path
-from memvault.core.capture import arrivals
+from memvault.core.capture import arrivals, session_vaults
 from memvault.core.notes.commit import commit_if_possible
 from memvault.core.projects.excluded import ExcludedFolders
 from memvault.core.projects.folders import Folders
@@ -17,6 +17,9 @@ from memvault.core.vaults import NoVault, clash
 from memvault.core.workspace import Workspace, refreshed
 from memvault.errors import MemvaultError, NotFound, UsageError
 from memvault.files import write_atomic
+from memvault.index.catalog.note_query import NoteQuery
+from memvault.model import known_to_host
+from memvault.policy import Use
 from memvault.system import named_vaults, sync_retry
 from memvault.system.named_vaults import DEFAULT
 from memvault.system.paths import absolute
@@ -84,6 +87,10 @@ def remove(default: Workspace, name: str) -> Path:
         raise UsageError("the default vault can't be removed", "It holds the routes of the others.")
     if name not in folders:
         raise NotFound(f"this machine has no vault called {one_line(name, 60)}", "`memvault vaults` lists them.")
+    if (workspace := default.other(name)).exists:  # no route may claim some of its sessions any more
+        for note in refreshed(workspace).catalog.find(NoteQuery(is_session=True, has_parent=False), use=Use.OPEN):
+            home, session_id = str(default.home), known_to_host(note.session_id)
+            session_vaults.remember(home, session_id, session_vaults.recall(home, session_id) | {"vault": name})
     root = folders.pop(name)
     _register(default, folders)
     sync_retry.cancel(str(default.home), root)

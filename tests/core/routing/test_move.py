@@ -146,14 +146,15 @@ def test_a_machine_that_had_not_pulled_the_route_pushes_nothing_of_it(pair, remo
     session_in(desktop, checkout(desktop, BLOG), "blogprompt", "Ok")
     desktop.run("scan")
     run_in(shop, desktop, "remember", "acmememory", "--entity", "Acmeledger:tool")
+    run_in(desktop.home, desktop, "remember", "acmeplan", "--project", "plans")
     if is_plain_pull:
         desktop.git("pull", "--no-rebase", "--no-edit")
     assert "Took back" in desktop.run("sync").stderr
     session_in(desktop, shop, "acmelater", "Ok")
     desktop.run("scan")
     desktop.run("sync")
-    words = "acmeprompt", "acmefolder", "acmememory", "Acmeledger", "acmelater"
-    assert not any(word in all_objects(remote) or word in desktop.text() for word in (*words, "acme/shop"))
+    words = "acmeprompt", "acmefolder", "acmememory", "Acmeledger", "acmeplan", "acmelater"
+    assert not any(word in all_objects(remote) or word in desktop.text() for word in (*words, "acme/shop", "plans-"))
     assert "blogprompt" in all_objects(remote) and str(work_remote) not in all_objects(remote)
     assert "memvault vaults add work --remote URL" in desktop.run("status").stdout
     desktop.run("vaults", "add", "work", "--remote", work_remote)
@@ -161,6 +162,19 @@ def test_a_machine_that_had_not_pulled_the_route_pushes_nothing_of_it(pair, remo
     desktop.run("sync")
     assert all(word in all_objects(work_remote) for word in words)
     assert not [path for path in (desktop.state / "waiting").rglob("*") if path.is_file()]
+
+
+def test_joining_with_local_notes_takes_back_those_of_a_route(machine, new_machine, remote):
+    machine.run("init", "--remote", remote)
+    add_work(machine)
+    late = new_machine("late")
+    late.run("init")
+    fill(late)
+    late.run("init", "--remote", remote)
+    assert "blogprompt" in all_objects(remote)
+    assert not any(word in all_objects(remote) for word in (*MOVED, "acmeforgotten"))
+    late.run("vaults", "add", "work")
+    assert late.json("scan")["new"] == 0 and all(word in vault_of(late).text() for word in MOVED)
 
 
 def test_a_moved_session_waits_for_its_vault_instead_of_being_captured_again(pair, work_remote):

@@ -129,6 +129,9 @@ def test_a_lost_route_still_holds_and_a_dropped_one_does_not(machine, work):
     session_in(machine, shop, "newone", "Ok")
     machine.run("scan")
     assert (where(machine, "goeson"), where(machine, "newone")) == (["work"], ["default"])
+    machine.run("vaults", "remove", "work")
+    machine.run("scan")
+    assert where(machine, "goeson") == ["work"]
 
 
 def test_a_damaged_route_stops_capture_and_one_saved_on_windows_does_not(machine, work):
