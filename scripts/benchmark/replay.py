@@ -29,13 +29,14 @@ _OFTEN = 5  # sessions in which an instruction was typed
 
 # What counts as a command or a pitfall is decided here, by rules that the product doesn't use.
 _JOB = re.compile(
-    r"(?:^|&&|;)\s*((?!git |gh |ls |cat |cd |echo |grep |rm |find |mkdir |docker )[a-z][\w-]*(?: [a-z][\w-]*){0,2}?"
+    r"(?:^|&&|;)\s*((?!git |gh |ls |cat |cd |echo |grep |rm |find |mkdir |docker )[a-z][\w-]*"
+    r"(?: --?[\w-]+ [\w@/-]+)?(?: [a-z][\w-]*){0,2}?"
     r" (?:[a-z]+:)?(?:build|test|lint|typecheck|tsc|vet|vitest|jest|eslint|check)(?::[\w:-]+)?)(?=\s|$)"
 )
 _COMPLAINT = re.compile(
     r"(?i)error|fatal|unknown|unrecognized|not found|no such|cannot|invalid|denied|ignored|no match"
 )
-_ORDINARY = re.compile(r"\bFAIL|\d+ failed|\.\w+[:(]\d+[:,]\d+|Traceback|CONFLICT")
+_ORDINARY = re.compile(r"\bFAIL|\d+ fail|Found \d+ (?:error|warning)|\.\w+[:(]\d+[:,]\d+|Traceback|CONFLICT")
 _FILE_TOOLS = ("ls", "cat", "cd", "grep", "find", "head", "tail", "wc", "echo")
 
 

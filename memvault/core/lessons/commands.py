@@ -76,17 +76,19 @@ def _lesson(command: _Command) -> Lesson:
 def _usual_form(command: _Command) -> str:
     """Return the command as most sessions ran it, or else with only the variables and flags that nearly all gave."""
     form, times = min(command.forms.items(), key=lambda item: (-item[1], len(item[0]), item[0]))
-    if times >= max(len(command.sightings) / 2, 2):
+    share = 2 / 3 if "'" in form or '"' in form else 1 / 2  # what is in quotes is usually the name of a test
+    if times >= max(len(command.sightings) * share, 2):
         return form
     steps = [next(iter(split(each)), Step([])) for each in command.forms]
     shared = [word for word in steps[0].words if all(word in step.words for step in steps)]
     variables = [word for word in shared if word in steps[0].words[: steps[0].start]]
     flags = [word for word in shared if word not in variables + command.name.split() and _stands_alone(word, steps)]
-    needs_more = all(step.operands for step in steps) and not set(steps[0].operands) <= {*command.name.split(), *flags}
+    given = [bool(set(step.operands) - {*command.name.split(), *flags}) for step in steps]
+    needs_more = sum(given) >= 0.8 * len(given)
     return " ".join([*variables, command.name, *flags, *["…"] * needs_more])
 
 
 def _stands_alone(word: str, steps: list[Step]) -> bool:
     """Return True unless a word is a flag whose value differs from run to run."""
     following = ["".join(step.words[step.words.index(word) + 1 :][:1]) for step in steps]
-    return not is_flag(word) or "=" in word or any(not each or is_flag(each) for each in following)
+    return not is_flag(word) or "=" in word or (word != "--" and any(not each or is_flag(each) for each in following))

@@ -8,7 +8,7 @@ import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import combinations
+from itertools import combinations, permutations
 
 from memvault.core.lessons.history import History
 from memvault.core.lessons.lesson import Lesson, Sighting, per_session
@@ -40,12 +40,10 @@ _EMPTY = _CHOOSING | word_set(
 # Two of these together could be any task or go-ahead.
 _WEAK = terms(
     """fix implement check look change code file project repo new one first all next last push merge pr pull request
-    continue proceed go ahead done issue error same way good still see try current remove work works right fail
-    comment"""
+    continue proceed go ahead done issue error same way good still see try current remove back onto up work works right
+    fail comment"""
 ) | terms(" ".join(VERBS - PROCESS))
-_GO_AHEAD = terms(
-    "commit push merge pr open create change ship deploy release branch main master origin remote draft direct"
-)
+_GO_AHEAD = terms("commit push merge pr open create change ship deploy release main master origin remote draft direct")
 _COMMON = _WEAK | _GO_AHEAD | terms(" ".join(PROCESS))
 _REVERSAL = re.compile(
     r"(?i)\b(?:from now on|going forward|switch\w*|moved?|instead|no longer|anymore|changed my mind)\b"
@@ -62,6 +60,10 @@ class _Clause:
     words: Phrase
     phrases: frozenset[Phrase]
 
+    @property
+    def is_stated(self) -> bool:
+        return self.force in ("rule", "routine")
+
 
 def instructions(history: History) -> list[Lesson]:
     """Return the standing instructions in a history. In that of all projects, only those that several share."""
@@ -75,7 +77,7 @@ def instructions(history: History) -> list[Lesson]:
         clause.order = order
     lessons: dict[str, Lesson] = {}
     is_long = _sessions(clauses) > _LONG_HISTORY
-    for phrase, group in _groups(clauses):
+    for phrase, group in _groups(clauses, _subjects(history)):
         if not history.projects and not _is_shared(group):
             continue
         if is_long and _sessions(group) <= _LEAST_SESSIONS and not any(map(_is_emphatic, group)):
@@ -132,24 +134,26 @@ def _analysed(text: str, is_rule: bool) -> tuple[Phrase, frozenset[Phrase]]:
     phrases = {pair for pair in pairs if len({stem for stem, _ in pair}) == 2 and _is_telling(pair)}
     if not is_rule:
         phrases = {pair for pair in phrases if not _is_request({stem for stem, _ in pair})}
-    if len(signed) <= _SHORT or is_lasting(text):
-        # A word for a step of work, such as "commit", stands alone only if the clause has no other.
-        apart = [each for each in signed if each[0] not in _COMMON or len(signed) == 1]
-        singles = [frozenset([each]) for each in (apart + chosen if is_rule else [c for c in chosen if c[1]])]
-        singles += [frozenset([(stem, True)]) for stem, _ in apart if has_exception]
-        phrases |= set(filter(_is_telling, singles))
+    if len(signed) <= _SHORT + 2 * is_rule or is_lasting(text):
+        # A word that any work has, such as "tests", stands alone only if a rule forbids it or has little else to say.
+        is_bare = is_rule and len([stem for stem, _ in signed if stem not in _WEAK]) <= 1
+        alone = [(stem, sign) for stem, sign in signed if stem not in _COMMON or is_bare or (is_rule and not sign)]
+        alone += [each for each in chosen if is_rule or each[1]] + [(stem, True) for stem, _ in alone if has_exception]
+        is_only = len(signed) == 1
+        phrases |= {frozenset([each]) for each in alone if each[0] not in _WEAK or is_only or each in chosen[:1]}
+        phrases = set(filter(_is_telling, phrases))
     return frozenset(signed), frozenset(phrases)
 
 
 def _stems(word: str) -> list[str]:
     if "/" in word.strip("/`"):
         return [word.strip("`")]  # a path is one thing
-    return sorted(terms(word)) or ([word.strip("`")] if word[0] == "`" else [])
+    return sorted(terms(word.removesuffix(".md"))) or ([word.strip("`")] if word[0] == "`" else [])
 
 
 def _is_request(stems: set[str]) -> bool:
     """Return True for words such as "run the tests" and "review the PR", which ask for something now."""
-    return stems <= _COMMON and bool(stems & {"run", "pr", "commit", "push"})
+    return stems <= _COMMON and bool(stems & {"run", "pr", "commit", "push", "main", "master"})
 
 
 def _is_telling(phrase: Phrase) -> bool:
@@ -159,7 +163,7 @@ def _is_telling(phrase: Phrase) -> bool:
     return bool(stems - _WEAK - _GO_AHEAD) or (len(stems) == 2 and not stems & _WEAK)
 
 
-def _groups(clauses: list[_Clause]) -> list[tuple[Phrase, list[_Clause]]]:
+def _groups(clauses: list[_Clause], subjects: set[str]) -> list[tuple[Phrase, list[_Clause]]]:
     """Return the phrase and clauses of each instruction, the most repeated first. No clause is used twice."""
     having: dict[Phrase, list[_Clause]] = defaultdict(list)
     for clause in clauses:
@@ -172,7 +176,8 @@ def _groups(clauses: list[_Clause]) -> list[tuple[Phrase, list[_Clause]]]:
         for each, group in having.items()
         if len(each) > 1 or 2 * len(group) >= uses[min(each)[0]] or _is_bare(group)
     )
-    candidates = [phrase for phrase in apt if len(having[phrase]) > 1 and _is_standing(having[phrase])]
+    candidates = [phrase for phrase in apt if len(having[phrase]) > 1 and _is_standing(phrase, having[phrase])]
+    candidates = [phrase for phrase in candidates if not _is_about_the_code(phrase, having[phrase], subjects)]
     candidates.sort(key=lambda phrase: (-_sessions(having[phrase]), -len(phrase), _key(phrase)))
     groups: list[tuple[Phrase, list[_Clause]]] = []
     taken: set[_Clause] = set()
@@ -182,10 +187,12 @@ def _groups(clauses: list[_Clause]) -> list[tuple[Phrase, list[_Clause]]]:
         same = next(
             (group for _, group in groups if len(set(group) & set(having[phrase])) * 2 >= len(having[phrase])), None
         )
+        if same is None:
+            same = next((group for _, group in groups if _is_said_with(rest, group)), None)
         if same is not None:
-            rest = [clause for clause in rest if clause.force != "mention"]
+            rest = [clause for clause in rest if clause.is_stated]
             same += rest
-        elif _is_standing(rest):
+        elif _is_standing(phrase, rest):
             groups.append((phrase, rest))
         else:
             continue
@@ -198,6 +205,29 @@ def _is_bare(group: list[_Clause]) -> bool:
     return 2 * sum(clause.force == "rule" and len(clause.words) <= 2 for clause in group) > len(group)
 
 
+def _is_said_with(clauses: list[_Clause], group: list[_Clause]) -> bool:
+    """Return True if clauses forbid what an instruction replaces, as "not on master" does for "use a branch"."""
+    forbidden = {word for clause in group for word in clause.words if not word[1]}
+    sessions = {clause.sighting.note_id for clause in group}
+    return 2 * sum(bool(each.words & forbidden) and each.sighting.note_id in sessions for each in clauses) > len(
+        clauses
+    )
+
+
+def _subjects(history: History) -> set[str]:
+    """Return the stems in the paths that several sessions edited."""
+    words = (set(re.findall(r"[A-Z]?[a-z]+", " ".join(note.files[:50]))) for note in history.notes.values())
+    times = Counter(word.lower() for each in words for word in each)
+    return {stem for word, number in times.items() if number >= _LEAST_SESSIONS for stem in terms(word)}
+
+
+def _is_about_the_code(phrase: Phrase, group: list[_Clause], subjects: set[str]) -> bool:
+    """Return True if a phrase names a part of the project, which comes up in many sessions without being a rule."""
+    own = {stem for stem, _ in phrase} - _COMMON
+    rules = [clause for clause in group if clause.force == "rule"]
+    return bool(own) and own <= subjects and _sessions(rules) < _LEAST_SESSIONS
+
+
 def _is_emphatic(clause: _Clause) -> bool:
     return clause.force == "rule" and (len(clause.words) <= 3 or is_lasting(clause.text))
 
@@ -206,18 +236,23 @@ def _sessions(clauses: list[_Clause]) -> int:
     return len({clause.sighting.note_id for clause in clauses})
 
 
-def _is_standing(group: list[_Clause]) -> bool:
+def _is_standing(phrase: Phrase, group: list[_Clause]) -> bool:
     # In a long clause, two words are a small part of what is said.
-    stated = [each for each in group if each.force != "mention" and _shares_much(each, group)]
-    if _sessions(stated) >= 2 and _sessions(group) >= _LEAST_SESSIONS:
-        return len(stated) * 2 >= len(group) or (_sessions(stated) >= 4 and len(stated) * 3 >= len(group))
+    stated = [each for each in group if each.is_stated and _shares_much(each, group)]
+    rules = [each for each in group if each.force == "rule"]
+    if len(phrase) == 1:  # one word is weaker evidence than two
+        stated = rules
+    if _sessions(group) >= _LEAST_SESSIONS:
+        if _sessions(stated) >= 2:
+            return len(stated) * (2 if _sessions(stated) < 4 else 3) >= len(group)
+        # Once it has been said as a rule, a reminder is often only its name: "constructor injection please".
+        reminders = [each for each in group if each.force != "task"]
+        is_distinct = len(phrase) == 2 and not any(stem in _WEAK for stem, _ in phrase)
+        return is_distinct and bool(stated or rules) and _sessions(reminders) >= max(_LEAST_SESSIONS, len(group) * 0.7)
     # Twice is enough for a rule that was put in nearly the same words, and meant for good.
-    rules = [clause for clause in stated if clause.force == "rule"]
     return any(
-        one.sighting.note_id != two.sighting.note_id
-        and _likeness(one, two) >= 0.6
-        and is_lasting(one.text + " " + two.text)
-        for one, two in combinations(rules[:10], 2)
+        one.sighting.note_id != two.sighting.note_id and _likeness(one, two) >= 0.6 and is_lasting(one.text)
+        for one, two in permutations(rules[:10], 2)
     )
 
 
@@ -230,7 +265,7 @@ def _is_shared(group: list[_Clause]) -> bool:
     """Return True if an instruction was given in several projects, and not in one with a stray echo in another."""
     by_project = defaultdict(list)
     for clause in group:
-        if clause.force != "mention":
+        if clause.is_stated:
             by_project[clause.project].append(clause)
     counts = sorted(map(_sessions, by_project.values()))
     return len(counts) > 1 and (sum(counts[:-1]) > 1 or counts[-1] <= 3)
@@ -240,7 +275,7 @@ def _contrary(phrase: Phrase, group: list[_Clause], clauses: list[_Clause]) -> t
     """Return the phrase and clauses of a rule that came after an instruction's last use and says otherwise."""
     if sum(clause.force == "rule" for clause in group) * 3 < len(group):
         return None  # a routine has exceptions, and they don't end it
-    last = max(clause.order for clause in group if clause.force != "mention")
+    last = max(clause.order for clause in group if clause.is_stated)
     quoted = _representative(group)
     opposites = {_flipped(each) for each in (phrase, *_common(group), *(p for p in quoted.phrases if len(p) == 1))}
     for clause in reversed(clauses[last + 1 :]):
@@ -288,7 +323,7 @@ def _likeness(one: _Clause, two: _Clause) -> float:
 
 def _representative(group: list[_Clause]) -> _Clause:
     """Return the clause that is most like the others and can be understood alone."""
-    stated = [clause for clause in group if clause.force != "mention"][-40:] or group
+    stated = [clause for clause in group if clause.is_stated][-40:] or group
 
     def score(clause: _Clause) -> tuple[float, int]:
         likeness = sum(_likeness(clause, other) for other in group[-40:]) / len(group[-40:])

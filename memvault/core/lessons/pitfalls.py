@@ -38,6 +38,8 @@ def _lesson(history: History, key: str, met: "Met") -> Lesson | None:
     recovery = min((each for _, each in reversed(usual)), key=lambda each: len(" ".join(each["failed"])))
     # Where only a file or a name was wrong, it has to be the same one each time.
     met = met if _is_general(recovery) else usual
+    if recovery["first"] and not recovery["is_misuse"] and sessions_in(usual) < _LEAST_SESSIONS:
+        return None  # what came between may have had nothing to do with it
     failed = " ".join(recovery["failed"])
     if sessions_in(met) < _LEAST_SESSIONS or len(failed) > _LONGEST_COMMAND or "\n" in failed:
         return None
@@ -47,10 +49,14 @@ def _lesson(history: History, key: str, met: "Met") -> Lesson | None:
     verb = "has failed" if recovery["first"] else "failed"
     text = f"{code(failed)} {verb} with “{one_line(recovery['line'], 200)}”; {described(recovery)}"
     for path in Step(recovery["failed"]).operands if _is_general(recovery) else ():
-        if "/" in path and any(path not in each["failed"] for _, each in met):
+        if "/" in path and not _is_reworded(path, recovery) and any(path not in each["failed"] for _, each in met):
             text = text.replace(bare(path), "…")  # it was another one each time
     evidence = per_session(history.sighting(file, each["turn"], each["at"]) for file, each in met)
     return Lesson("pitfall", text, [key], evidence, _telltales(recovery), machines=machines)
+
+
+def _is_reworded(operand: str, recovery: "Recovery") -> bool:
+    return any(operand in recovery["failed"][start:end] for start, end, _ in recovery["edits"])
 
 
 def _gist(recovery: "Recovery") -> object:

@@ -30,7 +30,13 @@ def chore_of(step: Step) -> tuple[str, str] | None:
     while words and words[0] in _WAITERS:
         words = words[2:] if words[1:2] and words[1][0].isdigit() else words[1:]
     own = Step(words)
-    if step.is_piped or not own.program or own.only_looks or own.program in _GENERAL or words[0][0] in "$\"'/~-":
+    if (
+        step.is_piped
+        or not own.program
+        or own.only_looks
+        or not _GENERAL.isdisjoint([own.program, *own.head[1:2]])
+        or words[0][0] in "$\"'/~-"
+    ):
         return None
     if not _NOT_CHORES.isdisjoint(re.split("[ :]", " ".join(own.head[1:]))) or _INLINE.intersection(words[1:2]):
         return None

@@ -10,9 +10,9 @@ from typing import Literal
 from memvault.index.evidence.steps import word_set
 from memvault.index.evidence.typed import sentences
 
-# A rule is worded as one. A routine asks for a step of any task, such as tests. A mention is neither, and only adds to
-# the count of an instruction that other clauses state.
-Force = Literal["rule", "routine", "mention"]
+# A rule is worded as one. A routine asks for a step of any task, such as tests. A task asks for something
+# else, and a mention is any other short clause. Those two only add to the count of what other clauses state.
+Force = Literal["rule", "routine", "task", "mention"]
 
 _LONGEST = 200
 _MOST_CLAUSES = 4
@@ -23,38 +23,44 @@ _FILLER = re.compile(
     r"|you (?:need|have) to|no(?=[,.!])|reminder|remember(?= *[,:]))\b[\s,.:!-]*)*"
 )
 _BREAK = re.compile(
-    r"(?i)\s*[;(),:]\s+|\s+[-—–+&]\s+|\s+\(|\)$|\s+(?=(?:and|but|then|also|so|because|since|as per|make sure)\s)|[，；]"
+    r"(?i)\s*(?:[;,:]|(?<!\()\))\s+|\s+[-—–+&]\s+|\s+\(|(?<!\()\)$|[，；]"
+    r"|\s+(?=(?:and|but|then|also|so|because|since|as per|make sure)\s)"
 )
 _QUOTED = re.compile(r"`[^`]*`|\"[^\"]*\"|“[^”]*”")
 # These go on with the clause before them.
-_CONTINUES = re.compile(r"(?i)(?:and |but )?(?:not|instead|rather than|never \S+$|no \S+$|only$|always$|ever$)")
+_CONTINUES = re.compile(
+    r"(?i)(?:and |but )?(?:not\b|instead|rather than|(?:never|don['’]?t) \S+$|no \S+(?: \S+)?$|only$|always$|ever$)"
+)
 _CONDITION = re.compile(r"(?i)(?:and |but |also )?(?:before|after|when|whenever|once|if|for|in|on|every|each)\b")
 _ONE_OCCASION = re.compile(
     r"(?i)\b(?:for now|right now|for the moment|th(?:is|at) (?:time|once|one)|just once|today|tonight|yet|temporar\w+"
-    r"|(?:for|in|on) this (?:\w+ )?(?:pr|task|commit|change|fix|run|session|case|file|branch|round)|as an exception"
+    r"|(?:for|in|on) this (?!project|repo|codebase|machine|team|app\b|company)\w+|as an exception"
     r"|feel free|you (?:can|may)(?! ?not|['’]t)|(?:it['’]?s|is|that['’]?s) (?:ok(?:ay)?|fine|alright) to|allowed to"
-    r"|go ahead(?: and)? (?:skip|force|push|merge|delete)|no need to)\b"
+    r"|go ahead(?: and)? (?:skip|force|push|merge|delete))\b"
 )
 _LASTING = re.compile(
-    r"(?i)^(?:\S+ ){0,3}(?<!not )(?:always|never)\b(?! ?mind)"
-    r"|\b(?:(?:always|ever)$|from now on|going forward|in (?:the )?future|every time|each time|whenever|by default"
+    r"(?i)(?:^|, |\b(?:we|you|i|please|should|must|and|to|sure) )(?:always|never)\b(?! ?mind)|^in (?:the )?future"
+    r"|\b(?:(?:always|ever)$|from now on|going forward|in (?:the )?future$|every time|each time|whenever|by default"
     r"|(?:we|do ?n['’]?o?t)\b.*\banymore|we no longer"
     r"|immer|niemals|nie|siempre|nunca|toujours|jamais|sempre|всегда|никогда)\b|总是|永远|始终|必ず"
 )
 _STARTS_A_RULE = re.compile(
     r"(?i)(?:do ?n['’]?o?t|no|not|stop|quit|avoid|only|use|prefer|follow|keep|stick|leave|make sure|be sure|ensure"
-    r"|remember|switch(?:ed)? (?:back )?to|be (?:more |less )?\w+$|(?:ask|check with) (?:me|before|first)|wait for"
-    r"|(?:we|i)(?: only| all)? (?:use|prefer|do ?n['’]?o?t (?:use|want|do)|hate|are on|switched|moved)|we['’]re on"
+    r"|remember|skip|switch(?:ed)? (?:back )?to|be (?:more |less )?\w+$|(?:ask|check with) (?:me|before|first)|wait for"
+    r"|(?:we|i)(?: only| all)? (?:use|prefer|do ?n['’]?o?t (?:use|want|do)|hate|are on|switched|moved)"
+    r"|we['’]re on|we do"
     r"|(?:this|the|our) (?:project|repo|team|codebase) uses|(?:answer|reply|respond|write|speak) \w* ?in|put .* in"
     r"|(?:i will|i['’]ll|let me) (?:do|handle|commit|push|merge|deploy|release|run)"
-    r"|(?:explain|show|tell|give) .*\b(?:before|first)"
+    r"|(?:explain|show|tell|give|reproduce) .*\b(?:before|first)|start with an?"
     r"|usa|utilise|utiliza|benutze?|verwende|nutze|keine?|bitte (?:keine?|nicht)|não|pas de|не|используй)\b"
 )
 _MARKS_A_RULE = re.compile(
-    r"(?i), not? \w|\w(?<! is)(?<! are)(?<! was)(?<!'s)(?<! does)(?<! did) not (?:(?:on|in|with|via) (?:the )?)?\w+\W*$"
+    r"(?i), (?:not?|don['’]?t) (?!change|luck|difference|effect|idea|sure)\w"
+    r"|\w(?<! is)(?<! are)(?<! was)(?<!'s)(?<! does)(?<! did) not (?:(?:on|in|with|via) (?:the )?)?\w+\W*$"
     r"|^(?:\S+ ){1,2}(?:instead of|rather than)\b"
-    r"|\bonly(?:,|\W*$)|\b(?:yourself|myself|must(?:n['’]?t)?|you should|should (?:use|follow)|"
+    r"|^(?:\S+ ){1,4}only(?:,|\W*$)|\b(?:yourself|myself|must(?:n['’]?t)?|you should|should (?:use|follow)|"
     r"(?:has|have|needs?) to be|(?:go(?:es)?|belongs?) (?:in|into|under))\b|不要|别用|使用|请用"
+    r"|\b(?:in|en|auf|em) (?:english|englisch|ingl[eéê]s|anglais|deutsch|español|français|português)\b|用[中英]文"
 )
 _TIMING = re.compile(r"(?i)\b(?:before|after|without|first|until|every|each|when)\b")
 _STAGE = re.compile(r"(?i)\b(?:commit|push|finish|done|edit|chang|start|ask|pr\b|merg|deploy)")
@@ -74,7 +80,8 @@ VERBS = word_set(
 PROCESS = word_set(
     """test tests unit units e2e e2es lint linter formatter format typecheck typechecker types docs documentation
     changelog readme version plan branch branches worktree review reviews docstring docstrings comments coverage tdd ci
-    migration migrations message messages screenshot screenshots rebase squash draft master main"""
+    migration migrations message messages screenshot screenshots rebase squash draft commits todo todos description
+    master main"""
 )
 _TASKS = word_set(
     """fix implement look check investigate debug find read continue proceed merge push remove delete try address
@@ -90,16 +97,16 @@ def directions(prompt: str) -> Iterator[tuple[str, Force]]:
     """Yield each clause of a prompt that may say how to work, in the user's own words, with its force."""
     for sentence in sentences(prompt):
         is_question = sentence.rstrip("!. ").endswith(("?", "？")) and not _QUESTION.match(sentence)
-        if is_question or sentence.endswith(":") or "[REDACTED" in sentence:
+        if is_question or "[REDACTED" in sentence:
             continue
         force: Force | None = None
         clauses = list(_clauses(sentence))
         for clause, is_for_now in clauses:
-            text = _unfilled(clause).rstrip(" .,;?。")
+            text = _unfilled(clause).rstrip(" .,;:?。")
             force = None if is_for_now or _REASON.match(clause) else _force(text, clause, force)
             if force == "rule" and len(clauses) > _MOST_CLAUSES and not is_lasting(text):
                 force = "routine"  # such a sentence more often tells a story, as in the steps to a bug
-            if force and 4 < len(text) <= _LONGEST:
+            if force and 3 < len(text) <= _LONGEST:
                 yield text, force
 
 
@@ -147,9 +154,9 @@ def _force(text: str, clause: str, before: Force | None) -> Force | None:
     words = re.findall(r"[\w'’]+", text.lower())
     if not words or _REPORT.match(text):
         return None
-    verb = words[0]
+    verb = "make" if words[:2] == ["give", "me"] else words[0]
     if _OF_ONE_TASK.search(text):
-        return "mention"
+        return "task"
     if _LASTING.search(text) or _STARTS_A_RULE.match(text) or (verb not in _TASKS and _MARKS_A_RULE.search(text)):
         return "rule"
     if _CONDITION.match(text) and "," in text:
@@ -157,21 +164,23 @@ def _force(text: str, clause: str, before: Force | None) -> Force | None:
         force = _force(main, main, None)
         return "rule" if force == "routine" else force
     if verb in _TASKS:
-        return "routine" if _MANNER.match(text) and PROCESS.intersection(words[2:]) else "mention"
+        return "routine" if _MANNER.match(text) and PROCESS.intersection(words[2:]) else "task"
     if verb in VERBS and _POINTS.search(text):
-        return "mention"
+        return "task"
     if verb in VERBS and _PLACE.search(text):
         return "rule"
     if verb in VERBS and (timing := _TIMING.search(text)):
         is_of_any_task = PROCESS.intersection(words) or _STAGE.search(text, timing.end())
-        return "rule" if is_of_any_task else "mention"
+        return "rule" if is_of_any_task else "task"
     if verb in VERBS:
         is_go_ahead = verb in ("commit", "open")
-        return "routine" if PROCESS.intersection(words[1:]) and not is_go_ahead else "mention"
+        return "routine" if PROCESS.intersection(words[1:]) and not is_go_ahead else "task"
     is_object = clause.lower().startswith("and ") and before == "rule"  # as in "use a branch and small commits"
     if is_object and len(words) <= 6:
         return before
-    is_request = "should" in words or re.search(r"(?i)\b(?:please|pls)\W*$", clause)
-    if is_request and PROCESS.intersection(words):
+    is_request = ("should" in words[:3] and PROCESS.intersection(words[:2])) or re.search(
+        r"(?i)\b(?:please|pls)\W*$", clause
+    )
+    if (is_request or words[-1] == "first") and PROCESS.intersection(words):
         return "routine"
     return "mention" if len(words) <= 8 else None

@@ -28,7 +28,7 @@ _ERROR_STARTS = ("error", "fatal", "err!", "abort", "panic")
 _TROUBLE = (
     *("error", "fatal", "cannot", "can't", "can’t", "could not", "couldn't", "unable to", "not found", "no such"),
     *("denied", "rejected", "refus", "invalid", "missing", "require", "must ", "not allowed", "unsupported"),
-    *("not supported", "does not", "doesn't", "already", "exception", "failed", "ignored", "usage:"),
+    *("not supported", "does not", "doesn't", "already", "exception", "failed", "ignored", "usage:", "unknown"),
 )
 # These say only that something failed.
 _VAGUE = (
@@ -40,14 +40,10 @@ _PASSING = (
     *("timed out", "timeout", "etimedout", "econnreset", "connection reset", "resolve host", "eai_again", "rate limit"),
     *("cd:", "temporar", "bad gateway", "service unavailable", "try again", "stream error"),
 )
-_NOT_RUN = (
-    *("rejected by the user", "cancelled", "canceled", "sibling tool call", "permission to use", "hook pretooluse"),
-    *("pretooluse:", "[request interrupted", "interrupted", "aborted by user", "this command requires approval"),
-)
 # A failing test, or a complaint about a line of source.
 _ORDINARY = lazy(
-    r"(?m)^\W*(?:FAIL(?:ED|URES?)?|not ok|fail)\b|\b[1-9]\d* (?:tests? |specs? )?(?:fail|problem|issue|offense)"
-    r"|Failures: [1-9]|[Aa]ssert|error(?:\[E\d| [A-Z]{2}\d{3})|Found \d+ error"
+    r"(?m)^\W*(?:FAIL(?:ED|URES)?|not ok|fail)\b|\b[1-9]\d* (?:tests? |specs? )?(?:fail|problem|issue|offense)"
+    r"|Failures: [1-9]|[Aa]ssert|error(?:\[E\d| [A-Z]{2}\d{3})|Found \d+ (?:error|warning)|\(fail\)|\d pass"
     r"|^[ \t]*(?:(?!at )\S+ )?\S+\.(?!sh:)\w{1,5}(?::\d+:|\(\d+,\d+\)|:\[\d+,\d+\])"
     r"|^ *--> |^Traceback|^CONFLICT|^\w*(?:Type|Syntax|Reference)Error|[Ww]ould reformat|tyle issues"
 )
@@ -67,6 +63,7 @@ class Error:
         self.is_misuse = kind == MISUSE
         self.is_of_setup = kind == SETUP
         operands = {bare(word) for step in steps for word in step.operands}
+        operands |= {word.rpartition("/")[2] for word in operands}
         # An operand may hold brackets, which would split it.
         self.words = [
             word.rstrip(".") or word
@@ -93,7 +90,7 @@ def error_in(output: str, has_failed: bool, steps: list[Step]) -> Error | None:
     if len(output) > _HEAD + _TAIL + 300:
         output = output[:_HEAD].rpartition("\n")[0] + "\n" + output[-_TAIL:].partition("\n")[2]
     lines = [(line, line.lower()) for line in map(str.strip, output.split("\n")) if 0 < len(line) <= _LONGEST_LINE * 2]
-    if not lines or (has_failed and was_not_run(output)):
+    if not lines:
         return None
     lines = [(line[:_LONGEST_LINE], low) for line, low in lines if not low.startswith(("exit code", "warn", "hint"))]
     text = "\n".join(low for _, low in lines)
@@ -104,7 +101,11 @@ def error_in(output: str, has_failed: bool, steps: list[Step]) -> Error | None:
             return error
     if shows_text:
         return None
-    if line := _first(lines, text, _SETUP):
+    if has_failed and all(step.is_viewer for step in steps):
+        line = _first(lines, text, tuple(f"{step.program}: " for step in steps if step.program != "cd"))
+        is_of_a_file = any(phrase in line.lower() for phrase in ("no such", "not found", "directory", "denied"))
+        return Error(line, MISUSE, steps) if line and not is_of_a_file else None
+    if line := _first(lines, text, (*_SETUP, *["keyerror"] * ("environ" in text))):
         return None if "Assert" in output or _ORDINARY.search(line) else Error(line, SETUP, steps)
     lines = [(line, low) for line, low in lines if not any(phrase in low for phrase in _VAGUE)]
     line = next((line for line, low in lines if low.lstrip("!*✗✖× ").startswith(_ERROR_STARTS) and len(low) > 12), "")
@@ -113,11 +114,6 @@ def error_in(output: str, has_failed: bool, steps: list[Step]) -> Error | None:
     if not line or any(phrase in line.lower() for phrase in _PASSING) or _ORDINARY.search(output):
         return None
     return Error(line, MISUSE if line.lower().startswith("usage") else OTHER, steps)
-
-
-def was_not_run(output: str) -> bool:
-    """Return True if a failed call's output says that the user or the host stopped it."""
-    return output[:60].lower().startswith(_NOT_RUN)
 
 
 def _first(lines: list[tuple[str, str]], text: str, phrases: tuple[str, ...]) -> str:

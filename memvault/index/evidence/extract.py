@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, TypedDict
 from memvault.index.evidence import steps, topics
 from memvault.index.evidence.chores import chore_of
 from memvault.index.evidence.directions import Force, directions
-from memvault.index.evidence.errors import error_in, was_not_run
+from memvault.index.evidence.errors import error_in
 from memvault.index.evidence.recoveries import Run, recoveries, suspects
 from memvault.model import Note, Turn
 from memvault.relayed import is_relayed
 from memvault.vault.sessions import messages
 from memvault.vault.sessions.callouts import session_calls
+from memvault.vault.sessions.cut_short import was_cut_short
 
 if TYPE_CHECKING:
     from memvault.index.evidence.remedy import Recovery
@@ -78,7 +79,7 @@ def _runs(note: Note, turns: Sequence[Turn]) -> Iterator[Run]:
     for number, call in session_calls(turns):
         if call.name in _EDITORS and not call.failed:
             edited.append(call.subject)
-        elif call.name in ("Bash", "Shell") and not (call.failed and was_not_run(call.output)):
+        elif call.name in ("Bash", "Shell") and not (call.failed and was_cut_short(call.output)):
             found = steps.split(call.input)
             yield Run(number, times[number], found, call.failed, error_in(call.output, call.failed, found), edited)
             edited = []
@@ -97,7 +98,8 @@ def _chores(note: Note, runs: Sequence[Run]) -> dict[str, Chore]:
             # A wrong flag or file says nothing against the command itself.
             is_misuse = bool(run.error and run.error.is_misuse)
             chore["is_misused"] = bool(run.error and is_misuse and any(map(run.error.names, name.split())))
-            chore["is_broken"] = chore["is_misused"] or (not run.worked and not is_misuse and form == name)
+            is_of_a_file = bool(run.error and any(map(run.error.names, step.operands)))
+            chore["is_broken"] = chore["is_misused"] or not (run.worked or is_misuse or is_of_a_file)
             ran = _within_project(step.folder, note.files), form
             if run.worked and ran not in chore["forms"] and len(chore["forms"]) < 6:
                 chore["forms"].append(ran)

@@ -19,8 +19,7 @@ _MOST_FIRST = 2
 _MOST_FILES = 2
 _LONGEST = 200  # characters of a remedy; a longer one is a script for the occasion
 _MOST_WORDS = 40
-# Recording work doesn't make another command work.
-_BOOKKEEPING = word_set("commit push curl")
+_NO_REMEDIES = word_set("commit push curl test lint check typecheck format fmt vet")
 _OF_THE_SYSTEM = word_set("sudo brew apt apt-get dnf yum pacman apk choco winget systemctl open")
 
 
@@ -225,9 +224,14 @@ def _steps_first(run: Run, between: Sequence[Run], again: Step) -> list[str]:
             if step is again:
                 break
             is_new = all(step.words != each.words for each in run.steps)
-            if is_new and not step.only_looks and not step.is_piped and _BOOKKEEPING.isdisjoint(step.head):
+            if is_new and not step.only_looks and not step.is_piped and not _mends_nothing(step):
                 found.append(" ".join(step.words))
     return list(dict.fromkeys(found))
+
+
+def _mends_nothing(step: Step) -> bool:
+    """Return True if a step records or checks work, which doesn't make another command work."""
+    return any(word.partition(":")[0] in _NO_REMEDIES for word in step.head)
 
 
 def _has_passing_number(remedy: str, known: list[str]) -> bool:

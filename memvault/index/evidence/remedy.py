@@ -35,7 +35,7 @@ def fitted(recovery: "Recovery", steps: list[Step], error: Error) -> str:
     """Return, in words, what the recovery amounts to for a new call with the same error, or "" if it doesn't fit."""
     old = Step(recovery["failed"])
     for new in sorted(steps, key=lambda step: step.words != old.words):
-        if _is_same_kind(old, new, error) and (text := _fitted(recovery, old, new, error)):
+        if _is_same_kind(recovery, old, new) and (text := _fitted(recovery, old, new, error)):
             return text
     return ""
 
@@ -60,10 +60,13 @@ def code(text: str) -> str:
     return f"`` {text} ``" if "`" in text else f"`{text}`"
 
 
-def _is_same_kind(old: Step, new: Step, error: Error) -> bool:
+def _is_same_kind(recovery: "Recovery", old: Step, new: Step) -> bool:
     if old.program != new.program:
         return False
-    return error.is_misuse or old.head[:2] == new.head[:2] or not old.head[1:] or not new.head[1:]
+    sets_the_scene = all(start == end == 0 for start, end, _ in recovery["edits"])  # for any subcommand alike
+    return (
+        recovery["is_misuse"] or sets_the_scene or old.head[:2] == new.head[:2] or not (old.head[1:] and new.head[1:])
+    )
 
 
 def _fitted(recovery: "Recovery", old: Step, new: Step, error: Error) -> str:

@@ -61,7 +61,7 @@ class Step:
 
     @property
     def asks_for_help(self) -> bool:
-        return not _ASKING.isdisjoint(self.words[-1:])
+        return self.words[-1:] != [] and (self.words[-1] in _ASKING or self.words[-1].startswith(("--show", "--list")))
 
     @property
     def only_looks(self) -> bool:
