@@ -11,6 +11,7 @@ from memvault.core.capture.scan import scan, survey, transcripts
 from memvault.core.removal.exclude import exclude_folders
 from memvault.core.search import reindex
 from memvault.core.setup import install_hosts
+from memvault.core.setup.first_brief import busiest_brief
 from memvault.core.setup.init import create_vault, make_default
 from memvault.core.sync.run import shown_addresses, shown_url, sync
 from memvault.core.workspace import Workspace
@@ -106,6 +107,8 @@ def command(
     for host in wired:
         for step in host.todo:
             say(f"To do for {host.host}: {step}")
+    if not dry_run and not refresh and (brief := busiest_brief(workspace)):
+        say(f"\nWhat a new session in {brief[0]} is told:\n\n{brief[1]}")
     if as_json:
         print_json(report)
     for error in errors:

@@ -30,6 +30,13 @@ def answer(home: str, details: dict[str, str], command: str, output: str, has_fa
     return _told(found, details, steps, error) if found else ""
 
 
+def answer_from(workspace: "Workspace", details: dict[str, str], command: str, output: str) -> str:
+    """Return what `answer` would for a failed command, from a vault that is open already."""
+    steps = split(command)
+    error = error_in(output, True, steps)
+    return _told(_worked_out(workspace, error, ""), details, steps, error) if error else ""
+
+
 def _stored(home: str, error: Error, session_id: str) -> "tuple[bool, Found | None]":
     """Return whether the catalog can answer as it is, and what it has on the error."""
     from memvault.core.context.basis import catalogs, holds, stamp_of
@@ -76,7 +83,7 @@ def _told(found: "Found", details: dict[str, str], steps: list[Step], error: Err
     def is_ours(project: str) -> bool:
         from memvault.core.projects.resolve import current_project, matching_projects
 
-        ours[:] = ours or [current_project(details.get("cwd", ""))]
+        ours[:] = ours or [details.get("project") or current_project(details.get("cwd", ""))]
         return bool(matching_projects(clearance["aliases"].get(ours[0], ours[0]), {project}))
 
     hint = known_fix(met, steps, error, clearance, is_ours)

@@ -16,7 +16,7 @@ from memvault.core.workspace import SharedWorkspace
 from memvault.errors import MemvaultError
 from memvault.web import v1
 from memvault.web.failures import failure_of
-from memvault.web.pages import forms, lists, note, reports, review
+from memvault.web.pages import forms, lessons, lists, note, reports, review
 from memvault.web.pages.visit import Visit
 from memvault.web.site import Json, Site
 
@@ -48,7 +48,7 @@ def application(shared: SharedWorkspace, read_only: bool, has_token: bool) -> Fa
     )
     app.state.site = Site(shared, read_only)
     app.include_router(v1.router)
-    for page in (lists, note, forms, review, reports):
+    for page in (lessons, lists, note, forms, review, reports):
         app.include_router(page.router, include_in_schema=False)
     app.mount("/static", _Assets(directory=Path(__file__).parent / "static"))
     for kind in (MemvaultError, OSError, HTTPException, RequestValidationError, Exception):

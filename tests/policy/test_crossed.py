@@ -21,6 +21,7 @@ from policy_steps import fork_of, hook, model_saying
 import memvault
 from memvault.cli.main import cli
 from support.agent import serving
+from support.lessons import hint, lessons, told, write_sessions
 from support.machine import Machine, all_objects, bare_repository, git
 from support.server import listening
 from support.teams import shared
@@ -575,3 +576,55 @@ def captured(tmp_path_factory):
 @pytest.mark.parametrize(("name", "mark"), [key for key, cell in CAPTURED.items() if cell != "either"])
 def test_what_is_captured(captured, name, mark):
     assert captured[name, mark] == {"yes": list(WAYS_IN), "no": []}[CAPTURED[name, mark]]
+
+
+# Lessons
+
+# The column is the mark on the sessions that teach. The cell says whether the lesson gets through.
+WHAT_IS_TAUGHT = """
+                         unmarked forgotten excluded private inline superseded
+lessons                  yes      no        yes      yes     yes    no
+viewer                   yes      no        yes      yes     yes    no
+brief                    yes      no        yes      yes     yes    no
+subagent                 yes      no        yes      yes     yes    no
+related_work             yes      no        yes      yes     yes    no
+known_fix                yes      no        yes      yes     yes    no
+rules_block              yes      no        no       no      no     no
+team_after_keeping       yes      no        no       no      no     no
+"""
+TAUGHT = cells(WHAT_IS_TAUGHT)
+
+
+@pytest.mark.parametrize("mark", dict.fromkeys(mark for _, mark in TAUGHT))
+def test_what_marked_sessions_teach(machine, tmp_path, mark):
+    error = "error: unknown flag: --old"
+    steps = ["> Sort the walruses by tusk length", ("herd --old", error), "herd --narwhal", "edit narwhal.py"]
+    machine.run("config", "set", "backend", "off")
+    sessions = write_sessions(machine, steps, steps)
+    team = bare_repository(tmp_path / "team.git")
+    machine.run("sources", "add", team, "--team", "--project", "shop", "--author", "Ada", "--yes")
+
+    def viewer():
+        with listening(machine) as server:
+            return server.send("GET", "/lessons?project=shop").text
+
+    def team_after_keeping():
+        for lesson in lessons(machine):
+            machine.run("lessons", "keep", lesson["id"])
+        machine.run("sync")
+        return all_objects(team)
+
+    ends = {
+        "lessons": lambda: machine.run("lessons", "--project", "shop").stdout,
+        "viewer": viewer,
+        "brief": lambda: told(machine, "session-start").partition("Pitfalls:")[2],
+        "subagent": lambda: told(machine, "subagent-start"),
+        "related_work": lambda: told(machine, "prompt", prompt=steps[0][2:]),
+        "known_fix": lambda: hint(machine, "herd --old", error),
+        "rules_block": lambda: machine.run("lessons", "--rules", "--project", "shop").stdout,
+        "team_after_keeping": team_after_keeping,
+    }
+    assert all("narwhal" in ends[name]() for name in ("brief", "related_work", "known_fix"))  # and are now stored
+    MARKS[mark](machine, [machine.json("show", session.session_id) for session in sessions])
+    through = {name: "yes" if "narwhal" in answer() else "no" for name, answer in ends.items()}
+    assert through == {name: cell for (name, column), cell in TAUGHT.items() if column == mark}

@@ -59,6 +59,9 @@ class Transcript:
         call_id = f"toolu_{uuid.uuid4().hex}"
         return self.call(call_id, name, **arguments).result(call_id, output, is_error)
 
+    def bash(self, command, output="", failed=False):
+        return self.tool("Bash", f"Exit code 1\n{output}" if failed else output, failed, command=command)
+
     def edit(self, file):
         return self.tool("Edit", file_path=f"{self.common['cwd']}/{file}", old_string="a", new_string="b")
 

@@ -10,6 +10,7 @@ from memvault.core.context.budget import HOST_CAP, RECORD, Budget
 from memvault.core.lessons.rule_files import rules_in
 from memvault.core.memory.pairs import Guess, cached_guesses
 from memvault.core.notes.short import ShortNote, ShortNotes, cached_short_notes
+from memvault.core.projects.folders import Folders
 from memvault.core.projects.resolve import superprojects, worktree_of
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import UsageError
@@ -46,7 +47,7 @@ class Context:
 def fresh(workspace: Workspace, project: str, most_tokens: int | None = None) -> Context:
     """Refresh the catalog, then return the project's context."""
     workspace.catalog.refresh()
-    return build(workspace, project, most_tokens, above=superprojects(project), worktree=worktree_of(project))
+    return build(workspace, project, most_tokens, above=superprojects(project), worktree=place_of(workspace, project))
 
 
 @retry_on_damaged_index
@@ -115,6 +116,12 @@ def for_subagent(workspace: Workspace, project: str, above: Sequence[str], workt
     found = [lesson for lesson in brief.due(workspace, project, shorts) if lesson.kind != "command"]
     told = brief.lines_for(found, rules_in(worktree.top), budget, 1)
     return Context("\n".join([RECORD, *lines, *told]) if lines or told else "", has_brief=bool(told))
+
+
+def place_of(workspace: Workspace, project: str) -> Worktree:
+    """Return the working folder's worktree if that is the project's, or else the project's checkout with no branch."""
+    here = worktree_of(project)
+    return here if here.top else Worktree(Folders(workspace).main_of(project))
 
 
 def _listed(

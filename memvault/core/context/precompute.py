@@ -80,10 +80,10 @@ def prepare(
     shelf, failures = _Shelf(workspace), health.failures(str(workspace.home))
     clearance(workspace)
     folders = sorted({str(file.parent) for file in transcripts if file.parent.name != "subagents"})
-    mains = {checkout.project: checkout.main for checkout in Folders(workspace).remembered.values()}
+    checkouts = Folders(workspace)
     for project in {*projects, *facts.recent_projects(workspace.catalog, _RECENT_SESSIONS)}:
         branches, in_use = last_session.branches(workspace, project), list((worktrees or {}).get(project, ()))
-        top = in_use[0].top if in_use else mains.get(project, "")
+        top = in_use[0].top if in_use else checkouts.main_of(project)
         places = {branch: Worktree(top, branch) for branch in ("", *branches[:_RECENT_BRANCHES])}
         places |= {each.branch: each for each in in_use if each.branch in branches}
         for worktree in places.values():

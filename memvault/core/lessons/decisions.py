@@ -24,7 +24,7 @@ def dismiss(workspace: Workspace, ref: str, project: str = "", undo: bool = Fals
     """Stop telling a lesson, on every machine, or with `undo` tell it again."""
     with workspace.store.writing():
         lesson, _ = _resolve(workspace, ref, project)
-        dismissals = [] if undo else lesson.dismissals or [lesson.id]
+        dismissals = [] if undo else list(dict.fromkeys(lesson.dismissals + lesson.ids))
         for name in {*lesson.dismissals, *dismissals}:
             path = markers.path_of(name, layout.DISMISSED)
             workspace.store.replace(path, workspace.store.read(path), f"{name}\n".encode() if dismissals else None)

@@ -41,7 +41,7 @@ _EMPTY = _CHOOSING | word_set(
 _WEAK = terms(
     """fix implement check look change code file project repo new one first all next last push merge pr pull request
     continue proceed go ahead done issue error same way good still see try current remove back onto up work works right
-    fail comment"""
+    fail"""
 ) | terms(" ".join(VERBS - PROCESS))
 _GO_AHEAD = terms("commit push merge pr open create change ship deploy release main master origin remote draft direct")
 _COMMON = _WEAK | _GO_AHEAD | terms(" ".join(PROCESS))
@@ -100,9 +100,13 @@ def says(line: str, lesson: Lesson) -> bool:
         words, phrases = _analysed(sentence, True)
         is_rule = len(words) <= 2 * _SHORT
         known = {*map(_key, phrases), *(_key(frozenset([word])) for word in words if is_rule and _is_told(sentence))}
-        if lesson.keys[0] in known or len(known.intersection(lesson.keys)) > 1:
+        if any(key == lesson.keys[0] or _is_distinct(key) for key in known.intersection(lesson.keys)):
             return True
     return False
+
+
+def _is_distinct(key: str) -> bool:
+    return any(word[1:] not in _COMMON for word in key.split())
 
 
 def _is_told(sentence: str) -> bool:
@@ -323,10 +327,12 @@ def _likeness(one: _Clause, two: _Clause) -> float:
 
 def _representative(group: list[_Clause]) -> _Clause:
     """Return the clause that is most like the others and can be understood alone."""
-    stated = [clause for clause in group if clause.is_stated][-40:] or group
+    # A prompt that is pasted again and again counts once.
+    wordings = list({clause.text.lower(): clause for clause in group}.values())[-40:]
+    stated = [clause for clause in wordings if clause.is_stated] or wordings
 
     def score(clause: _Clause) -> tuple[float, int]:
-        likeness = sum(_likeness(clause, other) for other in group[-40:]) / len(group[-40:])
+        likeness = sum(_likeness(clause, other) for other in wordings) / len(wordings)
         is_whole = len(clause.text.split()) > 2
         says_what_not = len({is_wanted for _, is_wanted in clause.words}) > 1
         return likeness * (1 + 0.3 * (clause.force == "rule") + 0.2 * is_whole + 0.3 * says_what_not), clause.order

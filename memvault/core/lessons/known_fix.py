@@ -60,7 +60,7 @@ def known_fix(
     day = time.strftime("%Y-%m-%d", time.localtime(latest["recovery"]["at"]))
     also = f" and {others} more" if others else ""
     where = f"session {latest['id']} (turn {latest['recovery']['turn']}, {day}){also}"
-    return f"memvault: this error was met before, in {where}. Fitted to this call, {remedy}.", latest
+    return f"memvault: this error was met before, in {where}. What worked then, fitted to this call: {remedy}.", latest
 
 
 def _holds_anywhere(recovery: "Recovery", error: Error) -> bool:

@@ -76,7 +76,9 @@ def _identified(lesson: Lesson, names: list[str], dismissed: frozenset[str]) -> 
     """Return a lesson with its id. A dismissal outlasts a change of the project's name, or of the usual wording."""
     scopes = ["", *names] if lesson.is_global else [*names, ""]
     ids = [known_fix.lesson_id(lesson.kind, scope, key) for scope in scopes for key in lesson.keys]
-    return replace(lesson, id=ids[0], dismissals=[each for each in ids if each in dismissed])
+    return replace(
+        lesson, id=ids[0], ids=ids[: len(lesson.keys)], dismissals=[each for each in ids if each in dismissed]
+    )
 
 
 def _is_minor(lesson: Lesson) -> bool:

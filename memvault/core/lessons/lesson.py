@@ -28,6 +28,7 @@ class Lesson:
     evidence: list[Sighting]  # one for each session, newest first
     telltales: list[list[str]]  # a text that has all the phrases of one of these says the same
     id: str = ""
+    ids: list[str] = field(default_factory=list)  # one for each key; a dismissal names them all
     is_global: bool = False
     machines: list[str] = field(default_factory=list)  # where alone it holds; empty if it holds everywhere
     dismissals: list[str] = field(default_factory=list)  # the ids under which the user dismissed it

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
+from memvault.core.projects.resolve import matching_projects
 from memvault.core.projects.worktree_paths import repository_names
 from memvault.core.workspace import Workspace
 from memvault.files import write_atomic
@@ -47,6 +48,12 @@ class Folders:
         """Return the checkout that a folder is in, if that is a repository on this machine."""
         checkout = self.checkout(folder)
         return checkout if os.path.exists(os.path.join(checkout.top, ".git")) else None
+
+    def main_of(self, project: str) -> str:
+        """Return the top folder of a project's main checkout on this machine, or "" if none is known."""
+        names = matching_projects(project, {checkout.project for checkout in self.remembered.values()})
+        mains = (checkout.main for checkout in self.remembered.values() if checkout.project in names)
+        return next(filter(os.path.isdir, mains), "")
 
     def forget_guesses(self) -> None:
         """Look at folders afresh, after more repositories have become known."""

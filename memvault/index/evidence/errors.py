@@ -92,7 +92,9 @@ def error_in(output: str, has_failed: bool, steps: list[Step]) -> Error | None:
     lines = [(line, line.lower()) for line in map(str.strip, output.split("\n")) if 0 < len(line) <= _LONGEST_LINE * 2]
     if not lines:
         return None
-    lines = [(line[:_LONGEST_LINE], low) for line, low in lines if not low.startswith(("exit code", "warn", "hint"))]
+    lines = [
+        (line[:_LONGEST_LINE], low) for line, low in lines if not low.startswith(("exit code", "warn", "hint", "[…"))
+    ]
     text = "\n".join(low for _, low in lines)
     shows_text = not has_failed and all(step.only_looks for step in steps)  # which may quote any error
     if line := _first(lines, text, _MISUSE):

@@ -224,7 +224,7 @@ def _steps_first(run: Run, between: Sequence[Run], again: Step) -> list[str]:
             if step is again:
                 break
             is_new = all(step.words != each.words for each in run.steps)
-            if is_new and not step.only_looks and not step.is_piped and not _mends_nothing(step):
+            if is_new and step.program and not step.only_looks and not step.is_piped and not _mends_nothing(step):
                 found.append(" ".join(step.words))
     return list(dict.fromkeys(found))
 

@@ -41,18 +41,18 @@ def fitted(recovery: "Recovery", steps: list[Step], error: Error) -> str:
 
 
 def described(recovery: "Recovery") -> str:
-    """Return, in words, what resolved the error where it was met."""
-    return _worded(recovery, edited(recovery["failed"], recovery["edits"]), recovery["first"])
+    """Return, as a clause, what resolved the error where it was met."""
+    if recovery["first"]:
+        return f"it worked after {code(' && '.join(recovery['first']))}"
+    return f"{_worded(recovery, edited(recovery['failed'], recovery['edits']), [])} worked instead"
 
 
 def _worded(recovery: "Recovery", words: list[str], first: list[str]) -> str:
-    if recovery["edits"]:
-        return f"{code(' '.join(words))} worked instead"
     if first:
-        return f"it worked after {code(' && '.join(first))}"
-    if recovery["folder"]:
-        return f"{code(' '.join(['cd', recovery['folder'], '&&', *words]))} worked instead"
-    return f"it worked after an edit to {' and '.join(recovery['files'])}"
+        return f"{code(' && '.join(first))}, then the same command"
+    if recovery["files"]:
+        return f"an edit to {' and '.join(recovery['files'])}, then the same command"
+    return code(" ".join(["cd", recovery["folder"], "&&", *words] if recovery["folder"] else words))
 
 
 def code(text: str) -> str:

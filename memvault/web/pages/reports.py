@@ -6,9 +6,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
-from memvault.core.context.build import LEAST_TOKENS, build
+from memvault.core.context.build import LEAST_TOKENS, build, place_of
 from memvault.core.graph.queries import View, picture
-from memvault.core.projects.resolve import current_project, matching_projects, worktree_of
 from memvault.core.search import reindex
 from memvault.core.sync.run import sync
 from memvault.core.views.activity import activity
@@ -29,14 +28,9 @@ router = APIRouter()
 @router.get("/context")
 def context(visit: Visited, max_tokens: Annotated[int | None, Query(ge=LEAST_TOKENS, le=1_000_000)] = None) -> Response:
     with visit.opened() as workspace:
-        projects = overview(workspace).projects
-        # A session is always in some project: the one that the viewer was started in, else the latest.
-        project = visit.project
-        if not project and projects:
-            started_in = matching_projects(current_project(), set(projects))
-            project = next(iter(started_in or projects))
+        project = visit.one_of(overview(workspace).projects)  # a session is always in some project
         budget = max_tokens or workspace.config.context_tokens
-        built = build(workspace, project, budget, worktree=worktree_of(project))
+        built = build(workspace, project, budget, worktree=place_of(workspace, project))
     pieces = _ID.split(built.text)  # so that each id can be a link
     return visit.page("context", built=built, pieces=pieces, project=project, budget=budget, least=LEAST_TOKENS)
 

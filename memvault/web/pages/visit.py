@@ -1,6 +1,6 @@
 """One request for a page: its parameters, its access to the vault, and the links that it shows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Annotated, Any
 from urllib.parse import quote, urlencode
@@ -9,6 +9,7 @@ from fastapi import Depends, Query, Request
 from starlette.responses import HTMLResponse, RedirectResponse
 
 from memvault.core.notes.filters import Filters
+from memvault.core.projects.resolve import current_project, matching_projects
 from memvault.core.views.note_cache import Overview, overview
 from memvault.core.workspace import Workspace
 from memvault.model import Note
@@ -29,6 +30,11 @@ class Visit:
     def asked(self, name: str) -> str:
         """Return a query parameter's value, or "" if it is missing."""
         return printable(self.request.query_params.get(name, "")).strip()
+
+    def one_of(self, projects: Iterable[str]) -> str:
+        """Return the chosen project, else the one that the viewer was started in, else the first of `projects`."""
+        names = list(projects)
+        return self.project or next(iter(matching_projects(current_project(), set(names)) or names), "")
 
     def given(self, *names: str) -> list[str]:
         """Return the names of those query parameters that have a value."""

@@ -10,6 +10,7 @@ from timings.figures import Figure, Setting, compared, in_turns
 from timings.machine import Machine, Run
 
 _BASELINE = "python -c pass"
+_COMMAND, _ERROR = "gh pr diff {} --stat", "unknown flag: --stat"
 
 
 def measure(setting: Setting, machine: Machine) -> Iterator[Figure]:
@@ -37,15 +38,43 @@ def measure(setting: Setting, machine: Machine) -> Iterator[Figure]:
         (machine.vault / "scratch.md").write_text(str(uuid.uuid4()))
         return start()
 
-    baseline, ended, started, prompted, unprepared = in_turns(
+    def fail(error: str) -> Run:
+        call = {"tool_name": "Bash", "tool_input": {"command": _COMMAND.format(204)}, "error": f"Exit code 1\n{error}"}
+        command = ["/bin/sh", f"{bundled('hooks')}/tool-failed.sh", "--memvault-python", sys.executable]
+        run = machine.run(command, json.dumps(session | {"cwd": str(machine.project)} | call))
+        assert ("--name-only" in run.output) == (error == _ERROR)
+        return run
+
+    _teach_a_fix(machine, setting)
+    baseline, ended, started, prompted, new_error, known_error, unprepared = in_turns(
         setting.repeats,
         lambda: machine.python("pass"),
         end,
         start,
         lambda: fire("prompt", prompt=next(prompts)),
+        lambda: fail("fatal: this error is new"),
+        lambda: fail(_ERROR),
         start_after_an_edit,
     )
     yield compared("session-start hook", started, baseline, _BASELINE, "≤ 8")
     yield compared("  after an edit that no worker has seen", unprepared, baseline, _BASELINE)
     yield compared("session-end hook", ended, baseline, _BASELINE, "≤ 8")
-    yield compared("prompt hook", prompted, baseline, _BASELINE, "≤ 30")
+    yield compared("prompt hook", prompted, baseline, _BASELINE, "≤ 6")
+    yield compared("tool-failed hook, at a new error", new_error, baseline, _BASELINE, "≤ 3")
+    yield compared("  at an error with a known fix", known_error, baseline, _BASELINE, "≤ 3")
+
+
+def _teach_a_fix(machine: Machine, setting: Setting) -> None:
+    """Add a session in which a command failed and another form of it worked."""
+    file, _ = machine.new_transcript(setting.prose)
+    last = json.loads(file.read_text(encoding="utf-8").splitlines()[-1])
+    calls = ((_COMMAND.format(71), f"Exit code 1\n{_ERROR}"), ("gh pr diff 71 --name-only", "cart.py"))
+    with file.open("a", encoding="utf-8") as out:
+        for command, output in calls:
+            name = uuid.uuid4().hex
+            use = {"type": "tool_use", "id": name, "name": "Bash", "input": {"command": command}}
+            result = {"type": "tool_result", "tool_use_id": name, "content": output, "is_error": _ERROR in output}
+            for role, block in (("assistant", use), ("user", result)):
+                link = {"parentUuid": last["uuid"], "uuid": str(uuid.uuid4())}
+                last = last | link | {"type": role, "message": {"role": role, "content": [block]}}
+                out.write(json.dumps(last) + "\n")
