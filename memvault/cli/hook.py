@@ -13,7 +13,8 @@ from memvault.hook.main import main
 def command(event: str, host: str, home: str) -> None:
     """Called by hosts, with their payload on stdin.
 
-    It prints what the session should be told. A session's start, prompts and end also wake the background worker.
+    It prints what the session should be told. A session's start,
+    prompts and end also wake the background worker.
 
     \b
     Example:

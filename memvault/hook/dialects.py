@@ -71,6 +71,8 @@ def _claude_code_outcome(payload: "Payload") -> "Outcome":
 
 def _codex_outcome(payload: "Payload") -> "Outcome":
     output = _text(payload, "tool_response")
+    if output.startswith("Warning: truncated output ("):
+        output = output.partition("\n\n")[2]
     return _NOTHING if output.startswith(("aborted by user", "exec command rejected")) else (output, False)
 
 

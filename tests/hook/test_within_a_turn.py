@@ -67,6 +67,7 @@ def traces(machine):
         (claude("no"), "no", False),
         (claude("out", stderr="no\nShell cwd was reset to /srv"), "out\nno", False),
         (codex("no\n"), "no\n", False),
+        (codex("Warning: truncated output (original token count: 9)\n... 5 bytes omitted ...\n\nno"), "no", False),
         (gemini("Output: no\nExit Code: 2\nProcess Group PGID: 7"), "no", True),
         (gemini("Output: Output: no\nProcess Group PGID: 7"), "Output: no", False),
         (gemini("Command: a\nDirectory: (root)\nOutput: no\nError: (none)\nExit Code: 0\nSignal: (none)"), "no", False),
