@@ -107,6 +107,7 @@ class Dialect:
         shell: str = "Bash",  # its name for the tool that runs commands
         outcome: "Callable[[Payload], Outcome]" = _claude_code_outcome,  # reads that tool's result
         opens_at_prompt: bool = False,  # its start hook is of no use, so the first prompt's hook does that work
+        starts_at_prompt: bool = False,  # it runs its start hook only once the first prompt is sent
         answers_prompts: bool = True,  # its prompt hook can add context
         is_found_by_process: bool = False,  # its MCP server can tell the session only from the host's process
     ) -> None:
@@ -115,6 +116,7 @@ class Dialect:
         self.shell = shell
         self.outcome = outcome
         self.opens_at_prompt = opens_at_prompt
+        self.starts_at_prompt = starts_at_prompt
         self.answers_prompts = answers_prompts
         self.is_found_by_process = is_found_by_process
 
@@ -125,7 +127,7 @@ class Dialect:
 
 DIALECTS = {
     "claude-code": Dialect(is_found_by_process=True),
-    "codex": Dialect(outcome=_codex_outcome),
+    "codex": Dialect(outcome=_codex_outcome, starts_at_prompt=True),
     # On resume, Gemini's start hook names a temporary transcript. Its context goes in front of the first prompt, and
     # a resume then drops both from the history. A prompt hook's context comes after the prompt, and does no harm.
     "gemini": Dialect(
@@ -135,6 +137,6 @@ DIALECTS = {
         opens_at_prompt=True,
         is_found_by_process=True,
     ),
-    "opencode": Dialect(output=lambda event, text, payload: text, shell="bash", outcome=_opencode_outcome),
+    "opencode": Dialect(output=lambda event, text, payload: text, shell="bash", outcome=_opencode_outcome, starts_at_prompt=True),
     "cursor": Dialect(output=_cursor_output, payload=_cursor_payload, answers_prompts=False),
 }

@@ -5,6 +5,7 @@
 
 import os
 import sys
+import time
 
 from memvault.hook.dialects import DIALECTS, EVENTS, Dialect
 from memvault.system import stdin
@@ -85,13 +86,19 @@ def _follow_session(home: str, host: str, dialect: Dialect, details: dict[str, s
         if opt_out.is_switched_off():
             opt_out.add(home, session_id)
         _track_session(home, host, dialect, details, session_id)
-    if event != "prompt" or health.seconds_since(home, "capture") > _SYNC_EVERY:
+    asked = time.time()
+    is_woken = event != "prompt" or health.seconds_since(home, "capture") > _SYNC_EVERY
+    if is_woken:
         worker_process.request(home, details)
 
     texts = []
     for due in _events_to_answer(home, host, dialect, event, session_id):
         from memvault.hook import reply
 
+        if due == "session-start" and (dialect.starts_at_prompt or dialect.opens_at_prompt):
+            if not is_woken:
+                worker_process.request(home, details)
+            reply.wait_for_pull(home, details, asked)
         texts.append(reply.answer(home, details | {"event": due}, prompt))
     return "\n".join(filter(None, texts))
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from mcp.server.mcpserver.exceptions import ToolError
 
 from memvault import health
+from memvault.core.sync import first_pull
 from memvault.core.workspace import SharedWorkspace, Workspace
 from memvault.errors import explain
 from memvault.system import worker_process
@@ -32,6 +33,8 @@ class VaultHandle:
     def wake_worker(self, to_pull: bool = False) -> None:
         """Ask the background worker to capture and sync. A failure to ask never fails the tool."""
         with contextlib.suppress(Exception), Workspace.open(self._path) as workspace:
+            if to_pull:
+                first_pull.note_launch(str(workspace.home))
             worker_process.request(str(workspace.home), {"vault": str(workspace.root)})
             if to_pull:
                 self._pull_asked = time.time()
