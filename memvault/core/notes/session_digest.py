@@ -135,7 +135,7 @@ class Digest:
             ),
             (7, "Open to-dos", _listed(todos, 170, "; ")),
             (6, "Failing", self._failure()),
-            (3, "Files", _listed(_file_names(self.files), 110, ", ")),
+            (3, "Files", _listed(_own_files(self.files), 110, ", ", from_end=True)),
             (3 if steps else 6, "Last state", one_line(self._state([*steps, question]), 110 if steps else 190)),
             (8, "Next", _listed(steps, 240, "; ")),
             (4 if steps else 7, "Asked the user", one_line(question, 140)),
@@ -273,17 +273,18 @@ def _gist(command: str) -> list[str]:
     return list(takewhile(lambda word: word[0].isalpha() or word[0] == ".", words[:3]))
 
 
-def _file_names(files: list[str]) -> list[str]:
-    """Return the files, the latest first. Those outside the project are left out, unless there are no others."""
-    return [file for file in files[::-1] if not file.startswith(("/", "~"))] or files[::-1]
+def _own_files(files: list[str]) -> list[str]:
+    """Return the files inside the project, or all if there are none."""
+    return [file for file in files if not file.startswith(("/", "~"))] or files
 
 
-def _listed(items: list[str], room: int, separator: str) -> str:
-    """Return the first items that fit in about `room` characters, and how many more there are."""
+def _listed(items: list[str], room: int, separator: str, from_end: bool = False) -> str:
+    """Return the first or last items that fit in about `room` characters, and how many more there are."""
     shown: list[str] = []
-    for item in items:
+    for item in items[::-1] if from_end else items:
         line = one_line(item, max(room // min(len(items), 3), 80))
         if shown and len(separator.join([*shown, line])) > room:
             break
         shown.append(line.rstrip(".:") if len(items) > 1 else line)
-    return separator.join(shown) + (f" (+{len(items) - len(shown)} more)" if len(items) > len(shown) else "")
+    more = f" (+{len(items) - len(shown)} more)" if len(items) > len(shown) else ""
+    return separator.join(shown[::-1] if from_end else shown) + more
