@@ -97,7 +97,7 @@ def _vaults_of(workspace: Workspace, tip: str, notes: list[tuple[str, Document]]
         if not names and markers.name_of(document.text("id")) not in moved:
             staying.update(links)
             continue
-        found[path] = names.pop() if len(names) == 1 else arrivals.UNDECIDED
+        found[path] = min(names) if len(names) == 1 else arrivals.UNDECIDED
         linked |= dict.fromkeys(links, found[path])
         if is_session:
             sessions[document.text("id")] = found[path]
