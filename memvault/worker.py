@@ -125,7 +125,7 @@ class _Lane:
                     return
             try:
                 with Workspace.open(self._vault, self._home) as workspace:
-                    _follow_up(workspace, due, lambda: bool(self._next or worker_process.waiting(self._home)))
+                    _follow_up(workspace, due, lambda: self._next is not None)
             except Exception as error:
                 _report(self._home, self._vault, "sync", error, Redactor())
 

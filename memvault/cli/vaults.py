@@ -1,3 +1,4 @@
+import shlex
 from collections import Counter
 
 import click
@@ -71,6 +72,8 @@ def add(name: str, remote: str, patterns: tuple[str, ...], folders: tuple[str, .
     else:
         click.echo(overview.describe(added, with_projects=False))
         _print_held(name, held)
+    if not workspace.remote.url:
+        warn(f"It stays on this machine. To sync it, or to join it elsewhere: memvault vaults add {name} --remote URL")
     if (patterns or folders) and default.remote.url:
         warn("Update memvault on your other machines: an older release knows no routes, and captures into the default.")
     for warning in warnings_about(folders):
@@ -183,7 +186,7 @@ def _print_held(name: str, held: dict[str, Counter[str]]) -> None:
         click.echo("The default vault already has these. They stay there until you move them:")
     for project, kinds in sorted(held.items()):
         amounts = ", ".join(count(number, kind) for kind, number in sorted(kinds.items(), reverse=True))
-        click.echo(f"  memvault vaults move {project} {name}    # {amounts}")
+        click.echo(f"  memvault vaults move {shlex.quote(project)} {name}    # {amounts}")
 
 
 def _wants_purge(source: Workspace, is_purging: bool | None) -> bool:

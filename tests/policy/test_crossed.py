@@ -9,9 +9,11 @@ A new front end adds a row to `FRONT_ENDS` or `WAYS_IN`.
 
 import json
 from collections import namedtuple
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cache
+from unittest import mock
 from urllib.parse import urlencode
 
 import pytest
@@ -25,6 +27,7 @@ from support.lessons import hint, lessons, told, write_sessions
 from support.machine import Machine, all_objects, bare_repository, git
 from support.server import listening
 from support.teams import shared
+from support.vaults import vault_of
 
 # The column is the mark on the origin. The cell has the uses that the row's note is then allowed:
 # Open, Find, Inject, Share. A number is a reason in CANT_EXIST. `named` is: gone, or named by `forget`.
@@ -628,3 +631,91 @@ def test_what_marked_sessions_teach(machine, tmp_path, mark):
     MARKS[mark](machine, [machine.json("show", session.session_id) for session in sessions])
     through = {name: "yes" if "narwhal" in answer() else "no" for name, answer in ends.items()}
     assert through == {name: cell for (name, column), cell in TAUGHT.items() if column == mark}
+
+
+# Several vaults
+
+# The row is where a note is. The cell has the uses that a session of the column's vault is allowed.
+WHAT_A_VAULT_SEES = """
+                         default work
+default_memory           OFI     ...
+default_session          OFI     ...
+default_global_pin       OFI     ..I
+work_memory              ...     OFI
+work_session             ...     OFI
+work_global_pin          ...     OFI
+"""
+SEEN = cells(WHAT_A_VAULT_SEES)
+
+
+@pytest.fixture(scope="module")
+def two_vaults(tmp_path_factory):
+    """Gives the subjects, and for each vault a folder of it and the means to ask from there."""
+    machine = Machine(tmp_path_factory.mktemp("vaults") / "ada")
+    machine.run("init")
+    machine.run("config", "set", "backend", "off")
+    machine.run("vaults", "add", "work", "--match", "work-*", "--folder", "~/work-desk")
+    subjects = {}
+    for name in dict.fromkeys(name for name, _ in SEEN):
+        vault, _, kind = name.partition("_")
+        family = Family(machine, name.replace("_", ""))
+        text, project = family.text(name), f"{vault}-{kind}"
+        if kind == "session":
+            session = machine.transcript(cwd=f"/srv/{project}").talk(text, "Noted").save()
+            machine.run("scan")
+            note = subject(machine.json("show", session.session_id, "--vault", vault), "alone", "recapped")
+        else:
+            entity = f"Tool-{vault}-{kind}"
+            scope = ["--project", project] if kind == "memory" else ["--global", "--pin"]
+            saved = machine.json(
+                "remember", text, *scope, "--vault", vault, "--relation", f"{entity} uses {family.word(name)}"
+            )
+            note = Subject(saved["id"], project, {"ours", "listed"}, entity=entity)
+            note.traits |= {"memory", "graphed", "on the timeline", "prompted"} if kind == "memory" else set()
+        note.word, note.family = family.word(name), family
+        subjects[name] = note
+    with ExitStack() as stack:
+        asks = {}
+        for vault in ("default", "work"):
+            (folder := machine.home / f"{vault}-desk").mkdir()
+            there = copy(machine)
+            there.env = machine.env | {"CLAUDE_PROJECT_DIR": str(folder)}
+            with there.active():
+                opened = stack.enter_context(memvault.open_vault())
+            asks[vault] = Ask(
+                there, stack.enter_context(listening(there)), stack.enter_context(serving(there)), opened, {}
+            )
+        yield subjects, asks
+
+
+@pytest.mark.parametrize(("name", "vault"), SEEN)
+def test_what_a_session_sees_of_each_vault(two_vaults, name, vault):
+    subjects, asks = two_vaults
+    note, allowed, ask = subjects[name], SEEN[name, vault], asks[vault]
+    ends = [
+        end for end in FRONT_ENDS if end.use != "S" and "remote" not in end.name and end.needs in (None, *note.traits)
+    ]
+    if "pin" in name:
+        ends = [end for end in ends if end.name != "MCP list" and (end.name != "MCP read" or allowed != "..I")]
+    through = set()
+    for end in ends:
+        variables = {"CLAUDE_CODE_SESSION_ID": "session"}
+        if "hook" in end.name and (vault == "work" or name.startswith("default")):  # a work project is a route
+            variables["MEMVAULT_PROJECT"] = note.project
+        with mock.patch.dict(ask.machine.env, variables):
+            through |= {end.name} if note.word in end.answer(ask, note) else set()
+    assert through == {end.name for end in ends if end.use in allowed}
+
+
+@pytest.mark.parametrize("way", WAYS_IN)
+@pytest.mark.parametrize("has_vault", [True, False])
+def test_no_way_in_takes_a_routed_session_to_the_default_vault(machine, way, has_vault):
+    machine.run("config", "set", "backend", "off")
+    machine.run("vaults", "add", "work", "--folder", "/srv/job")
+    if not has_vault:
+        machine.run("vaults", "remove", "work")
+    session = machine.transcript(cwd="/srv/job/shop").talk("routedturn", "Yes").save()
+    subagent = session.subagent().talk("routedsubagent", "Yes").save()
+    WAYS_IN[way](machine, [session, subagent, machine.transcript().talk("unrouted", "Yes").save()])
+    assert "unrouted" in machine.text() and "routedturn" not in machine.text() and "routedsub" not in machine.text()
+    assert [word in vault_of(machine).text() for word in ("routedturn", "routedsubagent")] == [has_vault] * 2

@@ -40,8 +40,8 @@ def vault_of_project(workspace: Workspace, typed: str, unclaimed: str | None = N
     vaults, unclaimed = workspace.vaults(), workspace.name if unclaimed is None else unclaimed
     if not typed or typed.casefold() == GLOBAL or not vaults.are_several:
         return unclaimed
-    if typed == current_project():
-        found = vaults.routes_at(calling_folder(), typed)
+    if typed == current_project() and (folder := calling_folder()):
+        found = vaults.routes_at(folder, typed)
         return only_vault(found, typed) if found else unclaimed
     if found := vaults.routes.matching([typed, normalise_remote(typed)]):
         return only_vault(found, typed)

@@ -1,5 +1,6 @@
 """Says how each vault is doing, including those that this machine lacks."""
 
+import shlex
 from dataclasses import dataclass, field
 
 from memvault import dates, health
@@ -76,7 +77,8 @@ def describe(each: Overview, with_projects: bool = True) -> str:
     if each.waiting:
         lines.append(f"Waiting   {count(each.waiting, 'note')} that this machine wrote before it knew the route")
     for project, number in each.in_default.items() if with_projects else ():
-        lines.append(f"The default vault has {count(number, 'note')}: memvault vaults move {project} {each.name}")
+        command = f"memvault vaults move {shlex.quote(project)} {each.name}"
+        lines.append(f"The default vault has {count(number, 'note')}: {command}")
     return "\n  ".join(lines)
 
 
