@@ -239,7 +239,7 @@ def test_the_viewer_switches_and_keeps_its_vault(machine, work):
     with listening(machine) as server:
         assert "pelican" not in server.page("/memories") and 'href="/memories?vault=work"' in server.page("/memories")
         server.page(f"/note/{note['id']}", 404)
-        for path in ("/", "/memories", "/graph", "/context", "/activity", f"/note/{note['id']}", "/search"):
+        for path in ("/", "/memories", "/lessons", "/graph", "/context", "/activity", f"/note/{note['id']}", "/search"):
             page = server.page(f"{path}?vault=work")
             links = [link.partition('"')[0] for link in page.replace("action=", "href=").split('href="/')[1:]]
             assert [link for link in links if "vault=" not in link and not link.startswith("static")] == [
