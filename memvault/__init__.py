@@ -1,6 +1,6 @@
 """Memory for coding agents. Only the names in `__all__` are public; every submodule is internal."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Content",

@@ -29,6 +29,7 @@ def lessons(workspace: Workspace, project: str, use: Use = Use.INJECT) -> list[L
     history = history_of(workspace, project, use)
     own = list(map(_loaded, history.counted("lessons", _of_project))) if history else []
     shared = list(map(_loaded, History(workspace, (), use).counted("instructions", _of_all_projects)))
+    shared = [lesson for lesson in shared if not history or set(history.projects).isdisjoint(lesson.not_in)]
     # The project's own word wins. Where it says the same, the global one is shown, so that it has one id everywhere.
     same = [lesson for lesson in shared if any(set(lesson.keys) & set(each.keys) for each in own)]
     shared = [lesson for lesson in shared if lesson in same or not any(lesson.opposes(each) for each in own)]

@@ -30,6 +30,7 @@ class Lesson:
     id: str = ""
     ids: list[str] = field(default_factory=list)  # one for each key; a dismissal names them all
     is_global: bool = False
+    not_in: list[str] = field(default_factory=list)  # projects in which the user has since said otherwise
     machines: list[str] = field(default_factory=list)  # where alone it holds; empty if it holds everywhere
     dismissals: list[str] = field(default_factory=list)  # the ids under which the user dismissed it
 

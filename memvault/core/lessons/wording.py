@@ -40,7 +40,7 @@ def _is_said(lesson: Lesson, lines: list[str]) -> bool:
     likely = [line for line in lines if any(all(start in line.lower() for start in each) for each in starts)]
     if not likely:
         return False
-    from memvault.core.lessons.instructions import says
+    from memvault.core.lessons.phrases import says
 
     return any(lesson.text.lower() in line.lower() or says(line, lesson) for line in likely)
 

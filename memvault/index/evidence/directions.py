@@ -20,6 +20,7 @@ _FILLER = re.compile(
     r"(?i)(?:(?:and|but|also|then|so|oh|ok(?:ay)?|yes|yeah|yep|y|nice|great|good|cool|thanks|btw|again|ugh|hey|now"
     r"|wait(?! for)|please|pls|plz|just|first|finally|actually|well|as (?:usual|always|before|i said)|(?:like )?i said"
     r"|let['’]?s|(?:can|could|would|will) (?:you|u|we)|i (?:want|need|would like|told|asked) (?:you|u)(?: to)?"
+    r"|do ?n['’]?o?t forget to"
     r"|you (?:need|have) to|no(?=[,.!])|reminder|remember(?= *[,:]))\b[\s,.:!-]*)*"
 )
 _BREAK = re.compile(
@@ -55,14 +56,14 @@ _STARTS_A_RULE = re.compile(
     r"|usa|utilise|utiliza|benutze?|verwende|nutze|keine?|bitte (?:keine?|nicht)|não|pas de|не|используй)\b"
 )
 _MARKS_A_RULE = re.compile(
-    r"(?i), (?:not?|don['’]?t) (?!change|luck|difference|effect|idea|sure)\w"
+    r"(?i)(?:,| but| and) (?:not?|don['’]?t) (?!change|luck|difference|effect|idea|sure)\w"
     r"|\w(?<! is)(?<! are)(?<! was)(?<!'s)(?<! does)(?<! did) not (?:(?:on|in|with|via) (?:the )?)?\w+\W*$"
     r"|^(?:\S+ ){1,2}(?:instead of|rather than)\b"
     r"|^(?:\S+ ){1,4}only(?:,|\W*$)|\b(?:yourself|myself|must(?:n['’]?t)?|you should|should (?:use|follow)|"
     r"(?:has|have|needs?) to be|(?:go(?:es)?|belongs?) (?:in|into|under))\b|不要|别用|使用|请用"
     r"|\b(?:in|en|auf|em) (?:english|englisch|ingl[eéê]s|anglais|deutsch|español|français|português)\b|用[中英]文"
 )
-_TIMING = re.compile(r"(?i)\b(?:before|after|without|first|until|every|each|when)\b")
+_TIMING = re.compile(r"(?i)\b(?:first\b|(?:before|after|without|until|every|each|when)\b(?!\W*$))")
 _STAGE = re.compile(r"(?i)\b(?:commit|push|finish|done|edit|chang|start|ask|pr\b|merg|deploy)")
 _REPORT = re.compile(
     r"(?i)(?:it|its|this(?! \w+ uses)|that|there|these|those|they|why|what|how|where|which|who|did|does|is|are|was"

@@ -97,10 +97,10 @@ def error_in(output: str, has_failed: bool, steps: list[Step]) -> Error | None:
     ]
     text = "\n".join(low for _, low in lines)
     shows_text = not has_failed and all(step.only_looks for step in steps)  # which may quote any error
-    if line := _first(lines, text, _MISUSE):
-        error = Error(line, MISUSE, steps)
-        if has_failed or any(error.names(word) for step in steps if step.program != "echo" for word in step.words):
-            return error
+    misuses = [Error(line, MISUSE, steps) for line in _with(lines, text, _MISUSE)[:5]]
+    words = [word for step in steps if step.program != "echo" for word in step.words]
+    if found := [error for error in misuses if any(map(error.names, words))] or (misuses if has_failed else []):
+        return found[0]
     if shows_text:
         return None
     if has_failed and all(step.is_viewer for step in steps):
@@ -119,9 +119,13 @@ def error_in(output: str, has_failed: bool, steps: list[Step]) -> Error | None:
 
 
 def _first(lines: list[tuple[str, str]], text: str, phrases: tuple[str, ...]) -> str:
-    """Return the first line with one of the phrases. A NUL in a phrase stands for any words."""
+    return "".join(_with(lines, text, phrases)[:1])
+
+
+def _with(lines: list[tuple[str, str]], text: str, phrases: tuple[str, ...]) -> list[str]:
+    """Return the lines that have one of the phrases. A NUL in a phrase stands for any words."""
     present = [parts for parts in (phrase.split("\x00") for phrase in phrases) if parts[0] in text]
-    return next((line for line, low in lines for parts in present if _holds(low, parts)), "")
+    return [line for line, low in lines if any(_holds(low, parts) for parts in present)]
 
 
 def _holds(line: str, parts: list[str]) -> bool:

@@ -63,7 +63,7 @@ def code(text: str) -> str:
 def _is_same_kind(recovery: "Recovery", old: Step, new: Step) -> bool:
     if old.program != new.program:
         return False
-    sets_the_scene = all(start == end == 0 for start, end, _ in recovery["edits"])  # for any subcommand alike
+    sets_the_scene = all(start <= old.start for start, *_ in recovery["edits"])  # for any subcommand alike
     return (
         recovery["is_misuse"] or sets_the_scene or old.head[:2] == new.head[:2] or not (old.head[1:] and new.head[1:])
     )
@@ -89,7 +89,7 @@ def _fitted(recovery: "Recovery", old: Step, new: Step, error: Error) -> str:
         edits.append((place, place + end - start, words))
     first = [carried(command.split(" ")) for command in recovery["first"]]
     words = edited(new.words, edits)
-    is_done = any(added and " ".join(added) in " ".join(new.words) for start, end, added in edits if start == end)
+    is_done = any(set(added) <= set(new.words) for start, end, added in edits if start == end)
     if None in first or is_done or (recovery["folder"] and new.folder.endswith(recovery["folder"])):
         return ""
     return _worded(recovery, words, [" ".join(command) for command in first if command])
@@ -102,11 +102,17 @@ def _place(old: Step, new: Step, start: int, end: int, counterparts: dict[str, s
             return len(new.words)
         if start <= old.start:
             return 0 if start == 0 else new.start
-        before = old.words[start - 1]
-        return new.words.index(before) + 1 if before in new.words else new.end
-    wanted = [bare(_with_values(word, counterparts)) for word in old.words[start:end]]
-    words = [bare(word) for word in new.words]
+        before, after = old.words[start - 1 : start + 1]
+        if before in new.words:
+            return new.words.index(before) + 1
+        return new.words.index(after) if after in new.words else new.end
+    wanted = [_any_number(bare(_with_values(word, counterparts))) for word in old.words[start:end]]
+    words = [_any_number(bare(word)) for word in new.words]
     return next((at for at in range(len(words)) if words[at : at + len(wanted)] == wanted), None)
+
+
+def _any_number(word: str) -> str:
+    return "0" if word.removesuffix("s").isdecimal() else word
 
 
 def _with_values(word: str, counterparts: dict[str, str]) -> str:

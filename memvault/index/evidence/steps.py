@@ -65,7 +65,8 @@ class Step:
 
     @property
     def only_looks(self) -> bool:
-        return self.is_viewer or not _VIEWING.isdisjoint(self.head[1:3]) or self.asks_for_help
+        is_viewing = any(word.partition("-")[0] in _VIEWING for word in self.head[1:3])
+        return self.is_viewer or is_viewing or self.asks_for_help
 
 
 def split(command: str) -> list[Step]:

@@ -22,6 +22,7 @@ PNPM = "Add a cart page. Use pnpm.", "pnpm, not npm!", "the login is slow, have 
             "linter",
         ),
         (("create the PR, i will merge", "don't merge", "run the review. I'll merge"), "merge"),
+        (("commit but don't push", "do not push without asking me", "dont push unless i tell you to"), "push"),
         (("Never commit to main.", "Add a logo. And never commit to main"), "commit to main"),
         (
             (
@@ -49,6 +50,7 @@ def test_what_is_typed_in_several_sessions_is_quoted_once_with_its_count(machine
         "you can force push to main this time",
         "don't commit yet",
         "run the tests",
+        "use option 2",
         "fix the failing login test",
         "why don't we use pnpm?",
         "the spinner never disappears",
@@ -97,3 +99,5 @@ def test_what_is_repeated_across_projects_is_global_unless_a_project_says_otherw
     assert shared["global"] and shared["sessions"] == 5 and lessons(machine) == [shared]
     assert "5 sessions across projects" in machine.run("context", "--project", "new").stdout
     assert texts(machine, project="legacy") == ["don't use pnpm"]
+    write_sessions(machine, "Stop using pnpm.", project="tool")
+    assert texts(machine, project="tool") == texts(machine, project="new") == [] and len(texts(machine)) == 1
