@@ -35,6 +35,7 @@ def lessons(workspace: Workspace, project: str, use: Use = Use.INJECT) -> list[L
         shared += [
             new for new in inherited if not any(set(new.keys) & set(each.keys) or new.opposes(each) for each in shared)
         ]
+    shared = [lesson for lesson in shared if not history or set(history.projects).isdisjoint(lesson.not_in)]
     # The project's own word wins. Where it says the same, the global one is shown, so that it has one id everywhere.
     same = [lesson for lesson in shared if any(set(lesson.keys) & set(each.keys) for each in own)]
     shared = [lesson for lesson in shared if lesson in same or not any(lesson.opposes(each) for each in own)]
