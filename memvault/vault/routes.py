@@ -130,7 +130,8 @@ def _fits(project: str, pattern: str) -> bool:
 def _parse(path: str, text: str) -> list[Route]:
     routes = []
     for line in filter(None, map(str.strip, text.splitlines())):
-        if match := re.fullmatch(rf"({NAME})\s+({MATCH}|{IN_FOLDER}|{MOVED})\s+(.+)", line):
+        match = re.fullmatch(rf"({NAME})\s+({MATCH}|{IN_FOLDER}|{MOVED})\s+(.+)", line)
+        if match and match[3].isprintable():  # with an invisible character it would claim nothing, unnoticed
             routes.append(Route(*match.groups()))
         elif line != DROPPED.strip() and not line.startswith("#"):
             remedy = "Restore it from git, or write it as `NAME match PATTERN`. Until then nothing is captured."

@@ -112,6 +112,10 @@ class Admission:
             self._move_in(session, transcript)
         return self._filtered(session, copied)
 
+    @property
+    def is_project_named(self) -> bool:
+        return bool(self._project)
+
     def routes_of(self, session: Session, transcript: Transcript) -> list[Route] | None:
         """Return the routes that claim a session, or None if that can't be told."""
         self._place(session, transcript)
@@ -155,7 +159,7 @@ class Admission:
         """Return the marks that a session has from the routes."""
         found, own = self.routes_of(session, transcript), self._workspace.name
         if found is None:
-            return Mark.DOUBTFUL if own == DEFAULT else Mark.ELSEWHERE
+            return Mark.DOUBTFUL
         names = {route.vault for route in found} or {DEFAULT}
         if len(names) > 1 and own == DEFAULT:  # it has to be told once
             self.reasons[session.session_id] = str(clash(found, session.cwd)).replace("\n", ". ")

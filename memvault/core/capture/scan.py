@@ -202,7 +202,9 @@ class _Capture:
         stamp = reader.stamp(path)
         mark = self.bookmarks.get(path)
         settings = digest(__version__, self._workspace.config.exclude, reader.host, *self._routes_version)
-        if mark.settings != _valid_for(settings, mark.problems) or not still_holds(self._workspace, mark):
+        may_be_ours_now = _ELSEWHERE in mark.ledgers and self._admission.is_project_named
+        is_outdated = may_be_ours_now or mark.settings != _valid_for(settings, mark.problems)
+        if is_outdated or not still_holds(self._workspace, mark):
             mark = Bookmark(settings=settings)
         if is_done(mark, stamp):
             return mark.problems

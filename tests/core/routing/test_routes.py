@@ -7,6 +7,7 @@ from contextlib import chdir
 import pytest
 
 import memvault
+from support.hosts_transcripts import Codex, CursorAgent, Gemini
 from support.machine import git
 from support.server import listening
 from support.vaults import BLOG, PATTERN, SHOP, add_work, anywhere_in, checkout, run_in, session_in, vault_of
@@ -279,3 +280,28 @@ def test_a_second_installation_says_so_before_it_takes_the_hooks(machine):
     assert f"MEMVAULT_HOME={machine.state}" in warning and "vaults add" in warning and settings.read_text() == before
     output = machine.run("install", "--host", "claude-code", **other).output
     assert output.index("already wired into claude-code") < output.index("Wired claude-code")
+
+
+@pytest.mark.parametrize("host", [Codex, Gemini, CursorAgent])
+def test_other_hosts_sessions_are_routed_too(machine, work, host):
+    places = {
+        "bypattern": checkout(machine, SHOP),
+        "byfolder": machine.home / "job",
+        "personal": checkout(machine, BLOG),
+    }
+    for number, (word, folder) in enumerate(places.items()):
+        session_id = f"019cad0{number}-0000-7000-8000-00000000000{number}"
+        session = host(machine.home, session_id=session_id, cwd=str(folder)).talk(word, "Ok")
+        if host is Gemini:  # it keeps a folder for each project
+            session.path = machine.home / ".gemini/tmp" / folder.name / "chats" / session.path.name
+        session.save()
+    machine.run("scan")
+    assert [where(machine, word) for word in places] == [["work"], ["work"], ["default"]]
+
+
+def test_a_session_with_no_known_folder_waits_for_the_user(machine, work):
+    session = Gemini(machine.home, cwd="").talk("unplaced", "Ok").save()
+    assert "another vault" in machine.run("scan").stderr and where(machine, "unplaced") == []
+    machine.run("scan", session.path, "--project", SHOP)
+    session.talk("goeson", "Ok").save()
+    assert not machine.run("scan").stderr and where(machine, "unplaced") == where(machine, "goeson") == ["work"]
