@@ -291,10 +291,9 @@ def test_other_hosts_sessions_are_routed_too(machine, work, host):
     }
     for number, (word, folder) in enumerate(places.items()):
         session_id = f"019cad0{number}-0000-7000-8000-00000000000{number}"
-        session = host(machine.home, session_id=session_id, cwd=str(folder)).talk(word, "Ok")
+        host(machine.home, session_id=session_id, cwd=str(folder)).talk(word, "Ok").save()
         if host is Gemini:  # it keeps a folder for each project
-            session.path = machine.home / ".gemini/tmp" / folder.name / "chats" / session.path.name
-        session.save()
+            (machine.home / ".gemini/tmp/shop").rename(machine.home / ".gemini/tmp" / word)
     machine.run("scan")
     assert [where(machine, word) for word in places] == [["work"], ["work"], ["default"]]
 
