@@ -6,8 +6,9 @@ from difflib import SequenceMatcher
 from typing import TYPE_CHECKING
 
 from memvault.index.evidence.errors import Error
+from memvault.index.evidence.hazards import is_for_one_case, is_reckless
 from memvault.index.evidence.remedy import edited
-from memvault.index.evidence.steps import Step, bare, is_flag, word_set
+from memvault.index.evidence.steps import Step, bare, is_flag, split, word_set
 
 if TYPE_CHECKING:
     from memvault.index.evidence.remedy import Recovery
@@ -75,6 +76,7 @@ def _recovery(run: Run, error: Error, later: Sequence[Run]) -> "Recovery | None"
         "folder": "",
         "files": [],
         "is_local": False,
+        "is_for_one_case": False,
         "is_misuse": error.is_misuse,
     }
     variant = _variant(run, steps, error, later)
@@ -101,8 +103,20 @@ def _recovery(run: Run, error: Error, later: Sequence[Run]) -> "Recovery | None"
         return None
     if _has_passing_number(remedy, [*step.words, *error.values]) and found["first"]:
         return None
+    changes = _changes(found)
+    if any(is_reckless(*change) for change in changes):
+        return None
+    found["is_for_one_case"] = any(is_for_one_case(*change) for change in changes)
     found["is_local"] = _is_local(step, error, found, remedy)
     return found
+
+
+def _changes(recovery: "Recovery") -> list[tuple[Step, list[str]]]:
+    """Return the steps that a remedy runs, each with the words that are new in it."""
+    if recovery["first"]:
+        return [(step, step.words) for command in recovery["first"] for step in split(command)]
+    added = [word for *_, words in recovery["edits"] for word in words]
+    return [(Step(edited(recovery["failed"], recovery["edits"])), added)]
 
 
 def _rerun(steps: list[Step], later: Sequence[Run]) -> tuple[int, Step, Step] | None:

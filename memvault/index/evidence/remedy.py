@@ -22,6 +22,7 @@ if TYPE_CHECKING:
         folder: str  # where the same step worked
         files: list[str]  # after editing which the same step worked
         is_local: bool  # it says more about the machine than about the project
+        is_for_one_case: bool  # it deletes, forces or runs as root, so it isn't carried over to other files
 
 
 def edited(words: list[str], edits: "list[tuple[int, int, list[str]]]") -> list[str]:
@@ -90,9 +91,17 @@ def _fitted(recovery: "Recovery", old: Step, new: Step, error: Error) -> str:
     first = [carried(command.split(" ")) for command in recovery["first"]]
     words = edited(new.words, edits)
     is_done = any(set(added) <= set(new.words) for start, end, added in edits if start == end)
+    is_same_case = first == [each.split(" ") for each in recovery["first"]] and (first or _places(old) == _places(new))
+    if recovery["is_for_one_case"] and not is_same_case:
+        return ""
     if None in first or is_done or (recovery["folder"] and new.folder.endswith(recovery["folder"])):
         return ""
     return _worded(recovery, words, [" ".join(command) for command in first if command])
+
+
+def _places(step: Step) -> set[str]:
+    """Return what a step works on, with a file's folder standing for the file."""
+    return {bare(word).rpartition("/")[0] or word for word in step.words if not is_flag(word)}
 
 
 def _place(old: Step, new: Step, start: int, end: int, counterparts: dict[str, str]) -> int | None:

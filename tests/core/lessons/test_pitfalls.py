@@ -156,3 +156,39 @@ def test_any_command_line_is_safe(machine, command):
     ]
     write_sessions(machine, steps, steps)
     assert texts(machine, "pitfall") == [] and hint(machine, command, "error: " + "x" * 100_000) == ""
+
+
+REJECTED = "! [rejected] cart -> cart (non-fast-forward)"
+DIRTY = "error: Your local changes to the following files would be overwritten by checkout:"
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [("git push", REJECTED), "git push --force"],
+        [("git push", REJECTED), "git push -f"],
+        [("git checkout main", DIRTY), "git reset --hard", "git checkout main"],
+        [("git checkout main", DIRTY), "git checkout -- .", "git checkout main"],
+        [("git commit -m a", "error: the pre-commit script said no"), "git commit --no-verify -m a"],
+        [("git branch -d a/b", "error: the branch 'a/b' is not fully merged"), "git branch -D a/b"],
+        [("rm a/b", "rm: a/b: is a directory"), "rm -rf a/b"],
+        [("make migrate", "Error: the schema is not in sync"), "make db-reset", "make migrate"],
+    ],
+)
+def test_a_remedy_that_can_lose_work_or_gets_round_a_check_is_never_told(machine, steps):
+    write_sessions(machine, steps, steps)
+    assert texts(machine, "pitfall") == [] and hint(machine, *steps[0]) == ""
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "remedy"),
+    [
+        ("git clone url {}", "fatal: destination path '{}' already exists", ["rm -rf tmp/a", "git clone url tmp/a"]),
+        ("git add {}", "The following paths are ignored by one of your .gitignore files:", ["git add -f tmp/a"]),
+        ("touch {}", "touch: {}: Permission denied", ["sudo touch tmp/a"]),
+    ],
+)
+def test_a_remedy_that_deletes_or_forces_is_not_carried_over_to_other_files(machine, call, error, remedy):
+    write_sessions(machine, [(call.format("tmp/a"), error.format("tmp/a")), *remedy])
+    assert remedy[0] in hint(machine, call.format("tmp/a"), error.format("tmp/a"))
+    assert hint(machine, call.format("~/work"), error.format("~/work")) == ""

@@ -1,0 +1,44 @@
+"""Tells which remedies could do harm. What a user allowed once, for one branch or file, is no advice for the next."""
+
+import re
+from itertools import pairwise
+
+from memvault.index.evidence.steps import Step, word_set
+
+_DISCARDING = word_set("reset restore drop dropdb destroy prune purge wipe truncate flushall pkill killall")
+_DELETING = word_set("rm rmdir unlink delete del remove uninstall down")
+# Forcing one of these loses nothing.
+_ADDING = word_set("add install i ci build rebuild generate fetch ln")
+_OVERRIDE = re.compile(r"--(?:force|hard|no-verify|insecure|accept-data-loss|dangerously|overwrite)[\w=-]*|-D")
+_SHORT_FORCE = re.compile(r"-[rRdxu]*f[rRdxu]*")
+
+
+def names_in(words: list[str]) -> set[str]:
+    """Return the parts of a command's program and subcommands, such as `db` and `reset` in `make db-reset`."""
+    return {part for word in words for part in re.split(r"[-_:.]", word.rpartition("/")[2])}
+
+
+def destroys(step: Step) -> bool:
+    """Return True if a step deletes or discards something."""
+    return not (_DISCARDING | _DELETING).isdisjoint(names_in(step.head))
+
+
+def is_reckless(step: Step, added: list[str]) -> bool:
+    """Return True if the words that a remedy adds to a step can lose work, or get round a check that said no."""
+    names = names_in(step.head)
+    if not _DISCARDING.isdisjoint(names_in([word for word in step.head if word in added])):
+        return True
+    if "checkout" in added and not {"--", "."}.isdisjoint(added):
+        return True  # it puts files back as they were
+    is_of_named_files = step.program in _DELETING and step.program in added  # see `is_for_one_case`
+    return _forces(added) and not is_of_named_files and _ADDING.isdisjoint(names)
+
+
+def is_for_one_case(step: Step, added: list[str]) -> bool:
+    """Return True if a remedy is safe only for the files that it was used on."""
+    return step.program in _DELETING or "sudo" in added or _forces(added)
+
+
+def _forces(added: list[str]) -> bool:
+    takes_a_file = any(word == "-f" and re.search(r"\w\.\w|file", after) for word, after in pairwise(added))
+    return any(_OVERRIDE.fullmatch(word) or (_SHORT_FORCE.fullmatch(word) and not takes_a_file) for word in added)
