@@ -73,6 +73,10 @@ class Error:
         self.values = [word for word in self.words if word in operands or _varies(word)]
         # The same for every call that fails in this way.
         self.key = " ".join(_PLACE if word in self.values else word for word in self.words).lower()
+        # Each shell words this in its own way, and hosts start different shells.
+        missing = [step.program for step in steps if step.program in self.words]
+        if self.is_misuse and missing and line.endswith(_not_found(missing[0])):
+            self.key, self.values = f"command not found {missing[0]}", []
 
     def names(self, word: str) -> bool:
         plain = bare(word)
@@ -116,6 +120,10 @@ def error_in(output: str, has_failed: bool, steps: list[Step]) -> Error | None:
     if not line or any(phrase in line.lower() for phrase in _PASSING) or _ORDINARY.search(output):
         return None
     return Error(line, MISUSE if line.lower().startswith("usage") else OTHER, steps)
+
+
+def _not_found(program: str) -> tuple[str, ...]:
+    return f"command not found: {program}", f" {program}: command not found", f" {program}: not found"
 
 
 def _first(lines: list[tuple[str, str]], text: str, phrases: tuple[str, ...]) -> str:

@@ -35,8 +35,11 @@ def edited(words: list[str], edits: "list[tuple[int, int, list[str]]]") -> list[
 def fitted(recovery: "Recovery", steps: list[Step], error: Error) -> str:
     """Return, in words, what the recovery amounts to for a new call with the same error, or "" if it doesn't fit."""
     old = Step(recovery["failed"])
+    # A line may run one program twice, and only the step with the words that the error names has failed.
+    blamed = [word for word in old.head[1:] if recovery["is_misuse"] and word in error.words]
     for new in sorted(steps, key=lambda step: step.words != old.words):
-        if _is_same_kind(recovery, old, new) and (text := _fitted(recovery, old, new, error)):
+        is_at_fault = _is_same_kind(recovery, old, new) and all(word in new.words for word in blamed)
+        if is_at_fault and (text := _fitted(recovery, old, new, error)) and "\n" not in text:
             return text
     return ""
 
@@ -64,6 +67,9 @@ def code(text: str) -> str:
 def _is_same_kind(recovery: "Recovery", old: Step, new: Step) -> bool:
     if old.program != new.program:
         return False
+    adds_a_flag = any(is_flag(word) for start, _, added in recovery["edits"] if start >= old.end for word in added)
+    if adds_a_flag and not old.is_viewer and any(one != two for one, two in zip(old.head[:3], new.head, strict=False)):
+        return False  # another subcommand has other flags
     sets_the_scene = all(start <= old.start for start, *_ in recovery["edits"])  # for any subcommand alike
     return (
         recovery["is_misuse"] or sets_the_scene or old.head[:2] == new.head[:2] or not (old.head[1:] and new.head[1:])

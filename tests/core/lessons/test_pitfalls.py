@@ -192,3 +192,16 @@ def test_a_remedy_that_deletes_or_forces_is_not_carried_over_to_other_files(mach
     write_sessions(machine, [(call.format("tmp/a"), error.format("tmp/a")), *remedy])
     assert remedy[0] in hint(machine, call.format("tmp/a"), error.format("tmp/a"))
     assert hint(machine, call.format("~/work"), error.format("~/work")) == ""
+
+
+def test_a_remedy_is_fitted_to_the_step_that_failed_and_a_flag_to_its_own_subcommand(machine):
+    write_sessions(machine, [*RTK, ("gh pr diff 71 --stat", STAT), "gh pr diff 71 --name-only"])
+    assert "`bun run lint`" in hint(machine, "rtk git status && rtk bun run lint", BUN)
+    assert hint(machine, "gh pr view 3 --stat", STAT) == ""
+
+
+def test_a_missing_program_is_the_same_error_in_every_shell(machine):
+    in_bash = "/bin/bash: line 1: python: command not found"
+    write_sessions(machine, *([("python a.py", error), "python3 a.py"] for error in (NO_PYTHON, in_bash)))
+    assert [each["sessions"] for each in lessons(machine, "pitfall")] == [2]
+    assert "`python3 b.py`" in hint(machine, "python b.py", "sh: 1: python: not found")
