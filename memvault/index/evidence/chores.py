@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from memvault.index.evidence.hazards import destroys, names_in
 from memvault.index.evidence.steps import Step, is_flag, is_name, word_set
 
 _JOB = re.compile(
@@ -16,19 +17,16 @@ _GENERAL = word_set(
     break continue return local mktemp patch nc brew apt apt-get"""
 )
 # Subcommands that act on the world outside, or on one package.
-_NOT_CHORES = word_set(
-    "publish deploy release login logout add remove uninstall rm stop kill push pull init new create"
-)
+_PUBLISHING = word_set("publish deploy release apply upload")
+_NOT_CHORES = _PUBLISHING | word_set("login logout add remove uninstall rm stop kill push pull init new create")
 _INLINE = word_set("-c -e -p - --eval")  # a script for the occasion follows
-_WAITERS = ("timeout", "gtimeout", "nohup", "nice")
+_WRAPPERS = ("timeout", "gtimeout", "nohup", "nice", "env")
 _LONGEST = 100
 
 
 def chore_of(step: Step) -> tuple[str, str] | None:
     """Return the name that all runs of a command share and this run's full form, or None if it is no chore."""
-    words = step.words[step.start :]
-    while words and words[0] in _WAITERS:
-        words = words[2:] if words[1:2] and words[1][0].isdigit() else words[1:]
+    variables, words = _unwrapped(step)
     own = Step(words)
     if (
         step.is_piped
@@ -51,10 +49,22 @@ def chore_of(step: Step) -> tuple[str, str] | None:
         head = head[: last + 1]  # what follows is the name of one test
     if not names_a_job(head) and (_runs_scripts(head[-1:]) or (not head[1:] and _opens_a_document(own))):
         return None
-    name, form = " ".join(head), " ".join([*step.words[: step.start], *words])
-    if len(name) > _LONGEST:
+    name, form = " ".join(head), " ".join([*variables, *words])
+    # Sessions would run a listed command to check their work, so it must do no harm.
+    acts = [word for word in head if not names_a_job([word])]
+    if len(name) > _LONGEST or destroys(acts) or not _PUBLISHING.isdisjoint(names_in(acts)):
         return None
     return name, form if len(form) <= _LONGEST and "\n" not in form and "[REDACTED" not in form else name
+
+
+def _unwrapped(step: Step) -> tuple[list[str], list[str]]:
+    """Return the variables that a step sets, and its words without those and without wrappers such as `timeout`."""
+    variables = step.words[: step.start]
+    while step.program in _WRAPPERS:
+        rest = step.words[step.start + 1 :]
+        step = Step(rest[1:] if rest and rest[0][0].isdigit() else rest)
+        variables += step.words[: step.start]
+    return variables, step.words[step.start :]
 
 
 def names_a_job(words: Iterable[str]) -> bool:

@@ -18,9 +18,9 @@ def names_in(words: list[str]) -> set[str]:
     return {part for word in words for part in re.split(r"[-_:.]", word.rpartition("/")[2])}
 
 
-def destroys(step: Step) -> bool:
-    """Return True if a step deletes or discards something."""
-    return not (_DISCARDING | _DELETING).isdisjoint(names_in(step.head))
+def destroys(words: list[str]) -> bool:
+    """Return True if a command's words say that it deletes or discards something."""
+    return not (_DISCARDING | _DELETING).isdisjoint(names_in(words))
 
 
 def is_reckless(step: Step, added: list[str]) -> bool:

@@ -1,10 +1,13 @@
 """Splits a command line into its steps, and tells their parts apart. The failure hook imports this, so it is light."""
 
+from posixpath import normpath
+
 from memvault.patterns import lazy
 
 _LONGEST_COMMAND = 6000
+_MOST_STEPS = 100
 _WORD = r"""(?:\\.|"(?:\\.|[^"\\])*+"|'[^']*+'|\$\((?:[^()]|\([^()]*\))*+\)|[^\s;|&<>()])++"""
-_TOKEN = lazy(rf"(?s)#[^\n]*|[\d&]?[<>]+&?[ \t]*(?:{_WORD})?|({_WORD})|(&&|\|\||[;\n&]|\|&?)")
+_TOKEN = lazy(rf"(?s)#[^\n]*|[\d&]?[<>]+&?[ \t]*(?:{_WORD})?|({_WORD})|(&&|\|\||[;\n&()]|\|&?)")
 _NAME = lazy(r"[A-Za-z][A-Za-z0-9]*(?:[-_:][A-Za-z0-9]+){0,3}")
 _KEYWORDS = ("do", "then", "else", "if", "while", "until", "!", "{", "}", "time", "done", "fi")
 _MOST_NAMES = 4  # a program and its subcommands
@@ -78,16 +81,30 @@ def split(command: str) -> list[Step]:
     steps: list[Step] = []
     words: list[str] = []
     folder, is_piped = "", False
+    outer: list[str | None] = []  # for each open bracket, the folder to go back to if it began a subshell
     for word, end in _TOKEN.findall(command[:_LONGEST_COMMAND].replace("\\\n", " ") + "\n"):
         if word and (words or word not in _KEYWORDS):
             words.append(word)
-        elif end and words:
-            if words[0] == "cd":
-                folder = bare(words[-1]) if len(words) > 1 else ""
-            else:
-                steps.append(Step(words, folder, is_piped))
-            words, is_piped = [], end in ("|", "|&")
-    return steps
+        elif end == "(":
+            outer.append(None if words else folder)
+        elif end:
+            back = outer.pop() if end == ")" and outer else None
+            if words and (end != ")" or back is not None):
+                if words[0] == "cd":
+                    folder = _entered(folder, bare(words[-1]) if len(words) > 1 else "")
+                else:
+                    steps.append(Step(words, folder, is_piped))
+                words, is_piped = [], False
+            is_piped = is_piped or end in ("|", "|&")
+            folder = folder if back is None else back
+    return steps[:_MOST_STEPS]
+
+
+def _entered(folder: str, target: str) -> str:
+    """Return the folder that `cd target` leads to."""
+    if not folder or not target or target.startswith(("/", "~", "$")):
+        return target
+    return "" if target == "-" or (path := normpath(f"{folder}/{target}")) == "." else path
 
 
 def is_flag(word: str) -> bool:

@@ -24,6 +24,10 @@ def test_commands_are_ranked_by_the_sessions_in_which_they_worked(machine):
         (["cd web && npm run build"] * 2, "`cd web && npm run build`"),
         (["CI=1 python manage.py test a.b", "CI=1 python manage.py test c.d"], "`CI=1 python manage.py test …`"),
         (["pnpm --filter api test"] * 2, "`pnpm --filter api test`"),
+        (["cd apps && cd web && make test"] * 2, "`cd apps/web && make test`"),
+        (["(cd web && ls) && go test ./..."] * 2, "`go test ./...`"),
+        (["cd web && ls && cd .. && (make test) | tail"] * 2, "`make test`"),
+        (["env CI=1 npm test", "nohup CI=1 npm test"], "`CI=1 npm test`"),
         (["./frob all"] * 3, "`./frob all`"),
     ],
 )
@@ -64,3 +68,9 @@ def test_a_subagents_commands_count_for_its_session_and_a_fork_counts_once(machi
     other.subagent().user("Test it").bash("make test", "ok").save()
     machine.run("scan")
     assert [(each["text"], each["sessions"]) for each in lessons(machine)] == [("`make test`", 2)]
+
+
+def test_a_command_that_deletes_or_publishes_is_not_listed(machine):
+    harmful = ["terraform destroy", "make db-reset", "docker compose down -v", "make deploy-prod", "./deploy.sh"]
+    write_sessions(machine, *[[*harmful, "bash scripts/release.sh", "make test-reset"]] * 3)
+    assert texts(machine, "command") == ["`make test-reset`"]

@@ -147,7 +147,9 @@ def test_a_pitfall_ends_when_the_command_works_again(machine):
     assert texts(machine, "pitfall") == []
 
 
-@pytest.mark.parametrize("command", ["", "'", "$(" * 3000, "a " * 50_000, "\x00\ud800 <<EOF", "X=1", "cd", "| && ;"])
+@pytest.mark.parametrize(
+    "command", ["", "'", "$(" * 3000, "a " * 50_000, "\x00\ud800 <<EOF", "X=1", "cd", "| && ;", "nice X=1 ''", ")("]
+)
 def test_any_command_line_is_safe(machine, command):
     steps = [
         (command.replace("\ud800", ""), "fatal: unknown option --x " * 200),
