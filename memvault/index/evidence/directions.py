@@ -4,7 +4,7 @@ A clause is only a candidate. It becomes a standing instruction when other sessi
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from memvault.index.evidence.steps import word_set
@@ -46,7 +46,8 @@ _LASTING = re.compile(
     r"|immer|niemals|nie|siempre|nunca|toujours|jamais|sempre|всегда|никогда)\b|总是|永远|始终|必ず"
 )
 _STARTS_A_RULE = re.compile(
-    r"(?i)(?:do ?n['’]?o?t|no|not|stop|quit|avoid|only|use|prefer|follow|keep|stick|leave|make sure|be sure|ensure"
+    r"(?i)(?:do ?n['’]?o?t|no|not|stop(?! (?:the|it|that|this|all|my|and|here|now)\b)|quit|avoid"
+    r"|only|use|prefer|follow|keep|stick|leave|make sure|be sure|ensure"
     r"|remember|skip|switch(?:ed)? (?:back )?to|be (?:more |less )?\w+$|(?:ask|check with) (?:me|before|first)|wait for"
     r"|(?:we|i)(?: only| all)? (?:use|prefer|do ?n['’]?o?t (?:use|want|do)|hate|are on|switched|moved)"
     r"|we['’]re on|we do"
@@ -71,6 +72,12 @@ _REPORT = re.compile(
     r"|not (?:sure|working|quite|really|what|that|yet|bad)|no (?:idea|worries|problem|luck|change|thanks)"
     r"|you (?:broke|did|are|were|have|forgot|missed|keep)|don['’]?t worry|keep (?:going|in mind)|stop\W*$)\b"
 )
+# These answer one proposal of the agent's, or let it off a check. They hold for good only if they say so.
+_WAIVER = re.compile(
+    r"(?i)(?:leave|skip|keep|use) (?:it|that|this|them|both)(?: as(?: it)? is| alone| be)?\W*$|do ?n['’]?o?t bother\W*$"
+    r"|(?:skip|no need (?:to|for))(?: run(?:ning)?)?(?: the| all)? (?:\w+ )?"
+    r"(?:tests?|ci|lint\w*|checks?|hooks?|review)\b"
+)
 _REASON = re.compile(r"(?i)(?:so (?:that|we|i|it)|because|since)\b")
 _QUESTION = re.compile(r"(?i)(?:\w+,? )?(?:can|could|would|will) (?:you|u)\b")
 VERBS = word_set(
@@ -86,7 +93,8 @@ PROCESS = word_set(
 )
 _TASKS = word_set(
     """fix implement look check investigate debug find read continue proceed merge push remove delete try address
-    resolve review refactor rename change move help go see figure revert undo explain show tell give list ask come"""
+    resolve review refactor rename change move help go see figure revert undo explain show tell give list ask come
+    stop"""
 )
 _OF_ONE_TASK = re.compile(r"https?://|#\d|(?<!\S)(?=\S*/)\S{30}|\[Image|\d\.\d+\.\d")
 _POINTS = re.compile(r"(?i)\b(?:this|that|these|those) \w")
@@ -96,7 +104,7 @@ _MANNER = re.compile(r"(?i)\w+ (?:it|this|that|them)(?: all)? (?:in|on|with|usin
 
 def directions(prompt: str) -> Iterator[tuple[str, Force]]:
     """Yield each clause of a prompt that may say how to work, in the user's own words, with its force."""
-    for sentence in sentences(prompt):
+    for sentence in _with_afterthoughts(sentences(prompt)):
         is_question = sentence.rstrip("!. ").endswith(("?", "？")) and not _QUESTION.match(sentence)
         if is_question or "[REDACTED" in sentence:
             continue
@@ -116,6 +124,23 @@ def is_lasting(clause: str) -> bool:
     return bool(_LASTING.search(clause))
 
 
+def _with_afterthoughts(typed: Iterable[str]) -> list[str]:
+    """Return the sentences, with one such as "Just this once." joined to the one before it."""
+    joined: list[str] = []
+    for sentence in typed:
+        if joined and _is_only_an_occasion(sentence):
+            joined[-1] = f"{joined[-1].rstrip('.!')}, {sentence}"
+        else:
+            joined.append(sentence)
+    return joined
+
+
+def _is_only_an_occasion(piece: str) -> bool:
+    return bool(
+        _ONE_OCCASION.fullmatch(re.sub(r"(?i)^(?:but )?(?:(?:just|only) (?!once))?|(?: only)?\W{0,3}$", "", piece))
+    )
+
+
 def _unfilled(clause: str) -> str:
     lead = _FILLER.match(clause)
     return re.sub(r"(?i)[ ,]+(?:please|pls|plz|thanks|thx|btw)\W*$", "", clause[lead.end() if lead else 0 :])
@@ -129,7 +154,8 @@ def _clauses(sentence: str) -> Iterator[tuple[str, bool]]:
     for gap in [*_BREAK.finditer(outside_quotes), None]:
         end = gap.start() if gap else len(sentence)
         piece = sentence[start:end]
-        if spans and (is_open or _CONTINUES.match(piece) or _is_listed(sentence[slice(*spans[-1])], piece)):
+        goes_on = is_open or _CONTINUES.match(piece) or (not gap and _is_only_an_occasion(piece))
+        if spans and (goes_on or _is_listed(sentence[slice(*spans[-1])], piece)):
             spans[-1][1], is_open = end, False
         elif _unfilled(piece):
             spans.append([start, end])
@@ -153,7 +179,7 @@ def _is_listed(before: str, piece: str) -> bool:
 def _force(text: str, clause: str, before: Force | None) -> Force | None:
     """Return the force of a clause, or None if it gives no direction. `before` is that of the clause before it."""
     words = re.findall(r"[\w'’]+", text.lower())
-    if not words or _REPORT.match(text):
+    if not words or _REPORT.match(text) or (_WAIVER.match(text) and not is_lasting(text)):
         return None
     verb = "make" if words[:2] == ["give", "me"] else words[0]
     if _OF_ONE_TASK.search(text):
