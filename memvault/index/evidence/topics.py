@@ -6,7 +6,7 @@ from memvault.patterns import lazy
 _STEM = 7  # letters; cutting words is cruder than a stemmer, but works in any language
 _WORD = lazy(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d{2,6}|[^\W\d_]+")
 _NOISE = lazy(r"\b[0-9a-f]{7,}(?:-[0-9a-f]+)*\b|\d{4}-\d\d-\d\d|https?://[^/\s]+|(?:/Users|/home)/[^/\s]+")
-_FILE = lazy(r"[\w-]+(?:\.[\w-]+)*\.[A-Za-z]\w{0,4}\b")
+_FILE = lazy(r"(?<![\w-])[\w-]++(?:\.[\w-]+){0,8}\.[A-Za-z]\w{0,4}\b")
 # Words that say nothing about what a piece of work is.
 _EMPTY = word_set(
     """about add after again ahead all also and any are back because been before but can change changes check claude
