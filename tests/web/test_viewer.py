@@ -10,7 +10,8 @@ from conftest import need
 from playwright.sync_api import expect
 
 from support.browser import CHROMIUM, chromium, tab
-from support.machine import CHECKOUT, Machine
+from support.lessons import RTK, texts, write_sessions
+from support.machine import CHECKOUT, Machine, wait_until
 from support.server import TOKEN, listening
 
 pytestmark = pytest.mark.browser
@@ -307,3 +308,23 @@ def test_the_printed_link_lets_a_browser_in_and_forms_need_no_script(browser, ma
         page.get_by_role("searchbox").fill("tabs")
         page.keyboard.press("Enter")
         expect(page.locator(".hit mark")).to_have_text("Tabs")
+
+
+@pytest.mark.parametrize("options", [{}, PHONE], ids=["desktop", "phone"])
+def test_a_lesson_shows_its_evidence_and_can_be_dismissed_restored_and_kept(browser, machine, options):
+    taught = ["> Use pnpm, not npm.", *RTK, f"make test SUITE={'unbroken' * 10}"]
+    write_sessions(machine, taught, taught, taught)
+    with listening(machine) as server, tab(browser, server, **options) as page:
+        page.goto("/lessons")
+        assert page.evaluate("document.documentElement.scrollWidth <= document.documentElement.clientWidth")
+        lesson = page.locator(".lesson", has_text="“Use pnpm")
+        button(lesson, "Dismiss").click()
+        expect(page.get_by_role("heading", name="Dismissed")).to_be_visible()
+        assert texts(machine, "instruction") == []
+        button(lesson, "Tell it again").click()
+        button(lesson, "Keep as a memory").click()
+        wait_until(lambda: machine.notes("--kind", "preference"))
+        page.goto("/lessons")
+        lesson.get_by_text("3 sessions").click()
+        lesson.get_by_role("link").first.click()
+        expect(page.locator("#turn-1")).to_contain_text("Use pnpm, not npm.")
