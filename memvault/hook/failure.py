@@ -43,7 +43,7 @@ def _stored(home: str, error: Error, session_id: str) -> "tuple[bool, Found | No
     from memvault.index.catalog import evidence_rows, read_only
 
     files = catalogs(home)
-    is_settled = bool(files)
+    is_settled, outdated = True, 0
     for state, file in files:
         try:
             catalog = read_only.ReadOnlyCatalog(file)
@@ -52,14 +52,15 @@ def _stored(home: str, error: Error, session_id: str) -> "tuple[bool, Found | No
                 stored = json.loads(catalog.opening(evidence_rows.CLEARANCE) or "null") if met else None
             finally:
                 catalog.close()
-        except read_only.Error:
+        except read_only.Error as problem:
+            outdated += "no such table" in str(problem)  # an earlier release made it
             continue  # the worker is rebuilding it, or will
         if stored and holds(basis := stored["basis"]):
             top = os.fsencode(basis["tops"][0][0])
             if all(each["stamp"] == stamp_of(os.path.join(top, each["path"])) != 0 for each in met):
                 return True, (state, met, stored["clearance"], basis["is_counted"])
         is_settled = is_settled and not met
-    return is_settled, None
+    return is_settled and outdated < len(files), None
 
 
 def _worked_out(workspace: "Workspace", error: Error, session_id: str) -> "Found":

@@ -48,9 +48,10 @@ def _lesson(history: History, key: str, met: "Met") -> Lesson | None:
         return None
     verb = "has failed" if recovery["first"] else "failed"
     text = f"{code(failed)} {verb} with “{one_line(recovery['line'], 200)}”; {described(recovery)}"
-    for path in Step(recovery["failed"]).operands if _is_general(recovery) and not recovery["is_for_one_case"] else ():
+    for path in Step(recovery["failed"]).operands if _is_general(recovery) else ():
         if "/" in path and not _is_reworded(path, recovery) and any(path not in each["failed"] for _, each in met):
-            text = text.replace(bare(path), "…")  # it was another one each time
+            kept = path.rpartition("/")[0] + "/" if recovery["is_for_one_case"] else ""
+            text = text.replace(bare(path), f"{bare(kept)}…")  # it was another one each time
     evidence = per_session(history.sighting(file, each["turn"], each["at"]) for file, each in met)
     return Lesson("pitfall", text, [key], evidence, _telltales(recovery), machines=machines)
 

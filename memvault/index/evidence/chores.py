@@ -20,7 +20,7 @@ _GENERAL = word_set(
 _PUBLISHING = word_set("publish deploy release apply upload")
 _NOT_CHORES = _PUBLISHING | word_set("login logout add remove uninstall rm stop kill push pull init new create")
 _INLINE = word_set("-c -e -p - --eval")  # a script for the occasion follows
-_WRAPPERS = ("timeout", "gtimeout", "nohup", "nice", "env")
+_WRAPPERS = ("timeout", "gtimeout", "nohup", "nice", "env", "time")
 _LONGEST = 100
 
 

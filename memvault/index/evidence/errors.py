@@ -101,7 +101,8 @@ def error_in(output: str, has_failed: bool, steps: list[Step]) -> Error | None:
     ]
     text = "\n".join(low for _, low in lines)
     shows_text = not has_failed and all(step.only_looks for step in steps)  # which may quote any error
-    misuses = [Error(line, MISUSE, steps) for line in _with(lines, text, _MISUSE)[:5]]
+    complaints = [line for line in _with(lines, text, _MISUSE) if not (shows_text and _is_search_hit(line))]
+    misuses = [Error(line, MISUSE, steps) for line in complaints[:5]]
     words = [word for step in steps if step.program != "echo" for word in step.words]
     if found := [error for error in misuses if any(map(error.names, words))] or (misuses if has_failed else []):
         return found[0]
@@ -120,6 +121,12 @@ def error_in(output: str, has_failed: bool, steps: list[Step]) -> Error | None:
     if not line or any(phrase in line.lower() for phrase in _PASSING) or _ORDINARY.search(output):
         return None
     return Error(line, MISUSE if line.lower().startswith("usage") else OTHER, steps)
+
+
+def _is_search_hit(line: str) -> bool:
+    """Return True for a line that starts with a file's name or a line number."""
+    place = line.partition(":")[0]
+    return line[0].isdecimal() or ("." in place and " " not in place)
 
 
 def _not_found(program: str) -> tuple[str, ...]:

@@ -9,7 +9,9 @@ _DISCARDING = word_set("reset restore drop dropdb destroy prune purge wipe trunc
 _DELETING = word_set("rm rmdir unlink delete del remove uninstall down")
 # Forcing one of these loses nothing.
 _ADDING = word_set("add install i ci build rebuild generate fetch ln")
-_OVERRIDE = re.compile(r"--(?:force|hard|no-verify|insecure|accept-data-loss|dangerously|overwrite)[\w=-]*|-D")
+_OVERRIDE = re.compile(
+    r"--(?:force|hard|no-verify|insecure|accept-data-loss|dangerously|overwrite)[\w=-]*|-D|\S*bypass\S*"
+)
 _SHORT_FORCE = re.compile(r"-[rRdxu]*f[rRdxu]*")
 
 

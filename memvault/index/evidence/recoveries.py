@@ -156,6 +156,8 @@ def _does_the_same(step: Step, other: Step, error: Error) -> bool:
         return False
     if other.only_looks and not step.only_looks and other.head != step.head:
         return _likeness(step, other) >= 0.7
+    if "install" in other.words and "install" not in step.words:
+        return False  # it can only come first
     if other.program == step.program:
         if step.head[:2] == other.head[:2] or not step.head[1:] or not other.head[1:]:
             return True
@@ -165,7 +167,9 @@ def _does_the_same(step: Step, other: Step, error: Error) -> bool:
     if _holds(other.words, step.head[:2]) or _holds(step.words[step.start + 1 :], other.head[:2]):
         return True  # a wrapper was added or dropped
     rest, other_rest = step.words[step.start + 1 :], other.words[other.start + 1 :]
-    if rest and rest[0] in other_rest and (error.is_misuse or rest == other_rest[-len(rest) :]):
+    # Another program is no remedy for a wrong flag or operand, unless it is given the same ones.
+    is_wrong_program = error.is_misuse and (any(map(error.names, step.head)) or not any(map(error.names, rest)))
+    if rest and rest[0] in other_rest and (is_wrong_program or rest == other_rest[-len(rest) :]):
         return True
     return error.is_misuse and error.names(step.program) and _is_akin(step.program, other.program)
 

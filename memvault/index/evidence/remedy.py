@@ -67,7 +67,8 @@ def code(text: str) -> str:
 def _is_same_kind(recovery: "Recovery", old: Step, new: Step) -> bool:
     if old.program != new.program:
         return False
-    adds_a_flag = any(is_flag(word) for start, _, added in recovery["edits"] if start >= old.end for word in added)
+    added = {word for start, _, words in recovery["edits"] if start >= old.end for word in words}
+    adds_a_flag = any(map(is_flag, added - {"--", *old.words}))
     if adds_a_flag and not old.is_viewer and any(one != two for one, two in zip(old.head[:3], new.head, strict=False)):
         return False  # another subcommand has other flags
     sets_the_scene = all(start <= old.start for start, *_ in recovery["edits"])  # for any subcommand alike

@@ -24,7 +24,9 @@ _VIEWERS = word_set(
     printenv printf ps pushd pwd readlink realpath rg sed seq set sha256sum shasum sleep sort ss stat strings tac tail
     tee test tr tree true type uname uniq wait wc whereis which whoami xargs xxd yq"""
 )
-_VIEWING = word_set("status log logs diff show list ls view info version help ps why blame describe inspect get grep")
+_VIEWING = word_set(
+    "status log logs diff show list ls view info version help ps why blame describe inspect get grep search which"
+)
 _ASKING = word_set("--help -h --version -version")
 
 
@@ -68,7 +70,7 @@ class Step:
 
     @property
     def only_looks(self) -> bool:
-        is_viewing = any(word.partition("-")[0] in _VIEWING for word in self.head[1:3])
+        is_viewing = any(word.partition("-")[0] in _VIEWING or word.endswith("-help") for word in self.head[1:3])
         return self.is_viewer or is_viewing or self.asks_for_help
 
 

@@ -1,7 +1,9 @@
 """Pitfalls in the brief, and known fixes at a failure."""
 
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 
@@ -59,6 +61,9 @@ def test_a_remedy_is_fitted_to_the_new_call_and_is_a_pitfall_once_two_sessions_m
         [("npx tsc", "a.ts(1,2): error TS2307: Cannot find module './b'"), "edit b.ts", "npx tsc"],
         [("git push", "fatal: unable to access: Could not resolve host: example.com"), "git fetch", "git push"],
         [("cat a/b.txt", "cat: a/b.txt: No such file or directory"), "cat a/c.txt"],
+        [("go run . --mode x", 'error: invalid argument "x" for "--mode" flag'), "golangci-lint run"],
+        [("python3 -", "No module named 'cv2'"), "python3 -m pip install imageio"],
+        [("rg -n args cmd/a.go lib", 'cmd/a.go:43: return fail("unknown command", args)', "hidden"), "rg -n args lib"],
         [("make deploy", "error: no credentials were given"), "git status", "make test"],
         [("make run", "error: port is taken by another program"), "kill 48213", "make run"],
     ],
@@ -207,3 +212,11 @@ def test_a_missing_program_is_the_same_error_in_every_shell(machine):
     write_sessions(machine, *([("python a.py", error), "python3 a.py"] for error in (NO_PYTHON, in_bash)))
     assert [each["sessions"] for each in lessons(machine, "pitfall")] == [2]
     assert "`python3 b.py`" in hint(machine, "python b.py", "sh: 1: python: not found")
+
+
+def test_a_fix_is_told_when_the_catalog_is_an_earlier_releases(machine):
+    write_sessions(machine, RTK)
+    (file,) = machine.state.rglob("catalog.sqlite")
+    with closing(sqlite3.connect(file)) as catalog:
+        catalog.executescript("DROP TABLE recoveries; PRAGMA user_version = 1")
+    assert "`bun test`" in hint(machine, "rtk bun test", BUN)
