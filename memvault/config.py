@@ -38,6 +38,9 @@ class Config:
     reranker: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
     sync_timeout: int = 30
     context_tokens: int = 1000
+    brief: bool = True
+    related_work: bool = True
+    known_fixes: bool = True
     similarity_threshold: float = 0.7
     propose_memories: bool = True
     retention_days: int = 0
@@ -47,9 +50,6 @@ class Config:
     summarizer_timeout: int = 120
     summarizer_daily_cap: int = 20
     track_usage: bool = True
-    brief: bool = True
-    related_work: bool = True
-    known_fixes: bool = True
 
 
 KEYS = tuple(setting.name for setting in fields(Config))

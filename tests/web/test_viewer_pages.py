@@ -21,7 +21,7 @@ from memvault.web import charts, chat, markup
 from support.machine import CHECKOUT, Machine
 from support.server import listening
 
-SECTIONS = ("/", "/search?query=x", "/memories", "/review", "/graph", "/context", "/activity", "/health")
+SECTIONS = ("/", "/search?query=x", "/memories", "/lessons", "/review", "/graph", "/context", "/activity", "/health")
 
 
 @pytest.fixture(scope="module")
@@ -58,14 +58,20 @@ def test_read_only_offers_no_change_and_refuses_each(machine):
     machine.run("scan", CHECKOUT / "memvault" / "demo")
     note = machine.json("remember", "Use pnpm")["id"]
     machine.run("edit", note, "Use pnpm 9")
-    (item,) = machine.json("review")["items"]
+    item, *_ = machine.json("review")["items"]
     before = machine.files(), machine.git("rev-parse", "HEAD")
     with listening(machine, "--read-only") as server:
         for path in (*SECTIONS, f"/note/{note}", f"/history/{note}", f"/note/{machine.hits('redis')[0]['id']}"):
             assert not re.search(r'method="post"|href="/(edit|new|forget)', server.page(path)), path
         fields = {"text": "x", "version": server.get("read", id=note)["version"], "back": "/", "pinned": "true"}
-        fields |= {"commit": "a", "item": item["id"], "verdict": "approve"}
-        for path in ("/new", "/review", "/sync", *(f"/{each}/{note}" for each in ("edit", "pin", "revert", "forget"))):
+        fields |= {"commit": "a", "item": item["id"], "verdict": "approve", "lesson": "abcd", "decision": "keep"}
+        for path in (
+            "/new",
+            "/lessons",
+            "/review",
+            "/sync",
+            *(f"/{each}/{note}" for each in ("edit", "pin", "revert", "forget")),
+        ):
             assert "read-only" in server.submit(path, 403, **fields).text
         server.post("save", 403, text="x")
         server.post("revise", 403, id=note, text="x")

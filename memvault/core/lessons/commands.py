@@ -11,6 +11,8 @@ from memvault.index.evidence.steps import Step, is_flag, split
 
 _LEAST_SESSIONS = 2
 _LEAST_IF_UNNAMED = 3  # for a command whose name doesn't say what it is for
+_MANY_SESSIONS = 5
+_VARIED = 0.7  # the share of all runs below which the usual commands don't tell the whole story
 _LEFT_BEHIND = 30  # sessions that ran other commands since its last use
 _RARE = 15  # a command of a few sessions is left out if another ran this many times as often
 _REPLACED = 3  # sessions that did its job with another program since
@@ -41,6 +43,11 @@ def commands(history: History) -> list[Lesson]:
                 command.last, command.failures = positions[sighting.note_id], 0
             command.failures += chore["is_broken"] + chore["is_misused"]
     usual = [command for command in found.values() if _is_usual(command) and command.failures < 2]
+    runs = [sum(len(command.sightings) for command in some) for some in (usual, found.values())]
+    if len(positions) >= _MANY_SESSIONS and runs[0] < _VARIED * runs[1]:
+        # Where commands seldom repeat, as in a repository of many packages, one recent success is worth telling.
+        recent = (each for each in found.values() if each.sightings and len(positions) - each.last <= _MANY_SESSIONS)
+        usual += [each for each in recent if each not in usual and not each.failures and names_a_job(each.name.split())]
     current = [each for each in usual if len(positions) - each.last <= _LEFT_BEHIND and not _is_replaced(each, usual)]
     most = max((len(command.sightings) for command in current), default=0)
     return [
@@ -81,6 +88,7 @@ def _usual_form(command: _Command) -> str:
         return form
     steps = [next(iter(split(each)), Step([])) for each in command.forms]
     shared = [word for word in steps[0].words if all(word in step.words for step in steps)]
+    shared = shared if len(command.sightings) > 1 else []
     variables = [word for word in shared if word in steps[0].words[: steps[0].start]]
     flags = [word for word in shared if word not in variables + command.name.split() and _stands_alone(word, steps)]
     given = [bool(set(step.operands) - {*command.name.split(), *flags}) for step in steps]

@@ -38,7 +38,7 @@ def lessons(workspace: Workspace, project: str, use: Use = Use.INJECT) -> list[L
     dismissed = dismissed_in(workspace.root)
     found = [_identified(lesson, names, dismissed) for lesson in own + shared]
     now = history.now if history else max((each.evidence[0].at for each in found), default=0)
-    return sorted(found, key=lambda each: (-each.weight(now) / (3 if _is_minor(each) else 1), each.text))
+    return sorted(found, key=lambda each: (-each.weight(now) / (2 if _is_minor(each) else 1), each.text))
 
 
 def history_of(workspace: Workspace, project: str, use: Use = Use.INJECT) -> History | None:

@@ -14,7 +14,7 @@ from memvault.index.evidence import topics
 # The weights of a logistic model of that chance. docs/benchmarks.md says what they were fitted on.
 _BASE, _IS_NAMED, _SHARES_NAME, _RESEMBLANCE, _ON_BRANCH, _AGE, _TIMES_EDITED = -3.4, 1.9, 2.4, 2.5, 0.2, -0.35, 0.6
 _LIKELIEST = 6  # files of a session that count
-_LEAST_SCORE = -0.65
+_LEAST_SCORE = -0.45
 _LEAST_RESEMBLANCE = 0.1
 _LEAST_LATER = 0.25  # after a session's first prompt, when there are many more chances to be wrong
 _UNMISTAKABLE = 0.4  # a resemblance that is enough, whatever the files

@@ -64,3 +64,8 @@ def test_a_subagents_commands_count_for_its_session_and_a_fork_counts_once(machi
     other.subagent().user("Test it").bash("make test", "ok").save()
     machine.run("scan")
     assert [(each["text"], each["sessions"]) for each in lessons(machine)] == [("`make test`", 2)]
+
+
+def test_where_commands_seldom_repeat_one_recent_success_is_told_without_its_arguments(machine):
+    write_sessions(machine, *([f"pnpm --filter {name} test src/{name}.ts"] for name in ("a", "b", "c", "d", "e")))
+    assert texts(machine)[0] == "`pnpm --filter e test …`" and len(texts(machine)) == 5
