@@ -14,7 +14,7 @@ from memvault.index.evidence import topics
 # The weights of a logistic model of that chance. docs/benchmarks.md says what they were fitted on.
 _BASE, _IS_NAMED, _SHARES_NAME, _RESEMBLANCE, _ON_BRANCH, _AGE, _TIMES_EDITED = -3.4, 1.9, 2.4, 2.5, 0.2, -0.35, 0.6
 _LIKELIEST = 6  # files of a session that count
-_LEAST_SCORE = -0.45
+_LEAST_SCORE = -0.7
 _LEAST_RESEMBLANCE = 0.1
 _LEAST_LATER = 0.25  # after a session's first prompt, when there are many more chances to be wrong
 _UNMISTAKABLE = 0.4  # a resemblance that is enough, whatever the files
@@ -60,13 +60,14 @@ def related(
     chances, named = _chances(index, set(topics.terms(prompt[: 2 * _PROMPT_SIZE])), resemblance, on_branch)
     ranked = []
     for at, session in enumerate(index["sessions"]):
-        is_tied = on_branch[at] or (is_first and not named.isdisjoint(session["files"]))
+        has_named_file = not named.isdisjoint(session["files"])
+        is_tied = on_branch[at] or (is_first and has_named_file)
         least = _LEAST_RESEMBLANCE if is_first else _LEAST_LATER
         if not is_tied and (resemblance[at] < least or shared[at] < min(2, len(asked))):
             continue
         files = sorted(session["files"], key=lambda file: -chances.get(file, 0))
         likely = sum(chances.get(file, 0) for file in files[:_LIKELIEST])
-        score = math.log(likely + 0.003) + 0.5 * math.sqrt(resemblance[at])
+        score = math.log(likely + 0.003) + 0.15 * math.sqrt(resemblance[at]) + 0.5 * has_named_file
         is_unmistakable = resemblance[at] >= _UNMISTAKABLE and shared[at] >= (2 if files else 4)
         if score >= _LEAST_SCORE or is_unmistakable:
             ranked.append((score, -at, session, files))
