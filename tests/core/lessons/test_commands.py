@@ -74,3 +74,8 @@ def test_a_command_that_deletes_or_publishes_is_not_listed(machine):
     harmful = ["terraform destroy", "make db-reset", "docker compose down -v", "make deploy-prod", "./deploy.sh"]
     write_sessions(machine, *[[*harmful, "bash scripts/release.sh", "make test-reset"]] * 3)
     assert texts(machine, "command") == ["`make test-reset`"]
+
+
+def test_where_commands_seldom_repeat_one_recent_success_is_told_without_its_arguments(machine):
+    write_sessions(machine, *([f"pnpm --filter {name} test src/{name}.ts"] for name in ("a", "b", "c", "d", "e")))
+    assert texts(machine)[0] == "`pnpm --filter e test …`" and len(texts(machine)) == 5
