@@ -52,7 +52,7 @@ def chore_of(step: Step) -> tuple[str, str] | None:
     name, form = " ".join(head), " ".join([*variables, *words])
     # Sessions would run a listed command to check their work, so it must do no harm.
     acts = [word for word in head if not names_a_job([word])]
-    if len(name) > _LONGEST or destroys(acts) or not _PUBLISHING.isdisjoint(names_in(acts)):
+    if len(name) > _LONGEST or "[REDACTED" in name or destroys(acts) or not _PUBLISHING.isdisjoint(names_in(acts)):
         return None
     return name, form if len(form) <= _LONGEST and "\n" not in form and "[REDACTED" not in form else name
 

@@ -79,3 +79,9 @@ def test_a_command_that_deletes_or_publishes_is_not_listed(machine):
 def test_where_commands_seldom_repeat_one_recent_success_is_told_without_its_arguments(machine):
     write_sessions(machine, *([f"pnpm --filter {name} test src/{name}.ts"] for name in ("a", "b", "c", "d", "e")))
     assert texts(machine)[0] == "`pnpm --filter e test …`" and len(texts(machine)) == 5
+
+
+def test_a_command_whose_name_was_purged_is_not_listed(machine):
+    write_sessions(machine, *[["bun run zebrafish", "make test"]] * 3)
+    machine.run("purge", "--yes", input="zebrafish\n")
+    assert texts(machine, "command") == ["`make test`"]

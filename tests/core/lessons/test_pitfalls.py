@@ -70,7 +70,7 @@ def test_a_remedy_is_fitted_to_the_new_call_and_is_a_pitfall_once_two_sessions_m
 )
 def test_ordinary_work_and_unresolved_failures_teach_nothing(machine, steps):
     write_sessions(machine, steps, steps, steps)
-    assert texts(machine, "pitfall") == [] and hint(machine, *steps[0]) == ""
+    assert texts(machine, "pitfall") == [] and hint(machine, *steps[0][:2]) == ""
 
 
 def test_a_cancelled_call_is_no_failure(machine):
@@ -218,5 +218,5 @@ def test_a_fix_is_told_when_the_catalog_is_an_earlier_releases(machine):
     write_sessions(machine, RTK)
     (file,) = machine.state.rglob("catalog.sqlite")
     with closing(sqlite3.connect(file)) as catalog:
-        catalog.executescript("DROP TABLE recoveries; PRAGMA user_version = 1")
+        catalog.executescript("DROP TABLE recoveries; UPDATE about SET settings = 'old'")
     assert "`bun test`" in hint(machine, "rtk bun test", BUN)
