@@ -3,9 +3,9 @@
 import re
 from itertools import pairwise
 
-from memvault.index.evidence.steps import Step, word_set
+from memvault.index.evidence.steps import Step, is_flag, word_set
 
-_DISCARDING = word_set("reset restore drop dropdb destroy prune purge wipe truncate flushall pkill killall")
+_DISCARDING = word_set("reset drop dropdb destroy prune purge wipe truncate flushall pkill killall")
 _DELETING = word_set("rm rmdir unlink delete del remove uninstall down")
 # Forcing one of these loses nothing.
 _ADDING = word_set("add install i ci build rebuild generate fetch ln")
@@ -30,17 +30,22 @@ def is_reckless(step: Step, added: list[str]) -> bool:
     names = names_in(step.head)
     if not _DISCARDING.isdisjoint(names_in([word for word in step.head if word in added])):
         return True
-    if "checkout" in added and not {"--", "."}.isdisjoint(added):
+    if ("checkout" in added and not {"--", "."}.isdisjoint(added)) or ("restore" in added and step.operands):
         return True  # it puts files back as they were
+    if _DELETING.intersection(step.head[1:], added) and any(map(is_flag, added)):
+        return True  # a flag makes it delete more, such as a service's data
     is_of_named_files = step.program in _DELETING and step.program in added  # see `is_for_one_case`
     return _forces(added) and not is_of_named_files and _ADDING.isdisjoint(names)
 
 
 def is_for_one_case(step: Step, added: list[str]) -> bool:
     """Return True if a remedy is safe only for the files that it was used on."""
-    return step.program in _DELETING or "sudo" in added or _forces(added)
+    return destroys(step.head) or "sudo" in added or _forces(added)
 
 
 def _forces(added: list[str]) -> bool:
-    takes_a_file = any(word == "-f" and re.search(r"\w\.\w|file", after) for word, after in pairwise(added))
+    # `-f` may also name a file to read.
+    takes_a_file = any(
+        is_flag(word) and word[-1] == "f" and re.search(r"\w\.\w|file", after) for word, after in pairwise(added)
+    )
     return any(_OVERRIDE.fullmatch(word) or (_SHORT_FORCE.fullmatch(word) and not takes_a_file) for word in added)

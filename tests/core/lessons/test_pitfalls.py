@@ -180,6 +180,8 @@ DIRTY = "error: Your local changes to the following files would be overwritten b
         [("git branch -d a/b", "error: the branch 'a/b' is not fully merged"), "git branch -D a/b"],
         [("rm a/b", "rm: a/b: is a directory"), "rm -rf a/b"],
         [("make migrate", "Error: the schema is not in sync"), "make db-reset", "make migrate"],
+        [("make migrate", "Error: the schema is not in sync"), "docker compose down -v", "make migrate"],
+        [("git checkout main", DIRTY), "git restore src/a.ts", "git checkout main"],
     ],
 )
 def test_a_remedy_that_can_lose_work_or_gets_round_a_check_is_never_told(machine, steps):
@@ -220,3 +222,9 @@ def test_a_fix_is_told_when_the_catalog_is_an_earlier_releases(machine):
     with closing(sqlite3.connect(file)) as catalog:
         catalog.executescript("DROP TABLE recoveries; UPDATE about SET settings = 'old'")
     assert "`bun test`" in hint(machine, "rtk bun test", BUN)
+
+
+@pytest.mark.parametrize("first", ["dotnet restore", "tar -xf tools.tgz", "npm i -D typescript", "rm -rf node_modules"])
+def test_a_harmless_remedy_is_not_taken_for_a_reckless_one(machine, first):
+    write_sessions(machine, [("make all", NO_TSC), first, "make all"])
+    assert f"`{first}`, then" in hint(machine, "make all", NO_TSC)
