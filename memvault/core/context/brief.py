@@ -9,7 +9,7 @@ from memvault.core.lessons.wording import HEADINGS, quoted, unsaid
 from memvault.core.notes.short import ShortNote
 from memvault.core.workspace import Workspace
 
-_MOST: dict[Kind, int] = {"command": 12, "pitfall": 5, "instruction": 6}
+_MOST: dict[Kind, int] = {"command": 12, "pitfall": 5, "instruction": 8}
 
 
 def due(workspace: Workspace, project: str, shorts: list[ShortNote]) -> list[Lesson]:

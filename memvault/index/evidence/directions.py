@@ -79,6 +79,7 @@ _WAIVER = re.compile(
     r"(?:tests?|ci|lint\w*|checks?|hooks?|review)\b"
 )
 _REASON = re.compile(r"(?i)(?:so (?:that|we|i|it)|because|since)\b")
+_EXCEPTION = re.compile(r"(?i)\b(?:unless|until)\b")
 _QUESTION = re.compile(r"(?i)(?:\w+,? )?(?:can|could|would|will) (?:you|u)\b")
 VERBS = word_set(
     """add bump commit create do document format lint make open perform put rebase run squash test update write work get
@@ -115,6 +116,8 @@ def directions(prompt: str) -> Iterator[tuple[str, Force]]:
             force = None if is_for_now or _REASON.match(clause) else _force(text, clause, force)
             if force == "rule" and len(clauses) > _MOST_CLAUSES and not is_lasting(text):
                 force = "routine"  # such a sentence more often tells a story, as in the steps to a bug
+            if force == "rule" and text.endswith((" to", " with", " the")) and not _EXCEPTION.search(text):
+                force = "mention"  # its end was a quotation or a paste, so it can't stand alone
             if force and 3 < len(text) <= _LONGEST:
                 yield text, force
 

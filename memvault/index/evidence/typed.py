@@ -26,7 +26,7 @@ _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)\s+|(?<=[。！
 
 def sentences(prompt: str) -> Iterator[str]:
     """Yield the sentences of a prompt that the user seems to have typed. In doubt, text counts as pasted."""
-    prompt = _SLASH_COMMAND.sub("", prompt[:20_000].strip())
+    prompt = _SLASH_COMMAND.sub("", prompt[:8000].strip())
     paragraphs = re.split(r"\n\s*\n", _FENCED.sub("\n", prompt).strip())
     if sum(map(len, paragraphs)) > _LONG_PROMPT:
         paragraphs = paragraphs[:1]
