@@ -130,10 +130,13 @@ class _Lane:
                 _report(self._home, self._vault, "sync", error, Redactor())
 
 
-def _work(workspace: Workspace, requests: Requests, lanes: dict[str, _Lane]) -> None:
-    """Capture into every vault, and go on with each. A step that fails is reported, and the next one still runs."""
+def _work(workspace: Workspace, requests: Requests, lanes: dict[str, _Lane] | None = None) -> None:
+    """Capture into every vault, and go on with each. A step that fails is reported, and the next one still runs.
+
+    Without `lanes`, it does all of that itself.
+    """
     home, everything = str(workspace.home), workspace.all()
-    is_retry = all(details.get("event") == "retry" for details in requests.values())
+    is_retry = bool(requests) and all(details.get("event") == "retry" for details in requests.values())
     tries = min((int(details.get("tries", 0)) for details in requests.values()), default=0)
     ended = {details.get("session_id", "") for details in requests.values() if details.get("event") == "session-end"}
     began = time.time()
@@ -160,11 +163,11 @@ def _work(workspace: Workspace, requests: Requests, lanes: dict[str, _Lane]) -> 
         _attempt(each, "capture", partial(sweep, each))
     for path in requests:
         Path(path).unlink(missing_ok=True)
-    if len(everything) == 1 and not lanes:
-        _follow_up(workspace, rounds[workspace.name], lambda: bool(worker_process.waiting(home)))
-        return
     for each in (each for each in map(workspace.other, rounds) if each.exists):
-        lanes.setdefault(str(each.root), _Lane(home, str(each.root))).add(rounds[each.name])
+        if lanes is None or (len(everything) == 1 and not lanes):
+            _follow_up(each, rounds[each.name], lambda: bool(worker_process.waiting(home)))
+        else:
+            lanes.setdefault(str(each.root), _Lane(home, str(each.root))).add(rounds[each.name])
 
 
 def _follow_up(workspace: Workspace, due: _Round, is_wanted_elsewhere: Callable[[], bool]) -> None:

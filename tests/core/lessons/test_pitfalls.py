@@ -1,7 +1,9 @@
 """Pitfalls in the brief, and known fixes at a failure."""
 
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 
@@ -59,13 +61,16 @@ def test_a_remedy_is_fitted_to_the_new_call_and_is_a_pitfall_once_two_sessions_m
         [("npx tsc", "a.ts(1,2): error TS2307: Cannot find module './b'"), "edit b.ts", "npx tsc"],
         [("git push", "fatal: unable to access: Could not resolve host: example.com"), "git fetch", "git push"],
         [("cat a/b.txt", "cat: a/b.txt: No such file or directory"), "cat a/c.txt"],
+        [("go run . --mode x", 'error: invalid argument "x" for "--mode" flag'), "golangci-lint run"],
+        [("python3 -", "No module named 'cv2'"), "python3 -m pip install imageio"],
+        [("rg -n args cmd/a.go lib", 'cmd/a.go:43: return fail("unknown command", args)', "hidden"), "rg -n args lib"],
         [("make deploy", "error: no credentials were given"), "git status", "make test"],
         [("make run", "error: port is taken by another program"), "kill 48213", "make run"],
     ],
 )
 def test_ordinary_work_and_unresolved_failures_teach_nothing(machine, steps):
     write_sessions(machine, steps, steps, steps)
-    assert texts(machine, "pitfall") == [] and hint(machine, *steps[0]) == ""
+    assert texts(machine, "pitfall") == [] and hint(machine, *steps[0][:2]) == ""
 
 
 def test_a_cancelled_call_is_no_failure(machine):
@@ -147,7 +152,9 @@ def test_a_pitfall_ends_when_the_command_works_again(machine):
     assert texts(machine, "pitfall") == []
 
 
-@pytest.mark.parametrize("command", ["", "'", "$(" * 3000, "a " * 50_000, "\x00\ud800 <<EOF", "X=1", "cd", "| && ;"])
+@pytest.mark.parametrize(
+    "command", ["", "'", "$(" * 3000, "a " * 50_000, "\x00\ud800 <<EOF", "X=1", "cd", "| && ;", "nice X=1 ''", ")("]
+)
 def test_any_command_line_is_safe(machine, command):
     steps = [
         (command.replace("\ud800", ""), "fatal: unknown option --x " * 200),
@@ -156,3 +163,68 @@ def test_any_command_line_is_safe(machine, command):
     ]
     write_sessions(machine, steps, steps)
     assert texts(machine, "pitfall") == [] and hint(machine, command, "error: " + "x" * 100_000) == ""
+
+
+REJECTED = "! [rejected] cart -> cart (non-fast-forward)"
+DIRTY = "error: Your local changes to the following files would be overwritten by checkout:"
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [("git push", REJECTED), "git push --force"],
+        [("git push", REJECTED), "git push -f"],
+        [("git checkout main", DIRTY), "git reset --hard", "git checkout main"],
+        [("git checkout main", DIRTY), "git checkout -- .", "git checkout main"],
+        [("git commit -m a", "error: the pre-commit script said no"), "git commit --no-verify -m a"],
+        [("git branch -d a/b", "error: the branch 'a/b' is not fully merged"), "git branch -D a/b"],
+        [("rm a/b", "rm: a/b: is a directory"), "rm -rf a/b"],
+        [("make migrate", "Error: the schema is not in sync"), "make db-reset", "make migrate"],
+        [("make migrate", "Error: the schema is not in sync"), "docker compose down -v", "make migrate"],
+        [("git checkout main", DIRTY), "git restore src/a.ts", "git checkout main"],
+    ],
+)
+def test_a_remedy_that_can_lose_work_or_gets_round_a_check_is_never_told(machine, steps):
+    write_sessions(machine, steps, steps)
+    assert texts(machine, "pitfall") == [] and hint(machine, *steps[0]) == ""
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "remedy"),
+    [
+        ("git clone url {}", "fatal: destination path '{}' already exists", ["rm -rf tmp/a", "git clone url tmp/a"]),
+        ("git add {}", "The following paths are ignored by one of your .gitignore files:", ["git add -f tmp/a"]),
+        ("touch {}", "touch: {}: Permission denied", ["sudo touch tmp/a"]),
+    ],
+)
+def test_a_remedy_that_deletes_or_forces_is_not_carried_over_to_other_files(machine, call, error, remedy):
+    write_sessions(machine, [(call.format("tmp/a"), error.format("tmp/a")), *remedy])
+    assert remedy[0] in hint(machine, call.format("tmp/a"), error.format("tmp/a"))
+    assert hint(machine, call.format("~/work"), error.format("~/work")) == ""
+
+
+def test_a_remedy_is_fitted_to_the_step_that_failed_and_a_flag_to_its_own_subcommand(machine):
+    write_sessions(machine, [*RTK, ("gh pr diff 71 --stat", STAT), "gh pr diff 71 --name-only"])
+    assert "`bun run lint`" in hint(machine, "rtk git status && rtk bun run lint", BUN)
+    assert hint(machine, "gh pr view 3 --stat", STAT) == ""
+
+
+def test_a_missing_program_is_the_same_error_in_every_shell(machine):
+    in_bash = "/bin/bash: line 1: python: command not found"
+    write_sessions(machine, *([("python a.py", error), "python3 a.py"] for error in (NO_PYTHON, in_bash)))
+    assert [each["sessions"] for each in lessons(machine, "pitfall")] == [2]
+    assert "`python3 b.py`" in hint(machine, "python b.py", "sh: 1: python: not found")
+
+
+def test_a_fix_is_told_when_the_catalog_is_an_earlier_releases(machine):
+    write_sessions(machine, RTK)
+    (file,) = machine.state.rglob("catalog.sqlite")
+    with closing(sqlite3.connect(file)) as catalog:
+        catalog.executescript("DROP TABLE recoveries; UPDATE about SET settings = 'old'")
+    assert "`bun test`" in hint(machine, "rtk bun test", BUN)
+
+
+@pytest.mark.parametrize("first", ["dotnet restore", "tar -xf tools.tgz", "npm i -D typescript", "rm -rf node_modules"])
+def test_a_harmless_remedy_is_not_taken_for_a_reckless_one(machine, first):
+    write_sessions(machine, [("make all", NO_TSC), first, "make all"])
+    assert f"`{first}`, then" in hint(machine, "make all", NO_TSC)
