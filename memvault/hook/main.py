@@ -8,7 +8,7 @@ import sys
 import time
 
 from memvault.hook.dialects import DIALECTS, EVENTS, Dialect
-from memvault.system import stdin
+from memvault.system import named_vaults, stdin
 from memvault.system.paths import absolute, private_folder, state_home
 
 _STDIN_SECONDS = 0.3
@@ -43,7 +43,14 @@ def _run(event: str, options: dict[str, str]) -> None:
     if host == "cursor" and event in _WITHIN_A_TURN:
         return  # it isn't known to pass such an answer on
     dialect = DIALECTS.get(host) or Dialect()
+    homeless = ""  # why the session has no vault on this machine
+    if named_vaults.has_routes(home):
+        from memvault.hook import session_vault
+
+        homeless = session_vault.enter(home, host, event, dialect.payload(payload))
     details = _details(event, dialect.payload(payload))
+    if homeless:
+        details["homeless"] = homeless
     if event == "tool-failed":
         text = _known_fix(home, dialect, details, payload)
     elif event == "subagent-start":
@@ -61,7 +68,7 @@ def _known_fix(home: str, dialect: Dialect, details: dict[str, str], payload: di
     """Return what resolved this command's error before, or ""."""
     command = dialect.command_in(payload)
     output, has_failed = dialect.outcome(payload)
-    if not command.strip() or not output.strip():
+    if not command.strip() or not output.strip() or "homeless" in details:
         return ""
     if len(output) > 2 * _OUTPUT_END:
         output = f"{output[:_OUTPUT_END]}\n{output[-_OUTPUT_END:]}"

@@ -35,7 +35,10 @@ def answer(home: str, details: dict[str, str], prompt: str) -> str:
     if event == "prompt" and (not details.get("session_id") or _is_from_an_agent(prompt)):
         return ""
     add_git_to_path(home)
-    fallback = "\n".join(health.failures(home)) if event == "session-start" else ""
+    if "homeless" in details:
+        return _without_vault(home, event, details["homeless"])
+    vault = os.path.realpath(details["vault"]) if details.get("vault") else ""
+    fallback = "\n".join(health.failures(home, vault)) if event == "session-start" else ""
     answers = [fallback]  # the thread appends to it, and the last one counts
     session_id, source, transcript = (details.get(key, "") for key in ("session_id", "source", "transcript_path"))
 
@@ -66,11 +69,11 @@ def answer(home: str, details: dict[str, str], prompt: str) -> str:
                 answers.append(at_start(workspace, project, session_id, source, transcript_path, above, worktree))
 
     if failure := _within(_ANSWER_SECONDS, tell):
-        health.record(home, "", "context", failure)
+        health.record(home, vault, "context", failure)
         if event == "session-start" and not answers[-1] and failure != _TOO_SLOW:
             answers.append(f"Tell the user that memvault could give no context (see `memvault doctor`): {failure}")
-    elif health.read(home, "context").get("error"):
-        health.record(home, "", "context")  # clears the earlier failure
+    elif health.read(home, "context", vault).get("error"):
+        health.record(home, vault, "context")  # clears the earlier failure
     return answers[-1][:_MAX_CHARACTERS]
 
 
@@ -99,6 +102,20 @@ def with_workspace(home: str, ask: "Callable[[Workspace], T]") -> T | None:
     add_git_to_path(home)
     _within(_ANSWER_SECONDS, run)
     return answers[0] if answers else None
+
+
+def _without_vault(home: str, event: str, reason: str) -> str:
+    """Return what a session with no vault here is told: why, and what holds in every project."""
+    if event == "prompt":
+        return ""
+    from memvault.core.context.build import for_subagent
+    from memvault.vault.git.worktree import UNKNOWN
+
+    def everywhere(default: "Workspace") -> str:
+        return for_subagent(default, "", (), UNKNOWN).text if default.config.global_from_default else ""
+
+    warning = f"Tell the user that memvault doesn't capture this session: {reason}" if event == "session-start" else ""
+    return "\n".join(filter(None, [warning, with_workspace(home, everywhere)]))[:_MAX_CHARACTERS]
 
 
 def _refreshed(home: str) -> "Workspace":

@@ -9,7 +9,7 @@ from memvault.system.paths import absolute
 
 TYPE_CHECKING = False  # importing `typing` would slow the failure hook
 if TYPE_CHECKING:
-    from typing import TypedDict
+    from typing import NotRequired, TypedDict
 
     class Basis(TypedDict):
         """What a stored answer depends on besides the catalog, any change of which deletes the answer."""
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
         since: float
         until: float
         is_counted: bool
+        # For a vault that passes on the default one's pins and instructions: that catalog's file, version and tops.
+        default: NotRequired[tuple[str, str, int, list[tuple[str, str, str]]]]
 
 
 def stamp_of(path: str | bytes) -> int | None:

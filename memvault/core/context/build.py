@@ -69,14 +69,18 @@ def build(
     if most_tokens < LEAST_TOKENS:
         raise UsageError(f"a context needs at least {LEAST_TOKENS} tokens")
     short_notes = cached_short_notes(workspace)
-    shorts = short_notes.for_project(project, above)
+    shorts = short_notes.for_session(project, above)
     last = last_session.latest(workspace, project, shorts, session_id, transcript, worktree=worktree)
     pins = sorted((short for short in shorts if short.is_pinned), key=_worth, reverse=True)
     context = Context(told=[short.id for short in pins], elsewhere=last_session.elsewhere(workspace, project, shorts))
     budget = Budget(most_tokens)
     for reserved in (RECORD, _HOW_TO_SEARCH, "(10,000 more memories left out.)"):
         budget.take(reserved)
-    lines = [line for problem in health.failures(str(workspace.home)) if budget.take(line := one_line(problem, 300))]
+    lines = [
+        line
+        for problem in health.failures(str(workspace.home), str(workspace.root))
+        if budget.take(line := one_line(problem, 300))
+    ]
     if last and budget.take(work := last.within(budget.share(_WORK_SHARE))):
         lines.append(work)
         context.told.append(last.key)
@@ -108,7 +112,7 @@ def build(
 def for_subagent(workspace: Workspace, project: str, above: Sequence[str], worktree: Worktree) -> Context:
     """Return what a subagent is told: the pins, the standing instructions and the pitfalls."""
     short_notes = cached_short_notes(workspace)
-    shorts = short_notes.for_project(project, above)
+    shorts = short_notes.for_session(project, above)
     pins = sorted((short for short in shorts if short.is_pinned), key=_worth, reverse=True)
     context, budget = Context(), Budget(workspace.config.context_tokens)
     budget.take(RECORD)

@@ -17,6 +17,7 @@ from memvault.core.lessons.related import Index
 from memvault.core.lessons.related_index import related_index
 from memvault.core.lessons.rule_files import rules_in
 from memvault.core.memory.pairs import cached_guesses
+from memvault.core.notes.inherited import default_behind
 from memvault.core.notes.short import ShortNotes, cached_short_notes
 from memvault.core.projects.folders import Folders
 from memvault.core.workspace import Workspace, retry_on_damaged_index
@@ -43,7 +44,7 @@ class _Shelf:
 
     def __init__(self, workspace: Workspace) -> None:
         markers = (workspace.root / folder for folder in (layout.FORGOTTEN, layout.PURGED, layout.DISMISSED))
-        files = config.path_in(workspace.home), workspace.sources.file, *markers
+        files = [config.path_in(workspace.home), workspace.sources.file, *markers]
         self._catalog, began = workspace.catalog, time.time()
         self._changes = self._catalog.version()[1]
         self.basis: Basis = {
@@ -56,6 +57,11 @@ class _Shelf:
             "until": min(began + _KEPT_SECONDS, self._catalog.marks().valid_until),
             "is_counted": workspace.config.track_usage,
         }
+        if default := default_behind(workspace):
+            files = [default.root / folder for folder in (layout.FORGOTTEN, layout.PURGED, layout.DISMISSED)]
+            self.basis["stamps"] |= {str(file): stamp_of(str(file)) for file in files}
+            self.basis["until"] = min(self.basis["until"], default.catalog.marks().valid_until)
+            self.basis["default"] = str(default.catalog.file), *default.catalog.version(), default.catalog.tops()
         self._is_usable = config.load(workspace.home) == workspace.config and not self._catalog.unread
 
     def put(self, key: str, answer: Mapping[str, object]) -> None:
@@ -77,7 +83,7 @@ def prepare(
     project's `worktrees`, for its latest branches, and for any branch that has no work yet.
     """
     workspace.catalog.refresh()
-    shelf, failures = _Shelf(workspace), health.failures(str(workspace.home))
+    shelf, failures = _Shelf(workspace), health.failures(str(workspace.home), str(workspace.root))
     clearance(workspace)
     folders = sorted({str(file.parent) for file in transcripts if file.parent.name != "subagents"})
     checkouts = Folders(workspace)
@@ -141,7 +147,7 @@ def clearance(workspace: Workspace) -> "Clearance":
 
 
 def _offers(workspace: Workspace, short_notes: ShortNotes, project: str, above: Sequence[str]) -> list[Offer]:
-    shorts = short_notes.for_project(project, above)
+    shorts = short_notes.for_session(project, above)
     shorts = [short for short in shorts if short.is_pinned or short.is_memory or short.note.kind == "insight"]
     if not shorts:
         return []

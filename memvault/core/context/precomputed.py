@@ -61,7 +61,7 @@ def ready(
             if (
                 opening
                 and (own or worktree.branch not in opening["branches"])
-                and opening["failures"] == health.failures(home)
+                and opening["failures"] == health.failures(home, opening["basis"]["tops"][0][0])
                 and (opening["rules"] is None or opening["rules"] == digest(rules_in(worktree.top)))
                 and not catalog.knows_session(session_id)
                 and _is_swept(opening, transcript, session_id)
@@ -100,7 +100,14 @@ def _catalogs(home: str) -> Iterator[tuple[Path, read_only.ReadOnlyCatalog]]:
 def _current(catalog: read_only.ReadOnlyCatalog, stored: str) -> Any:
     """Return a stored answer, or None if there is none or it is out of date."""
     answer = json.loads(stored or "null")
-    return answer if answer and holds(answer["basis"]) and not catalog.is_behind(answer["basis"]["tops"]) else None
+    if not answer or not holds(answer["basis"]) or catalog.is_behind(answer["basis"]["tops"]):
+        return None
+    if "default" in answer["basis"]:
+        file, instance, changes, tops = answer["basis"]["default"]
+        with contextlib.closing(read_only.ReadOnlyCatalog(file)) as default:
+            if default.version() != (instance, changes) or default.is_behind(tops):
+                return None
+    return answer
 
 
 def _is_swept(opening: StoredContext, transcript: str, session_id: str) -> bool:

@@ -32,7 +32,7 @@ def note_sync(home: str, vault: str, began: float) -> None:
 
 def wait(home: str, vault: str, asked: float) -> None:
     """Wait briefly for the sync that was asked for at this time, unless the one at the host's launch is done."""
-    if health.read(home, "sync", vault).get("error"):  # probably offline, and the session is told so
+    if health.read(home, "sync", os.path.realpath(vault)).get("error"):  # probably offline, and the session is told so
         return
     launched, server = _read(home, _LAUNCH)
     since = launched if 0 <= asked - launched < _FRESH_SECONDS and _is_alive(server) else asked

@@ -52,6 +52,10 @@ class Catalog:
         self._marks: tuple[object, Marks] | None = None
         self.unread = 0  # files that the last refresh left for later
 
+    @property
+    def file(self) -> Path:
+        return self._file
+
     def close(self) -> None:
         while self._folders:
             self._folders.popitem()[1].close()

@@ -24,6 +24,10 @@ class ReadOnlyCatalog:
         """Return what `facts.store_opening` kept under a key, or an empty string."""
         return "".join(text for (text,) in self.rows("SELECT opening FROM openings WHERE project = ?", key))
 
+    def version(self) -> tuple[str, int] | None:
+        """Return what `Catalog.version` does."""
+        return next(iter(self.rows("SELECT instance, changes FROM about")), None)
+
     def knows_session(self, session_id: str) -> bool:
         return bool(session_id and self.rows("SELECT 1 FROM notes WHERE session_id = ? LIMIT 1", session_id))
 
