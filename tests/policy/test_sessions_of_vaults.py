@@ -1,11 +1,14 @@
 """What hooks and MCP tools give a session on a machine with several vaults."""
 
+import json
 import subprocess
 import sys
+import uuid
 
 import pytest
 from policy_steps import agent_in, hook
 
+from support.known_fix import ERROR, FAILING, meet_the_error, names_the_fix
 from support.machine import MEMVAULT
 from support.vaults import BLOG, SHOP, add_work, anywhere_in, checkout, run_in, session_in, vault_of
 
@@ -129,3 +132,28 @@ def test_a_hook_within_a_turn_reads_only_the_sessions_record(machine, shop):
     command = [sys.executable, "-X", "importtime", *MEMVAULT[1:], "hook", "tool-failed"]
     done = subprocess.run(command, input='{"session_id": "one"}', env=machine.env, capture_output=True, text=True)
     assert "hook.session_vault" in done.stderr and "memvault.config" not in done.stderr
+
+
+def test_a_work_sessions_opening_is_stored_like_any_other(machine, shop):
+    machine.run("remember", "globalpin", "--global", "--pin")
+    command = [sys.executable, "-X", "importtime", *MEMVAULT[1:], "hook", "session-start"]
+
+    def is_stored():
+        payload = json.dumps({"session_id": str(uuid.uuid4()), "cwd": str(shop)})
+        done = subprocess.run(command, input=payload, env=machine.env, capture_output=True, text=True)
+        machine.wait_for_worker()
+        assert "globalpin" in done.stdout
+        return "core.context.build" not in done.stderr
+
+    assert any(is_stored() for _ in range(5))  # a file that has only just changed isn't trusted
+
+
+def test_a_known_fix_stays_in_its_vault(machine, shop):
+    machine.run("vaults", "add", "work", "--folder", "/home/dev/shop")
+    ids = meet_the_error(machine, "/home/dev/shop")
+    failure = {"tool_name": "Bash", "tool_input": {"command": FAILING}, "error": f"Exit code 2\n{ERROR}"}
+    for _ in range(2):  # worked out, then stored
+        for folder, is_told in (("/home/dev/shop", True), ("/home/other/shop", False)):
+            told = hook(machine, "tool-failed", cwd=folder, hook_event_name="PostToolUseFailure", **failure)
+            assert names_the_fix(told, ids) if is_told else not told
+        opening(machine, shop)

@@ -17,6 +17,7 @@ from memvault.core.projects.worktree_paths import repository_names
 from memvault.core.workspace import Workspace, refreshed
 from memvault.index.catalog.note_query import NoteQuery
 from memvault.model import Session
+from memvault.patterns import lazy
 from memvault.policy import Use
 from memvault.system.named_vaults import DEFAULT
 from memvault.transcripts.common.paths import is_absolute
@@ -27,6 +28,7 @@ from memvault.vault.sessions.captured_keys import Ledger
 from memvault.vault.sessions.writer import note_id_of
 
 _TOOLS = ("/opt/", "/usr/", "/home/linuxbrew/", "/nix/")  # package managers keep repositories there
+_IN_A_HOME = lazy(r"^/(?:root|(?:home|Users)/[^/]+)/")
 
 
 class Destinations:
@@ -153,7 +155,12 @@ class Destinations:
         if found:
             return {route.vault for route in found} != {self._workspace.name}
         is_tool = checkout.top.startswith(_TOOLS) or "/." in checkout.top.removeprefix(str(Path.home().parent))
-        return self._workspace.name != DEFAULT and is_checkout and not is_tool and not is_inside
+        if self._workspace.name == DEFAULT or is_tool or is_inside:
+            return False
+        # A plain folder is the default vault's if that has a project of its name.
+        below_home = _IN_A_HOME.sub("", os.path.normpath(path).replace(f"{Path.home()}/", "/root/", 1), count=1)
+        is_in_project = not below_home.startswith("/") and not self._projects.isdisjoint(below_home.split("/"))
+        return is_checkout or is_in_project
 
     def _is_captured_here(self, note_id: str) -> bool:
         return bool(captured_keys.paths_of(self._workspace.root, note_id))
@@ -177,6 +184,10 @@ class Destinations:
     @cached_property
     def _other_markers(self) -> list[Markers]:
         return [Markers.read(root) for root in self.others.values()]
+
+    @cached_property
+    def _projects(self) -> set[str]:
+        return self._default.catalog.projects(with_sources=False) if self._default else set()
 
     @cached_property
     def _aliases(self) -> dict[str, str]:

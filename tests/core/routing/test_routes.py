@@ -81,6 +81,15 @@ def test_work_in_the_other_vaults_folder_stays_out(machine, work):
     assert where(machine, "globbed") == where(machine, "peeked") == []
 
 
+def test_a_work_session_leaves_out_a_personal_project_that_is_no_repository(machine, work):
+    session_in(machine, machine.home / "diary", "Dear diary", "Ok")
+    session = session_in(machine, machine.home / "job", "Look around")
+    session.tool("Read", "diaryword", file_path=f"{machine.home}/diary/today.md")
+    session.tool("Read", "manualword", file_path=f"{machine.home}/Downloads/manual.txt").save()
+    machine.run("scan")
+    assert (where(machine, "diaryword"), where(machine, "manualword")) == ([], ["work"])
+
+
 def test_a_fork_in_a_personal_folder_leaves_the_work_turns_behind(machine, work):
     blog = checkout(machine, BLOG)
     origin, fork = session_in(machine, checkout(machine, SHOP), "copiedword", "Ok"), session_in(machine, blog)
