@@ -8,6 +8,7 @@ from memvault.core.notes.brief import brief
 from memvault.core.notes.fork_origin import origin_of
 from memvault.core.notes.read import Content, read
 from memvault.dates import stamp
+from memvault.errors import NotFound
 
 
 @click.command("show")
@@ -28,7 +29,14 @@ def command(ref: str, turn: int | None, query: str, is_brief: bool, as_json: boo
       memvault show 3f2a9c --turn 4 --query "why did we drop redis"
     """
     workspace = open_workspace()
-    content = read(workspace, ref, turn)
+    try:
+        content = read(workspace, ref, turn)
+    except NotFound as error:
+        if not workspace.vaults().are_several:
+            raise
+        raise NotFound(
+            f"{error.cause} in the vault {workspace.name}", f"{error.remedy} --vault names another."
+        ) from None
     if query.strip():
         from memvault.core.search.excerpts import bearing_on  # imports numpy, which is slow
 

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import uuid
+from unittest import mock
 
 import pytest
 from policy_steps import agent_in, hook
@@ -150,7 +151,8 @@ def test_a_work_sessions_opening_is_stored_like_any_other(machine, shop):
 
 def test_a_known_fix_stays_in_its_vault(machine, shop):
     machine.run("vaults", "add", "work", "--folder", "/home/dev/shop")
-    ids = meet_the_error(machine, "/home/dev/shop")
+    with mock.patch.dict(machine.env, MEMVAULT_VAULT="work"):
+        ids = meet_the_error(machine, "/home/dev/shop")
     failure = {"tool_name": "Bash", "tool_input": {"command": FAILING}, "error": f"Exit code 2\n{ERROR}"}
     for _ in range(2):  # worked out, then stored
         for folder, is_told in (("/home/dev/shop", True), ("/home/other/shop", False)):
