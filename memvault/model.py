@@ -34,6 +34,9 @@ SOURCE_PREFIX = ".source:"
 SEQUEL = "/after-"
 # The labels of a prompt that was typed while the agent worked.
 SENT, QUEUED, TAKEN_BACK = "Sent while the agent worked", "Typed while the agent worked", "Typed, then taken back"
+# The title of the event with which an edited or regenerated branch of a chat begins. "after turn N" may follow.
+BRANCH = "Another branch"
+CHAT_HOSTS = ("chatgpt", "claude-ai")  # their sessions come from a data export, and from no transcript
 MODES = ("hybrid", "keyword", "semantic", "deep")
 
 
@@ -78,6 +81,15 @@ class Aside(Event):
     is_output: bool = False
 
 
+@dataclass(frozen=True)
+class Resumed:
+    """The place at which a resumed copy takes up its origin."""
+
+    note_id: str
+    turn: int  # the origin's last turn at the time
+    private_id: str  # of the marker that the origin leaves if it is private when it is forgotten
+
+
 @dataclass
 class Session:
     """One conversation, read lazily. The fields after `events` are final once those are consumed."""
@@ -91,6 +103,7 @@ class Session:
     started_above: str = ""  # where it really started, if `cwd` has been set to a repository below that
     forked_from: str = ""  # the session that this one branched off, where its host says so
     repeats_origin: bool = True  # False for a fork that refers to the earlier turns, and doesn't copy them
+    resumed: Resumed | None = None  # admission sets it, for a session that `memvault resume` began
     agent: str = ""
     events: Iterable[Event] = ()
     titles: list[str] = field(default_factory=list)  # given by the host; the best is last

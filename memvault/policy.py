@@ -38,6 +38,7 @@ class Origin(IntEnum):
     QUOTED = 6  # what a summary, handoff, proposal, synthesis or conflict copy repeats
     MERGED = 7  # one of the notes that it merges
     REPLACED = 8  # the one note that it supersedes
+    RESUMED = 9  # the session that it continues, whose turns it doesn't repeat
 
 
 class Use(Enum):

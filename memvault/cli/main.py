@@ -25,6 +25,7 @@ COMMANDS = (
     "list",
     "show",
     "recap",
+    "resume",
     "status",
     "doctor",
     "stats",

@@ -7,6 +7,7 @@ from memvault.core.memory.states import properties
 from memvault.core.notes.brief import brief
 from memvault.core.notes.fork_origin import origin_of
 from memvault.core.notes.read import Content, read
+from memvault.core.notes.resumed_chain import resumed_from
 from memvault.dates import stamp
 
 
@@ -41,6 +42,8 @@ def command(ref: str, turn: int | None, query: str, is_brief: bool, as_json: boo
         ]
         origin = origin_of(workspace, content.note)
         fork = {"forked_from": origin.session_id, "fork_of": origin.note and origin.note.id} if origin else {}
+        if resumed := resumed_from(workspace, content.note):
+            fork["resumed_from"] = resumed.note_id
         print_json(content.note.as_json() | fork | {"text": content.text, "turns": turns})
     else:
         _print_content(content, properties(workspace, content.note))

@@ -12,7 +12,7 @@ from functools import cache, cached_property
 from itertools import chain
 from pathlib import Path
 
-from memvault.core.capture import after_prune, hook_metadata, opt_out
+from memvault.core.capture import after_prune, hook_metadata, opt_out, resumed_copy
 from memvault.core.capture.forks import RefusedSessions
 from memvault.core.capture.inner_repository import inner_repository
 from memvault.core.capture.named_paths import Named, paths_in
@@ -26,7 +26,8 @@ from memvault.core.projects.worktree_paths import repository_names
 from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError
 from memvault.index.catalog.note_query import NoteQuery
-from memvault.model import Event, Note, Reading, Session, ToolCall
+from memvault.index.catalog.origins import resumed_origins
+from memvault.model import Event, Note, Reading, Resumed, Session, ToolCall
 from memvault.policy import Mark, Origin, Use, inherit, refusal
 from memvault.text import printable
 from memvault.transcripts import Reader
@@ -81,7 +82,9 @@ class Admission:
             marks = self.session_marks(session.host, session.session_id) | self.place_marks(session.cwd, project, name)
         copied: set[str] = set()
         if transcript and not marks and not session.parent_session_id:
+            resumed_copy.drop_earlier_turns(self._workspace, session)
             marks, copied = self._fork_marks(session, transcript)
+            marks |= self.resumed_marks(session.resumed)
         # A project for a whole folder of transcripts says nothing about a fork among them.
         if self._project and (not copied or len(self._files) == 1):
             marks &= ~Mark.DOUBTFUL  # the user has looked at it, and said where it belongs
@@ -107,6 +110,19 @@ class Admission:
         if opt_out.has(str(self._workspace.home), session_id):
             marks |= Mark.EXCLUDED
         return marks
+
+    def resumed_marks(self, resumed: Resumed | None) -> Mark:
+        """Return the marks that a resumed copy inherits from the session that it continues."""
+        if not resumed:
+            return Mark.NONE
+        catalog = self._workspace.catalog
+        marks = catalog.marks().inherited(Mark.NONE, resumed_origins(resumed.note_id, resumed.private_id))
+        for origin in catalog.find(NoteQuery(id=resumed.note_id), use=Use.OPEN)[:1]:
+            own = self._id_marks(origin.host, origin.session_id)
+            if place := hook_metadata.recall(self._workspace, origin.session_id).get("place"):
+                own |= self.place_marks(place, "")
+            marks = inherit(marks, [(Origin.RESUMED, own)])
+        return marks & ~Mark.DOUBTFUL  # the origin was let in, and the copy's note inherits any doubt about it
 
     def place_marks(self, folder: str, project: str, name: str = "") -> Mark:
         """Return the marks of a record from a folder or, if that is unknown, from the project called `name`."""
@@ -297,11 +313,15 @@ class Admission:
 
         def follow() -> None:
             # A fork's title is made from the turns that it copied.
-            kept.titles, kept.model = [] if copied else session.titles, session.model
+            kept.titles, kept.model = [] if copied else resumed_copy.own_titles(session), session.model
             if not has_wandered:
                 kept.branch = session.branch
 
         for event in session.events:
+            if session.resumed != kept.resumed:  # an opening prompt was pasted in the middle of the session
+                if refusal(self.resumed_marks(session.resumed), Use.CAPTURE):
+                    return
+                kept.resumed = session.resumed
             is_admitted = not self.excluded or not self._touches_excluded(event)
             has_wandered = has_wandered or not is_admitted
             follow()

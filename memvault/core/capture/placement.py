@@ -15,6 +15,7 @@ from memvault.index.catalog.marks import file_key
 from memvault.index.catalog.note_query import NoteQuery
 from memvault.model import Note, Session
 from memvault.policy import PRIVATE_TAG, Use
+from memvault.transcripts.common.paths import is_absolute
 from memvault.vault import layout
 from memvault.vault.sessions import captured_keys
 from memvault.vault.sessions.captured_keys import Ledger
@@ -48,13 +49,17 @@ def place(workspace: Workspace, admission: Admission, session: Session, tags: st
         _refile(workspace, note_id, project)
     # A file that has lost its frontmatter still goes by its writer's key.
     strays = NoteQuery(keys=[file_key(writer) for writer in writers], is_session=False)
+    top = admission.folders.checkout(session.cwd).top
     return Placement(
         workspace.machine_id,
         workspace.machine_name,
         project,
         parts,
-        relative=lambda path: _relative(path, admission.folders.checkout(session.cwd).top),
-        links=lambda first_key: pages.link(workspace, project) | _links(workspace, session, first_key),
+        relative=lambda path: _relative(path, top),
+        links=lambda first_key: (
+            pages.link(workspace, project) | _links(workspace, session, first_key) | _resumes(workspace, session)
+        ),
+        checkout=top if is_absolute(top) else "",
         has_stray_part=bool(writers and not parts and workspace.catalog.find(strays, use=Use.OPEN)),
         keep_thinking=workspace.config.keep_thinking,
         tags=clean_tags(workspace, names),
@@ -93,6 +98,12 @@ def _refile(workspace: Workspace, note_id: str, project: str) -> None:
 def _relative(path: str, top: str) -> str:
     top = top.replace("\\", "/").rstrip("/")
     return posixpath.normpath(path.replace("\\", "/")).removeprefix(f"{top}/") if top else path
+
+
+def _resumes(workspace: Workspace, session: Session) -> dict[str, str]:
+    """Return the link from a resumed copy to the session that it continues."""
+    origins = workspace.catalog.find(NoteQuery(id=session.resumed.note_id), use=Use.OPEN) if session.resumed else []
+    return {"resumes": layout.link_to(origins[0].path, origins[0].title)} if origins else {}
 
 
 def _links(workspace: Workspace, session: Session, first_key: str) -> dict[str, str]:

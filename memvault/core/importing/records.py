@@ -101,6 +101,7 @@ class Found:
     sessions: list[OldSession] = field(default_factory=list)
     claims: list[Claim] = field(default_factory=list)
     transcripts: dict[Path, Reader] = field(default_factory=dict)
+    chats: Path | None = None  # an export of ChatGPT or claude.ai, which is read as it is imported
     needs_project: bool = False  # the source names no project, and may mix several
     skipped: list[Skipped] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from memvault.core.capture import replace_imported
-from memvault.core.importing import restore, sessions, transcripts
+from memvault.core.importing import chats, restore, sessions, transcripts
 from memvault.core.importing.graph import GraphImporter
 from memvault.core.importing.imported_hashes import ImportedHashes
 from memvault.core.importing.memories import NoteImporter
@@ -74,6 +74,8 @@ def _foreign(workspace: Workspace, found: Found, project: str, report: Imported,
     originals = sessions.capture_originals(workspace, found.sessions, project, report)
     projects, imported = ProjectChooser(workspace, project, stated), ImportedHashes(workspace)
     sessions.add(workspace, found.sessions, originals, projects, report, progress)
+    if found.chats:
+        chats.add(workspace, found.chats, projects, report, progress)
 
     def in_batches(items: Sequence[T], write: Callable[[Sequence[T]], None]) -> None:
         for start in range(0, len(items), _BATCH):

@@ -1,5 +1,6 @@
 """Imports other tools' sessions, with the same writer that capture uses."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
 
@@ -70,9 +71,13 @@ def add(
                 report.present.append(old.where)
             else:
                 report.skip(old.where, "it holds nothing but the client's own messages")
-            report.redacted += any(workspace.redactor.find(_text(event)) for event in events)
+            report.redacted += has_secret(workspace, events)
             if events and not report.dry_run:
                 _write(workspace, replace(session, events=()), events, project, projects.admission, report.format)
+
+
+def has_secret(workspace: Workspace, events: Iterable[Event]) -> bool:
+    return any(workspace.redactor.find(_text(event)) for event in events)
 
 
 def _write(

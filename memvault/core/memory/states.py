@@ -70,6 +70,7 @@ def standing(short_notes: ShortNotes, guesses: dict[str, Guess], note_id: str) -
 def properties(workspace: Workspace, note: Note) -> list[str]:
     """Return the lines about a note that are shown above its text."""
     from memvault.core.notes.fork_origin import origin_of  # lazy: a search needs no session parser
+    from memvault.core.notes.resumed_chain import links_in_words
 
     short_notes = ShortNotes(workspace)
     lines = [f"{note.relation} {note.parent_id}"] if note.parent_id else []
@@ -81,7 +82,7 @@ def properties(workspace: Workspace, note: Note) -> list[str]:
         summaries = (
             short for short in short_notes.own if short.note.kind == "summary" and short.note.parent_id == note.id
         )
-        return lines + [f"Summary {short.id}" for short in summaries]
+        return lines + links_in_words(workspace, note) + [f"Summary {short.id}" for short in summaries]
     remark = standing(short_notes, cached_guesses(workspace, short_notes), note.id)
     listed = {"Tags": note.tags, "Files": note.files[:30], "Session": () if note.parent_id else (note.session_id,)}
     lines += [f"{label}: {text}" for label, items in listed.items() if (text := ", ".join(items))]

@@ -18,7 +18,7 @@ from memvault.core.projects.folders import Folders
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import MemvaultError, NotFound
 from memvault.index.catalog.note_query import NoteQuery
-from memvault.model import Note, Reading, Session
+from memvault.model import CHAT_HOSTS, Note, Reading, Session
 from memvault.policy import Use
 from memvault.system.path_forms import is_windows_path
 from memvault.transcripts import READERS
@@ -88,7 +88,7 @@ def _exclude_session(workspace: Workspace, ref: str) -> Excluded:
     session_id = note.session_id if note else session.session_id if session else ref
     keys = [event.key for event in session.events] if session else []
     with workspace.store.writing():
-        for host in [note.host] if note else READERS:
+        for host in [note.host] if note else (*READERS, *CHAT_HOSTS):
             enforce.mark(workspace, note_id_of(host, session_id), layout.EXCLUDED)
         if note:
             enforce.record_history(workspace, layout.EXCLUDED, note.id, session_id, note.created)
@@ -114,7 +114,7 @@ def _include_session(workspace: Workspace, ref: str) -> Excluded:
     session_id = session.session_id if session else ref
     with workspace.store.writing():
         commit(workspace)  # puts back any other marker that is missing, before those present are accepted
-        for host in READERS:
+        for host in (*READERS, *CHAT_HOSTS):
             enforce.unmark(workspace, note_id_of(host, session_id), layout.EXCLUDED)
         accept_markers(workspace)
         opt_out.remove(str(workspace.home), session_id)

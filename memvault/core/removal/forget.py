@@ -205,7 +205,7 @@ def _unlink(workspace: Workspace, forgotten: Sequence[Note]) -> None:
         old = store.read(note.path) or b""
         document = frontmatter.parse(decode(old))
         changes: Meta = {"session": None} if document.text("session") and note.session_id in sessions else {}
-        for key in ("shares_history_with", "fork_of", "replaces"):
+        for key in ("shares_history_with", "fork_of", "resumes", "replaces"):
             kept = [link for link in document.items(key) if Link.read(link).target.rpartition("/")[2] not in names]
             if kept != document.items(key):
                 changes[key] = kept or None

@@ -62,6 +62,9 @@ def lineage_of(path: str, document: Document) -> Lineage:
         if document.text("imported_from"):  # its session may be another tool's, so that isn't waited for
             lineage.origins.add((Origin.SAVED_IN, note_key(note_id)))
     lineage.awaited.append({key for origin, key in lineage.origins if origin in (Origin.SAVED_IN, Origin.PARENT)})
+    if kind == "session" and (resumed := document.text("resumed_from")):
+        lineage.origins |= (origins := resumed_origins(resumed, document.text("resumed_hash")))
+        lineage.awaited.append({key for _, key in origins})
     for session_id in document.items("also_from"):
         lineage.origins |= (origins := origins_in_session("note", session_id))
         lineage.awaited.append({key for _, key in origins})
@@ -92,6 +95,11 @@ def origins_in_session(kind: str, session_id: str) -> set[tuple[Origin, str]]:
             if kind == "handoff":
                 origins.add((Origin.QUOTED, note_key(note_id_of(host, name))))
     return origins
+
+
+def resumed_origins(note_id: str, private_id: str) -> set[tuple[Origin, str]]:
+    """Return the origins of a resumed copy, given the note id and the private id of the session that it continues."""
+    return {(Origin.RESUMED, note_key(note_id)), (Origin.RESUMED, f"p{private_id}")}
 
 
 def _has_inline_private_tag(document: Document, kind: str) -> bool:

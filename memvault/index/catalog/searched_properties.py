@@ -17,7 +17,8 @@ _NEVER = frozenset(
 # In a note that memvault wrote, these are its own, or repeat the text. In a person's, `host` may be a podcast's.
 _BOOKKEEPING = frozenset(
     """host machine model agent part turns files commits order by author session also_from parent covers
-    captured_in continues shares_history_with forked_from fork_of""".split()  # noqa: SIM905
+    captured_in continues shares_history_with forked_from fork_of checkout subfolder
+    resumes resumed_from resumed_after resumed_hash""".split()  # noqa: SIM905
 )
 _USUAL_BRANCHES = ("main", "master", "HEAD")
 _OUTCOME_LABELS = "committed planned more"

@@ -115,6 +115,18 @@ def session_calls(turns: Iterable[Turn]) -> list[tuple[int, Call]]:
     return _joined([entry for turn in turns for entry in _entries(turn.number, turn.text)])
 
 
+def session_blocks(turns: list[Turn]) -> Iterator[tuple[Turn, str | Callout | Call]]:
+    """Yield a session's prose, events and calls in order, unescaped. Each call has its result, even a late one."""
+    whole_calls = (call for _, call in session_calls(turns))
+    for turn in turns:
+        for style, piece in _pieces(turn.text.replace("\r\n", "\n")):
+            text = f"> [!{style}]- {piece}" if style else piece
+            if style not in (CALL, FAILED_CALL):
+                yield from ((turn, block) for block in blocks(text))
+            elif not next(_entries(0, text)).is_late:
+                yield turn, next(whole_calls)
+
+
 def reads_as_input(name: str, text: str, failed: bool) -> bool:
     """Return True if a call's only code block, which names no language, is read as its input and not its output.
 

@@ -9,7 +9,7 @@ from memvault.vault.sessions import callouts
 
 PLAN, ANSWERED = "Plan", "The user answered"
 
-_QUEUE = (SENT, QUEUED, TAKEN_BACK)
+QUEUE = (SENT, QUEUED, TAKEN_BACK)
 _LABEL = re.compile(r"^[*_]([^*_\n]+):[*_]\n+", re.MULTILINE)
 _REPLY_LABEL = re.compile(rf"^[*_]({PLAN}|{ANSWERED}):[*_]\n+", re.MULTILINE)
 
@@ -22,7 +22,7 @@ class Reply(NamedTuple):
 
 def labelled(role: str, prose: str) -> list[tuple[str, str]]:
     """Return the label and text of each message in a turn's prose. A user's turn may hold several queued prompts."""
-    labels = [each for each in _LABEL.finditer(prose) if not each.start() or (role == "user" and each[1] in _QUEUE)]
+    labels = [each for each in _LABEL.finditer(prose) if not each.start() or (role == "user" and each[1] in QUEUE)]
     ends = [*(label.start() for label in labels), len(prose)]
     found = [("", prose[: ends[0]])]
     for label, end in zip(labels, ends[1:], strict=True):

@@ -47,6 +47,7 @@ class Placement:
     parts: dict[str, str]  # the path of each file that the session has
     relative: Callable[[str], str]  # a changed file's path within its repository
     links: Callable[[str], Meta]  # properties for a new note, given its first event's key
+    checkout: str = ""  # the top folder of its repository, on the machine where it ran
     has_stray_part: bool = False  # one of its files has lost its frontmatter
     keep_thinking: bool = False
     tags: Sequence[str] = ()
@@ -231,6 +232,12 @@ class SessionWriter:
             **{key: list(dict.fromkeys(items))[:_MAX_LISTED] for key, items in lists.items() if items},
         }
 
+    def _origin(self) -> dict[str, flatyaml.Value | None]:
+        """Return the properties that name the session which this one resumes, if it does."""
+        if not (resumed := self._session.resumed):
+            return {}
+        return {"resumed_from": resumed.note_id, "resumed_after": resumed.turn, "resumed_hash": resumed.private_id}
+
     def _extend(self, body: str, lists: dict[str, list[str]], title: str) -> None:
         """Append to the current file and update its properties."""
         old = self._store.read(self._path) or b""
@@ -239,6 +246,8 @@ class SessionWriter:
         if body:
             self._ended = max(filter(None, (self._ended, parse_time(document.text("ended")))), default=None)
             changes |= self._progress({key: document.items(key) + new for key, new in lists.items() if new})
+            if "resumed_from" not in document.meta:
+                changes |= self._origin()
             tags = document.items("tags")
             if not set(self._placement.tags) <= set(tags):
                 changes["tags"] = list(dict.fromkeys([*tags, *self._placement.tags]))
@@ -265,6 +274,7 @@ class SessionWriter:
         if self._renderer.clean(path) != path:  # hyphens can join words into the shape of a key
             path = layout.session_path(placement.project, session.started, "", part)
         earlier = list(self._parts.values())
+        subfolder = session.cwd.removeprefix(placement.checkout) if placement.checkout else session.cwd
         meta: dict[str, flatyaml.Value | None] = {
             "id": self.note_id,
             "kind": "session",
@@ -279,9 +289,12 @@ class SessionWriter:
             "model": session.model or None,
             "agent": session.agent or None,
             "machine": placement.machine_name,
+            "checkout": placement.checkout or None,
+            "subfolder": (subfolder.strip("/") or None) if subfolder != session.cwd else None,
             "session_id": session.session_id,
             "part": part,
             "continues": layout.link_to(earlier[-1], title) if earlier else None,
+            **self._origin(),
             **placement.links(self._first_key),
         }
         self._store.create(path, meta, body)

@@ -1,12 +1,14 @@
 """Tells from a file's or a folder's content which tool wrote it."""
 
 import os
+from contextlib import ExitStack
 from pathlib import Path
 
 from memvault.core.capture.scan import transcripts
 from memvault.core.importing.export_format import FORMAT
 from memvault.core.importing.formats import (
     auto_memory,
+    chat_files,
     claude_memory,
     claude_memory_graph,
     files,
@@ -21,7 +23,7 @@ from memvault.vault import layout
 
 _KNOWN = (
     "It reads a claude-memory vault, an export of memvault, sessionmem or Membank, a markdown list, "
-    "Claude Code's memory folders, and the transcripts of every host."
+    "Claude Code's memory folders, a data export of ChatGPT or claude.ai, and the transcripts of every host."
 )
 _TRANSCRIPTS = "transcripts"
 _CODE_FOLDERS = ("tests", ".venv", "venv")
@@ -36,12 +38,29 @@ def read(path: Path) -> Found | Record:
         raise MemvaultError(f"{path} doesn't exist", _KNOWN)
     path = Path(os.path.abspath(path))
     try:
-        found = _with_transcripts(path, _folder(path)) if path.is_dir() else _transcript(path) or _file(path)
+        found = _chats(path) or (
+            _with_transcripts(path, _folder(path)) if path.is_dir() else _transcript(path) or _file(path)
+        )
     except Unparsable as error:
         raise Unparsable(f"{path}: {error.cause}", error.remedy or "Correct it, or export it again.") from None
     if found is None:
         raise Unparsable(f"{path} is in no format that `import` knows", _KNOWN)
     return found
+
+
+def _chats(path: Path) -> Found | None:
+    """Return an export of ChatGPT or claude.ai, still unread, or None if the path holds none."""
+    if not path.is_dir() and not path.is_file():
+        return None
+    with ExitStack() as stack:
+        listed = chat_files.files_at(path, stack)
+        host = next(filter(None, map(chat_files.first_host, listed)), "")
+    is_zip = path.is_file() and chat_files.is_zip(path)
+    if host or is_zip or (listed and listed[0].name == "conversations.json"):
+        chat_files.require_within_limit(sum(file.size for file in listed), "unpacks to" if is_zip else "is")
+    if is_zip and not host:
+        raise Unparsable("its conversations.json holds no conversation", "Name an export of ChatGPT or claude.ai.")
+    return Found(host, chats=path) if host else None
 
 
 def _folder(path: Path) -> Found | None:

@@ -1,0 +1,1 @@
+"""Continues a captured session on this machine, in any host."""
