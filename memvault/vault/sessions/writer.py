@@ -248,6 +248,8 @@ class SessionWriter:
             changes |= self._progress({key: document.items(key) + new for key, new in lists.items() if new})
             if "resumed_from" not in document.meta:
                 changes |= self._origin()
+            if document.text("branch") and self._session.branch not in ("", "HEAD"):
+                changes["branch"] = self._session.branch  # it may have moved to another
             tags = document.items("tags")
             if not set(self._placement.tags) <= set(tags):
                 changes["tags"] = list(dict.fromkeys([*tags, *self._placement.tags]))
