@@ -135,6 +135,8 @@ DIALECTS = {
         opens_at_prompt=True,
         is_found_by_process=True,
     ),
-    "opencode": Dialect(output=lambda event, text, payload: text, shell="bash", outcome=_opencode_outcome, starts_at_prompt=True),
+    "opencode": Dialect(
+        output=lambda event, text, payload: text, shell="bash", outcome=_opencode_outcome, starts_at_prompt=True
+    ),
     "cursor": Dialect(output=_cursor_output, payload=_cursor_payload, answers_prompts=False),
 }

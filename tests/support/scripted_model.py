@@ -7,6 +7,7 @@ is acknowledged.
 """
 
 import json
+import runpy
 import subprocess
 import sys
 import threading
@@ -14,7 +15,9 @@ import uuid
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from os import environ
+from pathlib import Path
 
+RULES = runpy.run_path(str(Path(__file__).with_name("api_rules.py")))  # this runs as a script, outside any package
 ANSWER = "Noted, the rollout waits for the lighthouse review."
 VERBS = ("recall: ", "save: ", "type: ", "delegate: ")
 SUMMARY = {
@@ -72,6 +75,8 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["content-length"])))
         self.server.requests.append(request)
+        if problems := RULES["anthropic"](request):
+            return RULES["refuse"](self, problems)
         block, delta, stop = reply_to(request)
         message = {"id": f"msg_{uuid.uuid4().hex}", "type": "message", "role": "assistant", "content": []}
         message |= {
@@ -91,6 +96,7 @@ class Handler(BaseHTTPRequestHandler):
             self.send_header("content-type", "application/json")
             self.end_headers()
             self.wfile.write(json.dumps(message | {"content": [block | {"text": text}], "stop_reason": stop}).encode())
+        return None
 
     def stream(self, message, block, delta, stop):
         self.send_response(200)

@@ -8,12 +8,15 @@ for memvault's search, "Please save: WORDS." for its save, and "Please run: SCRI
 
 import json
 import re
+import runpy
 import subprocess
 import sys
 import threading
 import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
+RULES = runpy.run_path(str(Path(__file__).with_name("api_rules.py")))  # this runs as a script, outside any package
 PORT = 8099
 URL = f"http://127.0.0.1:{PORT}"
 ANSWER = "Understood, the ferry timetable stays as printed."
@@ -105,6 +108,8 @@ class Handler(BaseHTTPRequestHandler):
         if not api:
             return self.send_error(404)
         self.server.requests.append(request := json.loads(body))
+        if problems := RULES[api.__name__](request):
+            return RULES["refuse"](self, problems)
         self.send_response(200)
         self.send_header("content-type", "text/event-stream")
         self.end_headers()

@@ -11,6 +11,7 @@ from memvault.model import Note
 from memvault.text import count
 from memvault.vault.git.checkout import checkout_at, folder_name
 from memvault.vault.git.repository import Repository
+from memvault.vault.git.worktree import branch_at
 
 _LISTED = 10
 
@@ -35,7 +36,7 @@ def find(workspace: Workspace, session: Note, old_top: str, branch: str) -> str:
     name = folder_name(old_top) or session.project.rpartition("/")[2]
     nearby = [os.path.join(above, name) for above in (os.getcwd(), os.path.dirname(os.getcwd()), Path.home())]
     tops = list(filter(None, map(top_of, [*(each.top for each in known), *nearby])))
-    return next((top for top in tops if len(tops) > 1 and _branch(top) == branch), tops[0] if tops else "")
+    return next((top for top in tops if branch and branch_at(top) == branch), tops[0] if tops else "")
 
 
 def is_repository(top: str) -> bool:
@@ -47,9 +48,8 @@ def differences(top: str, branch: str, commits: Sequence[str]) -> list[str]:
     if not is_repository(top):
         return []
     lines = []
-    if branch and branch != (here := _branch(top)):
-        there = "a detached HEAD" if branch == "HEAD" else f"the branch {branch}"
-        lines.append(f"The session was on {there}, and this checkout is on {here.replace('HEAD', 'a detached HEAD')}.")
+    if branch not in ("", "HEAD", here := branch_at(top)):
+        lines.append(f"The session was on the branch {branch}, and this checkout is on {here or 'a detached HEAD'}.")
     repository = Repository(Path(top))
     absent, elsewhere = [], []
     try:
@@ -75,11 +75,3 @@ def differences(top: str, branch: str, commits: Sequence[str]) -> list[str]:
 def listed(items: Sequence[str]) -> str:
     more = f", and {len(items) - _LISTED} more" if len(items) > _LISTED else ""
     return ", ".join(items[:_LISTED]) + more
-
-
-def _branch(top: str) -> str:
-    repository = Repository(Path(top))
-    try:
-        return repository.ask("symbolic-ref", "--quiet", "--short", "HEAD") or "HEAD"
-    finally:
-        repository.close()

@@ -6,9 +6,11 @@ from dataclasses import replace
 
 from memvault.core.resume.steps import Step, rewritten
 from memvault.text import count
+from memvault.vault.sessions import corrections
 
 _FIRST_PROMPTS = 3
 _GAP = 25  # tokens for the line that says what is left out
+# Far wider than `corrections.in_prompt`: here a needless sentence costs little, and a lost correction a lot.
 _CORRECTS = re.compile(
     r"(?i)^\W*(?:no|nope|wait|stop|but)\b|\b(?:don['’]?t|do not|never|always|instead|rather than|actually|wrong"
     r"|incorrect|correction|mistake|not (?:what|that|like|this|right|the)|that['’]s not|i (?:said|meant|told|asked)|undo"
@@ -38,13 +40,14 @@ def shortened(steps: Sequence[Step], budget: int) -> tuple[list[Step], bool]:
                 return
 
     prompts = [index for index, step in enumerate(steps) if step.is_typed]
-    corrections = [index for index in prompts if steps[index].interrupts or _CORRECTS.search(steps[index].text)]
+    certain = [index for index in prompts if steps[index].interrupts or corrections.in_prompt(steps[index].text)]
+    likely = [index for index in prompts if _CORRECTS.search(steps[index].text)]
     latest = range(len(steps) - 1, -1, -1)
     keep([*prompts[:1], *prompts[-1:], len(steps) - 1, *prompts[1:_FIRST_PROMPTS]], budget // 5, 1)
-    keep(corrections[::-1], 300, 0.85)
+    keep([*certain[::-1], *likely[::-1]], 300, 0.85)
     # No pattern knows every way to correct, or every language, so the other prompts come next.
     keep(prompts[::-1], 300, 0.6)
-    keep(corrections[::-1], 4000, 0.6)
+    keep([*certain[::-1], *likely[::-1]], 4000, 0.6)
     keep(latest, budget // 2, 0.85, is_run=True)
     keep(prompts[::-1], 4000, 0.95)
     keep(latest, budget // 2, 1, is_run=True)
