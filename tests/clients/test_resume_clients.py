@@ -1,8 +1,10 @@
 """Sessions go from machine to machine and from agent to agent, with the real clients against a strict model."""
 
 import json
+import os
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
 
@@ -130,7 +132,8 @@ def test_every_kind_of_call_reaches_the_model_and_only_the_new_turns_are_capture
     answer, seen = go_on(desktop, ref, host, "And the heron migration is off.")
     for text in ("pelican rollout", "barnacle", "TIDE-7", "walrus agrees", "review the lot", "sleep 900"):
         assert text in seen
-    assert str(laptop.checkout) not in seen and "Hmm, tides" not in seen
+    history = seen[seen.index("is rebuilt") : seen.index("sleep 900")]  # the start context quotes the note as it is
+    assert str(laptop.checkout) not in history and "/shop/tides.py" in history and "Hmm, tides" not in seen
 
     again, seen = go_on(desktop, ref, host, "So is the osprey count.")
     assert (again["session_id"], again["rebuilt"]) == (answer["session_id"], False) and "walrus agrees" in seen
@@ -180,7 +183,9 @@ def test_it_starts_the_interactive_display_with_the_history_on_screen(new_machin
 
     # It is started outside the checkout, and the model's script gives it no input unless that is put back.
     command = isolated(desktop, host, "sh", "-c", 'exec "$@" <&1', "sh", *MEMVAULT, "resume", ref, "--host", host)
-    tmux("new-session", "-d", "-x", "160", "-y", "120", f"{shlex.join(command)}; sleep 100")
+    own_processes = "unshare", "--pid", "--kill-child", "--mount-proc"  # Codex's daemon would outlive the test
+    command[len(ISOLATED) : len(ISOLATED)] = own_processes
+    tmux("new-session", "-d", "-x", "160", "-y", "120", *command)
     try:
         wait_for("The walrus agrees.")
         wait_for("The pelican rollout moves to Thursday.")
@@ -189,6 +194,6 @@ def test_it_starts_the_interactive_display_with_the_history_on_screen(new_machin
         wait_until(lambda: tmux("send-keys", "Enter") or MODELS[host].ANSWER in tmux("capture-pane", "-p"), 90)
     finally:
         print(tmux("capture-pane", "-p", "-J", "-S", "-500"))
-        tmux("kill-server")
+        os.kill(int(tmux("display-message", "-p", "#{pane_pid}")), signal.SIGKILL)
     desktop.run("scan")
     assert [places(desktop, word) for word in ("barnacle", "heron")] == [1, 1]

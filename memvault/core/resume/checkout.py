@@ -16,10 +16,10 @@ from memvault.vault.git.worktree import branch_at
 _LISTED = 10
 
 
-def find(workspace: Workspace, session: Note, old_top: str, branch: str) -> str:
+def find(workspace: Workspace, session: Note, old_top: str, branch: str, is_local: bool) -> str:
     """Return the top folder of the checkout to continue in, or "" if this machine knows none.
 
-    The working folder's comes first, then the session's own, then one that is on the session's branch.
+    The working folder's comes first, then the session's own if it ran here, then one that is on the session's branch.
     """
     aliases = workspace.catalog.project_aliases()
 
@@ -30,12 +30,12 @@ def find(workspace: Workspace, session: Note, old_top: str, branch: str) -> str:
         project, top = (checkout.project, checkout.top) if checkout else (folder_name(folder), folder)
         return top if aliases.get(project, project) == session.project else ""
 
-    if top := top_of(os.getcwd()) or top_of(old_top):
+    if top := top_of(os.getcwd()) or top_of(old_top if is_local else ""):
         return top
     known = sorted(Folders(workspace).remembered.values(), key=lambda each: (each.top != each.main, each.top))
     name = folder_name(old_top) or session.project.rpartition("/")[2]
     nearby = [os.path.join(above, name) for above in (os.getcwd(), os.path.dirname(os.getcwd()), Path.home())]
-    tops = list(filter(None, map(top_of, [*(each.top for each in known), *nearby])))
+    tops = list(filter(None, map(top_of, [*(each.top for each in known), *nearby, old_top])))
     return next((top for top in tops if branch and branch_at(top) == branch), tops[0] if tops else "")
 
 

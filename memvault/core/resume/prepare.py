@@ -69,7 +69,7 @@ def prepare(
         remedy = "Install it, choose another host with --host, or add --print to get the command."
         raise MemvaultError(f"`{target.command[0]}` isn't on the PATH", remedy)
 
-    top = checkout.find(workspace, note, last.checkouts[-1] if last.checkouts else "", last.branch)
+    top = checkout.find(workspace, note, last.checkouts[-1] if last.checkouts else "", last.branch, last.is_local)
     prepared = Prepared(host, note, last.folder_in(top) if top else os.getcwd())
     prepared.notices = _other_copies(workspace, named, conversation)
     for original in originals if target and host == note.host else ():

@@ -24,7 +24,9 @@ _CHUNK = 1 << 17
 _CONVERSATIONS = re.compile(r"(?i)(?:.*/)?conversations(?:-\d+)?\.json")
 _INNER_ZIP = re.compile(r"(?i)(?:.*/)?conversations[^/]*\.zip")
 _SIGNS = {"mapping": "chatgpt", "chat_messages": "claude-ai"}
+_LONE = re.compile(r'\{\s*"(?:title|uuid|mapping|chat_messages|conversation_id|create_time|account)"')
 _SURROGATES = re.compile(r"(?i)\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w)")
+_PAIR = len(r"\ud83e\udd86")
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError)
 _AGAIN = "Download the export again."
 
@@ -79,7 +81,9 @@ def first_host(file: ChatFile) -> str:
         raise Unparsable("the zip is damaged or incomplete", _AGAIN) from None
     start = data.decode(json.detect_encoding(data), "replace").lstrip()
     sign = re.search(r'(?<!\\)"(?:(mapping)"\s*:\s*\{\s*(?:\}|"[^"]*"\s*:\s*\{)|(chat_messages)"\s*:\s*\[)', start)
-    return _SIGNS[sign[1] or sign[2]] if sign and start.startswith("[") else ""
+    # A lone conversation is what browser extensions save.
+    is_lone = start.startswith("{") and bool(_LONE.match(start))
+    return _SIGNS[sign[1] or sign[2]] if sign and (start.startswith("[") or is_lone) else ""
 
 
 def records(file: ChatFile, on_read: Callable[[int], None]) -> Iterator[Any]:
@@ -95,6 +99,8 @@ def records(file: ChatFile, on_read: Callable[[int], None]) -> Iterator[Any]:
         try:
             for event, value in ijson.basic_parse(source, buf_size=_CHUNK):
                 source.last_event = source.position
+                if not depth and event == "start_map":  # a lone conversation counts as a list of one
+                    depth = 1
                 if depth == 1:
                     values, began, builder = 0, source.position, ijson.ObjectBuilder()
                 if event in ("start_map", "start_array"):
@@ -131,6 +137,7 @@ class _Source:
     def __init__(self, binary: IO[bytes], on_read: Callable[[int], None]) -> None:
         self.position = self.last_event = 0
         self._binary, self._on_read = binary, on_read
+        self._held = ""
         encoding = json.detect_encoding(binary.read(4))
         binary.seek(0)
         self._text = TextIOWrapper(binary, encoding, newline="")
@@ -138,16 +145,21 @@ class _Source:
     def read(self, size: int) -> bytes:
         if self.position - self.last_event > LARGEST_CONVERSATION:
             raise _too_large()
-        text = self._text.read(size)
-        for _ in range(1000):  # end outside an escape, so that a surrogate pair stays together
-            if "\\" not in text[-12:] or not (more := self._text.read(12)):
-                break
-            text += more
-        self.position += len(text)
+        if not size:
+            return b""
+        more = self._text.read(size)
+        self.position += len(more)
         self._on_read(self._binary.tell())
-        if "\\ud" in text or "\\uD" in text:  # exports hold halves of emoji, which the parser can't decode
-            text = _SURROGATES.sub(lambda found: "\ufffd" if found[1] else found[0], text)
-        return text.encode()
+        # Exports hold halves of emoji, which the parser can't decode. An escape that may be cut off here has to wait.
+        text, pieces, done = self._held + more, [], 0
+        end = len(text) - _PAIR if len(more) == size else len(text)
+        for found in _SURROGATES.finditer(text):
+            if found.start() >= end:
+                break
+            pieces += [text[done : found.start()], "\ufffd" if found[1] else found[0]]
+            done = found.end()
+        self._held = text[max(done, end) :]
+        return "".join([*pieces, text[done:end]]).encode()
 
 
 def _plain(file: Path) -> ChatFile:
