@@ -9,7 +9,7 @@ A new front end adds a row to `FRONT_ENDS` or `WAYS_IN`.
 
 import json
 from collections import namedtuple
-from contextlib import suppress
+from contextlib import chdir, suppress
 from dataclasses import dataclass, field
 from functools import cache
 from urllib.parse import urlencode
@@ -22,8 +22,10 @@ import memvault
 from memvault.cli.main import cli
 from support.agent import serving
 from support.machine import Machine, all_objects, bare_repository, git
+from support.resuming import Copy
 from support.server import listening
 from support.teams import shared
+from support.transcripts import Transcript
 
 # The column is the mark on the origin. The cell has the uses that the row's note is then allowed:
 # Open, Find, Inject, Share. A number is a reason in CANT_EXIST. `named` is: gone, or named by `forget`.
@@ -39,6 +41,8 @@ subagent_of_session      OF..     ....      OF..     OF..    OF..   OF..    OF..
 memory_in_subagent       OFIS     OFIS      OFI.     OFI.    OFI.   OFIS    OFIS    OFIS       1         3
 fork_of_session          OFI.     OFI.      OFI.     OFI.    OFI.   OFI.    OFI.    OFI.       1         3
 memory_in_fork           OFIS     OFIS      OFI.     OFI.    OFI.   OFIS    OFIS    OFIS       1         3
+resumed_copy             OFI.     OFI.      OFI.     OFI.    OFI.   OFI.    OFI.    OFI.       1         3
+memory_in_resumed_copy   OFIS     OFIS      OFI.     OFI.    OFI.   OFIS    OFIS    OFIS       1         3
 summary_of_session       OF.S     ....      OF..     OF..    OF..   OF.S    OF.S    OF.S       1         3
 handoff_of_session       OFI.     ....      OFI.     OFI.    OFI.   OFI.    OFI.    OFI.       1         3
 proposal_of_session      O...     ....      O...     O...    O...   O...    O...    O...       1         3
@@ -72,6 +76,9 @@ new_turns                yes      no        no       yes     yes    yes     yes 
 new_subagent             yes      no        no       yes     yes    yes     yes     yes
 history_in_new_fork      yes      no        no       yes     yes    yes     yes     yes
 turns_of_new_fork        yes      either    no       yes     yes    yes     yes     yes
+history_in_resumed_copy  no       no        no       no      no     no      no      no
+turns_of_resumed_copy    yes      yes       no       yes     yes    yes     yes     yes
+subagent_of_resumed_copy yes      yes       no       yes     yes    yes     yes     yes
 """
 
 
@@ -180,6 +187,13 @@ class Family:
         for name in ("proposal_of_session", "approved_from_session"):
             self.session.talk(f"Always prefer {self.text(name)}.", "Noted").save()
 
+    def resume(self):
+        """Continue the origin in a project of its own."""
+        if ("resumed_copy", self.mark) in EXPECTED:
+            (folder := self.machine.home / f"{self.mark}-resumed").mkdir()
+            with chdir(folder):
+                self.copy = Copy(self.machine, self.session.session_id).talk(self.text("resumed_copy"), "Noted")
+
     def note_of(self, session_id):
         return self.server.get("read", id=session_id)
 
@@ -226,7 +240,7 @@ def memory_itself(family, text):
 
 @row
 def session_itself(family, text):
-    return subject(family.marked(family.note_of(family.alone.session_id)), "alone", "recapped")
+    return subject(family.marked(family.note_of(family.alone.session_id)), "alone", "resumed", "recapped")
 
 
 @row
@@ -278,6 +292,18 @@ def fork_of_session(family, text):
 def memory_in_fork(family, text):
     family.marked_session()
     return subject(family.save(text, session=family.fork.session_id), "memory")
+
+
+@row
+def resumed_copy(family, text):
+    family.marked_session()
+    return subject(family.note_of(family.copy.session_id), "alone")
+
+
+@row
+def memory_in_resumed_copy(family, text):
+    family.marked_session()
+    return subject(family.save(text, session=family.copy.session_id), "memory")
 
 
 @row
@@ -405,6 +431,7 @@ FRONT_ENDS = [
     FrontEnd(*fields)
     for fields in (
         ("O", "show", None, lambda ask, note: ask.cli("show", note.id)),
+        ("O", "resume", "resumed", lambda ask, note: ask.cli("resume", note.id, "--host", "generic")),
         ("O", "MCP read", None, lambda ask, note: ask.mcp("read", ids=note.id)),
         ("O", "HTTP read", None, lambda ask, note: ask.http("/v1/read", id=note.id)),
         ("O", "Python read", None, lambda ask, note: ask.python("read", note.id)),
@@ -461,6 +488,9 @@ def build(machine, remotes):
     families = {mark: Family(machine, mark) for mark in MARKS}
     for family in families.values():
         family.write_transcripts()
+    machine.run("scan")
+    for family in families.values():
+        family.resume()
     machine.run("scan")
     subjects = {}
     with listening(machine) as server:
@@ -547,6 +577,7 @@ def captured(tmp_path_factory):
     marks = dict.fromkeys(mark for _, mark in CAPTURED)
     sessions = {mark: machine.transcript().talk(f"Begin {mark}", f"{mark}historyx").save() for mark in marks}
     machine.run("scan")
+    copies = {mark: Copy(machine, session.session_id, "claude-code") for mark, session in sessions.items()}
     for mark, session in sessions.items():
         MARKS[mark](machine, [machine.json("show", session.session_id)])
 
@@ -557,6 +588,9 @@ def captured(tmp_path_factory):
             forks[mark] = fork_of(machine, session, records=2).talk(f"{mark}fork{number}x", "Yes").save()
             subagent = session.subagent(f"a{number}").talk(f"{mark}subagent{number}x", "Yes").save()
             transcripts += [session.talk(f"{mark}turn{number}x", "Yes").save(), subagent, forks[mark]]
+            copy = copies[mark].talk(f"{mark}resumed{number}x", "Yes")
+            below = Transcript(copy.path.parent, copy.answer["cwd"], copy.session_id).subagent(f"b{number}")
+            transcripts += [copy, below.talk(f"{mark}below{number}x", "Yes").save()]
         take_in(machine, transcripts)
         files = [data.decode() for data in machine.files().values()]
         for mark, fork in forks.items():
@@ -565,6 +599,9 @@ def captured(tmp_path_factory):
                 "new_subagent": [f"{mark}subagent{number}x"],
                 "history_in_new_fork": [f"{mark}historyx", fork.session_id],
                 "turns_of_new_fork": [f"{mark}fork{number}x"],
+                "history_in_resumed_copy": [f"{mark}historyx", copies[mark].session_id],
+                "turns_of_resumed_copy": [f"{mark}resumed{number}x"],
+                "subagent_of_resumed_copy": [f"{mark}below{number}x"],
             }
             for name, wanted in words.items():
                 if any(all(word in file for word in wanted) for file in files):

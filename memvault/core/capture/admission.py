@@ -195,6 +195,7 @@ class Admission:
             self._id_marks(session.host, name) | self._folder_marks(session, name, folder, transcript)
             for name, folder in [(session.session_id, session.cwd), *above.items()]
         )
+        parents += [self.resumed_marks(resumed_copy.known_origin(self._workspace, name)) for name in above]
         return inherit(own, [(Origin.PARENT, marks) for marks in parents])
 
     def _id_marks(self, host: str, session_id: str) -> Mark:

@@ -46,6 +46,12 @@ def drop_earlier_turns(workspace: Workspace, session: Session) -> None:
     session.events = chain([first] if first else [], events)
 
 
+def known_origin(workspace: Workspace, session_id: str) -> Resumed | None:
+    """Return what a session resumes, if its transcript has been read and said so."""
+    known = _known_heading(workspace, session_id)
+    return _origin(known) if known else None
+
+
 def own_titles(session: Session) -> list[str]:
     """Return a session's titles without those that only repeat its origin's title or the heading."""
     if not session.resumed:
@@ -55,7 +61,7 @@ def own_titles(session: Session) -> list[str]:
 
 def _own_events(workspace: Workspace, session: Session, events: Iterator[Event]) -> Iterator[Event]:
     # A reading that starts at a bookmark has passed the heading. Without the local state there is no bookmark either.
-    known = _HEADING.match(hook_metadata.recall(workspace, session.session_id).get("resumed", ""))
+    known = _known_heading(workspace, session.session_id)
     session.resumed, rebuilt = (_origin(known), parse_time(known[4])) if known else (None, None)
     for event in events:
         text = event.text if isinstance(event, Speech) and event.role == "user" else ""
@@ -77,6 +83,10 @@ def _own_events(workspace: Workspace, session: Session, events: Iterator[Event])
                     event = Aside(key=event.key, role="user", at=event.at, cwd=event.cwd, twin=event.twin, title=title)
         if not rebuilt or event.at != rebuilt:
             yield event
+
+
+def _known_heading(workspace: Workspace, session_id: str) -> re.Match[str] | None:
+    return _HEADING.match(hook_metadata.recall(workspace, session_id).get("resumed", ""))
 
 
 def _origin(found: re.Match[str]) -> Resumed:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 
+from memvault.core.notes.resumed_chain import continuations
 from memvault.core.workspace import Workspace
 from memvault.index.catalog.marks import private_key
 from memvault.index.catalog.note_query import NoteQuery
@@ -20,7 +21,8 @@ def forks_of(workspace: Workspace, sessions: Sequence[Note]) -> list[Note]:
             other.id: other for other in sessions_with(workspace, session.created, keys) if other.id != session.id
         }
         stated = NoteQuery(origin_keys=[private_key(session.session_id)], is_session=True, has_parent=False)
-        forks |= {other.id: other for other in catalog.find(stated, use=Use.OPEN) if other.id != session.id}
+        apart = {session.id, *(copy.id for copy, _ in continuations(workspace, session))}  # a copy repeats no turn
+        forks |= {other.id: other for other in catalog.find(stated, use=Use.OPEN) if other.id not in apart}
     return list(forks.values())
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from memvault.core.notes.lost_markers import INCLUDE_MESSAGE
+from memvault.core.notes.resumed_chain import continuations
 from memvault.core.notes.shared_turns import forks_of, sessions_with
 from memvault.core.workspace import Workspace
 from memvault.files import decode
@@ -60,14 +61,15 @@ def late_captures(workspace: Workspace, head: str, tip: str) -> dict[str, LateCa
 
 
 def _family(workspace: Workspace, session: Note) -> Iterator[Note]:
-    """Yield a session, its sequels, and their subagents at any depth."""
+    """Yield a session, its sequels and resumed copies, and their subagents at any depth."""
     waiting, seen = [session], {session.id}
     while waiting:
         yield (note := waiting.pop())
         query = NoteQuery(origin_keys=[note_key(note.id), private_key(note.session_id)], is_session=True)
+        copies = {copy.id for copy, _ in continuations(workspace, note)}
         for other in workspace.catalog.find(query, use=Use.OPEN):
             is_sequel = known_to_host(other.session_id) == known_to_host(note.session_id)
-            if other.id not in seen and (other.is_subagent or is_sequel):
+            if other.id not in seen and (other.is_subagent or is_sequel or other.id in copies):
                 seen.add(other.id)
                 waiting.append(other)
 

@@ -1,9 +1,11 @@
 """Gathers one note and its related notes for the viewer."""
 
+import shlex
 from dataclasses import dataclass
 
 from memvault.core.memory.pairs import Guess, cached_guesses
 from memvault.core.notes.read import escaped_body, escaped_turns
+from memvault.core.notes.resumed_chain import continuations, resumed_from
 from memvault.core.notes.short import ShortNote, cached_short_notes, own_words
 from memvault.core.review import edit_conflicts
 from memvault.core.views.note_cache import overview
@@ -32,6 +34,12 @@ class NoteDetails:
     replaced: list[ShortNote]
     successors: list[ShortNote]  # what replaced it, what replaced that, and so on
     guess: Guess | None
+    resumes: Note | None  # the session that it continues
+    copies: list[Note]  # those that continue it
+
+    @property
+    def resume_command(self) -> str:
+        return shlex.join(["memvault", "resume", self.note.id])
 
     @property
     def words(self) -> str:
@@ -54,6 +62,7 @@ def note_details(workspace: Workspace, ref: str) -> NoteDetails:
         if is_session and note.session_id and each.note.session_id == note.session_id
     ]
     facts, commits = _facts(workspace, note) if is_session else ({}, [])
+    resumed = resumed_from(workspace, note) if is_session else None
     return NoteDetails(
         note=note,
         version=version,
@@ -69,6 +78,10 @@ def note_details(workspace: Workspace, ref: str) -> NoteDetails:
         replaced=[each for each in reversed(short_notes.own) if note.id in short_notes.chain(each.id)],
         successors=[short_notes.by_id[heir] for heir in short_notes.chain(note.id) if heir in short_notes.by_id],
         guess=cached_guesses(workspace, short_notes).get(note.id) if short else None,
+        resumes=everything.by_id.get(resumed.note_id) if resumed else None,
+        copies=[copy for copy, _ in continuations(workspace, note) if copy.id in everything.by_id]
+        if is_session
+        else [],
     )
 
 

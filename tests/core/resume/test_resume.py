@@ -7,8 +7,9 @@ import pytest
 
 from support import api_rules
 from support.hosts import put
-from support.machine import git
+from support.machine import all_objects, git
 from support.resuming import PROJECT, Copy, clone
+from support.server import listening
 
 BOTH = pytest.mark.parametrize("host", ["claude-code", "codex"])
 
@@ -285,6 +286,28 @@ def test_a_copy_of_a_copy_of_an_excluded_session_is_not_captured(laptop, desktop
     second = Copy(desktop, first.session_id, "codex").talk("Osprey", "Noted")
     push(desktop)
     assert "won't be captured" in second.notices and "Osprey" not in desktop.text()
+
+
+def test_copies_that_were_captured_before_an_exclusion_arrived_are_never_pushed(laptop, desktop, remote):
+    ref = push(laptop, session(laptop).talk("Pelican", "Noted"))
+    first = Copy(desktop, ref).talk("Heron", "Noted")
+    push(desktop)
+    Copy(desktop, first.session_id, "codex").talk("Osprey", "Noted")
+    laptop.run("sync")
+    assert "may go on being captured" not in laptop.run("exclude", ref).output
+    push(laptop)
+    push(desktop)
+    assert "Heron" in all_objects(remote) and "Osprey" not in all_objects(remote)
+
+
+def test_the_viewer_shows_the_command_and_links_a_copy_with_its_origin(laptop):
+    ref = push(laptop, session(laptop).talk("Feed the pelican", "Noted"))
+    copy = Copy(laptop, ref, "codex").talk("Count the herons", "Noted")
+    push(laptop)
+    with listening(laptop) as server:
+        origin, later = (server.send("GET", f"/note/{each}").text for each in (ref, copy.session_id))
+    assert f'<code id="resume">memvault resume {ref}</code>' in origin and 'data-copy="resume"' in origin
+    assert "Count the herons" in origin and f'Resumes <a href="/note/{ref}"' in later
 
 
 @pytest.mark.parametrize("earlier", [(), ("Good morning", "Hello")])
