@@ -37,7 +37,7 @@ def lessons(workspace: Workspace, project: str, use: Use = Use.INJECT) -> list[L
     dismissed = dismissed_in(workspace.root)
     found = [_identified(lesson, names, dismissed) for lesson in own + shared]
     now = history.now if history else max((each.evidence[0].at for each in found), default=0)
-    return sorted(found, key=lambda each: (_is_minor(each), -each.weight(now), each.text))
+    return sorted(found, key=lambda each: (-each.weight(now) / (3 if _is_minor(each) else 1), each.text))
 
 
 def history_of(workspace: Workspace, project: str, use: Use = Use.INJECT) -> History | None:
@@ -76,8 +76,11 @@ def _identified(lesson: Lesson, names: list[str], dismissed: frozenset[str]) -> 
     """Return a lesson with its id. A dismissal outlasts a change of the project's name, or of the usual wording."""
     scopes = ["", *names] if lesson.is_global else [*names, ""]
     ids = [known_fix.lesson_id(lesson.kind, scope, key) for scope in scopes for key in lesson.keys]
-    return replace(lesson, id=ids[0], dismissals=[each for each in ids if each in dismissed])
+    return replace(
+        lesson, id=ids[0], ids=ids[: len(lesson.keys)], dismissals=[each for each in ids if each in dismissed]
+    )
 
 
 def _is_minor(lesson: Lesson) -> bool:
+    """Return True for a command whose name doesn't say that it builds, tests, lints or serves."""
     return lesson.kind == "command" and not names_a_job(lesson.keys[0].split())
