@@ -36,6 +36,7 @@ SEQUEL = "/after-"
 SENT, QUEUED, TAKEN_BACK = "Sent while the agent worked", "Typed while the agent worked", "Typed, then taken back"
 # The title of the event with which an edited or regenerated branch of a chat begins. "after turn N" may follow.
 BRANCH = "Another branch"
+UNCOMMITTED = "Left uncommitted"  # opens that line of a session's digest
 CHAT_HOSTS = ("chatgpt", "claude-ai")  # their sessions come from a data export, and from no transcript
 MODES = ("hybrid", "keyword", "semantic", "deep")
 

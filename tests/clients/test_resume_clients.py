@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 from conftest import CLIENT, need
@@ -160,6 +161,7 @@ def test_it_starts_the_interactive_display_with_the_history_on_screen(new_machin
     laptop = set_up(new_machine("laptop"), remote, "shop")
     desktop = set_up(new_machine("desktop"), remote, "shop", *{host} & set(CLIENTS))
     ref = begin(laptop)
+    desktop.env["GEMINI_MODEL"] = "gemini-2.5-pro"  # or it asks another model to choose one
     settings = desktop.home / ".claude.json"
     accepted = {
         "hasCompletedOnboarding": True,
@@ -176,10 +178,14 @@ def test_it_starts_the_interactive_display_with_the_history_on_screen(new_machin
         return subprocess.run(command, cwd=desktop.home, env=desktop.env, capture_output=True, text=True).stdout
 
     def wait_for(text):
-        try:
-            wait_until(lambda: text in tmux("capture-pane", "-p", "-J", "-S", "-500"), 90)
-        except AssertionError:
-            pytest.fail(f"{text!r} isn't on the screen:\n{tmux('capture-pane', '-p', '-J', '-S', '-500')}")
+        def is_shown():
+            time.sleep(0.5)
+            screen = tmux("capture-pane", "-p", "-J", "-S", "-500")
+            if "Use existing model" in screen:  # Codex advertises its newest
+                tmux("send-keys", "2")
+            return text in screen
+
+        wait_until(is_shown, 120)
 
     # It is started outside the checkout, and the model's script gives it no input unless that is put back.
     command = isolated(desktop, host, "sh", "-c", 'exec "$@" <&1', "sh", *MEMVAULT, "resume", ref, "--host", host)
@@ -191,7 +197,8 @@ def test_it_starts_the_interactive_display_with_the_history_on_screen(new_machin
         wait_for("The pelican rollout moves to Thursday.")
         tmux("send-keys", "-l", "And the heron migration is off.")
         wait_for("And the heron migration is off.")
-        wait_until(lambda: tmux("send-keys", "Enter") or MODELS[host].ANSWER in tmux("capture-pane", "-p"), 90)
+        tmux("send-keys", "Enter")
+        wait_for(MODELS[host].ANSWER)
     finally:
         print(tmux("capture-pane", "-p", "-J", "-S", "-500"))
         os.kill(int(tmux("display-message", "-p", "#{pane_pid}")), signal.SIGKILL)

@@ -32,7 +32,7 @@ class Copy:
 
     @property
     def records(self):
-        return [json.loads(line) for line in self.path.read_text().splitlines()]
+        return [json.loads(line) for line in self.path.read_bytes().splitlines()]
 
     @property
     def request(self):

@@ -17,7 +17,7 @@ from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import MemvaultError
 from memvault.index.catalog import facts
 from memvault.index.catalog.note_query import NoteQuery
-from memvault.model import Note, Reading, Session
+from memvault.model import UNCOMMITTED, Note, Reading, Session
 from memvault.policy import Use
 from memvault.text import digest as text_digest
 from memvault.text import one_line
@@ -72,7 +72,11 @@ def latest(
         return last
     if last.kind == "session" and last is not uncaptured:
         last = _with_digest(workspace, last)
-    return _with_surroundings(workspace, last, [*known, *handoffs], branch)
+    last = _with_surroundings(workspace, last, [*known, *handoffs], branch)
+    if last.kind == "handoff" and session and session is not uncaptured and not session.is_from(workspace.machine_id):
+        left = [(9, line) for _, line in _with_digest(workspace, session).lines if line.startswith(UNCOMMITTED)]
+        last = replace(last, around=(*left, *last.around))
+    return last
 
 
 def elsewhere(workspace: Workspace, project: str, shorts: list[ShortNote]) -> str:
@@ -237,7 +241,7 @@ def _with_digest(workspace: Workspace, session: LastWork, keep: bool = False) ->
 
     if not (parts := _parts(workspace, note_id)):  # it was forgotten a moment ago
         return session
-    found = session_digest.of_note(workspace, parts[0])
+    found = session_digest.of_note(workspace, parts[0], not session.is_from(workspace.machine_id))
     lines = found.lines()
     if keep:
         facts.store_digest(catalog, note_id, version, found.machine, json.dumps(lines, ensure_ascii=False))

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import takewhile
 
+from memvault.core.notes.uncommitted import left_uncommitted
 from memvault.core.workspace import Workspace
 from memvault.files import decode, read_if_present
 from memvault.index.catalog.note_query import NoteQuery
-from memvault.model import SENT, TAKEN_BACK, Note, Session, Speech, ToolCall
+from memvault.model import SENT, TAKEN_BACK, UNCOMMITTED, Note, Session, Speech, ToolCall
 from memvault.policy import Use
 from memvault.relayed import is_relayed
 from memvault.text import one_line, printable
@@ -48,6 +49,7 @@ class Digest:
     todos: list[str] = field(default_factory=list)
     listed_at: int = 0  # how many requests there had been when the to-dos last changed
     files: list[str] = field(default_factory=list)
+    uncommitted: list[str] = field(default_factory=list)  # only if they were changed on another machine
     failing: tuple[str, str] | None = None  # the last command that failed, and its output
     commands_since: int = 0
     calls_since: int = 0  # commands and edits
@@ -136,6 +138,7 @@ class Digest:
             (7, "Open to-dos", _listed(todos, 170, "; ")),
             (6, "Failing", self._failure()),
             (3, "Files", _listed(_own_files(self.files), 110, ", ", from_end=True)),
+            (8, f"{UNCOMMITTED} on {self.machine or 'another machine'}", _listed(self.uncommitted, 110, ", ")),
             (3 if steps else 6, "Last state", one_line(self._state([*steps, question]), 110 if steps else 190)),
             (8, "Next", _listed(steps, 240, "; ")),
             (4 if steps else 7, "Asked the user", one_line(question, 140)),
@@ -186,9 +189,12 @@ class Digest:
         return [], question
 
 
-def of_note(workspace: Workspace, note: Note) -> Digest:
-    """Return a captured session's digest, reading only its first file and its last two."""
-    return _redacted(workspace, _read(workspace, note))
+def of_note(workspace: Workspace, note: Note, is_elsewhere: bool = False) -> Digest:
+    """Return a captured session's digest, reading only its first file and its last two.
+
+    With `is_elsewhere`, it names the files that the session changed and didn't commit.
+    """
+    return _redacted(workspace, _read(workspace, note, is_elsewhere))
 
 
 def of_transcript(workspace: Workspace, note_id: str, session: Session) -> Digest:
@@ -215,7 +221,7 @@ def of_transcript(workspace: Workspace, note_id: str, session: Session) -> Diges
     return _redacted(workspace, digest)
 
 
-def _read(workspace: Workspace, note: Note) -> Digest:
+def _read(workspace: Workspace, note: Note, is_elsewhere: bool = False) -> Digest:
     paths = list(workspace.catalog.parts(note.id).values())
     parts = workspace.catalog.find(NoteQuery(id=note.id), use=Use.OPEN)
     digest = Digest(note.id, note.updated, title=note.title)
@@ -237,6 +243,8 @@ def _read(workspace: Workspace, note: Note) -> Digest:
                 digest.worked(block.tool, code[0], code[-1])
     for _, call in turns.session_calls(found):
         digest.called(*call)
+    if is_elsewhere:
+        digest.uncommitted = list(map(clean, left_uncommitted(found, digest.files)))
     return digest
 
 

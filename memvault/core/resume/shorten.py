@@ -13,8 +13,8 @@ _GAP = 25  # tokens for the line that says what is left out
 # Far wider than `corrections.in_prompt`: here a needless sentence costs little, and a lost correction a lot.
 _CORRECTS = re.compile(
     r"(?i)^\W*(?:no|nope|wait|stop|but)\b|\b(?:don['’]?t|do not|never|always|instead|rather than|actually|wrong"
-    r"|incorrect|correction|mistake|not (?:what|that|like|this|right|the)|that['’]s not|i (?:said|meant|told|asked)|undo"
-    r"|revert|from now on|going forward|remember"
+    r"|incorrect|correction|mistake|not (?:what|that|like|this|right|the)|that['’]s not|i (?:said|meant|told|asked)"
+    r"|undo|revert|from now on|going forward|remember"
     r"|should(?:n['’]?t| not| be| have)|must|avoid|no longer"
     r"|stop \w+ing|why did you)\b|, not \w"
 )

@@ -201,6 +201,35 @@ def test_the_user_and_the_model_are_told_how_the_checkout_differs(laptop, deskto
     assert "not committed" not in Copy(laptop, ref, "codex").notices
 
 
+@pytest.mark.parametrize(
+    ("command", "output", "left"),
+    [
+        ("git status", "", "src/a.py, b.py"),
+        ("git commit -am 'Use cents'", "[main 1111111] Use cents", ""),
+        ("git add -A && git commit -qm x", "", ""),
+        ("git -C src add a.py; git commit -m 'no -a here'", "[main 1111111] no -a here", "b.py"),
+        ("git add src/ \\\n  2>&1 && git commit -m x", "[main 1111111] x", "b.py"),
+        ("git add '*.py' && git commit -m x && git push", "[main 1111111] x\nerror: rejected", ""),
+        ("git add . && git commit -m x", "error: the hook failed", "src/a.py, b.py"),
+        ("git restore b.py", "", "src/a.py"),
+    ],
+)
+def test_the_start_context_names_what_another_machine_left_uncommitted(laptop, desktop, command, output, left):
+    def told(machine):
+        lines = machine.run("context", "--project", PROJECT).stdout.split("\n")
+        return [line for line in lines if "uncommitted" in line]
+
+    transcript = session(laptop).user("Move prices to cents")
+    for name in ("src/a.py", "b.py"):
+        transcript.tool("Write", file_path=f"{laptop.checkout}/{name}", content="x")
+    push(laptop, transcript.tool("Bash", output, "error" in output, command=command))
+    desktop.run("sync")
+    expected = [f"Left uncommitted on laptop: {left}"] if left else []
+    assert told(desktop) == expected and told(laptop) == []
+    desktop.run("handoff", "save", "Refunds are next", "--project", PROJECT)
+    assert told(desktop) == expected
+
+
 @BOTH
 def test_a_long_session_keeps_its_first_prompts_its_corrections_and_its_latest_turns(laptop, desktop, host):
     transcript = session(laptop)
