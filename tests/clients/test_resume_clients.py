@@ -12,6 +12,7 @@ import time
 import pytest
 from conftest import CLIENT, need
 
+from memvault.system import worker_process
 from support import scripted_model, scripted_models
 from support.clients import CLIENTS, ISOLATED, can_isolate
 from support.hosts import put, trust_hooks
@@ -202,5 +203,8 @@ def test_it_starts_the_interactive_display_with_the_history_on_screen(new_machin
     finally:
         print(tmux("capture-pane", "-p", "-J", "-S", "-500"))
         os.kill(int(tmux("display-message", "-p", "#{pane_pid}")), signal.SIGKILL)
+    wait_until(lambda: not tmux("list-panes"))
+    for request in worker_process.waiting(str(desktop.state)):  # its worker was killed with the client
+        os.unlink(request)
     desktop.run("scan")
     assert [places(desktop, word) for word in ("barnacle", "heron")] == [1, 1]

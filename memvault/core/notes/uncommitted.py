@@ -18,7 +18,7 @@ _EDITORS = ("Edit", "MultiEdit", "Write", "NotebookEdit", "Delete")
 _GIT = re.compile(r"(?:^|[\s;&|(])git(?: +-[cC] +\S+)* +(add|rm|mv|commit|restore|checkout +--)(?![\w-])([^;&|\n]*)")
 _WORD = re.compile(r"""["']([^"']*)["']|(\S+)""")
 _COMMITS_ALL = re.compile(r" (?:-[a-z]*a[a-z]*|--all)\b")
-_NO_COMMIT = re.compile(r"nothing (?:added )?to commit|no changes added to commit")
+_NO_COMMIT = re.compile(r"(?:nothing|no changes) added to commit")
 
 
 def left_uncommitted(turns: Sequence[Turn], files: Sequence[str]) -> dict[str, datetime | None]:
@@ -37,14 +37,15 @@ def left_uncommitted(turns: Sequence[Turn], files: Sequence[str]) -> dict[str, d
                 if staged:
                     staged.discard(file)
         elif call.name in ("Bash", "Shell") and "git" in call.input:
-            has_worked = not call.failed or bool(commits_made.made_by(call.input, call.output))
+            was_empty = "status" not in call.input and _NO_COMMIT.search(call.output)
+            has_worked = bool(commits_made.made_by(call.input, call.output)) or not (call.failed or was_empty)
             for verb, arguments in _GIT.findall(call.input.replace("\\\n", " ")):
                 done: set[str] = set()
                 if verb in ("add", "rm", "mv"):
                     staged = (staged or set()) | _named(arguments, changed)
                 elif verb != "commit":
                     done = _named(arguments, changed) if has_worked and "--staged" not in arguments else done
-                elif has_worked and not _NO_COMMIT.search(call.output):
+                elif has_worked:
                     is_all = _COMMITS_ALL.search(re.split("[\"']", arguments)[0])
                     done, staged = set(changed) if staged is None or is_all else staged, None
                 changed = {file: at for file, at in changed.items() if file not in done}

@@ -32,10 +32,14 @@ def find(workspace: Workspace, session: Note, old_top: str, branch: str, is_loca
 
     if top := top_of(os.getcwd()) or top_of(old_top if is_local else ""):
         return top
+    if os.environ.get("MEMVAULT_PROJECT") == session.project:
+        return here.top if (here := checkout_at(os.getcwd())) else os.getcwd()
     known = sorted(Folders(workspace).remembered.values(), key=lambda each: (each.top != each.main, each.top))
     name = folder_name(old_top) or session.project.rpartition("/")[2]
     nearby = [os.path.join(above, name) for above in (os.getcwd(), os.path.dirname(os.getcwd()), Path.home())]
     tops = list(filter(None, map(top_of, [*(each.top for each in known), *nearby, old_top])))
+    if not tops and is_local and os.path.isdir(old_top):  # it was filed under a name of the user's choice
+        return old_top
     return next((top for top in tops if branch and branch_at(top) == branch), tops[0] if tops else "")
 
 

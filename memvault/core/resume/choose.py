@@ -10,7 +10,7 @@ from memvault.core.notes.filters import Filters
 from memvault.core.notes.read import list_notes, resolve
 from memvault.core.notes.resumed_chain import continuations, documents
 from memvault.core.workspace import Workspace, retry_on_damaged_index
-from memvault.errors import MemvaultError, NotFound, UsageError
+from memvault.errors import Busy, GitError, MemvaultError, NotFound, UsageError
 from memvault.index.catalog import facts
 from memvault.index.catalog.note_query import NoteQuery
 from memvault.model import Note, Reading, ToolCall, known_to_host
@@ -35,7 +35,8 @@ def recent(workspace: Workspace, project: str) -> list[tuple[Note, str]]:
     """Return a project's latest sessions, each with its machine. One that goes on in a copy is listed as that copy."""
     found = []
     for note in list_notes(workspace, Filters(kind="session", project=project), use=Use.FIND):
-        if not note.is_subagent and not _goes_on_in(workspace, note):
+        copy = _goes_on_in(workspace, note)
+        if not note.is_subagent and not (copy and copy.project == note.project):
             found.append((note, documents(workspace, note)[-1].text("machine")))
         if len(found) == _RECENT:
             break
@@ -64,7 +65,8 @@ def brought_up_to_date(workspace: Workspace, session: Note) -> Note:
     """Capture the turns of a session that only its transcript has so far, and return its note."""
     files = dict(_files_named(known_to_host(session.session_id), [session.host]))
     if files and not session.source:
-        scan(workspace, files)
+        with suppress(Busy, GitError):  # what the note has already may be enough
+            scan(workspace, files)
     return resolve(workspace, session.id) if files else session
 
 

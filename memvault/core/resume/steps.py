@@ -106,17 +106,17 @@ def _reply(blank: Step, prose: str) -> list[Step]:
 
 def guess_checkout(steps: Sequence[Step], project: str, files: Sequence[str]) -> str:
     """Return the top folder in which a session ran, judging by the paths in its calls, for a note that doesn't say."""
-    name, votes = project.rpartition("/")[2].lower(), Counter[str]()
+    name, by_file, by_name = project.rpartition("/")[2].lower(), Counter[str](), Counter[str]()
     endings = tuple(f"/{file}" for file in files if not file.startswith("/"))
     for step in steps:
         text = f"{step.call.subject}\n{step.call.input}\n{step.call.output}" if step.call else step.text
         for path in set(_ABSOLUTE.findall(text)):
             slashed = path.replace("\\", "/")
             if slashed.endswith(endings):
-                votes[path[: -max(len(each) for each in endings if slashed.endswith(each))]] += 3
+                by_file[path[: -max(len(each) for each in endings if slashed.endswith(each))]] += 1
             elif name and (at := f"{slashed.lower()}/".find(f"/{name}/")) > 0:
-                votes[path[: at + len(name) + 1]] += 1
-    return next((top for top, _ in votes.most_common(1)), "")
+                by_name[path[: at + len(name) + 1]] += 1
+    return next((top for top, _ in (by_file or by_name).most_common(1)), "")
 
 
 def moved(steps: Sequence[Step], old_top: str, new_top: str) -> list[Step]:

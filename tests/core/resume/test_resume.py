@@ -211,6 +211,8 @@ def test_the_user_and_the_model_are_told_how_the_checkout_differs(laptop, deskto
         ("git add src/ \\\n  2>&1 && git commit -m x", "[main 1111111] x", "b.py"),
         ("git add '*.py' && git commit -m x && git push", "[main 1111111] x\nerror: rejected", ""),
         ("git add . && git commit -m x", "error: the hook failed", "src/a.py, b.py"),
+        ("git add . && git commit -qm x && git status", "nothing to commit, working tree clean", ""),
+        ("git commit -m x | tail", "no changes added to commit", "src/a.py, b.py"),
         ("git restore b.py", "", "src/a.py"),
     ],
 )

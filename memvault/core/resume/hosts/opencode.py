@@ -45,14 +45,15 @@ def _run(folder: str, *arguments: str) -> str:
 
 
 def _model(folder: str) -> dict[str, str]:
-    """Return a model that opencode has here. It goes on with the model of a session's last prompt."""
-    name = string(parsed(_run(folder, "debug", "config")), "model")
-    if not name:
-        offered = _run(folder, "models").split()
-        state = home("XDG_STATE_HOME", "~/.local/state") / "opencode" / "model.json"
-        recent = (f"{string(each, 'providerID')}/{string(each, 'modelID')}" for each in items(small(state), "recent"))
-        name = next((each for each in recent if each in offered), offered[0] if offered else "")
-    provider, _, model = name.partition("/")
+    """Return the model that the user has set or last chosen. opencode goes on with that of a session's last prompt.
+
+    If there is none, none is named: a guess could send the history to a provider that the user never chose.
+    """
+    provider, _, model = string(parsed(_run(folder, "debug", "config")), "model").partition("/")
+    if not model:
+        state = small(home("XDG_STATE_HOME", "~/.local/state") / "opencode" / "model.json")
+        recent = next(iter(items(state, "recent")), None)
+        provider, model = string(recent, "providerID"), string(recent, "modelID")
     return {"providerID": provider, "modelID": model}
 
 
