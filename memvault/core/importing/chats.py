@@ -44,8 +44,10 @@ def add(workspace: Workspace, path: Path, projects: ProjectChooser, report: Impo
 
             number = 0
             try:
-                for number, record in enumerate(chat_files.records(file, on_read), 1):
+                for record in chat_files.records(file, on_read):
+                    number += 1
                     importer.take(record, f"{file.name}, conversation {number}")
+                    del record  # or it would stay in memory while the next is read
             except Unparsable as error:
                 if not number and len(files) == 1:
                     raise Unparsable(f"{path}: {error.cause}", error.remedy) from None
@@ -111,7 +113,8 @@ class _Importer:
         writer = SessionWriter(workspace.store, self._renderer, session, placement)
         _write(writer, ordered, news, ledger.turn_of)
         writer.finish()
-        workspace.catalog.update(writer.written)
+        for path in writer.written:  # one at a time, which takes less memory
+            workspace.catalog.update([path])
         if any(b"[REDACTED:" in (workspace.store.read(path) or b"") for path in writer.written):  # looking is slow
             report.redacted += has_secret(workspace, news.values())
         self._written += 1

@@ -8,12 +8,13 @@ from pathlib import Path
 from memvault.core.projects.folders import Folders
 from memvault.core.workspace import Workspace
 from memvault.model import Note
-from memvault.text import count
+from memvault.text import count, one_line
 from memvault.vault.git.checkout import checkout_at, folder_name
 from memvault.vault.git.repository import Repository
 from memvault.vault.git.worktree import branch_at
 
 _LISTED = 10
+_COMMIT = 50  # characters
 
 
 def find(workspace: Workspace, session: Note, old_top: str, branch: str, is_local: bool) -> str:
@@ -64,9 +65,9 @@ def differences(top: str, branch: str, commits: Sequence[str]) -> list[str]:
             if not re.fullmatch(r"[0-9a-f]{7,40}", short):
                 continue
             if not (whole := repository.ask("rev-parse", "--verify", "--quiet", f"{short}^{{commit}}")):
-                absent += [commit] * (not subject or subject not in subjects)
+                absent += [one_line(commit, _COMMIT)] * (not subject or subject not in subjects)
             elif repository.ask("merge-base", "HEAD", whole) != whole and subject not in subjects:
-                elsewhere.append(commit)
+                elsewhere.append(one_line(commit, _COMMIT))
     finally:
         repository.close()
     if absent:

@@ -154,7 +154,10 @@ def _rebuild(
         prepared.notices.append("The session is excluded, so the new turns won't be captured.")
 
     if not target:
-        lines = (f"{step.role.capitalize()}: {step.text}" if step.text[0] != "[" else step.text for step in steps)
+        lines = (
+            f"{step.role.capitalize()}: {step.text}" if step.is_typed or step.text[0] != "[" else step.text
+            for step in steps
+        )
         text = "\n\n".join([notice, *lines, "That is where it stopped. Say so briefly, and go on as I ask next."])
         prepared.prompt = resumed_copy.enclosed(resumed, text)
         return

@@ -97,7 +97,7 @@ def _reply(blank: Step, prose: str) -> list[Step]:
     for text in answered:
         # Nothing marks where an answer ends. Each of several has an arrow after its question.
         paragraphs = text.split("\n\n")
-        count = next((index for index, each in enumerate(paragraphs) if index and " → " not in each), len(paragraphs))
+        count = next((index for index, each in enumerate(paragraphs) if index and "? → " not in each), len(paragraphs))
         answer = "\n\n".join(paragraphs[:count]).strip()
         steps.append(replace(blank, role="user", text=answer, is_typed=True, interrupts=True))
         steps.append(replace(blank, text="\n\n".join(paragraphs[count:]).strip()))

@@ -248,6 +248,14 @@ def test_a_long_session_keeps_its_first_prompts_its_corrections_and_its_latest_t
     assert "run 70" not in copy.text and "too long" in copy.notices
 
 
+def test_what_the_user_said_in_refusing_a_call_is_the_users_again(laptop, desktop):
+    refusal = "The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:\nKeep it"
+    transcript = session(laptop).user("Tidy up").tool("Bash", refusal, True, command="rm -r data")
+    copy = Copy(desktop, push(laptop, transcript.assistant("Then: data → archive")))
+    said = [(each["role"], block.get("text")) for each in copy.request["messages"] for block in each["content"]]
+    assert said[-3:-1] == [("user", "Keep it"), ("assistant", "Then: data → archive")] and copy.problems == []
+
+
 def test_what_a_rewind_abandoned_is_left_out(laptop, desktop):
     transcript = session(laptop).talk("Pelican", "Noted")
     parent = transcript.last

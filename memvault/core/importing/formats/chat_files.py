@@ -17,6 +17,7 @@ from memvault.text import one_line
 
 LARGEST_EXPORT = 2_000_000_000  # bytes of JSON
 LARGEST_CONVERSATION = 25_000_000  # characters
+_LONGEST_TEXT = 6_000_000
 _MOST_VALUES = 1_000_000  # in one conversation
 _DEEPEST = 100
 _CHUNK = 1 << 17
@@ -109,6 +110,8 @@ def records(file: ChatFile, on_read: Callable[[int], None]) -> Iterator[Any]:
                     depth -= 1
                 elif event == "number" and not isinstance(value, int):
                     value = float(value)
+                elif event == "string" and len(value) > _LONGEST_TEXT:
+                    builder = None
                 values += 1
                 if values > _MOST_VALUES or depth > _DEEPEST or source.position - began > LARGEST_CONVERSATION:
                     builder = None
@@ -127,7 +130,8 @@ def records(file: ChatFile, on_read: Callable[[int], None]) -> Iterator[Any]:
 
 
 def _too_large() -> Unparsable:
-    limits = f"{LARGEST_CONVERSATION // 10**6} MB, {_MOST_VALUES:,} JSON values or {_DEEPEST} levels"
+    limits = f"{LARGEST_CONVERSATION // 10**6} MB, {_LONGEST_TEXT // 10**6} MB in one text, "
+    limits += f"{_MOST_VALUES:,} JSON values or {_DEEPEST} levels"
     return Unparsable(f"it is past the limit for one conversation: {limits}", "Take it out of the file.")
 
 
