@@ -110,8 +110,8 @@ def _files_named(session_id: str, hosts: list[str]) -> Iterator[tuple[Path, Read
     """Yield the transcripts whose paths have a session's id or its start, and databases, which may hold any."""
     if len(session_id) < 4 or not (hosts := [host for host in hosts if host in READERS]):
         return
-    for path, reader in transcripts(hosts=hosts).items():
+    for path, reader in transcripts().items():  # only those that a sweep would read
         is_named = session_id in (path.parent.name, path.stem) or session_id in path.name
         is_named = is_named or path.stem.endswith(f"-{session_id[:8]}")
-        if is_named or (path.suffix == ".db" and len(hosts) == 1):
+        if reader.host in hosts and (is_named or (path.suffix == ".db" and len(hosts) == 1)):
             yield path, reader
