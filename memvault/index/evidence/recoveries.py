@@ -6,8 +6,9 @@ from difflib import SequenceMatcher
 from typing import TYPE_CHECKING
 
 from memvault.index.evidence.errors import Error
+from memvault.index.evidence.hazards import is_for_one_case, is_reckless
 from memvault.index.evidence.remedy import edited
-from memvault.index.evidence.steps import Step, bare, is_flag, word_set
+from memvault.index.evidence.steps import Step, bare, is_flag, split, word_set
 
 if TYPE_CHECKING:
     from memvault.index.evidence.remedy import Recovery
@@ -75,6 +76,7 @@ def _recovery(run: Run, error: Error, later: Sequence[Run]) -> "Recovery | None"
         "folder": "",
         "files": [],
         "is_local": False,
+        "is_for_one_case": False,
         "is_misuse": error.is_misuse,
     }
     variant = _variant(run, steps, error, later)
@@ -101,8 +103,20 @@ def _recovery(run: Run, error: Error, later: Sequence[Run]) -> "Recovery | None"
         return None
     if _has_passing_number(remedy, [*step.words, *error.values]) and found["first"]:
         return None
+    changes = _changes(found)
+    if any(is_reckless(*change) for change in changes):
+        return None
+    found["is_for_one_case"] = any(is_for_one_case(*change) for change in changes)
     found["is_local"] = _is_local(step, error, found, remedy)
     return found
+
+
+def _changes(recovery: "Recovery") -> list[tuple[Step, list[str]]]:
+    """Return the steps that a remedy runs, each with the words that are new in it."""
+    if recovery["first"]:
+        return [(step, step.words) for command in recovery["first"] for step in split(command)]
+    added = [word for *_, words in recovery["edits"] for word in words]
+    return [(Step(edited(recovery["failed"], recovery["edits"])), added)]
 
 
 def _rerun(steps: list[Step], later: Sequence[Run]) -> tuple[int, Step, Step] | None:
@@ -142,6 +156,8 @@ def _does_the_same(step: Step, other: Step, error: Error) -> bool:
         return False
     if other.only_looks and not step.only_looks and other.head != step.head:
         return _likeness(step, other) >= 0.7
+    if "install" in other.words and "install" not in step.words:
+        return False  # it can only come first
     if other.program == step.program:
         if step.head[:2] == other.head[:2] or not step.head[1:] or not other.head[1:]:
             return True
@@ -151,7 +167,9 @@ def _does_the_same(step: Step, other: Step, error: Error) -> bool:
     if _holds(other.words, step.head[:2]) or _holds(step.words[step.start + 1 :], other.head[:2]):
         return True  # a wrapper was added or dropped
     rest, other_rest = step.words[step.start + 1 :], other.words[other.start + 1 :]
-    if rest and rest[0] in other_rest and (error.is_misuse or rest == other_rest[-len(rest) :]):
+    # Another program is no remedy for a wrong flag or operand, unless it is given the same ones.
+    is_wrong_program = error.is_misuse and (any(map(error.names, step.head)) or not any(map(error.names, rest)))
+    if rest and rest[0] in other_rest and (is_wrong_program or rest == other_rest[-len(rest) :]):
         return True
     return error.is_misuse and error.names(step.program) and _is_akin(step.program, other.program)
 
