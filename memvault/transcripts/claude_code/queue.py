@@ -83,7 +83,9 @@ class PromptQueue:
 
     def remaining(self) -> list[Queued]:
         """Remove and return the prompts that are still queued at the end of the transcript."""
-        return self.abandoned("") + _labelled(self._take(list(self._entries)), QUEUED)
+        # One that has just left the queue is an ordinary prompt, whose own record is about to be written.
+        leaving = _labelled(self._take(self._entries[:1] if self._dequeued else []), "")
+        return self.abandoned("") + leaving + _labelled(self._take(list(self._entries)), QUEUED)
 
     def _take(self, entries: list[_Entry]) -> list[_Entry]:
         """Remove entries from the queue, and return those that have an event."""

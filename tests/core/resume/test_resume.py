@@ -282,6 +282,13 @@ def test_only_the_new_turns_are_captured_and_they_are_linked(laptop, desktop, ho
     assert desktop.files() == before and found(desktop, "pelican", "herons") == [1, 1]
 
 
+def test_a_prompt_that_the_start_hooks_sweep_meets_on_its_way_out_of_the_queue_is_an_ordinary_one(laptop):
+    transcript = session(laptop).talk("Pelican", "Noted").queue("enqueue", "Heron").queue("dequeue")
+    push(laptop, transcript)
+    push(laptop, transcript.talk("Heron", "Seen"))
+    assert laptop.turns(transcript)[2:] == [("user", "Heron"), ("assistant", "Seen")]
+
+
 def test_resuming_on_both_machines_at_once_makes_two_branches_and_no_duplicate(laptop, desktop):
     ref = push(laptop, session(laptop).talk("Pelican", "Noted"))
     copies = Copy(laptop, ref, "codex").talk("Heron", "Noted"), Copy(desktop, ref, "codex").talk("Osprey", "Noted")
