@@ -7,6 +7,7 @@ import click
 from memvault import local_time
 from memvault.cli.options import json_option, open_workspace, scope, scope_option, vault_option
 from memvault.cli.output import print_json, warn
+from memvault.core.capture import session_vaults
 from memvault.core.resume import choose
 from memvault.core.resume.hosts import TARGETS
 from memvault.core.resume.prepare import Prepared, prepare, pull
@@ -14,6 +15,7 @@ from memvault.core.workspace import Workspace
 from memvault.errors import NotFound, UsageError
 from memvault.hosts.table import HOSTS
 from memvault.model import CHAT_HOSTS
+from memvault.system.named_vaults import DEFAULT
 from memvault.text import one_line
 from memvault.transcripts import READERS
 
@@ -47,6 +49,8 @@ def command(
         warn(problem)
     ref, to_start = ref or _picked(workspace, scope(project)), not only_print and not as_json
     prepared = prepare(workspace, ref, host or "", exact, max_tokens or 0, to_start)
+    if workspace.name != DEFAULT and prepared.is_rebuilt and prepared.session_id:  # no route may claim its folder
+        session_vaults.remember(str(workspace.home), prepared.session_id, {"vault": workspace.name})
     for line in [_summary(prepared), *prepared.notices]:
         warn(line)
     if as_json:

@@ -9,6 +9,7 @@ import pytest
 import memvault
 from support.hosts_transcripts import Codex, CursorAgent, Gemini
 from support.machine import git
+from support.resuming import Copy
 from support.server import listening
 from support.vaults import BLOG, PATTERN, SHOP, add_work, anywhere_in, checkout, run_in, session_in, vault_of
 
@@ -98,6 +99,16 @@ def test_a_fork_in_a_personal_folder_leaves_the_work_turns_behind(machine, work)
     fork.talk("forkword", "Ok").save()
     machine.run("scan")
     assert (where(machine, "copiedword"), where(machine, "forkword")) == (["work"], ["default"])
+
+
+def test_a_work_session_that_is_resumed_in_another_folder_stays_at_work(machine, work):
+    session = session_in(machine, machine.home / "job" / "gone", "Begin", "Ok")
+    machine.run("scan")
+    session.path.unlink()
+    with chdir(machine.home):
+        Copy(machine, session.session_id, "claude-code", "--vault", "work").talk("resumedword", "Ok")
+    machine.run("scan")
+    assert where(machine, "resumedword") == ["work"]
 
 
 def test_two_routes_that_match_are_an_error_until_one_is_chosen(machine, work):
