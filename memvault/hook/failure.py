@@ -48,7 +48,7 @@ def _stored(home: str, error: Error, session_id: str) -> "tuple[bool, Found | No
         try:
             catalog = read_only.ReadOnlyCatalog(file)
             try:
-                met = evidence_rows.recoveries_from(catalog.rows, error.key, session_id)
+                met = evidence_rows.recoveries_from(catalog, error.key, session_id)
                 stored = json.loads(catalog.opening(evidence_rows.CLEARANCE) or "null") if met else None
             finally:
                 catalog.close()
@@ -69,8 +69,8 @@ def _worked_out(workspace: "Workspace", error: Error, session_id: str) -> "Found
 
     catalog = workspace.catalog
     # The hook's own refresh passes over old sessions, from which the user may have deleted something.
-    catalog.update([os.fsdecode(each["path"]) for each in recoveries_from(catalog.rows, error.key, session_id)])
-    met = recoveries_from(catalog.rows, error.key, session_id)
+    catalog.update([os.fsdecode(each["path"]) for each in recoveries_from(catalog, error.key, session_id)])
+    met = recoveries_from(catalog, error.key, session_id)
     return str(workspace.state), met, clearance(workspace), workspace.config.track_usage
 
 

@@ -84,7 +84,7 @@ def ready_for_prompt(home: str, project: str, session_id: str, prompt: str, bran
             if not (stored := _current(catalog, catalog.opening(prompts_key(project)))):
                 continue
             facts = stored["facts"]
-            index = evidence_rows.counted(catalog.rows, *facts["related"]) if facts["related"] else None
+            index = evidence_rows.counted(catalog, *facts["related"]) if facts["related"] else None
             known = known_to(state, session_id, facts, prompt, branch)
             if already_sent.arrivals_key(facts["elsewhere"], branch) in known and (index or not facts["related"]):
                 return compose(state, session_id, prompt, branch, facts, index, stored["basis"]["is_counted"])

@@ -47,12 +47,12 @@ class History:
     def field(self, name: str) -> dict[int, Any]:
         """Return one field of each file's `Evidence`, in the order of `notes`."""
         if name not in self._fields:
-            found = evidence_rows.field_of(self._catalog.rows, self.notes, name)
+            found = evidence_rows.field_of(self._catalog, self.notes, name)
             self._fields[name] = {file: found[file] for file in self.notes if file in found}
         return self._fields[name]
 
     def recoveries(self) -> "list[tuple[int, Recovery]]":
-        return evidence_rows.recoveries_in(self._catalog.rows, self.notes)
+        return evidence_rows.recoveries_in(self._catalog, self.notes)
 
     def sighting(self, file: int, turn: int, at: int) -> Sighting:
         note = self.notes[file]
@@ -62,11 +62,9 @@ class History:
     def counted(self, name: str, count: Callable[["History"], Any]) -> Any:
         """Return `count` of this history, from the catalog if it is stored there. It must be plain JSON data."""
         name = self.stored_as(name)[0]
-        if (value := evidence_rows.counted(self._catalog.rows, name, self._version)) is None:
+        if (value := evidence_rows.counted(self._catalog, name, self._version)) is None:
             value = count(self)
-            evidence_rows.keep_counted(
-                self._catalog.write_if_free, name, self.projects, self._version, value, self._changes
-            )
+            evidence_rows.keep_counted(self._catalog, name, self.projects, self._version, value, self._changes)
         return value
 
     def stored_as(self, name: str) -> tuple[str, str]:

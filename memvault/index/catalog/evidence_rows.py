@@ -10,13 +10,15 @@ import sqlite3
 
 TYPE_CHECKING = False  # importing `typing` would slow the failure hook
 if TYPE_CHECKING:
-    from collections.abc import Callable, Collection, Iterable
+    from collections.abc import Collection, Iterable
     from typing import Any, TypedDict
 
+    from memvault.index.catalog.database import Catalog
+    from memvault.index.catalog.read_only import ReadOnlyCatalog
     from memvault.index.evidence.extract import Evidence
     from memvault.index.evidence.remedy import Recovery
 
-    Rows = Callable[..., list[Any]]
+    Readable = Catalog | ReadOnlyCatalog
 
     class Met(TypedDict):
         """A recovery, and the session's file that has it."""
@@ -64,20 +66,20 @@ def store(
     database.executemany("INSERT INTO recoveries VALUES (?, ?, ?, ?)", rows)
 
 
-def field_of(rows: Rows, files: Iterable[int], field: str) -> dict[int, Any]:
+def field_of(catalog: Readable, files: Iterable[int], field: str) -> dict[int, Any]:
     """Return one field of each file's `Evidence`."""
     assert field in _FIELDS
-    found = rows(f"SELECT file, {field} FROM evidence WHERE file {_AMONG}", json.dumps(list(files)))
+    found = catalog.rows(f"SELECT file, {field} FROM evidence WHERE file {_AMONG}", json.dumps(list(files)))
     return {file: json.loads(value) for file, value in found}
 
 
-def recoveries_in(rows: Rows, files: Iterable[int]) -> list[tuple[int, Recovery]]:
+def recoveries_in(catalog: Readable, files: Iterable[int]) -> list[tuple[int, Recovery]]:
     """Return the recoveries in these files, oldest first."""
     query = f"SELECT file, recovery FROM recoveries WHERE file {_AMONG} ORDER BY at, rowid"
-    return [(file, json.loads(recovery)) for file, recovery in rows(query, json.dumps(list(files)))]
+    return [(file, json.loads(recovery)) for file, recovery in catalog.rows(query, json.dumps(list(files)))]
 
 
-def recoveries_from(rows: Rows, key: str, skip_session: str) -> list[Met]:
+def recoveries_from(catalog: Readable, key: str, skip_session: str) -> list[Met]:
     """Return the latest recoveries from an error, newest first. The caller must leave out the hidden files."""
     query = """SELECT recovery, file, id, project, path, stamp FROM recoveries JOIN notes USING (file)
         JOIN files USING (path) WHERE key = ? AND (session_id != ? OR session_id = '') ORDER BY at DESC LIMIT 60"""
@@ -90,20 +92,20 @@ def recoveries_from(rows: Rows, key: str, skip_session: str) -> list[Met]:
             "path": path,
             "stamp": stamp,
         }
-        for recovery, file, note_id, project, path, stamp in rows(query, key, skip_session)
+        for recovery, file, note_id, project, path, stamp in catalog.rows(query, key, skip_session)
     ]
 
 
-def counted(rows: Rows, name: str, version: str) -> Any:
+def counted(catalog: Readable, name: str, version: str) -> Any:
     """Return what `keep_counted` stored under this name and version, or None."""
-    found = rows("SELECT value FROM counted WHERE name = ? AND version = ?", name, version)
+    found = catalog.rows("SELECT value FROM counted WHERE name = ? AND version = ?", name, version)
     return json.loads(found[0][0]) if found else None
 
 
 def keep_counted(
-    write: Callable[..., None], name: str, projects: Collection[str], version: str, value: Any, changes: int
+    catalog: Catalog, name: str, projects: Collection[str], version: str, value: Any, changes: int
 ) -> None:
     """Keep a result, unless the catalog has had more than `changes` changes by now."""
     about = json.dumps(list(projects), ensure_ascii=False) if projects else ""
     query = "REPLACE INTO counted SELECT ?, ?, ?, ? FROM about WHERE changes = ?"
-    write(query, name, about, version, json.dumps(value), changes)
+    catalog.write_if_free(query, name, about, version, json.dumps(value), changes)

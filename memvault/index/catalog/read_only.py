@@ -34,5 +34,5 @@ class ReadOnlyCatalog:
         return any(NoteFolder(*top).recent_changes(self.rows).files for top in tops)
 
     def rows(self, query: str, *parameters: object) -> "list[Any]":
-        """Run SQL. Pass this to the functions of this package, and use it for nothing else."""
+        """Run SQL. Only this package may, so that no feature can go around the policy."""
         return self._database.execute(query, parameters).fetchall()
