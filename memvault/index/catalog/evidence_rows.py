@@ -11,14 +11,16 @@ import sqlite3
 TYPE_CHECKING = False  # importing `typing` would slow the failure hook
 if TYPE_CHECKING:
     from collections.abc import Collection, Iterable
-    from typing import Any, TypedDict
+    from typing import Any, Protocol, TypedDict
 
-    from memvault.index.catalog.database import Catalog
-    from memvault.index.catalog.read_only import ReadOnlyCatalog
     from memvault.index.evidence.extract import Evidence
     from memvault.index.evidence.remedy import Recovery
 
-    Readable = Catalog | ReadOnlyCatalog
+    class Readable(Protocol):
+        def rows(self, query: str, *parameters: object) -> list[Any]: ...
+
+    class Writable(Protocol):
+        def write_if_free(self, query: str, *parameters: object) -> None: ...
 
     class Met(TypedDict):
         """A recovery, and the session's file that has it."""
@@ -103,7 +105,7 @@ def counted(catalog: Readable, name: str, version: str) -> Any:
 
 
 def keep_counted(
-    catalog: Catalog, name: str, projects: Collection[str], version: str, value: Any, changes: int
+    catalog: Writable, name: str, projects: Collection[str], version: str, value: Any, changes: int
 ) -> None:
     """Keep a result, unless the catalog has had more than `changes` changes by now."""
     about = json.dumps(list(projects), ensure_ascii=False) if projects else ""
