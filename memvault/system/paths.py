@@ -5,11 +5,17 @@ import sys
 
 DEFAULT_HOME = "~/.memvault"
 DEFAULT_VAULT = "~/memory-vault"
-# The variables that relocate hosts' transcripts or the models. A process that doesn't inherit the shell's
-# environment must be given them. None holds a key or a token.
-MOVING_VARIABLES = (
+# The variables that relocate hosts' transcripts.
+HOST_VARIABLES = (
     *("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "OPENCODE_DB", "CURSOR_CONFIG_DIR", "COPILOT_HOME"),
-    *("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME", "USERPROFILE", "APPDATA"),
+    *("CLINE_DIR", "CLINE_DATA_DIR", "AIDER_CHAT_HISTORY_FILE", "QWEN_HOME", "QWEN_RUNTIME_DIR", "GOOSE_PATH_ROOT"),
+    *("CONTINUE_GLOBAL_DIR", "PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR", "KIMI_CODE_HOME"),
+    *("FACTORY_HOME_OVERRIDE", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"),
+)
+# A process that doesn't inherit the shell's environment must be given these. None holds a key or a token.
+MOVING_VARIABLES = (
+    *HOST_VARIABLES,
+    *("XDG_CACHE_HOME", "USERPROFILE", "APPDATA"),
     *("HF_HOME", "HF_HUB_CACHE", "HF_HUB_OFFLINE", "HF_ENDPOINT"),
 )
 

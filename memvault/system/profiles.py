@@ -8,18 +8,17 @@ from contextlib import suppress
 from pathlib import Path
 
 from memvault.files import write_atomic
-from memvault.system.paths import absolute
+from memvault.system.paths import HOST_VARIABLES, absolute
 from memvault.system.state import load_state
 
 FILE = "profiles.json"
 # Each variable that moves a host, and what follows its value in the path of a transcript that a hook names.
-_VARIABLES = {
+_VARIABLES = dict.fromkeys(HOST_VARIABLES, "") | {
     "CLAUDE_CONFIG_DIR": r"/projects/(?:-|[A-Za-z]--)[^/]*/[^/]+\.jsonl",
     "CODEX_HOME": r"/sessions/\d{4}/\d\d/\d\d/rollout-[^/]+",
     "GEMINI_CLI_HOME": r"/\.gemini/tmp/[^/]+/chats/.+",
     "CURSOR_CONFIG_DIR": r"/projects/[^/]+/agent-transcripts/.+",
     "COPILOT_HOME": r"/session-state/[^/]+/events\.jsonl",
-    **dict.fromkeys(("OPENCODE_DB", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"), ""),
 }
 
 

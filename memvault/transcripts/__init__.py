@@ -7,7 +7,25 @@ from memvault.transcripts.common.reader import Reader
 
 __all__ = ["READERS", "Reader"]
 
-_HOSTS = ("claude-code", "codex", "gemini", "opencode", "cursor", "copilot")
+# Each is the name of a module here. A host that writes a variant of another's format comes before that one.
+_HOSTS = (
+    "claude-code",
+    "codex",
+    "gemini",
+    "kilo",
+    "opencode",
+    "cursor",
+    "vscode",
+    "copilot",
+    "cline",
+    "aider",
+    "qwen",
+    "goose",
+    "continue",
+    "pi",
+    "kimi",
+    "droid",
+)
 
 
 class _Readers(Mapping[str, Reader]):

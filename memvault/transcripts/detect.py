@@ -1,25 +1,21 @@
 """Finds the transcripts at a path that the user named, and tells from their content which host wrote them."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from memvault.errors import MemvaultError
+from memvault.model import Reading, Session
 from memvault.transcripts import READERS, Reader
 from memvault.transcripts.common import database, documents, jsonl
 from memvault.transcripts.common.folders import files_under
-from memvault.transcripts.common.packed import plain_name, stem_of
-from memvault.transcripts.common.reader import Head
+from memvault.transcripts.common.packed import plain_name
+from memvault.transcripts.common.reader import Head, unknown_format
 
-_ENDINGS = (".jsonl", ".json", ".db", ".vscdb", ".txt")
+_ENDINGS = (".jsonl", ".json", ".db")
 _TELLING_LINES = 4  # enough to recognise most transcripts
-_SKIPPED_FOLDERS = ("tool-results", "model-calls", ".git", "node_modules")
-# A host's own folder is known by a file in it. Only the listed subfolders of it hold transcripts.
-_HOST_FOLDERS = (
-    ("history.jsonl", ("projects", "sessions", "archived_sessions")),
-    ("session_index.jsonl", ("sessions", "archived_sessions")),
-    ("migration", ("session", "message")),
-)
+_SKIPPED_FOLDERS = (".git", "node_modules")
 
 
 def at(path: Path, hosts: Sequence[str] = ()) -> dict[Path, Reader]:
@@ -27,19 +23,31 @@ def at(path: Path, hosts: Sequence[str] = ()) -> dict[Path, Reader]:
 
     The named file and any `.jsonl` file are listed even if no reader knows them, so that reading reports the problem.
     """
-    fallback = READERS[hosts[0] if hosts else "claude-code"]
+    presumed = READERS[hosts[0]] if hosts else _UNKNOWN
     if path.is_dir():
         found, files = {}, _candidates(path)
     else:
         reader = recognise(path)
-        found = {path: reader if reader and reader.host in (hosts or READERS) else fallback}
-        files = _subagents(path, found[path])
+        found = {path: reader if reader and reader.host in (hosts or READERS) else presumed}
+        files = found[path].subagents(path)
     for file in files:
-        is_named = plain_name(file.name).lower().endswith(".jsonl") or not os.path.isfile(file)
-        reader = recognise(file) or (fallback if is_named else None)
-        if reader and reader.host in (hosts or READERS):
-            found[file] = reader
+        if reader := recognise(file):
+            if reader.host in (hosts or READERS):
+                found[file] = reader
+        elif plain_name(file.name).lower().endswith(".jsonl") or not os.path.isfile(file):
+            found[file] = presumed
     return found
+
+
+def _refuse(path: Path, reading: Reading) -> Iterator[Session]:
+    """Raise for a file that no reader knows, unless its first record is still to be written."""
+    with jsonl.opened(path) as file:
+        if jsonl.header(file) is None:
+            return iter(())
+    raise unknown_format("it is no transcript of a host that memvault reads")
+
+
+_UNKNOWN = Reader("unknown", list, lambda folder: iter(()), lambda path, head: False, _refuse)
 
 
 def recognise(path: Path) -> Reader | None:
@@ -68,24 +76,18 @@ def _head(path: Path, lines: int) -> Head:
 
 def _candidates(folder: Path) -> Iterator[Path]:
     """Yield the files under a folder that may be transcripts, parents before their subagents."""
-    for file in files_under(folder, *_ENDINGS, prune=_prune):
-        if not plain_name(file.name).endswith(".txt") or "agent-transcripts" in file.parts:
-            yield file
+    others = re.compile("|".join(reader.other_files for reader in READERS.values() if reader.other_files))
+    skipped = {*_SKIPPED_FOLDERS, *(name for reader in READERS.values() for name in reader.skipped_folders)}
+    signs = [sign for reader in READERS.values() for sign in reader.home_signs.items()]
 
-
-def _prune(folders: list[str], names: list[str]) -> None:
-    folders[:] = [name for name in folders if name not in _SKIPPED_FOLDERS]
-    for sign, kept in _HOST_FOLDERS:
-        if sign in names and set(kept) & set(folders):
+    def prune(folders: list[str], names: list[str]) -> None:
+        folders[:] = [name for name in folders if name not in skipped]
+        kept = {name for sign, subfolders in signs if sign in names for name in subfolders}
+        if kept & set(folders):
             folders[:], names[:] = [name for name in folders if name in kept], []
 
-
-def _subagents(path: Path, reader: Reader) -> Iterator[Path]:
-    """Yield the transcripts of the subagents that belong to the session in `path`."""
-    yield from files_under(path.with_name(stem_of(path)) / "subagents", ".jsonl")
-    if reader.host == "cursor" and path.parent.name == stem_of(path):
-        yield from files_under(path.parent / "subagents", ".jsonl")
-    elif reader.host == "gemini":
-        short_id = stem_of(path).rpartition("-")[2]
-        if len(short_id) == 8 and short_id.isalnum():
-            yield from sorted(path.parent.glob(f"{short_id}*/*.json*"))
+    for file in files_under(folder, "", prune=prune):
+        name = plain_name(str(file))
+        is_lost_folder = "." not in file.name and not os.path.exists(file)
+        if name.lower().endswith(_ENDINGS) or others.search(name) or is_lost_folder or os.path.isdir(file):
+            yield file

@@ -23,6 +23,7 @@ from memvault.transcripts.common.reader import UNKNOWN_BYTES, UUID, Head, Reader
 
 HOST = "claude-code"
 
+_SIDE_FOLDERS = ("tool-results", "model-calls")
 _SLUG = re.compile(r"-|[A-Za-z]--")
 
 _FAILED_SUMMARY = ("API Error", "Invalid API key", "Credit balance", "Prompt is too long")
@@ -33,7 +34,17 @@ def _folders() -> list[Path]:
 
 
 def _recognises(path: Path, head: Head) -> bool:
-    return any(is_message(record) or "parentUuid" in record or "leafUuid" in record for record in head.records)
+    return any(is_message(record) or _is_bookkeeping(record) for record in head.records)
+
+
+def _is_bookkeeping(record: Record) -> bool:
+    """Return True for a record that only Claude Code writes. Other hosts have the types `system` and `result` too."""
+    kind = string(record, "type")
+    return bool(BOOKKEEPING.fullmatch(kind)) and ("-" in kind or bool(record.keys() & {"leafUuid", "userType"}))
+
+
+def _subagents(path: Path) -> Iterator[Path]:
+    return files_under(path.with_name(stem_of(path)) / "subagents", ".jsonl")
 
 
 def _find(folder: Path) -> Iterator[Path]:
@@ -42,7 +53,7 @@ def _find(folder: Path) -> Iterator[Path]:
 
 
 def _prune(folders: list[str], names: list[str]) -> None:
-    folders[:] = [name for name in folders if name not in ("tool-results", "model-calls", ".git")]
+    folders[:] = [name for name in folders if name not in (*_SIDE_FOLDERS, ".git")]
 
 
 def read(path: Path, reading: Reading) -> Iterator[Session]:
@@ -141,7 +152,7 @@ def _first_message(file: IO[bytes]) -> Line | None:
         else:
             unknown += line.end - line.start
     if unknown > UNKNOWN_BYTES or (not known and (unknown or problems or jsonl.is_other_text(file))):
-        raise unknown_format("it is no transcript of Claude Code, Codex, Gemini CLI, opencode, Cursor or Copilot CLI")
+        raise unknown_format("it holds no Claude Code message")
     return None
 
 
@@ -240,4 +251,14 @@ def slug_of(folder: str) -> str:
     return re.sub(r"[^A-Za-z0-9]", "-", folder)
 
 
-READER = Reader(HOST, _folders, _find, _recognises, read, alias=slug_of)
+READER = Reader(
+    HOST,
+    _folders,
+    _find,
+    _recognises,
+    read,
+    alias=slug_of,
+    subagents=_subagents,
+    skipped_folders=_SIDE_FOLDERS,
+    home_signs={"history.jsonl": ("projects",)},
+)

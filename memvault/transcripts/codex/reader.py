@@ -176,4 +176,12 @@ def _stamp(path: Path) -> str:
     return f"{stamp_of(path)} {digest(name)}" if name else stamp_of(path)
 
 
-READER = Reader("codex", _folders, _find, _recognises, _read, stamp=_stamp)
+READER = Reader(
+    "codex",
+    _folders,
+    _find,
+    _recognises,
+    _read,
+    stamp=_stamp,
+    home_signs=dict.fromkeys(("history.jsonl", "session_index.jsonl"), ("sessions", "archived_sessions")),
+)

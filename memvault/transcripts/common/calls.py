@@ -15,36 +15,38 @@ from memvault.transcripts.common.paths import from_uri, is_absolute
 
 _TOOLS = {
     "Bash": "bash shell exec_command shell_command local_shell container.exec run_shell_command run_command powershell "
-    "run_terminal_cmd run_terminal_command run_in_terminal",
+    "run_terminal_cmd run_terminal_command run_in_terminal execute execute_command",
     "Read": "read read_file view view_image readfile",
-    "Edit": "edit replace strreplace str_replace search_replace edit_file replace_string_in_file insert_edit_into_file",
-    "MultiEdit": "multiedit",
-    "Write": "write write_file create create_file",
+    "Edit": "edit replace strreplace str_replace search_replace edit_file replace_string_in_file insert_edit_into_file "
+    "edit_existing_file single_find_and_replace replace_in_file apply_diff insert_content search_and_replace",
+    "MultiEdit": "multiedit multi_edit",
+    "Write": "write write_file create create_file create_new_file write_to_file",
     "Delete": "delete delete_file",
     "Patch": "apply_patch applypatch patch",
-    "Grep": "grep grep_search search_file_content rg ripgrep_raw_search",
-    "Glob": "glob glob_file_search file_search",
-    "LS": "ls list list_dir list_directory",
-    "WebFetch": "webfetch web_fetch",
-    "WebSearch": "websearch web_search google_web_search",
-    "Agent": "agent task spawn_agent invoke_agent delegate_to_agent",
-    "TodoWrite": "todowrite todo_write write_todos update_plan",
-    "AskUserQuestion": "question ask_user ask_question askquestion request_user_input",
+    "Grep": "grep grep_search search_file_content rg ripgrep_raw_search search_files",
+    "Glob": "glob glob_file_search file_search file_glob_search",
+    "LS": "ls list list_dir list_directory list_files",
+    "WebFetch": "webfetch web_fetch fetch fetchurl fetch_url_content fetch_webpage",
+    "WebSearch": "websearch web_search google_web_search search_web",
+    "Agent": "agent task spawn_agent invoke_agent delegate_to_agent runsubagent",
+    "TodoWrite": "todowrite todo_write write_todos update_plan todolist manage_todo_list",
+    "AskUserQuestion": "question ask_user ask_question askquestion request_user_input askuser ask_user_question",
     "Skill": "skill activate_skill",
 }
 _NAMES = {alias: name for name, aliases in _TOOLS.items() for alias in aliases.split()}
 _ARGUMENTS = {
-    "file_path": "filePath absolute_path target_file targetFile relativeWorkspacePath",
-    "old_string": "oldString old_str",
-    "new_string": "newString new_str",
+    "file_path": "filePath filepath absolute_path target_file targetFile relativeWorkspacePath",
+    "old_string": "oldString old_str oldText old_text",
+    "new_string": "newString new_str newText new_text",
     "content": "contents file_text code_edit streamingContent",
     "command": "cmd",
-    "path": "dir_path target_directory targetDirectory",
-    "pattern": "glob_pattern globPattern",
+    "path": "dir_path dirpath directory_path target_directory targetDirectory",
+    "pattern": "glob_pattern globPattern regex",
     "query": "search_term searchTerm",
 }
 _KEYS = {alias: key for key, aliases in _ARGUMENTS.items() for alias in aliases.split()}
 _FOLDER_KEYS = ("workdir", "cwd", "working_directory", "workingDirectory", "path", "directory")
+_LISTS = ("todos", "plan", "todoList")
 _NOISE = ("yield_time_ms", "max_output_tokens", "timeout_ms", "explanation", "toolCallId")
 _OWN_TOOL = re.compile(r"(?:mcp[_-]+)?(?:user-)?(?:memvault|claude[_-]memory)[_.-]+(?:memvault[_-])?(\w+)")
 _PATCHED_FILE = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+)\n?(?:\*\*\* Move to: (.+)\n?)?", re.MULTILINE)
@@ -134,7 +136,8 @@ def _arguments(given: object) -> Record:
     if not isinstance(given, dict):
         return {}
     arguments: Record = given
-    return {_KEYS.get(key, key): value for key, value in arguments.items() if key not in _NOISE and value is not None}
+    names = {key: _KEYS[key] for key in arguments if key in _KEYS and arguments.get(_KEYS[key]) is None}
+    return {names.get(key, key): value for key, value in arguments.items() if key not in _NOISE and value is not None}
 
 
 def _first_string(arguments: Record, keys: tuple[str, ...]) -> str:
@@ -148,15 +151,14 @@ def _translate(name: str, arguments: Record) -> None:
     """Reshape, in place, the arguments that differ from Claude Code's by more than their names."""
     if name in _FILE_TOOLS and "path" in arguments:
         arguments.setdefault("file_path", arguments.pop("path"))
-    if name == "MultiEdit":
+    if name == "MultiEdit" or (name == "Edit" and "edits" in arguments):
         arguments["edits"] = [_arguments(edit) for edit in jsonl.items(arguments, "edits")]
     elif name == "Agent":
         arguments["prompt"] = _first_string(arguments, ("prompt", "message", "objective"))
         arguments["description"] = string(arguments, "description") or arguments["prompt"][:400]
-    elif name == "TodoWrite" and (steps := jsonl.items(arguments, "todos") or jsonl.items(arguments, "plan")):
+    elif name == "TodoWrite" and (steps := [step for key in _LISTS for step in jsonl.items(arguments, key)]):
         arguments["todos"] = [
-            step | {"content": string(step, "content") or string(step, "step") or string(step, "description")}
-            for step in steps
+            step | {"content": _first_string(step, ("content", "step", "description", "title"))} for step in steps
         ]
 
 

@@ -1,4 +1,7 @@
-"""Streams a JSON document of the form `{..., "messages": [{...}, ...]}`, even one that is cut off or damaged."""
+"""Streams a JSON document of the form `{..., "messages": [{...}, ...]}`, even one that is cut off or damaged.
+
+Some hosts call the list `history` or `requests`.
+"""
 
 import re
 from collections.abc import Iterator
@@ -14,7 +17,7 @@ Extent = tuple[int, int]  # the byte offsets at which a message starts and ends
 _CHUNK = 1 << 16
 _STRUCTURE = re.compile(rb'["\[\]{}]')
 _INSIDE_STRING = re.compile(rb'(?:[^"\\]++|\\.)*+', re.DOTALL)
-_MESSAGES = re.compile(rb'"messages"\s*:\s*\[')
+_MESSAGES = re.compile(rb'"(?:messages|history|requests)"\s*:\s*\[')
 
 
 def is_document(file: IO[bytes]) -> bool:
@@ -31,7 +34,7 @@ def is_document(file: IO[bytes]) -> bool:
 def opening(file: IO[bytes]) -> Record:
     """Return a document's members other than its messages, which is enough to tell its format."""
     start = _read(file, (0, _CHUNK))
-    is_ours = re.search(rb'"(?:messages|projectID|sessionI[Dd]|directory)"', start)
+    is_ours = re.search(rb'"(?:messages|requests|projectID|sessionI[Dd]|directory)"', start)
     return outline(file, [])[0] if is_ours else {}
 
 
@@ -63,6 +66,23 @@ def outline(file: IO[bytes], problems: list[str]) -> tuple[Record, list[Extent]]
     before = _read(file, (0, array_start))
     whole = _parse(before + _read(file, (array_end, end))) if array_end else None
     return whole or _parse(before + b"]}") or {}, extents
+
+
+def listed(file: IO[bytes], problems: list[str]) -> list[Extent] | None:
+    """Return the extent of each message in a file that is only a list of them, or None for any other file."""
+    if not _read(file, (0, 200)).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"["):
+        return None
+    extents: list[Extent] = []
+    depth = start = 0
+    for position, character in _brackets(file):
+        depth += 1 if character in b"[{" else -1
+        if character in b"[{" and depth == 2:
+            start = position
+        elif character in b"]}" and depth == 1:
+            extents.append((start, position + 1))
+    if depth:
+        problems.append(f"the file is cut off or damaged after message {len(extents)}")
+    return extents
 
 
 def messages(file: IO[bytes], extents: list[Extent], problems: list[str]) -> Iterator[Record]:

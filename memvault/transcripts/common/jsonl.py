@@ -24,7 +24,7 @@ _DECODER = json.JSONDecoder(strict=False)
 _WINDOW = 4096
 _BUFFER = 1 << 16  # most lines are longer than the default buffer
 HEADER_LINES = 50
-_RECORD_START = re.compile(r'\{"(?:timestamp"|role"|id"|type": ?"\w+\.)')
+_RECORD_START = re.compile(r'\{"(?:timestamp"|role"|id"|uuid"|kind"|type": ?"(?:\w+\.|message"))')
 
 Record = dict[str, Any]
 

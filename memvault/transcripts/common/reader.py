@@ -1,8 +1,9 @@
 """Defines `Reader`, through which capture reads any host's transcripts, and helpers for writing one."""
 
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+import time
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -49,6 +50,12 @@ class Reader:
     read: Callable[[Path, Reading], Iterator[Session]]
     stamp: Callable[[Path], str] = stamp_of  # starts with the size, and changes when there may be more to read
     alias: Callable[[str], str] = str  # a folder's hash or slug, which is `cwd` when the path is unknown
+    # The rest is for a file or folder that the user names.
+    subagents: Callable[[Path], Iterator[Path]] = lambda path: iter(())  # yields those of a transcript's session
+    other_files: str = ""  # a pattern for the paths of its transcripts that end in neither .json, .jsonl nor .db
+    skipped_folders: tuple[str, ...] = ()  # names of folders whose files only look like transcripts
+    # A file by which the host's own folder is known, and the only subfolders of that which hold transcripts.
+    home_signs: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
 
 def unknown_format(what: str) -> Unparsable:
@@ -64,6 +71,11 @@ def known_header(path: Path, file: IO[bytes], recognises: Callable[[Path, Head],
     if header is not None and not recognises(path, Head(header, set())):
         raise unknown_format(f"it holds no {what}")
     return header or []
+
+
+def is_being_written(path: Path) -> bool:
+    """Return True if an unfinished reply in this file may yet go on. After ten minutes it is taken as it is."""
+    return abs(time.time() - path.stat().st_mtime) < 600
 
 
 def modified(path: Path) -> datetime:

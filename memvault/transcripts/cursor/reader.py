@@ -32,6 +32,11 @@ def _find(folder: Path) -> Iterator[Path]:
         yield from files_under(transcripts, ".jsonl", ".txt")
 
 
+def _subagents(path: Path) -> Iterator[Path]:
+    own = path.parent if path.parent.name == stem_of(path) else path.with_name(stem_of(path))
+    return files_under(own / "subagents", ".jsonl")
+
+
 def _recognises(path: Path, head: Head) -> bool:
     if head.tables:
         return "cursorDiskKV" in head.tables or (path.suffix == ".vscdb" and "ItemTable" not in head.tables)
@@ -115,4 +120,14 @@ def _cwd(path: Path, mentioned: list[str]) -> str:
     )
 
 
-READER = Reader("cursor", _folders, _find, _recognises, _read, stamp=database.stamp, alias=_slug)
+READER = Reader(
+    "cursor",
+    _folders,
+    _find,
+    _recognises,
+    _read,
+    stamp=database.stamp,
+    alias=_slug,
+    subagents=_subagents,
+    other_files=rf"\.vscdb\Z|/{_TRANSCRIPTS}/.*\.txt\Z",
+)

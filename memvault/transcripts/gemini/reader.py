@@ -32,6 +32,12 @@ def _find(folder: Path) -> Iterator[Path]:
         yield from files_under(chats, ".json", ".jsonl")
 
 
+def _subagents(path: Path) -> Iterator[Path]:
+    short_id = stem_of(path).rpartition("-")[2]
+    if len(short_id) == 8 and short_id.isalnum():
+        yield from sorted(path.parent.glob(f"{short_id}*/*.json*"))
+
+
 def _recognises(path: Path, head: Head) -> bool:
     return any(
         record.get("type") == "gemini"
@@ -121,4 +127,12 @@ def _events(chat: Chat, messages: Iterable[Record]) -> Iterator[Event]:
         raise unknown_format("it holds no message that memvault knows from gemini")
 
 
-READER = Reader("gemini", _folders, _find, _recognises, _read, alias=lambda folder: f"gemini-{_hash(folder)[:12]}")
+READER = Reader(
+    "gemini",
+    _folders,
+    _find,
+    _recognises,
+    _read,
+    alias=lambda folder: f"gemini-{_hash(folder)[:12]}",
+    subagents=_subagents,
+)

@@ -129,4 +129,6 @@ def _stamp(path: Path) -> str:
     return f"{stamp_of(path)} {stamp_if_present(messages)} {stamp_if_present(last)}"
 
 
-READER = Reader("opencode", _folders, _find, _recognises, _read, stamp=_stamp)
+READER = Reader(
+    "opencode", _folders, _find, _recognises, _read, stamp=_stamp, home_signs={"migration": ("session", "message")}
+)
