@@ -27,6 +27,7 @@ class Config:
     machine: str = ""
     exclude: list[str] = field(default_factory=list)
     only_projects: list[str] = field(default_factory=list)
+    skip_hosts: list[str] = field(default_factory=list)
     keep_thinking: bool = False
     redact_patterns: list[str] = field(default_factory=list)
     redact_allow: list[str] = field(default_factory=list)

@@ -13,6 +13,7 @@ _TOLD = {
     "sync": "sync failed",
     "held-back": "sync holds back a file",
     "transcripts": "capture can't read all of the transcripts",
+    "new-hosts": "capture waits for a decision",
     "index": "indexing failed",
     "vectors": "indexing by meaning failed",
     "summaries": "summaries failed",

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from memvault import health
-from memvault.core.capture import hook_metadata, open_sessions
+from memvault.core.capture import consent, hook_metadata, new_hosts, open_sessions
 from memvault.core.capture.scan import scan, transcripts
 from memvault.core.context import precompute
 from memvault.core.projects.excluded import ExcludedFolders
@@ -24,6 +24,7 @@ from memvault.errors import Busy, GitError, MemvaultError, explain
 from memvault.redact import Redactor
 from memvault.system import sync_retry, worker_process
 from memvault.system.paths import add_git_to_path, state_home
+from memvault.transcripts import READERS
 from memvault.vault.git.worktree import Worktree, branch_at
 
 _log = logging.getLogger("memvault.worker")
@@ -102,7 +103,11 @@ def _work(workspace: Workspace, requests: dict[str, dict[str, str]]) -> None:
     swept: list[Path] = []
 
     def sweep() -> None:
-        files = (transcripts(named) if named else {}) | transcripts()
+        # Some hosts run another's hooks, so a hook may name a transcript that the user hasn't agreed to.
+        unwanted = set(READERS) - set(consent.swept(workspace.home))
+        files = {path: by for path, by in (transcripts(named) if named else {}).items() if by.host not in unwanted}
+        files |= transcripts()
+        new_hosts.record(workspace.home)
         scan(workspace, files)
         swept.extend(files)
 

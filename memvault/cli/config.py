@@ -6,6 +6,7 @@ import click
 from memvault import config, flatyaml
 from memvault.cli.options import json_option, open_workspace, vault_option
 from memvault.cli.output import print_json, warn
+from memvault.core.capture import consent, new_hosts
 from memvault.core.projects.excluded import listed_projects, warnings_about
 from memvault.core.workspace import retry_on_damaged_index
 from memvault.system.paths import state_home
@@ -55,9 +56,13 @@ def get(key: str, as_json: bool) -> None:
 @vault_option
 def set_(key: str, values: tuple[str, ...]) -> None:
     """Change one setting. A list takes several values; no value restores the default."""
+    if config.known_key(key) == "skip_hosts":
+        consent.require_hosts(values)
     config.save(Path(state_home()), key, values)
     if config.known_key(key) == "exclude":
         for warning in warnings_about(values):
             warn(warning)
+    elif config.known_key(key) == "skip_hosts":
+        new_hosts.record(Path(state_home()))
     elif config.known_key(key) == "only_projects" and (workspace := open_workspace(must_exist=False)).exists:
         retry_on_damaged_index(listed_projects)(workspace)

@@ -4,9 +4,11 @@ from pathlib import Path
 
 import click
 
+from memvault.cli.new_hosts import settle
 from memvault.cli.options import PATH, json_option, open_workspace, vault_option
 from memvault.cli.output import disclosure, is_interactive, print_json, progress_bar, warn
 from memvault.cli.scan import summary, warn_about
+from memvault.core.capture import consent, new_hosts
 from memvault.core.capture.scan import scan, survey, transcripts
 from memvault.core.removal.exclude import exclude_folders
 from memvault.core.search import reindex
@@ -27,7 +29,7 @@ from memvault.vault.git.filters import NotesFiltered
 @click.option(
     "--exclude", type=PATH, multiple=True, metavar="PATH", help="Never record sessions in this folder. Repeatable."
 )
-@click.option("--yes", "-y", is_flag=True, help="Agree to push the imported history.")
+@click.option("--yes", "-y", is_flag=True, help="Agree to import every host's history, and to push it.")
 @click.option("--refresh", is_flag=True, help="Only point the hosts that are wired at this installation.")
 @click.option("--dry-run", is_flag=True, help="Say what would be done, and change nothing.")
 @vault_option
@@ -57,16 +59,21 @@ def command(
     report: dict[str, object] = {"vault": str(workspace.root), "dry_run": dry_run}
     errors: list[str] = []
     if dry_run and not refresh:
-        found = {name: len(files) for name in hosts or READERS if (files := _history((name,)))}
+        waits = {} if hosts or yes or consent.is_first_use(workspace.home) else new_hosts.waiting(workspace.home)
+        names = hosts or [name for name in READERS if name not in (*waits, *workspace.config.skip_hosts)]
+        found = {name: len(files) for name in names if (files := _history((name,)))}
         report["transcripts"] = found
         say(f"Would {'use' if workspace.exists else 'create'} the vault at {workspace.root}")
         for folder in exclude:
             say(f"Would exclude {folder}")
         for name, number in found.items():
             say(f"Would import what is new in {count(number, 'transcript')} of {name}")
+        if waits:
+            say(f"Would ask before importing the history of {', '.join(waits)}")
         if remote:
             say(f"Would sync with {workspace.redactor.redact(remote)}" + ("" if yes else ", and ask before pushing"))
     elif not refresh:
+        consent.begin(workspace.home)
         if exclude:
             for warning in exclude_folders(workspace, list(exclude)):
                 warn(warning)
@@ -75,6 +82,7 @@ def command(
         make_default(workspace, force=True)
         say(f"Vault: {workspace.root}")
         _try_sync(workspace, errors)  # first, so that only what the vault lacks is imported
+        settle(workspace, hosts, yes)
         files = _history(hosts)
         if workspace.remote.url and not workspace.remote.is_agreed:
             # Whichever hosts are named, the next sweep reads them all.
@@ -102,7 +110,9 @@ def command(
         elif not host.error and HOSTS[host.host].files():
             say(f"{host.host} is already wired.")
     if refresh and not hosts:
-        _mention_unwired_hosts(say)
+        if not dry_run:
+            settle(workspace, yes=yes)
+        _mention_unwired_hosts(workspace, say)
     for host in wired:
         for step in host.todo:
             say(f"To do for {host.host}: {step}")
@@ -113,19 +123,18 @@ def command(
     click.get_current_context().exit(1 if errors else 0)
 
 
-def _mention_unwired_hosts(say: Callable[[str], None]) -> None:
+def _mention_unwired_hosts(workspace: Workspace, say: Callable[[str], None]) -> None:
     unwired = [name for name in install_hosts.present() if not HOSTS[name].is_wired()]
     if unwired:
         say(f"Installed but not wired: {', '.join(unwired)}. `memvault install` wires them.")
-    if captured := [name for name in unwired if name in READERS]:
+    if captured := [name for name in unwired if name in consent.swept(workspace.home)]:
         say(f"Sessions of {', '.join(captured)} are captured and synced all the same, from an agent's next start.")
         say("To keep a folder's out, run `memvault exclude FOLDER` before then.")
 
 
 def _history(hosts: tuple[str, ...]) -> dict[Path, Reader]:
-    """Return the transcripts of these hosts, or of every host if none is named."""
-    readable = [name for name in hosts or READERS if name in READERS]
-    return transcripts(hosts=readable) if readable else {}
+    """Return the transcripts of these hosts, or of every host that is captured if none is named."""
+    return transcripts(hosts=hosts)
 
 
 def _ask() -> bool:

@@ -4,8 +4,10 @@ from pathlib import Path
 
 import click
 
+from memvault.cli.new_hosts import settle
 from memvault.cli.options import json_option, open_workspace, vault_option
 from memvault.cli.output import print_json, progress_bar, warn, warn_held_back, warn_of_deletions
+from memvault.core.capture import consent
 from memvault.core.capture.retitle import retitle
 from memvault.core.capture.scan import Scanned, scan, transcripts
 from memvault.core.notes.mass_removal import NotesVanished
@@ -38,6 +40,7 @@ def command(
     if only_retitle and (paths or hosts or project):
         raise click.UsageError("--retitle works on the whole vault, so it takes no path, --host or --project.")
     workspace = open_workspace()
+    consent.begin(workspace.home)
     if only_retitle:
         _retitle(workspace, strict, as_json)
         return
@@ -47,6 +50,8 @@ def command(
     # These variables describe the current work, so they apply to named paths only, never to a sweep of all history.
     project = project or (os.environ.get("MEMVAULT_PROJECT", "") if paths else "")
     tags = os.environ.get("MEMVAULT_TAGS", "") if paths else ""
+    if not paths:
+        settle(workspace, hosts)
     with progress_bar("Capturing") as progress:
         scanned = scan(workspace, transcripts(paths, hosts), project, progress, tags)
     if as_json:

@@ -9,6 +9,7 @@ import memvault
 from memvault.cli.options import json_option, open_workspace, vault_option
 from memvault.cli.output import print_json, warn
 from memvault.cli.scan import summary, warn_about
+from memvault.core.capture import new_hosts
 from memvault.core.capture.scan import Problem, Scanned, scan, transcripts
 from memvault.core.capture.watch import Pace, watch
 from memvault.core.search import reindex
@@ -38,6 +39,8 @@ def command(once: bool, interval: float, sync_every: float, as_json: bool) -> No
     """
     workspace = open_workspace()
     add_git_to_path(str(workspace.home))
+    if waiting := new_hosts.waiting(workspace.home):
+        warn(new_hosts.notice(waiting))
     if once:
         _once(workspace, as_json)
         return

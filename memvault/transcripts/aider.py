@@ -7,6 +7,7 @@ import io
 import os
 import re
 import subprocess
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -28,12 +29,15 @@ from memvault.transcripts.common.reader import UNFINISHED, Head, Reader, is_bein
 _NAME = ".aider.chat.history.md"
 _START = re.compile(r"# aider chat started at (\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)\s*")
 _AFTER_REPLY = re.compile(r"> (?:Tokens: \d|Applied edit to |\^C )")
+# An empty line, a bare command, or Aider's echo of an answer that it was told to repeat.
+_NO_PROMPT = re.compile(r"<blank>|/[\w-]+|[^\n]*\? \(Y\)es/\(N\)o[^\n]* \[\w+\]: \w*")
 _MODEL = re.compile(r"(?:Main model|Models?): (\S+)")
 _SEARCHED = re.compile(r"^(\S[^\n]*)\n`{3,}\w*\n<{5,9} SEARCH$", re.MULTILINE)
 _UNMATCHED = re.compile(r"failed to exactly match lines in (.+)")
 _DEPTH, _MOST_FOLDERS, _SEARCH_SECONDS = 4, 5000, 300
-# On macOS, listing the last six makes the system ask the user for permission.
-_UNSEARCHED = ("node_modules", "Library", "AppData", "Desktop", "Documents", "Downloads", "Movies", "Music", "Pictures")
+_UNSEARCHED: tuple[str, ...] = ("node_modules", "Library", "AppData", "Downloads", "Movies", "Music", "Pictures")
+if sys.platform == "darwin":  # listing these makes the system ask the user for permission
+    _UNSEARCHED += ("Desktop", "Documents")
 
 
 def _folders() -> list[Path]:
@@ -180,7 +184,7 @@ class _Chat(chat.Chat):
             self._notice(text)
         elif text == repeated:
             self._repeated = ""
-        elif text != "<blank>" and not re.fullmatch(r"/[\w-]+", text):
+        elif not _NO_PROMPT.fullmatch(text):
             asked = re.match(r"/(?:ask|code|architect|context|help)\s+", text)
             self._repeated = text[asked.end() :] if asked else ""
             self.enter_after(text)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from memvault import __version__, health
-from memvault.core.capture import hook_metadata, placement, proposals, unread
+from memvault.core.capture import consent, hook_metadata, placement, proposals, unread
 from memvault.core.capture.admission import IN_DOUBT, Admission, Transcript
 from memvault.core.capture.aliased_projects import join_aliased_projects
 from memvault.core.capture.bookmarks import Bookmark, Bookmarks
@@ -22,6 +22,7 @@ from memvault.index.catalog.note_query import NoteQuery
 from memvault.model import Reading, Session, Speech
 from memvault.policy import Mark, Use
 from memvault.system import profiles
+from memvault.system.paths import state_home
 from memvault.text import count, digest
 from memvault.transcripts import READERS, Reader
 from memvault.transcripts.common import unknown
@@ -54,11 +55,16 @@ class Scanned:
 
 
 def transcripts(paths: Sequence[Path] = (), hosts: Sequence[str] = ()) -> dict[Path, Reader]:
-    """Return the transcripts at or under `paths` or, with none, in every profile of each host."""
+    """Return the transcripts at or under `paths` or, with none, in every profile of each host.
+
+    With no hosts named either, those that the user hasn't agreed to are left out.
+    """
     found: dict[Path, Reader] = {}
     for path in paths:
         found |= at(Path(os.path.abspath(path)), hosts)
-    for reader in () if paths else (READERS[host] for host in hosts or READERS if host in READERS):
+    for reader in (
+        () if paths else (READERS[host] for host in hosts or consent.swept(Path(state_home())) if host in READERS)
+    ):
         for folder in distinct(filter(os.path.lexists, reader.folders())):
             # One that can't be read is listed itself, so that reading reports it.
             found |= dict.fromkeys(reader.find(folder) if os.access(folder, os.R_OK) else [folder], reader)
@@ -102,11 +108,11 @@ def scan(
 
 
 @retry_on_damaged_index
-def survey(workspace: Workspace, files: dict[Path, Reader]) -> Counter[str]:
-    """How many sessions each project would have in the vault after a scan. Writes nothing to it."""
+def survey(workspace: Workspace, files: dict[Path, Reader], with_captured: bool = True) -> Counter[str]:
+    """Return how many sessions each project would have after a scan, or would get from it. Writes no note."""
     workspace.catalog.refresh()
     notes = workspace.catalog.find(NoteQuery(is_session=True, has_parent=False), use=Use.OPEN)
-    projects = {note.session_id: note.project for note in notes}
+    projects = {note.session_id: note.project for note in notes if with_captured}
     admission = Admission(workspace, files=files)
     for path, reader in files.items():
         with suppress(MemvaultError, OSError):

@@ -7,7 +7,7 @@ from datetime import timedelta
 from functools import partial
 
 from memvault import dates, health
-from memvault.core.capture import scan
+from memvault.core.capture import new_hosts, scan
 from memvault.core.capture.backlog import Backlog, backlog
 from memvault.core.doctor.findings import Finding, Fix, failure, passed, some, warning
 from memvault.core.search import reindex
@@ -35,7 +35,10 @@ def transcripts(workspace: Workspace) -> Iterator[Finding]:
                 "Check the files' permissions. For a format that is unknown, run ./update.sh in memvault's checkout."
             )
             yield warning("transcripts", f"can't be read: {reasons}", remedy)
-    if not any(host.waiting or host.unreadable for host in hosts):
+    if undecided := new_hosts.waiting(workspace.home):
+        message, _, remedy = new_hosts.notice(undecided).partition("\n")
+        yield warning("transcripts", message, remedy)
+    elif not any(host.waiting or host.unreadable for host in hosts):
         numbers = ", ".join(f"{host.transcripts:,} of {host.host}" for host in hosts)
         yield passed("transcripts", f"nothing waits to be captured ({numbers or 'no host has any yet'})")
 
@@ -44,7 +47,7 @@ def _uncaptured(host: Backlog, fix: Fix) -> Finding:
     message = f"{count(host.waiting, 'session')} of {host.host} not yet captured"
     if host.age < _IN_PROGRESS:
         message += ", perhaps still in progress"
-    kept = HOSTS[host.host].retention_days()
+    kept = HOSTS[host.host].retention_days() if host.host in HOSTS else None
     if kept is None:
         return warning("transcripts", message, "Run `memvault scan`.", fix)
     left = kept - host.age / timedelta(days=1)

@@ -186,7 +186,7 @@ def _capture_so_far(workspace: Workspace, session_id: str) -> None:
     if not session_id:
         return
     # Gemini CLI names a file after the start of the id, and opencode keeps all sessions in one database.
-    own = {path: by for path, by in transcripts().items() if session_id[:8] in path.stem or path.suffix == ".db"}
+    own = {path: by for path, by in transcripts().items() if session_id[:8] in str(path) or path.suffix == ".db"}
     if own:
         with contextlib.suppress(GitError, Busy):  # the note is written before the commit
             scan(workspace, own)

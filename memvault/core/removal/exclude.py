@@ -63,7 +63,7 @@ def _exclude_folder(workspace: Workspace, folder: str) -> Excluded:
     if any(top != checkout.main and excluded.covers(top) for top, checkout in excluded.folders.remembered.items()):
         # Admission remembers which sessions are from those worktrees, whose paths may be reused before the next scan.
         with Workspace(str(workspace.root), str(workspace.home)) as with_new_setting:
-            survey(with_new_setting, transcripts())
+            survey(with_new_setting, transcripts(hosts=list(READERS)))
     catalog = workspace.catalog
     catalog.refresh()
     aliases = catalog.project_aliases()
@@ -135,8 +135,8 @@ def _uncaptured_session(ref: str) -> Session | None:
     Confirming the exclusion of a typo would be worse than refusing it.
     """
     is_whole, fitting = bool(_WHOLE_ID.fullmatch(ref)), {}
-    for path, reader in transcripts().items():
-        if not ref or (is_whole and ref not in path.name):
+    for path, reader in transcripts(hosts=list(READERS)).items():
+        if not ref or (is_whole and ref not in str(path) and path.suffix != ".db"):
             continue
         is_its_file = path.stem == ref and path.suffix.startswith(".json")
         with suppress(MemvaultError, OSError):

@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from memvault import config
+from memvault.core.capture import consent
 from memvault.core.notes.commit import commit
 from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError, UsageError
@@ -19,6 +20,7 @@ def create_vault(workspace: Workspace, remote: str = "") -> bool:
 
     It is safe to repeat, keeps whatever the folder holds, and uses no network.
     """
+    consent.begin(workspace.home)
     root, repository = workspace.root, workspace.repository
     address = remote and address_of(remote)
     if os.path.lexists(root / ".git"):

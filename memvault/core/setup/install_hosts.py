@@ -19,6 +19,7 @@ from memvault.system.paths import DEFAULT_HOME, absolute, bundled, private_folde
 # What memvault keeps in its home. `MEMVAULT_HOME` may name a folder that holds other things too.
 _STATE = (
     "vaults",
+    "agreed-hosts.json",
     "health",
     "requests",
     "running",

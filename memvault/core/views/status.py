@@ -5,6 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass
 
 from memvault import dates, health
+from memvault.core.capture import new_hosts
 from memvault.core.capture.bookmarks import Bookmarks
 from memvault.core.notes.commit import held_back
 from memvault.core.notes.filters import Filters
@@ -52,6 +53,7 @@ class Status:
     to_review: int
     skipped_transcripts: dict[str, list[str]]
     unreadable_notes: dict[str, str]
+    waiting_hosts: dict[str, int]  # the transcripts of each host that the user has yet to agree to
 
 
 @retry_on_damaged_index
@@ -84,6 +86,7 @@ def status(workspace: Workspace) -> Status:
         to_review=len(waiting),
         skipped_transcripts=skipped,
         unreadable_notes=workspace.catalog.problems(),
+        waiting_hosts=new_hosts.waiting(workspace.home),
     )
 
 
@@ -102,6 +105,8 @@ def describe(status: Status) -> str:
         f"Index     {count(status.passages, 'passage')}; {status.unindexed:,} wait for the keyword index"
         f" and {status.unembedded:,} for vectors",
     ]
+    if status.waiting_hosts:
+        lines.append("Waiting   " + new_hosts.notice(status.waiting_hosts).replace("\n", "\n          "))
     if status.to_review:
         lines.append(f"Review    {count(status.to_review, 'item')} for a person to settle with `memvault review`")
     for name in health.STEPS:

@@ -56,7 +56,8 @@ def _folder(path: Path) -> Found | None:
 
 def _transcript(file: Path) -> Found | None:
     """Return a file as a transcript to capture, with its subagents, or None if it is none."""
-    is_transcript = file.is_file() and file.suffix.lower() not in _MARKDOWN and recognise(file)
+    reader = recognise(file) if file.is_file() else None
+    is_transcript = reader and (file.suffix.lower() not in _MARKDOWN or reader.other_files)
     return Found(_TRANSCRIPTS, transcripts=transcripts([file])) if is_transcript else None
 
 
