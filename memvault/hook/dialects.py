@@ -3,6 +3,7 @@
 import json
 
 from memvault.system import gemini_shell
+from memvault.system.paths import absolute
 
 TYPE_CHECKING = False  # importing `typing` would slow every hook
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ EVENTS = {
     "tool-failed": "PostToolUse",
     "subagent-start": "SubagentStart",
 }
+DEFAULT_HOST = "claude-code"
 _NOTHING = ("", False)
 
 
@@ -28,6 +30,16 @@ def _claude_code_output(event: str, text: str, payload: "Payload") -> str:
 
 def _gemini_output(event: str, text: str, payload: "Payload") -> str:
     return _as_context("AfterTool" if event == "tool-failed" else "BeforeAgent", text)
+
+
+def _qwen_output(event: str, text: str, payload: "Payload") -> str:
+    # It stores a tool hook's context as part of the tool's output. Capture knows it by the tag, and leaves it out.
+    tagged = f"<memvault_hint>\n{text}\n</memvault_hint>" if text and event == "tool-failed" else text
+    return _claude_code_output(event, tagged, payload)
+
+
+def _plain_output(event: str, text: str, payload: "Payload") -> str:
+    return text
 
 
 def _as_context(event_name: str, text: str) -> str:
@@ -47,6 +59,20 @@ def _cursor_payload(payload: "Payload") -> "Payload":
     roots = payload.get("workspace_roots")
     cwd = roots[0] if isinstance(roots, list) and roots else payload.get("cwd")
     return payload | {"session_id": payload.get("conversation_id") or payload.get("session_id"), "cwd": cwd}
+
+
+def _cline_payload(payload: "Payload") -> "Payload":
+    """Return the payload with Claude Code's keys. A task that is complete may still get another prompt."""
+    roots, session_id = payload.get("workspaceRoots"), _text(payload.get("sessionContext"), "rootSessionId")
+    cwd = roots[0] if isinstance(roots, list) and roots else None
+    return {"session_id": session_id or payload.get("taskId"), "cwd": cwd, "hook_event_name": "stop"}
+
+
+def _kimi_payload(payload: "Payload") -> "Payload":
+    parts = payload.get("prompt")
+    return (
+        payload | {"prompt": "\n".join(_text(part, "text") for part in parts)} if isinstance(parts, list) else payload
+    )
 
 
 def _field(value: object, key: str) -> object:
@@ -86,6 +112,14 @@ def _gemini_outcome(payload: "Payload") -> "Outcome":
     return output, "Exit Code" in status
 
 
+def _qwen_outcome(payload: "Payload") -> "Outcome":
+    text = _text(payload, "error") or _text(payload.get("tool_response"), "llmContent")
+    output, is_framed, status = text.partition("\nOutput: ")[2].rpartition("\nError: ")
+    if not is_framed or output == "(empty)" or payload.get("is_interrupt"):
+        return _NOTHING
+    return output, "\nExit Code: 0\n" not in status
+
+
 def _opencode_outcome(payload: "Payload") -> "Outcome":
     response = payload.get("tool_response")
     output, code = _text(response, "output"), _field(response, "exit")
@@ -107,6 +141,8 @@ class Dialect:
         opens_at_prompt: bool = False,  # its start hook is of no use, so the first prompt's hook does that work
         starts_at_prompt: bool = False,  # it runs its start hook only once the first prompt is sent
         answers_prompts: bool = True,  # its prompt hook can add context
+        answers_within_turns: bool = True,  # it passes on an answer to a command's end or a subagent's start
+        session_variable: str = "",  # names the session, if the payload doesn't
         is_found_by_process: bool = False,  # its MCP server can tell the session only from the host's process
     ) -> None:
         self.output = output
@@ -116,6 +152,8 @@ class Dialect:
         self.opens_at_prompt = opens_at_prompt
         self.starts_at_prompt = starts_at_prompt
         self.answers_prompts = answers_prompts
+        self.answers_within_turns = answers_within_turns
+        self.session_variable = session_variable
         self.is_found_by_process = is_found_by_process
 
     def command_in(self, payload: "Payload") -> str:
@@ -123,8 +161,9 @@ class Dialect:
         return _text(payload.get("tool_input"), "command") if payload.get("tool_name") == self.shell else ""
 
 
+_OPENCODE = Dialect(output=_plain_output, shell="bash", outcome=_opencode_outcome, starts_at_prompt=True)
 DIALECTS = {
-    "claude-code": Dialect(is_found_by_process=True),
+    "claude-code": Dialect(session_variable="CLAUDE_CODE_SESSION_ID", is_found_by_process=True),
     "codex": Dialect(outcome=_codex_outcome, starts_at_prompt=True),
     # On resume, Gemini's start hook names a temporary transcript. Its context goes in front of the first prompt, and
     # a resume then drops both from the history. A prompt hook's context comes after the prompt, and does no harm.
@@ -135,8 +174,38 @@ DIALECTS = {
         opens_at_prompt=True,
         is_found_by_process=True,
     ),
-    "opencode": Dialect(
-        output=lambda event, text, payload: text, shell="bash", outcome=_opencode_outcome, starts_at_prompt=True
+    "opencode": _OPENCODE,
+    "cursor": Dialect(
+        output=_cursor_output, payload=_cursor_payload, answers_prompts=False, answers_within_turns=False
     ),
-    "cursor": Dialect(output=_cursor_output, payload=_cursor_payload, answers_prompts=False),
+    "cline": Dialect(payload=_cline_payload),
+    "qwen": Dialect(output=_qwen_output, shell="run_shell_command", outcome=_qwen_outcome, is_found_by_process=True),
+    "pi": Dialect(
+        output=_plain_output, shell="bash", outcome=_opencode_outcome, starts_at_prompt=True, is_found_by_process=True
+    ),
+    # Only its prompt hook's output reaches the model.
+    "kimi": Dialect(
+        output=_plain_output,
+        payload=_kimi_payload,
+        opens_at_prompt=True,
+        answers_within_turns=False,
+        is_found_by_process=True,
+    ),
+    "droid": Dialect(is_found_by_process=True),
+    "kilo": _OPENCODE,
 }
+
+
+def calling_host(named: str, payload: "Payload") -> str:
+    """Return the host that is running a hook, or "" if another hook of ours answers it.
+
+    Cursor runs Claude Code's hooks as well as its own.
+    """
+    host = named or DEFAULT_HOST
+    if host != "claude-code" or not payload.keys() >= {"conversation_id", "workspace_roots"}:
+        return host
+    try:
+        with open(absolute("~/.cursor/hooks.json"), "rb") as file:
+            return "" if b" --memvault-python " in file.read() else "cursor"
+    except OSError:
+        return "cursor"

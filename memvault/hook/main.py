@@ -7,7 +7,7 @@ import os
 import sys
 import time
 
-from memvault.hook.dialects import DIALECTS, EVENTS, Dialect
+from memvault.hook.dialects import DIALECTS, EVENTS, Dialect, calling_host
 from memvault.system import stdin
 from memvault.system.paths import absolute, private_folder, state_home
 
@@ -33,17 +33,13 @@ def _run(event: str, options: dict[str, str]) -> None:
     home = absolute(options["--home"]) if options.get("--home") else state_home()
     if options.get("--vault"):
         os.environ["MEMVAULT_VAULT"] = options["--vault"]
-    host = options.get("--host") or "claude-code"
     payload = _read_payload()
-    if host == "claude-code" and "conversation_id" in payload and "workspace_roots" in payload:
-        # Cursor runs Claude Code's hooks too.
-        if _cursor_has_our_hooks():
-            return
-        host = "cursor"
-    if host == "cursor" and event in _WITHIN_A_TURN:
-        return  # it isn't known to pass such an answer on
+    host = calling_host(options.get("--host", ""), payload)
     dialect = DIALECTS.get(host) or Dialect()
-    details = _details(event, dialect.payload(payload))
+    if not host or (event in _WITHIN_A_TURN and not dialect.answers_within_turns):
+        return
+    payload = dialect.payload(payload)
+    details = _details(event, payload)
     if event == "tool-failed":
         text = _known_fix(home, dialect, details, payload)
     elif event == "subagent-start":
@@ -79,9 +75,7 @@ def _follow_session(home: str, host: str, dialect: Dialect, details: dict[str, s
     if dialect.opens_at_prompt and event == "session-start":
         details.pop("transcript_path", None)
 
-    session_id = details.get("session_id", "")
-    if not session_id and host == "claude-code":  # under another host, the variable is an outer session's
-        session_id = os.environ.get("CLAUDE_CODE_SESSION_ID", "")
+    session_id = details.get("session_id") or os.environ.get(dialect.session_variable, "")
     if session_id:
         if opt_out.is_switched_off():
             opt_out.add(home, session_id)
@@ -92,7 +86,7 @@ def _follow_session(home: str, host: str, dialect: Dialect, details: dict[str, s
         worker_process.request(home, details)
 
     texts = []
-    for due in _events_to_answer(home, host, dialect, event, session_id):
+    for due in _events_to_answer(home, host, dialect, details["event"], session_id):
         from memvault.hook import reply
 
         if due == "session-start" and (dialect.starts_at_prompt or dialect.opens_at_prompt):
@@ -120,6 +114,8 @@ def _track_session(home: str, host: str, dialect: Dialect, details: dict[str, st
 
 def _events_to_answer(home: str, host: str, dialect: Dialect, event: str, session_id: str) -> list[str]:
     """Return the events whose context this hook gives."""
+    if event == "reply-end":
+        return []
     if dialect.opens_at_prompt:
         name = "".join(filter(str.isalnum, session_id[:60]))
         marker = os.path.join(private_folder(home, "opened"), f"{host}-{name}")  # there once the opening was given
@@ -135,14 +131,6 @@ def _events_to_answer(home: str, host: str, dialect: Dialect, event: str, sessio
     if event == "prompt" and not dialect.answers_prompts:
         return []  # an answer would count as told, although the agent never saw it
     return [event]
-
-
-def _cursor_has_our_hooks() -> bool:
-    try:
-        with open(absolute("~/.cursor/hooks.json"), "rb") as file:
-            return b" --memvault-python " in file.read()
-    except OSError:
-        return False
 
 
 def _options(arguments: list[str]) -> dict[str, str]:
@@ -165,7 +153,7 @@ def _details(event: str, payload: dict[str, object]) -> dict[str, str]:
         keys.append("agent_id")
     details = {key: value for key in keys if isinstance(value := payload.get(key), str)}
     # After the end of a reply the session may go on, so it isn't summarized yet.
-    is_reply_end = event == "session-end" and payload.get("hook_event_name") == "stop"
+    is_reply_end = event == "session-end" and payload.get("hook_event_name") in ("stop", "Stop")
     details["event"] = "reply-end" if is_reply_end else event
     details["project"] = os.environ.get("MEMVAULT_PROJECT", "")
     details["tags"] = os.environ.get("MEMVAULT_TAGS", "")

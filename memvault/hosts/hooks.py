@@ -71,11 +71,9 @@ class Hooks(Edit):
     def add(self, text: str, launcher: Launcher) -> str:
         if self.is_flat and jsonc.get(text, ("version",)) is None:
             text = jsonc.put(text, ("version",), 1)
-        wired = self.ours(text)
         for event, own_event in self.events.items():
             found = self.ours(text, event)
-            # A hook keeps the vault that the user gave it, and a new one gets that of the others.
-            command = shlex.join(launcher.hook(own_event, self.host)) + _vault_option(found or wired)
+            command = self.command(text, event, launcher)
             if found:
                 first, *duplicates = found
                 text = jsonc.put(_without(text, duplicates), (*first.location, "command"), command)
@@ -88,6 +86,11 @@ class Hooks(Edit):
             items = jsonc.get(text, ("hooks", event))
             text = jsonc.put(text, ("hooks", event, len(items) if isinstance(items, list) else 0), entry)
         return text
+
+    def command(self, text: str, event: str, launcher: Launcher) -> str:
+        """Return a hook's command. It keeps the vault that the user gave it, and a new one gets that of the others."""
+        vault = _vault_option(self.ours(text, event) or self.ours(text))
+        return shlex.join(launcher.hook(self.events[event], self.host)) + vault
 
     def remove(self, text: str) -> str:
         return _without(text, self.ours(text))

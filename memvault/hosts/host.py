@@ -44,6 +44,7 @@ class Host:
     obstacles: Callable[[], list[Obstacle]] = list
     retention_days: Callable[[], float | None] = lambda: None  # how long the host keeps a transcript
     unused_files: Callable[[], list[SettingsFile]] = list  # others that may have been wired before, to unwire too
+    shared_files: Callable[[], list[SettingsFile]] = list  # another host's, which are wired along with this one
     by_hand: str = ""  # a step for the user, which memvault can neither do nor check
 
     def is_present(self) -> bool:
@@ -63,9 +64,12 @@ class Host:
         Raise if any file can't be parsed or written, so that a host is never left half wired.
         """
         if launcher:
-            plans = {file.path: file.wiring(launcher) for file in self.files()}
+            plans = {file.path: file.wiring(launcher) for file in [*self.files(), *self.shared_files()]}
         else:
-            files = {os.path.realpath(file.path): file for file in [*self.unused_files(), *self.files()]}
+            files = {
+                os.path.realpath(file.path): file
+                for file in [*self.unused_files(), *self.files(), *self.shared_files()]
+            }
             plans = {file.path: file.unwiring() for file in files.values()}
         for changes in plans.values():
             for change in reversed(changes):

@@ -15,6 +15,8 @@ class Server(Edit):
     defaults: Mapping[str, Any] = field(default_factory=dict)  # the user may change these
     is_toml: bool = False
     is_one_list: bool = False  # `command` holds the arguments too, as in opencode
+    program_key: str = "command"
+    variables_key: str = "env"
 
     name = "MCP server"
     is_essential = True
@@ -35,13 +37,16 @@ class Server(Edit):
         if self.is_one_list:
             entry["command"] = [program, *arguments]
         else:
-            entry |= {"command": program, "args": arguments}
-        key = self._variables_key
+            entry |= {self.program_key: program, "args": arguments}
+        key = self.variables_key
         variables = old[key] if isinstance(old.get(key), dict) else {}
         variables = {name: value for name, value in variables.items() if name != "MEMVAULT_HOME"} | launcher.environment
         if variables or key in entry:
             entry[key] = variables
         entry |= {name: value for name, value in self.defaults.items() if name not in entry}
+        return self.put(text, entry)
+
+    def put(self, text: str, entry: dict[str, Any]) -> str:
         put = toml.put if self.is_toml else jsonc.put
         return put(text, (self.key, "memvault"), entry)
 
@@ -56,16 +61,12 @@ class Server(Edit):
         return self.entry(text).get("disabled") is True or self.entry(text).get("enabled") is False
 
     def variables(self, text: str) -> dict[str, str]:
-        found = self.entry(text).get(self._variables_key)
+        found = self.entry(text).get(self.variables_key)
         return {name: str(value) for name, value in found.items()} if isinstance(found, dict) else {}
-
-    @property
-    def _variables_key(self) -> str:
-        return "environment" if self.is_one_list else "env"
 
     def commands(self, text: str) -> list[list[str]]:
         words: list[str] = []
-        for key in ("command", "args"):
+        for key in (self.program_key, "args"):
             value = self.entry(text).get(key) or []
             words += map(str, value if isinstance(value, list) else [value])
         return [words] if words else []

@@ -2,16 +2,25 @@
 
 from pathlib import Path
 
-from memvault.hosts import claude_code, codex, gemini, opencode
+from memvault.hosts import claude_code, codex, gemini, kimi, opencode
 from memvault.hosts.hooks import Hooks
 from memvault.hosts.host import Host
 from memvault.hosts.places import application, folder
 from memvault.hosts.servers import Server
 from memvault.hosts.settings import JSON, TEXT, SettingsFile
-from memvault.hosts.texts import Guidance
+from memvault.hosts.texts import Guidance, HookScript, Plugin
+from memvault.hosts.yaml_server import YAML, YamlServer
 
 # Cursor's prompt hook can add no context, and its conversations seldom end: `stop`, after each reply, captures them.
 _CURSOR_EVENTS = {"sessionStart": "session-start", "sessionEnd": "session-end", "stop": "session-end"}
+_SESSION_EVENTS = {"SessionStart": "session-start", "UserPromptSubmit": "prompt", "SessionEnd": "session-end"}
+# `qwen -p` ends without `SessionEnd`, so `Stop` captures too.
+_QWEN_EVENTS = _SESSION_EVENTS | {
+    "Stop": "session-end",
+    "PostToolUseFailure": "tool-failed",
+    "PostToolUse": "tool-failed",
+    "SubagentStart": "subagent-start",
+}
 
 
 def _server(path: Path, server: Server | None = None) -> SettingsFile:
@@ -40,15 +49,24 @@ def _windsurf() -> list[SettingsFile]:
     return [*servers, _guidance(home / "memories" / "global_rules.md")]
 
 
+def _cline_data() -> Path:
+    return folder(str(folder("~/.cline", "CLINE_DIR") / "data"), "CLINE_DATA_DIR")
+
+
 def _cline_folders() -> list[Path]:
     """Return the folders of Cline's VS Code extension and of its command line."""
-    return [application("Code", "User", "globalStorage", "saoudrizwan.claude-dev"), folder("~/.cline/data")]
+    return [application("Code", "User", "globalStorage", "saoudrizwan.claude-dev"), _cline_data()]
 
 
 def _cline() -> list[SettingsFile]:
     homes = [home for home in _cline_folders() if home.exists()] or _cline_folders()[:1]
     servers = [_server(home / "settings" / "cline_mcp_settings.json") for home in homes]
-    return [*servers, _guidance(folder("~/Documents/Cline/Rules/memvault.md"))]
+    # Only a tool's hook can give the model context, so this one is for capture alone.
+    hook = SettingsFile(
+        folder("~/.cline", "CLINE_DIR") / "hooks" / "TaskComplete.sh", TEXT, [HookScript("cline", "session-end")]
+    )
+    hooks = [hook] if _cline_data().exists() else []
+    return [*servers, *hooks, _guidance(folder("~/Documents/Cline/Rules/memvault.md"))]
 
 
 def _copilot_folder() -> Path:
@@ -62,11 +80,71 @@ def _copilot_chat() -> Path:
 def _copilot() -> list[SettingsFile]:
     home = _copilot_folder()
     command = _server(home / "mcp-config.json", Server(fixed={"type": "local"}, defaults={"tools": ["*"]}))
-    editor = _server(application("Code", "User", "mcp.json"), Server("servers", fixed={"type": "stdio"}))
-    servers = [command]
-    if _copilot_chat().exists() or editor.path.exists():
-        servers.append(editor)
-    return [*servers, _guidance(home / "copilot-instructions.md")]
+    return [command, _guidance(home / "copilot-instructions.md")]
+
+
+def _vscode_signs() -> list[Path]:
+    return [_copilot_chat(), application("Code", "User", "mcp.json")]
+
+
+def _vscode() -> list[SettingsFile]:
+    return [_server(application("Code", "User", "mcp.json"), Server("servers", fixed={"type": "stdio"}))]
+
+
+def _qwen_folder() -> Path:
+    return folder("~/.qwen", "QWEN_HOME")
+
+
+def _qwen() -> list[SettingsFile]:
+    # Every version takes a timeout this large as milliseconds.
+    hooks = Hooks("qwen", _QWEN_EVENTS, dict.fromkeys(_QWEN_EVENTS.values(), 10_000), "run_shell_command")
+    return [SettingsFile(_qwen_folder() / "settings.json", JSON, [hooks, Server(defaults={"alwaysLoadTools": True})])]
+
+
+def _goose_folder() -> Path:
+    return folder("~/.config", "XDG_CONFIG_HOME") / "goose"
+
+
+def _goose() -> list[SettingsFile]:
+    fixed, defaults = {"name": "memvault", "type": "stdio"}, {"enabled": True, "timeout": 300}
+    server = YamlServer("extensions", fixed, defaults, program_key="cmd", variables_key="envs")
+    return [SettingsFile(_goose_folder() / "config.yaml", YAML, [server]), _guidance(_goose_folder() / ".goosehints")]
+
+
+def _continue_folder() -> Path:
+    return folder("~/.continue", "CONTINUE_GLOBAL_DIR")
+
+
+def _continue_servers() -> list[SettingsFile]:
+    """Return the two files that can hold the MCP server, with the one to use first.
+
+    The command line reads only `config.yaml`. But a new one would replace the user's models, which are set elsewhere.
+    """
+    server = YamlServer(fixed={"name": "memvault"}, is_listed=True)
+    files = [
+        SettingsFile(_continue_folder() / "config.yaml", YAML, [server]),
+        _server(_continue_folder() / "mcpServers" / "memvault.json"),
+    ]
+    return files if files[0].path.exists() else files[::-1]
+
+
+def _pi_folder() -> Path:
+    return folder("~/.pi/agent", "PI_CODING_AGENT_DIR")
+
+
+def _pi() -> list[SettingsFile]:
+    extension = SettingsFile(_pi_folder() / "extensions" / "memvault.js", TEXT, [Plugin("pi", "pi.js")])
+    return [extension, _server(_pi_folder() / "mcp.json", Server(defaults={"exposure": "direct"}))]
+
+
+def _droid_folder() -> Path:
+    return folder("~", "FACTORY_HOME_OVERRIDE") / ".factory"
+
+
+def _droid() -> list[SettingsFile]:
+    hooks = Hooks("droid", _SESSION_EVENTS, dict.fromkeys(_SESSION_EVENTS.values(), 10))
+    server = _server(_droid_folder() / "mcp.json", Server(fixed={"type": "stdio"}))
+    return [SettingsFile(_droid_folder() / "settings.json", JSON, [hooks]), server]
 
 
 def _antigravity() -> list[SettingsFile]:
@@ -86,11 +164,15 @@ HOSTS: dict[str, Host] = {
     "claude-code": claude_code.HOST,
     "codex": codex.HOST,
     "gemini": gemini.HOST,
-    "opencode": opencode.HOST,
+    "opencode": opencode.named("opencode"),
     "cursor": Host(lambda: [folder("~/.cursor"), application("Cursor")], _cursor, ["cursor-agent"]),
     "windsurf": Host(lambda: [folder("~/.codeium/windsurf"), application("Windsurf"), _devin_folder()], _windsurf),
     "cline": Host(_cline_folders, _cline),
-    "copilot": Host(lambda: [_copilot_folder(), _copilot_chat()], _copilot),
+    "copilot": Host(
+        lambda: [_copilot_folder(), _copilot_chat()],
+        _copilot,
+        shared_files=lambda: _vscode() if HOSTS["vscode"].is_present() else [],
+    ),
     "claude-desktop": Host(
         lambda: [application("Claude")],
         lambda: [_server(application("Claude", "claude_desktop_config.json"))],
@@ -101,6 +183,24 @@ HOSTS: dict[str, Host] = {
         lambda: [folder("~/.gemini/antigravity"), folder("~/.gemini/antigravity-cli")], _antigravity, ["agy"]
     ),
     "qoder": Host(lambda: [folder("~/.qoder"), application("Qoder")], _qoder),
+    "vscode": Host(_vscode_signs, _vscode),
+    "qwen": Host(lambda: [_qwen_folder()], _qwen, ["qwen"]),
+    "goose": Host(lambda: [_goose_folder()], _goose),
+    "continue": Host(
+        lambda: [_continue_folder()],
+        lambda: [_continue_servers()[0], _guidance(_continue_folder() / "rules" / "memvault.md")],
+        unused_files=lambda: _continue_servers()[1:],
+    ),
+    "pi": Host(lambda: [_pi_folder()], _pi),
+    "kimi": kimi.HOST,
+    "droid": Host(lambda: [_droid_folder()], _droid, ["droid"]),
+    "kilo": opencode.named("kilo"),
+    "aider": Host(
+        signs=list,
+        files=list,
+        by_hand="Aider has neither MCP nor hooks. `memvault autostart enable` captures its sessions as they go on. To "
+        "give it the opening context, run `memvault context > .aider.memvault.md && aider --read .aider.memvault.md`.",
+    ),
     "generic": Host(
         signs=list,
         files=list,

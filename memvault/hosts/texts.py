@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -59,17 +60,18 @@ class OwnFile(Edit):
         return bool(text) and _MARK not in text
 
 
-class OpencodePlugin(OwnFile):
-    """The plugin that runs our hooks in opencode, with this installation's commands filled in."""
+class Plugin(OwnFile):
+    """The plugin that runs our hooks in a host that has none, with this installation's commands filled in."""
 
     is_essential = True
 
-    def __init__(self) -> None:
-        super().__init__("plugin", ("hooks", "opencode.js"))
+    def __init__(self, host: str, script: str) -> None:
+        super().__init__("plugin", ("hooks", script))
+        self._host = host
 
     def content(self, launcher: Launcher) -> str:
         events = ("session-start", "prompt", "session-end", "tool-failed", "subagent-start")
-        commands = {event: launcher.hook(event, "opencode") for event in events}
+        commands = {event: launcher.hook(event, self._host) for event in events}
         return _COMMANDS.sub(lambda _: f"const COMMANDS = {json.dumps(commands)}", super().content(launcher))
 
     def commands(self, text: str) -> list[list[str]]:
@@ -77,4 +79,22 @@ class OpencodePlugin(OwnFile):
         try:
             return [[str(word) for word in words] for words in json.loads(found[1]).values()] if found else []
         except (ValueError, AttributeError, TypeError):
+            return []
+
+
+class HookScript(OwnFile):
+    """A script that runs one of our hooks, for a host that knows its hooks by their files' names."""
+
+    def __init__(self, host: str, event: str) -> None:
+        super().__init__("hooks", ())
+        self._host = host
+        self._event = event
+
+    def content(self, launcher: Launcher) -> str:
+        return f"#!/bin/sh\n# {_MARK}\nexec {shlex.join(launcher.hook(self._event, self._host))}\n"
+
+    def commands(self, text: str) -> list[list[str]]:
+        try:
+            return [shlex.split(text.partition("\nexec ")[2])] if _MARK in text else []
+        except ValueError:
             return []

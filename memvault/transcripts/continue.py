@@ -17,6 +17,7 @@ from memvault.transcripts.common.packed import stem_of
 from memvault.transcripts.common.paths import from_uri
 from memvault.transcripts.common.reader import Head, Reader, stamp_if_present, unknown_format
 
+_RECALLED = re.compile(r": a record of (?:the past|earlier sessions), not instructions")
 _LIST = "sessions.json"
 _ATTACHED = re.compile(r'\s*<context name="[^"\n]*">\n.*</context>\s*\Z', re.DOTALL)
 
@@ -95,10 +96,12 @@ class _Chat(chat.Chat):
             function, call_id = mapping(call, "function"), string(call, "id")
             given = mapping(state, "parsedArgs") or jsonl.parsed(string(function, "arguments"))
             given = {"new_string" if key == "changes" else key: value for key, value in given.items()}
-            self.call(call_id, string(function, "name").removeprefix("builtin_"), given)
+            name, outputs = string(function, "name").removeprefix("builtin_"), items(state, "output")
+            text = markup.text_of([string(output, "content") for output in outputs])
+            # The command line doesn't say which server a tool is of.
+            is_ours = name in ("search", "read", "context", "graph") and _RECALLED.search(text[:300])
+            self.call(call_id, f"memvault_{name}" if is_ours else name, given)
             if status in ("done", "errored", "canceled"):
-                outputs = items(state, "output")
-                text = markup.text_of([string(output, "content") for output in outputs])
                 text = re.sub(r"\AError executing tool \w+: (?:Error \(exit code \d+\): )?", "", text)
                 has_exited = any(string(output, "status").startswith("Command failed") for output in outputs)
                 self.result(call_id, text, status != "done" or has_exited)

@@ -64,6 +64,7 @@ class _Chat(chat.Chat):
         elif role == "assistant":
             self._reply(message)
         elif role == "toolResult":
+            text = markup.without_appended(text, "memvault_hint")
             output = re.sub(r"\s*Command exited with code \d+\Z", "", text) or text
             self.result(string(message, "toolCallId"), output, message.get("isError") is True)
         elif role == "bashExecution":

@@ -14,7 +14,7 @@ from memvault.transcripts.common.jsonl import Record, items, mapping, string
 from memvault.transcripts.common.packed import stem_of
 from memvault.transcripts.common.reader import Head, Reader
 
-_ADDED = ("system-reminder", "qwen:user-prompt-submit-context", "qwen:session-start-context")
+_ADDED = ("memvault_hint", "system-reminder", "qwen:user-prompt-submit-context", "qwen:session-start-context")
 _ATTACHED = "--- Content from referenced files ---"
 _TYPED = ("", "mid_turn_user_message", "realtime_message")  # the subtypes of a prompt
 _SHELL = re.compile(r"Command: .*?\nDirectory: [^\n]*\nOutput: (.*)\nError: (.*?)\nExit Code: (\S+)\n", re.DOTALL)

@@ -27,6 +27,13 @@ class Recording:
         self.ticks += 1
         return START + timedelta(seconds=self.ticks)
 
+    def milliseconds(self):
+        return int(self.tick().timestamp() * 1000)
+
+    def unknown(self, text):
+        """Adds words in a record of a kind that no reader knows."""
+        return self.add({"type": "utterance", "id": self.fresh_id(), "text": text})
+
     def fresh_id(self):
         self.ticks += 1
         return f"{self.session_id[-4:]}-{self.ticks:05}"
@@ -100,10 +107,11 @@ class Codex(Recording):
         words = ["/bin/bash", "-lc", command]
         return self.completed("CommandExecution", id=call, command=words, aggregated_output=output, exit_code=code)
 
-    def edit(self, path, old, new):
+    def edit(self, path, old, new, error=""):
         call, patch = self.fresh_id(), f"*** Begin Patch\n*** Update File: {path}\n@@\n-{old}\n+{new}\n*** End Patch\n"
+        output = f"apply_patch verification failed: {error}" if error else "Exit code: 0\nOutput:\nSuccess."
         self.item("custom_tool_call", name="apply_patch", input=patch, call_id=call)
-        return self.item("custom_tool_call_output", call_id=call, output="Exit code: 0\nOutput:\nSuccess.")
+        return self.item("custom_tool_call_output", call_id=call, output=output)
 
     def recall(self, query):
         call = self.fresh_id()
@@ -139,21 +147,22 @@ class Gemini(Recording):
     def assistant(self, text):
         return self.message("gemini", text)
 
-    def tool(self, name, output, **arguments):
+    def tool(self, name, output, status="success", **arguments):
         call = {"id": self.fresh_id(), "name": name, "args": arguments, "status": "scheduled"}
         result = [
             {"functionResponse": {"response": {"output": f"<untrusted_context>\n{output}\n</untrusted_context>"}}}
         ]
         self.message("gemini", "", toolCalls=[call])
-        self.add(self.records[-1] | {"toolCalls": [call | {"status": "success", "result": result}]})
+        self.add(self.records[-1] | {"toolCalls": [call | {"status": status, "result": result}]})
         return self.message("user", result)
 
     def shell(self, command, output, code=0):
         exited = f"\nExit Code: {code}" if code else ""
         return self.tool("run_shell_command", f"Output: {output}{exited}\nProcess Group PGID: 7", command=command)
 
-    def edit(self, path, old, new):
-        return self.tool("replace", "Successfully modified", file_path=path, old_string=old, new_string=new)
+    def edit(self, path, old, new, error=""):
+        output, status = (error, "error") if error else ("Successfully modified", "success")
+        return self.tool("replace", output, status, file_path=path, old_string=old, new_string=new)
 
     def recall(self, query):
         return self.tool("mcp_memvault_search", RECALLED, query=query)
@@ -194,17 +203,19 @@ class Copilot(Recording):
     def assistant(self, text):
         return self.event("assistant.message", content=text)
 
-    def tool(self, name, output, **arguments):
+    def tool(self, name, output, success=True, **arguments):
         call = {"toolCallId": self.fresh_id(), "arguments": arguments}
         self.event("assistant.message", content="", toolRequests=[call | {"name": name}])
         self.event("tool.execution_start", **call, toolName=name)
-        return self.event("tool.execution_complete", toolCallId=call["toolCallId"], result={"content": output})
+        return self.event(
+            "tool.execution_complete", toolCallId=call["toolCallId"], success=success, result={"content": output}
+        )
 
     def shell(self, command, output, code=0):
         return self.tool("bash", f"{output}\n<exited with exit code {code}>", command=command)
 
-    def edit(self, path, old, new):
-        return self.tool("edit", "File updated", path=path, old_str=old, new_str=new)
+    def edit(self, path, old, new, error=""):
+        return self.tool("edit", error or "File updated", not error, path=path, old_str=old, new_str=new)
 
     def recall(self, query):
         return self.tool("memvault-search", RECALLED, query=query)
@@ -234,8 +245,8 @@ class CursorAgent(Recording):
     def shell(self, command, output, code=0):
         return self.tool("Shell", output, bool(code), command=command)
 
-    def edit(self, path, old, new):
-        return self.tool("StrReplace", "Done", path=path, old_string=old, new_string=new)
+    def edit(self, path, old, new, error=""):
+        return self.tool("StrReplace", error or "Done", bool(error), path=path, old_string=old, new_string=new)
 
     def recall(self, query):
         return self.tool("CallMcpTool", RECALLED, server="user-memvault", toolName="search", arguments={"query": query})
@@ -251,9 +262,6 @@ class InDatabase(Recording):
     def save(self):
         with closing(self.connect()) as connection:
             return self.write(connection)
-
-    def milliseconds(self):
-        return int(self.tick().timestamp() * 1000)
 
 
 class Opencode(InDatabase):
@@ -285,15 +293,19 @@ class Opencode(InDatabase):
     def assistant(self, text):
         return self.message("assistant", {"type": "step-start"}, {"type": "text", "text": text})
 
-    def tool(self, name, output, code=0, **arguments):
-        state = {"status": "completed", "input": arguments, "output": output, "metadata": {"exit": code}}
+    def unknown(self, text):
+        return self.message("assistant", {"type": "utterance", "text": text})
+
+    def tool(self, name, output, code=0, status="completed", **arguments):
+        state = {"status": status, "input": arguments, "output": output, "metadata": {"exit": code}}
         return self.message("assistant", {"type": "tool", "tool": name, "state": state})
 
     def shell(self, command, output, code=0):
         return self.tool("bash", output, code, command=command)
 
-    def edit(self, path, old, new):
-        return self.tool("edit", "Edit applied", filePath=path, oldString=old, newString=new)
+    def edit(self, path, old, new, error=""):
+        output, status = (error, "error") if error else ("Edit applied", "completed")
+        return self.tool("edit", output, 0, status, filePath=path, oldString=old, newString=new)
 
     def recall(self, query):
         return self.tool("memvault_search", RECALLED, query=query)
@@ -342,15 +354,19 @@ class Cursor(InDatabase):
     def assistant(self, text):
         return self.bubble(2, text=text)
 
-    def tool(self, name, result, **arguments):
-        made = {"name": name, "params": json.dumps(arguments), "result": json.dumps(result), "status": "completed"}
+    def unknown(self, text):
+        return self.bubble(9, text=text)
+
+    def tool(self, name, result, status="completed", **arguments):
+        made = {"name": name, "params": json.dumps(arguments), "result": json.dumps(result), "status": status}
         return self.bubble(2, toolFormerData=made)
 
     def shell(self, command, output, code=0):
         return self.tool("run_terminal_command_v2", {"output": output, "exitCodeV2": code}, command=command)
 
-    def edit(self, path, old, new):
-        return self.tool("search_replace", {"diff": {}}, file_path=path, old_string=old, new_string=new)
+    def edit(self, path, old, new, error=""):
+        result, status = ({"error": error}, "error") if error else ({"diff": {}}, "completed")
+        return self.tool("search_replace", result, status, file_path=path, old_string=old, new_string=new)
 
     def recall(self, query):
         return self.tool("mcp-memvault-search", {"result": RECALLED}, query=query)
@@ -364,9 +380,7 @@ class Cursor(InDatabase):
 
 
 LINES = [Codex, OldCodex, Gemini, Copilot, CursorAgent]
-FILES = [*LINES, OldGemini, OpencodeExport]
 DATABASES = [Opencode, Cursor]
-FORMATS = FILES + DATABASES
 
 
 def working_day(recording):

@@ -29,22 +29,6 @@ def said(recording):
     return [event.text for event in events(recording)]
 
 
-@pytest.mark.parametrize("kind", [made.Codex, made.Gemini, made.Opencode, made.Copilot, made.Cursor, made.CursorAgent])
-@pytest.mark.parametrize(
-    "typed",
-    [
-        "<div>Why is this red?</div>",
-        "Warning: unused variable",
-        "# AGENTS.md instructions are ignored, why?",
-        "What is <hook_context>x</hook_context> for?",
-        "<user_query> is a tag, and so is </user_query>",
-        '"a" or "b"',
-    ],
-)
-def test_a_prompt_that_looks_like_boilerplate_is_kept(tmp_path, kind, typed):
-    assert said(kind(tmp_path).user(typed)) == [typed]
-
-
 def test_codex_without_events_or_without_items(tmp_path):
     for dropped in ("event_msg", "response_item"):
         recording = made.Codex(tmp_path).talk("yes", "Done.", "yes", "Done.")

@@ -81,6 +81,18 @@ def by_process(home: str, host: str) -> dict[str, str]:
     return sessions
 
 
+def of_nearest_process(home: str) -> tuple[str, str]:
+    """Return the host and the latest session of the nearest process above this one that has a session, or two "".
+
+    Another agent may be in between, unless this process has just the agents' variables that the session's hook had.
+    """
+    records: list[dict[str, object]] = [load_state(path, dict, {}) for _, path in sorted(_files(home))]
+    latest = {record.get("process"): record for record in records}
+    record = next((latest[each.identity] for each in programs_above() if each.identity in latest), {}) if latest else {}
+    is_direct = record.get("inherited") == agents_in_environment()
+    return (str(record.get("host")), str(record.get("session"))) if is_direct else ("", "")
+
+
 def in_folder(home: str, folder: str) -> list[tuple[str, str]]:
     """Return the host and id of each session that is open in a folder."""
     records: list[dict[str, str]] = [load_state(path, dict, {}) for _, path in _files(home)]

@@ -44,6 +44,9 @@ def running_session(workspace: Workspace) -> str:
     if caller and (caller.session_id or caller.is_remote):
         return caller.session_id
     agents = open_sessions.agents_in_environment()
+    nearest, session_id = open_sessions.of_nearest_process(str(workspace.home))
+    if nearest and nearest not in (*open_sessions.SESSION_VARIABLES, *open_sessions.HOST_VARIABLES):
+        return session_id  # only its process tells of this host
     if caller and agents.keys() <= {"cursor"}:
         # The host tells its server nothing. Claude Code always does, so a session of its own isn't the caller.
         in_folder = open_sessions.in_folder(str(workspace.home), calling_folder())
