@@ -11,7 +11,7 @@ from memvault.text import count
 
 
 def settle(workspace: Workspace, named: tuple[str, ...] = (), yes: bool = False) -> None:
-    """Record the user's decision on each waiting host. Naming a host agrees to it; with no terminal, it goes on waiting."""
+    """Record the user's decision on each waiting host. Naming one agrees to it; with no terminal, all wait."""
     home = workspace.home
     if named:
         if new := [host for host in consent.undecided(home) if host in named]:

@@ -1,4 +1,4 @@
-"""The real Qwen Code, pi, Kimi Code, Droid, Kilo, Cline, Continue and Aider, each cut off from all but a scripted model."""
+"""The real Qwen Code, pi, Kimi Code, Droid, Kilo, Cline, Continue and Aider, against a scripted model."""
 
 import json
 import os

@@ -380,7 +380,9 @@ class Cursor(InDatabase):
 
 
 LINES = [Codex, OldCodex, Gemini, Copilot, CursorAgent]
+FILES = [*LINES, OldGemini, OpencodeExport]
 DATABASES = [Opencode, Cursor]
+FORMATS = FILES + DATABASES
 
 
 def working_day(recording):

@@ -1,6 +1,7 @@
 """Made-up transcripts of the hosts besides those in `hosts_transcripts`, and the lists of all formats."""
 
 import json
+import re
 
 from memvault.model import Reading, Speech
 from memvault.transcripts import READERS
@@ -40,7 +41,11 @@ class ClaudeCode(Recording):
         self.path, self.records = self.transcript.path, self.transcript.records
 
     def data(self):
-        return self.transcript.data()
+        """Numbers the records, so that the same talk gives the same file."""
+        numbers = {}
+        return re.sub(
+            rb'(?<=[uU]uid":")[\w-]{36}', lambda found: b"%d" % numbers.setdefault(found[0], len(numbers)), self.transcript.data()
+        )
 
     def user(self, text):
         self.transcript.user([text_block(REMINDER), text_block(text)])

@@ -1,7 +1,7 @@
 """A loopback stand-in for the chat completions API that follows a script, and one run of a command against it.
 
 Run as `python scripted_chat.py LOG SCRIPT COMMAND...`, in a network namespace of its own: the port is fixed.
-SCRIPT is JSON: `calls`, a list of tools' names with their arguments, are made one after another before `answer` is given.
+SCRIPT is JSON: its `calls`, each a tool's name and arguments, are made in order before its `answer` is given.
 """
 
 import json

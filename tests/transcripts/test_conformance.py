@@ -101,7 +101,8 @@ def test_a_prompt_that_looks_like_boilerplate_is_kept(tmp_path, kind):
 
 @pytest.mark.parametrize("kind", FORMATS)
 def test_only_an_edit_that_worked_changes_its_file(tmp_path, kind):
-    recording = kind(tmp_path).talk("Go", "Going.").edit("a.py", "a", "b", error="no such lines").edit("b.py", "a", "b")
+    recording = kind(tmp_path).talk("Go", "Going.")
+    recording.edit("/srv/shop/a.py", "a", "b", error="no such lines").edit("b.py", "a", "b")
     failed, worked = {event.key: event for event in read(recording.save()) if isinstance(event, ToolCall)}.values()
     assert (failed.name, failed.failed, failed.changes_path) == ("Edit", True, False)
     assert "no such lines" in failed.output
@@ -180,8 +181,8 @@ def test_encodings_and_line_ends_change_nothing(tmp_path, kind, resave):
 @pytest.mark.parametrize("kind", STRUCTURED)
 def test_a_record_past_the_limit_is_named_and_the_rest_is_taken(tmp_path, monkeypatch, kind):
     monkeypatch.setattr(jsonl, "MAX_LINE", 1 << 20)
-    recording, reading = kind(tmp_path).talk("first", 'x"\\' * (1 << 19), "third").save(), Reading()
-    assert said(recording, reading) == ["first", "third"]
+    recording, reading = kind(tmp_path).talk("first", "ok", 'x"\\' * (1 << 19)).user("third").save(), Reading()
+    assert said(recording, reading) == ["first", "ok", "third"]
     assert reading.problems and all("is longer than 1 MB" in problem for problem in reading.problems)
 
 

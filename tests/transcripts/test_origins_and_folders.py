@@ -7,6 +7,7 @@ import pytest
 from memvault.model import Reading, ToolCall
 from memvault.transcripts import READERS
 from support import hosts_transcripts as made
+from support import more_transcripts as more
 from support.transcripts import Transcript
 
 ORIGIN = "019cad99-0000-7000-8000-00000000000a"
@@ -26,7 +27,7 @@ def shell_call(session):
     return call.language, call.detail, call.cwd
 
 
-@pytest.mark.parametrize("kind", made.FORMATS)
+@pytest.mark.parametrize("kind", more.FORMATS)
 def test_an_ordinary_session_is_no_fork(tmp_path, kind):
     assert read(kind(tmp_path).talk("Hello", "Hi")).forked_from == ""
 
