@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from dataclasses import dataclass, field
@@ -13,6 +14,7 @@ from conftest import need
 from support import scripted_chat
 from support.clients import ISOLATED, can_isolate
 from support.hosts import put
+from support.known_fix import ERROR, FAILING, WORKING, install_rtk, meet_the_error
 from support.machine import CHECKOUT, git
 from support.scripted_chat import URL
 
@@ -20,7 +22,6 @@ pytestmark = pytest.mark.client
 
 INSTALLED = Path(os.environ.get("MEMVAULT_TEST_MORE_CLIENTS") or CHECKOUT / ".cache" / "more-clients")
 PROMPT, ANSWER = "The heron migration is off.", "Understood, the ferry timetable stays as printed."
-FAILING = "echo 'no such berth' >&2; exit 3"
 KEY = "made-up"
 
 
@@ -37,6 +38,7 @@ class Client:
     last: tuple = ()
     opening: str = "Never touch the ledger table"  # what its first request must hold
     links_saves: bool = True
+    hears_fixes: bool = False
 
     def run(self, machine, calls=(), answer=ANSWER):
         """Returns the requests that reached the model."""
@@ -94,6 +96,7 @@ CLIENTS = {
         {"OPENAI_API_KEY": KEY, "OPENAI_BASE_URL": URL, "OPENAI_MODEL": "m1"},
         shell=("run_shell_command", {"command": FAILING}),
         write=("write_file", "file_path", "content"),
+        hears_fixes=True,
     ),
     "pi": Client(
         "node_modules/.bin/pi",
@@ -102,6 +105,7 @@ CLIENTS = {
         {"PI_OFFLINE": "1"},
         shell=("bash", {"command": FAILING}),
         write=("write", "path", "content"),
+        hears_fixes=True,
     ),
     "kimi": Client("node_modules/.bin/kimi", ["-p"], {".kimi-code/config.toml": KIMI}),
     "droid": Client(
@@ -123,6 +127,7 @@ CLIENTS = {
         prefix="memvault_",
         shell=("bash", {"command": FAILING}),
         write=("write", "filePath", "content"),
+        hears_fixes=True,
     ),
     "cline": Client(
         "node_modules/@cline/cli-linux-*/bin/cline",
@@ -175,9 +180,9 @@ def set_up(machine, host, client):
     machine.run("install", "--host", host)
 
 
-def captured(machine, host):
+def captured(machine, host, earlier=()):
     """Returns the session's note, after checking what holds for every host."""
-    (note,) = machine.notes("--kind", "session")
+    (note,) = [each for each in machine.notes("--kind", "session") if each["id"] not in earlier]
     turns = machine.json("show", note["id"])["turns"]
     assert [turn["role"] for turn in turns] == ["user", "assistant"]
     assert turns[0]["text"] == PROMPT and ANSWER in turns[1]["text"]
@@ -191,6 +196,8 @@ def captured(machine, host):
 def test_it_is_told_and_recalls_and_is_captured_in_turn(new_machine, host):
     machine, client = new_machine("my laptop"), CLIENTS[host]
     set_up(machine, host, client)
+    install_rtk(machine)
+    earlier = meet_the_error(machine, machine.home / "shop")
     machine.run("remember", "Never touch the ledger table", "--pin", "--global")
     machine.run("remember", "The pelican rollout moves because of the tide tables", "--project", "harbour")
     tool, path, content = client.write
@@ -204,12 +211,17 @@ def test_it_is_told_and_recalls_and_is_captured_in_turn(new_machine, host):
     ]
     requests = [json.dumps(request) for request in client.run(machine, calls) if request.get("tools")]
     assert client.opening in requests[0]
+    # The opening may name the fix too, so what counts is what the later requests add.
+    before, after = (request.replace(FAILING, "").count(WORKING) for request in (requests[0], requests[len(client.first) + 1]))
+    assert (after > before) == client.hears_fixes
     assert "tide tables" not in requests[0] and any("tide tables" in request for request in requests)
 
     if host == "continue":  # it has no hooks, so the next sweep captures it
         machine.run("scan")
-    note, text = captured(machine, host)
-    assert f"[!failure]- Bash failed · {FAILING}" in text and "> no such berth\n" in text
+    note, text = captured(machine, host, earlier)
+    # A sweep in mid-command captures the call, and the next one its result.
+    assert re.search(f"Bash (result )?failed · {FAILING}", text) and f"> {ERROR}\n" in text
+    assert WORKING not in text.replace(FAILING, "") and "memvault_hint" not in text
     assert "ledger table" not in text and "tide tables" not in text, "what memvault said isn't captured again"
     (saved,) = (each for each in machine.notes() if each["title"] == "Said to the server")
     assert saved["session_id"] == (note["session_id"] if client.links_saves else None)

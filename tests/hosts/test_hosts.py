@@ -23,6 +23,14 @@ SERVERS = {
     "claude-desktop": (f"{APP}/Claude/claude_desktop_config.json", "mcpServers"),
     "antigravity": (".gemini/antigravity/mcp_config.json", "mcpServers"),
     "qoder": (".qoder/settings.json", "mcpServers"),
+    "vscode": (f"{APP}/Code/User/mcp.json", "servers"),
+    "qwen": (".qwen/settings.json", "mcpServers"),
+    "goose": (".config/goose/config.yaml", "extensions"),
+    "continue": (".continue/mcpServers/memvault.json", "mcpServers"),
+    "pi": (".pi/agent/mcp.json", "mcpServers"),
+    "kimi": (".kimi-code/mcp.json", "mcpServers"),
+    "droid": (".factory/mcp.json", "mcpServers"),
+    "kilo": (".config/kilo/kilo.json", "mcp"),
 }
 GUIDED = {
     "windsurf": ".codeium/windsurf/memories/global_rules.md",
@@ -30,7 +38,10 @@ GUIDED = {
     "copilot": ".copilot/copilot-instructions.md",
     "antigravity": ".gemini/GEMINI.md",
     "qoder": ".qoder/AGENTS.md",
+    "goose": ".config/goose/.goosehints",
+    "continue": ".continue/rules/memvault.md",
 }
+GOOSE = "# Mine\nextensions:\n  other:\n    command: other\ntheme: dark\n"
 CODEX = """\
 #:schema ./schema.json
 # Mine
@@ -58,13 +69,13 @@ def hosts_files(machine):
 def with_other_servers(machine):
     for path, key in SERVERS.values():
         theirs = f'{{\n\t// mine\n\t"{key}": {{"other": {{"command": "other"}}}},\n\t"theme": "dark" /* é */\n}}\n'
-        put(machine, path, CODEX if path.endswith(".toml") else theirs)
+        put(machine, path, {"toml": CODEX, "yaml": GOOSE}.get(path[-4:], theirs))
     for path in GUIDED.values():
         put(machine, path, "# My rules\n\nBe brief.")
 
 
 def test_the_table_names_every_host():
-    assert list(HOSTS) == [*SERVERS, "generic"]
+    assert list(HOSTS) == [*SERVERS, "aider", "generic"]
 
 
 def test_every_host_that_is_present_is_wired_and_unwired_to_the_byte(fresh):
@@ -76,7 +87,8 @@ def test_every_host_that_is_present_is_wired_and_unwired_to_the_byte(fresh):
         servers = parsed(fresh.home / path)[key]
         assert servers["other"] == {"command": "other"} and "mine" in (fresh.home / path).read_text().lower()
         entry = servers["memvault"]
-        commands.add((entry["command"], *entry["args"]) if "args" in entry else tuple(entry["command"]))
+        program = entry.get("command") or entry["cmd"]
+        commands.add((program, *entry["args"]) if "args" in entry else tuple(program))
     for path in GUIDED.values():
         text = (fresh.home / path).read_text()
         assert text.startswith("# My rules\n\nBe brief.\n") and text.count("<!-- memvault:begin -->") == 1

@@ -3,6 +3,8 @@
 import shutil
 import tomllib
 
+import yaml
+
 from memvault.hosts import codex, jsonc
 from support.machine import SYSTEM_PATH
 
@@ -33,4 +35,6 @@ def put(machine, path, content):
 
 
 def parsed(file):
-    return (tomllib.loads if file.suffix == ".toml" else jsonc.load)(file.read_text(encoding="utf-8-sig"))
+    return {".toml": tomllib.loads, ".yaml": yaml.safe_load}.get(file.suffix, jsonc.load)(
+        file.read_text(encoding="utf-8-sig")
+    )

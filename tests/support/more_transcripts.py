@@ -44,7 +44,9 @@ class ClaudeCode(Recording):
         """Numbers the records, so that the same talk gives the same file."""
         numbers = {}
         return re.sub(
-            rb'(?<=[uU]uid":")[\w-]{36}', lambda found: b"%d" % numbers.setdefault(found[0], len(numbers)), self.transcript.data()
+            rb'(?<=[uU]uid":")[\w-]{36}',
+            lambda found: b"%d" % numbers.setdefault(found[0], len(numbers)),
+            self.transcript.data(),
         )
 
     def user(self, text):

@@ -27,7 +27,9 @@ class Handler(BaseHTTPRequestHandler):
             message, reason = {"role": "assistant", "tool_calls": [call]}, "tool_calls"
 
         def part(**choice):
-            about = {"id": uuid.uuid4().hex, "model": "m1", "usage": {"prompt_tokens": 9, "completion_tokens": 2}}
+            about = {"id": uuid.uuid4().hex, "model": "m1"}
+            if "finish_reason" in choice:
+                about["usage"] = {"prompt_tokens": 9, "completion_tokens": 2}
             return json.dumps(about | {"choices": [{"index": 0, **choice}]})
 
         streamed = (part(delta=message), part(delta={}, finish_reason=reason), "[DONE]")

@@ -17,7 +17,8 @@ _ALWAYS_READ = ("claude-code", "codex", "gemini", "opencode", "cursor", "copilot
 
 
 def is_first_use(home: Path) -> bool:
-    return not any((home / name).exists() for name in (FILE, "vaults", "python"))
+    """Return True if no version has set up a vault or captured anything with this state folder."""
+    return not any((home / name).exists() for name in (FILE, "python", "health"))
 
 
 def begin(home: Path) -> None:

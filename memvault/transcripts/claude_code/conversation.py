@@ -12,6 +12,7 @@ from memvault.text import digest
 from memvault.transcripts.claude_code import prompts, results
 from memvault.transcripts.claude_code.queue import PromptQueue, Queued
 from memvault.transcripts.common import unknown
+from memvault.transcripts.common.calls import located
 from memvault.transcripts.common.descriptions import describe
 from memvault.transcripts.common.event_log import Held
 from memvault.transcripts.common.jsonl import Line, Record, mapping, string
@@ -114,6 +115,8 @@ class Conversation:
         if call_id in self._open and self._open[call_id].key == call.key:
             return
         describe(call, arguments, self._session.cwd)
+        if call.changes_path:
+            call.path = located(call.path, call.cwd)
         self._open[call_id] = call
         self._held.append(call)
 
