@@ -212,7 +212,9 @@ def test_it_is_told_and_recalls_and_is_captured_in_turn(new_machine, host):
     requests = [json.dumps(request) for request in client.run(machine, calls) if request.get("tools")]
     assert client.opening in requests[0]
     # The opening may name the fix too, so what counts is what the later requests add.
-    before, after = (request.replace(FAILING, "").count(WORKING) for request in (requests[0], requests[len(client.first) + 1]))
+    before, after = (
+        request.replace(FAILING, "").count(WORKING) for request in (requests[0], requests[len(client.first) + 1])
+    )
     assert (after > before) == client.hears_fixes
     assert "tide tables" not in requests[0] and any("tide tables" in request for request in requests)
 
