@@ -111,9 +111,9 @@ def command(
         elif not host.error and HOSTS[host.host].files():
             say(f"{host.host} is already wired.")
     if refresh and not hosts:
+        _mention_unwired_hosts(workspace, say)
         if not dry_run:
             settle(workspace, yes=yes)
-        _mention_unwired_hosts(workspace, say)
     for host in wired:
         for step in host.todo:
             say(f"To do for {host.host}: {step}")

@@ -18,22 +18,27 @@ _ALWAYS_READ = ("claude-code", "codex", "gemini", "opencode", "cursor", "copilot
 
 def is_first_use(home: Path) -> bool:
     """Return True if no version has set up a vault or captured anything with this state folder."""
-    return not any((home / name).exists() for name in (FILE, "python", "health"))
+    return not any((home / name).exists() for name in (FILE, "python", "health/capture.json"))
 
 
 def begin(home: Path) -> None:
     """Record, on a new installation, that setting memvault up means all the hosts that it reads today."""
     if is_first_use(home):
-        agree(home, READERS)
+        agree(home, undecided(home))
 
 
-def agree(home: Path, hosts: Iterable[str]) -> None:
-    if (agreed := _agreed(home) | (set(hosts) & set(READERS))) != _agreed(home):
-        write_atomic(Path(private_folder(str(home)), FILE), json.dumps(sorted(agreed)).encode())
+def agree(home: Path, hosts: Iterable[str]) -> list[str]:
+    """Have sweeps read these hosts, even any that the user declined at first. Return those that are new."""
+    new = [host for host in hosts if host in READERS and host not in _agreed(home)]
+    if new:
+        write_atomic(Path(private_folder(str(home)), FILE), json.dumps(sorted({*_agreed(home), *new})).encode())
+    if set(new) & set(_skipped(home)):
+        config.save(home, "skip_hosts", [host for host in _skipped(home) if host not in new])
+    return new
 
 
-def decline(home: Path, host: str) -> None:
-    config.save(home, "skip_hosts", [*_skipped(home), host])
+def decline(home: Path, hosts: Iterable[str]) -> None:
+    config.save(home, "skip_hosts", [*_skipped(home), *hosts])
 
 
 def swept(home: Path) -> list[str]:

@@ -64,13 +64,15 @@ def test_a_running_watcher_takes_it_up_once_the_user_agrees(updated):
 
 
 @pytest.mark.parametrize("command", ["scan", "install", "install --refresh"])
-def test_a_terminal_lists_the_projects_and_asks_once(updated, monkeypatch, command):
+@pytest.mark.parametrize("answer", ["y", "n"])
+def test_a_terminal_lists_the_projects_and_asks_once(updated, monkeypatch, command, answer):
     monkeypatch.setattr("memvault.cli.new_hosts.is_interactive", lambda: True)
-    told = updated.run(*command.split(), input="n\ny\n").stderr
-    assert "history of qwen.\n  shop  (1 session)" in told and "history of pi.\n  till  (1 session)" in told
+    told = updated.run(*command.split(), input=f"{answer}\n").stderr
+    assert "  qwen: shop (1 session)\n  pi: till (1 session)\n" in told
     assert "can now read" not in updated.run("scan").output
-    assert hosts_in(updated) == {"claude-code", "pi"}
-    assert updated.json("config", "get", "skip_hosts") == {"skip_hosts": ["qwen"]}
+    assert hosts_in(updated) == ({"claude-code", "qwen", "pi"} if answer == "y" else {"claude-code"})
+    updated.run("scan", "--host", "pi")
+    assert updated.json("config", "get", "skip_hosts") == {"skip_hosts": [] if answer == "y" else ["qwen"]}
 
 
 def test_a_named_file_agrees_to_nothing_more_and_yes_agrees_to_all(updated):
@@ -79,7 +81,7 @@ def test_a_named_file_agrees_to_nothing_more_and_yes_agrees_to_all(updated):
     updated.qwen.talk("Once more").save()
     updated.run("install", "--yes", "--host", "claude-code")
     assert hosts_in(updated) == {"claude-code", "qwen"} and "Once more" not in updated.text()
-    assert "history of pi" in updated.run("install", "--yes").stderr
+    assert "pi: till" in updated.run("install", "--yes").stderr
     assert hosts_in(updated) == {"claude-code", "qwen", "pi"} and "Once more" in updated.text()
 
 
@@ -97,6 +99,15 @@ def test_a_new_installation_captures_every_host(new_machine, before):
         machine.run(*command.split())
     assert "can now read" not in machine.run("install").output
     assert hosts_in(machine) == {"qwen"}
+
+
+def test_a_host_that_is_skipped_before_the_first_install_stays_out(new_machine):
+    machine = hide_agents(new_machine("laptop"))
+    more.Qwen(machine.home).talk("Hello").save()
+    machine.transcript().talk("Hello").save()
+    machine.run("config", "set", "skip_hosts", "qwen", "claude-code")
+    machine.run("install", "--yes")
+    assert hosts_in(machine) == set()
 
 
 def test_a_misspelt_host_to_skip_is_refused(machine):
