@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from memvault.hosts import claude_code, codex, gemini, kimi, opencode
+from memvault.hosts import claude_code, codex, droid, gemini, kimi, opencode
 from memvault.hosts.hooks import Hooks
 from memvault.hosts.host import Host
 from memvault.hosts.places import application, folder
@@ -13,9 +13,11 @@ from memvault.hosts.yaml_server import YAML, YamlServer
 
 # Cursor's prompt hook can add no context, and its conversations seldom end: `stop`, after each reply, captures them.
 _CURSOR_EVENTS = {"sessionStart": "session-start", "sessionEnd": "session-end", "stop": "session-end"}
-_SESSION_EVENTS = {"SessionStart": "session-start", "UserPromptSubmit": "prompt", "SessionEnd": "session-end"}
 # `qwen -p` ends without `SessionEnd`, so `Stop` captures too.
-_QWEN_EVENTS = _SESSION_EVENTS | {
+_QWEN_EVENTS = {
+    "SessionStart": "session-start",
+    "UserPromptSubmit": "prompt",
+    "SessionEnd": "session-end",
     "Stop": "session-end",
     "PostToolUseFailure": "tool-failed",
     "PostToolUse": "tool-failed",
@@ -137,16 +139,6 @@ def _pi() -> list[SettingsFile]:
     return [extension, _server(_pi_folder() / "mcp.json", Server(defaults={"exposure": "direct"}))]
 
 
-def _droid_folder() -> Path:
-    return folder("~", "FACTORY_HOME_OVERRIDE") / ".factory"
-
-
-def _droid() -> list[SettingsFile]:
-    hooks = Hooks("droid", _SESSION_EVENTS, dict.fromkeys(_SESSION_EVENTS.values(), 10))
-    server = _server(_droid_folder() / "mcp.json", Server(fixed={"type": "stdio"}))
-    return [SettingsFile(_droid_folder() / "settings.json", JSON, [hooks]), server]
-
-
 def _antigravity() -> list[SettingsFile]:
     """Return Antigravity's files. Version 2 and the command line read `config`; the older editor, `antigravity`."""
     servers = [_server(folder(f"~/.gemini/{name}/mcp_config.json")) for name in ("config", "antigravity")]
@@ -193,7 +185,7 @@ HOSTS: dict[str, Host] = {
     ),
     "pi": Host(lambda: [_pi_folder()], _pi),
     "kimi": kimi.HOST,
-    "droid": Host(lambda: [_droid_folder()], _droid, ["droid"]),
+    "droid": droid.HOST,
     "kilo": opencode.named("kilo"),
     "aider": Host(
         signs=list,

@@ -1,11 +1,11 @@
-"""Editing the YAML of Goose and Continue, and Kimi Code's list of hooks."""
+"""Editing the YAML of Goose and Continue, and the files of Kimi Code, Droid and VS Code."""
 
 import tomllib
 
 import pytest
 import yaml
 
-from support.hosts import hide_agents, put
+from support.hosts import hide_agents, parsed, put
 
 GOOSE, CONTINUE, KIMI = ".config/goose/config.yaml", ".continue/config.yaml", ".kimi-code/config.toml"
 
@@ -74,3 +74,14 @@ def test_copilot_wires_the_editor_too_but_not_the_other_way_round(fresh):
     put(fresh, path, "{}")
     fresh.run("install", "--host", "copilot")
     assert fresh.json("status")["hosts"] == ["copilot", "vscode"]
+
+
+def test_a_hook_goes_into_the_file_from_which_droid_reads_its_event(fresh):
+    original = '{\n  "SessionStart": [{"hooks": [{"type": "command", "command": "say"}]}]\n}\n'
+    hooks, settings = put(fresh, ".factory/hooks.json", original), put(fresh, ".factory/settings.json", "{}")
+    fresh.run("install")
+    assert {event: len(groups) for event, groups in parsed(hooks).items()} == {"SessionStart": 2}
+    assert list(parsed(settings)["hooks"]) == ["UserPromptSubmit", "SessionEnd"]
+    assert fresh.json("install")["hosts"][0]["changed"] == []
+    fresh.run("uninstall")
+    assert (hooks.read_text(), settings.read_text()) == (original, "{}")
