@@ -21,7 +21,6 @@ _QWEN_EVENTS = {
     "Stop": "session-end",
     "PostToolUseFailure": "tool-failed",
     "PostToolUse": "tool-failed",
-    "SubagentStart": "subagent-start",
 }
 
 
