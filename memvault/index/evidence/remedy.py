@@ -22,6 +22,7 @@ if TYPE_CHECKING:
         folder: str  # where the same step worked
         files: list[str]  # after editing which the same step worked
         is_local: bool  # it says more about the machine than about the project
+        is_for_one_case: bool  # it deletes, forces or runs as root, so it isn't carried over to other files
 
 
 def edited(words: list[str], edits: "list[tuple[int, int, list[str]]]") -> list[str]:
@@ -34,8 +35,11 @@ def edited(words: list[str], edits: "list[tuple[int, int, list[str]]]") -> list[
 def fitted(recovery: "Recovery", steps: list[Step], error: Error) -> str:
     """Return, in words, what the recovery amounts to for a new call with the same error, or "" if it doesn't fit."""
     old = Step(recovery["failed"])
+    # A line may run one program twice, and only the step with the words that the error names has failed.
+    blamed = [word for word in old.head[1:] if recovery["is_misuse"] and word in error.words]
     for new in sorted(steps, key=lambda step: step.words != old.words):
-        if _is_same_kind(recovery, old, new) and (text := _fitted(recovery, old, new, error)):
+        is_at_fault = _is_same_kind(recovery, old, new) and all(word in new.words for word in blamed)
+        if is_at_fault and (text := _fitted(recovery, old, new, error)) and "\n" not in text:
             return text
     return ""
 
@@ -63,6 +67,10 @@ def code(text: str) -> str:
 def _is_same_kind(recovery: "Recovery", old: Step, new: Step) -> bool:
     if old.program != new.program:
         return False
+    added = {word for start, _, words in recovery["edits"] if start >= old.end for word in words}
+    adds_a_flag = any(map(is_flag, added - {"--", *old.words}))
+    if adds_a_flag and not old.is_viewer and any(one != two for one, two in zip(old.head[:3], new.head, strict=False)):
+        return False  # another subcommand has other flags
     sets_the_scene = all(start <= old.start for start, *_ in recovery["edits"])  # for any subcommand alike
     return (
         recovery["is_misuse"] or sets_the_scene or old.head[:2] == new.head[:2] or not (old.head[1:] and new.head[1:])
@@ -90,9 +98,17 @@ def _fitted(recovery: "Recovery", old: Step, new: Step, error: Error) -> str:
     first = [carried(command.split(" ")) for command in recovery["first"]]
     words = edited(new.words, edits)
     is_done = any(set(added) <= set(new.words) for start, end, added in edits if start == end)
+    is_same_case = first == [each.split(" ") for each in recovery["first"]] and (first or _places(old) == _places(new))
+    if recovery["is_for_one_case"] and not is_same_case:
+        return ""
     if None in first or is_done or (recovery["folder"] and new.folder.endswith(recovery["folder"])):
         return ""
     return _worded(recovery, words, [" ".join(command) for command in first if command])
+
+
+def _places(step: Step) -> set[str]:
+    """Return what a step works on, with a file's folder standing for the file."""
+    return {bare(word).rpartition("/")[0] or word for word in step.words if not is_flag(word)}
 
 
 def _place(old: Step, new: Step, start: int, end: int, counterparts: dict[str, str]) -> int | None:
