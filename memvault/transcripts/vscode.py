@@ -110,17 +110,18 @@ def _replayed(file: IO[bytes], problems: list[str]) -> tuple[Record, list[Record
                 _change(document, line.record)
             except (LookupError, TypeError, ValueError):
                 problems.append(f"line {line.number} changes something that isn't there")
-        if kind == _WHOLE or keys == ["requests"]:
-            for position, request in enumerate(items(document, "requests")):
-                if "position" not in request:
-                    request["position"] = position
-                    requests.append(request)
+        for position, request in enumerate(items(document, "requests")):
+            if "position" not in request:
+                request["position"] = position
+                requests.append(request)
     return document, requests
 
 
 def _change(document: Record, change: Record) -> None:
     *above, last = change["k"]
     holder: Any = document
+    if isinstance(requests := document.get("requests"), list) and above[:2] == ["requests", len(requests)]:
+        requests.append({"message": {}})  # in place of one whose line was damaged, so that the numbers still fit
     for key in above:
         holder = holder[key]
     if change["kind"] == _APPEND:

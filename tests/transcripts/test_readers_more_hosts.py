@@ -161,3 +161,9 @@ def test_aiders_history_is_found_in_a_known_project_but_not_if_it_came_with_a_cl
     assert "Mine" in machine.text() and "stranger" not in machine.text()
     machine.run("import", cloned.path)
     assert "stranger" in machine.text()
+
+
+def test_a_damaged_line_of_vscodes_costs_no_later_reply(tmp_path):
+    recording = more.VSCode(tmp_path).talk("One", "Two", "Three", "Four", "Five", "Six")
+    recording.save(recording.data().replace(b'"Three"', b"Three"))
+    assert said(recording) == ["One", "Two", "Four", "Five", "Six"]
