@@ -7,14 +7,15 @@ It polls, because hosts' folders come and go and change notifications don't cros
 import os
 import time
 from collections.abc import Callable, Generator, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from memvault import health
+from memvault.core.capture import consent
 from memvault.core.capture.scan import Scanned, scan, transcripts
 from memvault.core.workspace import Workspace
-from memvault.errors import Busy, explain
+from memvault.errors import Busy, MemvaultError, explain
 from memvault.files import write_atomic
 from memvault.system import worker_process
 from memvault.system.locks import is_locked, try_lock
@@ -49,9 +50,12 @@ def watch(workspace: Workspace, pace: Pace, wait: Callable[[float], bool]) -> Ge
         captured: dict[Path, str] = {}  # each transcript's stamp at the last capture
         previous: dict[Path, str] | None = None  # and at the last poll
         polls_deferred, next_sync, failure = 0, 0.0, ""
+        hosts = consent.swept(workspace.home)
         while lock_file.exists():  # uninstalling memvault deletes it
             began = time.process_time()
-            files = transcripts()
+            with suppress(MemvaultError):  # the scan reports invalid settings
+                hosts = consent.swept(workspace.home)
+            files = transcripts(hosts=hosts) if hosts else {}
             stamps = {path: _stamp(path, reader) for path, reader in files.items()}
             is_first_poll = previous is None
             pause = pace.interval
@@ -94,6 +98,8 @@ def watcher_pid(workspace: Workspace) -> int | None:
 
 def _scan(vault: str, home: str, files: dict[Path, Reader], should_stop: Callable[[], bool]) -> Scanned:
     with Workspace.open(vault, home) as workspace:  # opened again, because its settings may have changed
+        hosts = consent.swept(workspace.home)
+        files = {path: reader for path, reader in files.items() if reader.host in hosts}
         return scan(workspace, files, should_stop=should_stop)
 
 
