@@ -14,6 +14,7 @@ _TOLD = {
     "sync": "sync failed",
     "held-back": "sync holds back a file",
     "transcripts": "capture can't read all of the transcripts",
+    "new-hosts": "capture waits for a decision",
     "index": "indexing failed",
     "vectors": "indexing by meaning failed",
     "summaries": "summaries failed",
@@ -65,5 +66,5 @@ def seconds_since(home: str, step: str, vault: str = "") -> float:
 
 def _file(home: str, step: str, vault: str) -> str:
     """Return a step's file. A named vault has its own, so that one vault's success hides no other's failure."""
-    name = named_vaults.name_of(home, vault) if vault else named_vaults.DEFAULT
+    name = named_vaults.name_of(home, vault) if vault and step != "new-hosts" else named_vaults.DEFAULT
     return os.path.join(home, "health", f"{step}.json" if name == named_vaults.DEFAULT else f"{name}.{step}.json")

@@ -13,7 +13,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from memvault import health
-from memvault.core.capture import hook_metadata, open_sessions, session_vaults
+from memvault.core.capture import consent, hook_metadata, new_hosts, open_sessions, session_vaults
 from memvault.core.capture.scan import scan, transcripts
 from memvault.core.context import precompute
 from memvault.core.projects.excluded import ExcludedFolders
@@ -28,6 +28,7 @@ from memvault.redact import Redactor
 from memvault.system import sync_retry, worker_process
 from memvault.system.named_vaults import DEFAULT
 from memvault.system.paths import add_git_to_path, state_home
+from memvault.transcripts import READERS, Reader
 from memvault.vault.git.worktree import Worktree, branch_at
 
 _log = logging.getLogger("memvault.worker")
@@ -152,7 +153,15 @@ def _work(workspace: Workspace, requests: Requests, lanes: dict[str, _Lane] | No
             rounds[name].projects.setdefault(details.get("project") or checkout.project, set()).add(worktree)
     paths = [details.get("transcript_path", "") for details in requests.values()]
     named = [Path(path) for path in paths if os.path.isfile(path)]
-    find = cache(lambda: (transcripts(named) if named else {}) | transcripts())
+
+    @cache
+    def find() -> dict[Path, Reader]:
+        # Some hosts run another's hooks, so a hook may name a transcript that the user hasn't agreed to.
+        unwanted = set(READERS) - set(consent.swept(workspace.home))
+        files = {path: by for path, by in (transcripts(named) if named else {}).items() if by.host not in unwanted}
+        files |= transcripts()
+        new_hosts.record(workspace.home)
+        return files
 
     def sweep(each: Workspace) -> None:
         each.require_vault()
