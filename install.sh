@@ -9,10 +9,12 @@ PATH_LINE='export PATH="$HOME/.local/bin:$PATH"'$MARK
 
 usage() {
     cat <<'TEXT'
-Usage: ./install.sh [--remote URL] [--dir VAULT] [--exclude PATH]... [--host NAME]... [--light] [--anthropic] [--yes]
+Usage: ./install.sh [--remote URL [--encrypt]] [--dir VAULT] [--exclude PATH]... [--host NAME]...
+                    [--light] [--anthropic] [--yes]
        ./install.sh --demo
 
   --remote URL    A private git repository to sync with.
+  --encrypt       Send the remote only ciphertext.
   --dir VAULT     Where the vault goes (default: ~/memory-vault).
   --exclude PATH  Never record sessions in this folder.
   --host NAME     Wire only this agent, not all that are installed.
@@ -242,7 +244,7 @@ main() {
             left=$((left - 1))
             ;;
         --dir=*) set -- "$@" "--vault=${option#*=}" ;;
-        --remote=* | --exclude=* | --host=* | --yes | -y) set -- "$@" "$option" ;;
+        --remote=* | --exclude=* | --host=* | --encrypt | --yes | -y) set -- "$@" "$option" ;;
         --light) light=yes ;;
         --anthropic) extras='[anthropic]' ;;
         --demo) mode=demo light=yes ;;

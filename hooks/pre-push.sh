@@ -1,5 +1,6 @@
 #!/bin/sh
-# memvault's guard, copied to the vault's .git/hooks/pre-push. It keeps plain git from undoing a purge.
+# memvault's guard, copied to the vault's .git/hooks/pre-push. It keeps plain git from undoing a purge,
+# and from sending plain text out of a vault whose remote is encrypted.
 # A hook of your own goes in pre-push.before-memvault, which runs after these checks.
 updates=$(cat)
 
@@ -7,6 +8,10 @@ refuse() {
     printf 'memvault: %s\nRun "memvault sync", which pushes your notes safely.\n' "$1" >&2
     exit 1
 }
+
+if git config --local memvault.encryptedRemote >/dev/null; then
+    refuse "this vault's remote is encrypted, and plain git would push your notes as plain text."
+fi
 
 while read -r _ ours _ theirs; do
     case $ours in *[!0]*) ;; *) continue ;; esac # a deletion

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from support import encrypted
 from support.machine import CHECKOUT, Machine, bare_repository
 from support.teams import join
 
@@ -81,11 +82,17 @@ def remote(tmp_path):
 
 
 @pytest.fixture
-def pair(new_machine, remote):
+def is_encrypted():
+    """Whether `pair` has an encrypted remote. `both_transports` runs a test both ways."""
+    return False
+
+
+@pytest.fixture
+def pair(new_machine, remote, is_encrypted):
     """Two machines that share a remote."""
     machines = new_machine("laptop"), new_machine("desktop")
     for machine in machines:
-        machine.run("init", "--remote", remote)
+        encrypted.join(machine, remote, is_encrypted)
     machines[0].run("sync")
     return machines
 

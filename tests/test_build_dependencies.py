@@ -47,3 +47,10 @@ def test_search_by_meaning_is_asked_for_only_where_it_has_wheels(platforms, pyth
 
 def test_only_an_old_glibc_gets_an_old_numpy():
     assert ["numpy<2.3" in str(choose(LISTS, glibc(minor), False)) for minor in (17, 27)] == [True, False]
+
+
+def test_encryption_is_asked_for_only_where_it_has_wheels():
+    macs = [list(mac_platforms(*each)) for each in (((10, 15), "x86_64"), ((11, 0), "arm64"), ((26, 0), "arm64"))]
+    assert all("pyrage" in names(each, "3.15") for each in (glibc(17), glibc(36, "aarch64"), ["win_amd64"], *macs))
+    without = ["musllinux_1_2_x86_64", "linux_x86_64"], ["win_arm64"], glibc(36, "ppc64le")
+    assert not any("pyrage" in names(each, "3.12") for each in without)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from memvault.cli.key import asking_for_key, encrypt_option, set_up_vault
 from memvault.cli.options import PATH, json_option, open_workspace, vault_option
 from memvault.cli.output import disclosure, is_interactive, print_json, progress_bar, warn
 from memvault.cli.scan import summary, warn_about
@@ -11,7 +12,7 @@ from memvault.core.capture.scan import scan, survey, transcripts
 from memvault.core.removal.exclude import exclude_folders
 from memvault.core.search import reindex
 from memvault.core.setup import install_hosts
-from memvault.core.setup.init import create_vault, make_default
+from memvault.core.setup.init import make_default
 from memvault.core.sync.run import shown_addresses, shown_url, sync
 from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError
@@ -24,6 +25,7 @@ from memvault.vault.git.filters import NotesFiltered
 @click.command("install")
 @click.option("--host", "hosts", multiple=True, type=click.Choice(list(HOSTS)), help="Only this host. Repeatable.")
 @click.option("--remote", default="", metavar="URL", help="A private git repository to sync with.")
+@encrypt_option
 @click.option(
     "--exclude", type=PATH, multiple=True, metavar="PATH", help="Never record sessions in this folder. Repeatable."
 )
@@ -35,6 +37,7 @@ from memvault.vault.git.filters import NotesFiltered
 def command(
     hosts: tuple[str, ...],
     remote: str,
+    encrypt: bool,
     exclude: tuple[str, ...],
     yes: bool,
     refresh: bool,
@@ -65,13 +68,14 @@ def command(
         for name, number in found.items():
             say(f"Would import what is new in {count(number, 'transcript')} of {name}")
         if remote:
-            say(f"Would sync with {workspace.redactor.redact(remote)}" + ("" if yes else ", and ask before pushing"))
+            how = (", encrypted" if encrypt else "") + ("" if yes else ", and ask before pushing")
+            say(f"Would sync with {workspace.redactor.redact(remote)}{how}")
     elif not refresh:
         if exclude:
             for warning in exclude_folders(workspace, list(exclude)):
                 warn(warning)
             workspace = open_workspace(must_exist=False)
-        create_vault(workspace, remote)
+        set_up_vault(workspace, remote, encrypt, as_json)
         make_default(workspace, force=True)
         say(f"Vault: {workspace.root}")
         _try_sync(workspace, errors)  # first, so that only what the vault lacks is imported
@@ -136,7 +140,7 @@ def _ask() -> bool:
 def _try_sync(workspace: Workspace, errors: list[str]) -> None:
     """Sync, and add any failure to `errors`. An unreachable remote must not stop capture from being set up."""
     try:
-        sync(workspace)
+        asking_for_key(workspace, lambda: sync(workspace))
     except MemvaultError as error:
         errors.append(str(error))
 
@@ -154,4 +158,4 @@ def _remote_summary(workspace: Workspace) -> str:
         return "No remote yet. To share memory between machines: memvault install --remote URL"
     if not workspace.remote.is_agreed:
         return "Nothing was pushed. Run `memvault sync` to agree; after that it is automatic."
-    return f"In sync with {shown_url(workspace)}."
+    return f"In sync with {shown_url(workspace)}{', encrypted' if workspace.remote.is_encrypted else ''}."

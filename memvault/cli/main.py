@@ -20,6 +20,7 @@ COMMANDS = (
     "watch",
     "autostart",
     "sync",
+    "key",
     "index",
     "search",
     "list",

@@ -1,5 +1,6 @@
 import click
 
+from memvault.cli.key import asking_for_key
 from memvault.cli.options import json_option, open_workspace, vault_option
 from memvault.cli.output import (
     disclosure,
@@ -13,6 +14,7 @@ from memvault.cli.output import (
 from memvault.core.capture.scan import survey
 from memvault.core.notes.mass_removal import NotesVanished
 from memvault.core.search import reindex
+from memvault.core.sync.encryption import repair_remote
 from memvault.core.sync.run import restore_deleted, shown_addresses, sync
 from memvault.errors import MemvaultError
 from memvault.text import count
@@ -21,9 +23,10 @@ from memvault.text import count
 @click.command("sync")
 @click.option("--yes", "-y", is_flag=True, help="If many notes have vanished, delete them on every machine.")
 @click.option("--restore", is_flag=True, help="Bring back files that have vanished, here or on the remote.")
+@click.option("--repair", is_flag=True, help="Write an encrypted remote anew if it is damaged or went back in time.")
 @vault_option
 @json_option
-def command(yes: bool, restore: bool, as_json: bool) -> None:
+def command(yes: bool, restore: bool, repair: bool, as_json: bool) -> None:
     """Commit, pull, merge, push, and refresh the keyword index.
 
     Running it is your agreement to push the vault to its remote. With no remote it only commits.
@@ -40,8 +43,11 @@ def command(yes: bool, restore: bool, as_json: bool) -> None:
         workspace.remote.agree()
     if workspace.remote.caution:
         warn(workspace.remote.caution)
+    if repair:
+        is_repaired = asking_for_key(workspace, lambda: repair_remote(workspace))
+        warn("Wrote the encrypted remote anew." if is_repaired else "The encrypted remote needs no repair.")
     try:
-        synced = sync(workspace, allow_deletions=yes, undo_deletions=restore)
+        synced = asking_for_key(workspace, lambda: sync(workspace, allow_deletions=yes, undo_deletions=restore))
     except NotesVanished as error:
         if not is_interactive() or not click.confirm(f"{error.cause}. Delete them on every machine?", err=True):
             raise

@@ -7,6 +7,7 @@ from memvault.cli.output import print_json, warn
 from memvault.core.setup import autostart, install_hosts
 from memvault.hosts import HOSTS, claude_code
 from memvault.system.paths import state_home
+from memvault.vault.git.encrypted import keys
 
 
 @click.command("uninstall")
@@ -41,6 +42,8 @@ def command(hosts: tuple[str, ...], purge: bool, as_json: bool) -> None:
             click.echo("The watcher no longer starts at login.")
         if has_plugin:
             click.echo("To do for claude-code: the plugin is still on. Run `claude plugin uninstall memvault`.")
+        if purge and (folder := Path(state_home(), keys.FOLDER)).is_dir():
+            click.echo(f"The keys of your encrypted remotes were kept, in {folder}.")
         click.echo("Your vault was not touched.")
     for error in errors:
         warn(f"memvault: {error}")

@@ -25,6 +25,7 @@ from memvault.vault.sources import Sources
 
 if TYPE_CHECKING:
     from memvault.index.indexes import Indexes
+    from memvault.vault.git.encrypted.remote import EncryptedRemote
     from memvault.vault.git.remote import Remote
     from memvault.vault.store import Store
 
@@ -51,6 +52,7 @@ class Workspace:
         own_rules = self.config.redact_patterns, self.config.redact_allow, self.config.redact_emails
         self.redactor = Redactor(*own_rules, rules=[PurgedText(self.root)])
         self.repository = Repository(self.root)
+        self._encrypted: dict[str, EncryptedRemote] = {}
 
     @classmethod
     def open(cls, vault: str | None = None, home: str | None = None) -> Self:
@@ -81,6 +83,8 @@ class Workspace:
 
     def close(self) -> None:
         self.repository.close()
+        for remote in self._encrypted.values():
+            remote.close()
         for name in ("indexes", "catalog"):
             if name in self.__dict__:
                 self.__dict__.pop(name).close()
@@ -98,8 +102,26 @@ class Workspace:
         """Return the folder for this vault's local state, which is never synced."""
         return Path(private_folder(str(self.home), "vaults", digest(self.root)))
 
-    @cached_property
+    @property
     def remote(self) -> "Remote":
+        """Return the vault's remote as it is now: another process may have moved the vault to an encrypted one."""
+        from memvault.vault.git.remote import ENCRYPTED_URL
+
+        url = self.repository.setting(ENCRYPTED_URL)
+        return self.encrypted_remote(url) if url else self._plain_remote
+
+    def encrypted_remote(self, url: str) -> "EncryptedRemote":
+        """Return the encrypted remote at an address, which need not be the vault's yet."""
+        from memvault.vault.git.encrypted.remote import EncryptedRemote
+
+        if url not in self._encrypted:
+            self._encrypted[url] = EncryptedRemote(
+                self.repository, self.config.sync_timeout, url, self.home, self.state, lambda: self.machine_id
+            )
+        return self._encrypted[url]
+
+    @cached_property
+    def _plain_remote(self) -> "Remote":
         from memvault.vault.git.remote import Remote
 
         return Remote(self.repository, self.config.sync_timeout)

@@ -5,11 +5,18 @@ import shutil
 import signal
 from contextlib import contextmanager
 
+from memvault.vault.git.encrypted.mirror import Mirror
 from memvault.vault.git.remote import Remote
 from memvault.vault.git.repository import Repository
 
 _CHANGING = {"fast-import", "update-ref", "reset", "config", "branch", "repack", "prune"}
-_LOCKS = {"reset": "index.lock", "update-ref": "HEAD.lock"}
+_CHANGING |= {"unpack-objects", "index-pack"}
+
+
+def _lock_of(_, command, *arguments):
+    if command == "update-ref":
+        return next((f"{word}.lock" for word in arguments if word.startswith("refs/remotes/")), "HEAD.lock")
+    return "index.lock" if command == "reset" else None
 
 
 def killed_at(step, machine, action):
@@ -27,6 +34,7 @@ def killed_at(step, machine, action):
             remaining[0] -= 1
             if remaining[0] < 0:
                 if lock:  # what git leaves when it dies too
+                    (machine.vault / ".git" / lock).parent.mkdir(parents=True, exist_ok=True)
                     (machine.vault / ".git" / lock).touch()
                 os.kill(os.getpid(), signal.SIGKILL)
 
@@ -39,13 +47,12 @@ def killed_at(step, machine, action):
             return wrapped
 
         def in_vault(*paths):
-            return str(paths[-1]).startswith(str(machine.vault))
+            return str(paths[-1]).startswith((str(machine.vault), str(machine.state / "keys")))
 
         os.replace, os.unlink = before(os.replace, in_vault), before(os.unlink, in_vault)
-        Repository.run = before(
-            Repository.run, lambda _, name, *__: name in _CHANGING, lambda _, name, *__: _LOCKS.get(name)
-        )
+        Repository.run = before(Repository.run, lambda _, name, *__: name in _CHANGING, _lock_of)
         Remote._transfer = before(Remote._transfer, lambda *_: True)
+        Mirror._move_to = before(Mirror._move_to, lambda *_: True)  # just after a fetch or a push
         action()
         status = 0
     finally:

@@ -8,6 +8,7 @@ from functools import partial
 
 from memvault.core.doctor.findings import Finding, command, failure, from_error, passed, some, warning
 from memvault.core.notes.commit import held_back
+from memvault.core.sync.encryption import encrypted_remote, switch_if_encrypted
 from memvault.core.sync.run import shown_addresses, shown_url, sync
 from memvault.core.workspace import Workspace
 from memvault.errors import Busy, GitError
@@ -106,12 +107,17 @@ def remote(workspace: Workspace) -> Iterator[Finding]:
     try:
         with locked(workspace.state / "sync.lock", "syncing", _SYNC_WAIT):
             tip = remote.tip(remote.fetch())
+            if switch_if_encrypted(workspace, tip):
+                remote = workspace.remote
+                tip = remote.tip(remote.fetch())
     except Busy as error:
         yield warning("remote", f"{url} was not tried: {error.cause}", error.remedy)
         return
     except GitError as error:
         yield from_error("remote", error)
         return
+    if remote.is_encrypted:
+        yield from _encryption(workspace)
     if entry := repository.tree(tip, layout.FORMAT_FILE).get(layout.FORMAT_FILE):
         check_format(repository.read(entry.blob), "the remote")
     ahead = remote.unpushed()[0]
@@ -125,6 +131,22 @@ def remote(workspace: Workspace) -> Iterator[Finding]:
         yield warning("remote", message, "Run `memvault sync`.", partial(sync, workspace))
     else:
         yield passed("remote", f"{url} answers, and has the same commits")
+
+
+def _encryption(workspace: Workspace) -> Iterator[Finding]:
+    """Yield findings on an encrypted remote that has just been fetched."""
+    remote = encrypted_remote(workspace)
+    file = remote.key_file.path
+    if file.stat().st_mode & 0o077:
+        remedy = f"Run {command('chmod', '600', file)}."
+        yield warning("encryption", f"other users may read the key in {file}", remedy, partial(file.chmod, 0o600))
+    elif len(remote.stored_keys()) > 1:
+        yield warning("encryption", "replacing the key was interrupted", "Run `memvault key --replace` again.")
+    else:
+        yield passed("encryption", f"the key in {file} opens the remote")
+    if branches := remote.other_branches():
+        message = f"something else pushed to the remote, and the host can read it: the branch {some(branches)}"
+        yield failure("encryption", message, "Delete that branch at the host, or move to a new, empty repository.")
 
 
 def missing_notes(workspace: Workspace) -> list[str]:

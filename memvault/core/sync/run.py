@@ -13,6 +13,7 @@ from memvault.core.notes.lost_markers import restore_markers
 from memvault.core.notes.mass_removal import NotesVanished
 from memvault.core.projects.excluded import listed_projects
 from memvault.core.sync import apply_purge
+from memvault.core.sync.encryption import switch_if_encrypted
 from memvault.core.sync.late_exclusions import copies_folder, take_back_excluded
 from memvault.core.sync.pull import take_in
 from memvault.core.sync.survivors import restore_survivors
@@ -137,8 +138,12 @@ def _sync(workspace: Workspace, allow_deletions: bool, undo_deletions: bool) -> 
             return repository.head()
 
     def attempt() -> bool:
+        nonlocal remote
         branch = remote.fetch()
         tip = remote.tip(branch)
+        if switch_if_encrypted(workspace, tip):
+            remote = workspace.remote
+            return attempt()
         try:
             head = merged(branch, tip)
         except lfs.NotDownloaded:

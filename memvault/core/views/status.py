@@ -33,6 +33,7 @@ class Status:
     projects: dict[str, int]
     hosts: list[str]
     remote: str | None
+    encrypted: bool
     push_agreed: bool
     unpushed: int  # commits
     unpushed_notes: list[str]
@@ -71,6 +72,7 @@ def status(workspace: Workspace) -> Status:
         projects=dict(Counter(note.project for note in notes if note.project).most_common()),
         hosts=[name for name, host in HOSTS.items() if host.is_wired()],
         remote=remote or None,
+        encrypted=bool(remote) and workspace.remote.is_encrypted,
         push_agreed=bool(remote) and workspace.remote.is_agreed,
         unpushed=unpushed,
         unpushed_notes=unpushed_notes,
@@ -125,7 +127,8 @@ def _remote_line(status: Status) -> str:
     if not status.remote:
         return "none; add one with `memvault init --remote URL`"
     waiting = "" if status.push_agreed else "; nothing is pushed until you agree by running `memvault sync`"
-    return f"{status.remote} ({count(status.unpushed, 'commit')} unpushed){waiting}"
+    encrypted = "encrypted, " if status.encrypted else ""
+    return f"{status.remote} ({encrypted}{count(status.unpushed, 'commit')} unpushed){waiting}"
 
 
 def _step(workspace: Workspace, name: str) -> Step:

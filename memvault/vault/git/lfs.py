@@ -50,6 +50,13 @@ def pointers_on_disk(repository: Repository) -> list[str]:
     return [path for path in found if path and is_pointer(read_if_present(repository.root / path) or b"")]
 
 
+def pointers_in(repository: Repository, commit: str) -> list[str]:
+    """Return the paths of a commit's files that are pointers."""
+    found = repository.ask("grep", "-lz", "--no-color", "^version https://git-lfs", commit).split("\0")
+    tree = repository.tree(commit, *paths) if (paths := [name.partition(":")[2] for name in found if name]) else {}
+    return [path for path, entry in tree.items() if is_pointer(repository.read(entry.blob))]
+
+
 def addresses(repository: Repository, remote: str) -> list[str]:
     """Return the servers that Git LFS is told to use in place of the remote, by git's config or by `.lfsconfig`."""
     keys = "lfs.url", "lfs.pushurl", f"remote.{remote}.lfsurl", f"remote.{remote}.lfspushurl"

@@ -15,6 +15,7 @@ from memvault.vault.git.repository import Repository, failure
 from memvault.vault.layout import FORMAT_FILE, is_note
 
 NAME = "origin"
+ENCRYPTED_URL = "memvault.encryptedRemote"  # the setting that holds the address in place of `origin`
 
 _TRACKING = f"refs/remotes/{NAME}/"
 _TAGS = "refs/memvault/remote-tags/"
@@ -60,6 +61,8 @@ def copy_of(ref: str) -> str:
 
 
 class Remote:
+    is_encrypted = False
+
     def __init__(self, repository: Repository, timeout: int, remedy: str = _REMEDY) -> None:
         self._repository = repository
         self._remedy = remedy
@@ -187,7 +190,7 @@ class Remote:
         with self._repository.changing("remote"):
             status, errors, _ = self._transfer("push", "--progress", *arguments)
         if status and "--force" in arguments[0] and any(sign in errors.lower() for sign in _PROTECTED):
-            raise GitError("the remote refuses forced pushes; allow them for this branch until the purge is through")
+            raise GitError("the remote refuses forced pushes; allow them for this branch until this is through")
         if status and not any(sign in errors for sign in _MOVED):
             raise self._failure("push", errors)
         self._refused_at = [*self._refused_at, self.branches()] if status else []

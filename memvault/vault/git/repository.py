@@ -46,6 +46,7 @@ _ENVIRONMENT = {
     # Whatever git's defaults become: GitPython reads only SHA-1, and other git programs only plain ref files.
     "GIT_DEFAULT_HASH": "sha1",
     "GIT_DEFAULT_REF_FORMAT": "files",
+    "MEMVAULT_KEY": "",  # neither git nor what it starts has any use for it
 }
 # Set when memvault is started from another repository's hook; they would point git at that repository.
 _INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_NAMESPACE")
@@ -150,9 +151,9 @@ class Repository:
         status, output, _ = self._call(command, arguments, None)
         return "" if status else os.fsdecode(output).removesuffix("\n")
 
-    def start(self, command: str, *arguments: str) -> Any:
+    def start(self, command: str, *arguments: str, stdin: IO[bytes] | None = None) -> Any:
         """Start a git command in its own process group, and return GitPython's handle for it."""
-        return self._git.execute(self._line(command, arguments), as_process=True, **processes.OWN_GROUP)
+        return self._git.execute(self._line(command, arguments), stdin, as_process=True, **processes.OWN_GROUP)
 
     def close(self) -> None:
         if "_git" in self.__dict__:

@@ -10,6 +10,7 @@ from memvault.core.removal import purge
 from memvault.core.sync.run import sync
 from memvault.vault import layout
 from memvault.vault.git import repository
+from support.encrypted import both_transports, readable
 from support.killing import killed_at, restorable
 from support.machine import all_objects, git
 
@@ -19,6 +20,7 @@ def short_wait_for_locks(monkeypatch):
     monkeypatch.setattr(repository, "_LOCK_WAIT", 0)
 
 
+@both_transports
 def test_the_worker_can_be_killed_at_every_step(pair, remote, tmp_path):
     laptop, desktop = pair
     laptop.run("config", "set", "backend", "off")
@@ -39,7 +41,7 @@ def test_the_worker_can_be_killed_at_every_step(pair, remote, tmp_path):
 
     def end_state():
         assert laptop.git("status", "--porcelain") == ""
-        assert laptop.git("rev-parse", "HEAD") == git(remote, "rev-parse", "HEAD")
+        assert laptop.git("rev-parse", "HEAD") == git(readable(remote), "rev-parse", "HEAD")
         return laptop.files()
 
     with restorable(tmp_path) as restore:
@@ -57,6 +59,7 @@ def test_the_worker_can_be_killed_at_every_step(pair, remote, tmp_path):
     assert step > 20
 
 
+@both_transports
 @pytest.mark.parametrize("victim", ["purging", "adopting"])
 def test_a_purge_can_be_killed_at_every_step_on_either_machine(pair, remote, tmp_path, victim):
     laptop, desktop = pair
@@ -80,7 +83,7 @@ def test_a_purge_can_be_killed_at_every_step_on_either_machine(pair, remote, tmp
                 break
             work()
             assert secret not in all_objects(machine.vault) + machine.text(), f"killed at step {step}"
-            pushed = git(remote, "log", "--all", "-p")
+            pushed = git(readable(remote), "log", "--all", "-p")
             assert secret not in pushed and "Not pushed yet" in pushed
             assert machine.text().count("Kept line") == 1 and machine.git("status", "--porcelain") == ""
     assert step > 10

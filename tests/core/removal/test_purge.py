@@ -3,6 +3,7 @@ import shutil
 import pytest
 
 from memvault.vault.git.remote import Remote
+from support.encrypted import both_transports, readable
 from support.machine import git
 
 SECRET = "Zq7marmalade4Sandwich9vortex"
@@ -14,7 +15,7 @@ def sync(*machines):
 
 
 def history(repository):
-    return git(repository, "log", "--all", "-p", "-m", "--text").lower()
+    return git(readable(repository), "log", "--all", "-p", "-m", "--text").lower()
 
 
 @pytest.fixture
@@ -28,6 +29,7 @@ def leaked(pair):
     return pair
 
 
+@both_transports
 def test_purge_shows_its_plan_and_changes_nothing_unasked(leaked, remote):
     laptop, _ = leaked
     before = laptop.files(), git(remote, "rev-parse", "HEAD")
@@ -122,6 +124,7 @@ def test_a_second_remote_is_named_and_keeps_no_old_object_alive_here(leaked, tmp
     assert leaked[0].holds(SECRET) == leaked[1].holds(SECRET) == []
 
 
+@both_transports
 def test_the_other_machine_adopts_it_and_keeps_its_unpushed_notes(leaked, remote):
     laptop, desktop = leaked
     desktop.edit(desktop.file_of(laptop.leak), "The rest stays.", "The rest stays.\n\nA remark by hand")
@@ -142,6 +145,7 @@ def test_the_other_machine_adopts_it_and_keeps_its_unpushed_notes(leaked, remote
     assert desktop.json("sync")["adopted_purge"] is False
 
 
+@both_transports
 def test_a_machine_that_missed_two_purges_catches_up(leaked, remote):
     laptop, desktop = leaked
     desktop.write("mine.md", "Offline all along\n")
@@ -150,9 +154,10 @@ def test_a_machine_that_missed_two_purges_catches_up(leaked, remote):
     sync(desktop, laptop)
     assert desktop.holds(SECRET) == desktop.holds("An earlier note") == []
     assert laptop.files() == desktop.files() and "mine.md" in laptop.files()
-    assert git(remote, "log", "--format=%s").count("Capture") == 1
+    assert git(readable(remote), "log", "--format=%s").count("Capture") == 1
 
 
+@both_transports
 def test_scanning_again_does_not_restore_the_text(leaked):
     laptop, desktop = leaked
     laptop.run("purge", "--yes", input=SECRET)
@@ -167,6 +172,7 @@ def test_scanning_again_does_not_restore_the_text(leaked):
     assert "Held back pasted.md" in desktop.run("sync").stderr
 
 
+@both_transports
 def test_the_lease_keeps_a_push_that_another_machine_got_in_first(leaked, remote, monkeypatch):
     laptop, desktop = leaked
     desktop.write("racing.md", f"Pushed in between, with {SECRET}\n")
@@ -175,7 +181,7 @@ def test_the_lease_keeps_a_push_that_another_machine_got_in_first(leaked, remote
 
     def after_the_other_machine(self, updates):
         if not results:
-            desktop.git("push", "--quiet")
+            assert desktop.spawn("sync").wait() == 0
         results.append(force_push(self, updates))
         return results[-1]
 
@@ -224,6 +230,7 @@ def test_old_history_that_returns_is_reported_and_can_be_cleaned_again(leaked, r
     assert "new.md" in laptop.files() and len(list(laptop.vault.glob("sessions/**/*.md"))) == 1
 
 
+@both_transports
 @pytest.mark.parametrize("trouble", ["offline", "protected"])
 def test_a_remote_that_cannot_be_rewritten_leaves_this_machine_clean_and_says_so(leaked, remote, trouble):
     laptop, _ = leaked

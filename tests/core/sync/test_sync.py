@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.encrypted import both_transports
 from support.machine import git
 from support.made_up import github_token
 
@@ -43,6 +44,7 @@ def test_with_no_remote_sync_commits_and_succeeds(machine):
     assert machine.git("status", "--porcelain") == ""
 
 
+@both_transports
 def test_two_machines_change_one_line_and_all_four_edits_survive(clashed):
     laptop, desktop = clashed
     assert all(
@@ -138,6 +140,7 @@ def test_a_session_annotated_elsewhere_while_it_grows(pair):
     assert [note["path"] for note in laptop.notes()] == ["starred.md"]
 
 
+@both_transports
 def test_deleting_a_sessions_note_forgets_it_even_as_it_grows_elsewhere(pair):
     laptop, desktop = pair
     transcript = laptop.capture("One", "Two")
@@ -308,6 +311,7 @@ def test_a_huge_file_and_obsidians_workspace_stay_here_and_other_notes_sync(pair
 
 
 @pytest.mark.parametrize("answer, left", [("--restore", 8), ("--yes", 2)])
+@both_transports
 def test_when_most_notes_vanish_it_stops_and_asks(pair, answer, left):
     laptop, desktop = pair
     for number in range(8):

@@ -4,6 +4,7 @@ import shutil
 import tempfile
 from itertools import count
 from pathlib import Path
+from unittest import mock
 
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
@@ -13,8 +14,10 @@ from memvault.core.capture.scan import scan, transcripts
 from memvault.core.removal import forget
 from memvault.core.sync.run import sync
 from memvault.vault import layout, markers
+from memvault.vault.git.encrypted import log
 from memvault.vault.notes import frontmatter
 from memvault.vault.sessions.writer import note_id_of
+from support.encrypted import join
 from support.machine import Machine, git
 
 MACHINES = st.integers(0, 2)
@@ -24,6 +27,8 @@ CHOICE = st.integers(0, 5)
 class ThreeMachines(RuleBasedStateMachine):
     """Every line written has a number of its own, and names the note that it was written into."""
 
+    is_encrypted = False
+
     def __init__(self):
         super().__init__()
         self.folder = Path(tempfile.mkdtemp())
@@ -31,9 +36,11 @@ class ThreeMachines(RuleBasedStateMachine):
         self.numbers, self.alive, self.forgotten, self.sessions = count(), {}, set(), {}
         first = Machine(self.folder / "0")
         first.write("seed.md", self.new_note("seed"))
-        first.run("init", "--remote", self.folder / "remote.git")
+        join(first, self.folder / "remote.git", self.is_encrypted)
         for name in "12":
             shutil.copytree(first.vault, self.folder / name / "memory-vault")
+            if self.is_encrypted:
+                shutil.copytree(first.state / "keys", self.folder / name / ".memvault" / "keys")
         self.machines = [Machine(self.folder / name) for name in "012"]
 
     def line(self, family):
@@ -138,6 +145,24 @@ class ThreeMachines(RuleBasedStateMachine):
             shutil.rmtree(self.folder)
 
 
+class ThreeMachinesEncrypted(ThreeMachines):
+    """The log is so short that it is compacted again and again."""
+
+    is_encrypted = True
+
+    def __init__(self):
+        self.short_log = mock.patch.object(log, "_MOST_BUNDLES", 4)
+        self.short_log.start()
+        super().__init__()
+
+    def teardown(self):
+        try:
+            super().teardown()
+        finally:
+            self.short_log.stop()
+
+
 # Shrinking a failure would take many minutes of git.
-ThreeMachines.TestCase.settings = settings(max_examples=12, stateful_step_count=30, phases=[Phase.generate])
-TestThreeMachines = ThreeMachines.TestCase
+TestThreeMachines, TestThreeMachinesEncrypted = ThreeMachines.TestCase, ThreeMachinesEncrypted.TestCase
+TestThreeMachines.settings = settings(max_examples=12, stateful_step_count=30, phases=[Phase.generate])
+TestThreeMachinesEncrypted.settings = TestThreeMachines.settings

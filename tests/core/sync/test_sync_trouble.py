@@ -12,6 +12,7 @@ import pytest
 
 from memvault.vault.git import repository
 from memvault.vault.git.remote import Remote
+from support.encrypted import both_transports, readable
 from support.machine import git, wait_until
 
 
@@ -21,6 +22,7 @@ def failed_sync(machine):
     return message
 
 
+@both_transports
 def test_when_the_remote_moves_during_a_sync_it_tries_again(pair, monkeypatch):
     laptop, desktop = pair
     desktop.capture("Got in first")
@@ -28,7 +30,7 @@ def test_when_the_remote_moves_during_a_sync_it_tries_again(pair, monkeypatch):
     push, results = Remote.push, []
 
     def after_the_other_machine(self, *arguments):
-        desktop.git("push", "--quiet", check=False)
+        assert desktop.spawn("sync").wait() == 0
         results.append(push(self, *arguments))
         return results[-1]
 
@@ -98,6 +100,7 @@ def test_a_name_that_only_a_mac_can_hold_stays_in_git_and_blocks_nothing(pair, r
     assert {path, "first.md", "second.md"} <= set(git(remote, "ls-tree", "-rz", "--name-only", "HEAD").split("\0"))
 
 
+@both_transports
 def test_a_refused_push_is_a_visible_failure_and_is_made_up_later(pair, remote):
     laptop, _ = pair
     hook = remote / "hooks" / "pre-receive"
@@ -215,6 +218,7 @@ def test_writes_that_the_system_cuts_short_lose_nothing(machine):
     assert machine.turns(transcript)[2][1].count("word") == 100_000
 
 
+@both_transports
 def test_many_processes_write_at_once(pair, remote):
     laptop, desktop = pair
     desktop.capture("From the other machine")
@@ -232,7 +236,7 @@ def test_many_processes_write_at_once(pair, remote):
         assert process.returncode == 0, errors
     laptop.run("sync")
     assert [len(laptop.turns(each)) for each in transcripts] == [2] * 6
-    assert len(git(remote, "ls-tree", "-r", "HEAD", "sessions").splitlines()) == 7
+    assert len(git(readable(remote), "ls-tree", "-r", "HEAD", "sessions").splitlines()) == 7
     laptop.git("fsck", "--strict")
 
 

@@ -1,0 +1,1 @@
+"""A remote that holds only ciphertext: a log of git bundles, each encrypted with age."""

@@ -1,0 +1,297 @@
+"""Fetches from and pushes to an encrypted remote. To sync and purge it looks like a plain remote with one branch."""
+
+import json
+import os
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from memvault.errors import GitError
+from memvault.files import write_atomic
+from memvault.system.state import load_state
+from memvault.text import digest
+from memvault.vault.conflict_copies import blob_id
+from memvault.vault.git import lfs
+from memvault.vault.git.encrypted import bundles, guard, keys, log
+from memvault.vault.git.encrypted.errors import Damaged, KeyNeeded, WentBack
+from memvault.vault.git.encrypted.log import Index
+from memvault.vault.git.encrypted.mirror import Mirror
+from memvault.vault.git.remote import ENCRYPTED_URL, Remote, copy_of, push_until_accepted
+from memvault.vault.git.repository import Repository, Tree
+from memvault.vault.layout import FORMAT_FILE
+
+_LFS_REMEDY = "Take its pattern out of .gitattributes, run `git add --renormalize .` in the vault, and commit."
+
+
+class EncryptedRemote(Remote):
+    """`state` is the vault's local state folder, and `machine` returns this machine's id. Hold the sync lock."""
+
+    is_encrypted = True
+
+    def __init__(
+        self, repository: Repository, timeout: int, url: str, home: Path, state: Path, machine: Callable[[], str]
+    ) -> None:
+        super().__init__(repository, timeout)
+        self._url = url
+        self._machine = machine
+        self._mirror = Mirror(state / "encrypted" / digest(url), url, repository, timeout)
+        self._index = Index()  # as last fetched or pushed
+        self._key = ""  # the one that opens it
+        self.key_file = keys.KeyFile(home, url)
+        self.offered_key = ""  # what the user has just typed; it is stored once it has opened the remote
+        self.new_key = ""  # the key that `connect` made, for the user to be shown
+
+    @property
+    def url(self) -> str:
+        return self._url
+
+    @property
+    def push_addresses(self) -> list[str]:
+        return self._mirror.push_addresses()
+
+    def not_among(self, agreed: list[str]) -> list[str]:
+        return [address for address in self.push_addresses if address not in (agreed or [self.url])]
+
+    def close(self) -> None:
+        self._mirror.close()
+
+    def connect(self, earlier_key: str = "") -> None:
+        """Make this the vault's remote, if it is unused or a key opens it. Otherwise nothing is changed.
+
+        An unused remote gets the key that this machine has for it, or the vault's `earlier_key`, or else a new one.
+        """
+        self._require_no_lfs(self._repository.head())
+        self._mirror.fetch()
+        if self._mirror.is_unused() and not self.key_file.path.exists():
+            given = os.environ.get(keys.VARIABLE)
+            key = earlier_key or (keys.keys_in(given, keys.VARIABLE)[0] if given else "")
+            self.new_key = "" if key else keys.generate()
+            self.key_file.save(key or self.new_key)
+        self._open(earlier_key)
+        self.take_over()
+
+    def take_over(self) -> None:
+        """Make this the vault's remote, without trying it."""
+        if self._repository.setting(ENCRYPTED_URL) != self.url:
+            self._track("")  # what an earlier remote had says nothing of this one
+            self._mirror.discard_others()
+        guard.install(self._repository, self.url)
+
+    def fetch(self) -> str:
+        """Fetch, check and decrypt what is new. The remote names no branch, so this returns the vault's own."""
+        guard.install(self._repository, self.url)
+        self._mirror.fetch()
+        self._open()
+        self._unpack(self._index)
+        self._note_state()
+        return self._repository.branch()
+
+    def fetch_tags(self) -> dict[str, str]:
+        return {}
+
+    def download_attachments(self, commit: str) -> None:
+        raise GitError("a file was put in Git LFS, which an encrypted remote doesn't carry", _LFS_REMEDY)
+
+    def other_branches(self) -> list[str]:
+        return self._mirror.other_branches()
+
+    def push(self, commit: str, branch: str) -> bool:
+        """Add a bundle to the log, and compact the log if it is full."""
+        self._require_no_lfs(commit)
+        kept = self._index.bundles_to_keep()
+        files = self._write(commit, kept, self._key)
+        if kept < len(self._index.bundles):
+            with suppress(GitError):  # a host that refuses forced pushes keeps the replaced bundles in its history
+                return self._mirror.replace(files, kept) and self._pushed(self._key)
+        return self._mirror.append(files) and self._pushed(self._key)
+
+    def force_push(self, updates: dict[str, str]) -> bool:
+        """Replace the whole log with one bundle, so that none holds the history from before a purge."""
+        (commit,) = updates.values()
+        return self._start_anew(commit, self._key)
+
+    def drop_copies(self, is_unwanted: Callable[[str], bool]) -> None:
+        """Also delete the ciphertext of unwanted commits, which the key on this machine would open."""
+        self._mirror.discard_others()
+        if any(map(is_unwanted, self.branches().values())):
+            self._mirror.discard()
+        self._mirror.prune()
+        super().drop_copies(is_unwanted)
+
+    def replace_key(self) -> str:
+        """Encrypt the whole remote with a new key, and return that key. It is safe to interrupt and to repeat."""
+
+        def attempt() -> bool:
+            self.fetch()
+            # Stored before the push, so that the remote never has a key that no one holds.
+            new = [*self.key_file.load()[1:], keys.generate()][0]
+            self.key_file.save(self._key, new)
+            return self._start_anew(self._index.tip, new) if self._index.tip else self._pushed(new)
+
+        push_until_accepted(attempt)
+        return self._key
+
+    def repair(self) -> bool:
+        """Write a remote anew if it is damaged or went back in time, and return True if it was.
+
+        What can still be read of it is kept. Otherwise it gets this machine's history.
+        """
+        was_needed = False
+
+        def attempt() -> bool:
+            nonlocal was_needed
+            try:
+                self.fetch()
+                return True
+            except (Damaged, WentBack):
+                if not (seen := self._seen().get("pushes")):
+                    raise  # this machine never had the notes, so it would only erase them
+            was_needed, index = True, Index()
+            self._key = self._own_key()
+            with suppress(Damaged):
+                found, self._key = self._read_index()
+                self._unpack(found)
+                index = found
+            pushes = {name: max(seen.get(name, 0), index.pushes.get(name, 0)) for name in seen | index.pushes}
+            self._index = Index([], pushes)
+            return self._start_anew(index.tip or self._repository.head(), self._key)
+
+        push_until_accepted(attempt)
+        return was_needed
+
+    def stored_keys(self) -> list[str]:
+        """Return the keys that this machine has for the remote. A damaged key file has none."""
+        try:
+            return self.key_file.load()
+        except KeyNeeded:
+            return []
+
+    def no_key(self) -> KeyNeeded:
+        """Return the error for a machine that has no key."""
+        return KeyNeeded(f"{self.url} is encrypted, and this machine has no key for it", keys.HOW_TO_GIVE)
+
+    def _open(self, earlier_key: str = "") -> None:
+        """Read and check the fetched index, and store the key that opened it."""
+        index, key = self._read_index(earlier_key)
+        if index.bundles:
+            wanted = index.files() | {FORMAT_FILE: blob_id(log.NOTICE)}
+            found = {path: entry.blob for path, entry in self._mirror.files.items() if path != log.INDEX_FILE}
+            for path in sorted(wanted.keys() | found.keys()):
+                if wanted.get(path) != found.get(path):
+                    fault = "was added" if path not in wanted else "was changed" if path in found else "is missing"
+                    raise Damaged(f"{path} {fault}")
+        if not index.includes(self._seen().get("pushes", {})):
+            raise WentBack
+        if self.stored_keys()[:1] != [key]:
+            self.key_file.save(key)
+        self._index, self._key = index, key
+
+    def _read_index(self, earlier_key: str = "") -> tuple[Index, str]:
+        """Return the fetched index, and the key that opens it. An unused remote has an empty one."""
+        files = self._mirror.files
+        if log.INDEX_FILE not in files:
+            if self._mirror.is_unused():
+                return Index(), self._own_key()
+            if log.piece_path(0, 0) in files:
+                raise Damaged(f"{log.INDEX_FILE} is missing")
+            remedy = "Encryption needs a new, empty repository: `memvault init --remote URL --encrypt`."
+            raise GitError(f"{self.url} holds files that aren't encrypted", remedy)
+        data, tried = self._mirror.read(files[log.INDEX_FILE].blob), []
+        for key in self._candidates(earlier_key):
+            if (plain := keys.decrypt(data, key)) is not None and (index := Index.parse(plain)):
+                return index, key
+            tried.append(key)
+        if not tried:
+            raise self.no_key()
+        # To age, a damaged file looks like one for another key. The first bundle tells which it is.
+        first = self._mirror.read(files[log.piece_path(0, 0)].blob) if log.piece_path(0, 0) in files else None
+        if first is None or any(keys.decrypt(first, key) is not None for key in tried):
+            raise Damaged(f"{log.INDEX_FILE} can't be read")
+        cause = f"the key doesn't open {self.url}: it is the wrong key, or another machine has replaced it"
+        raise KeyNeeded(cause, keys.HOW_TO_GIVE)
+
+    def _candidates(self, earlier_key: str = "") -> Iterator[str]:
+        """Yield the keys to try. The variable is read last, since it may be meant for another vault."""
+        if self.offered_key:
+            yield from keys.keys_in(self.offered_key, "what you typed")
+        yield from (stored := self.stored_keys())
+        if earlier_key:
+            yield earlier_key
+        if given := os.environ.get(keys.VARIABLE):
+            yield from keys.keys_in(given, keys.VARIABLE)
+        elif not stored and not self.offered_key:
+            self.key_file.load()  # raises if the file is there but damaged
+
+    def _own_key(self) -> str:
+        """Return the key to write with, when the remote has no index to try it on."""
+        if key := next(self._candidates(), ""):
+            return key
+        raise self.no_key()
+
+    def _unpack(self, index: Index) -> None:
+        """Decrypt the bundles whose commits the vault lacks, and add those to it."""
+        known, lacking = self.branches().values(), []
+        for position, bundle in reversed(list(enumerate(index.bundles))):
+            if bundle.tip in known or bundles.has_whole(self._repository, bundle.tip):
+                break
+            lacking.append(position)
+        for position in reversed(lacking):
+            bundles.read(self._repository, self._pieces(index, position))
+        if lacking and not bundles.has_whole(self._repository, index.tip):
+            raise Damaged("its bundles don't add up to a whole history")
+
+    def _pieces(self, index: Index, position: int) -> Iterator[bytes]:
+        for number, blob in enumerate(index.bundles[position].pieces):
+            if (piece := keys.decrypt(self._mirror.read(blob), self._key)) is None:
+                raise Damaged(f"{log.piece_path(position, number)} can't be read")
+            yield piece
+
+    def _write(self, commit: str, kept: int, key: str) -> Tree:
+        """Return the files of a log with the first `kept` bundles, and one more that leads on to `commit`."""
+        before, machine = self._index.bundles[:kept], self._machine()
+        pushes = self._index.pushes | {machine: self._index.pushes.get(machine, 0) + 1}
+        pieces = bundles.write(self._repository, commit, Index(before).tip)
+        return self._mirror.write(before, commit, pieces, pushes, key)
+
+    def _start_anew(self, commit: str, key: str) -> bool:
+        return self._mirror.replace(self._write(commit, 0, key), 0) and self._pushed(key)
+
+    def _pushed(self, key: str) -> bool:
+        """Take note of a push that went through, and return True."""
+        self.key_file.save(key)
+        self._index, self._key = self._read_index()
+        self._note_state()
+        return True
+
+    def _note_state(self) -> None:
+        """Point the tracking branch at the remote's commit, and remember what a later fetch must still find."""
+        self._track(self._index.tip)
+        seen, pieces = self._seen(), list(self._index.files().values())
+        if seen.get("pushes", {}) != self._index.pushes:
+            if seen.get("last_piece") not in (None, *pieces):  # the log was compacted or replaced
+                self._mirror.prune()
+            record = {"pushes": self._index.pushes, "last_piece": pieces[-1]}
+            write_atomic(self._seen_file, json.dumps(record).encode())
+
+    def _track(self, commit: str) -> None:
+        """Leave the vault one tracking branch, at `commit`, or none if that is empty."""
+        repository = self._repository
+        wanted = {f"refs/heads/{repository.branch()}": commit} if commit else {}
+        if (found := self.branches()) != wanted:
+            with repository.changing("remote"):
+                for ref in found.keys() - wanted.keys():
+                    repository.run("update-ref", "-d", copy_of(ref))
+                for ref in wanted:
+                    repository.run("update-ref", copy_of(ref), commit)
+
+    def _seen(self) -> dict[str, Any]:
+        return load_state(self._seen_file, dict, {})
+
+    @property
+    def _seen_file(self) -> Path:
+        return self._repository.scratch / f"seen-{digest(self.url)}.json"
+
+    def _require_no_lfs(self, commit: str) -> None:
+        if commit and lfs.is_used(self._repository) and (paths := lfs.pointers_in(self._repository, commit)):
+            raise GitError(f"{paths[0]} is kept in Git LFS, which an encrypted remote doesn't carry", _LFS_REMEDY)
