@@ -54,6 +54,7 @@ _SHAPES = [
     ("tailscale-key", r"tskey-[a-z]{3,8}-[\w-]{20,}+", False),
     ("planetscale-token", r"pscale_(?:tkn|pw|oauth)_[\w.=-]{30,}+", False),
     ("age-key", r"AGE-SECRET-KEY-1[A-Z0-9]{50,}+", False),
+    ("age-key", r"age-secret-key-1[a-z0-9]{50,}+", False),
     ("api-key", r"sk_[A-Za-z0-9]{32,}+", True),
     ("airtable-token", r"pat[A-Za-z0-9]{14}\.[a-f0-9]{64}", True),
     ("alibaba-key", r"LTAI[A-Za-z0-9]{16,20}\b", True),

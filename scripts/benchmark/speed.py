@@ -13,7 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import click
-from timings import aging, building, capture, history, hooks, queries, server
+from timings import aging, building, capture, encryption, history, hooks, queries, server
 from timings.figures import Figure, Setting
 from timings.machine import Machine
 
@@ -21,7 +21,7 @@ from memvault.core.capture.scan import transcripts
 from memvault.errors import MemvaultError
 from memvault.index.semantic import embedder
 
-_PARTS = ("hooks", "queries", "server", "rebuild", "session", "capture", "embedding", "aging")
+_PARTS = ("hooks", "queries", "server", "rebuild", "encryption", "session", "capture", "embedding", "aging")
 _TARGETS_AT = 10_000  # sessions
 
 
@@ -55,6 +55,7 @@ def main(text: tuple[Path], sizes: tuple[int], parts: tuple[str], repeats: int, 
                 "queries": queries.measure(setting, machine),
                 "server": server.measure(setting, machine),
                 "rebuild": building.rebuild(setting, machine),
+                "encryption": encryption.measure(setting, machine),
             }
             _print(at_one_size, parts, sessions == _TARGETS_AT)
         click.echo("\nOther figures")

@@ -204,8 +204,9 @@ class Remote:
 
     def _unborn_branch(self) -> str:
         """Return the default branch of an empty remote. Git reveals it only to a clone."""
+        settings = f"include.path={self._repository.common_dir / 'config'}"  # it may name the ssh key to use
         with tempfile.TemporaryDirectory(dir=self._repository.scratch) as folder:
-            self._require("clone", "--bare", "--progress", "--", self.url, folder)
+            self._require("clone", "--bare", "--progress", "--config", settings, "--", self.url, folder)
             return (Path(folder) / "HEAD").read_text().strip().partition("refs/heads/")[2]
 
     def _require(self, command: str, *arguments: str) -> str:

@@ -265,6 +265,19 @@ def test_files_in_git_lfs_are_refused_by_name(machine, remote):
     assert blob(readable(remote), "HEAD:photo.png") == b"\x89PNG" and not (remote / "lfs").exists()
 
 
+def test_what_a_host_refuses_in_plain_text_is_refused_here(pair, new_machine, remote, team):
+    laptop, _ = pair
+    push_notes(laptop, 1)
+    before = git(remote, "for-each-ref")
+    with laptop.workspace() as workspace:
+        branch = workspace.remote.fetch()
+        assert not workspace.remote.push(laptop.git("rev-parse", "HEAD~"), branch)
+    assert git(remote, "for-each-ref") == before
+    third = new_machine("third")
+    git(third.home, "clone", "--quiet", "--depth=1", laptop.vault.as_uri(), third.vault)
+    assert "shallow clone" in third.run("init", "--remote", team, "--encrypt", code=1).stderr
+
+
 def test_without_pyrage_only_encryption_is_refused(new_machine, remote, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyrage", None)
     machine = new_machine("alpine")

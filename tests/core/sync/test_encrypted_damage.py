@@ -149,11 +149,15 @@ def test_going_back_to_before_a_purge_or_a_new_key_brings_neither_back(ahead, re
 
     new = laptop.json("key", "--replace", "--yes")["key"]
     git(remote, "update-ref", branch, old)
-    assert "went back in time" in laptop.run("sync", code=1, MEMVAULT_KEY=KEY).stderr
+    for key in ("", KEY):
+        assert "went back in time" in laptop.run("sync", code=1, MEMVAULT_KEY=key).stderr
     assert laptop.json("key")["key"] == new
     laptop.run("sync", "--repair", code=1, MEMVAULT_KEY=KEY)
     laptop.run("purge", "--resume", "--yes")
     assert laptop.json("key")["key"] == new and secret not in all_objects(readable(remote, new))
+    git(remote, "update-ref", branch, old)
+    laptop.run("sync", "--repair")
+    assert secret not in all_objects(readable(remote, new))
 
 
 @pytest.mark.parametrize("is_online", [True, False])

@@ -53,6 +53,7 @@ def test_init_makes_a_private_key_outside_the_vault_and_shows_it_once(new_machin
     (file,) = (machine.state / "keys").iterdir()
     assert (file.stat().st_mode & 0o777, file.parent.stat().st_mode & 0o777) == (0o600, 0o700)
     file.chmod(0o644)
+    machine.run("config", "set", "backend", "off")
     expect(machine, "WARN encryption", "other users may read the key")
     assert is_fixed(machine, "encryption")
 

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from memvault.errors import GitError
 from memvault.files import write_atomic
@@ -22,6 +22,14 @@ from memvault.vault.git.repository import Repository, Tree
 from memvault.vault.layout import FORMAT_FILE
 
 _LFS_REMEDY = "Take its pattern out of .gitattributes, run `git add --renormalize .` in the vault, and commit."
+
+
+class _Seen(NamedTuple):
+    """What this machine remembers of the remote."""
+
+    pushes: dict[str, int]
+    first_pieces: list[str]  # of each log that it has had, the current one last
+    last_piece: str
 
 
 class EncryptedRemote(Remote):
@@ -61,7 +69,7 @@ class EncryptedRemote(Remote):
 
         An unused remote gets the key that this machine has for it, or the vault's `earlier_key`, or else a new one.
         """
-        self._require_no_lfs(self._repository.head())
+        self._require_sendable(self._repository.head())
         self._mirror.fetch()
         if self._mirror.is_unused() and not self.key_file.path.exists():
             given = os.environ.get(keys.VARIABLE)
@@ -98,7 +106,9 @@ class EncryptedRemote(Remote):
 
     def push(self, commit: str, branch: str) -> bool:
         """Add a bundle to the log, and compact the log if it is full."""
-        self._require_no_lfs(commit)
+        self._require_sendable(commit)
+        if (tip := self._index.tip) and self._repository.ask("merge-base", tip, commit) != tip:
+            return False  # it would drop commits, which the host can't see and so can't refuse
         kept = self._index.bundles_to_keep()
         files = self._write(commit, kept, self._key)
         if kept < len(self._index.bundles):
@@ -145,17 +155,18 @@ class EncryptedRemote(Remote):
                 self.fetch()
                 return True
             except (Damaged, WentBack):
-                if not (seen := self._seen().get("pushes")):
+                if not (seen := self._seen().pushes):
                     raise  # this machine never had the notes, so it would only erase them
             was_needed, index = True, Index()
-            self._key = self._own_key()
-            with suppress(Damaged):
+            key = self._own_key()
+            with suppress(Damaged, WentBack):
                 found, self._key = self._read_index()
+                key = self._key if found.includes(seen) else key  # an older log may have a key that was replaced
                 self._unpack(found)
                 index = found
             pushes = {name: max(seen.get(name, 0), index.pushes.get(name, 0)) for name in seen | index.pushes}
             self._index = Index([], pushes)
-            return self._start_anew(index.tip or self._repository.head(), self._key)
+            return self._start_anew(index.tip or self._repository.head(), key)
 
         push_until_accepted(attempt)
         return was_needed
@@ -181,7 +192,7 @@ class EncryptedRemote(Remote):
                 if wanted.get(path) != found.get(path):
                     fault = "was added" if path not in wanted else "was changed" if path in found else "is missing"
                     raise Damaged(f"{path} {fault}")
-        if not index.includes(self._seen().get("pushes", {})):
+        if not index.includes(self._seen().pushes):
             raise WentBack
         if self.stored_keys()[:1] != [key]:
             self.key_file.save(key)
@@ -205,9 +216,11 @@ class EncryptedRemote(Remote):
         if not tried:
             raise self.no_key()
         # To age, a damaged file looks like one for another key. The first bundle tells which it is.
-        first = self._mirror.read(files[log.piece_path(0, 0)].blob) if log.piece_path(0, 0) in files else None
-        if first is None or any(keys.decrypt(first, key) is not None for key in tried):
+        first = files.get(log.piece_path(0, 0))
+        if not first or any(keys.decrypt(self._mirror.read(first.blob), key) is not None for key in tried):
             raise Damaged(f"{log.INDEX_FILE} can't be read")
+        if first.blob in self._seen().first_pieces[:-1]:  # a log from before the key was replaced
+            raise WentBack
         cause = f"the key doesn't open {self.url}: it is the wrong key, or another machine has replaced it"
         raise KeyNeeded(cause, keys.HOW_TO_GIVE)
 
@@ -268,11 +281,11 @@ class EncryptedRemote(Remote):
         """Point the tracking branch at the remote's commit, and remember what a later fetch must still find."""
         self._track(self._index.tip)
         seen, pieces = self._seen(), list(self._index.files().values())
-        if seen.get("pushes", {}) != self._index.pushes:
-            if seen.get("last_piece") not in (None, *pieces):  # the log was compacted or replaced
+        if seen.pushes != self._index.pushes:
+            if seen.last_piece not in ("", *pieces):  # the log was compacted or replaced
                 self._mirror.prune()
-            record = {"pushes": self._index.pushes, "last_piece": pieces[-1]}
-            write_atomic(self._seen_file, json.dumps(record).encode())
+            seen = _Seen(self._index.pushes, list(dict.fromkeys([*seen.first_pieces, pieces[0]])), pieces[-1])
+            write_atomic(self._seen_file, json.dumps(seen).encode())
 
     def _track(self, commit: str) -> None:
         """Leave the vault one tracking branch, at `commit`, or none if that is empty."""
@@ -285,13 +298,17 @@ class EncryptedRemote(Remote):
                 for ref in wanted:
                     repository.run("update-ref", copy_of(ref), commit)
 
-    def _seen(self) -> dict[str, Any]:
-        return load_state(self._seen_file, dict, {})
+    def _seen(self) -> _Seen:
+        return load_state(self._seen_file, _Seen._make, _Seen({}, [], ""))
 
     @property
     def _seen_file(self) -> Path:
         return self._repository.scratch / f"seen-{digest(self.url)}.json"
 
-    def _require_no_lfs(self, commit: str) -> None:
+    def _require_sendable(self, commit: str) -> None:
+        """Raise unless a bundle of the commit would give another machine the whole vault. No host can check that."""
+        if (self._repository.common_dir / "shallow").exists():
+            remedy = "Run `git fetch --unshallow` in it, while it still has its plain remote."
+            raise GitError("the vault is a shallow clone, so its history can't be sent whole", remedy)
         if commit and lfs.is_used(self._repository) and (paths := lfs.pointers_in(self._repository, commit)):
             raise GitError(f"{paths[0]} is kept in Git LFS, which an encrypted remote doesn't carry", _LFS_REMEDY)
