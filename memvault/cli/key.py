@@ -72,7 +72,6 @@ def asking_for_key(workspace: Workspace, action: Callable[[], T], url: str = "")
             raise
         warn(f"memvault: {error.cause}")
         remote = workspace.encrypted_remote(address_of(url) if url else workspace.remote.url)
-        remote.offered_key = click.prompt(
-            "Key (`memvault key` prints it on another machine)", hide_input=True, err=True
-        )
+        question = "Key (`memvault key` prints it on another machine)"
+        remote.keyring.offered = click.prompt(question, hide_input=True, err=True)
     return action()

@@ -136,11 +136,11 @@ def remote(workspace: Workspace) -> Iterator[Finding]:
 def _encryption(workspace: Workspace) -> Iterator[Finding]:
     """Yield findings on an encrypted remote that has just been fetched."""
     remote = encrypted_remote(workspace)
-    file = remote.key_file.path
+    file = remote.keyring.path
     if file.stat().st_mode & 0o077:
         remedy = f"Run {command('chmod', '600', file)}."
         yield warning("encryption", f"other users may read the key in {file}", remedy, partial(file.chmod, 0o600))
-    elif len(remote.stored_keys()) > 1:
+    elif len(remote.keyring.stored()) > 1:
         yield warning("encryption", "replacing the key was interrupted", "Run `memvault key --replace` again.")
     else:
         yield passed("encryption", f"the key in {file} opens the remote")

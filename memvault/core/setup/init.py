@@ -61,7 +61,7 @@ def make_default(workspace: Workspace, force: bool) -> None:
 
 def _connect_encrypted(workspace: Workspace, address: str, made: list[Path]) -> None:
     """Give the vault an encrypted remote, with the key that it has already. On failure, remove the `made` folders."""
-    earlier = encrypted_remote(workspace).stored_keys() if workspace.remote.is_encrypted else []
+    earlier = encrypted_remote(workspace).keyring.stored() if workspace.remote.is_encrypted else []
     try:
         workspace.encrypted_remote(address).connect(*earlier[:1])
     except BaseException:

@@ -19,9 +19,9 @@ def encrypted_remote(workspace: Workspace) -> "EncryptedRemote":
 
 def stored_keys(workspace: Workspace) -> list[str]:
     """Return the vault's key. A second one follows if replacing it was interrupted."""
-    remote = encrypted_remote(workspace)
-    if not (keys := remote.key_file.load()):
-        raise remote.no_key()
+    keyring = encrypted_remote(workspace).keyring
+    if not (keys := keyring.stored()):
+        raise keyring.none_error()
     return keys
 
 

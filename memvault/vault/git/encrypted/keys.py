@@ -3,9 +3,11 @@
 A key's public half is never shown or stored. So only a holder of the key can write a file that the key opens.
 """
 
+import os
 import re
 import shlex
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -56,22 +58,50 @@ def decrypt(data: bytes, key: str) -> bytes | None:
         return None
 
 
-class KeyFile:
-    """The file with a remote's key. While the key is being replaced, the new one is on a second line."""
+class Keyring:
+    """The keys that this machine has for one remote.
+
+    Its file holds the key and, while that is being replaced, the new one on a second line.
+    """
 
     def __init__(self, home: Path, url: str) -> None:
         self._home = home
+        self.url = url
         self.path = home / FOLDER / f"{digest(url)}.txt"
+        self.offered = ""  # what the user has just typed; it is stored once it has opened the remote
+        self.earlier = ""  # the key of the remote that the vault is moving from
 
-    def load(self) -> list[str]:
-        data = read_if_present(self.path)
-        return keys_in(decode(data), str(self.path)) if data else []
+    def stored(self) -> list[str]:
+        """Return the keys in the file. A damaged file has none."""
+        try:
+            return keys_in(decode(read_if_present(self.path) or b""), str(self.path))
+        except KeyNeeded:
+            return []
 
     def save(self, *keys: str) -> None:
         data = "".join(f"{key}\n" for key in keys).encode()
         if read_if_present(self.path) != data:
             private_folder(str(self._home), FOLDER)
             write_atomic(self.path, data)
+
+    def candidates(self) -> Iterator[str]:
+        """Yield the keys to try. The variable is read last, since it may be meant for another vault."""
+        if self.offered:
+            yield from keys_in(self.offered, "what you typed")
+        yield from self.stored()
+        if self.earlier:
+            yield self.earlier
+        if given := os.environ.get(VARIABLE):
+            yield from keys_in(given, VARIABLE)
+
+    def first(self) -> str:
+        """Return the key to write with, when the remote has nothing to try it on."""
+        if key := next(self.candidates(), ""):
+            return key
+        raise self.none_error()
+
+    def none_error(self) -> KeyNeeded:
+        return KeyNeeded(f"{self.url} is encrypted, and this machine has no key for it", HOW_TO_GIVE)
 
 
 def _pyrage() -> Any:

@@ -1,35 +1,24 @@
 """Fetches from and pushes to an encrypted remote. To sync and purge it looks like a plain remote with one branch."""
 
 import json
-import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 from memvault.errors import GitError
 from memvault.files import write_atomic
 from memvault.system.state import load_state
 from memvault.text import digest
-from memvault.vault.conflict_copies import blob_id
 from memvault.vault.git import lfs
-from memvault.vault.git.encrypted import bundles, guard, keys, log
-from memvault.vault.git.encrypted.errors import Damaged, KeyNeeded, WentBack
+from memvault.vault.git.encrypted import bundles, checks, guard, keys, log
+from memvault.vault.git.encrypted.checks import Seen
+from memvault.vault.git.encrypted.errors import Damaged, WentBack
 from memvault.vault.git.encrypted.log import Index
 from memvault.vault.git.encrypted.mirror import Mirror
 from memvault.vault.git.remote import ENCRYPTED_URL, Remote, copy_of, push_until_accepted
 from memvault.vault.git.repository import Repository, Tree
-from memvault.vault.layout import FORMAT_FILE
 
 _LFS_REMEDY = "Take its pattern out of .gitattributes, run `git add --renormalize .` in the vault, and commit."
-
-
-class _Seen(NamedTuple):
-    """What this machine remembers of the remote."""
-
-    pushes: dict[str, int]
-    first_pieces: list[str]  # of each log that it has had, the current one last
-    last_piece: str
 
 
 class EncryptedRemote(Remote):
@@ -46,8 +35,7 @@ class EncryptedRemote(Remote):
         self._mirror = Mirror(state / "encrypted" / digest(url), url, repository, timeout)
         self._index = Index()  # as last fetched or pushed
         self._key = ""  # the one that opens it
-        self.key_file = keys.KeyFile(home, url)
-        self.offered_key = ""  # what the user has just typed; it is stored once it has opened the remote
+        self.keyring = keys.Keyring(home, url)
         self.new_key = ""  # the key that `connect` made, for the user to be shown
 
     @property
@@ -71,12 +59,11 @@ class EncryptedRemote(Remote):
         """
         self._require_sendable(self._repository.head())
         self._mirror.fetch()
-        if self._mirror.is_unused() and not self.key_file.path.exists():
-            given = os.environ.get(keys.VARIABLE)
-            key = earlier_key or (keys.keys_in(given, keys.VARIABLE)[0] if given else "")
-            self.new_key = "" if key else keys.generate()
-            self.key_file.save(key or self.new_key)
-        self._open(earlier_key)
+        self.keyring.earlier = earlier_key
+        if self._mirror.is_unused() and not any(self.keyring.candidates()) and not self._seen().pushes:
+            self.new_key = keys.generate()
+            self.keyring.save(self.new_key)
+        self._open()
         self.take_over()
 
     def take_over(self) -> None:
@@ -135,8 +122,8 @@ class EncryptedRemote(Remote):
         def attempt() -> bool:
             self.fetch()
             # Stored before the push, so that the remote never has a key that no one holds.
-            new = [*self.key_file.load()[1:], keys.generate()][0]
-            self.key_file.save(self._key, new)
+            new = [*self.keyring.stored()[1:], keys.generate()][0]
+            self.keyring.save(self._key, new)
             return self._start_anew(self._index.tip, new) if self._index.tip else self._pushed(new)
 
         push_until_accepted(attempt)
@@ -158,7 +145,7 @@ class EncryptedRemote(Remote):
                 if not (seen := self._seen().pushes):
                     raise  # this machine never had the notes, so it would only erase them
             was_needed, index = True, Index()
-            key = self._own_key()
+            key = self.keyring.first()
             with suppress(Damaged, WentBack):
                 found, self._key = self._read_index()
                 key = self._key if found.includes(seen) else key  # an older log may have a key that was replaced
@@ -171,76 +158,16 @@ class EncryptedRemote(Remote):
         push_until_accepted(attempt)
         return was_needed
 
-    def stored_keys(self) -> list[str]:
-        """Return the keys that this machine has for the remote. A damaged key file has none."""
-        try:
-            return self.key_file.load()
-        except KeyNeeded:
-            return []
-
-    def no_key(self) -> KeyNeeded:
-        """Return the error for a machine that has no key."""
-        return KeyNeeded(f"{self.url} is encrypted, and this machine has no key for it", keys.HOW_TO_GIVE)
-
-    def _open(self, earlier_key: str = "") -> None:
+    def _open(self) -> None:
         """Read and check the fetched index, and store the key that opened it."""
-        index, key = self._read_index(earlier_key)
-        if index.bundles:
-            wanted = index.files() | {FORMAT_FILE: blob_id(log.NOTICE)}
-            found = {path: entry.blob for path, entry in self._mirror.files.items() if path != log.INDEX_FILE}
-            for path in sorted(wanted.keys() | found.keys()):
-                if wanted.get(path) != found.get(path):
-                    fault = "was added" if path not in wanted else "was changed" if path in found else "is missing"
-                    raise Damaged(f"{path} {fault}")
-        if not index.includes(self._seen().pushes):
-            raise WentBack
-        if self.stored_keys()[:1] != [key]:
-            self.key_file.save(key)
+        index, key = self._read_index()
+        checks.require_intact(self._mirror, index, self._seen())
+        if self.keyring.stored()[:1] != [key]:
+            self.keyring.save(key)
         self._index, self._key = index, key
 
-    def _read_index(self, earlier_key: str = "") -> tuple[Index, str]:
-        """Return the fetched index, and the key that opens it. An unused remote has an empty one."""
-        files = self._mirror.files
-        if log.INDEX_FILE not in files:
-            if self._mirror.is_unused():
-                return Index(), self._own_key()
-            if log.piece_path(0, 0) in files:
-                raise Damaged(f"{log.INDEX_FILE} is missing")
-            remedy = "Encryption needs a new, empty repository: `memvault init --remote URL --encrypt`."
-            raise GitError(f"{self.url} holds files that aren't encrypted", remedy)
-        data, tried = self._mirror.read(files[log.INDEX_FILE].blob), []
-        for key in self._candidates(earlier_key):
-            if (plain := keys.decrypt(data, key)) is not None and (index := Index.parse(plain)):
-                return index, key
-            tried.append(key)
-        if not tried:
-            raise self.no_key()
-        # To age, a damaged file looks like one for another key. The first bundle tells which it is.
-        first = files.get(log.piece_path(0, 0))
-        if not first or any(keys.decrypt(self._mirror.read(first.blob), key) is not None for key in tried):
-            raise Damaged(f"{log.INDEX_FILE} can't be read")
-        if first.blob in self._seen().first_pieces[:-1]:  # a log from before the key was replaced
-            raise WentBack
-        cause = f"the key doesn't open {self.url}: it is the wrong key, or another machine has replaced it"
-        raise KeyNeeded(cause, keys.HOW_TO_GIVE)
-
-    def _candidates(self, earlier_key: str = "") -> Iterator[str]:
-        """Yield the keys to try. The variable is read last, since it may be meant for another vault."""
-        if self.offered_key:
-            yield from keys.keys_in(self.offered_key, "what you typed")
-        yield from (stored := self.stored_keys())
-        if earlier_key:
-            yield earlier_key
-        if given := os.environ.get(keys.VARIABLE):
-            yield from keys.keys_in(given, keys.VARIABLE)
-        elif not stored and not self.offered_key:
-            self.key_file.load()  # raises if the file is there but damaged
-
-    def _own_key(self) -> str:
-        """Return the key to write with, when the remote has no index to try it on."""
-        if key := next(self._candidates(), ""):
-            return key
-        raise self.no_key()
+    def _read_index(self) -> tuple[Index, str]:
+        return checks.read_index(self._mirror, self.keyring, self._seen())
 
     def _unpack(self, index: Index) -> None:
         """Decrypt the bundles whose commits the vault lacks, and add those to it."""
@@ -272,7 +199,7 @@ class EncryptedRemote(Remote):
 
     def _pushed(self, key: str) -> bool:
         """Take note of a push that went through, and return True."""
-        self.key_file.save(key)
+        self.keyring.save(key)
         self._index, self._key = self._read_index()
         self._note_state()
         return True
@@ -284,7 +211,7 @@ class EncryptedRemote(Remote):
         if seen.pushes != self._index.pushes:
             if seen.last_piece not in ("", *pieces):  # the log was compacted or replaced
                 self._mirror.prune()
-            seen = _Seen(self._index.pushes, list(dict.fromkeys([*seen.first_pieces, pieces[0]])), pieces[-1])
+            seen = Seen(self._index.pushes, list(dict.fromkeys([*seen.first_pieces, pieces[0]])), pieces[-1])
             write_atomic(self._seen_file, json.dumps(seen).encode())
 
     def _track(self, commit: str) -> None:
@@ -298,8 +225,8 @@ class EncryptedRemote(Remote):
                 for ref in wanted:
                     repository.run("update-ref", copy_of(ref), commit)
 
-    def _seen(self) -> _Seen:
-        return load_state(self._seen_file, _Seen._make, _Seen({}, [], ""))
+    def _seen(self) -> Seen:
+        return load_state(self._seen_file, Seen._make, Seen({}, [], ""))
 
     @property
     def _seen_file(self) -> Path:
