@@ -30,13 +30,20 @@ def answer(home: str, details: dict[str, str], command: str, output: str, has_fa
     return _told(found, details, steps, error) if found else ""
 
 
+def answer_from(workspace: "Workspace", details: dict[str, str], command: str, output: str) -> str:
+    """Return what `answer` would for a failed command, from a vault that is open already."""
+    steps = split(command)
+    error = error_in(output, True, steps)
+    return _told(_worked_out(workspace, error, ""), details, steps, error) if error else ""
+
+
 def _stored(home: str, error: Error, session_id: str) -> "tuple[bool, Found | None]":
     """Return whether the catalog can answer as it is, and what it has on the error."""
     from memvault.core.context.basis import catalogs, holds, stamp_of
     from memvault.index.catalog import evidence_rows, read_only
 
     files = catalogs(home)
-    is_settled = bool(files)
+    is_settled, outdated = True, 0
     for state, file in files:
         try:
             catalog = read_only.ReadOnlyCatalog(file)
@@ -45,14 +52,15 @@ def _stored(home: str, error: Error, session_id: str) -> "tuple[bool, Found | No
                 stored = json.loads(catalog.opening(evidence_rows.CLEARANCE) or "null") if met else None
             finally:
                 catalog.close()
-        except read_only.Error:
+        except read_only.Error as problem:
+            outdated += "no such table" in str(problem)  # an earlier release made it
             continue  # the worker is rebuilding it, or will
         if stored and holds(basis := stored["basis"]):
             top = os.fsencode(basis["tops"][0][0])
             if all(each["stamp"] == stamp_of(os.path.join(top, each["path"])) != 0 for each in met):
                 return True, (state, met, stored["clearance"], basis["is_counted"])
         is_settled = is_settled and not met
-    return is_settled, None
+    return is_settled and outdated < len(files), None
 
 
 def _worked_out(workspace: "Workspace", error: Error, session_id: str) -> "Found":
@@ -76,7 +84,7 @@ def _told(found: "Found", details: dict[str, str], steps: list[Step], error: Err
     def is_ours(project: str) -> bool:
         from memvault.core.projects.resolve import current_project, matching_projects
 
-        ours[:] = ours or [current_project(details.get("cwd", ""))]
+        ours[:] = ours or [details.get("project") or current_project(details.get("cwd", ""))]
         return bool(matching_projects(clearance["aliases"].get(ours[0], ours[0]), {project}))
 
     hint = known_fix(met, steps, error, clearance, is_ours)

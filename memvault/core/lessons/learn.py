@@ -29,6 +29,7 @@ def lessons(workspace: Workspace, project: str, use: Use = Use.INJECT) -> list[L
     history = history_of(workspace, project, use)
     own = list(map(_loaded, history.counted("lessons", _of_project))) if history else []
     shared = list(map(_loaded, History(workspace, (), use).counted("instructions", _of_all_projects)))
+    shared = [lesson for lesson in shared if not history or set(history.projects).isdisjoint(lesson.not_in)]
     # The project's own word wins. Where it says the same, the global one is shown, so that it has one id everywhere.
     same = [lesson for lesson in shared if any(set(lesson.keys) & set(each.keys) for each in own)]
     shared = [lesson for lesson in shared if lesson in same or not any(lesson.opposes(each) for each in own)]
@@ -37,7 +38,7 @@ def lessons(workspace: Workspace, project: str, use: Use = Use.INJECT) -> list[L
     dismissed = dismissed_in(workspace.root)
     found = [_identified(lesson, names, dismissed) for lesson in own + shared]
     now = history.now if history else max((each.evidence[0].at for each in found), default=0)
-    return sorted(found, key=lambda each: (-each.weight(now) / (3 if _is_minor(each) else 1), each.text))
+    return sorted(found, key=lambda each: (-each.weight(now) / (2 if _is_minor(each) else 1), each.text))
 
 
 def history_of(workspace: Workspace, project: str, use: Use = Use.INJECT) -> History | None:
@@ -76,7 +77,9 @@ def _identified(lesson: Lesson, names: list[str], dismissed: frozenset[str]) -> 
     """Return a lesson with its id. A dismissal outlasts a change of the project's name, or of the usual wording."""
     scopes = ["", *names] if lesson.is_global else [*names, ""]
     ids = [known_fix.lesson_id(lesson.kind, scope, key) for scope in scopes for key in lesson.keys]
-    return replace(lesson, id=ids[0], dismissals=[each for each in ids if each in dismissed])
+    return replace(
+        lesson, id=ids[0], ids=ids[: len(lesson.keys)], dismissals=[each for each in ids if each in dismissed]
+    )
 
 
 def _is_minor(lesson: Lesson) -> bool:

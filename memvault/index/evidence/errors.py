@@ -28,7 +28,7 @@ _ERROR_STARTS = ("error", "fatal", "err!", "abort", "panic")
 _TROUBLE = (
     *("error", "fatal", "cannot", "can't", "can’t", "could not", "couldn't", "unable to", "not found", "no such"),
     *("denied", "rejected", "refus", "invalid", "missing", "require", "must ", "not allowed", "unsupported"),
-    *("not supported", "does not", "doesn't", "already", "exception", "failed", "ignored", "usage:"),
+    *("not supported", "does not", "doesn't", "already", "exception", "failed", "ignored", "usage:", "unknown"),
 )
 # These say only that something failed.
 _VAGUE = (
@@ -40,14 +40,10 @@ _PASSING = (
     *("timed out", "timeout", "etimedout", "econnreset", "connection reset", "resolve host", "eai_again", "rate limit"),
     *("cd:", "temporar", "bad gateway", "service unavailable", "try again", "stream error"),
 )
-_NOT_RUN = (
-    *("rejected by the user", "cancelled", "canceled", "sibling tool call", "permission to use", "hook pretooluse"),
-    *("pretooluse:", "[request interrupted", "interrupted", "aborted by user", "this command requires approval"),
-)
 # A failing test, or a complaint about a line of source.
 _ORDINARY = lazy(
-    r"(?m)^\W*(?:FAIL(?:ED|URES?)?|not ok|fail)\b|\b[1-9]\d* (?:tests? |specs? )?(?:fail|problem|issue|offense)"
-    r"|Failures: [1-9]|[Aa]ssert|error(?:\[E\d| [A-Z]{2}\d{3})|Found \d+ error"
+    r"(?m)^\W*(?:FAIL(?:ED|URES)?|not ok|fail)\b|\b[1-9]\d* (?:tests? |specs? )?(?:fail|problem|issue|offense)"
+    r"|Failures: [1-9]|[Aa]ssert|error(?:\[E\d| [A-Z]{2}\d{3})|Found \d+ (?:error|warning)|\(fail\)|\d pass"
     r"|^[ \t]*(?:(?!at )\S+ )?\S+\.(?!sh:)\w{1,5}(?::\d+:|\(\d+,\d+\)|:\[\d+,\d+\])"
     r"|^ *--> |^Traceback|^CONFLICT|^\w*(?:Type|Syntax|Reference)Error|[Ww]ould reformat|tyle issues"
 )
@@ -67,6 +63,7 @@ class Error:
         self.is_misuse = kind == MISUSE
         self.is_of_setup = kind == SETUP
         operands = {bare(word) for step in steps for word in step.operands}
+        operands |= {word.rpartition("/")[2] for word in operands}
         # An operand may hold brackets, which would split it.
         self.words = [
             word.rstrip(".") or word
@@ -76,6 +73,10 @@ class Error:
         self.values = [word for word in self.words if word in operands or _varies(word)]
         # The same for every call that fails in this way.
         self.key = " ".join(_PLACE if word in self.values else word for word in self.words).lower()
+        # Each shell words this in its own way, and hosts start different shells.
+        missing = [step.program for step in steps if step.program in self.words]
+        if self.is_misuse and missing and line.endswith(_not_found(missing[0])):
+            self.key, self.values = f"command not found {missing[0]}", []
 
     def names(self, word: str) -> bool:
         plain = bare(word)
@@ -93,18 +94,25 @@ def error_in(output: str, has_failed: bool, steps: list[Step]) -> Error | None:
     if len(output) > _HEAD + _TAIL + 300:
         output = output[:_HEAD].rpartition("\n")[0] + "\n" + output[-_TAIL:].partition("\n")[2]
     lines = [(line, line.lower()) for line in map(str.strip, output.split("\n")) if 0 < len(line) <= _LONGEST_LINE * 2]
-    if not lines or (has_failed and was_not_run(output)):
+    if not lines:
         return None
-    lines = [(line[:_LONGEST_LINE], low) for line, low in lines if not low.startswith(("exit code", "warn", "hint"))]
+    lines = [
+        (line[:_LONGEST_LINE], low) for line, low in lines if not low.startswith(("exit code", "warn", "hint", "[…"))
+    ]
     text = "\n".join(low for _, low in lines)
     shows_text = not has_failed and all(step.only_looks for step in steps)  # which may quote any error
-    if line := _first(lines, text, _MISUSE):
-        error = Error(line, MISUSE, steps)
-        if has_failed or any(error.names(word) for step in steps if step.program != "echo" for word in step.words):
-            return error
+    complaints = [line for line in _with(lines, text, _MISUSE) if not (shows_text and _is_search_hit(line))]
+    misuses = [Error(line, MISUSE, steps) for line in complaints[:5]]
+    words = [word for step in steps if step.program != "echo" for word in step.words]
+    if found := [error for error in misuses if any(map(error.names, words))] or (misuses if has_failed else []):
+        return found[0]
     if shows_text:
         return None
-    if line := _first(lines, text, _SETUP):
+    if has_failed and all(step.is_viewer for step in steps):
+        line = _first(lines, text, tuple(f"{step.program}: " for step in steps if step.program != "cd"))
+        is_of_a_file = any(phrase in line.lower() for phrase in ("no such", "not found", "directory", "denied"))
+        return Error(line, MISUSE, steps) if line and not is_of_a_file else None
+    if line := _first(lines, text, (*_SETUP, *["keyerror"] * ("environ" in text))):
         return None if "Assert" in output or _ORDINARY.search(line) else Error(line, SETUP, steps)
     lines = [(line, low) for line, low in lines if not any(phrase in low for phrase in _VAGUE)]
     line = next((line for line, low in lines if low.lstrip("!*✗✖× ").startswith(_ERROR_STARTS) and len(low) > 12), "")
@@ -115,15 +123,24 @@ def error_in(output: str, has_failed: bool, steps: list[Step]) -> Error | None:
     return Error(line, MISUSE if line.lower().startswith("usage") else OTHER, steps)
 
 
-def was_not_run(output: str) -> bool:
-    """Return True if a failed call's output says that the user or the host stopped it."""
-    return output[:60].lower().startswith(_NOT_RUN)
+def _is_search_hit(line: str) -> bool:
+    """Return True for a line that starts with a file's name or a line number."""
+    place = line.partition(":")[0]
+    return line[0].isdecimal() or ("." in place and " " not in place)
+
+
+def _not_found(program: str) -> tuple[str, ...]:
+    return f"command not found: {program}", f" {program}: command not found", f" {program}: not found"
 
 
 def _first(lines: list[tuple[str, str]], text: str, phrases: tuple[str, ...]) -> str:
-    """Return the first line with one of the phrases. A NUL in a phrase stands for any words."""
+    return "".join(_with(lines, text, phrases)[:1])
+
+
+def _with(lines: list[tuple[str, str]], text: str, phrases: tuple[str, ...]) -> list[str]:
+    """Return the lines that have one of the phrases. A NUL in a phrase stands for any words."""
     present = [parts for parts in (phrase.split("\x00") for phrase in phrases) if parts[0] in text]
-    return next((line for line, low in lines for parts in present if _holds(low, parts)), "")
+    return [line for line, low in lines if any(_holds(low, parts) for parts in present)]
 
 
 def _holds(line: str, parts: list[str]) -> bool:
