@@ -3,6 +3,7 @@
 import shutil
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -21,7 +22,9 @@ def measure(setting: Setting, filled: Machine) -> Iterator[Figure]:
         key = machines[0].memvault("key").output
         for machine in machines:
             machine.git("-C", machine.home / "remote.git", "gc", "--quiet")  # as a host does
-        joins = in_turns(min(setting.repeats, 3), partial(_joined, machines[0], key), partial(_joined, machines[1]))
+        with ThreadPoolExecutor() as pool:  # side by side: a join takes so long that the machine's load changes
+            rounds = [list(pool.map(_joined, machines, (key, ""))) for _ in range(min(setting.repeats, 3))]
+        joins = sorted(rounds, key=lambda runs: runs[0].seconds / runs[1].seconds)[len(rounds) // 2]
         yield compared("joining, encrypted", *joins, "plain", "≤ 2")
         for what, folder in (("download", "remote.git"), ("disk", "joined")):
             ours, plain = (_megabytes(machine.home / folder) for machine in machines)
@@ -46,7 +49,7 @@ def _synced(setting: Setting, machine: Machine) -> Run:
     return run
 
 
-def _joined(first: Machine, key: str = "") -> Run:
+def _joined(first: Machine, key: str) -> Run:
     shutil.rmtree(first.home / "joined", ignore_errors=True)
     machine = Machine(first.home / "joined")
     machine.environment["MEMVAULT_KEY"] = key
