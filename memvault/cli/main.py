@@ -26,6 +26,7 @@ COMMANDS = (
     "list",
     "show",
     "recap",
+    "resume",
     "status",
     "doctor",
     "stats",
