@@ -3,6 +3,7 @@ from dataclasses import asdict
 
 import click
 
+from memvault.cli.key import asking_for_key, with_key
 from memvault.cli.options import chosen_vault, json_option, open_named, open_workspace, vault_option
 from memvault.cli.output import (
     disclosure,
@@ -16,6 +17,7 @@ from memvault.cli.output import (
 from memvault.core.capture.scan import survey
 from memvault.core.notes.mass_removal import NotesVanished
 from memvault.core.search import reindex
+from memvault.core.sync.encryption import repair_remote
 from memvault.core.sync.run import Synced, restore_deleted, shown_addresses, sync
 from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError, explain
@@ -27,9 +29,10 @@ Outcomes = dict[str, Synced | str]  # each vault's report, or its error
 @click.command("sync")
 @click.option("--yes", "-y", is_flag=True, help="If many notes have vanished, delete them on every machine.")
 @click.option("--restore", is_flag=True, help="Bring back files that have vanished, here or on the remote.")
+@click.option("--repair", is_flag=True, help="Write an encrypted remote anew if it is damaged or went back in time.")
 @vault_option
 @json_option
-def command(yes: bool, restore: bool, as_json: bool) -> None:
+def command(yes: bool, restore: bool, repair: bool, as_json: bool) -> None:
     """Commit, pull, merge, push, and refresh the keyword index.
 
     Running it is your agreement to push the vault to its remote. With no remote it only commits.
@@ -41,19 +44,22 @@ def command(yes: bool, restore: bool, as_json: bool) -> None:
     """
     workspace = open_named()
     if workspace.vaults().are_several and not chosen_vault():
-        if not (yes or restore):
+        if not (yes or restore or repair):
             for each in workspace.all():
                 _agree(each)
             outcomes = sync_vaults(workspace.all(), is_quiet=as_json)
             if as_json:
                 print_json(as_one_report(workspace.name, outcomes))
             click.get_current_context().exit(exit_code(outcomes))
-        workspace = open_workspace()  # a decision about deleted notes holds for one vault
+        workspace = open_workspace()  # such a decision holds for one vault
     if restore:
         warn(f"Restored {count(restore_deleted(workspace), 'file')}.")
     _agree(workspace)
+    if repair:
+        is_repaired = asking_for_key(workspace, lambda: repair_remote(workspace))
+        warn("Wrote the encrypted remote anew." if is_repaired else "The encrypted remote needs no repair.")
     try:
-        synced = sync(workspace, allow_deletions=yes, undo_deletions=restore)
+        synced = asking_for_key(workspace, lambda: sync(workspace, allow_deletions=yes, undo_deletions=restore))
     except NotesVanished as error:
         if not is_interactive() or not click.confirm(f"{error.cause}. Delete them on every machine?", err=True):
             raise
@@ -72,7 +78,8 @@ def sync_vaults(workspaces: list[Workspace], is_quiet: bool) -> Outcomes:
     from memvault.core.routing.all_vaults import sync_each
 
     outcomes: Outcomes = {}
-    for workspace, outcome in sync_each(workspaces):
+    for workspace, first in sync_each(workspaces):
+        outcome = with_key(workspace, first)
         if isinstance(outcome, Synced):
             outcomes[workspace.name] = outcome
             _finish(workspace, outcome)

@@ -3,6 +3,7 @@ from collections import Counter
 
 import click
 
+from memvault.cli.key import encrypt_option, set_up_vault, with_key
 from memvault.cli.options import PATH, json_option, open_default, vault_option, yes_option
 from memvault.cli.output import confirm, is_interactive, print_json, warn
 from memvault.core.capture.misplaced import Misplaced
@@ -46,6 +47,7 @@ def command(as_json: bool) -> None:
 @command.command("add")
 @click.argument("name")
 @click.option("--remote", default="", metavar="URL", help="A private git repository for this vault alone.")
+@encrypt_option
 @match_option
 @folder_option
 @click.option(
@@ -53,17 +55,22 @@ def command(as_json: bool) -> None:
 )
 @vault_option
 @json_option
-def add(name: str, remote: str, patterns: tuple[str, ...], folders: tuple[str, ...], path: str, as_json: bool) -> None:
+def add(
+    name: str, remote: str, encrypt: bool, patterns: tuple[str, ...], folders: tuple[str, ...], path: str, as_json: bool
+) -> None:
     """Create a vault, join one that another machine has, or give one more routes.
 
     Giving a remote is your agreement to push this vault to it.
     """
-    default = open_default()
-    workspace = setup.add(default, name, setup.routes_from(name, patterns, folders), remote, path)
+    if encrypt and not remote:
+        raise click.UsageError("--encrypt needs --remote.")
+    default, routes = open_default(), setup.routes_from(name, patterns, folders)
+    workspace = setup.add(default, name, routes, remote, path, lambda new: set_up_vault(new, remote, encrypt, as_json))
     if remote:
         workspace.remote.agree()
-        warn(f"Keep {shown_addresses(workspace)} private: it will hold everything from this vault's projects.")
     failed = _sync([default, workspace])
+    if remote and not workspace.remote.is_encrypted:
+        warn(f"Keep {shown_addresses(workspace)} private: it will hold everything from this vault's projects.")
     held = Misplaced(refreshed(default)).projects().get(name, {})
     (added,) = (each for each in overview.overview(default) if each.name == name)
     added.in_default = {project: kinds.total() for project, kinds in held.items()}
@@ -174,8 +181,8 @@ def remove(name: str, patterns: tuple[str, ...], folders: tuple[str, ...], yes: 
 def _sync(workspaces: list[Workspace]) -> set[str]:
     """Sync these vaults, warn of each that fails, and return their names."""
     failed = set()
-    for workspace, outcome in sync_each(workspaces) if workspaces else ():
-        if not isinstance(outcome, Synced):
+    for workspace, first in sync_each(workspaces) if workspaces else ():
+        if not isinstance(outcome := with_key(workspace, first), Synced):
             failed.add(workspace.name)
             warn(f"memvault: the vault {workspace.name} didn't sync: {explain(outcome)}")
     return failed

@@ -26,6 +26,7 @@ from memvault.vault.sources import Sources
 
 if TYPE_CHECKING:
     from memvault.index.indexes import Indexes
+    from memvault.vault.git.encrypted.remote import EncryptedRemote
     from memvault.vault.git.remote import Remote
     from memvault.vault.store import Store
 
@@ -55,6 +56,7 @@ class Workspace:
         self.redactor = Redactor(*own_rules, rules=list(map(PurgedText, purged_in)))
         self.repository = Repository(self.root)
         self._others: dict[str, Workspace] = {}
+        self._encrypted: dict[str, EncryptedRemote] = {}
 
     @classmethod
     def open(cls, vault: str | None = None, home: str | None = None) -> Self:
@@ -89,6 +91,8 @@ class Workspace:
         self.repository.close()
         for other in self._others.values():
             other.close()
+        for remote in self._encrypted.values():
+            remote.close()
         for name in ("indexes", "catalog"):
             if name in self.__dict__:
                 self.__dict__.pop(name).close()
@@ -127,8 +131,26 @@ class Workspace:
         """Return the folder for what all vaults must agree on: what is known of folders and of sessions."""
         return Path(private_folder(str(self.home), "vaults", digest(self.default_root)))
 
-    @cached_property
+    @property
     def remote(self) -> "Remote":
+        """Return the vault's remote as it is now: another process may have moved the vault to an encrypted one."""
+        from memvault.vault.git.remote import ENCRYPTED_URL
+
+        url = self.repository.setting(ENCRYPTED_URL)
+        return self.encrypted_remote(url) if url else self._plain_remote
+
+    def encrypted_remote(self, url: str) -> "EncryptedRemote":
+        """Return the encrypted remote at an address, which need not be the vault's yet."""
+        from memvault.vault.git.encrypted.remote import EncryptedRemote
+
+        if url not in self._encrypted:
+            self._encrypted[url] = EncryptedRemote(
+                self.repository, self.config.sync_timeout, url, self.home, self.state, lambda: self.machine_id
+            )
+        return self._encrypted[url]
+
+    @cached_property
+    def _plain_remote(self) -> "Remote":
         from memvault.vault.git.remote import Remote
 
         return Remote(self.repository, self.config.sync_timeout)

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from memvault.config import full_path
@@ -12,7 +12,7 @@ from memvault.core.notes.commit import commit_if_possible
 from memvault.core.projects.excluded import ExcludedFolders
 from memvault.core.projects.folders import Folders
 from memvault.core.projects.resolve import known_projects
-from memvault.core.setup.init import create_vault, require_suitable
+from memvault.core.setup.init import require_suitable
 from memvault.core.vaults import NoVault, clash
 from memvault.core.workspace import Workspace, refreshed
 from memvault.errors import MemvaultError, NotFound, UsageError
@@ -43,8 +43,15 @@ def routes_from(name: str, patterns: Sequence[str], folders: Sequence[str]) -> l
     return found + [Route(name, IN_FOLDER, _portable(full_path(typed))) for typed in folders]
 
 
-def add(default: Workspace, name: str, routes: Sequence[Route], remote: str = "", path: str = "") -> Workspace:
-    """Create or complete a named vault, add routes to it, and return its workspace. It uses no network."""
+def add(
+    default: Workspace,
+    name: str,
+    routes: Sequence[Route],
+    remote: str,
+    path: str,
+    create: Callable[[Workspace], object],
+) -> Workspace:
+    """Add routes to a named vault, have `create` make or complete it with the remote, and return its workspace."""
     if name == DEFAULT or not re.fullmatch(NAME, name):
         remedy = f"Use up to 40 small letters, digits, hyphens and underscores, other than `{DEFAULT}`."
         raise UsageError(f"a vault can't be called {one_line(name, 60)!r}", remedy)
@@ -59,7 +66,7 @@ def add(default: Workspace, name: str, routes: Sequence[Route], remote: str = ""
         if not new.exists:
             require_suitable(new)
         write_routes(default, {route.path: route.line for route in routes}, "Add a route")  # first: it fails closed
-        create_vault(new, remote)
+        create(new)
     _register(default, named_vaults.folders(str(default.home)) | {name: str(root)})
     ExcludedFolders(default.vaults().routes.values(name, IN_FOLDER), Folders(default))  # notes their worktrees now
     workspace = default.other(name)

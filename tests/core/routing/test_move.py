@@ -193,6 +193,21 @@ def test_a_moved_session_waits_for_its_vault_instead_of_being_captured_again(pai
     assert len(desktop.json("show", session.session_id, "--vault", "work")["turns"]) == 4
 
 
+def test_each_vault_can_have_an_encrypted_remote_with_its_own_key(new_machine, remote, work_remote):
+    laptop, desktop = new_machine("laptop"), new_machine("desktop")
+    laptop.run("init", "--remote", remote, "--encrypt")
+    fill(laptop)
+    shown = add_work(laptop, "--remote", work_remote, "--encrypt").stdout
+    own, work = (laptop.run("key", "--vault", name).stdout.strip() for name in ("default", "work"))
+    assert work in shown and own != work
+    desktop.run("init", "--remote", remote, MEMVAULT_KEY=own)
+    laptop.run("vaults", "move", "shop", "work", "--purge")
+    desktop.run("vaults", "add", "work", "--remote", work_remote, "--encrypt", MEMVAULT_KEY=work)
+    desktop.run("sync")
+    assert "acmeprompt" in vault_of(desktop).text() and not anywhere_in(desktop, "acmeprompt")
+    assert "acme" not in all_objects(remote) + all_objects(work_remote)
+
+
 def test_a_silent_remote_delays_no_other_vault(machine, remote):
     machine.run("init", "--remote", remote)
     machine.run("config", "set", "backend", "off")
