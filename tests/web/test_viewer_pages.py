@@ -58,7 +58,7 @@ def test_read_only_offers_no_change_and_refuses_each(machine):
     machine.run("scan", CHECKOUT / "memvault" / "demo")
     note = machine.json("remember", "Use pnpm")["id"]
     machine.run("edit", note, "Use pnpm 9")
-    item, *_ = machine.json("review")["items"]
+    (item,) = machine.json("review")["items"]
     before = machine.files(), machine.git("rev-parse", "HEAD")
     with listening(machine, "--read-only") as server:
         for path in (*SECTIONS, f"/note/{note}", f"/history/{note}", f"/note/{machine.hits('redis')[0]['id']}"):
