@@ -127,4 +127,5 @@ def test_the_demo_shows_a_search_and_a_note_and_touches_nothing_of_the_users(new
     with mock.patch("tempfile.tempdir", str(machine.home.parent)):
         shown = machine.run("demo").stdout
     assert "refreshAccessToken" in shown and "title: Stop logging customers out on deploy" in shown
+    assert all(text in shown for text in ("Pitfalls:", "Earlier sessions on", "`uv run pytest tests/test_login.py`"))
     assert list(machine.home.iterdir()) == []
