@@ -35,7 +35,7 @@ _EMPTY = _CHOOSING | word_set(
 )
 # Two of these together could be any task or go-ahead.
 WEAK = terms(
-    """fix implement option approach second third check look change code file project repo new one first all next
+    """give fix implement option approach second third check look change code file project repo new one first all next
     last push merge pr pull request continue proceed go ahead done issue error same way good still see try current
     remove back onto up work works right fail"""
 ) | terms(" ".join(VERBS - PROCESS))
@@ -124,7 +124,7 @@ def _stems(word: str) -> list[str]:
 
 def _is_request(stems: set[str]) -> bool:
     """Return True for words such as "run the tests" and "review the PR", which ask for something now."""
-    return stems <= COMMON and bool(stems & {"run", "pr", "commit", "push", "main", "master"})
+    return stems <= COMMON and bool(stems & {"run", "give", "pr", "commit", "push", "main", "master"})
 
 
 def _is_telling(phrase: Phrase) -> bool:
