@@ -52,7 +52,9 @@ def command(state: str | None, limit: int | None, as_json: bool, **filters: Any)
         kind = "subagent" if note.is_subagent else note.kind
         about = click.style(f"{local_time.day(note.created)}  {kind:8}  {note.project or '-'}", dim=True)
         origin = f"  ({note.origin})" if note.origin else ""
-        click.echo(f"{click.style(note.id, fg='yellow')}  {about}  {note.title}{origin}")
+        last = local_time.day(note.updated)
+        later = f"  (until {last})" if note.kind == "session" and last > local_time.day(note.created) else ""
+        click.echo(f"{click.style(note.id, fg='yellow')}  {about}  {note.title}{origin}{later}")
         if note.outcome:
             click.secho(f"    {one_line(note.outcome, _OUTCOME)}", dim=True)
     if not notes:

@@ -75,7 +75,8 @@ def _retitle(workspace: Workspace, strict: bool, as_json: bool) -> None:
 
 
 def summary(scanned: Scanned) -> str:
-    found = f"{count(scanned.new, 'new session')}, {scanned.updated:,} updated"
+    parts = f" and {count(scanned.subagents, 'subagent')}" if scanned.subagents else ""
+    found = f"{count(scanned.new - scanned.subagents, 'new session')}{parts}, {scanned.updated:,} updated"
     return f"Read {count(scanned.transcripts, 'transcript')}: {found}."
 
 

@@ -17,7 +17,9 @@ from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
 from pygments.util import ClassNotFound
 
+from memvault.core.search import quoted
 from memvault.core.search.highlight import spans
+from memvault.vault.sessions.plain import LITERAL
 
 MOST_HIGHLIGHTED = 20_000  # characters; longer code is shown plain
 _MOST_PARSED = 100_000
@@ -25,6 +27,8 @@ _FOLLOWABLE = re.compile(r"(?i)https?://|mailto:")
 _WIKILINK = re.compile(r"!?\[\[([^\]|\n]{1,300})(?:\|([^\]\n]{0,300}))?\]\]")
 _ADDRESS = re.compile(r"""(\bhttps?://[^\s<>"()]{0,2000}[\w/=])""")
 _TAG = re.compile(r"(<[^>]*>)")
+_WORD_IN_HTML = re.compile(rf"<[^>]*>|&#?\w+;|({quoted.WORD.pattern})")
+_TYPED_CODE = re.compile(r"(?ms)(^```.*?(?:\n```+$|\Z)|`[^`\n]{1,1000}`)")
 _FORMATTER = HtmlFormatter(nowrap=True)
 
 # Returns the address of the note that a wikilink names, or "" if there is none.
@@ -40,6 +44,27 @@ def prose(text: str, linker: Linker | None = None, defer_code: bool = False) -> 
     if len(text) > _MOST_PARSED:
         return Markup('<p class="verbatim">{}</p>').format(text)
     return Markup(_parser.render(text, {"linker": linker, "defer_code": defer_code}))
+
+
+def typed(text: str) -> Markup:
+    """Return a person's words as HTML, character for character. Code gets its font, and an address its link."""
+    pieces = _TYPED_CODE.split(text)
+    shown = (
+        f"<code{' class=block' * piece.startswith('```')}>{escape(piece)}</code>" if at % 2 else _linked(piece)
+        for at, piece in enumerate(pieces)
+    )
+    return Markup(f'<p class="verbatim">{"".join(shown)}</p>')
+
+
+def pointed(content: Markup, wanted: set[str]) -> Markup:
+    """Put an empty `<span class="quoted">` where a hit's quotation starts in HTML from this module."""
+    words = [word for word in _WORD_IN_HTML.finditer(content) if word[1]] if wanted else []
+    start = quoted.start_in([word[1] for word in words], wanted)
+    if start is None:
+        return content
+    before = str(content)[: words[start].start()]
+    at = len(re.sub(r"[\w.]+$", "", before[-200:])) + max(len(before) - 200, 0)  # not within a name that gets marked
+    return Markup(f'{str(content)[:at]}<span class="quoted"></span>{str(content)[at:]}')
 
 
 def highlighted(code: str, language: str) -> Markup:
@@ -85,10 +110,13 @@ def _link(renderer: RendererHTML, tokens: Sequence[Token], index: int, options: 
 
 def _text(renderer: RendererHTML, tokens: Sequence[Token], index: int, options: Any, env: Any) -> str:
     """Render text, turning each bare address into a link unless it is inside one already."""
-    pieces = _ADDRESS.split(tokens[index].content)
+    text = tokens[index].content
     links = (tokens[at].type for at in range(index, -1, -1) if tokens[at].type in ("link_open", "link_close"))
-    if len(pieces) > 1 and next(links, "") == "link_open":
-        pieces = [tokens[index].content]
+    return str(escape(text)) if "://" not in text or next(links, "") == "link_open" else _linked(text)
+
+
+def _linked(text: str) -> str:
+    pieces = _ADDRESS.split(text)
     return "".join(
         f"{_opening(piece)}{escape(piece)}</a>" if at % 2 else str(escape(piece)) for at, piece in enumerate(pieces)
     )
@@ -127,9 +155,21 @@ def _wikilink(state: StateInline, silent: bool) -> bool:
     return True
 
 
+def _literal(state: StateInline, silent: bool) -> bool:
+    """Keep the signs in `pkg/__init__.py` or `src/**/*.py` from being read as emphasis."""
+    found = LITERAL.match(state.src, state.pos, state.posMax)
+    if not found:
+        return False
+    if not silent:
+        state.pending += found[0]
+    state.pos = found.end()
+    return True
+
+
 # Left off: raw HTML, and the rules that would make a person's words vanish or change.
 _parser = MarkdownIt("js-default", {"breaks": True, "html": False}).disable(["reference", "entity", "lheading"])
 _parser.inline.ruler.before("link", "wikilink", _wikilink)
+_parser.inline.ruler.before("emphasis", "literal", _literal)
 _RULES = {"fence": _code, "text": _text, "link_open": _link, "image": _image, "th_open": _cell, "td_open": _cell}
 for _name, _rule in _RULES.items():
     _parser.add_render_rule(_name, _rule)

@@ -101,6 +101,7 @@ class Results(BaseModel):
 class Entry(Note):
     updated: str
     excerpt: str
+    days: list[str]
 
 
 class Timeline(BaseModel):

@@ -80,7 +80,9 @@ def get_timeline(
     with site.shared.opened() as workspace:
         found = timeline(workspace, filters, limit, offset)
     listed = [
-        entry.note.as_json() | {"updated": stamp(entry.note.updated), "excerpt": entry.excerpt}
+        entry.note.as_json()
+        | {"updated": stamp(entry.note.updated), "excerpt": entry.excerpt}
+        | {"days": [day.date.isoformat() for day in entry.days]}
         for entry in found.entries
     ]
     return Json({"notes": listed, "total": found.total, "next_offset": found.next_offset})

@@ -48,6 +48,7 @@ class Problem:
 class Scanned:
     transcripts: int = 0
     new: int = 0
+    subagents: int = 0  # among the new notes, those that are part of a session in the vault
     updated: int = 0
     skipped: list[Problem] = field(default_factory=list)
     committed: Committed = field(default_factory=Committed)
@@ -93,6 +94,8 @@ def scan(
             capture.file(path, reader)
         unread.record(workspace, capture.bookmarks, bool(scanned.skipped))
     progress(len(files), len(files))
+    parents = (NoteQuery(id=parent, is_session=True) for parent in capture.parents)
+    scanned.subagents = sum(bool(workspace.catalog.find(query, use=Use.OPEN)) for query in parents)
     captured = scanned.new + scanned.updated
     scanned.committed = commit(workspace, f"Capture {count(captured, 'session')}" if captured else "")
     scanned.committed.restored_markers += restored
@@ -142,6 +145,7 @@ class _Capture:
         self.bookmarks = Bookmarks(workspace.state / "bookmarks.sqlite")
         self._workspace = workspace
         self._scanned = scanned
+        self.parents: list[str] = []  # the parent's id, for each new subagent
         self._admission = admission
         self._tags = tags
         self._renderer = Renderer(workspace.redactor)
@@ -221,5 +225,6 @@ class _Capture:
             self._scanned.updated += 1
         else:
             self._scanned.new += 1
+            self.parents += [note.parent_id] if note.is_subagent else []
             placement.link_earlier_notes(workspace, note)
         return writer.note_id

@@ -9,7 +9,6 @@ from functools import cached_property
 from memvault.core.projects.resolve import filtered_projects
 from memvault.dates import parse_span
 from memvault.errors import UsageError
-from memvault.local_time import instant
 from memvault.model import KINDS, MEMORY_KINDS, Note
 from memvault.policy import Use
 from memvault.vault.notes.inline_tags import normalised
@@ -64,17 +63,14 @@ class Filters:
 
         Notes hold paths within the repository, but people type a file name, a folder or an absolute path.
         """
+        if changed == self.file:
+            return True
         wanted = self._wanted_file
         return f"/{wanted.lstrip('/')}/" in f"/{changed}/" or (wanted[:1] == "/" and wanted.endswith(f"/{changed}"))
 
     @cached_property
     def _wanted_file(self) -> str:
         return re.sub(r"^(\.\.?/)+", "", self.file.replace("\\", "/")).rstrip("/")
-
-
-def is_active_in(note: Note, since: datetime, until: datetime) -> bool:
-    """Return True if the time from a note's creation to its last change overlaps a span."""
-    return instant(note.updated) >= since and instant(note.created) <= until
 
 
 def _kinds(kind: str) -> Sequence[str]:

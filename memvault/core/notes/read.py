@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from memvault.core.notes.filters import Filters, is_active_in
+from memvault.core.notes import session_days
+from memvault.core.notes.filters import Filters
 from memvault.core.notes.future_dates import newest_first
 from memvault.core.projects.resolve import present_name
 from memvault.core.workspace import Workspace, retry_on_damaged_index
@@ -51,12 +52,13 @@ def list_notes(workspace: Workspace, filters: Filters, *, use: Use) -> list[Note
     filters = replace(filters, project=present_name(workspace, filters.project))
     query = NoteQuery() if filters.kind.lower() == "entity" else NoteQuery(is_bare=False)
     notes = _whole(workspace.catalog.find(query, use=use))
-    since, until = filters.span()
     admitted = [note for note, ok in zip(notes, filters.admit(notes), strict=True) if ok]
-    in_span = [note for note in admitted if is_active_in(note, since, until)]
+    if filters.since or filters.until:
+        active = {note.path for note in session_days.active_in(workspace, notes, *filters.span())}
+        admitted = [note for note in admitted if note.path in active]
     in_parts = set(facts.sessions_in_several_files(workspace.catalog))
-    in_span = [with_own_outcome(workspace, note) if note.id in in_parts else note for note in in_span]
-    return newest_first(workspace, in_span)
+    admitted = [with_own_outcome(workspace, note) if note.id in in_parts else note for note in admitted]
+    return newest_first(workspace, admitted)
 
 
 def resolve(workspace: Workspace, ref: str) -> Note:

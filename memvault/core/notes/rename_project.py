@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from typing import Any
 
+from memvault.core.notes import session_days
 from memvault.core.notes.commit import commit_if_possible
 from memvault.core.notes.filters import Filters
 from memvault.core.notes.read import list_notes
@@ -40,11 +41,11 @@ class Project:
 def list_projects(workspace: Workspace) -> list[Project]:
     """Return every project with its counts, most recently active first."""
     projects: dict[str, Project] = {}
-    for note in list_notes(workspace, Filters(), use=Use.FIND):
+    for note in session_days.counted(list_notes(workspace, Filters(), use=Use.FIND)):
         if note.project:
             project = projects.setdefault(note.project, Project(note.project, last_active=note.updated))
             project.notes += 1
-            project.sessions += note.kind == "session" and not note.is_subagent
+            project.sessions += note.kind == "session"
             project.memories += note.kind in MEMORY_KINDS
     for alias, name in sorted(workspace.catalog.project_aliases().items()):
         projects.setdefault(name, Project(name)).aliases.append(alias)

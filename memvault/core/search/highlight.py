@@ -11,12 +11,14 @@ from memvault.text import printable
 _LONGEST_QUOTATION = 500  # characters: a person skims a list, and the whole turn is a click away
 
 
-def as_typed(workspace: Workspace, text: str, filters: Filters, mode: str, limit: int) -> tuple[Results, str]:
+def as_typed(
+    workspace: Workspace, text: str, filters: Filters, mode: str, limit: int, favoured: str
+) -> tuple[Results, str]:
     """Return the results and the query that was used. An unknown last word is tried as a prefix."""
-    results = search(workspace, text, filters, mode, limit, longest=_LONGEST_QUOTATION)
+    results = search(workspace, text, filters, mode, limit, favoured, _LONGEST_QUOTATION)
     unknown = _parsed(workspace, text).unknown
     if unknown and text.endswith(unknown[-1]) and unknown[-1] not in _parsed(workspace, f"{text}*").unknown:
-        return search(workspace, f"{text}*", filters, mode, limit, longest=_LONGEST_QUOTATION), f"{text}*"
+        return search(workspace, f"{text}*", filters, mode, limit, favoured, _LONGEST_QUOTATION), f"{text}*"
     return results, text
 
 

@@ -1,12 +1,10 @@
 """Prepares a session for the viewer: its turns, their pages, and a line for each turn."""
 
-import re
-
 from memvault.model import Turn
 from memvault.text import one_line
+from memvault.vault.sessions import messages
 from memvault.vault.sessions.callouts import Callout, blocks
 
-_DECORATION = re.compile(r"```\w*|[`*]|^#+ ", re.MULTILINE)
 _PAGE_TURNS = 60
 _PAGE_CHARACTERS = 150_000
 
@@ -24,7 +22,9 @@ def pages(everything: list[Turn]) -> list[list[Turn]]:
     return found
 
 
-def gist(turn: Turn) -> str:
-    """Return a turn's first words, or the name of its first callout."""
-    first = next(blocks(turn.text), "")
-    return one_line(first.name if isinstance(first, Callout) else _DECORATION.sub("", first[:1000]), 90)
+def gist(prompt: Turn) -> str:
+    """Return a prompt's first words as they were typed, or the name of its first callout."""
+    first = next(blocks(prompt.text), "")
+    if isinstance(first, Callout):
+        return one_line(first.name, 90)
+    return one_line(" ".join(text for _, text in messages.in_prompt(first[:1000])), 90)

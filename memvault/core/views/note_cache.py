@@ -7,8 +7,10 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from weakref import WeakKeyDictionary
 
+from memvault.core.notes import session_days
 from memvault.core.notes.filters import Filters
 from memvault.core.notes.read import list_notes
+from memvault.core.notes.session_days import Day
 from memvault.core.review.queue import Item, queue
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.model import Note
@@ -22,9 +24,22 @@ class Overview:
     to_review: list[Item]
 
     @cached_property
+    def counted(self) -> list[Note]:
+        return session_days.counted(self.notes)
+
+    @cached_property
+    def _sessions(self) -> dict[str, Note]:
+        sessions = {note.id: note for note in self.counted if note.kind == "session"}
+        return sessions | {part: sessions[owner.id] for part, owner in session_days.owners(self.notes).items()}
+
+    def session_of(self, note: Note) -> Note:
+        """Return the session that a session's or a subagent's note counts as, with its subagents' files."""
+        return self._sessions.get(note.id, note)
+
+    @cached_property
     def projects(self) -> dict[str, int]:
         """Return each project's number of notes, most recently active project first."""
-        return dict(Counter(note.project for note in self.notes if note.project))
+        return dict(session_days.by_project(self.notes))
 
     @cached_property
     def hosts(self) -> list[str]:
@@ -55,6 +70,7 @@ class Overview:
 
 
 _kept: WeakKeyDictionary[Workspace, Overview] = WeakKeyDictionary()
+_days: WeakKeyDictionary[Workspace, tuple[Overview, dict[str, list[Day]]]] = WeakKeyDictionary()
 
 
 @retry_on_damaged_index
@@ -72,3 +88,10 @@ def overview(workspace: Workspace, refresh: bool = True) -> Overview:
         notes = list_notes(workspace, Filters(), use=Use.FIND)
         _kept[workspace] = Overview(state, notes, queue(workspace))
     return _kept[workspace]
+
+
+def days_by_session(workspace: Workspace, everything: Overview) -> dict[str, list[Day]]:
+    """Return the days of an overview's sessions. They are kept apart from it, since most pages do without them."""
+    if workspace not in _days or _days[workspace][0] is not everything:
+        _days[workspace] = everything, session_days.days_of(workspace, everything.notes)
+    return _days[workspace][1]

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from memvault.core.notes.read import escaped_body
+from memvault.core.projects.resolve import filtered_projects, present_name
 from memvault.core.review import edit_conflicts
 from memvault.core.review.queue import Item, details
 from memvault.core.views.note_cache import overview
@@ -28,10 +29,19 @@ class ReviewPage:
 
 
 @retry_on_damaged_index
-def review_page(workspace: Workspace, kind: str, limit: int, offset: int = 0) -> ReviewPage:
-    items = overview(workspace).to_review
+def review_page(workspace: Workspace, kind: str, limit: int, offset: int = 0, project: str = "") -> ReviewPage:
+    items = waiting_in(workspace, overview(workspace).to_review, project)
     shown = [item for item in items if kind in ("", item.kind)][offset : offset + limit]
     return ReviewPage([_case(workspace, item) for item in shown], Counter(item.kind for item in items))
+
+
+def waiting_in(workspace: Workspace, items: list[Item], project: str) -> list[Item]:
+    """Return the items about a project's notes, and about the global ones, which hold there too."""
+    if not project:
+        return items
+    about = [workspace.catalog.find(NoteQuery(path=item.original or item.path), use=Use.OPEN) for item in items]
+    kept = filtered_projects(present_name(workspace, project), workspace.catalog.projects()) | {""}
+    return [item for item, notes in zip(items, about, strict=True) if all(note.project in kept for note in notes)]
 
 
 def _case(workspace: Workspace, item: Item) -> Case:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from memvault.core.capture.bookmarks import Bookmarks
 from memvault.core.context import usage, usage_log
+from memvault.core.notes import session_days
 from memvault.core.notes.filters import Filters
 from memvault.core.notes.read import list_notes
 from memvault.core.workspace import Workspace
@@ -35,11 +36,10 @@ class Usage:
 
 def stats(workspace: Workspace) -> Stats:
     notes = list_notes(workspace, Filters(), use=Use.FIND)
-    kinds, projects = Counter(note.kind for note in notes), Counter(note.project for note in notes if note.project)
     tokens = sent(workspace)
     return Stats(
-        dict(kinds.most_common()),
-        dict(projects.most_common()),
+        session_days.by_kind(notes),
+        dict(session_days.by_project(notes).most_common()),
         tokens.by_tool.total(),
         dict(tokens.by_tool),
         dict(tokens.by_day),

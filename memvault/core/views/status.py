@@ -1,11 +1,11 @@
 """Reports what the vault holds, and the health of capture, sync and the indexes."""
 
-from collections import Counter
 from contextlib import closing
 from dataclasses import dataclass
 
 from memvault import dates, health
 from memvault.core.capture.bookmarks import Bookmarks
+from memvault.core.notes import session_days
 from memvault.core.notes.commit import held_back
 from memvault.core.notes.filters import Filters
 from memvault.core.notes.read import list_notes
@@ -67,8 +67,8 @@ def status(workspace: Workspace) -> Status:
     waiting = queue(workspace)
     return Status(
         vault=str(workspace.root),
-        notes=dict(Counter(note.kind for note in notes).most_common()),
-        projects=dict(Counter(note.project for note in notes if note.project).most_common()),
+        notes=session_days.by_kind(notes),
+        projects=dict(session_days.by_project(notes).most_common()),
         hosts=[name for name, host in HOSTS.items() if host.is_wired()],
         remote=remote or None,
         push_agreed=bool(remote) and workspace.remote.is_agreed,

@@ -1,64 +1,99 @@
 """Lists notes for the viewer, newest first, a page at a time."""
 
-import re
-from dataclasses import dataclass, replace
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 
-from memvault.core.notes.filters import Filters, is_active_in
+from memvault.core.notes import future_dates, session_days
+from memvault.core.notes.filters import Filters
+from memvault.core.notes.session_days import Day
 from memvault.core.notes.short import cached_short_notes
 from memvault.core.projects.resolve import present_name
-from memvault.core.views.note_cache import overview
+from memvault.core.views.note_cache import days_by_session, overview
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.index.catalog import facts
 from memvault.index.catalog.note_query import NoteQuery
+from memvault.local_time import instant
 from memvault.model import Note
 from memvault.text import one_line
+from memvault.vault.sessions import plain
 
 _EXCERPT = 240
-_MARKUP = re.compile(r"```\w*|`|\*\*|^\*(?=\w)|(?<=:)\*|^#+ |\[\[(?:[^\]|\n]*\|)?|\]\]|[-=|]{3,}", re.MULTILINE)
-_LINK = re.compile(r"\[([^\]\n]+)\]\([^\s)]+\)")
 
 
 @dataclass(frozen=True)
 class TimelineEntry:
     note: Note
-    excerpt: str  # of a session, its summary, its outcome or the agent's last words
-    turns: int
+    at: datetime
+    days: list[Day] = field(default_factory=list)  # all of a session's
+    day: Day | None = None  # the one that this entry stands for
+    excerpt: str = ""  # of a session, its summary, its outcome or the agent's last words
+    turns: int = 0  # of the whole session
+
+    @property
+    def turns_that_day(self) -> list[int]:
+        return self.day.turns.get(self.note.id, []) if self.day else []
 
 
 @dataclass(frozen=True)
 class Timeline:
     entries: list[TimelineEntry]
-    total: int
+    total: int  # entries
     next_offset: int | None
+    sessions: int
+    other_notes: int
 
 
 @retry_on_damaged_index
-def timeline(workspace: Workspace, filters: Filters, limit: int, offset: int = 0) -> Timeline:
-    """Return one page of the notes that pass the filters.
+def timeline(workspace: Workspace, filters: Filters, limit: int, offset: int = 0, daily: bool = False) -> Timeline:
+    """Return one page of the notes that pass the filters. With `daily`, a session has an entry on each of its days.
 
-    A subagent is left out if its parent is in the vault. Summaries and entities appear only if that kind is asked for.
+    Summaries and entities appear only if that kind is asked for.
     """
     everything = overview(workspace)
+    days = days_by_session(workspace, everything)
     filters = replace(filters, project=present_name(workspace, filters.project))
     since, until = filters.span()
-    notes = [
-        note
-        for note, is_admitted in zip(everything.notes, filters.admit(everything.notes), strict=True)
-        if is_admitted
-        and is_active_in(note, since, until)
-        and not (note.is_subagent and note.parent_id in everything.by_id)
-        and (filters.kind or note.kind not in ("summary", "entity"))
-    ]
+    found: list[tuple[Note, datetime, Day | None]] = []
+    kinds = Counter[bool]()
+    for note, is_admitted in zip(everything.counted, filters.admit(everything.counted), strict=True):
+        if not is_admitted or (note.kind in ("summary", "entity") and not filters.kind):
+            continue
+        before = len(found)
+        if note.kind == "session":
+            in_span = [(note, day.ended, day) for day in reversed(days[note.id]) if day.overlaps(since, until)]
+            found += in_span if daily else in_span[:1]
+        elif at := session_days.time_in(note, since, until):
+            found.append((note, at, None))
+        kinds[note.kind == "session"] += len(found) > before
+    believed = future_dates.believed(workspace, everything.counted)
+    found.sort(key=lambda each: min(at := instant(each[1]), believed.get(each[0].path, at)), reverse=True)
     shorts = cached_short_notes(workspace).current
     texts = {short.note.parent_id: short.text for short in shorts if short.note.kind == "summary"}
     texts |= {short.id: short.text for short in shorts}
-    entries = [_entry(workspace, note, texts.get(note.id, "")) for note in notes[offset : offset + limit]]
-    return Timeline(entries, len(notes), offset + limit if offset + limit < len(notes) else None)
+    entries = [
+        _described(workspace, TimelineEntry(note, at, days[note.id] if day else [], day), texts.get(note.id, ""))
+        for note, at, day in found[offset : offset + limit]
+    ]
+    following = offset + limit if offset + limit < len(found) else None
+    return Timeline(entries, len(found), following, kinds[True], kinds[False])
 
 
-def _entry(workspace: Workspace, note: Note, text: str) -> TimelineEntry:
-    catalog, turns = workspace.catalog, 0
-    if note.kind == "session":
-        turns = facts.last_turns(catalog, NoteQuery(id=note.id)).get(note.id, 0)
-        text = text or note.outcome or facts.last_words(catalog, note.id)
-    return TimelineEntry(note, one_line(_MARKUP.sub("", _LINK.sub(r"\1", text[: _EXCERPT * 8])), _EXCERPT), turns)
+def _described(workspace: Workspace, entry: TimelineEntry, text: str) -> TimelineEntry:
+    """Return an entry with its excerpt. `text` is the note's own, or a session's summary."""
+    catalog, note = workspace.catalog, entry.note
+    if not entry.day:
+        return replace(entry, excerpt=_excerpt(text))
+    turns = facts.last_turns(catalog, NoteQuery(id=note.id)).get(note.id, 0)
+    last = max(entry.turns_that_day, default=turns)
+    if last < turns:  # how it ended belongs to a later day
+        excerpt = _excerpt(facts.last_words(catalog, note.id, last))
+    else:
+        excerpt = (
+            _excerpt(text) or one_line(note.outcome, _EXCERPT) or _excerpt(facts.last_words(catalog, note.id, last))
+        )
+    return replace(entry, excerpt=excerpt, turns=turns)
+
+
+def _excerpt(markdown: str) -> str:
+    return one_line(plain.unmarked(markdown[: _EXCERPT * 8]), _EXCERPT)

@@ -5,10 +5,19 @@ None of them applies the policy. Use them on notes that `find` has given, or for
 
 import json
 import os
+from collections.abc import Sequence
+from typing import NamedTuple
 
+from memvault.index.catalog.corpus_rows import TITLE
 from memvault.index.catalog.database import Catalog
 from memvault.index.catalog.note_query import NoteQuery
 from memvault.policy import Origin
+
+
+class TurnStart(NamedTuple):
+    number: int
+    at: int
+    content: int  # the same for turns with the same text
 
 
 def is_sound(catalog: Catalog) -> bool:
@@ -110,11 +119,28 @@ def last_turns(catalog: Catalog, query: NoteQuery) -> dict[str, int]:
     return dict(catalog.rows(sql, *parameters))
 
 
-def last_words(catalog: Catalog, note_id: str) -> str:
-    """Return the last passage of prose in a session's replies."""
+def turn_starts(catalog: Catalog, ids: Sequence[str]) -> dict[str, list[TurnStart]]:
+    """Return these sessions' turns in order, by their notes' ids."""
+    query = """SELECT n.id, turn, min(at), sum(hash >> 24) FROM notes n JOIN passages p USING (file)
+        WHERE n.id IN (SELECT value FROM json_each(?)) AND kind = 'session' AND turn AND NOT p.marks & ?
+        GROUP BY n.id, turn ORDER BY n.id, turn"""
+    found: dict[str, list[TurnStart]] = {}
+    for note_id, number, at, content in catalog.rows(query, json.dumps(ids), TITLE):
+        found.setdefault(note_id, []).append(TurnStart(number, at, content))
+    return found
+
+
+def sessions_with_turns_in(catalog: Catalog, since: float, until: float) -> set[str]:
+    """Return the ids of the sessions in which a turn began between two times."""
+    query = "SELECT id FROM notes WHERE file IN (SELECT file FROM passages WHERE turn AND at BETWEEN ? AND ?)"
+    return {note_id for (note_id,) in catalog.rows(query, since, until)}
+
+
+def last_words(catalog: Catalog, note_id: str, last_turn: int) -> str:
+    """Return the last passage of prose in a session's replies, up to a turn."""
     query = """SELECT text FROM notes n JOIN passages p USING (file) JOIN texts t ON t.id = p.id
-        WHERE n.id = ? AND is_prose AND NOT is_user ORDER BY turn DESC, p.id DESC LIMIT 1"""
-    return "".join(text for (text,) in catalog.rows(query, note_id))
+        WHERE n.id = ? AND turn <= ? AND is_prose AND NOT is_user ORDER BY turn DESC, p.id DESC LIMIT 1"""
+    return "".join(text for (text,) in catalog.rows(query, note_id, last_turn))
 
 
 def stored_digest(catalog: Catalog, note_id: str, version: str) -> tuple[str, str] | None:

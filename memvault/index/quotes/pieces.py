@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from memvault.patterns import lazy
+from memvault.vault.sessions.plain import outside_code
 
 PIECE = 260  # characters
 _LONGEST_SENTENCE = 400  # anything longer is a log or code, and is cut like one
@@ -43,7 +44,8 @@ def text_of(sentences: list[Sentence]) -> str:
 def as_line(sentences: list[Sentence]) -> str:
     """Return sentences on one line, without markdown's fences, rules and emphasis, unless they have nothing else."""
     text = text_of(sentences)
-    line = " ".join(_DECORATION.sub(" ", _BOLD.sub(r"\1", text)).split() or text.split())
+    bare = outside_code(text, lambda prose: _DECORATION.sub(" ", _BOLD.sub(r"\1", prose)), keep_ticks=True)
+    line = " ".join(bare.split() or text.split())
     return "…" * sentences[0].starts_cut + line + "…" * sentences[-1].ends_cut
 
 

@@ -12,6 +12,10 @@ PLAN, ANSWERED = "Plan", "The user answered"
 _QUEUE = (SENT, QUEUED, TAKEN_BACK)
 _LABEL = re.compile(r"^[*_]([^*_\n]+):[*_]\n+", re.MULTILINE)
 _REPLY_LABEL = re.compile(rf"^[*_]({PLAN}|{ANSWERED}):[*_]\n+", re.MULTILINE)
+_PROMPT_LABEL = re.compile(
+    rf"^[*_]({'|'.join(_QUEUE)}|In place of the cancelled prompt above|Rewound to before turn \d+):[*_]\n+",
+    re.MULTILINE,
+)
 
 
 class Reply(NamedTuple):
@@ -50,6 +54,13 @@ def replies(turn: Turn) -> list[Reply]:
         for label, text in in_reply(prose)
         if label != ANSWERED
     ]
+
+
+def in_prompt(prose: str) -> list[tuple[str, str]]:
+    """Return a piece of a user's turn as it was typed, split at the labels that capture wrote into it."""
+    first, *rest = _PROMPT_LABEL.split(prose)
+    found = [("", first), *zip(rest[::2], rest[1::2], strict=True)]
+    return [(label, text.strip("\n")) for label, text in found if label or text.strip()]
 
 
 def in_reply(prose: str) -> list[tuple[str, str]]:

@@ -1,7 +1,7 @@
 """Reduces markdown to plain sentences, from which titles and outcomes are chosen."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
 from memvault.patterns import lazy
@@ -11,7 +11,23 @@ _FENCE = lazy(r"[ \t>]*(?:```|~~~)")
 _HEADING = lazy(r"#{1,6} +|(?=\*\*[^*]{1,80}(?<![.!])\*\*:?$)")
 _ITEM = lazy(r"(?:[-*+•]|\d{1,3}[.)]) +(?:\[[ xX~]\] +)?")
 _LINK = lazy(r"!?\[([^\[\]]{1,300})\]\([^()\s]{0,1000}\)")
-_EMPHASIS = lazy(r"\*\*|`+|(?<![\w*/])\*(?=\w)|(?<=[\w.:])\*(?![\w*])|[\u2500-\u27bf\ufe0f\U0001f300-\U0001faff]")
+_PICTURE = lazy(r"[\u2500-\u27bf\ufe0f\U0001f300-\U0001faff]")
+_CODE = lazy(
+    r"(?ms)^[ \t>]*(```+|~~~+)[^`\n]*\n(?P<block>.*?)(?:^[ \t>]*\1[`~]*|\Z)"
+    r"|(?<!`)(`++)(?P<span>[^\n]{1,1500}?)(?<!`)\3(?!`)"
+)
+# Stars and underscores that markdown takes for emphasis, though they are part of a name, a pattern or a sum.
+LITERAL = lazy(
+    r"__[a-z][a-z0-9_]{0,60}?__"
+    r"|(?<=/)\*{1,2}+(?=/|\.?[A-Za-z0-9_{])|\*{1,2}+(?=/\*)|(?<![\w*])\*(?=\.[A-Za-z{])"
+    r"|(?<=[A-Za-z0-9])\*(?=[A-Za-z0-9])|(?<=\d)\*\*(?=\d)"
+)
+_BOLD = lazy(r"(?<![A-Za-z0-9_*/])\*\*(?![\s,)])(.{1,600}?)(?<![\s(])\*\*(?![A-Za-z0-9_*])")
+_ITALIC = lazy(r"(?<![\w*/])\*(?![\s*,)])([^*\n]{1,600})(?<![\s(/])\*(?![\w*])")
+_LAYOUT = lazy(r"(?m)^#{1,6} |^[-=|:* \t]{3,}$|\[\[(?:[^\]|\n]{0,300}\|)?([^\]\n]{1,300})\]\]")
+# No printable text has a surrogate, so these can stand in for the signs in code while markup is taken out.
+_HIDDEN = {ord(sign): 0xDC00 + ord(sign) for sign in "*_`[]#=|-"}
+_SHOWN = {hidden: sign for sign, hidden in _HIDDEN.items()}
 _SENTENCE_END = lazy(
     r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\betc\.)(?<!\bre\.)(?<!\.\.)\s+|(?<=[。！？])"
 )
@@ -33,11 +49,31 @@ def lines(markdown: str) -> Iterator[Line]:
         elif not in_code and not line.startswith("|"):
             heading, item = _HEADING.match(line), _ITEM.match(line)
             start = mark.end() if (mark := heading or item) else 0
-            text = " ".join(_EMPHASIS.sub("", _LINK.sub(r"\1", line[start:])).split())
+            text = " ".join(_PICTURE.sub("", outside_code(line[start:], _without_inline_markup)).split())
             if not mark and (item := _ITEM.match(text)):  # its number was in bold
                 text = text[item.end() :]
             if re.search(r"[^\W_]", text):
                 yield Line("heading" if heading else "item" if item else "text", text)
+
+
+def unmarked(markdown: str) -> str:
+    """Return a text without its markup. Code keeps every character, and so does a sign that marks nothing up."""
+    return outside_code(markdown, lambda text: _without_inline_markup(_LAYOUT.sub(r"\1", text)))
+
+
+def outside_code(markdown: str, change: Callable[[str], str], keep_ticks: bool = False) -> str:
+    """Return a text after a change that can't see the signs in its code, or in a name such as `__init__.py`."""
+
+    def hidden(code: re.Match[str]) -> str:
+        kept = code[0] if keep_ticks and code["span"] else code["span"] or code["block"]
+        return kept.translate(_HIDDEN)
+
+    text = LITERAL.sub(lambda signs: signs[0].translate(_HIDDEN), _CODE.sub(hidden, markdown))
+    return change(text).translate(_SHOWN)
+
+
+def _without_inline_markup(text: str) -> str:
+    return _ITALIC.sub(r"\1", _BOLD.sub(r"\1", _LINK.sub(r"\1", text)))
 
 
 def sentences(line: str) -> list[str]:

@@ -4,10 +4,12 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
-from memvault.core.search import highlight
+from memvault import local_time
+from memvault.core.projects.resolve import current_project
+from memvault.core.search import highlight, quoted
 from memvault.core.search.run import Results
 from memvault.core.views import memory_list
-from memvault.core.views.timeline import timeline
+from memvault.core.views.timeline import Timeline, timeline
 from memvault.errors import UsageError
 from memvault.model import KINDS
 from memvault.web.pages.visit import Offset, Visited
@@ -15,15 +17,22 @@ from memvault.web.pages.visit import Offset, Visited
 _PAGE = 40
 _HITS = 20
 _MOST_HITS = 200
+_DATES = ("since", "until")
 
 router = APIRouter()
 
 
 @router.get("/")
 def home(visit: Visited, offset: Offset = 0) -> Response:
+    found, problem, chosen = Timeline([], 0, None, 0, 0), None, {name: visit.asked(name) for name in _DATES}
     with visit.opened() as workspace:
-        found = timeline(workspace, visit.filters, _PAGE, offset)
-    return visit.page("timeline", found=found, offset=offset, size=_PAGE)
+        try:
+            found = timeline(workspace, visit.filters, _PAGE, offset, daily=True)
+            span = zip(_DATES, visit.filters.span(), strict=True)
+            chosen |= {name: local_time.day(moment) for name, moment in span if chosen[name]}
+        except UsageError as error:  # such as dates in the wrong order
+            problem = error
+    return visit.page("timeline", found=found, problem=problem, chosen=chosen, offset=offset, size=_PAGE)
 
 
 @router.get("/search")
@@ -36,13 +45,13 @@ def search(visit: Visited, query: str = "", limit: Annotated[int, Query(ge=1, le
     with visit.opened() as workspace:
         try:
             if query.strip():
-                results, used = highlight.as_typed(workspace, query, visit.filters, mode, limit)
+                results, used = highlight.as_typed(workspace, query, visit.filters, mode, limit, current_project())
                 terms = highlight.terms(workspace, used)
         except UsageError as error:  # such as a date that is half typed
             problem = error
     more = min(limit * 2, _MOST_HITS) if len(results.hits) == limit < _MOST_HITS else 0
     values = {"query": query, "used": used, "terms": terms, "results": results, "more": more, "problem": problem}
-    return visit.page("search", kinds=KINDS, **values)
+    return visit.page("search", kinds=KINDS, fingerprint=quoted.fingerprint, **values)
 
 
 @router.get("/memories")

@@ -18,15 +18,19 @@ router = APIRouter()
 
 
 @router.get("/note/{ref:path}")
-def note(visit: Visited, ref: str, turn: int = 0, query: str = "") -> Response:
+def note(visit: Visited, ref: str, turn: int = 0, query: str = "", quote: str = "") -> Response:
     with visit.opened() as workspace:
         found = note_details(workspace, ref)
         terms = highlight.terms(workspace, query)
     if found.note.kind != "session":
-        return visit.page("note", found=found, runs=chat.runs(found.body, terms, True, visit.wikilink))
+        return visit.page("note", found=found, runs=chat.runs(found.body, terms, True, visit.wikilink, quote))
     pages = conversation.pages(found.turns)
     number = max((at for at, page in enumerate(pages) if page and page[0].number <= turn), default=0)
-    shown = [(each, chat.runs(each.text, terms, each.number == turn)) for each in pages[number]]
+    shown = [
+        # Turn 0 is the user's own markdown, written above the conversation.
+        (each, chat.runs(each.text, terms, each.number == turn, quote=quote, role=each.role if each.number else ""))
+        for each in pages[number]
+    ]
     outline = [
         (each.number, at == number, conversation.gist(each))
         for at, page in enumerate(pages)

@@ -50,7 +50,8 @@ def charted(visit: Visited, year: Annotated[int | None, Query(ge=1971, le=9000)]
     sent = charts.series(found.usage.by_day, today - timedelta(_USAGE_DAYS - 1), today)
     usage = [(f"{day.day} {day:%b}", tokens) for day, tokens in sent]
     hours = [(f"{hour:02}:00", found.sessions_by_hour[hour]) for hour in range(24)]
-    return visit.page("activity", found=found, days=days, usage=usage, hours=hours, years=years, year=year)
+    values = {"days": days, "charted": found.sessions_between(first, last), "usage": usage, "hours": hours}
+    return visit.page("activity", found=found, years=years, year=year, **values)
 
 
 @router.get("/graph")

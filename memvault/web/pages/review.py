@@ -44,7 +44,7 @@ router = APIRouter()
 @router.get("/review")
 def queue(visit: Visited, offset: Offset = 0) -> Response:
     with visit.opened() as workspace:
-        found = review_page(workspace, visit.asked("kind"), _PAGE, offset)
+        found = review_page(workspace, visit.asked("kind"), _PAGE, offset, visit.project)
     runs_of = partial(chat.runs, terms=set(), linker=visit.wikilink)
     return visit.page("review", found=found, wording=_WORDING, runs_of=runs_of, offset=offset, size=_PAGE)
 

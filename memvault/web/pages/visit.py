@@ -11,6 +11,7 @@ from starlette.responses import HTMLResponse, RedirectResponse
 from memvault.core.notes.filters import Filters
 from memvault.core.projects.resolve import current_project, matching_projects
 from memvault.core.views.note_cache import Overview, overview
+from memvault.core.views.review_queue import waiting_in
 from memvault.core.workspace import Workspace
 from memvault.model import Note
 from memvault.text import printable
@@ -26,6 +27,7 @@ class Visit:
         self.site = site
         self.project = self.asked("project")
         self.overview = Overview((), [], [])
+        self.to_review = 0  # in the chosen project
 
     def asked(self, name: str) -> str:
         """Return a query parameter's value, or "" if it is missing."""
@@ -52,6 +54,7 @@ class Visit:
         with self.site.shared.opened() as workspace:
             yield workspace
             self.overview = overview(workspace, refresh=False)
+            self.to_review = len(waiting_in(workspace, self.overview.to_review, self.project))
 
     def require_own_form(self) -> None:
         """Raise unless the server is writable and the form came from one of the viewer's pages.
@@ -87,6 +90,13 @@ class Visit:
         """Return this page's address with some parameters changed, and the paging reset."""
         kept = {name: value for name, value in self.request.query_params.items() if name not in ("offset", "done")}
         return self.link(self.request.scope["path"], **(kept | changes))
+
+    def in_project(self, project: str, section: str) -> str:
+        """Return where choosing a project leads from a page of the section at this path. A query and filters stay."""
+        if self.request.scope["path"] in (section, "/search"):
+            return self.here(project=project, limit="")
+        query = self.asked("query")
+        return self.link("/search" if query else section, project=project, query=query)
 
     def to(self, note: Note, page: str = "note", **parameters: Any) -> str:
         """Return the address of one of a note's pages."""

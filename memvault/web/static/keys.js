@@ -7,13 +7,13 @@ function move(step) {
   const items = [...document.querySelectorAll("[data-item]")];
   const at = items.indexOf(document.activeElement.closest("[data-item]"));
   const next = at < 0 ? items.find((item) => item.getBoundingClientRect().bottom > 80) : items[at + step];
-  if (at === 0 && step < 0 && document.querySelector("#results")) return box.focus();
+  if (at === 0 && step < 0 && document.querySelector("#results")) return box.focus({ preventScroll: true });
   next?.focus({ preventScroll: true });
   next?.scrollIntoView({ block: next.matches(".turn") ? "start" : "nearest" });
 }
 
 function find() {
-  box.focus();
+  box.focus({ preventScroll: true });
   box.select();
 }
 

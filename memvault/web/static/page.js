@@ -101,20 +101,16 @@ for (const long of all(".user .long")) {
   long.after(button);
 }
 
-// A reply can be many screens long, so go on from its start to the words that were found.
-function showMatch() {
-  const match = $(".best mark");
-  if (match && match.getBoundingClientRect().bottom > innerHeight - 100) match.scrollIntoView({ block: "center" });
-}
-if (performance.getEntriesByType("navigation")[0]?.type === "navigate") {
-  addEventListener("load", () => requestAnimationFrame(showMatch));
-}
+// On a narrow screen the rail covers the conversation until something in it is chosen.
+const rail = $("#rail");
+rail?.addEventListener("click", ({ target }) => target.closest("a[href]") && rail.togglePopover(false));
+rail?.addEventListener("toggle", () => $("[aria-current]", rail)?.scrollIntoView({ block: "nearest" }));
 
 // The outline follows the reader.
 const prompts = all(".outline a[href^='#']").map((link) => [link, $(link.hash)]);
 function follow() {
   const [current] = prompts.findLast(([, turn]) => turn.getBoundingClientRect().top < innerHeight / 3) ?? prompts[0];
-  if (current.ariaCurrent) return;
+  if (current.ariaCurrent || !current.isConnected) return;
   for (const [link] of prompts) link.ariaCurrent = link === current ? "true" : null;
   const list = current.parentElement;
   list.scrollTop += current.getBoundingClientRect().top - list.getBoundingClientRect().top - list.clientHeight / 2;

@@ -9,7 +9,6 @@ let wanted = null; // only the newest request waits, so that typing never queues
 let running = null;
 let isSlow = false;
 let timer;
-let shown = location.pathname + location.search;
 
 function chosen() {
   return new URLSearchParams([...new FormData(form)].filter(([, value]) => value));
@@ -17,15 +16,15 @@ function chosen() {
 
 function show(page, parameters) {
   const isHere = Boolean(document.querySelector("#results"));
-  const focused = document.activeElement.closest("#results a")?.getAttribute("href");
-  shown = `/search?${parameters}`;
-  history[isHere ? "replaceState" : "pushState"](null, "", shown); // first, so that the page left keeps its place
+  const focused = document.activeElement.closest("#results [data-item]")?.dataset.item;
+  dispatchEvent(new CustomEvent("move", { detail: { next: `/search?${parameters}`, isNew: !isHere } }));
   for (const part of [isHere && page.querySelector("#results") ? "#results" : "#main", "#side"]) {
     document.querySelector(part).replaceWith(page.querySelector(part));
   }
   document.title = page.title;
-  [...document.querySelectorAll("#results a")].find((link) => link.getAttribute("href") === focused)?.focus();
+  box.placeholder = page.querySelector("#query")?.placeholder ?? box.placeholder;
   if (!parameters.has("limit")) scrollTo(0, 0);
+  [...document.querySelectorAll("#results [data-item]")].find((hit) => hit.dataset.item === focused)?.focus();
 }
 
 async function work() {
@@ -82,7 +81,4 @@ addEventListener("click", (event) => {
   ask(parameters);
 });
 
-addEventListener("popstate", () => {
-  if (location.pathname + location.search !== shown) location.reload(); // not for a jump to a turn
-});
 if (location.pathname === "/search" && !box.value) box.focus();

@@ -1,0 +1,149 @@
+"""Says, for every count and list, what one session is and which days it has.
+
+- A subagent is part of the session that started it. If the vault lacks that session, it counts as one itself.
+- A session's days are the user's days on which one of its turns, or one of its subagents' turns, began.
+- The turns that a fork repeats belong to the session that had them first.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, date, datetime
+from functools import cache
+
+from memvault.core.workspace import Workspace
+from memvault.index.catalog import facts
+from memvault.local_time import instant, local
+from memvault.model import Note
+
+SUBAGENT = "subagent"
+_QUARTER = 900  # seconds; every time zone's midnight falls on a quarter of an hour
+
+
+@dataclass(frozen=True)
+class Day:
+    """One session's activity on one day."""
+
+    date: date
+    began: datetime
+    ended: datetime
+    turns: dict[str, list[int]] = field(default_factory=dict)  # by the id of the session, or of a subagent
+
+    def overlaps(self, since: datetime, until: datetime) -> bool:
+        return self.ended >= since and self.began <= until
+
+
+def owners(notes: Sequence[Note]) -> dict[str, Note]:
+    """Return, by the id of each subagent, the session among `notes` that it is part of."""
+    sessions = {note.id: note for note in notes if note.kind == "session"}
+    found = {}
+    for note in (note for note in sessions.values() if note.parent_id in sessions):
+        owner, seen = note, set()
+        while owner.parent_id in sessions and owner.id not in seen:
+            seen.add(owner.id)
+            owner = sessions[owner.parent_id]
+        if owner.id not in seen:  # an edit by hand can make a circle
+            found[note.id] = owner
+    return found
+
+
+def counted(notes: Sequence[Note]) -> list[Note]:
+    """Return the notes that count, in their order. A session takes the place of its subagents, with their files."""
+    owned, parts = owners(notes), defaultdict(list)
+    for note in notes:
+        if note.is_subagent and note.id in owned:
+            parts[owned[note.id].id].append(note)
+    return [
+        _with_parts(note, parts[note.id]) if note.kind == "session" and note.id in parts else note
+        for note in notes
+        if not (note.is_subagent and note.id in owned)
+    ]
+
+
+def by_kind(notes: Sequence[Note]) -> dict[str, int]:
+    """Count notes by kind, most first. The subagents that are part of a session are counted apart."""
+    kinds = Counter(note.kind for note in counted(notes))
+    return dict((kinds + Counter({SUBAGENT: len(notes) - kinds.total()})).most_common())
+
+
+def by_project(notes: Sequence[Note]) -> Counter[str]:
+    """Count each project's notes, in the order of each project's first one."""
+    return Counter(note.project for note in counted(notes) if note.project)
+
+
+def days_of(workspace: Workspace, notes: Sequence[Note]) -> dict[str, list[Day]]:
+    """Return the days of each session that counts among `notes`, earliest first, by its id. Each has at least one."""
+    owned = owners(notes)
+    sessions = [note for note in notes if note.kind == "session"]
+    sessions.sort(key=lambda note: (note.id in owned, note.created, note.updated, note.id))
+    turns = facts.turn_starts(workspace.catalog, [note.id for note in sessions])
+    day_in = cache(lambda quarter: local(_moment(quarter * _QUARTER)).date())
+    times: dict[str, dict[date, list[int]]] = defaultdict(dict)
+    numbers: dict[tuple[str, date], dict[str, list[int]]] = defaultdict(dict)
+    seen: set[tuple[int, int]] = set()
+    for note in sessions:
+        owner = owned.get(note.id, note).id
+        for number, at in _own_turns(note, turns.get(note.id, []), seen):
+            day = day_in(at // _QUARTER)
+            times[owner].setdefault(day, []).append(at)
+            numbers[owner, day].setdefault(note.id, []).append(number)
+        end = int(instant(note.updated).timestamp())
+        if note.id == owner and not times[owner]:  # it has no turn of its own
+            times[owner][day_in(end // _QUARTER)] = []
+        if (last := times[owner].get(day_in(end // _QUARTER))) is not None:
+            last.append(end)
+    return {
+        owner: [Day(day, _moment(min(at)), _moment(max(at)), numbers[owner, day]) for day, at in sorted(days.items())]
+        for owner, days in times.items()
+    }
+
+
+def active_in(workspace: Workspace, notes: Sequence[Note], since: datetime, until: datetime) -> list[Note]:
+    """Return the sessions and subagents with a day in a span, and the other notes written or last changed in it."""
+    active = {
+        note_id
+        for owner, days in days_of(workspace, near(workspace, notes, since, until)).items()
+        for day in days
+        if day.overlaps(since, until)
+        for note_id in (owner, *day.turns)
+    }
+    return [note for note in notes if (note.id in active if note.kind == "session" else time_in(note, since, until))]
+
+
+def near(workspace: Workspace, notes: Sequence[Note], since: datetime, until: datetime) -> list[Note]:
+    """Return the sessions and subagents that `days_of` needs to find the days in a span."""
+    owned, sessions = owners(notes), [note for note in notes if note.kind == "session"]
+    # A turn's time may lie outside its note's, and a note may state only its own.
+    found = facts.sessions_with_turns_in(workspace.catalog, since.timestamp(), until.timestamp())
+    found |= {note.id for note in sessions if instant(note.updated) >= since and instant(note.created) <= until}
+    wanted = {owned[note_id].id if note_id in owned else note_id for note_id in found}
+    return [note for note in sessions if owned.get(note.id, note).id in wanted]
+
+
+def time_in(note: Note, since: datetime, until: datetime) -> datetime | None:
+    """Return when a note that is no session last changed, or else when it was written, if that is within a span."""
+    return next((moment for moment in (note.updated, note.created) if since <= instant(moment) <= until), None)
+
+
+def _with_parts(session: Note, subagents: list[Note]) -> Note:
+    whole = [session, *sorted(subagents, key=lambda note: note.created)]
+    return replace(
+        session,
+        files=tuple(dict.fromkeys(file for note in whole for file in note.files)),
+        inline_tags=tuple(dict.fromkeys(tag for note in whole for tag in note.all_tags)),
+    )
+
+
+def _own_turns(note: Note, turns: list[facts.TurnStart], seen: set[tuple[int, int]]) -> Iterator[tuple[int, int]]:
+    """Yield each turn's number and time, but not the first turns if `seen` has them. All are added to `seen`."""
+    stated, at, is_copy = int(note.created.timestamp()), int(instant(note.created).timestamp()), True
+    for number, began, content in turns:
+        at = at if began == stated else began  # the catalog gives the note's time to a turn that has none
+        is_copy = is_copy and (at, content) in seen
+        seen.add((at, content))
+        if not is_copy:
+            yield number, at
+
+
+def _moment(seconds: int) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)
