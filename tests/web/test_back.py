@@ -100,7 +100,7 @@ def test_back_returns_to_the_chosen_hit_and_then_to_the_page_before_the_search(t
 
 def test_back_returns_to_a_clicked_hit_among_more_and_filtered_ones(tab):
     tab.open("/search?query=walrus")
-    Select(tab.find("[name=kind]")).select_by_value("session")
+    tab.find("[name=kind]").send_keys("session")
     tab.shows("location.search", "?query=walrus&kind=session")
     tab.find("[data-more]").click()
     tab.shows(f"{HITS} > 25", True)

@@ -75,10 +75,12 @@ def test_a_hit_opens_at_the_words_that_it_quoted(browser, server, options):
         page.goto("/search?query=ocelot")
         expect(page.locator(".hit")).to_contain_text("cache overflowed")
         page.locator(".hit").click()
-        expect(page.locator(".fold[open]")).to_contain_text("cache overflowed")
+        expect(page.locator(".fold[open]").first).to_contain_text("cache overflowed")
         expect(page.locator(".best mark").first).to_be_in_viewport()
-        page.locator(".fold[open] pre").last.evaluate("code => scrollBy(0, code.getBoundingClientRect().top - 100)")
-        expect(page.locator(".fold[open] mark").last).to_be_in_viewport()
+        page.locator(".fold[open]").first.locator("pre").last.evaluate(
+            "code => scrollBy(0, code.getBoundingClientRect().top - 100)"
+        )
+        expect(page.locator(".fold[open]").first.locator("mark").last).to_be_in_viewport()
 
 
 def test_a_subagents_changed_file_leads_to_its_session(page, server):

@@ -33,6 +33,11 @@ class Day:
         return self.ended >= since and self.began <= until
 
 
+def last_turn_by(day: date, days: Sequence[Day], session_id: str) -> int:
+    """Return the last turn that a session had begun by the end of a day, or 0 if it had begun none."""
+    return max((turn for each in days if each.date <= day for turn in each.turns.get(session_id, ())), default=0)
+
+
 def owners(notes: Sequence[Note]) -> dict[str, Note]:
     """Return, by the id of each subagent, the session among `notes` that it is part of."""
     sessions = {note.id: note for note in notes if note.kind == "session"}

@@ -67,8 +67,7 @@ def recap(workspace: Workspace, filters: Filters) -> Recap:
                     held.commits = list(dict.fromkeys(held.commits + entry.commits))
                     held.pull_requests = list(dict.fromkeys(held.pull_requests + entry.pull_requests))
                 else:  # only a subagent worked that day, for the last turn that the session had begun
-                    earlier = (day.turns.get(session.id, []) for day in days[session.id] if day.date <= entry.day)
-                    turn = max((number for numbers in earlier for number in numbers), default=1)
+                    turn = session_days.last_turn_by(entry.day, days[session.id], session.id) or 1
                     entries[session.id, entry.day] = replace(entry, note=session, first_turn=turn, last_turn=turn)
     ordered = sorted(entries.values(), key=lambda entry: (-entry.day.toordinal(), entry.note.project, entry.began))
     return Recap(since, until if filters.until else max(since, dates.now()), ordered)

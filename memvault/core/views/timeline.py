@@ -85,7 +85,7 @@ def _described(workspace: Workspace, entry: TimelineEntry, text: str) -> Timelin
     if not entry.day:
         return replace(entry, excerpt=_excerpt(text))
     turns = facts.last_turns(catalog, NoteQuery(id=note.id)).get(note.id, 0)
-    last = max(entry.turns_that_day, default=turns)
+    last = session_days.last_turn_by(entry.day.date, entry.days, note.id) or turns
     if last < turns:  # how it ended belongs to a later day
         excerpt = _excerpt(facts.last_words(catalog, note.id, last))
     else:

@@ -16,6 +16,7 @@ _CODE = lazy(
     r"(?ms)^[ \t>]*(```+|~~~+)[^`\n]*\n(?P<block>.*?)(?:^[ \t>]*\1[`~]*|\Z)"
     r"|(?<!`)(`++)(?P<span>[^\n]{1,1500}?)(?<!`)\3(?!`)"
 )
+_SIGN = lazy(r"[`*~]|__")
 # Stars and underscores that markdown takes for emphasis, though they are part of a name, a pattern or a sum.
 LITERAL = lazy(
     r"__[a-z][a-z0-9_]{0,60}?__"
@@ -68,6 +69,8 @@ def outside_code(markdown: str, change: Callable[[str], str], keep_ticks: bool =
         kept = code[0] if keep_ticks and code["span"] else code["span"] or code["block"]
         return kept.translate(_HIDDEN)
 
+    if not _SIGN.search(markdown):
+        return change(markdown)
     text = LITERAL.sub(lambda signs: signs[0].translate(_HIDDEN), _CODE.sub(hidden, markdown))
     return change(text).translate(_SHOWN)
 

@@ -35,7 +35,8 @@ function restore({ scroll, chosen, top, open, whole }) {
   const item = chosen && all("[data-item]").find((each) => keyOf(each) === chosen);
   if (!item) return;
   item.focus({ preventScroll: true });
-  if (top >= 0 && top < innerHeight) scrollBy(0, item.getBoundingClientRect().top - top); // the list may have grown
+  const moved = item.getBoundingClientRect().top - top; // the list may have grown
+  if (top >= 0 && top < innerHeight && Math.abs(moved) > 2) scrollBy(0, moved);
 }
 
 // Search asks for another address before it changes the page. With `isNew`, Back leads to the page as it is now.
