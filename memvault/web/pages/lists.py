@@ -32,7 +32,9 @@ def home(visit: Visited, offset: Offset = 0) -> Response:
             chosen |= {name: local_time.day(moment) for name, moment in span if chosen[name]}
         except UsageError as error:  # such as dates in the wrong order
             problem = error
-    return visit.page("timeline", found=found, problem=problem, chosen=chosen, offset=offset, size=_PAGE)
+    return visit.page(
+        "timeline", 400 if problem else 200, found=found, problem=problem, chosen=chosen, offset=offset, size=_PAGE
+    )
 
 
 @router.get("/search")
