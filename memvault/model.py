@@ -34,6 +34,7 @@ SOURCE_PREFIX = ".source:"
 SEQUEL = "/after-"
 # The labels of a prompt that was typed while the agent worked.
 SENT, QUEUED, TAKEN_BACK = "Sent while the agent worked", "Typed while the agent worked", "Typed, then taken back"
+IN_PLACE, REWOUND = "In place of the cancelled prompt above", "Rewound to before turn"
 # The title of the event with which an edited or regenerated branch of a chat begins. "after turn N" may follow.
 BRANCH = "Another branch"
 UNCOMMITTED = "Left uncommitted"  # opens that line of a session's digest

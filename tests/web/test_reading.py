@@ -3,10 +3,9 @@
 import re
 
 import pytest
-from conftest import need
 from playwright.sync_api import expect
 
-from support.browser import CHROMIUM, chromium, tab
+from support.browser import tab
 from support.machine import Machine
 from support.server import listening
 
@@ -17,13 +16,6 @@ TYPED = (
     "[a](b) `x ** y` https://example.com/a_b_c\n```py\nprint(1)\n```"
 )
 REPLY = "**Changed** pkg/__init__.py and src/**/*.py, so `a === b` and `2 ** n` hold for **kwargs."
-
-
-@pytest.fixture(scope="module")
-def browser():
-    need(CHROMIUM, "chromium isn't installed")
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from memvault.model import QUEUED, SENT, TAKEN_BACK, Turn
+from memvault.model import IN_PLACE, QUEUED, REWOUND, SENT, TAKEN_BACK, Turn
 from memvault.vault.sessions import callouts
 
 PLAN, ANSWERED = "Plan", "The user answered"
@@ -13,7 +13,7 @@ QUEUE = (SENT, QUEUED, TAKEN_BACK)
 _LABEL = re.compile(r"^[*_]([^*_\n]+):[*_]\n+", re.MULTILINE)
 _REPLY_LABEL = re.compile(rf"^[*_]({PLAN}|{ANSWERED}):[*_]\n+", re.MULTILINE)
 _PROMPT_LABEL = re.compile(
-    rf"^[*_]({'|'.join(_QUEUE)}|In place of the cancelled prompt above|Rewound to before turn \d+):[*_]\n+",
+    rf"^[*_]({'|'.join(QUEUE)}|{IN_PLACE}|{REWOUND} \d+):[*_]\n+",
     re.MULTILINE,
 )
 

@@ -8,7 +8,7 @@ from datetime import datetime
 from memvault import flatyaml
 from memvault.dates import parse_time
 from memvault.files import decode
-from memvault.model import Aside, Event, Role, Session, Speech, ToolCall
+from memvault.model import IN_PLACE, REWOUND, Aside, Event, Role, Session, Speech, ToolCall
 from memvault.text import digest, one_line
 from memvault.vault import layout
 from memvault.vault.notes import frontmatter, titles
@@ -167,7 +167,7 @@ class SessionWriter:
         label = event.label
         if abandoned := self._ledger.turn_of.get(event.replaces):
             is_same_turn = abandoned == self._ledger.turn
-            label = "In place of the cancelled prompt above" if is_same_turn else f"Rewound to before turn {abandoned}"
+            label = IN_PLACE if is_same_turn else f"{REWOUND} {abandoned}"
         return self._renderer.speech(event.text, label, is_typed=event.role == "user" or label == "The user answered")
 
     def _calls_written(self) -> list[Call]:
