@@ -5,6 +5,7 @@ const all = (selector) => [...document.querySelectorAll(`#main ${selector}`)];
 const placesOf = (selector, test) => all(selector).flatMap((each, place) => (test(each) ? [place] : []));
 const keyOf = (item) => item.id || item.dataset.item || item.getAttribute("href");
 const address = () => location.pathname + location.search;
+const LONGEST_QUOTATION = 500; // characters
 const SETTLED = 150; // ms. Browsers limit how often history may be written.
 
 let shown = address();
@@ -47,9 +48,20 @@ addEventListener("move", ({ detail: { next, isNew } }) => {
   rememberSoon();
 });
 
+// The query's first word within what the hit quoted, or else the start of that, or else its first word anywhere.
+function wordsIn(block) {
+  const [start, marks] = [block.querySelector(".quoted"), [...block.querySelectorAll("mark")]];
+  const isQuoted = (mark) => {
+    const between = new Range();
+    between.setStartBefore(start);
+    between.setEndAfter(mark);
+    return !between.collapsed && `${between}`.length < LONGEST_QUOTATION;
+  };
+  return start ? (marks.find(isQuoted) ?? start) : marks[0];
+}
+
 // A reply can be many screens long, so go on from its start to the words that were found.
 function showMatch() {
-  const wordsIn = (block) => block.querySelector(".quoted") ?? block.querySelector("mark");
   for (const words of all(".found").map(wordsIn)) {
     const code = words?.closest("pre"); // long output scrolls by itself
     code?.scrollBy(0, words.getBoundingClientRect().top - code.getBoundingClientRect().top - 60);
