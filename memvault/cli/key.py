@@ -7,7 +7,9 @@ from memvault.cli.options import json_option, open_workspace, vault_option, yes_
 from memvault.cli.output import confirm, is_interactive, print_json, warn
 from memvault.core.setup.init import create_vault
 from memvault.core.sync import encryption
+from memvault.core.sync.run import Synced, sync
 from memvault.core.workspace import Workspace
+from memvault.errors import MemvaultError
 from memvault.vault.git.encrypted.errors import KeyNeeded
 from memvault.vault.git.remote import address_of
 
@@ -58,6 +60,17 @@ def set_up_vault(workspace: Workspace, remote: str, encrypt: bool, as_json: bool
         if plain_url and plain_url != workspace.remote.url:
             warn(f"{plain_url} still holds your notes as plain text. Move each machine like this one, then delete it.")
     return created
+
+
+def with_key(workspace: Workspace, outcome: Synced | Exception) -> Synced | Exception:
+    """Return the outcome of a sync, after asking for the key and syncing again if it lacked one."""
+    if not isinstance(outcome, KeyNeeded) or not is_interactive():
+        return outcome
+    warn(f"The vault {workspace.name} needs its key.")
+    try:
+        return asking_for_key(workspace, lambda: sync(workspace))
+    except MemvaultError as error:
+        return error
 
 
 def asking_for_key(workspace: Workspace, action: Callable[[], T], url: str = "") -> T:

@@ -34,8 +34,8 @@ def killed_at(step, machine, action):
             remaining[0] -= 1
             if remaining[0] < 0:
                 if lock:  # what git leaves when it dies too
-                    (machine.vault / ".git" / lock).parent.mkdir(parents=True, exist_ok=True)
-                    (machine.vault / ".git" / lock).touch()
+                    lock.parent.mkdir(parents=True, exist_ok=True)
+                    lock.touch()
                 os.kill(os.getpid(), signal.SIGKILL)
 
         def before(original, is_step, lock=lambda *_: None):
@@ -46,11 +46,15 @@ def killed_at(step, machine, action):
 
             return wrapped
 
+        def lock_of(repository, *arguments):
+            vault = repository.root if (repository.root / "memvault.yaml").exists() else machine.vault
+            return (name := _lock_of(repository, *arguments)) and vault / ".git" / name
+
         def in_vault(*paths):
             return str(paths[-1]).startswith((str(machine.vault), str(machine.state / "keys")))
 
         os.replace, os.unlink = before(os.replace, in_vault), before(os.unlink, in_vault)
-        Repository.run = before(Repository.run, lambda _, name, *__: name in _CHANGING, _lock_of)
+        Repository.run = before(Repository.run, lambda _, name, *__: name in _CHANGING, lock_of)
         Remote._transfer = before(Remote._transfer, lambda *_: True)
         Mirror._move_to = before(Mirror._move_to, lambda *_: True)  # just after a fetch or a push
         action()
