@@ -27,15 +27,16 @@ def parse(given: str) -> set[str]:
     return {given[start : start + _DIGITS] for start in range(0, min(len(given), _MOST * _DIGITS), _DIGITS)}
 
 
-def holders(texts: Sequence[str], wanted: set[str]) -> list[int]:
+def holders(texts: Sequence[str], wanted: set[str]) -> dict[int, int]:
     """Return the places of the few texts that hold a quotation between them, the one with most of it first.
 
-    Of two that hold as much, the earlier is taken.
+    Each comes with about how many words it adds. Of two that hold as much, the earlier is taken.
     """
     held = [wanted.intersection(_checksums(WORD.findall(text))) for text in texts] if wanted else []
-    chosen = []
+    chosen = {}
     while any(held):
-        chosen.append(best := max(range(len(held)), key=lambda place: len(held[place])))
+        best = max(range(len(held)), key=lambda place: len(held[place]))
+        chosen[best] = len(held[best]) * _RUN
         held = [each - held[best] for each in held]
     return chosen
 
