@@ -59,6 +59,7 @@ class Scanned:
     def add(self, other: "Scanned") -> None:
         """Count in what another vault took from the same transcripts."""
         self.new, self.updated = self.new + other.new, self.updated + other.updated
+        self.subagents += other.subagents
         self.skipped = list(dict.fromkeys(self.skipped + other.skipped))
         self.committed.add(other.committed)
 
