@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from memvault.model import QUEUED, SENT, TAKEN_BACK, Turn
+from memvault.model import IN_PLACE, QUEUED, REWOUND, SENT, TAKEN_BACK, Turn
 from memvault.vault.sessions import callouts
 
 PLAN, ANSWERED = "Plan", "The user answered"
@@ -12,6 +12,10 @@ PLAN, ANSWERED = "Plan", "The user answered"
 QUEUE = (SENT, QUEUED, TAKEN_BACK)
 _LABEL = re.compile(r"^[*_]([^*_\n]+):[*_]\n+", re.MULTILINE)
 _REPLY_LABEL = re.compile(rf"^[*_]({PLAN}|{ANSWERED}):[*_]\n+", re.MULTILINE)
+_PROMPT_LABEL = re.compile(
+    rf"^[*_]({'|'.join(QUEUE)}|{IN_PLACE}|{REWOUND} \d+):[*_]\n+",
+    re.MULTILINE,
+)
 
 
 class Reply(NamedTuple):
@@ -50,6 +54,13 @@ def replies(turn: Turn) -> list[Reply]:
         for label, text in in_reply(prose)
         if label != ANSWERED
     ]
+
+
+def in_prompt(prose: str) -> list[tuple[str, str]]:
+    """Return a piece of a user's turn as it was typed, split at the labels that capture wrote into it."""
+    first, *rest = _PROMPT_LABEL.split(prose)
+    found = [("", first), *zip(rest[::2], rest[1::2], strict=True)]
+    return [(label, text.strip("\n")) for label, text in found if label or text.strip()]
 
 
 def in_reply(prose: str) -> list[tuple[str, str]]:
