@@ -17,6 +17,7 @@ from memvault.core.setup.init import create_vault
 from memvault.core.sync.run import sync
 from memvault.core.workspace import SharedWorkspace, Workspace
 from memvault.errors import UsageError
+from memvault.vault.notes.authorship import Author
 
 T = TypeVar("T", "Note", "Turn", "Context", "Synced")
 
@@ -144,7 +145,17 @@ class Vault:
     ) -> Note:
         """Redact, save and commit a memory. `project` is the current one if None, and `""` or "global" for none."""
         scope = _scope(project)
-        draft = Draft(text, kind, scope, title, _several(tags), importance, pinned, supersedes=_several(supersedes))
+        draft = Draft(
+            text,
+            kind,
+            scope,
+            title,
+            _several(tags),
+            importance,
+            pinned,
+            supersedes=_several(supersedes),
+            author=Author.CALLER,
+        )
         with self._shared.opened() as workspace:
             return _public(Note, save(workspace, draft).note)
 

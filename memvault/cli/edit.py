@@ -5,11 +5,12 @@ import click
 
 from memvault.cli.options import json_option, open_workspace, text_from, vault_option
 from memvault.cli.output import is_interactive, print_notes, warn
-from memvault.core.memory.edit import Revision, require_editable, revise
+from memvault.core.memory.edit import Revision, require_editable, revise, why_untold
 from memvault.core.memory.not_private import make_not_private
 from memvault.core.notes.read import read
 from memvault.core.notes.short import own_words
 from memvault.errors import MemvaultError
+from memvault.vault.notes.authorship import Author
 
 
 @click.command("edit")
@@ -20,7 +21,7 @@ from memvault.errors import MemvaultError
 @click.option("--title", help="A new title.")
 @click.option("--tag", "tags", multiple=True, metavar="TAG", help="Replaces the tags, except `private`. Repeatable.")
 @click.option("--importance", type=click.IntRange(1, 5), help="1 to 5.")
-@click.option("--expires", metavar="DATE", help="A date, 30d, or never.")
+@click.option("--expires", metavar="DATE", help="A date, friday, 30d, or never.")
 @click.option("--not-private", is_flag=True, help="Take off the `private` tag. No other change does.")
 @vault_option
 @json_option
@@ -35,7 +36,7 @@ def command(
     """
     workspace = open_workspace()
     text = words if text is None else text
-    revision = Revision(text=text and text_from(text), tags=tags or None, **rest)
+    revision = Revision(text=text and text_from(text), tags=tags or None, author=Author.CALLER, **rest)
     if not_private:
         note, is_still_kept = make_not_private(workspace, ref)
         if is_still_kept:
@@ -48,10 +49,13 @@ def command(
         content = read(workspace, ref)
         require_editable(content.note)
         typed = click.edit(own_words(content.text), extension=".md")
-        revision = replace(revision, text=typed)
+        revision = replace(revision, text=typed, author=Author.PERSON)
     try:
-        print_notes("Edited", revise(workspace, [ref], revision), as_json)
+        (note,) = revise(workspace, [ref], revision)
     except (MemvaultError, OSError):
         if typed:
             warn(f"This text was not saved:\n{typed}")
         raise
+    print_notes("Edited", [note], as_json)
+    if reason := why_untold(workspace, note):
+        warn(f"Agents aren't told {note.id}: {reason}.")

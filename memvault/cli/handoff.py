@@ -5,6 +5,7 @@ from memvault.cli.output import print_json, print_saved
 from memvault.core.context.last_session import where_work_stopped
 from memvault.core.memory.save import Draft, save
 from memvault.dates import stamp
+from memvault.vault.notes.authorship import Author
 
 
 @click.group("handoff")
@@ -25,7 +26,8 @@ def command() -> None:
 @json_option
 def save_(text: str, project: str, as_json: bool) -> None:
     """Save a handoff. With no TEXT, from stdin."""
-    print_saved(save(open_workspace(), Draft(text_from(text), "handoff", scope(project))), as_json)
+    draft = Draft(text_from(text), "handoff", scope(project), author=Author.CALLER)
+    print_saved(save(open_workspace(), draft), as_json)
 
 
 @command.command("show")

@@ -2,7 +2,7 @@ import click
 
 from memvault.cli.options import ids_argument, json_option, open_workspace, vault_option
 from memvault.cli.output import print_notes, warn
-from memvault.core.memory.edit import Revision, revise
+from memvault.core.memory.edit import Revision, revise, why_untold
 
 
 @click.command("pin")
@@ -16,8 +16,12 @@ def command(refs: tuple[str, ...], as_json: bool) -> None:
     Example:
       memvault pin 3f2a9c
     """
-    notes = revise(open_workspace(), refs, Revision(pinned=True))
+    workspace = open_workspace()
+    notes = revise(workspace, refs, Revision(pinned=True))
     print_notes("Pinned", notes, as_json)
+    for note in notes:
+        if reason := why_untold(workspace, note):
+            warn(f"Agents still aren't told {note.id}: {reason}.")
     if any(note.kind == "session" for note in notes):
         warn("A pinned session is only spared from pruning. To tell it to other sessions, pin its summary.")
 

@@ -15,6 +15,7 @@ from memvault.cli.output import print_saved
 from memvault.core.graph.drafts import EntityDraft, RelationDraft
 from memvault.core.memory.save import SAVED_KINDS, Draft, save
 from memvault.core.notes.short import TOOL_TAG
+from memvault.vault.notes.authorship import Author
 
 
 @click.command("remember")
@@ -27,7 +28,7 @@ from memvault.core.notes.short import TOOL_TAG
 @click.option("--tag", "tags", multiple=True, metavar="TAG", help="Repeatable.")
 @click.option("--importance", type=click.IntRange(1, 5), help="1 to 5.  [default: 3]")
 @click.option("--pin", "pinned", is_flag=True, help="Tell it to every session.")
-@click.option("--expires", default="", metavar="DATE", help="When it stops holding: 2027-03-14, 30d.")
+@click.option("--expires", default="", metavar="DATE", help="When it stops holding: 2027-03-14, friday, 30d.")
 @click.option("--supersedes", multiple=True, metavar="ID", help="A note that this replaces. Repeatable.")
 @click.option("--session", default="", metavar="ID", help="The session that it comes from, or summarizes.")
 @click.option("--entity", "entities", multiple=True, metavar="NAME[:TYPE]", help="What it is about. Repeatable.")
@@ -47,5 +48,6 @@ def command(
     tags = (*tags, TOOL_TAG + tool) if tool else tags
     rest["entities"] = [EntityDraft.read(each) for each in rest["entities"]]
     rest["relations"] = [RelationDraft.read(each) for each in rest["relations"]]
+    rest["author"] = Author.CALLER
     draft = Draft(text_from(text), project=scope(project, is_global or bool(tool and not project)), tags=tags, **rest)
     print_saved(save(open_workspace(), draft), as_json)

@@ -1,10 +1,13 @@
 import click
 
-from memvault.cli.options import json_option, open_workspace, vault_option, yes_option
-from memvault.cli.output import confirm, print_difference, print_json
+from memvault.cli.options import json_option, open_workspace, text_from, vault_option, yes_option
+from memvault.cli.output import confirm, print_difference, print_json, warn
 from memvault.core.review import queue
-from memvault.core.sync.conflicts import Verdict
+from memvault.core.review.undo import undo
+from memvault.core.sync.conflict_sides import sides
+from memvault.core.sync.conflicts import Copy, Verdict
 from memvault.text import count
+from memvault.vault.notes.authorship import Author
 
 _VERDICTS: dict[Verdict, tuple[str, str]] = {
     "approve": ("Accept a proposal, replacement or conflict copy; merge duplicates; renew a stale note.", "Approved"),
@@ -52,10 +55,25 @@ def show(refs: tuple[str, ...], as_json: bool) -> None:
         return
     for item in items:
         click.secho(f"{item.id}  {item.kind}", bold=True)
+        if item.original:
+            ours, theirs = sides(workspace, Copy(item.id, item.path, item.original))
+            click.echo(f"The note (-) is {ours}. The copy (+) is {theirs}.")
         print_difference(differences[item.id])
 
 
-def _add_verdict(verdict: Verdict, description: str, done: str) -> None:
+@command.command("undo")
+@vault_option
+@json_option
+def undo_command(as_json: bool) -> None:
+    """Take back the last verdict that was given on this machine. Run it again for the one before."""
+    paths = undo(open_workspace())
+    if as_json:
+        print_json({"restored": paths})
+    else:
+        click.echo(f"Undone: {count(len(paths), 'file')} put back. Other machines follow when they sync.")
+
+
+def _add_verdict(verdict: Verdict, description: str, done: str) -> click.Command:
     @command.command(verdict, help=description)
     @click.argument("refs", metavar="ID...", nargs=-1)
     @click.option("--all", "everything", is_flag=True, help="Every item in review.")
@@ -65,7 +83,14 @@ def _add_verdict(verdict: Verdict, description: str, done: str) -> None:
     @json_option
     @click.pass_context
     def settle(
-        context: click.Context, refs: tuple[str, ...], everything: bool, kind: str | None, yes: bool, as_json: bool
+        context: click.Context,
+        refs: tuple[str, ...],
+        everything: bool,
+        kind: str | None,
+        yes: bool,
+        as_json: bool,
+        keep: str = "",
+        text: str = "",
     ) -> None:
         kind = kind or (context.parent.params["kind"] if context.parent else None)
         if bool(refs) == everything:
@@ -76,12 +101,19 @@ def _add_verdict(verdict: Verdict, description: str, done: str) -> None:
         stale = sum(item.kind == "stale" for item in items)
         if everything and verdict == "reject" and stale and not yes:
             confirm(f"This forgets {count(stale, 'stale note')} on every machine. Go on?")
-        queue.settle(workspace, items, verdict)
+        merging = queue.Merging(keep, text_from(text), Author.CALLER) if keep or text else None
+        for notice in queue.settle(workspace, items, verdict, merging).notices:
+            warn(notice)
         if as_json:
             print_json({"settled": [item.id for item in items]})
         else:
             click.echo(f"{done} {count(len(items), 'item')}.")
 
+    return settle
 
-for _verdict, _wording in _VERDICTS.items():
-    _add_verdict(_verdict, *_wording)
+
+_settlers = {verdict: _add_verdict(verdict, *wording) for verdict, wording in _VERDICTS.items()}
+_settlers["approve"].params += [
+    click.Option(["--keep"], default="", metavar="ID", help="Of two duplicates, keep this note as it is worded."),
+    click.Option(["--text"], default="", help="Merge two duplicates into this text, or - for stdin."),
+]

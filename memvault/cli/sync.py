@@ -62,7 +62,8 @@ def command(yes: bool, restore: bool, as_json: bool) -> None:
     elif synced.remote:
         gone = f" ({synced.removed:,} of them removed or renamed)" if synced.removed else ""
         pushed = "pushed" if synced.pushed else "nothing to push"
-        click.echo(f"In sync with {synced.remote}: {count(synced.pulled, 'note')} pulled{gone}, {pushed}.")
+        state = f"Synced all but {count(len(synced.held_back), 'file')}" if synced.held_back else "In sync"
+        click.echo(f"{state} with {synced.remote}: {count(synced.pulled, 'note')} pulled{gone}, {pushed}.")
     else:
         click.echo(f"Committed {count(synced.committed, 'file')}. To sync, run `memvault init --remote URL`.")
     for team in synced.teams:

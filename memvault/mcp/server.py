@@ -78,7 +78,7 @@ def build(vault: VaultHandle) -> LeanServer:
         with vault.opened() as workspace:
             refs = memory_tools.required(ids)
             if history:
-                found = (version for ref in refs for version in versions(workspace, ref)[:_MOST_VERSIONS])
+                found = (version for ref in refs for version in versions(workspace, ref, _MOST_VERSIONS))
                 text = "\n\n".join(
                     f"{each.commit} {dates.shown(each.date)} {each.action}\n{text_at(workspace, each)}"
                     for each in found

@@ -20,6 +20,7 @@ from memvault.core.views.status import Status, status
 from memvault.core.views.timeline import timeline
 from memvault.dates import stamp
 from memvault.model import KINDS
+from memvault.vault.notes.authorship import Author
 from memvault.web import shapes
 from memvault.web.site import Json, Served
 
@@ -114,6 +115,7 @@ def post_save(site: Served, body: shapes.Save) -> Json:
         **body.model_dump(exclude={"entities", "relations"}),
         entities=[EntityDraft(**each.model_dump()) for each in body.entities],
         relations=[RelationDraft(**each.model_dump()) for each in body.relations],
+        author=Author.CALLER,
     )
     with site.changing() as workspace:
         saved = save(workspace, draft)
@@ -123,7 +125,7 @@ def post_save(site: Served, body: shapes.Save) -> Json:
 @router.post("/revise", response_model=shapes.Versioned, name="revise")
 def post_revise(site: Served, body: shapes.Revise) -> Json:
     """Edit, tag or pin a note. Its earlier version stays in git's history."""
-    revision = Revision(**body.model_dump(exclude={"id", "version"}))
+    revision = Revision(**body.model_dump(exclude={"id", "version"}), author=Author.CALLER)
     with site.changing() as workspace, edit_conflicts.unchanged(workspace, body.id, body.version):
         (note,) = revise(workspace, [body.id], revision)
         return Json(note.as_json() | {"version": edit_conflicts.versioned(workspace, note.path)[1]})

@@ -43,6 +43,10 @@ class Asserted:
     def meta(self) -> Meta:
         return {"entities": self.entities or None, "relations": self.relations or None}
 
+    def extend(self, other: "Asserted") -> None:
+        self.entities = list(dict.fromkeys(self.entities + other.entities))
+        self.relations = list(dict.fromkeys(self.relations + other.relations))
+
     def added_to(self, workspace: Workspace, note: Note) -> Meta:
         """Return the frontmatter changes that add these to what a note already lists."""
         entities = extended(workspace, note, "entities", self.entities)

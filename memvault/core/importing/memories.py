@@ -26,7 +26,8 @@ from memvault.text import digest, printable, trimmed
 from memvault.transcripts.claude_code.reader import HOST
 from memvault.vault.git.checkout import folder_name
 from memvault.vault.notes import frontmatter
-from memvault.vault.notes.escape import escape_prose, unescape
+from memvault.vault.notes.authorship import written_by
+from memvault.vault.notes.escape import unescape
 from memvault.vault.sessions.writer import note_id_of
 
 
@@ -101,7 +102,7 @@ class NoteImporter:
             return
         updated = _last_change(foreign, pieces)
         if held and is_added_to:
-            self._extend(held, pieces, text, updated)
+            self._extend(held, pieces, written_by(foreign.author, text), updated)
         else:
             # A record that changed in its source supersedes the note that it had become.
             older = [[held.id, *self._short_notes.chain(held.id)][-1]] if held and held.id == note_id else []
@@ -165,13 +166,11 @@ class NoteImporter:
         lacking = ((key, piece) for key, piece in pieces.items() if key not in held.hashes)
         return {key: piece for key, piece in lacking if not has_paragraphs(body, piece.text)}
 
-    def _extend(self, held: _Held, pieces: dict[str, Piece], text: str, updated: datetime) -> None:
+    def _extend(self, held: _Held, pieces: dict[str, Piece], body: str, updated: datetime) -> None:
         store = self._workspace.store
         held.hashes, held.updated = held.hashes | set(pieces), max(held.updated, updated)
         if not self._report.dry_run:
-            store.revise(
-                held.path, store.read(held.path) or b"", {"updated": held.updated}, f"\n{escape_prose(text)}\n"
-            )
+            store.revise(held.path, store.read(held.path) or b"", {"updated": held.updated}, f"\n{body}\n")
         self._report.updated["insight"] += 1
 
     def _create(
@@ -215,7 +214,7 @@ class NoteImporter:
         }
         if not self._report.dry_run:
             meta |= link(workspace, project)
-            workspace.store.create(path, meta, f"\n{escape_prose(text)}\n")
+            workspace.store.create(path, meta, f"\n{written_by(foreign.author, text)}\n")
         self._seconds[created] += 1
         self._held[note_id] = _Held(note_id, path, updated, set(pieces))
         if foreign.kind == "insight":

@@ -14,6 +14,7 @@ from memvault.dates import parse_time
 from memvault.model import Event
 from memvault.text import one_line
 from memvault.transcripts import Reader
+from memvault.vault.notes.authorship import Author
 
 FORGOTTEN = "it was forgotten"
 EXCLUDED = "it is excluded"
@@ -57,6 +58,7 @@ class ForeignNote:
     updated: datetime | None = None
     expires: datetime | None = None
     session_id: str = ""
+    author: Author = Author.AGENT
 
 
 @dataclass

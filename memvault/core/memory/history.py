@@ -1,9 +1,12 @@
 """A note's earlier versions, which git keeps."""
 
 import difflib
+import re
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from pathlib import PurePosixPath
 
+from memvault.core.memory import restoring
 from memvault.core.notes.commit import commit_if_possible
 from memvault.core.notes.filters import Filters
 from memvault.core.notes.read import resolve
@@ -16,6 +19,7 @@ from memvault.files import decode
 from memvault.index.catalog.note_query import NoteQuery
 from memvault.model import Note
 from memvault.policy import Use
+from memvault.text import one_line, printable
 from memvault.vault import layout
 from memvault.vault.notes import frontmatter
 from memvault.vault.notes.escape import unescape
@@ -44,13 +48,22 @@ class Change:
 @dataclass(frozen=True)
 class Changes:
     changes: list[Change]  # newest first
-    total: int
+    versions: list[Version]  # all of the note's, without titles
 
 
 @retry_on_damaged_index
-def versions(workspace: Workspace, ref: str) -> list[Version]:
+def versions(workspace: Workspace, ref: str, limit: int | None = None) -> list[Version]:
     """Return a note's versions, newest first, following renames."""
-    return _versions(workspace, resolve(workspace, ref))
+    note = resolve(workspace, ref)
+    return [_named(workspace, version, note) for version in _versions(workspace, note)[:limit]]
+
+
+@retry_on_damaged_index
+def version_of(workspace: Workspace, ref: str, revision: str) -> tuple[Version, str]:
+    """Return one version of a note and its body, which is still escaped."""
+    note = resolve(workspace, ref)
+    version = _named(workspace, _choose(workspace, note, revision), note)
+    return version, frontmatter.parse(text_at(workspace, version)).body.strip("\n")
 
 
 @retry_on_damaged_index
@@ -60,48 +73,64 @@ def activity(workspace: Workspace, project: str, limit: int) -> list[Version]:
     notes = workspace.catalog.find(NoteQuery(is_bare=False), use=Use.OPEN)
     admitted = Filters(project=present_name(workspace, project)).admit(notes)
     known = {note.path: note for note, ok in zip(notes, admitted, strict=True) if ok or not note.project}
-    found = _log(workspace, _RECENT_COMMITS, "--no-renames")
-    return [_named(version, known[version.path]) for version in found if version.path in known][:limit]
+    found = [version for version in _log(workspace, _RECENT_COMMITS, "--no-renames") if version.path in known]
+    return [_named(workspace, version, known[version.path]) for version in found[:limit]]
 
 
 def changes(workspace: Workspace, note: Note, limit: int, offset: int = 0) -> Changes:
     """Return one page of a note's versions, each with what it changed."""
-    every = versions(workspace, note.path)
-    wanted = every[offset : offset + limit + 1]  # one more, to compare the page's oldest with
+    every = _versions(workspace, note)
+    # One more, to compare the page's oldest with.
+    wanted = [_named(workspace, version, note) for version in every[offset : offset + limit + 1]]
     texts = [unescape(text_at(workspace, version)) for version in wanted]
     differences = [_short_difference(before, after) for after, before in pairwise(texts)]
     if texts:
         differences.append(_short_difference("", frontmatter.parse(texts[-1]).body.strip()))
     found = [Change(version, shown) for version, shown in zip(wanted[:limit], differences, strict=False)]
-    return Changes(found, len(every))
+    return Changes(found, every)
 
 
 def text_at(workspace: Workspace, version: Version) -> str:
-    return workspace.redactor.redact(decode(_bytes_at(workspace, version)))
+    return workspace.redactor.redact(printable(decode(_bytes_at(workspace, version))))
 
 
 @retry_on_damaged_index
-def difference(workspace: Workspace, ref: str, revision: str = "") -> str:
-    """Return a unified diff from a version, by default the one before, to the note as it is now."""
+def difference(workspace: Workspace, ref: str, revision: str = "", other: str = "") -> str:
+    """Return a unified diff from a version, by default the one before, to another or to the note as it is now."""
     note = resolve(workspace, ref)
-    version = _choose(workspace, note, revision)
-    now = workspace.redactor.redact(decode(workspace.store.read(note.path) or b""))
-    before = text_at(workspace, version).splitlines()
-    return "\n".join(difflib.unified_diff(before, now.splitlines(), version.commit, "now", lineterm=""))
+    version, later = _choose(workspace, note, revision), _choose(workspace, note, other) if other else None
+    if later:
+        after = text_at(workspace, later)
+    else:
+        after = workspace.redactor.redact(printable(decode(workspace.store.read(note.path) or b"")))
+    lines = unescape(text_at(workspace, version)).splitlines(), unescape(after).splitlines()
+    return "\n".join(difflib.unified_diff(*lines, version.commit, later.commit if later else "now", lineterm=""))
 
 
 @retry_on_damaged_index
-def revert(workspace: Workspace, ref: str, revision: str = "") -> Note:
-    """Put a note back to a version, by default the one before. The replaced version stays in git's history."""
+def revert(workspace: Workspace, ref: str, revision: str = "") -> tuple[Note, bool]:
+    """Put back a version's text, by default the last that differs. Return the note, and whether it changed.
+
+    What was decided about the note since stays: see `restoring`. The replaced version stays in git's history.
+    """
     with workspace.store.writing():
         note = resolve(workspace, ref)
         if note.kind == "session":
             raise UsageError(f"{note.id} is a session, whose later turns would be lost", "Edit its file by hand.")
-        require_in_history(workspace, note, workspace.store.read(note.path))
-        _, earlier = without_secrets(workspace, note.path, _bytes_at(workspace, _choose(workspace, note, revision)))
-        put_version(workspace, note.path, earlier)
-        commit_if_possible(workspace, "Revert")
-    return resolve(workspace, note.path)
+        current = workspace.store.read(note.path) or b""
+        require_in_history(workspace, note, current)
+        wanted = _choose(workspace, note, revision) if revision else None
+        files, restored = [current], None
+        for version in _versions(workspace, note):
+            files.append(_bytes_at(workspace, version))
+            if wanted in (None, version) and ((restored := restoring.restored(files)) or wanted):
+                break
+        else:
+            raise NotFound(f"{note.id} has no earlier text", "A pin is taken back with `memvault unpin`.")
+        if restored:
+            put_version(workspace, note.path, without_secrets(workspace, note.path, restored)[1])
+            commit_if_possible(workspace, "Revert")
+        return resolve(workspace, note.path), workspace.store.read(note.path) != current
 
 
 def _short_difference(before: str, after: str) -> str:
@@ -127,11 +156,23 @@ def _versions(workspace: Workspace, note: Note) -> list[Version]:
     found = _log(workspace, "--follow", "--full-history", "--", note.path)
     # Git takes a new note that resembles another for a copy of it, so stop where this one was created.
     own = next((index + 1 for index, version in enumerate(found) if version.action == "created"), len(found))
-    return [_named(version, note) for version in found[:own]]
+    found = found[:own]
+    # After a merge the newest commit may be the one whose text lost, and the log leaves merges out.
+    repository = workspace.repository
+    if not found or repository.read_committed(note.path) in (None, _bytes_at(workspace, found[0])):
+        return found
+    commit_id, date = repository.ask("log", "-1", "--format=%H %cI", "--no-show-signature", "--", note.path).split()
+    merged = Version(commit_id[:12], date, "merged", note.path)
+    current = next((each for each in found if each.commit == merged.commit), merged)
+    return [current, *(each for each in found if each != current)]
 
 
-def _named(version: Version, note: Note) -> Version:
-    return replace(version, id=note.id, title=note.title)
+def _named(workspace: Workspace, version: Version, note: Note) -> Version:
+    """Return a version with the note's id, and the title that the note had then."""
+    document = frontmatter.parse(printable(decode(_bytes_at(workspace, version))))
+    heading = re.search(r"(?m)^# +(.+)", document.body[:2000])
+    title = document.text("title") or (unescape(heading[1]) if heading else PurePosixPath(version.path).stem)
+    return replace(version, id=note.id, title=one_line(workspace.redactor.redact(title), 200))
 
 
 def _bytes_at(workspace: Workspace, version: Version) -> bytes:

@@ -8,6 +8,7 @@ from memvault.core.workspace import Workspace
 from memvault.index.catalog.origins import origins_in_session
 from memvault.model import Note
 from memvault.policy import PRIVATE_TAG, Mark, Use, is_private_tag, refusal
+from memvault.vault.notes.authorship import Author
 
 
 def tags_from(workspace: Workspace, *session_ids: str) -> list[str]:
@@ -23,6 +24,11 @@ def tags_from(workspace: Workspace, *session_ids: str) -> list[str]:
         started_with = clean_tags(workspace, hook_metadata.recall(workspace, main).get("tags", "").split())
         is_private |= opt_out.has(str(workspace.home), main) or any(map(is_private_tag, started_with))
     return [*tags, PRIVATE_TAG] if is_private and not any(map(is_private_tag, tags)) else tags
+
+
+def author_in(session_id: str | None, claimed: Author) -> Author:
+    """Return who wrote a text. A command that runs inside an agent's session is the agent's."""
+    return Author.AGENT if session_id and claimed is Author.CALLER else claimed
 
 
 def marks_from(workspace: Workspace, kind: str, session_id: str) -> Mark:

@@ -2,10 +2,10 @@
 
 import contextlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
-from memvault import dates
+from memvault import dates, local_time
 from memvault.core.capture import hook_metadata
 from memvault.core.capture.admission import require_saving_allowed
 from memvault.core.capture.running_session import running_session
@@ -13,11 +13,13 @@ from memvault.core.capture.scan import scan, transcripts
 from memvault.core.graph.add import Writer
 from memvault.core.graph.drafts import MOST, EntityDraft, RelationDraft
 from memvault.core.memory import pairs, provenance
+from memvault.core.memory.expiry import expiry
+from memvault.core.memory.succession import inheritance
 from memvault.core.notes import text_similarity
 from memvault.core.notes.commit import commit_if_possible
-from memvault.core.notes.read import require_one_copy, resolve
+from memvault.core.notes.read import escaped_body, require_one_copy, resolve
 from memvault.core.notes.short import DEFAULT_IMPORTANCE, TOOL_TAG, ShortNote, ShortNotes, has_paragraphs, whole_text
-from memvault.core.notes.write import Meta, change, clean, clean_tags, create, extended, from_session
+from memvault.core.notes.write import Meta, change, clean, clean_tags, create, extended, from_session, require_tags
 from memvault.core.projects.resolve import full_project, name_to_state
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import Busy, GitError, MemvaultError, NotFound, UsageError
@@ -26,6 +28,7 @@ from memvault.index.catalog.note_query import NoteQuery
 from memvault.model import MEMORY_KINDS, Note
 from memvault.policy import Use, refusal
 from memvault.vault.notes import frontmatter
+from memvault.vault.notes.authorship import Author
 
 SAVED_KINDS = (*MEMORY_KINDS, "insight", "handoff", "summary")
 
@@ -47,12 +50,16 @@ class Draft:
     entities: Sequence[EntityDraft] = ()
     relations: Sequence[RelationDraft] = ()
     extra: Meta = field(default_factory=dict)
+    author: Author = Author.AGENT
+    retire: Sequence[str] | None = None  # the superseded notes' relations that no longer hold; None goes by the text
 
 
 @dataclass
 class Saved:
     note: Note
     outcome: str = "saved"  # or `unchanged`, `extended`, `updated`
+    retired: list[str] = field(default_factory=list)  # relations that went with the notes that it supersedes
+    expired: datetime | None = None  # its expiry, if that has passed already
     similar: list[ShortNote] = field(default_factory=list)
     replaced: list[ShortNote] = field(default_factory=list)  # by a guess, so still in force
     kept: list[str] = field(default_factory=list)  # how the note that was there differs from the draft
@@ -61,6 +68,8 @@ class Saved:
         lines = [f"This may replace {short.id}: {short.note.title}" for short in self.replaced]
         lines += [f"Similar to {short.id}: {short.note.title}" for short in self.similar if short not in self.replaced]
         both = ["Both are kept: supersede one, or settle it with `memvault review`."] if lines else []
+        both += [f"This relation is retired with the old note: {each}" for each in self.retired]
+        both += [f"It expired on {local_time.day(self.expired)}, so agents aren't told it."] if self.expired else []
         kept = [f"It keeps its own {' and '.join(self.kept)}; `memvault edit` changes that."] if self.kept else []
         return lines[:5] + both + kept
 
@@ -73,9 +82,11 @@ def save(workspace: Workspace, draft: Draft) -> Saved:
         raise UsageError(f"importance can't be {draft.importance}", "Use 1 (least) to 5 (most).")
     if max(len(draft.entities), len(draft.relations)) > MOST:
         raise UsageError(f"one note can assert at most {MOST} entities and {MOST} relations", "Save several notes.")
+    require_tags(workspace, draft.tags)
     text = clean(workspace, draft.text)
     if not draft.extra:  # the summarizer's text comes from the vault, wherever it is run
         hook_metadata.take_in_waiting(workspace)
+        draft = replace(draft, author=provenance.author_in(running_session(workspace), draft.author))
         project = "" if draft.kind == "summary" else name_to_state(workspace, draft.project)
         require_saving_allowed(workspace, running_session(workspace), project)
     if draft.kind == "summary" and not draft.extra:
@@ -92,7 +103,8 @@ def save(workspace: Workspace, draft: Draft) -> Saved:
 
 def _note(workspace: Workspace, draft: Draft, text: str, short_notes: ShortNotes) -> Saved:
     project, stated = full_project(workspace, draft.project), name_to_state(workspace, draft.project)
-    olds = [_replaceable(workspace, ref).id for ref in draft.supersedes]
+    replaced = [_replaceable(workspace, ref) for ref in draft.supersedes]
+    olds = [note.id for note in replaced]
     session_id = _session_id(workspace, draft.session)
     sessions = _sessions_behind(workspace, draft, session_id)
     if refusal(provenance.marks_from(workspace, draft.kind, session_id), Use.OPEN):
@@ -112,8 +124,10 @@ def _note(workspace: Workspace, draft: Draft, text: str, short_notes: ShortNotes
             and (short.is_memory if draft.kind in MEMORY_KINDS else short.note.kind == draft.kind)
         ]
     same = next((short for short in peers if text_similarity.is_identical(whole_text(workspace, short), text)), None)
-    expires = expiry(draft.expires) if draft.expires else None
+    expires = expiry(draft.expires)
     asserted = Writer(workspace).write(draft.entities, draft.relations, project)
+    inherited = inheritance(workspace, replaced, text, asserted.relations, draft.retire)
+    asserted.extend(inherited.passed)
     if existing := same or _of_topic(workspace, draft, peers, stated, sessions):
         is_news = not same and not has_paragraphs(whole_text(workspace, existing), text)
         changes = extended(workspace, existing.note, "supersedes", olds)
@@ -125,8 +139,8 @@ def _note(workspace: Workspace, draft: Draft, text: str, short_notes: ShortNotes
         kept = _differences(draft, expires, existing, None if is_news else tags)
         if not changes and not is_news:
             return Saved(existing.note, "unchanged", kept=kept)
-        note = change(workspace, existing.note, changes, appended=text if is_news else "")
-        return Saved(note, "extended" if is_news else "updated", kept=kept)
+        note = change(workspace, existing.note, changes, appended=text if is_news else "", author=draft.author)
+        return Saved(note, "extended" if is_news else "updated", inherited.retired, kept=kept)
     meta: Meta = {
         "tags": tags or None,
         "importance": draft.importance or (DEFAULT_IMPORTANCE if draft.kind in MEMORY_KINDS else None),
@@ -138,7 +152,11 @@ def _note(workspace: Workspace, draft: Draft, text: str, short_notes: ShortNotes
         "also_from": [each for each in sessions if each != session_id] or None,
         **asserted.meta,
     }
-    return Saved(create(workspace, draft.kind, stated, text, meta | draft.extra, draft.title))
+    source = "\n".join(escaped_body(workspace, old.path) for old in replaced)
+    note = create(
+        workspace, draft.kind, stated, text, meta | draft.extra, draft.title, source=source, author=draft.author
+    )
+    return Saved(note, retired=inherited.retired, expired=expires if expires and expires <= dates.now() else None)
 
 
 def _sessions_behind(workspace: Workspace, draft: Draft, session_id: str) -> list[str]:
@@ -173,6 +191,7 @@ def _differences(draft: Draft, expires: datetime | None, existing: ShortNote, ta
     ends = existing.time("expires")
     differences = {
         "kind": draft.kind != existing.note.kind,
+        "title": " ".join(draft.title.split()).casefold() not in ("", existing.note.title.casefold()),
         "importance": draft.importance not in (None, existing.importance),
         "expiry": abs(expires - ends) > timedelta(hours=1) if expires and ends else expires != ends,
         "tags": tags is not None
@@ -216,7 +235,7 @@ def _summary(workspace: Workspace, draft: Draft, text: str, short_notes: ShortNo
         **from_session(workspace, session.session_id),
         "parent_id": session.id,
     } | draft.extra
-    expires = expiry(draft.expires) if draft.expires else None
+    expires = expiry(draft.expires)
     wishes: Meta = {"importance": draft.importance, "pinned": draft.pinned, "expires": expires}
     meta |= (asked := {key: value for key, value in wishes.items() if value})
     asserted = Writer(workspace).write(draft.entities, draft.relations, session.project)
@@ -234,17 +253,10 @@ def _summary(workspace: Workspace, draft: Draft, text: str, short_notes: ShortNo
                     "title": draft.title or short.note.title,
                 }
             )
-            return Saved(change(workspace, short.note, meta, text), "updated")
+            return Saved(change(workspace, short.note, meta, text, author=draft.author), "updated")
     meta["also_from"] = sessions[1:] or None
     project, title = session.stated_project, draft.title or session.title
-    return Saved(create(workspace, "summary", project, text, meta | asserted.meta, title))
-
-
-def expiry(typed: str) -> datetime:
-    """`30d` counts forward; a day or a month lasts until its end."""
-    first, last = dates.parse_span(typed.lower().removeprefix("in "))
-    is_duration = first == last and dates.parse_time(typed) is None
-    return dates.now() + (dates.now() - last) if is_duration else last
+    return Saved(create(workspace, "summary", project, text, meta | asserted.meta, title, author=draft.author))
 
 
 def _replaceable(workspace: Workspace, ref: str) -> Note:

@@ -8,9 +8,11 @@ from memvault.core.notes.short import ShortNotes
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import UsageError
 from memvault.index.catalog import facts
+from memvault.index.catalog.marks import note_key
 from memvault.index.catalog.note_query import NoteQuery
 from memvault.model import STATES, Note
-from memvault.policy import Mark
+from memvault.policy import Mark, Use
+from memvault.vault import layout
 
 
 def ids_in(workspace: Workspace, short_notes: ShortNotes, state: str) -> set[str]:
@@ -73,6 +75,9 @@ def properties(workspace: Workspace, note: Note) -> list[str]:
 
     short_notes = ShortNotes(workspace)
     lines = [f"{note.relation} {note.parent_id}"] if note.parent_id else []
+    made_from = workspace.catalog.find(NoteQuery(origin_keys=[note_key(note.id)], is_own=True), use=Use.OPEN)
+    if any(each.path != note.path == layout.original_of(each.path) for each in made_from):
+        lines.append("A conflict copy has another version of this note, which waits in review.")
     if note.source:
         lines.append(note.origin[0].upper() + note.origin[1:])
     if origin := origin_of(workspace, note):

@@ -15,7 +15,7 @@ from memvault.files import can_exist, decode, read_if_present
 from memvault.index.catalog import facts
 from memvault.index.catalog.origins import lineage_of
 from memvault.policy import Mark
-from memvault.text import count
+from memvault.text import count, digest, one_line
 from memvault.vault import layout
 from memvault.vault.git import commit_checks
 from memvault.vault.git.commit_builder import CommitBuilder, building_commits
@@ -24,6 +24,7 @@ from memvault.vault.git.repository import is_conflict
 from memvault.vault.notes import frontmatter, project_page
 from memvault.vault.sessions import captured_keys
 
+MACHINE = "Machine"  # the trailer by which a conflict can say where each version was written
 _REFUSED_NAME = re.compile(r"(?i)(?:^|[/\\])(?:git~1|\.git)[. ]*(?:[/\\:]|$)")
 
 
@@ -78,8 +79,9 @@ def commit(workspace: Workspace, message: str = "", allow_deletions: bool = Fals
                 _add_changes(workspace, list(status), builder, result, filters)
                 if result.files:
                     message = message or f"Update {count(result.files, 'file')}"
+                    message += f"\n\n{MACHINE}: {machine_label(workspace)}"
                     if not result.vanished and (vanished or any("D" in code for code in status.values())):
-                        message += f"\n\n{mass_removal.CHECKED}"
+                        message += f"\n{mass_removal.CHECKED}"
                     old_head, head = head, builder.commit(message, [head])
                     repository.advance(old_head, head)
                 elif head and any(code[0] not in " ?" for code in status.values()):
@@ -90,6 +92,12 @@ def commit(workspace: Workspace, message: str = "", allow_deletions: bool = Fals
         if told or health.read(str(workspace.home), "held-back").get("error"):
             health.record(str(workspace.home), str(workspace.root), "held-back", workspace.redactor.redact(told))
         return result
+
+
+def machine_label(workspace: Workspace) -> str:
+    """Return this machine's name, with a hash that tells it from another of that name."""
+    name = one_line(workspace.redactor.redact(workspace.machine_name), 60)
+    return f"{name} ({digest(workspace.machine_id, length=6)})"
 
 
 def commit_if_possible(workspace: Workspace, message: str = "") -> None:

@@ -1,9 +1,12 @@
 """Writes markers, and removes the notes that they name. All that writes here needs the write lock."""
 
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
 
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.dates import parse_time
+from memvault.errors import Unparsable
 from memvault.files import decode, read_if_present, write_atomic
 from memvault.index.catalog.note_query import NoteQuery
 from memvault.index.catalog.origins import lineage_of
@@ -59,6 +62,7 @@ def mark_deleted(workspace: Workspace, deleted: dict[str, Document]) -> int:
     """
     for path, document in deleted.items():
         keep_private(workspace, path, document)
+    close_chains(workspace, {each.text("id"): each.items("supersedes") for each in deleted.values()})
     sessions = {each.text("id"): each for each in deleted.values() if each.text("kind") == "session"}
     gone = {note_id: document for note_id, document in sessions.items() if not workspace.catalog.parts(note_id)}
     for note_id, document in gone.items():
@@ -66,6 +70,33 @@ def mark_deleted(workspace: Workspace, deleted: dict[str, Document]) -> int:
             record_history(workspace, layout.FORGOTTEN, note_id, document.text("session_id"), started)
         mark(workspace, note_id)
     return len(gone)
+
+
+def close_chains(workspace: Workspace, going: Mapping[str, Sequence[str]]) -> None:
+    """Have the successors of notes that are going supersede what those did, or the oldest would be in force again.
+
+    `going` has each such note's id, with the ids that it supersedes.
+    """
+    queries = (NoteQuery(supersedes=note_id) for note_id, olds in going.items() if note_id and olds)
+    heirs = {note.path: note for query in queries for note in workspace.catalog.find(query, use=Use.OPEN)}
+    staying = [path for path, note in heirs.items() if not note.source and note.id not in going]
+    for path in staying:
+        old = workspace.store.read(path) or b""
+        listed = frontmatter.parse(decode(old)).items("supersedes")
+        if added := [each for each in superseded_through(listed, going) if each not in listed]:
+            with suppress(Unparsable):
+                workspace.store.revise(path, old, {"supersedes": listed + added})
+    if staying:
+        workspace.store.apply()
+        workspace.catalog.update(staying)
+
+
+def superseded_through(ids: Sequence[str], going: Mapping[str, Sequence[str]]) -> list[str]:
+    """Return the ids, with each that is going replaced by what it supersedes."""
+    reached = list(ids)
+    for note_id in reached:
+        reached += [old for old in going.get(note_id, ()) if old not in reached]
+    return [note_id for note_id in reached if note_id not in going]
 
 
 def keep_private(workspace: Workspace, path: str, document: Document) -> None:

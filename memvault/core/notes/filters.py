@@ -12,6 +12,7 @@ from memvault.errors import UsageError
 from memvault.local_time import instant
 from memvault.model import KINDS, MEMORY_KINDS, Note
 from memvault.policy import Use
+from memvault.vault.notes import tag_names
 from memvault.vault.notes.inline_tags import normalised
 
 
@@ -49,12 +50,14 @@ class Filters:
         """Return whether each note passes the filters. Dates are left to the caller, which may check them per turn."""
         kinds = _kinds(self.kind.lower())
         projects = filtered_projects(self.project, {note.project for note in notes}) if self.project else None
-        tags = [normalised(tag) for typed in self.tags for tag in typed.split(",") if tag.strip()]
+        # As it was typed, which a file may have, and as saving would have spelt it.
+        typed = (tag for each in self.tags for tag in tag_names.split(each))
+        tags = [(f"{normalised(tag)}/", f"{tag_names.name_of(tag)}/") for tag in typed]
         return [
             note.kind in kinds
             and (projects is None or note.project in projects)
             and (not self.host or note.host == self.host.lower())
-            and all(any(f"{normalised(held)}/".startswith(f"{tag}/") for held in note.all_tags) for tag in tags)
+            and all(any(f"{normalised(held)}/".startswith(tag) for held in note.all_tags) for tag in tags)
             and (not self.file or any(map(self.admits_file, note.files)))
             for note in notes
         ]

@@ -161,6 +161,11 @@ class ShortNotes:
         heirs = (self.by_id[heir] for heir in self.chain(short.id) if heir in self.by_id)
         return [heir for heir in heirs if has_paragraphs(heir.text, short.text)]
 
+    def rewordings_of(self, short: ShortNote) -> list[ShortNote]:
+        """Return the merge that was written from a note in other words, if there is one."""
+        heirs = (self.by_id[heir] for heir in self.chain(short.id) if heir in self.by_id)
+        return [heir for heir in heirs if heir.value("by") == "merge" and not has_paragraphs(heir.text, short.text)]
+
 
 def cached_short_notes(workspace: Workspace) -> ShortNotes:
     """Return the same `ShortNotes` for as long as it holds true."""
@@ -188,6 +193,11 @@ def own_words(body: str) -> str:
     from memvault.vault.notes.escape import unescape
 
     return trimmed(unescape(_EVIDENCE.sub("", body)))
+
+
+def quotation_in(body: str) -> str:
+    """Return what `own_words` leaves out, as it is stored."""
+    return "".join(_EVIDENCE.findall(body))
 
 
 def _load(workspace: Workspace, marks: Marks) -> list[ShortNote]:

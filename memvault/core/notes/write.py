@@ -1,12 +1,11 @@
 """How every short note is made and changed. Use under the write lock."""
 
-import re
 import secrets
 from collections.abc import Iterable
 
 from memvault import dates
 from memvault.core.notes.commit import commit
-from memvault.core.notes.short import own_words
+from memvault.core.notes.short import own_words, quotation_in
 from memvault.core.projects.pages import link
 from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError, Unparsable, UsageError
@@ -18,8 +17,8 @@ from memvault.model import Note
 from memvault.policy import PRIVATE_TAG, Mark, Use, is_private_tag
 from memvault.text import one_line, printable, trimmed
 from memvault.vault import layout
-from memvault.vault.notes import frontmatter, titles
-from memvault.vault.notes.escape import escape_prose, escaped_like
+from memvault.vault.notes import frontmatter, tag_names, titles
+from memvault.vault.notes.authorship import Author, written_by
 from memvault.vault.notes.frontmatter import Document
 
 MAX_TEXT = 1_000_000
@@ -35,10 +34,17 @@ def clean(workspace: Workspace, text: str) -> str:
 
 
 def clean_tags(workspace: Workspace, tags: Iterable[str]) -> list[str]:
-    """As Obsidian takes them: no spaces or signs, and not digits alone. Redacted first, while a key has its shape."""
-    typed = (name for tag in tags for name in workspace.redactor.redact(printable(tag)).split(","))
-    names = (re.sub(r"[^\w/-]+", "-", name.lower().replace(":", "/")).strip("-/") for name in typed)
-    return list(dict.fromkeys(f"n{name}" if name.isdecimal() else name for name in names if name))
+    """Return the names of tags. They are redacted first, while a key has its shape."""
+    typed = (name for tag in tags for name in tag_names.split(workspace.redactor.redact(printable(tag))))
+    return list(dict.fromkeys(filter(None, map(tag_names.name_of, typed))))
+
+
+def require_tags(workspace: Workspace, tags: Iterable[str]) -> None:
+    """Refuse a tag that a person gave and that `clean_tags` would drop."""
+    for name in (name for tag in tags for name in tag_names.split(printable(tag))):
+        if not tag_names.name_of(name):
+            shown = one_line(workspace.redactor.redact(name), 40)
+            raise UsageError(f"{shown!r} can't be a tag", "A tag needs a letter, a digit or an emoji.")
 
 
 def from_session(workspace: Workspace, session_id: str) -> Meta:
@@ -53,7 +59,7 @@ def from_session(workspace: Workspace, session_id: str) -> Meta:
 def title_and_path(
     workspace: Workspace, kind: str, project: str, note_id: str, given: str, text: str
 ) -> tuple[str, str]:
-    title = one_line(clean(workspace, given), 200) if given.strip() else titles.from_prompt(text)
+    title = one_line(clean(workspace, given), 200) if given.strip() else titles.from_text(text)
     path = layout.note_path(kind, project, title, note_id)
     # Hyphens can join words into the shape of a key.
     return title, layout.note_path(kind, project, "", note_id) if workspace.redactor.find(path) else path
@@ -68,6 +74,7 @@ def create(
     title: str = "",
     tail: str = "",
     source: str = "",
+    author: Author = Author.AGENT,
 ) -> Note:
     """`text` is clean already. `tail` is markdown of memvault's own, and goes after it.
 
@@ -80,30 +87,38 @@ def create(
     order = sum(note.kind != "entity" for note in of_this_second)
     head: Meta = {"id": note_id, "kind": kind, "title": title, "project": project or None, "created": now}
     meta = meta | _replaced(workspace, meta) | link(workspace, project)
-    workspace.store.create(path, head | meta | {"order": order or None}, f"\n{escaped_like(text, source)}\n{tail}")
+    body = f"\n{written_by(author, text, source)}\n{tail}"
+    workspace.store.create(path, head | meta | {"order": order or None}, body)
     return landed(workspace, path)
 
 
-def change(workspace: Workspace, note: Note, changes: Meta, text: str | None = None, appended: str = "") -> Note:
-    """Other keys and comments stay. A title that was made from the old text follows the new."""
+def change(
+    workspace: Workspace,
+    note: Note,
+    changes: Meta,
+    text: str | None = None,
+    appended: str = "",
+    author: Author = Author.AGENT,
+) -> Note:
+    """Other keys, comments and a proposal's quotation stay. A title that was made from the old text follows the new."""
     old = workspace.store.read(note.path) or b""
     document = frontmatter.parse(decode(old))
     if document.problem:
         raise Unparsable(f"{note.path}: {document.problem}", "Correct its frontmatter; the file was not changed.")
     if text is not None:
         require_in_history(workspace, note, old)
-    if text is not None and document.text("title") == titles.from_prompt(own_words(document.body)):
-        changes = {"title": titles.from_prompt(text), **changes}
+    if text is not None and titles.is_made_from(document.text("title"), own_words(document.body)):
+        changes = {"title": titles.from_text(text), **changes}
     if text is not None or appended:
         changes = changes | {"updated": dates.now()}
     changes = changes | _replaced(workspace, changes)
     if isinstance(tags := changes.get("tags"), list):  # a tag that it has keeps its owner's spelling
         spelt = {each: tag for tag in document.items("tags") if "," not in tag for each in clean_tags(workspace, [tag])}
         changes["tags"] = [spelt.get(tag, tag) for tag in tags]
-    body = None if text is None else f"\n{escaped_like(text, document.body)}\n"
+    body = None if text is None else f"\n{written_by(author, text, document.body)}{quotation_in(document.body)}\n"
     edited = Document(document.meta | changes, document.body if body is None else body)
     changes |= kept_private(document, edited)
-    workspace.store.revise(note.path, old, changes, appended and f"\n{escape_prose(appended)}\n", body)
+    workspace.store.revise(note.path, old, changes, appended and f"\n{written_by(author, appended)}\n", body)
     return landed(workspace, note.path)
 
 

@@ -38,6 +38,7 @@ class Forgetting:
     # What stays, although it has some of the same text:
     forks: list[Note]
     holders: list[Note]  # what these were merged into
+    rewordings: list[Note]  # likewise, in other words
     namesakes: list[Note]  # other files with the same id
     entities: list[Entity]  # that only these sessions described
 
@@ -52,6 +53,7 @@ class Forgetting:
             *(f"{note.id} is no longer superseded, and is in force again: {note.title}" for note in self.revived),
             *(f"Session {fork.id} is a fork with copies of some of those turns, and was kept." for fork in self.forks),
             *(f"{note.id} holds the same text, and was kept: {note.title}" for note in self.holders),
+            *(f"{note.id} is a merge that may say the same, and was kept: {note.title}" for note in self.rewordings),
             *(f"{note.path} has the same id, and was kept." for note in self.namesakes[:10]),
             *(f"The entity {each.id} is known only from there, and was kept: {each.name}" for each in self.entities),
         ]
@@ -71,15 +73,20 @@ def plan(workspace: Workspace, refs: Sequence[str]) -> Forgetting:
     ids = {note.id for note in notes}
     gone = ids | {note.id for note in along}
     staying = [short for short in short_notes.own if short.id not in gone]
+    going = {short.id: short.items("supersedes") for short in short_notes.own if short.id in gone}
+    superseded = set(enforce.superseded_through([old for each in staying for old in each.items("supersedes")], going))
+    freed = (short for short in staying if short_notes.successor.get(short.id) in gone and short.id not in superseded)
     holders = (heir for short in short_notes.own if short.id in ids for heir in short_notes.holders_of(short))
+    rewordings = (heir for short in short_notes.own if short.id in ids for heir in short_notes.rewordings_of(short))
     namesakes = (each for note in notes for each in workspace.catalog.find(NoteQuery(id=note.id), use=Use.OPEN))
     return Forgetting(
         notes,
         along,
         claims,
-        revived=[short.note for short in staying if short_notes.successor.get(short.id) in gone],
+        revived=[short.note for short in freed if not short.is_expired and not short.is_pending],
         forks=[fork for fork in forks_of(workspace, sessions) if fork.id not in gone],
         holders=list({heir.id: heir.note for heir in holders if heir.id not in gone}.values()),
+        rewordings=list({heir.id: heir.note for heir in rewordings if heir.id not in gone}.values()),
         namesakes=[each for each in namesakes if each not in notes and each.kind != "session"],
         entities=[each for each in _known_only_from(workspace, [*notes, *along]) if each not in claims],
     )
@@ -114,10 +121,12 @@ def forget(
         if for_age:
             after_prune.record_ends(workspace, [*notes, *along])
             workspace.store.apply()
+        named = {note.id for note in [*notes, *along]}
+        going = {short.id: short.items("supersedes") for short in ShortNotes(workspace).own if short.id in named}
         for note in [*notes, *along]:
             _mark(workspace, note, for_age, is_named=for_age or note in notes)
+        enforce.close_chains(workspace, going)
         # This was asked for here and now, so edits that were never committed go too.
-        named = {note.id for note in [*notes, *along]}
         files = _files_of(workspace, [*notes, *along]) if for_age else workspace.catalog.forgotten()
         enforce.remove_forgotten(workspace, [note for note in files if note.id in named])
         workspace.catalog.refresh()

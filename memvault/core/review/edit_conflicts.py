@@ -5,14 +5,12 @@ from contextlib import contextmanager
 
 from memvault.core.notes.read import resolve
 from memvault.core.removal import forget
-from memvault.core.review.queue import Item, queue, settle
+from memvault.core.review.queue import Item, Merging, Settled, paths_of, queue, settle
 from memvault.core.sync.conflicts import Verdict
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import MemvaultError
 from memvault.files import read_if_present
-from memvault.index.catalog.note_query import NoteQuery
 from memvault.model import Note, source_of
-from memvault.policy import Use
 from memvault.text import digest
 
 
@@ -55,19 +53,18 @@ def forget_as_seen(workspace: Workspace, ref: str, version: str) -> forget.Forge
 
 def item_version(workspace: Workspace, item: Item) -> str:
     """Return a hash of all the files that a review item is about."""
-    paths = [
-        note.path for note_id in item.notes for note in workspace.catalog.find(NoteQuery(id=note_id), use=Use.OPEN)
-    ]
-    return digest(item.kind, _version(workspace, [item.path, item.original or item.path, *paths]))
+    return digest(item.kind, _version(workspace, paths_of(workspace, item)))
 
 
-def settle_as_seen(workspace: Workspace, item_id: str, version: str, verdict: Verdict) -> None:
+def settle_as_seen(
+    workspace: Workspace, item_id: str, version: str, verdict: Verdict, merging: Merging | None = None
+) -> Settled:
     """Apply a verdict, or raise Stale if the item is no longer the version that the person saw."""
     with workspace.store.writing():
         items = [item for item in queue(workspace) if item.id == item_id]
         if not (seen := [item for item in items if item_version(workspace, item) == version]):
             raise Stale("that item")
-        settle(workspace, seen, verdict)
+        return settle(workspace, seen, verdict, merging)
 
 
 def _version(workspace: Workspace, paths: Iterable[str]) -> str:

@@ -13,14 +13,14 @@ from memvault.core.graph.load import load
 from memvault.core.importing.export_format import FORMAT, PREAMBLE, VERSION, is_content
 from memvault.core.notes.read import read
 from memvault.core.notes.secrets import without_secrets
-from memvault.core.notes.short import ShortNotes, own_words
+from memvault.core.notes.short import DEFAULT_IMPORTANCE, ShortNote, ShortNotes, own_words
 from memvault.core.projects.resolve import existing_project
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.files import decode
 from memvault.index.catalog import facts
 from memvault.index.catalog.note_query import NoteQuery
 from memvault.model import MEMORY_KINDS, Note
-from memvault.policy import Use
+from memvault.policy import PRIVATE_TAG, Mark, Use, is_private_tag
 from memvault.vault import layout, markers
 from memvault.vault.git import commit_checks
 from memvault.vault.notes import frontmatter
@@ -113,5 +113,20 @@ def as_markdown(workspace: Workspace, project: str = "") -> str:
         ):
             label = f"insight: {short.note.title}" if short.note.kind == "insight" else short.note.kind
             text = own_words(read(workspace, short.note.path).text) if len(short.text) > 10_000 else short.text
-            lines.append(f"- **{label}{', pinned' if short.is_pinned else ''}:** " + text.replace("\n", "\n  "))
+            label += (", pinned" if short.is_pinned else "") + _details(short_notes, short)
+            lines.append(f"- **{label}:** " + text.replace("\n", "\n  "))
     return "\n".join(lines)
+
+
+def _details(short_notes: ShortNotes, short: ShortNote) -> str:
+    """Return the rest of what decides when a note is told and to whom, as importing reads it back."""
+    tags, expires = list(short.note.tags), short.time("expires")
+    if Mark.PRIVATE in short_notes.marks.of(short.note) and not any(map(is_private_tag, tags)):
+        tags.append(PRIVATE_TAG)  # its origins don't go along
+    details = {
+        "tags": ", ".join(tags),
+        "importance": short.importance != DEFAULT_IMPORTANCE and short.importance,
+        "expires": expires and dates.stamp(expires),
+    }
+    listed = "; ".join(f"{name}: {value}" for name, value in details.items() if value)
+    return f" ({listed})" if listed else ""

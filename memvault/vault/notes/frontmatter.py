@@ -16,6 +16,7 @@ _IDENTITY_LINE = lazy(
     r"""^(id|part|kind|title|project|created|session_id|host|parent_id|pending|pinned): *["']?(.*?)["']? *$""",
     re.MULTILINE,
 )
+_TAG = lazy(r"[^\s,#](?:[^\s,#]|#(?![^\W\d]))*")  # `#` begins another tag, except in the likes of `c#`
 _PRECEDES = {"outcome": "project"}  # Obsidian shows properties in the order of the file
 
 
@@ -42,7 +43,7 @@ class Document:
         return flatyaml.as_list(self.meta.get(key))
 
     def tags(self, redact: Callable[[str], str] = str) -> tuple[str, ...]:
-        found = (tag for item in self.items("tags") for tag in re.findall(r"[^\s,#]+", redact(item).lower()))
+        found = (tag for item in self.items("tags") for tag in _TAG.findall(redact(item).lower()))
         return tuple(dict.fromkeys(found))
 
     @property

@@ -1,4 +1,4 @@
-"""Makes a title from a session's first prompt, when the host gave it none."""
+"""Makes a title from a session's first prompt or a note's text, when it was given none."""
 
 import re
 
@@ -10,6 +10,11 @@ _IMAGE = re.compile(r"\[[Ii]mage(?: #\d+)?\]")
 _PREAMBLE = re.compile(
     r"(?i)(?:(?:hey|hi|hello)(?: claude)?[,!]\s+|(?:ok|okay|oh|so),\s+|(?:can|could|would) you\s+|please\s+"
     r"|implement the following plan:\s+)+(?=\S)"
+)
+# A code span, which stays as it is; a wikilink; a link; and the type of a callout.
+_MARKUP = re.compile(
+    r"(`[^`\n]*`)|!?\[\[(?=\S)(?:[^\[\]|\n]*\|)?([^\[\]\n]+)\]\]|(?<![\w\]])!?\[([^\[\]\n]+)\]\([^()\s]*\)"
+    r"|(?<=> )\[!\w+\][-+]?"
 )
 
 
@@ -30,3 +35,13 @@ def from_prompt(prompt: str) -> str:
     first = lines[0] if lines and len(lines[0]) >= 20 else " ".join(lines[:3])
     sentence = re.match(r".{25,}?[.?!](?=\s+[A-Z])", first)
     return one_line(sentence[0] if sentence else first, _LENGTH).rstrip(".:") or "Untitled session"
+
+
+def from_text(text: str) -> str:
+    """Return the title for a short note, in which a link is only its words."""
+    return from_prompt(_MARKUP.sub(lambda match: match[1] or match[2] or match[3] or "", text[:2000]))
+
+
+def is_made_from(title: str, text: str) -> bool:
+    """Return True if nobody chose this title. Earlier releases left the links in."""
+    return title in (from_text(text), from_prompt(text))

@@ -142,7 +142,7 @@ def test_merge_keeps_scope_expiry_and_a_persons_own_markup(machine):
     markup = "See [[Runbook]] #ops ![[diagram.png]]"
     machine.edit(first["path"], "\nDeploy from branch one\n", f"\n{markup}\n")
     merged = machine.json("merge", first["id"], second["id"])
-    machine.run("edit", merged["id"], f"{markup} ![[other]]")
+    machine.run("edit", merged["id"], f"{markup} ![other](https://shop.example/a.png)")
     assert "expires" in properties(machine, merged)
     assert f"\n{markup} !\u2060[" in machine.files()[merged["path"]].decode()
 

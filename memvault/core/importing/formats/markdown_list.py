@@ -3,7 +3,7 @@
 import re
 import textwrap
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from memvault.core.importing.export_format import PREAMBLE
@@ -12,6 +12,7 @@ from memvault.dates import parse_time
 from memvault.model import MEMORY_KINDS
 from memvault.text import one_line, printable
 from memvault.vault.notes import frontmatter
+from memvault.vault.notes.authorship import Author
 
 LARGEST = 5_000_000
 _KIND = "|".join(MEMORY_KINDS)
@@ -19,7 +20,8 @@ _BULLET = re.compile(r"\s*(?:[-*+]|\d{1,9}[.)])[ \t]*")
 _TYPED_BULLET = re.compile(r"(?m)^( *+)(?:[•◦▪–][ \t\xa0]|[-*+]\xa0)")
 _DAY = re.compile(r"[\[(*]*(\d{4}-\d\d-\d\d)(?:[\])]:?|\*\*:?|:\**| [-–—])\s+")
 _LABEL = re.compile(
-    rf"(?i)(?:\*\*(?P<bold>{_KIND}|insight: .*?)(?P<pin>, pinned)?(?::\*\*|\*\*:)"
+    rf"(?i)(?:\*\*(?P<bold>{_KIND}|insight: .*?)(?P<pin>, pinned)?"
+    r"(?: \((?P<details>(?:tags|importance|expires): .*?)\))?(?::\*\*|\*\*:)"
     rf"|\[(?P<tag>{_KIND})\]|(?P<plain>{_KIND}):)\s+"
 )
 _DEEP_INDENT = re.compile(r"^ {13,}")
@@ -86,6 +88,10 @@ def note_of(block: Block, where: str, modified: datetime) -> ForeignNote:
     if label := _LABEL.match(text):
         kind, _, foreign.title = (label["bold"] or label["tag"] or label["plain"]).partition(": ")
         text, foreign.kind, foreign.pinned = text[label.end() :], kind.lower(), bool(label["pin"])
+        details = dict(each.partition(": ")[::2] for each in (label["details"] or "").split("; "))
+        foreign.tags += filter(None, [details.get("tags")])
+        foreign.importance = int(stated) if (stated := details.get("importance", "")) in list("12345") else None
+        foreign.expires = parse_time(details.get("expires"))
     foreign.pieces = [Piece(text, modified)]
     return foreign
 
@@ -100,9 +106,10 @@ def read(text: str, name: str, modified: datetime) -> Found | None:
         if not block.is_item:
             found.skip(where, "it is not an item of a list")
             continue
-        foreign = note_of(block, where, modified)
+        foreign = note_of(replace(block, headings=()) if is_own_export else block, where, modified)
+        foreign.author = Author.CALLER
         found.notes.append(foreign)
         if is_own_export and block.headings:
-            scope, foreign.tags = block.headings[0], []
+            scope = block.headings[0]
             foreign.hint = ProjectHint(is_global=True) if scope == "Everywhere" else ProjectHint(scope)
     return found if found.notes else None
