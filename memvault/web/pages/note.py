@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Response
 from starlette.responses import HTMLResponse
 
-from memvault.core.memory.history import changes
+from memvault.core.memory.history import changes, difference, version_of
 from memvault.core.search import highlight
 from memvault.core.views import conversation
 from memvault.core.views.note_details import note_details
@@ -38,11 +38,15 @@ def note(visit: Visited, ref: str, turn: int = 0, query: str = "") -> Response:
 
 
 @router.get("/history/{ref:path}")
-def history(visit: Visited, ref: str, offset: Offset = 0) -> Response:
+def history(visit: Visited, ref: str, offset: Offset = 0, version: str = "", old: str = "", new: str = "") -> Response:
+    """List a note's versions. `version` shows one, and `old` and `new` compare two."""
     with visit.opened() as workspace:
         found = note_details(workspace, ref)
+        shown, body = version_of(workspace, ref, version) if version else (None, "")
+        compared = "\n".join(difference(workspace, ref, old, new).split("\n")[2:]) if old else None
         log = changes(workspace, found.note, _VERSIONS, offset)
-    return visit.page("history", found=found, log=log, offset=offset, size=_VERSIONS)
+    values = {"shown": shown, "runs": chat.runs(body, set(), False, visit.wikilink), "compared": compared}
+    return visit.page("history", found=found, log=log, offset=offset, size=_VERSIONS, **values)
 
 
 @router.post("/highlight")

@@ -13,9 +13,10 @@ from memvault.core.sync.run import sync
 from memvault.core.views.activity import activity
 from memvault.core.views.note_cache import overview
 from memvault.core.views.status import status
-from memvault.errors import NotFound, UsageError
+from memvault.errors import MemvaultError, NotFound, UsageError
 from memvault.web import charts
-from memvault.web.pages.visit import Visited
+from memvault.web.failures import Failure, failure_of
+from memvault.web.pages.visit import Visit, Visited
 
 _NODES = 24
 _MOST_NODES = 192
@@ -69,16 +70,31 @@ def graph(visit: Visited, limit: Annotated[int, Query(ge=1, le=_MOST_NODES)] = _
 
 @router.get("/health")
 def health(visit: Visited) -> Response:
-    with visit.opened() as workspace:
-        found, has_vectors = status(workspace), workspace.config.backend != "off"
-    return visit.page("health", found=found, has_vectors=has_vectors)
+    return _health(visit)
 
 
 @router.post("/sync")
 def sync_now(visit: Visited) -> Response:
     """Sync and index. It pushes only to a remote that the user has agreed to."""
     visit.require_own_form()
-    with visit.site.shared.apart() as workspace:
-        sync(workspace)
-        reindex.index_keywords(workspace)
-    return visit.done(visit.link("/health"), "synced")
+    try:
+        with visit.site.shared.apart() as workspace:
+            synced, is_pushing = sync(workspace), bool(workspace.remote.url) and workspace.remote.is_agreed
+            reindex.index_keywords(workspace)
+    except (MemvaultError, OSError) as error:
+        return _health(visit, failure_of(error))
+    shortfalls = {
+        "unpushed": not is_pushing,
+        "held-back": synced.held_back,
+        "team-failed": synced.team_errors,
+        "conflicts": synced.conflicts,
+    }
+    return visit.done(visit.link("/health"), next((name for name, applies in shortfalls.items() if applies), "synced"))
+
+
+def _health(visit: Visit, failure: Failure | None = None) -> Response:
+    with visit.opened() as workspace:
+        found, has_vectors = status(workspace), workspace.config.backend != "off"
+    return visit.page(
+        "health", failure.status if failure else 200, found=found, has_vectors=has_vectors, failure=failure
+    )

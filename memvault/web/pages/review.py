@@ -6,10 +6,14 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Response
 
 from memvault.core.review import edit_conflicts
+from memvault.core.review.queue import Merging
+from memvault.core.review.undo import undo
 from memvault.core.sync.conflicts import Verdict
 from memvault.core.views.review_queue import review_page
+from memvault.errors import UsageError
+from memvault.vault.notes.authorship import Author
 from memvault.web import chat
-from memvault.web.pages.visit import Offset, Visited
+from memvault.web.pages.visit import Offset, Visit, Visited
 
 _PAGE = 20
 # For each kind of item: its name, the question, and what each verdict is called.
@@ -51,11 +55,32 @@ def queue(visit: Visited, offset: Offset = 0) -> Response:
 
 @router.post("/review")
 def settle(
-    visit: Visited, item: Annotated[str, Form()], version: Annotated[str, Form()], verdict: Annotated[Verdict, Form()]
+    visit: Visited,
+    item: Annotated[str, Form()],
+    version: Annotated[str, Form()],
+    verdict: Annotated[Verdict, Form()],
+    keep: Annotated[str, Form()] = "",
+    text: Annotated[str, Form()] = "",
+    rewritten: Annotated[bool, Form()] = False,
 ) -> Response:
+    if rewritten and not text.strip():
+        raise UsageError("the merged text is empty", "Write it, or keep one of the two.")
+    merging = Merging(keep, text, Author.PERSON) if keep or rewritten else None
     try:
         with visit.changing() as workspace:
-            edit_conflicts.settle_as_seen(workspace, item, version, verdict)
+            settled = edit_conflicts.settle_as_seen(workspace, item, version, verdict, merging)
     except edit_conflicts.Stale:
-        return visit.done(visit.here(), "changed")
-    return visit.done(visit.here(), "settled")
+        return visit.done(_back(visit), "changed")
+    return visit.done(_back(visit, settled.token), "settled")
+
+
+@router.post("/review/undo")
+def take_back(visit: Visited, token: Annotated[str, Form()]) -> Response:
+    with visit.changing() as workspace:
+        undo(workspace, token)
+    return visit.done(_back(visit), "undone")
+
+
+def _back(visit: Visit, token: str = "") -> str:
+    """Return the address of the page that the form was on, offering to undo the verdict with this token."""
+    return visit.link("/review", kind=visit.asked("kind"), offset=visit.asked("offset"), undo=token)

@@ -18,6 +18,7 @@ from memvault.web.render import templates
 from memvault.web.site import Forbidden, Served, Site
 
 Offset = Annotated[int, Query(ge=0, le=10_000_000)]
+_PASSING = ("offset", "done", "undo")  # parameters that no link from a page keeps
 
 
 class Visit:
@@ -85,7 +86,7 @@ class Visit:
 
     def here(self, **changes: Any) -> str:
         """Return this page's address with some parameters changed, and the paging reset."""
-        kept = {name: value for name, value in self.request.query_params.items() if name not in ("offset", "done")}
+        kept = {name: value for name, value in self.request.query_params.items() if name not in _PASSING}
         return self.link(self.request.scope["path"], **(kept | changes))
 
     def to(self, note: Note, page: str = "note", **parameters: Any) -> str:

@@ -23,7 +23,7 @@ addEventListener("formdata", ({ target, formData }) => {
   for (const [name, value] of [...formData]) if (!value) formData.delete(name);
 }, true);
 
-// Pins and verdicts keep the reader's place on the page.
+// Pins and dismissals keep the reader's place on the page.
 async function submitInPlace(form, button) {
   const place = all("[data-item]").indexOf(form.closest("[data-item]"));
   const body = new URLSearchParams(new FormData(form, button));
@@ -43,32 +43,13 @@ async function submitInPlace(form, button) {
   }
 }
 
-const LONGEST_FORM = 1 << 20; // the server refuses more, with a page that can't give the text back
-const editor = $("[data-guarded]");
-let isUnsaved = Boolean(editor?.dataset.guarded);
-editor?.addEventListener("input", () => (isUnsaved = true));
-addEventListener("beforeunload", (event) => isUnsaved && event.preventDefault());
-
-let isSending = false;
-addEventListener("pageshow", () => (isSending = false));
 addEventListener("submit", (event) => {
-  const form = event.target;
-  if (form.matches("[data-stay]")) {
-    event.preventDefault();
-    submitInPlace(form, event.submitter);
-  } else if (form === editor && `${new URLSearchParams(new FormData(form))}`.replaceAll("%0A", "%0D%0A").length > LONGEST_FORM) {
-    event.preventDefault();
-    toast("That is too long to send from here. Shorten it, or save it with “memvault remember” or “memvault edit”.");
-  } else if (form.method === "post") {
-    if (isSending) event.preventDefault(); // a second click would find the note changed by the first
-    isSending = true;
-    isUnsaved = false;
-    setTimeout(() => (isSending = false), 5000);
-  }
+  if (!event.target.matches("[data-stay]")) return;
+  event.preventDefault();
+  submitInPlace(event.target, event.submitter);
 });
 
 addEventListener("click", async ({ target }) => {
-  if (target.closest("[data-cancel]")) isUnsaved = false;
   if (!target.dataset.copy) return;
   const source = document.getElementById(target.dataset.copy);
   try {
