@@ -5,6 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass
 
 from memvault import dates, health
+from memvault.core.capture import new_hosts
 from memvault.core.capture.bookmarks import Bookmarks
 from memvault.core.notes.commit import held_back
 from memvault.core.notes.filters import Filters
@@ -33,6 +34,7 @@ class Status:
     projects: dict[str, int]
     hosts: list[str]
     remote: str | None
+    encrypted: bool
     push_agreed: bool
     unpushed: int  # commits
     unpushed_notes: list[str]
@@ -52,6 +54,7 @@ class Status:
     to_review: int
     skipped_transcripts: dict[str, list[str]]
     unreadable_notes: dict[str, str]
+    waiting_hosts: dict[str, int]  # the transcripts of each host that the user has yet to agree to
 
 
 @retry_on_damaged_index
@@ -71,6 +74,7 @@ def status(workspace: Workspace) -> Status:
         projects=dict(Counter(note.project for note in notes if note.project).most_common()),
         hosts=[name for name, host in HOSTS.items() if host.is_wired()],
         remote=remote or None,
+        encrypted=bool(remote) and workspace.remote.is_encrypted,
         push_agreed=bool(remote) and workspace.remote.is_agreed,
         unpushed=unpushed,
         unpushed_notes=unpushed_notes,
@@ -84,6 +88,7 @@ def status(workspace: Workspace) -> Status:
         to_review=len(waiting),
         skipped_transcripts=skipped,
         unreadable_notes=workspace.catalog.problems(),
+        waiting_hosts=new_hosts.waiting(workspace.home),
     )
 
 
@@ -102,6 +107,8 @@ def describe(status: Status) -> str:
         f"Index     {count(status.passages, 'passage')}; {status.unindexed:,} wait for the keyword index"
         f" and {status.unembedded:,} for vectors",
     ]
+    if status.waiting_hosts:
+        lines.append("Waiting   " + new_hosts.notice(status.waiting_hosts).replace("\n", "\n          "))
     if status.to_review:
         lines.append(f"Review    {count(status.to_review, 'item')} for a person to settle with `memvault review`")
     for name in health.STEPS:
@@ -125,7 +132,8 @@ def _remote_line(status: Status) -> str:
     if not status.remote:
         return "none; add one with `memvault init --remote URL`"
     waiting = "" if status.push_agreed else "; nothing is pushed until you agree by running `memvault sync`"
-    return f"{status.remote} ({count(status.unpushed, 'commit')} unpushed){waiting}"
+    encrypted = "encrypted, " if status.encrypted else ""
+    return f"{status.remote} ({encrypted}{count(status.unpushed, 'commit')} unpushed){waiting}"
 
 
 def _step(workspace: Workspace, name: str) -> Step:
