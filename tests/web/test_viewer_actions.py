@@ -193,7 +193,7 @@ def test_duplicates_become_one_of_them_or_an_edited_text(page, laptop):
     laptop.run("pin", newer["id"])
     button(card, "Merge into this text").click()
     expect(page.get_by_role("status")).to_contain_text("nothing was done")
-    button(card, "Merge into this text").click()
+    card.get_by_label("Merged text").press("Control+Enter")
     expect(button(card, "Undo")).to_be_visible()
     assert [text_of(laptop, hit) for hit in laptop.hits("squash")] == ["Squash before merging"]
 

@@ -6,12 +6,12 @@ const $ = (selector, within = document) => within.querySelector(selector);
 const LONGEST_FORM = 1 << 20; // the server refuses more
 
 let isUnsaved = Boolean($("[data-guarded]")?.dataset.guarded);
-addEventListener("input", ({ target }) => (isUnsaved ||= Boolean(target.closest("[data-guarded]"))));
-addEventListener("click", ({ target }) => (isUnsaved &&= !target.closest("[data-cancel]")));
-addEventListener("beforeunload", (event) => {
-  const rewrite = [...document.querySelectorAll(".rewrite textarea")].some((each) => each.value !== each.defaultValue);
-  if (rewrite || (isUnsaved && $("[data-guarded]"))) event.preventDefault();
+addEventListener("input", ({ target }) => {
+  if (target.matches(".rewrite textarea")) target.form.dataset.guarded = "";
+  isUnsaved ||= Boolean(target.closest("[data-guarded]"));
 });
+addEventListener("click", ({ target }) => (isUnsaved &&= !target.closest("[data-cancel]")));
+addEventListener("beforeunload", (event) => isUnsaved && $("[data-guarded]") && event.preventDefault());
 
 function toast(text) {
   $("#toast").replaceChildren(Object.assign(document.createElement("p"), { textContent: text }));
@@ -20,7 +20,7 @@ function toast(text) {
 // In the editor the message stays: a toast would be gone before the server is back.
 function refuse(form, text) {
   if (!form.matches("[data-guarded]")) return toast(text);
-  $(".actions", form).before(Object.assign(document.createElement("p"), { className: "notice bad unsent", role: "alert", textContent: text }));
+  $(":scope > :last-child", form).before(Object.assign(document.createElement("p"), { className: "notice bad unsent", role: "alert", textContent: text }));
 }
 
 async function send(form, button) {
@@ -65,7 +65,7 @@ addEventListener("submit", async (event) => {
   if (sending) return; // a second click would find the note changed by the first
   (sending = form).ariaBusy = "true";
   try {
-    await send(form, event.submitter);
+    await send(form, event.submitter ?? $("button", form));
   } finally {
     form.ariaBusy = sending = null;
   }

@@ -27,6 +27,7 @@ function update(page) {
       const typed = $("textarea", card);
       if (typed && typed.value !== typed.defaultValue && $("textarea", fresh)) {
         $("textarea", fresh).value = typed.value;
+        $(".rewrite form", fresh).dataset.guarded = "";
         $(".rewrite", fresh).open = true;
       }
       card.replaceWith(fresh);
