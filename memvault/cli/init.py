@@ -1,7 +1,7 @@
 import click
 
 from memvault.cli.key import asking_for_key, encrypt_option, set_up_vault
-from memvault.cli.options import json_option, open_workspace, vault_option
+from memvault.cli.options import json_option, open_named, vault_option
 from memvault.cli.output import print_json, warn, warn_held_back
 from memvault.core.setup import install_hosts
 from memvault.core.setup.init import make_default
@@ -23,7 +23,7 @@ def command(remote: str, encrypt: bool, as_json: bool) -> None:
     Example:
       memvault init --remote git@github.com:you/memory.git
     """
-    workspace = open_workspace(must_exist=False)
+    workspace = open_named(must_exist=False)
     created = set_up_vault(workspace, remote, encrypt, as_json)
     make_default(workspace, force=False)
     install_hosts.record_launcher(workspace.home)

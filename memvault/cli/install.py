@@ -6,11 +6,11 @@ import click
 
 from memvault.cli.key import asking_for_key, encrypt_option, set_up_vault
 from memvault.cli.new_hosts import settle
-from memvault.cli.options import PATH, json_option, open_workspace, vault_option
-from memvault.cli.output import disclosure, is_interactive, print_json, progress_bar, warn
+from memvault.cli.options import PATH, json_option, open_named, vault_option
+from memvault.cli.output import confirm, disclosure, is_interactive, print_json, progress_bar, warn
 from memvault.cli.scan import summary, warn_about
 from memvault.core.capture import consent, new_hosts
-from memvault.core.capture.scan import scan, survey, transcripts
+from memvault.core.capture.scan import scan_all, survey, transcripts
 from memvault.core.removal.exclude import exclude_folders
 from memvault.core.search import reindex
 from memvault.core.setup import install_hosts
@@ -59,9 +59,11 @@ def command(
     def say(message: str) -> None:
         click.echo(message, err=as_json)
 
-    workspace = open_workspace(must_exist=False)
+    workspace = open_named(must_exist=False)
     report: dict[str, object] = {"vault": str(workspace.root), "dry_run": dry_run}
     errors: list[str] = []
+    if not refresh:  # that leaves each host with its own installation
+        _announce_takeover(workspace, hosts, may_ask=not (yes or dry_run))
     if dry_run and not refresh:
         waits = {} if hosts or yes or consent.is_first_use(workspace.home) else new_hosts.waiting(workspace.home)
         names = hosts or [name for name in READERS if name not in (*waits, *workspace.config.skip_hosts)]
@@ -82,7 +84,7 @@ def command(
         if exclude:
             for warning in exclude_folders(workspace, list(exclude)):
                 warn(warning)
-            workspace = open_workspace(must_exist=False)
+            workspace = open_named(must_exist=False)
         set_up_vault(workspace, remote, encrypt, as_json)
         make_default(workspace, force=True)
         say(f"Vault: {workspace.root}")
@@ -96,7 +98,7 @@ def command(
                 workspace.remote.agree()
         with suppress(NotesFiltered):  # the notes are written, and a sync says why they aren't committed
             with progress_bar("Importing history") as progress:
-                report["scan"] = scanned = scan(workspace, files, progress=progress)
+                report["scan"] = scanned = scan_all(workspace, files, progress=progress)
             warn_about(scanned)
             say(summary(scanned))
         with progress_bar("Indexing") as progress:
@@ -128,6 +130,20 @@ def command(
     for error in errors:
         warn(f"memvault: {error}")
     click.get_current_context().exit(1 if errors else 0)
+
+
+def _announce_takeover(workspace: Workspace, hosts: tuple[str, ...], may_ask: bool) -> None:
+    """Say which hosts are wired to another `MEMVAULT_HOME` before anything changes, and ask on a terminal."""
+    taken = install_hosts.wired_elsewhere(workspace.home, hosts)
+    for folder, names in taken.items():
+        warn(
+            f"memvault is already wired into {', '.join(names)} with MEMVAULT_HOME={folder}. Installing here replaces "
+            "those hooks and servers, and that installation gets no more sessions from them."
+        )
+    if taken:
+        warn("To keep work and personal apart, keep one installation and run `memvault vaults add`.")
+        if may_ask and is_interactive():
+            confirm("Replace them?")
 
 
 def _mention_unwired_hosts(workspace: Workspace, say: Callable[[str], None]) -> None:

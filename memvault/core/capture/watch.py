@@ -13,7 +13,7 @@ from pathlib import Path
 
 from memvault import health
 from memvault.core.capture import consent
-from memvault.core.capture.scan import Scanned, scan, transcripts
+from memvault.core.capture.scan import Scanned, scan_all, transcripts
 from memvault.core.workspace import Workspace
 from memvault.errors import Busy, MemvaultError, explain
 from memvault.files import write_atomic
@@ -100,7 +100,7 @@ def _scan(vault: str, home: str, files: dict[Path, Reader], should_stop: Callabl
     with Workspace.open(vault, home) as workspace:  # opened again, because its settings may have changed
         hosts = consent.swept(workspace.home)
         files = {path: reader for path, reader in files.items() if reader.host in hosts}
-        return scan(workspace, files, should_stop=should_stop)
+        return scan_all(workspace, files, should_stop=should_stop)
 
 
 @contextmanager

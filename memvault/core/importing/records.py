@@ -18,6 +18,7 @@ from memvault.vault.notes.authorship import Author
 
 FORGOTTEN = "it was forgotten"
 EXCLUDED = "it is excluded"
+ELSEWHERE = "it belongs to another vault"
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,10 @@ _STATE = (
     "agreed-hosts.json",
     "health",
     "requests",
+    "routes.json",
     "running",
+    "session-vaults",
+    "vaults.json",
     "uncaptured",
     "config.yaml",
     "machine-id*",
@@ -86,6 +89,16 @@ def wire(home: Path, hosts: Sequence[str] = (), only_wired: bool = False, dry_ru
         _write_names(home / "wired-hosts", expected(home) | ours)
         profiles.remember(str(home))
     return wired
+
+
+def wired_elsewhere(home: Path, hosts: Sequence[str] = ()) -> dict[str, list[str]]:
+    """Return the hosts that `wire` would take from other installations, by the state folder of each."""
+    found: dict[str, list[str]] = {}
+    for name in hosts or present():
+        for folder in dict.fromkeys(HOSTS[name].homes()):
+            if os.path.isdir(folder) and os.path.realpath(folder) != os.path.realpath(home):
+                found.setdefault(folder, []).append(name)
+    return found
 
 
 def _home_of(name: str, otherwise: Path) -> Path:

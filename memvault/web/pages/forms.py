@@ -55,6 +55,9 @@ def create(visit: Visited, fields: Annotated[Fields, Form()]) -> Response:
             saved = _save_as_seen(workspace, draft, fields)
     except (MemvaultError, OSError) as error:
         return _refused_new(visit, fields, error)
+    if saved.vault:
+        shown = visit.link(f"/note/{saved.note.id}", vault=saved.vault) if visit.site.names() else visit.link("/")
+        return visit.done(shown, "elsewhere")
     if saved.kept:
         return _offer_the_rest(visit, fields, saved)
     outcome = "existing" if saved.outcome == "updated" else saved.outcome
