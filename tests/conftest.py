@@ -116,6 +116,15 @@ def ben(new_machine, team):
     return machine
 
 
+@pytest.fixture(scope="module")
+def browser():
+    from support.browser import CHROMIUM, chromium
+
+    need(CHROMIUM, "chromium isn't installed")
+    with chromium() as browser:
+        yield browser
+
+
 @pytest.fixture(scope="session")
 def fetch_model(tmp_path_factory):
     """Runs Python code that loads a model, with the network on, and gives the folder of downloaded models."""

@@ -6,23 +6,15 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import combinations
 
 import pytest
-from conftest import need
 from playwright.sync_api import expect
 
-from support.browser import CHROMIUM, chromium, tab
+from support.browser import tab
 from support.lessons import RTK, texts, write_sessions
 from support.machine import CHECKOUT, Machine, wait_until
 from support.server import TOKEN, listening
 
 pytestmark = pytest.mark.browser
 PHONE = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True}
-
-
-@pytest.fixture(scope="module")
-def browser():
-    need(CHROMIUM, "chromium isn't installed")
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture(scope="module")

@@ -3,24 +3,16 @@
 import re
 
 import pytest
-from conftest import need
 from playwright.sync_api import expect
 
 from memvault.vault.notes.escape import JOINER
-from support.browser import CHROMIUM, chromium, tab
+from support.browser import tab
 from support.machine import Machine
 from support.made_up import github_token
 from support.memories import properties, queue, remember, text_of
 from support.server import listening
 
 pytestmark = pytest.mark.browser
-
-
-@pytest.fixture(scope="module")
-def browser():
-    need(CHROMIUM, "chromium isn't installed")
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture(scope="module")
