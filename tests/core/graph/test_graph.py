@@ -80,7 +80,7 @@ def test_relations_can_be_typed_by_hand_but_not_in_code_or_transcripts(machine):
         "> [[e]] uses [[f]]\n\n%% [[g]] uses [[h]] %%\n",
     )
     machine.capture("[[i]] uses [[j]]", "[[k]] uses [[l]]")
-    remember(machine, "[[m]] fixes [[n]]", CLAUDECODE="1", CLAUDE_CODE_SESSION_ID="an-agent")
+    machine.run("remember", "[[m]] fixes [[n]]", CLAUDE_CODE_SESSION_ID="an-agent")
     assert set(relations(machine)) == {"kafka depends_on JVM", "kafka uses Raft", "billing depends_on kafka"}
     assert relations(machine, "billing")["billing depends_on kafka"]["description"] == "for invoices"
 
