@@ -39,7 +39,9 @@ def test_every_link_that_memvault_writes_leads_to_one_note(machine):
     early = machine.json("remember", "Saved before capture", "--project", "shop", "--session", session.session_id)
     session.subagent().talk("Look", "Looked").save(), session.save()
     machine.run("scan")
-    assert machine.json("remember", "[[Only a link]]")["title"] == "Only a link"
+    assert (
+        machine.json("remember", "[[Only a link]]", CLAUDE_CODE_SESSION_ID=session.session_id)["title"] == "Only a link"
+    )
     fork = machine.transcript()
     fork.records = [record | {"sessionId": fork.session_id} for record in session.records]
     fork.talk("Another way", "Fine").save()
