@@ -135,7 +135,8 @@ def _summary(synced: Synced, option: str = "") -> list[str]:
     if synced.remote:
         gone = f" ({synced.removed:,} of them removed or renamed)" if synced.removed else ""
         pushed = "pushed" if synced.pushed else "nothing to push"
-        first = f"In sync with {synced.remote}: {count(synced.pulled, 'note')} pulled{gone}, {pushed}."
+        state = f"Synced all but {count(len(synced.held_back), 'file')}" if synced.held_back else "In sync"
+        first = f"{state} with {synced.remote}: {count(synced.pulled, 'note')} pulled{gone}, {pushed}."
     else:
         first = f"Committed {count(synced.committed, 'file')}. To sync, run `memvault init{option} --remote URL`."
     teams = (team for team in synced.teams if not team.error)
