@@ -45,7 +45,7 @@ def list_all(as_json: bool) -> None:
 
 @command.command("add")
 @click.argument("place", type=PATH, metavar="FOLDER|URL")
-@click.option("--team", is_flag=True, help="It is a git remote to share notes through.")
+@click.option("--team", is_flag=True, help="It is a git remote, or an empty folder, to share notes through.")
 @click.option("--project", "projects", multiple=True, metavar="NAME", help="What to share, or what a folder is about.")
 @click.option("--name", default="", help="What to call the source.")
 @click.option("--author", default="", metavar="NAME", help="How teammates see you.  [default: git's user.name]")
@@ -56,7 +56,7 @@ def list_all(as_json: bool) -> None:
 def add(
     place: str, team: bool, projects: tuple[str, ...], name: str, author: str, trust: bool, yes: bool, as_json: bool
 ) -> None:
-    """Search a folder without changing it or, with --team, share projects through a git remote."""
+    """Search a folder without changing it or, with --team, share projects through a git remote or an empty folder."""
     if team and not projects:
         raise click.UsageError("Name what to share with --project.")
     if not team and (author or trust or len(projects) > 1):

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from memvault.errors import GitError
+from memvault.errors import GitError, UsageError
 from memvault.files import write_atomic
 from memvault.system.state import load_state
 from memvault.vault import layout
@@ -22,6 +22,8 @@ from memvault.vault.purge.scrubber import Scrubber
 from memvault.vault.store import check_format
 
 MAX_SHARED_BYTES = 5_000_000
+
+_LITTER = ("thumbs.db", "desktop.ini", "@eadir", "lost+found")  # with dot-files, what systems put in an empty folder
 
 
 class Team:
@@ -89,6 +91,33 @@ class Team:
         self._has_attributes = any(map(filters.is_attributes, tree))
         notes = (path for path, entry in tree.items() if entry.is_file and layout.is_note(path) and "/" in path)
         self.files = {path: tree[path].blob for path in notes}
+
+
+def is_empty_folder(address: str) -> bool:
+    """Return True if a team's address is a folder with nothing in it, and raise if it is one of other files."""
+    folder = _folder_at(address)
+    if not folder.is_absolute() or not folder.is_dir() or (folder / "HEAD").is_file() or (folder / ".git").exists():
+        return False
+    if any(not each.name.startswith(".") and each.name.lower() not in _LITTER for each in folder.iterdir()):
+        remedy = "Give the team an empty folder. To only search this one, leave out --team."
+        raise UsageError(f"{folder} holds other files, and is no git repository", remedy)
+    return True
+
+
+def prepare_folder(address: str) -> None:
+    """If a team's address is an empty folder, make it a bare repository that the folder's group can write to."""
+    if is_empty_folder(address):
+        repository = Repository(_folder_at(address))
+        try:
+            repository.run("init", "--quiet", "--bare", "--shared=group", "--template=")
+            # `--shared` turns this on, and it would refuse a purge.
+            repository.run("config", "--file", "config", "receive.denyNonFastforwards", "false")
+        finally:
+            repository.close()
+
+
+def _folder_at(address: str) -> Path:
+    return Path(address.removeprefix("file://"))
 
 
 @contextmanager

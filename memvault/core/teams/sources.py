@@ -17,7 +17,7 @@ from memvault.index.catalog import facts
 from memvault.model import Note
 from memvault.system.paths import absolute
 from memvault.text import one_line, printable
-from memvault.vault import layout
+from memvault.vault import layout, team
 from memvault.vault.git.checkout import folder_name, normalise_remote
 from memvault.vault.git.remote import address_of
 from memvault.vault.sources import Source
@@ -51,7 +51,9 @@ def describe(workspace: Workspace, name: str) -> Listed:
 def add_folder(workspace: Workspace, typed: str, name: str = "", project: str = "") -> Listed:
     folder = Path(absolute(typed)).resolve()
     if not folder.is_dir() or ((folder / "HEAD").is_file() and (folder / "objects").is_dir()):
-        raise UsageError(f"{typed} is not a folder of notes", "For a team's git remote, add --team --project NAME.")
+        raise UsageError(
+            f"{typed} is not a folder of notes", "To share through it with a team, add --team --project NAME."
+        )
     state = workspace.home.resolve()
     if folder.is_relative_to(workspace.root):
         raise UsageError(f"{typed} is in the vault, so it is searched already")
@@ -84,6 +86,7 @@ def plan_team(
         raise UsageError("that is the vault's own remote, which gets transcripts", "Give the team another repository.")
     if Path(address).is_relative_to(workspace.root):
         raise UsageError("that repository is in the vault", "Give the team another repository.")
+    team.is_empty_folder(address)  # refuses a folder of other files before the user is asked anything
     workspace.catalog.refresh()
     source = _known_or_new(workspace.sources.load(), address, name, is_team=True)
     author = one_line(workspace.redactor.redact(printable(author)), 60)
@@ -104,6 +107,7 @@ def plan_team(
 def add_team(workspace: Workspace, source: Source) -> Exchanged:
     """Add a team source, and share with it at once. If its remote can't be used, it is not added."""
     with workspace.syncing():
+        team.prepare_folder(source.location)
         before = workspace.sources.load()
         workspace.sources.save(before | {source.name: source})  # first, so that what is shared is never untracked
         try:

@@ -232,3 +232,29 @@ def test_the_python_api_tells_of_a_team_that_is_out_of_reach(ada, team):
     team.rename(team.with_name("elsewhere.git"))
     with ada.active(), memvault.open_vault() as vault:
         assert "the team source team" in vault.sync().team_errors
+
+
+def test_a_team_shares_through_an_empty_plain_folder(machine, new_machine, tmp_path):
+    folder, other = tmp_path / "shared drive", new_machine("ben")
+    folder.mkdir()
+    (folder / ".DS_Store").write_bytes(b"")
+    token = "the walrus passphrase"
+    remember(machine, f"Deploys need the VPN and {token}")
+    machine.run("sources", "add", folder, "--team", "--project", "shop", code=1)  # not confirmed
+    assert [file.name for file in folder.iterdir()] == [".DS_Store"]
+    other.run("init")
+    join(machine, folder, "Ada")
+    join(other, folder, "Ben")
+    remember(other, "Releases are on Mondays")
+    sync(other, machine)
+    assert [hit["author"] for hit in other.hits("VPN") + machine.hits("Mondays")] == ["Ada", "Ben"]
+    machine.run("purge", "--yes", input=token)
+    machine.run("sync")
+    assert token not in git(folder, "log", "--all", "-p")
+
+
+def test_a_plain_folder_of_other_files_is_refused_and_left_alone(machine, tmp_path):
+    (folder := tmp_path / "documents").mkdir()
+    (folder / "plan.md").write_text("A plan")
+    refused = machine.run("sources", "add", folder, "--team", "--project", "shop", "--yes", code=2)
+    assert "holds other files" in refused.stderr and [file.name for file in folder.iterdir()] == ["plan.md"]
