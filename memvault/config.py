@@ -46,6 +46,7 @@ class Config:
     retention_days: int = 0
     summarizer: str = "off"
     auto_summarize: bool = False
+    auto_synthesize: bool = False
     summarizer_model: str = ""
     summarizer_timeout: int = 120
     summarizer_daily_cap: int = 20

@@ -59,7 +59,7 @@ def command(refs: tuple[str, ...], project: str, limit: int, as_json: bool) -> N
 def synthesize_command(project: str, is_global: bool, as_json: bool) -> None:
     """Have a model roll a scope's memories into a short text for the context.
 
-    It needs the `summarizer` setting.
+    It needs the `summarizer` setting. With `auto_synthesize` on, the worker does this whenever memories change.
 
     \b
     Example:

@@ -5,11 +5,12 @@ from collections.abc import Callable
 from memvault.core.context import already_sent, usage
 from memvault.core.removal.retention import apply_retention
 from memvault.core.summaries.summarize import catch_up
+from memvault.core.summaries.synthesize import keep_current
 from memvault.core.workspace import Workspace
 
 
 def run(workspace: Workspace, ended: set[str], should_stop: Callable[[], bool]) -> bool:
-    """Tidy local logs, apply retention and write summaries. Return True if the vault changed.
+    """Tidy local logs, apply retention, and write summaries and syntheses. Return True if the vault changed.
 
     `ended` has the hosts' ids of the sessions that have just ended.
     """
@@ -19,4 +20,6 @@ def run(workspace: Workspace, ended: set[str], should_stop: Callable[[], bool]) 
     pruned = apply_retention(workspace)
     is_summarizing = config.auto_summarize and config.summarizer != "off"
     summarized = is_summarizing and catch_up(workspace, ended, should_stop)
-    return summarized or pruned
+    is_synthesizing = config.auto_synthesize and config.summarizer != "off"
+    synthesized = is_synthesizing and keep_current(workspace, should_stop)
+    return summarized or synthesized or pruned

@@ -156,3 +156,43 @@ def test_prune_spares_what_a_pinned_synthesis_covers(machine, api):
     machine.run("edit", notes[0]["id"], "--expires", "2020-01-01")
     machine.run("prune", "--yes")
     assert SUMMARY["text"] in machine.text()
+
+
+def run_jobs(machine, rounds=1):
+    with machine.workspace() as workspace:
+        return [scheduled_jobs.run(workspace, set(), lambda: False) for _ in range(rounds)]
+
+
+def test_the_worker_keeps_a_synthesis_current_once_that_is_turned_on(machine, api):
+    texts = ("Tabs are banned", "Releases are on Mondays", "Ada owns billing", "Logs last a week", "Prices are cents")
+    notes = [machine.json("remember", text, "--project", "shop") for text in texts]
+    machine.run("remember", "One is too few to condense", "--global")
+    assert run_jobs(machine) == [False] and api.requests == []
+    machine.run("config", "set", "auto_synthesize", "true")
+    assert run_jobs(machine, 2) == [True, False] and len(api.requests) == 1
+    (first,) = machine.notes("--kind", "synthesis")
+
+    for change in (["edit", notes[1]["id"], "Releases are on Tuesdays"], ["remember", "Later", "--project", "shop"]):
+        machine.run(*change)
+        assert run_jobs(machine, 2) == [True, False]
+        context = machine.run("context", "--project", "shop").stdout
+        assert SUMMARY["text"] in context and "Tuesdays" not in context and "Later" not in context
+    assert [note["id"] for note in machine.notes("--kind", "synthesis")] == [first["id"]]
+
+    machine.run("forget", notes[0]["id"], "--yes")
+    assert run_jobs(machine) == [True] and "Tabs" not in json.dumps(api.requests[-1])
+    assert len(machine.notes("--kind", "synthesis")) == 1
+
+
+def test_the_worker_gives_up_on_a_synthesis_until_its_memories_change(machine, api):
+    for text in ("Tabs are banned", "Releases are on Mondays"):
+        machine.run("remember", text, "--global")
+    machine.run("synthesize", "--global")
+    machine.run("config", "set", "auto_synthesize", "true")
+    machine.run("remember", "Ada owns billing", "--global")
+    usual, api.behaviour = api.behaviour, "nonsense"
+    assert not any(run_jobs(machine, 5)) and len(api.requests) == 1 + 3 * 2
+    assert "wasn't the JSON" in machine.run("status").stdout
+    api.behaviour = usual
+    machine.run("remember", "Logs last a week", "--global")
+    assert run_jobs(machine) == [True]
