@@ -13,6 +13,7 @@ from memvault import health
 from memvault.core.capture import hook_metadata, open_sessions
 from memvault.core.capture.scan import scan, transcripts
 from memvault.core.context import precompute
+from memvault.core.memory import meaning
 from memvault.core.projects.excluded import ExcludedFolders
 from memvault.core.projects.folders import Folders
 from memvault.core.search import reindex
@@ -27,6 +28,7 @@ from memvault.system.paths import add_git_to_path, state_home
 from memvault.vault.git.worktree import Worktree, branch_at
 
 _log = logging.getLogger("memvault.worker")
+_SETTLING_SECONDS = 0.1  # an answer can't rest on a file that has only just been written
 
 
 def main() -> None:
@@ -121,6 +123,11 @@ def _work(workspace: Workspace, requests: dict[str, dict[str, str]]) -> None:
     attempt("index", lambda: reindex.index_keywords(workspace, should_stop=is_wanted_elsewhere))
     if not is_wanted_elsewhere():
         attempt("vectors", lambda: reindex.embed(workspace, should_stop=is_wanted_elsewhere, in_background=True))
+        compared: list[bool] = []
+        attempt("vectors", lambda: compared.append(meaning.compare(workspace, is_wanted_elsewhere)))
+        if any(compared):  # the stored answers rest on the earlier flags
+            time.sleep(_SETTLING_SECONDS)
+            attempt("index", lambda: precompute.prepare(workspace, projects, swept, began, projects))
 
 
 def _sync_or_retry(workspace: Workspace, tries: int) -> None:

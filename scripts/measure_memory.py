@@ -1,8 +1,8 @@
-"""Measures the guess that one memory replaces another, and how often the prompt hook speaks.
+"""Measures how often the prompt hook speaks.
 
-    .venv/bin/python scripts/measure_memory.py [FOLDER OF CLAUDE CODE TRANSCRIPTS]
+    .venv/bin/python scripts/measure_memory.py FOLDER_OF_CLAUDE_CODE_TRANSCRIPTS
 
-With a folder, it saves 100 made-up memories as global ones in a throwaway vault, and puts every prompt in those
+It saves 100 made-up memories as global ones in a throwaway vault, and puts every prompt in those
 transcripts to the prompt hook, session by session.
 """
 
@@ -12,7 +12,6 @@ from pathlib import Path
 
 from memvault.core.capture.scan import transcripts
 from memvault.core.context.answer import at_prompt
-from memvault.core.memory.replacement import replaces
 from memvault.core.memory.save import Draft, save
 from memvault.core.setup.init import create_vault
 from memvault.core.workspace import Workspace
@@ -21,17 +20,6 @@ from memvault.model import Reading, Speech
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
 
 from support.replacement_pairs import BOTH_TRUE, REPLACED
-
-
-def measure_replacement() -> None:
-    right = [pair for pair in REPLACED if replaces(pair[1], pair[0])]
-    wrong = [pair for pair in BOTH_TRUE if replaces(pair[1], pair[0])]
-    print(f"{len(right)} of {len(right) + len(wrong)} detections are right; {len(right)} of {len(REPLACED)} are found")
-    print(
-        *(f"  wrong: {pair}" for pair in wrong),
-        *(f"  missed: {pair}" for pair in REPLACED if pair not in right),
-        sep="\n",
-    )
 
 
 def measure_prompts(folder: Path) -> None:
@@ -54,6 +42,5 @@ def measure_prompts(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    measure_replacement()
     for argument in sys.argv[1:]:
         measure_prompts(Path(argument))

@@ -4,6 +4,7 @@ import click
 
 from memvault.cli.options import json_option, open_workspace, vault_option
 from memvault.cli.output import print_json, progress_bar, warn
+from memvault.core.memory import meaning
 from memvault.core.search import reindex
 from memvault.text import count
 
@@ -14,7 +15,7 @@ from memvault.text import count
 @vault_option
 @json_option
 def command(rebuild: bool, no_vectors: bool, as_json: bool) -> None:
-    """Bring the indexes up to date.
+    """Bring the indexes up to date, and compare new memories with the others.
 
     The first time, this downloads the embedding model.
 
@@ -31,6 +32,7 @@ def command(rebuild: bool, no_vectors: bool, as_json: bool) -> None:
             embedded = reindex.embed(workspace, progress)
         if embedded.problem:
             warn(f"No vectors, so search is by keyword only: {embedded.problem}")
+        meaning.compare(workspace)
     if as_json:
         print_json(asdict(indexed) | {"vectors": embedded})
     else:

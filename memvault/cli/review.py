@@ -2,8 +2,10 @@ import click
 
 from memvault.cli.options import json_option, open_workspace, vault_option, yes_option
 from memvault.cli.output import confirm, print_difference, print_json
+from memvault.core.memory import meaning
 from memvault.core.review import queue
 from memvault.core.sync.conflicts import Verdict
+from memvault.core.workspace import Workspace
 from memvault.text import count
 
 _VERDICTS: dict[Verdict, tuple[str, str]] = {
@@ -12,6 +14,12 @@ _VERDICTS: dict[Verdict, tuple[str, str]] = {
     "dismiss": ("Keep everything as it is, and stop asking. A proposal is dropped.", "Dismissed"),
 }
 _kind_option = click.option("--kind", type=click.Choice(queue.KINDS), help="Only items of this kind.")
+
+
+def _compared() -> Workspace:
+    """Open the vault with the flags that the worker would find. A verdict doesn't: it is on what has been shown."""
+    meaning.compare(workspace := open_workspace())
+    return workspace
 
 
 @click.group("review", invoke_without_command=True)
@@ -29,7 +37,7 @@ def command(context: click.Context, kind: str | None, as_json: bool) -> None:
     """
     if context.invoked_subcommand:
         return
-    items = [item for item in queue.queue(open_workspace()) if kind in (None, item.kind)]
+    items = [item for item in queue.queue(_compared()) if kind in (None, item.kind)]
     if as_json:
         print_json({"items": items})
         return
@@ -44,7 +52,7 @@ def command(context: click.Context, kind: str | None, as_json: bool) -> None:
 @json_option
 def show(refs: tuple[str, ...], as_json: bool) -> None:
     """Show the notes concerned, or how a conflict copy differs. With no ID, for every item."""
-    workspace = open_workspace()
+    workspace = _compared()
     items = queue.find(workspace, refs) if refs else queue.queue(workspace)
     differences = {item.id: queue.details(workspace, item) for item in items}
     if as_json:

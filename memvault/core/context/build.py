@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from memvault import dates, health
-from memvault.core.context import brief, last_session
+from memvault.core.context import brief, last_session, repeats
 from memvault.core.context.budget import HOST_CAP, RECORD, Budget
 from memvault.core.lessons.rule_files import rules_in
-from memvault.core.memory.pairs import Guess, cached_guesses
+from memvault.core.memory.pairs import Guess, cached_guesses, flags
 from memvault.core.notes.short import ShortNote, ShortNotes, cached_short_notes
 from memvault.core.projects.folders import Folders
 from memvault.core.projects.resolve import superprojects, worktree_of
@@ -82,19 +82,23 @@ def build(
         context.told.append(last.key)
     guesses = cached_guesses(workspace, short_notes)
     covered = _syntheses(shorts, budget, lines)
+    general = [short for short in shorts if short.is_pinned or not short.tools]
+    same = repeats.stand_ins(general, flags(workspace, short_notes), covered)
+    covered |= {short.id for group in same.values() for short in group}
     memories = [
         short
         for short in shorts
         if short.is_memory and not short.is_pinned and not short.tools and short.id not in covered
     ]
-    memories.sort(key=lambda short: (short.id not in guesses, _worth(short), short.age), reverse=True)
-    lines += _listed("Pinned:", pins, short_notes, guesses, budget, context)
+    worth = {short.id: max(map(_worth, [short, *same.get(short.id, [])])) for short in memories}
+    memories.sort(key=lambda short: (short.id not in guesses, worth[short.id], short.age), reverse=True)
+    lines += _listed("Pinned:", pins, short_notes, guesses, budget, context, same)
     # What a person saved may matter more than what was counted, so memories keep a part of the budget.
     found = brief.due(workspace, project, shorts)
     told = brief.lines_for(found, rules_in(worktree.top), budget, _BRIEF_SHARE if memories else 1) if found else []
     context.has_lessons, context.has_brief = bool(found), bool(told)
     lines += told
-    lines += _listed("Memories:", memories, short_notes, guesses, budget, context)
+    lines += _listed("Memories:", memories, short_notes, guesses, budget, context, same)
     if context.left_out:
         lines.append(f"({count(context.left_out, 'more note')} left out.)")
     if lines:
@@ -112,7 +116,7 @@ def for_subagent(workspace: Workspace, project: str, above: Sequence[str], workt
     pins = sorted((short for short in shorts if short.is_pinned), key=_worth, reverse=True)
     context, budget = Context(), Budget(workspace.config.context_tokens)
     budget.take(RECORD)
-    lines = _listed("Pinned:", pins, short_notes, cached_guesses(workspace, short_notes), budget, context)
+    lines = _listed("Pinned:", pins, short_notes, cached_guesses(workspace, short_notes), budget, context, {})
     found = [lesson for lesson in brief.due(workspace, project, shorts) if lesson.kind != "command"]
     told = brief.lines_for(found, rules_in(worktree.top), budget, 1)
     return Context("\n".join([RECORD, *lines, *told]) if lines or told else "", has_brief=bool(told))
@@ -131,13 +135,19 @@ def _listed(
     guesses: dict[str, Guess],
     budget: Budget,
     context: Context,
+    same: dict[str, list[ShortNote]],
 ) -> list[str]:
-    """Return a heading and a line for each note that fits, and record in `context` which did."""
+    """Return a heading and a line for each note that fits, and record in `context` which did.
+
+    A line names the notes that are left out for saying the `same`, so that an agent can still read them.
+    """
     lines: list[str] = []
     for short in group:
         # A pin may be longer than other lines, up to an equal share of the budget.
         whole = max(int(budget.tokens * 3 / len(group)), _LINE) if short.is_pinned else _LINE
         line = line_for(short, short_notes, guesses, min(whole, HOST_CAP // 2))
+        if others := same.get(short.id):
+            line += f" (also saved as {', '.join(other.id for other in others[:3])})"
         if budget.take(line := line if lines else f"{heading}\n{line}"):
             lines.append(line)
             context.told.append(short.id)

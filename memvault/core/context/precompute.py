@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from memvault import __version__, config, health, local_time
-from memvault.core.context import last_session
+from memvault.core.context import last_session, repeats
 from memvault.core.context.basis import stamp_of
 from memvault.core.context.build import build, line_for
 from memvault.core.context.precomputed import StoredContext, key_of, prompts_key
@@ -16,7 +16,8 @@ from memvault.core.lessons.learn import history_of
 from memvault.core.lessons.related import Index
 from memvault.core.lessons.related_index import related_index
 from memvault.core.lessons.rule_files import rules_in
-from memvault.core.memory.pairs import cached_guesses
+from memvault.core.memory import findings
+from memvault.core.memory.pairs import flags
 from memvault.core.notes.short import ShortNotes, cached_short_notes
 from memvault.core.projects.folders import Folders
 from memvault.core.workspace import Workspace, retry_on_damaged_index
@@ -43,7 +44,7 @@ class _Shelf:
 
     def __init__(self, workspace: Workspace) -> None:
         markers = (workspace.root / folder for folder in (layout.FORGOTTEN, layout.PURGED, layout.DISMISSED))
-        files = config.path_in(workspace.home), workspace.sources.file, *markers
+        files = config.path_in(workspace.home), workspace.sources.file, findings.file_of(workspace, "meaning"), *markers
         self._catalog, began = workspace.catalog, time.time()
         self._changes = self._catalog.version()[1]
         self.basis: Basis = {
@@ -147,16 +148,18 @@ def _offers(workspace: Workspace, short_notes: ShortNotes, project: str, above: 
         return []
     from memvault.core.notes.text_similarity import terms  # most vaults have no memory, and need no analyzer
 
-    guesses = cached_guesses(workspace, short_notes)
+    found = flags(workspace, short_notes)
+    twins = repeats.twins(shorts, found)
     return [
         Offer(
             id=short.id,
             session_id=short.note.session_id,
-            line=line_for(short, short_notes, guesses),
+            line=line_for(short, short_notes, found.replaced),
             is_pinned=short.is_pinned,
             terms=sorted(terms(short.text)),
             tools=[sorted(terms(tool)) for tool in short.tools],
             importance=short.importance,
+            same=[twin.id for twin in twins.get(short.id, [])],
         )
         for short in sorted(shorts, key=lambda short: short.age)
     ]

@@ -24,6 +24,7 @@ class Offer(TypedDict):
     terms: list[str]
     tools: list[list[str]]  # the terms of each tool that it is about
     importance: int
+    same: list[str]  # the ids of the memories that say the same
 
 
 class PromptFacts(TypedDict):
@@ -64,7 +65,8 @@ def compose(
     fresh = [offer for offer in facts["offers"] if offer["id"] not in known and offer["session_id"] != session_id]
     others = [offer for offer in fresh if not offer["is_pinned"]]
     for offer in [offer for offer in fresh if offer["is_pinned"]] + _relevant(prompt, others):
-        if budget.take(offer["line"]):
+        is_repeat = not offer["is_pinned"] and not {*known, *said}.isdisjoint(offer["same"])
+        if not is_repeat and budget.take(offer["line"]):
             lines.append(offer["line"])
             said.append(offer["id"])
     named = [key.removeprefix("related ") for key in known if key.startswith("related ")]

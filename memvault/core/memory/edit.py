@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from memvault.core.capture.admission import require_saving_allowed
 from memvault.core.capture.running_session import running_session
-from memvault.core.memory import provenance
+from memvault.core.memory import pairs, provenance
 from memvault.core.memory.save import expiry
 from memvault.core.notes.commit import commit_if_possible
 from memvault.core.notes.read import read, require_one_copy, resolve
@@ -110,6 +110,8 @@ def merge(workspace: Workspace, refs: Sequence[str], text: str = "") -> Note:
             raise UsageError(
                 f"these notes have different scopes: {', '.join(sorted(projects))}", "Merge notes of one scope."
             )
+        if not text:
+            pairs.require_agreement(workspace, short_notes, ids)
         ends = [end for short in shorts if (end := short.time("expires"))]
         is_general = not all(short.tools for short in shorts)  # a tool's tag would take it out of a session's context
         tags = [tag for short in shorts for tag in short.note.tags if not (is_general and tag.startswith(TOOL_TAG))]

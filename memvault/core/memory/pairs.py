@@ -1,22 +1,31 @@
-"""Finds pairs of memories that may repeat or replace each other. Only a person's verdict on a pair is stored."""
+"""Finds pairs of memories that may repeat or replace each other. The vault stores only a person's verdict on a pair.
+
+Pairs are found here by their words, and in `meaning` by their vectors. Both keep what they found beside the catalog.
+"""
 
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 from weakref import WeakKeyDictionary
 
 from memvault import __version__
+from memvault.core.memory import findings
+from memvault.core.memory.findings import Findings, Pair
 from memvault.core.notes.short import ShortNote, ShortNotes
 from memvault.core.notes.text_similarity import terms
 from memvault.core.workspace import Workspace
+from memvault.errors import UsageError
 from memvault.files import write_atomic
 from memvault.system.state import load_state
 from memvault.text import digest
 
-_in_memory: "WeakKeyDictionary[ShortNotes, dict[str, Guess]]" = WeakKeyDictionary()
+_NEAREST = 5  # how many older memories each is compared with
+_PER_TERM = 100  # the latest memories with a word; one that more of them have says little
+
+_in_memory: "WeakKeyDictionary[ShortNotes, tuple[str, Flags]]" = WeakKeyDictionary()
 
 
 class Guess(NamedTuple):
@@ -25,63 +34,118 @@ class Guess(NamedTuple):
     extent: Literal["probably", "partly"]
 
 
+@dataclass(frozen=True)
+class Flags:
+    replaced: dict[str, Guess]  # by the older memory's id
+    repeated: list[Pair]  # one of the two may be global and the other a project's
+
+    @property
+    def duplicates(self) -> list[Pair]:
+        """Return the repeated pairs that are of one scope, and so could be merged."""
+        return [(older, newer) for older, newer in self.repeated if older.note.project == newer.note.project]
+
+
 def cached_guesses(workspace: Workspace, short_notes: ShortNotes) -> dict[str, Guess]:
-    """Return `guesses` for the current notes. Working them out is too slow for a hook, so they are kept in a file."""
-    if short_notes not in _in_memory:
-        _in_memory[short_notes] = _stored_guesses(workspace.state / "index" / "guesses.json", short_notes.current)
-    return _in_memory[short_notes]
+    """Return the memories that a newer one seems to replace, by id."""
+    return flags(workspace, short_notes).replaced
 
 
-def _stored_guesses(file: Path, shorts: list[ShortNote]) -> dict[str, Guess]:
-    versions = (f"{short.note.path} {short.note.project} {short.version}" for short in shorts)
-    key = digest(__version__, *versions, length=24)
+def flags(workspace: Workspace, short_notes: ShortNotes) -> Flags:
+    """Return what is found about the current memories. It loads no model, and is kept in a file for the hooks."""
+    basis = findings.version(workspace)
+    if short_notes not in _in_memory or _in_memory[short_notes][0] != basis:
+        memories = [short for short in short_notes.current if short.is_memory]
+        _in_memory[short_notes] = basis, _stored(workspace, memories, basis) if memories[1:] else Flags({}, [])
+    return _in_memory[short_notes][1]
 
-    def decode(stored: Any) -> dict[str, Guess]:
-        return {shorts[older].id: Guess(shorts[older], shorts[newer], extent) for older, newer, extent in stored[key]}
+
+def _stored(workspace: Workspace, memories: list[ShortNote], basis: str) -> Flags:
+    file = workspace.state / "index" / "guesses.json"
+    versions = (f"{short.note.path} {short.note.project} {short.version}" for short in memories)
+    key = digest(__version__, basis, *versions, length=24)
+
+    def decode(stored: Any) -> Flags:
+        replaced, repeated = stored[key]
+        guesses = (Guess(memories[older], memories[newer], extent) for older, newer, extent in replaced)
+        return Flags(
+            {each.older.id: each for each in guesses}, [(memories[one], memories[two]) for one, two in repeated]
+        )
 
     if (found := load_state(file, decode, None)) is not None:
         return found
-    found = guesses(shorts)
-    places = {short.note.path: place for place, short in enumerate(shorts)}
-    rows = [(places[each.older.note.path], places[each.newer.note.path], each.extent) for each in found.values()]
+    found = _find(workspace, memories)
+    places = {short.note.path: place for place, short in enumerate(memories)}
+    replaced = [
+        (places[older.note.path], places[newer.note.path], how) for older, newer, how in found.replaced.values()
+    ]
+    repeated = [[places[short.note.path] for short in pair] for pair in found.repeated]
     with suppress(OSError):
-        write_atomic(file, json.dumps({key: rows}).encode())
+        write_atomic(file, json.dumps({key: [replaced, repeated]}).encode())
     return found
 
 
-def guesses(shorts: list[ShortNote]) -> dict[str, Guess]:
-    """Return the memories that a newer one seems to replace, by id. `shorts` must be current notes, oldest first."""
+def _find(workspace: Workspace, memories: list[ShortNote]) -> Flags:
+    by_words = Findings(workspace, "words")
+    by_words.update(list(alike_in_words(memories)))
+    by_meaning = Findings(workspace, "meaning")
+    found = [each for each in by_words.among(memories) if not by_meaning.has_compared(*each[:2])]
+    found += [*by_meaning.among(memories), *_bare_switches(memories)]
+    found = [each for each in found if share_a_scope(*each[:2]) and not are_distinct(*each[:2])]
+    found.sort(key=lambda each: (each[1].age, each[0].age))
+    replaced: dict[str, Guess] = {}
+    for older, newer, verdict in found:
+        if verdict != "same" and older.note.project == newer.note.project:
+            replaced[older.id] = Guess(older, newer, verdict)
+    differing = {(older.id, newer.id) for older, newer, verdict in found if verdict != "same"}
+    repeated = {(older.id, newer.id): (older, newer) for older, newer, _ in found}
+    return Flags(replaced, [pair for ids, pair in repeated.items() if ids not in differing])
+
+
+def alike_in_words(memories: list[ShortNote]) -> Iterator[Pair]:
+    """Yield each memory with the older ones that share most of its words, and with those whose end it announces."""
     from memvault.core.memory import replacement  # its patterns take long to compile
 
-    found: dict[str, Guess] = {}
-    by_term: dict[str, list[ShortNote]] = defaultdict(list)
-    for short in shorts:
-        if not short.is_memory:
-            continue
-        changes = replacement.changes_in(short.text)
-        candidates = {older.id: older for change in changes for older in by_term[min(change.old)]}
-        for older in candidates.values():
-            is_comparable = older.note.project == short.note.project and not are_distinct(older, short)
-            if is_comparable and (extent := replacement.replaces(short.text, older.text)):
-                found[older.id] = Guess(older, short, extent)
-        for term in terms(short.text):
-            by_term[term].append(short)
-    return found
+    words = [terms(short.text) for short in memories]
+    by_term: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))  # in each scope
+    for place, short in enumerate(memories):
+        project = short.note.project
+        scopes = [by_term[project], by_term[""]] if project else list(by_term.values())
+        shared = Counter(
+            other for scope in scopes for term in words[place] for other in scope.get(term, [])[-_PER_TERM:]
+        )
+        nearest = sorted(shared, key=lambda other: (shared[other] / (len(words[other]) + len(words[place])), other))
+        ended = (other for change in replacement.changes_in(short.text) for other in by_term[project][min(change.old)])
+        yield from ((memories[other], short) for other in sorted({*nearest[-_NEAREST:], *ended}))
+        for term in words[place]:
+            by_term[project][term].append(place)
 
 
-def look_alikes(shorts: list[ShortNote], threshold: float) -> Iterator[tuple[ShortNote, ShortNote]]:
-    """Yield pairs of similarly worded memories of the same project, the older first."""
-    memories = [short for short in shorts if short.is_memory]
-    by_term: dict[str, list[int]] = defaultdict(list)
-    for position, short in enumerate(memories):
-        words = terms(short.text)
-        for other, shared in sorted(Counter(other for term in words for other in by_term[term]).items()):
-            older = memories[other]
-            is_alike = 2 * shared >= threshold * (len(words) + len(terms(older.text)))
-            if is_alike and older.note.project == short.note.project and not are_distinct(older, short):
-                yield older, short
-        for term in words:
-            by_term[term].append(position)
+def _bare_switches(memories: list[ShortNote]) -> Iterator[findings.Finding]:
+    """Yield `I use A` with `I switched to B`, if the scope has no other such memory that the switch could be from."""
+    from memvault.core.memory.replacement import bare_choice
+
+    chosen: dict[str, list[tuple[ShortNote, str]]] = defaultdict(list)
+    for short in memories:
+        if (choice := bare_choice(short.text)) and (choice.who == "i" or (choice.is_switch and not choice.who)):
+            earlier = chosen[short.note.project]
+            if (
+                choice.is_switch
+                and len(earlier) == 1
+                and earlier[0][1] != choice.what
+                and not are_distinct(earlier[0][0], short)
+            ):
+                yield earlier.pop()[0], short, "probably"
+            earlier.append((short, choice.what))
+
+
+def require_agreement(workspace: Workspace, short_notes: ShortNotes, ids: set[str]) -> None:
+    """Raise if one of these notes seems to replace another, since joining their texts would state both values."""
+    for older, newer, _ in cached_guesses(workspace, short_notes).values():
+        if {older.id, newer.id} <= ids:
+            raise UsageError(
+                f"{newer.id} seems to replace {older.id}, so joining them would state both",
+                "Give the merged text, or settle the pair with `memvault review`.",
+            )
 
 
 def rivals(short_notes: ShortNotes) -> Iterator[tuple[ShortNote, ShortNote]]:

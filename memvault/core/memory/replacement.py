@@ -1,14 +1,19 @@
-"""Guesses from its wording that a note replaces an older one. It would rather miss than be wrong."""
+"""Guesses that a note replaces or repeats an older one. It would rather miss than be wrong."""
 
 import re
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
+from memvault.core.memory.contrast import Closeness, Contrast
+from memvault.core.memory.statement import statement
 from memvault.core.notes.text_similarity import terms
 
 Extent = Literal["probably", "partly"]
 
+_LONGEST = 2000
+_MOST_CLAIMS = 8
+_OF_A_KIND = 0.4  # the closeness of two names from which one may take the place of the other
 _THING = r"(?:the |our |a |an )?(?P<old>[^,;:()]{1,60}?)"
 _NEW = r"(?P<new>[^,;:()]{1,60}?)"
 _END = (
@@ -36,14 +41,30 @@ _NOT_DONE = re.compile(
     r"|tried|almost|should we"
     r"|(?:have|has|did|are|is|were)(?:n['’]t| not) (?:yet )?(?:switch|mov|migrat|replac|dropp|remov|upgrad)\w*)\b"
 )
+_UNSURE = re.compile(
+    r"(?i)\?$|\b(?:if|might|could|would|consider\w*|plan(?:ning|s)? to|will|proposed?|whether|tried|almost|not yet"
+    r"|(?:have|has|did)(?:n['’]t| not) \w+ed)\b"
+)
+_BARE_CHOICE = re.compile(
+    r"(?i)(?:(?P<who>I|we)(?:['’]ve| have)? )?(?:now |just |recently )?"
+    r"(?:(?P<use>use)|(?:switched|moved|migrated) (?:over )?to)"
+    r" (?P<what>[\w.+#-]+?(?: (?-i:[A-Z0-9])[\w.+#-]*?){0,2})(?: now| today| yesterday| last week)?[.!]?"
+)
 _NOT_CLAIMED = re.compile(r"(?i)\b(?:not|never|no|without|avoid|used to|was|were|had|until|instead of)\b|n['’]t\b")
-_REASON = re.compile(r"(?i)[,;:]? (?:because|since|so that|as it|which|after)\b.*|[;:] .*")
+_REASON = re.compile(r"(?i)[,;:]? (?:because|since|so that|as it|which|after(?= the))\b.*|[;:] .*")
 _CLAIM_BREAK = re.compile(r"(?<=[.!?])\s+|\n+|; |,? and (?=\w+ (?:for|in|on|as) )")
 _IN_USE = re.compile(r"(?i)\b(?:use[sd]?|using|prefers?|chose|picked|always|our|we|go with)\b")
 _FILLER = terms(
     "use used using we now always still anymore longer project team run runs switched moved migrated changed instead "
     "today yesterday last week month entirely everywhere prefer chose decided picked keep kept stored store live"
 )
+
+
+@dataclass(frozen=True)
+class Choice:
+    who: str  # `i`, `we` or empty
+    what: str
+    is_switch: bool
 
 
 @dataclass(frozen=True)
@@ -69,21 +90,54 @@ def changes_in(text: str) -> tuple[Change, ...]:
     return tuple(found)
 
 
-def replaces(newer: str, older: str) -> Extent | None:
+def replaces(newer: str, older: str, closeness: Closeness | None = None) -> Extent | None:
     """Return how far the newer text replaces the older, or None if it doesn't.
 
     The answer is `partly` if some of the older text's claims still stand.
     """
-    claims = _claims(older)
-    undone = [claim for claim in claims if any(_is_undone(claim, change) for change in changes_in(newer))]
+    claims, news = _claims(older), _claims(newer)
+    # What a text says again, or itself says otherwise, isn't what it changes: `A is 1. B is 2.` after `B is 2.`
+    fresh = [new for new in news[:_MOST_CLAIMS] if new not in claims and _is_plain_claim(new)]
+    undone = [
+        claim
+        for at, claim in enumerate(claims)
+        if any(_is_undone(claim, change) for change in changes_in(newer))
+        or (at < _MOST_CLAIMS and claim not in news and any(_gives_way(claim, new, closeness) for new in fresh))
+    ]
     if not undone:
         return None
     return "probably" if len(undone) == len(claims) else "partly"
 
 
+def repeats(newer: str, older: str, threshold: float, closeness: Closeness | None = None) -> bool:
+    """Return True if two texts say the same. Ask `replaces` first."""
+    if max(len(newer), len(older)) > _LONGEST or bool(_UNSURE.search(newer)) != bool(_UNSURE.search(older)):
+        return newer.split() == older.split()
+    return Contrast(statement(older), statement(newer), closeness).is_repetition(threshold)
+
+
+def bare_choice(text: str) -> Choice | None:
+    """Return who uses what, if that is all that a text says: `I use A`, or `I switched to A`."""
+    found = _BARE_CHOICE.fullmatch(text.strip())
+    return found and Choice((found["who"] or "").lower(), found["what"].lower(), not found["use"])
+
+
+@lru_cache(maxsize=20_000)
+def _is_plain_claim(claim: str) -> bool:
+    """Return False for what isn't so yet, and for a change that names its old value, which `_is_undone` judges."""
+    return not _UNSURE.search(claim) and not any(change.new for change in changes_in(claim))
+
+
+def _gives_way(older: str, newer: str, closeness: Closeness | None) -> bool:
+    if (old := bare_choice(older)) and (new := bare_choice(newer)) and old.what != new.what and closeness:
+        return new.is_switch and closeness(old.what, new.what) >= _OF_A_KIND
+    return not _UNSURE.search(older) and Contrast(statement(older), statement(newer), closeness).is_replacement()
+
+
+@lru_cache(maxsize=20_000)
 def _claims(text: str) -> list[str]:
     """Split a text into its statements, without the reasons given for them."""
-    return [claim for piece in _CLAIM_BREAK.split(text[:2000]) if (claim := _REASON.sub("", piece).strip())]
+    return [claim for piece in _CLAIM_BREAK.split(text[:_LONGEST]) if (claim := _REASON.sub("", piece).strip())]
 
 
 def _is_undone(claim: str, change: Change) -> bool:
@@ -97,6 +151,8 @@ def _is_undone(claim: str, change: Change) -> bool:
         return False
     scope = said - change.old - _FILLER
     if not change.scope:
-        return bool(_IN_USE.search(claim)) or not scope
+        last = statement(claim).words[-1:]  # where the value stands in `Errors are reported to A`
+        is_value = bool(change.new) and any(word.role == "name" and terms(word.text) <= change.old for word in last)
+        return bool(_IN_USE.search(claim)) or not scope or is_value
     shared = scope & change.scope
     return bool(shared) and (shared == change.scope or shared == scope)

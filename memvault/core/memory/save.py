@@ -104,7 +104,7 @@ def _note(workspace: Workspace, draft: Draft, text: str, short_notes: ShortNotes
             raise UsageError("a handoff belongs to a project", "Name the project.")
         peers = _standing_handoff(workspace, project, peers)  # once outdated, the same words are news
     else:
-        guessed = pairs.guesses(short_notes.current)  # saying an overturned thing again is news
+        guessed = pairs.cached_guesses(workspace, short_notes)  # saying an overturned thing again is news
         peers = [
             short
             for short in peers
@@ -272,6 +272,5 @@ def _compare(workspace: Workspace, saved: Saved) -> None:
             for other in others
             if pairs.share_a_scope(short, other) and text_similarity.similarity(short.text, other.text) >= threshold
         ]
-        saved.replaced = [
-            guess.older for guess in pairs.guesses(short_notes.current).values() if guess.newer.id == short.id
-        ]
+        guesses = pairs.cached_guesses(workspace, short_notes).values()
+        saved.replaced = [guess.older for guess in guesses if guess.newer.id == short.id]

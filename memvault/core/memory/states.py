@@ -2,7 +2,7 @@
 
 import math
 
-from memvault.core.memory.pairs import Guess, cached_guesses, look_alikes, rivals
+from memvault.core.memory.pairs import Guess, cached_guesses, flags, rivals
 from memvault.core.notes.filters import Filters
 from memvault.core.notes.short import ShortNotes
 from memvault.core.workspace import Workspace, retry_on_damaged_index
@@ -25,7 +25,7 @@ def ids_in(workspace: Workspace, short_notes: ShortNotes, state: str) -> set[str
     if state == "pinned":
         return {short.id for short in short_notes.current if short.is_pinned}
     if state == "flagged":
-        pairs = [*look_alikes(short_notes.current, workspace.config.similarity_threshold), *rivals(short_notes)]
+        pairs = [*flags(workspace, short_notes).duplicates, *rivals(short_notes)]
         pairs += [(guess.older, guess.newer) for guess in cached_guesses(workspace, short_notes).values()]
         return {short.id for pair in pairs for short in pair}
     return _unsummarized(workspace, short_notes)

@@ -1,5 +1,7 @@
 """Writes markers, and removes the notes that they name. All that writes here needs the write lock."""
 
+import math
+import shutil
 from datetime import datetime
 
 from memvault.core.workspace import Workspace, retry_on_damaged_index
@@ -9,6 +11,7 @@ from memvault.index.catalog.note_query import NoteQuery
 from memvault.index.catalog.origins import lineage_of
 from memvault.model import Note
 from memvault.policy import CONFIDENTIAL, Mark, Use
+from memvault.system.locks import try_lock
 from memvault.text import digest
 from memvault.vault import layout, markers
 from memvault.vault.notes import frontmatter
@@ -137,6 +140,8 @@ def scrub_indexes(workspace: Workspace) -> None:
     version = _markers_version(workspace)
     workspace.catalog.refresh()
     (workspace.state / "index" / "short-notes.json").unlink(missing_ok=True)
+    with try_lock(workspace.state / "memory-vectors.lock", math.inf):
+        shutil.rmtree(workspace.state / "index" / "memory-vectors", ignore_errors=True)
     workspace.indexes.tidy(lambda: False, thorough=True)
     write_atomic(workspace.state / "scrubbed", version)
 

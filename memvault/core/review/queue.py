@@ -124,10 +124,11 @@ def _about_memories(workspace: Workspace, short_notes: ShortNotes) -> Iterator[I
         if short.is_pending and short.id not in short_notes.successor:
             yield Item(short.id, "proposal", f"{short.note.kind}: {short.note.title}", short.note.path, (short.id,))
     doubts = [("rival", "competes with", *pair) for pair in pairs.rivals(short_notes)]
-    guesses = pairs.guesses(short_notes.current).values()
-    doubts += [("replacement", f"{guess.extent} replaces", guess.older, guess.newer) for guess in guesses]
-    alike = pairs.look_alikes(short_notes.current, workspace.config.similarity_threshold)
-    doubts += [("duplicate", "resembles", *pair) for pair in alike]
+    flags = pairs.flags(workspace, short_notes)
+    doubts += [
+        ("replacement", f"{guess.extent} replaces", guess.older, guess.newer) for guess in flags.replaced.values()
+    ]
+    doubts += [("duplicate", "resembles", *pair) for pair in flags.duplicates]
     seen = set()
     for kind, verb, older, newer in doubts:
         if (older.id, newer.id) not in seen:

@@ -63,7 +63,8 @@ def keep_current(workspace: Workspace, should_stop: Callable[[], bool]) -> bool:
     workspace.catalog.refresh()
     file = workspace.state / "synthesis-tries.json"
     outdated = _outdated(ShortNotes(workspace))
-    tries: dict[str, int] = {key: number for key, number in load_state(file, dict, {}).items() if key in outdated}
+    stored: dict[str, int] = load_state(file, dict, {})
+    tries = {key: number for key, number in stored.items() if key in outdated}
     wrote = False
     for key, project in outdated.items():
         if tries.get(key, 0) < _MOST_TRIES and models.has_calls_left(workspace) and not should_stop():

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from weakref import WeakKeyDictionary
 
+from memvault.core.memory import findings
 from memvault.core.notes.filters import Filters
 from memvault.core.notes.read import list_notes
 from memvault.core.review.queue import Item, queue
@@ -66,6 +67,7 @@ def overview(workspace: Workspace, refresh: bool = True) -> Overview:
     state = (
         workspace.catalog.marks(),  # a new object after any change to a note or a marker
         staged.exists() and staged.stat().st_mtime_ns,  # a pull can bring a conflict copy that isn't a note
+        findings.version(workspace),
         time.time() // 3600,  # notes go stale by themselves
     )
     if workspace not in _kept or _kept[workspace].state != state:

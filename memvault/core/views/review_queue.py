@@ -12,6 +12,8 @@ from memvault.index.catalog.note_query import NoteQuery
 from memvault.model import Note
 from memvault.policy import Use
 
+_COMPARING_SECONDS = 1  # the worker does the rest
+
 
 @dataclass(frozen=True)
 class Case:
@@ -29,6 +31,10 @@ class ReviewPage:
 
 @retry_on_damaged_index
 def review_page(workspace: Workspace, kind: str, limit: int, offset: int = 0) -> ReviewPage:
+    from memvault.core.memory import meaning  # it brings numpy, which other pages do without
+    from memvault.index.indexes import after
+
+    meaning.compare(workspace, after(_COMPARING_SECONDS))
     items = overview(workspace).to_review
     shown = [item for item in items if kind in ("", item.kind)][offset : offset + limit]
     return ReviewPage([_case(workspace, item) for item in shown], Counter(item.kind for item in items))

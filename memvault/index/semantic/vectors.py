@@ -65,6 +65,10 @@ class Vectors:
     def has(self, hashes: Ints) -> Mask:
         return self._rows(hashes) >= 0
 
+    def of(self, hashes: Ints) -> Floats:
+        """Return the vectors of texts, all of which must have one."""
+        return self._matrix[self._rows(hashes)]
+
     def similarities(
         self, query: Floats, hashes: Ints, admitted: Mask | None = None, exact: Callable[[], Ints] | None = None
     ) -> Floats:

@@ -64,8 +64,8 @@ def test_similar_text_is_saved_and_flagged(machine, older, newer):
 
 
 def test_the_threshold_is_a_setting_and_a_dismissal_lives_in_the_vault(machine):
-    for port in (8080, 9090):
-        remember(machine, f"staging uses port {port}")
+    for text in ("staging deploys need a ticket", "staging deploys need an approved ticket"):
+        remember(machine, text)
     machine.run("config", "set", "similarity_threshold", "0.9")
     assert queue(machine) == []
     machine.run("config", "set", "similarity_threshold")

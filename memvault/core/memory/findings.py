@@ -1,0 +1,94 @@
+"""Keeps the verdict on each pair of memories that has been compared, so that no pair is compared twice."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Literal
+
+from memvault import __version__
+from memvault.core.notes.short import ShortNote
+from memvault.core.workspace import Workspace
+from memvault.files import write_atomic
+from memvault.system.state import load_state
+from memvault.text import digest
+
+Way = Literal["words", "meaning"]
+Verdict = Literal["probably", "partly", "same"]  # how far the newer replaces the older, or that it repeats it
+Pair = tuple[ShortNote, ShortNote]  # the older first
+Finding = tuple[ShortNote, ShortNote, Verdict]
+
+
+class Findings:
+    """The verdicts that one way of comparing gave. Each holds for as long as both of its texts are unchanged."""
+
+    def __init__(self, workspace: Workspace, way: Way) -> None:
+        self._file, self._settings = file_of(workspace, way), _settings(workspace)
+        self._threshold = workspace.config.similarity_threshold
+        stored: dict[str, Any] = load_state(self._file, lambda stored: dict(stored[self._settings]), {})
+        self.covers: str = stored.get("covers", "")  # stands for the memories, once all their pairs are compared
+        self._rows: dict[str, list[Any]] = stored.get("pairs", {})  # two ids and a verdict, or nothing
+
+    def has_compared(self, older: ShortNote, newer: ShortNote) -> bool:
+        return _key(older, newer) in self._rows
+
+    def among(self, memories: Sequence[ShortNote]) -> Iterator[Finding]:
+        by_id = {short.id: short for short in memories}
+        for key, row in self._rows.items():
+            if row and row[0] in by_id and row[1] in by_id:
+                older, newer = by_id[row[0]], by_id[row[1]]
+                if older.age < newer.age and key == _key(older, newer):
+                    yield older, newer, row[2]
+
+    def update(
+        self,
+        pairs: Sequence[Pair],
+        closeness: Callable[[str, str], float] | None = None,
+        should_stop: Callable[[], bool] = lambda: False,
+        covers: str = "",
+    ) -> None:
+        """Compare those of the pairs that are new, and drop the verdicts on all other pairs."""
+        rows = {}
+        for older, newer in pairs:
+            if (key := _key(older, newer)) in self._rows:
+                rows[key] = self._rows[key]
+            elif should_stop():
+                covers = ""
+            else:
+                verdict = self._verdict(older.text, newer.text, closeness)
+                rows[key] = [older.id, newer.id, verdict] if verdict else []
+        if (rows, covers) != (self._rows, self.covers):
+            self._rows, self.covers = rows, covers
+            with suppress(OSError):
+                write_atomic(self._file, json.dumps({self._settings: {"covers": covers, "pairs": rows}}).encode())
+
+    def _verdict(self, older: str, newer: str, closeness: Callable[[str, str], float] | None) -> Verdict | None:
+        from memvault.core.memory.replacement import repeats, replaces  # its patterns take long to compile
+
+        return replaces(newer, older, closeness) or (
+            "same" if repeats(newer, older, self._threshold, closeness) else None
+        )
+
+
+def file_of(workspace: Workspace, way: Way) -> Path:
+    return workspace.state / "index" / f"pairs-by-{way}.json"
+
+
+def version(workspace: Workspace) -> str:
+    """Return a text that changes when the same memories may have other flags: with a setting, or with new vectors."""
+    try:
+        stat = file_of(workspace, "meaning").stat()
+    except OSError:
+        return _settings(workspace)
+    return f"{_settings(workspace)} {stat.st_ino} {stat.st_mtime_ns}"
+
+
+def _settings(workspace: Workspace) -> str:
+    config = workspace.config
+    return digest(
+        __version__, config.similarity_threshold, config.backend == "off", config.model, config.passage_prefix
+    )
+
+
+def _key(older: ShortNote, newer: ShortNote) -> str:
+    return digest(older.id, newer.id, older.text, newer.text, length=16)
