@@ -19,6 +19,7 @@ from memvault.system.paths import DEFAULT_HOME, absolute, bundled, private_folde
 # What memvault keeps in its home. `MEMVAULT_HOME` may name a folder that holds other things too.
 _STATE = (
     "vaults",
+    "agreed-hosts.json",
     "health",
     "requests",
     "running",
@@ -78,6 +79,8 @@ def wire(home: Path, hosts: Sequence[str] = (), only_wired: bool = False, dry_ru
     if not dry_run:
         record_launcher(home)
     wired = [_apply(home, name, launcher_for(own), dry_run) for name, own in homes.items()]
+    for index, each in enumerate(wired if dry_run else []):  # a file that two hosts share would change only once
+        each.changed = [path for path in each.changed if not any(path in other.changed for other in wired[:index])]
     if not dry_run:
         ours = {name for name, own in homes.items() if own == home and HOSTS[name].is_wired()}
         _write_names(home / "wired-hosts", expected(home) | ours)
