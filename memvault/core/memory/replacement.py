@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
-from memvault.core.memory.contrast import Closeness, Contrast
+from memvault.core.memory.contrast import Contrast
+from memvault.core.memory.side import Closeness
 from memvault.core.memory.statement import statement
 from memvault.core.notes.text_similarity import terms
 
@@ -45,6 +46,7 @@ _UNSURE = re.compile(
     r"(?i)\?$|\b(?:if|might|could|would|consider\w*|plan(?:ning|s)? to|will|proposed?|whether|tried|almost|not yet"
     r"|(?:have|has|did)(?:n['’]t| not) \w+ed)\b"
 )
+_REFERS_BACK = re.compile(r"(?i)(?:it|they|that|those|otherwise|he|she) ")  # so its subject is unknown
 _BARE_CHOICE = re.compile(
     r"(?i)(?:(?P<who>I|we)(?:['’]ve| have)? )?(?:now |just |recently )?"
     r"(?:(?P<use>use)|(?:switched|moved|migrated) (?:over )?to)"
@@ -96,7 +98,7 @@ def replaces(newer: str, older: str, closeness: Closeness | None = None) -> Exte
     The answer is `partly` if some of the older text's claims still stand.
     """
     claims, news = _claims(older), _claims(newer)
-    # What a text says again, or itself says otherwise, isn't what it changes: `A is 1. B is 2.` after `B is 2.`
+    # A claim that both texts make is neither undone nor the cause of that.
     fresh = [new for new in news[:_MOST_CLAIMS] if new not in claims and _is_plain_claim(new)]
     undone = [
         claim
@@ -131,7 +133,9 @@ def _is_plain_claim(claim: str) -> bool:
 def _gives_way(older: str, newer: str, closeness: Closeness | None) -> bool:
     if (old := bare_choice(older)) and (new := bare_choice(newer)) and old.what != new.what and closeness:
         return new.is_switch and closeness(old.what, new.what) >= _OF_A_KIND
-    return not _UNSURE.search(older) and Contrast(statement(older), statement(newer), closeness).is_replacement()
+    if _UNSURE.search(older) or _REFERS_BACK.match(older) or _REFERS_BACK.match(newer):
+        return False
+    return Contrast(statement(older), statement(newer), closeness).is_replacement()
 
 
 @lru_cache(maxsize=20_000)

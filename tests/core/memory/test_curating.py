@@ -7,17 +7,18 @@ from support.memories import found, properties, queue, remember, text_of
 
 def test_merge_joins_notes_and_bulk_approval_merges_a_whole_cluster(machine):
     notes = [
-        remember(machine, f"staging uses port {port}", "--tag", f"t{port}", *extra)
-        for port, extra in ((1111, ["--pin"]), (2222, []))
+        remember(machine, f"{place} uses port {port}", "--tag", f"t{port}", *extra)
+        for place, port, extra in (("staging", 1111, ["--pin"]), ("production", 2222, []))
     ]
     merged = machine.json("merge", *(note["id"] for note in notes))
-    assert text_of(machine, merged) == "staging uses port 1111\n\nstaging uses port 2222"
+    assert text_of(machine, merged) == "staging uses port 1111\n\nproduction uses port 2222"
     assert properties(machine, merged).items() >= {"tags": ["t1111", "t2222"], "pinned": True}.items()
-    for port in (3333, 4444, 5555):
-        remember(machine, f"the admin panel listens on {port}")
+    texts = [f"the admin panel {verb} on 3333" for verb in ("listens", "always listens", "must listen")]
+    for text in texts:
+        remember(machine, text)
     machine.run("review", "approve", "--all")
     (joined,) = machine.hits("admin panel")
-    assert all(str(port) in text_of(machine, joined) for port in (3333, 4444, 5555))
+    assert all(text in text_of(machine, joined) for text in texts)
 
 
 def test_edit_history_diff_and_revert(machine):
