@@ -129,7 +129,7 @@ def _work(workspace: Workspace, requests: dict[str, dict[str, str]]) -> None:
     if not is_wanted_elsewhere():
         attempt("vectors", lambda: reindex.embed(workspace, should_stop=is_wanted_elsewhere, in_background=True))
         compared: list[bool] = []
-        attempt("vectors", lambda: compared.append(meaning.compare(workspace, is_wanted_elsewhere)))
+        attempt("vectors", lambda: compared.append(meaning.compare_in_background(workspace, is_wanted_elsewhere)))
         if any(compared):  # the stored answers rest on the earlier flags
             time.sleep(_SETTLING_SECONDS)
             attempt("index", lambda: precompute.prepare(workspace, projects, swept, began, projects))

@@ -1,9 +1,10 @@
 """Measures the duplicate and replacement flags on labelled pairs of memories, through `memvault review`.
 
-    .venv/bin/python scripts/measure_pairs.py tests/fixtures/memory-pairs/held-out.json [--together] [--words]
+    .venv/bin/python scripts/measure_pairs.py tests/fixtures/memory-pairs/held-out.json [--together] [--by WAY]
 
 Each pair has a project of its own in a throwaway vault. With `--together`, all share one, and each flag between
-memories of different pairs is printed. `--words` turns the model off; otherwise it must be downloaded already.
+memories of different pairs is printed. `--by meaning` leaves out the inference model, and `--by words` both models.
+Those that it uses must be downloaded already.
 """
 
 import argparse
@@ -18,7 +19,7 @@ from pathlib import Path
 from huggingface_hub import constants
 
 
-def flags_for(pairs: list[dict[str, str]], is_together: bool, is_by_words: bool) -> list[tuple[str, str, str]]:
+def flags_for(pairs: list[dict[str, str]], is_together: bool, way: str) -> list[tuple[str, str, str]]:
     """Return the kind of each flag and its memories' ids, which are `older` or `newer` and the pair's number."""
     with tempfile.TemporaryDirectory() as home:
         environment = {"HOME": home, "HF_HUB_CACHE": constants.HF_HUB_CACHE, "HF_HUB_OFFLINE": "1"}
@@ -28,7 +29,9 @@ def flags_for(pairs: list[dict[str, str]], is_together: bool, is_by_words: bool)
             return subprocess.check_output([sys.executable, "-P", "-m", "memvault", *arguments], env=environment)
 
         run("init")
-        run("config", "set", "backend", "off" if is_by_words else "auto")
+        run("config", "set", "backend", "off" if way == "words" else "auto")
+        if way == "meaning":
+            run("config", "set", "inference_model", "off")
         for number, pair in enumerate(pairs):
             for side, day in (("older", 1), ("newer", 2)):
                 name, project = f"{side}{number:04}", "all" if is_together else f"pair{number:04}"
@@ -43,11 +46,11 @@ def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("file", type=Path)
     parser.add_argument("--together", action="store_true")
-    parser.add_argument("--words", action="store_true")
+    parser.add_argument("--by", choices=("words", "meaning", "inference"), default="inference")
     options = parser.parse_args()
     pairs = json.loads(options.file.read_text())
     counts: Counter[tuple[str, str]] = Counter()
-    for kind, older, newer in flags_for(pairs, options.together, options.words):
+    for kind, older, newer in flags_for(pairs, options.together, options.by):
         one, other = (pairs[int(name[5:])] for name in (older, newer))
         counts[kind, one["label"] if one is other else "other pairs"] += 1
         if one is not other:

@@ -17,7 +17,7 @@ from memvault.text import count
 def command(rebuild: bool, no_vectors: bool, as_json: bool) -> None:
     """Bring the indexes up to date, and compare new memories with the others.
 
-    The first time, this downloads the embedding model.
+    The first time, this downloads the models.
 
     \b
     Example:
@@ -32,7 +32,8 @@ def command(rebuild: bool, no_vectors: bool, as_json: bool) -> None:
             embedded = reindex.embed(workspace, progress)
         if embedded.problem:
             warn(f"No vectors, so search is by keyword only: {embedded.problem}")
-        meaning.compare(workspace)
+        if problem := meaning.compare(workspace, download=True).problem:
+            warn(f"Memories are compared without the inference model: {problem}")
     if as_json:
         print_json(asdict(indexed) | {"vectors": embedded})
     else:

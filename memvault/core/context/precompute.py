@@ -44,11 +44,12 @@ class _Shelf:
 
     def __init__(self, workspace: Workspace) -> None:
         markers = (workspace.root / folder for folder in (layout.FORGOTTEN, layout.PURGED, layout.DISMISSED))
-        files = config.path_in(workspace.home), workspace.sources.file, findings.file_of(workspace, "meaning"), *markers
+        files = config.path_in(workspace.home), workspace.sources.file, *markers
+        verdicts = (findings.file_of(workspace, way) for way in findings.BY_MODELS)
         self._catalog, began = workspace.catalog, time.time()
         self._changes = self._catalog.version()[1]
         self.basis: Basis = {
-            "stamps": {str(file): stamp_of(str(file)) for file in files},
+            "stamps": {str(file): stamp_of(str(file)) for file in (*files, *verdicts)},
             "version": __version__,
             "zone": local_time.zone(),
             "vault": workspace.config.vault,

@@ -46,7 +46,7 @@ class Contrast:
 
     def is_replacement(self) -> bool:
         """Return True if the newer statement denies the older, or gives the same thing another value."""
-        if self._new.adds or self._is_of_two_things():
+        if self._new.adds or self.is_of_two_things():
             return False
         if not self._shared:
             return self._has_other_name_in_other_words()
@@ -65,7 +65,7 @@ class Contrast:
     def is_repetition(self, threshold: float) -> bool:
         """Return True if both say the same. `threshold` is the share of words in common that is enough."""
         old, new, (gone, come) = self._old, self._new, self._sides
-        if not self._shared or self._may_differ() or self._is_of_two_things():
+        if not self._shared or self._may_differ() or self.is_of_two_things():
             return False
         if not (gone.lone and come.lone) and 2 * len(self._shared) >= threshold * (len(old.content) + len(new.content)):
             return True
@@ -74,32 +74,49 @@ class Contrast:
         doubts = min(*(len(side.nouns + side.verbs) for side in self._sides), 2) + bool(gone.values or come.values)
         return self._is_close(_PARAPHRASES + 0.1 * doubts)
 
+    def allows_replacement(self) -> bool:
+        """Return False if the two could both hold, whatever their words mean."""
+        is_addition = self._new.adds or self._holds_of_many() or (self._old.denies and self._new.denies)
+        return bool(self._shared) and not is_addition and not self.is_of_two_things()
+
+    def differs_plainly(self) -> bool:
+        """Return True for a difference that a model may overlook: a number, a word or two, or their order."""
+        gone, come = self._sides
+        return bool(
+            (self._new.changes and not self._old.changes and gone.lone + come.lone)
+            or (gone.numbers and come.numbers)
+            or self._has_one_other_place()
+            or self._is_reordered()
+            or self._has_opposites()
+        )
+
+    def sets_a_name_against_a_word(self) -> bool:
+        """Return True if one has a name of its own, and the other ends with a word that may be a value too."""
+        return any(
+            one.ending and other.names and one.ending[-1] in one.nouns
+            for one, other in (self._sides, self._sides[::-1])
+        )
+
     def _may_differ(self) -> bool:
         """Return True at any sign that the two disagree, however alike they are otherwise."""
         old, new, (gone, come) = self._old, self._new, self._sides
         has_other_ends = gone.ending and come.ending and old.subject and not (gone.subject or come.subject)
         return bool(
-            self._is_reversed()
-            or (new.changes and not old.changes and gone.lone + come.lone)
+            self.differs_plainly()
+            or self._is_reversed()
             or new.adds != old.adds
             or (gone.values and come.values)
             or any(word.role == "number" or word.sort == "date" for word in gone.values + come.values)
-            or any(
-                one.ending and other.names and one.ending[-1] in one.nouns
-                for one, other in (self._sides, self._sides[::-1])
-            )
+            or self.sets_a_name_against_a_word()
             or (has_other_ends and new.subject)
             or (all(side.said for side in self._sides) and not any(word.is_value for word in self._shared))
-            or self._has_one_other_place()
-            or self._is_reordered()
-            or self._has_opposites()
             or self._rejects_the_old()
         )
 
     def _is_reversed(self) -> bool:
         return (self._old.denies or self._old.ends) != (self._new.denies or self._new.ends)
 
-    def _is_of_two_things(self) -> bool:
+    def is_of_two_things(self) -> bool:
         """Return True if the subjects differ, or the statements differ in more than a value."""
         gone, come = self._sides
         is_parallel = len(self._old.subject) == len(self._new.subject)

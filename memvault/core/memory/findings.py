@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from memvault import __version__
 from memvault.core.notes.short import ShortNote
@@ -13,18 +13,21 @@ from memvault.files import write_atomic
 from memvault.system.state import load_state
 from memvault.text import digest
 
-Way = Literal["words", "meaning"]
-Verdict = Literal["probably", "partly", "same"]  # how far the newer replaces the older, or that it repeats it
+if TYPE_CHECKING:
+    from memvault.core.memory.replacement import Verdict
+
+Way = Literal["words", "meaning", "inference"]
 Pair = tuple[ShortNote, ShortNote]  # the older first
-Finding = tuple[ShortNote, ShortNote, Verdict]
+Finding = tuple[ShortNote, ShortNote, "Verdict"]
+
+BY_MODELS: tuple[Way, ...] = ("meaning", "inference")  # each overrules the one before it, and words
 
 
 class Findings:
     """The verdicts that one way of comparing gave. Each holds for as long as both of its texts are unchanged."""
 
     def __init__(self, workspace: Workspace, way: Way) -> None:
-        self._file, self._settings = file_of(workspace, way), _settings(workspace)
-        self._threshold = workspace.config.similarity_threshold
+        self._file, self._settings = file_of(workspace, way), _settings(workspace, way)
         stored: dict[str, Any] = load_state(self._file, lambda stored: dict(stored[self._settings]), {})
         self.covers: str = stored.get("covers", "")  # stands for the memories, once all their pairs are compared
         self._rows: dict[str, list[Any]] = stored.get("pairs", {})  # two ids and a verdict, or nothing
@@ -43,7 +46,7 @@ class Findings:
     def update(
         self,
         pairs: Sequence[Pair],
-        closeness: Callable[[str, str], float] | None = None,
+        judge: "Callable[[str, str], Verdict | None]",
         should_stop: Callable[[], bool] = lambda: False,
         covers: str = "",
     ) -> None:
@@ -55,19 +58,12 @@ class Findings:
             elif should_stop():
                 covers = ""
             else:
-                verdict = self._verdict(older.text, newer.text, closeness)
+                verdict = judge(older.text, newer.text)
                 rows[key] = [older.id, newer.id, verdict] if verdict else []
         if (rows, covers) != (self._rows, self.covers):
             self._rows, self.covers = rows, covers
             with suppress(OSError):
                 write_atomic(self._file, json.dumps({self._settings: {"covers": covers, "pairs": rows}}).encode())
-
-    def _verdict(self, older: str, newer: str, closeness: Callable[[str, str], float] | None) -> Verdict | None:
-        from memvault.core.memory.replacement import repeats, replaces  # its patterns take long to compile
-
-        return replaces(newer, older, closeness) or (
-            "same" if repeats(newer, older, self._threshold, closeness) else None
-        )
 
 
 def file_of(workspace: Workspace, way: Way) -> Path:
@@ -75,19 +71,20 @@ def file_of(workspace: Workspace, way: Way) -> Path:
 
 
 def version(workspace: Workspace) -> str:
-    """Return a text that changes when the same memories may have other flags: with a setting, or with new vectors."""
-    try:
-        stat = file_of(workspace, "meaning").stat()
-    except OSError:
-        return _settings(workspace)
-    return f"{_settings(workspace)} {stat.st_ino} {stat.st_mtime_ns}"
+    """Return a text that changes when the same memories may have other flags: with a setting, or a model's verdict."""
+    stamps = []
+    for way in BY_MODELS:
+        with suppress(OSError):
+            stat = file_of(workspace, way).stat()
+            stamps.append((stat.st_ino, stat.st_mtime_ns))
+    return f"{_settings(workspace, 'inference')} {stamps}"
 
 
-def _settings(workspace: Workspace) -> str:
+def _settings(workspace: Workspace, way: Way) -> str:
     config = workspace.config
-    return digest(
-        __version__, config.similarity_threshold, config.backend == "off", config.model, config.passage_prefix
-    )
+    embedding = config.backend == "off", config.model, config.passage_prefix
+    models = {"words": (), "meaning": embedding, "inference": (*embedding, config.inference_model)}
+    return digest(__version__, config.similarity_threshold, *models[way])
 
 
 def _key(older: ShortNote, newer: ShortNote) -> str:

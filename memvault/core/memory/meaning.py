@@ -1,18 +1,24 @@
-"""Compares memories with the help of the embedding model. Hooks never do this; they read what it has found."""
+"""Compares memories with the embedding and inference models. Hooks never do this; they read what it has found."""
 
 import math
+import time
 from collections.abc import Callable, Iterator
-from functools import lru_cache
+from dataclasses import dataclass
+from functools import cache, lru_cache, partial
 
 import numpy as np
 
-from memvault.core.memory import findings, pairs
+from memvault.core.memory import findings, pairs, replacement
 from memvault.core.memory.findings import Findings, Pair
+from memvault.core.memory.second_opinion import checked
+from memvault.core.memory.side import Closeness
 from memvault.core.notes.short import ShortNote, cached_short_notes
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import ModelUnavailable
 from memvault.index.corpus import Floats, Ints, key_of
+from memvault.index.semantic.download import is_installed
 from memvault.index.semantic.embedder import EmbeddingModel, identity
+from memvault.index.semantic.inference import InferenceModel
 from memvault.index.semantic.vectors import Vectors
 from memvault.system.locks import try_lock
 from memvault.text import digest
@@ -20,44 +26,85 @@ from memvault.text import digest
 _NEAREST = 5  # how many older memories each is compared with
 _LEAST_CLOSENESS = 0.3
 _BATCH = 32
+_SECONDS_AFTER_FAILURE = 6 * 3600
+
+Stop = Callable[[], bool]
+
+
+@dataclass(frozen=True)
+class Compared:
+    has_changed: bool = False  # what is stored
+    problem: str = ""  # with the inference model
 
 
 @retry_on_damaged_index
-def compare(workspace: Workspace, should_stop: Callable[[], bool] = lambda: False) -> bool:
-    """Compare the new and changed memories with their nearest ones, and return True if what is stored has changed.
+def compare(
+    workspace: Workspace, should_stop: Stop = lambda: False, infer: bool = True, download: bool = False
+) -> Compared:
+    """Compare the new and changed memories with their nearest ones. With no model, the flags are those of words.
 
-    It downloads nothing. With no model on the disk, the flags are those that words give.
+    `infer` adds the inference model, which takes seconds to load, and `download` lets it be fetched.
     """
-    if workspace.config.backend == "off":
-        return False
+    config = workspace.config
+    if config.backend == "off":
+        return Compared()
     workspace.catalog.refresh()
     memories = [short for short in cached_short_notes(workspace).current if short.is_memory]
     covers = digest(*((short.id, short.note.project, short.text) for short in memories), length=24)
-    before, found = findings.version(workspace), Findings(workspace, "meaning")
-    if len(memories) < 2 or found.covers == covers:
-        return False
+    before, by_meaning, by_inference = (
+        findings.version(workspace),
+        Findings(workspace, "meaning"),
+        Findings(workspace, "inference"),
+    )
+    infer = infer and config.inference_model != "off" and is_installed("sentence_transformers")
+    if len(memories) < 2 or (by_meaning.covers == covers and (by_inference.covers == covers or not infer)):
+        return Compared()
     try:
         model = workspace.indexes.embedding_model(download=False)
     except ModelUnavailable:
-        return False  # `status` and `index` say why
+        return Compared()  # `status` and `index` say why
     if (matrix := _vectors_of(workspace, model, memories, should_stop)) is None:
-        return False
-    places = {short.text: place for place, short in enumerate(memories)}
+        return Compared()
+    near = [*_nearest(model, memories, matrix), *pairs.alike_in_words(memories)]
+    closeness = _closeness(model, dict(zip((short.text for short in memories), matrix, strict=True)))
+    judge = cache(partial(replacement.verdict, threshold=config.similarity_threshold, closeness=closeness))
+    by_meaning.update(near, judge, should_stop, covers)
+    reader = cache(lambda: InferenceModel(config.inference_model, download))  # loaded only if a pair needs it
+
+    def judge_again(older: str, newer: str) -> replacement.Verdict | None:
+        return checked(judge(older, newer), older, newer, closeness, lambda *texts: reader().read(*texts))
+
+    problem = ""
+    try:
+        if infer:
+            by_inference.update(near, judge_again, should_stop, covers)
+    except ModelUnavailable as error:
+        problem = str(error)
+    return Compared(findings.version(workspace) != before, problem)
+
+
+def compare_in_background(workspace: Workspace, should_stop: Stop) -> bool:
+    """Compare, and return True if what is stored has changed. A download that failed isn't repeated for some hours."""
+    failed = workspace.state / "no-inference-model"
+    is_too_soon = failed.exists() and abs(time.time() - failed.stat().st_mtime) < _SECONDS_AFTER_FAILURE
+    compared = compare(workspace, should_stop, download=not is_too_soon)
+    if compared.problem and not is_too_soon:
+        failed.touch()
+    return compared.has_changed
+
+
+def _closeness(model: EmbeddingModel, known: dict[str, Floats]) -> Closeness:
+    """Return a measure of any two texts, which embeds those that aren't `known` as they come."""
 
     @lru_cache(maxsize=20_000)
     def vector(text: str) -> Floats:
-        known: Floats = matrix[places[text]] if text in places else model.of_passages([text])[0]
-        return known
+        return known[text] if text in known else model.of_passages([text])[0]
 
-    def closeness(one: str, other: str) -> float:
-        return float(model.closeness(vector(one) @ vector(other)))
-
-    found.update([*_nearest(model, memories, matrix), *pairs.alike_in_words(memories)], closeness, should_stop, covers)
-    return findings.version(workspace) != before
+    return lambda one, other: float(model.closeness(vector(one) @ vector(other)))
 
 
 def _vectors_of(
-    workspace: Workspace, model: EmbeddingModel, memories: list[ShortNote], should_stop: Callable[[], bool]
+    workspace: Workspace, model: EmbeddingModel, memories: list[ShortNote], should_stop: Stop
 ) -> Floats | None:
     """Return a row for each memory, or None if it had to stop. Search's vectors won't do: they include the tags."""
     vectors = Vectors(workspace.state / "index" / "memory-vectors", identity(workspace.config))

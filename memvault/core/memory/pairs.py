@@ -1,6 +1,6 @@
 """Finds pairs of memories that may repeat or replace each other. The vault stores only a person's verdict on a pair.
 
-Pairs are found here by their words, and in `meaning` by their vectors. Both keep what they found beside the catalog.
+Pairs are found here by their words, and in `meaning` with models. Both keep what they found beside the catalog.
 """
 
 import json
@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -85,11 +86,16 @@ def _stored(workspace: Workspace, memories: list[ShortNote], basis: str) -> Flag
 
 
 def _find(workspace: Workspace, memories: list[ShortNote]) -> Flags:
+    from memvault.core.memory import replacement  # its patterns take long to compile
+
     by_words = Findings(workspace, "words")
-    by_words.update(list(alike_in_words(memories)))
-    by_meaning = Findings(workspace, "meaning")
-    found = [each for each in by_words.among(memories) if not by_meaning.has_compared(*each[:2])]
-    found += [*by_meaning.among(memories), *_bare_switches(memories)]
+    judge = partial(replacement.verdict, threshold=workspace.config.similarity_threshold)
+    by_words.update(list(alike_in_words(memories)), judge)
+    found = list(by_words.among(memories))
+    for way in findings.BY_MODELS:
+        better = Findings(workspace, way)
+        found = [*(each for each in found if not better.has_compared(*each[:2])), *better.among(memories)]
+    found += _bare_switches(memories)
     found = [each for each in found if share_a_scope(*each[:2]) and not are_distinct(*each[:2])]
     found.sort(key=lambda each: (each[1].age, each[0].age))
     replaced: dict[str, Guess] = {}

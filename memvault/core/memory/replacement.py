@@ -11,6 +11,7 @@ from memvault.core.memory.statement import statement
 from memvault.core.notes.text_similarity import terms
 
 Extent = Literal["probably", "partly"]
+Verdict = Literal["probably", "partly", "same"]  # how far the newer replaces the older, or that it repeats it
 
 _LONGEST = 2000
 _MOST_CLAIMS = 8
@@ -92,6 +93,11 @@ def changes_in(text: str) -> tuple[Change, ...]:
     return tuple(found)
 
 
+def verdict(older: str, newer: str, threshold: float, closeness: Closeness | None = None) -> Verdict | None:
+    """Return how a newer text stands to an older, or None if both simply hold. A replacement is never `same`."""
+    return replaces(newer, older, closeness) or ("same" if repeats(newer, older, threshold, closeness) else None)
+
+
 def replaces(newer: str, older: str, closeness: Closeness | None = None) -> Extent | None:
     """Return how far the newer text replaces the older, or None if it doesn't.
 
@@ -113,9 +119,24 @@ def replaces(newer: str, older: str, closeness: Closeness | None = None) -> Exte
 
 def repeats(newer: str, older: str, threshold: float, closeness: Closeness | None = None) -> bool:
     """Return True if two texts say the same. Ask `replaces` first."""
-    if max(len(newer), len(older)) > _LONGEST or bool(_UNSURE.search(newer)) != bool(_UNSURE.search(older)):
+    if max(len(newer), len(older)) > _LONGEST or not are_as_sure(newer, older):
         return newer.split() == older.split()
     return Contrast(statement(older), statement(newer), closeness).is_repetition(threshold)
+
+
+def announces_end(newer: str, older: str) -> bool:
+    """Return True if the newer text says in so many words that something which the older claims is over."""
+    return any(_is_undone(claim, change) for claim in _claims(older) for change in changes_in(newer))
+
+
+def are_as_sure(one: str, other: str) -> bool:
+    """Return False if only one of two texts is a question, a plan or a possibility."""
+    return bool(_UNSURE.search(one)) == bool(_UNSURE.search(other))
+
+
+def are_plain_claims(newer: str, older: str) -> bool:
+    """Return True if the older text makes a single claim, and both say how things are."""
+    return len(_claims(older)) == 1 and _is_plain_claim(newer) and not _UNSURE.search(older)
 
 
 def bare_choice(text: str) -> Choice | None:

@@ -34,7 +34,7 @@ def review_page(workspace: Workspace, kind: str, limit: int, offset: int = 0) ->
     from memvault.core.memory import meaning  # it brings numpy, which other pages do without
     from memvault.index.indexes import after
 
-    meaning.compare(workspace, after(_COMPARING_SECONDS))
+    meaning.compare(workspace, after(_COMPARING_SECONDS), infer=False)
     items = overview(workspace).to_review
     shown = [item for item in items if kind in ("", item.kind)][offset : offset + limit]
     return ReviewPage([_case(workspace, item) for item in shown], Counter(item.kind for item in items))

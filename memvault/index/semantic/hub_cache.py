@@ -32,6 +32,11 @@ def damaged(model: str, thorough: bool) -> list[Path]:
     return found
 
 
+def has(model: str) -> bool:
+    """Return True if any of the model's files have been downloaded."""
+    return bool(_files(model))
+
+
 def unhashed(model: str) -> list[Path]:
     """Return the model's files that can't be checked, as in a cache that was copied without its links."""
     return [file for file in _files(model) if not _hash_of(file)]

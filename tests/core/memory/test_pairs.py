@@ -6,12 +6,19 @@ from pathlib import Path
 import pytest
 
 from memvault import worker
+from memvault.config import Config
 from memvault.core.context import precomputed
 from memvault.core.context.answer import at_prompt
 from memvault.core.memory.replacement import repeats, replaces
 from support.teams import remember
 
 PARAPHRASES = "The mobile app is written in Flutter.", "Flutter is what we build the mobile app with."
+
+
+@pytest.fixture
+def with_vectors(with_model):
+    with_model.run("config", "set", "inference_model", "off")
+    return with_model
 
 
 def flags(machine):
@@ -113,8 +120,8 @@ def test_another_project_s_memory_is_neither_replaced_nor_repeated(machine):
 
 
 @pytest.mark.parametrize("command", ["index", "review"])
-def test_a_paraphrase_is_found_by_its_vector_until_one_of_the_two_is_edited(with_model, command):
-    machine = with_model
+def test_a_paraphrase_is_found_by_its_vector_until_one_of_the_two_is_edited(with_vectors, command):
+    machine = with_vectors
     old, new = save(machine, *PARAPHRASES)
     assert PARAPHRASES[0] in context(machine)
     machine.run(command)
@@ -126,8 +133,8 @@ def test_a_paraphrase_is_found_by_its_vector_until_one_of_the_two_is_edited(with
     assert PARAPHRASES[0] in context(machine)
 
 
-def test_the_stored_opening_follows_what_the_worker_finds(with_model):
-    machine = with_model
+def test_the_stored_opening_follows_what_the_worker_finds(with_vectors):
+    machine = with_vectors
     machine.work("Fix the cart")
     project = machine.notes()[0]["project"]
     old, new = (machine.json("remember", text, "--global")["id"] for text in PARAPHRASES)
@@ -138,3 +145,16 @@ def test_the_stored_opening_follows_what_the_worker_finds(with_model):
     assert flags(machine) == [("duplicate", old, new)]
     machine.run("forget", old, "--yes")
     assert not list(machine.state.rglob("memory-vectors/*"))
+
+
+def test_the_inference_model_finds_what_vectors_miss_and_its_absence_loses_nothing(with_model, fetch_model):
+    machine, name = with_model, Config().inference_model
+    fetch_model(f"from memvault.index.semantic.inference import InferenceModel; InferenceModel({name!r}, True)")
+    save(machine, *PARAPHRASES, "Call me Jo.", "The user likes to be addressed as Jo.")
+    save(machine, "The dashboard is rendered on the client.", "The dashboard is server-rendered.")
+    machine.run("config", "set", "inference_model", "acme/missing")
+    assert "without the inference model" in machine.run("index").stderr
+    assert [kind for kind, *_ in flags(machine)] == ["duplicate"]
+    machine.run("config", "set", "inference_model")
+    assert [kind for kind, *_ in flags(machine)] == ["replacement", "duplicate", "duplicate"]
+    assert context(machine).count(" Jo.") == 1
