@@ -32,5 +32,12 @@ class InferenceModel:
             raise ModelUnavailable(f"{model} is not a model for inference", remedy)
 
     def read(self, one: str, other: str) -> Reading:
-        rows = self._model.predict([(one, other), (other, one)], apply_softmax=True, show_progress_bar=False)
+        import torch
+
+        threads = torch.get_num_threads()
+        torch.set_num_threads(1)  # two sentences gain nothing from more, which only spin on a busy machine
+        try:
+            rows = self._model.predict([(one, other), (other, one)], apply_softmax=True, show_progress_bar=False)
+        finally:
+            torch.set_num_threads(threads)
         return Reading(*(sorted(float(row[self._columns[label]]) for row in rows) for label in Reading._fields))
