@@ -34,6 +34,7 @@ COMMANDS = (
     "blame",
     "projects",
     "sources",
+    "vaults",
     "remember",
     "edit",
     "pin",
