@@ -13,7 +13,7 @@ def test_an_agent_saves_revises_summarizes_and_forgets(machine):
     with serving(machine) as agent:
         first = re.search(r"\w{12}", agent.call("save", text="staging uses port 8080", kind="fact"))[0]
         assert agent.call("save", text="staging uses port 8080", kind="fact") == f"Already saved as {first}."
-        assert f"Similar to {first}: staging uses port 8080" in agent.call(
+        assert f"This may replace {first}: staging uses port 8080" in agent.call(
             "save", text="staging uses port 9090", kind="fact"
         )
         assert agent.call("search", state="flagged").count("staging") == 2
