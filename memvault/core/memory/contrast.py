@@ -90,9 +90,9 @@ class Contrast:
             or self._has_opposites()
         )
 
-    def sets_a_name_against_a_word(self) -> bool:
-        """Return True if one has a name of its own, and the other ends with a word that may be a value too."""
-        return any(
+    def has_two_values(self) -> bool:
+        """Return True if each has a value of its own, or one has a name and the other ends with a word instead."""
+        return bool(self._gone.values and self._come.values) or any(
             one.ending and other.names and one.ending[-1] in one.nouns
             for one, other in (self._sides, self._sides[::-1])
         )
@@ -105,9 +105,8 @@ class Contrast:
             self.differs_plainly()
             or self._is_reversed()
             or new.adds != old.adds
-            or (gone.values and come.values)
             or any(word.role == "number" or word.sort == "date" for word in gone.values + come.values)
-            or self.sets_a_name_against_a_word()
+            or self.has_two_values()
             or (has_other_ends and new.subject)
             or (all(side.said for side in self._sides) and not any(word.is_value for word in self._shared))
             or self._rejects_the_old()

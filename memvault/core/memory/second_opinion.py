@@ -34,6 +34,6 @@ def checked(
         return "probably"
     if first == "same":
         return first if contradiction[0] < _LIKELY else None
-    if first or contrast.differs_plainly() or contrast.sets_a_name_against_a_word():
+    if first or contrast.differs_plainly() or contrast.has_two_values():
         return None  # what may be a replacement is never a duplicate, of which a session would be told only one
     return "same" if entailment[0] > _LIKELY and replacement.are_as_sure(newer, older) else None

@@ -10,6 +10,8 @@ from memvault.config import Config
 from memvault.core.context import precomputed
 from memvault.core.context.answer import at_prompt
 from memvault.core.memory.replacement import repeats, replaces
+from memvault.core.memory.second_opinion import checked
+from memvault.index.semantic.inference import Reading
 from support.teams import remember
 
 PARAPHRASES = "The mobile app is written in Flutter.", "Flutter is what we build the mobile app with."
@@ -71,6 +73,11 @@ def test_a_bare_switch_that_could_be_from_several_things_is_not_guessed_at(machi
 )
 def test_texts_that_differ_in_sense_are_no_duplicates_however_close_their_vectors(one, other):
     assert not repeats(other, one, 0.7) and not repeats(other, one, 0.7, lambda *texts: 0.99)
+
+
+def test_two_names_are_no_duplicates_whatever_the_inference_model_says():
+    older, newer = "Our servers are described in Puppet.", "We use Ansible for configuring machines."
+    assert checked(None, older, newer, lambda *texts: 0.6, lambda *texts: Reading([0, 0], [1, 1])) is None
 
 
 def test_by_words_alone_nearly_every_flag_on_the_tuning_pairs_is_right():
