@@ -238,4 +238,5 @@ def _has_final_s(word: str) -> bool:
 
 
 def _is_short_for(short: Word, long: Word) -> bool:
-    return len(short.key) >= 3 and long.key.startswith(short.key) and long.key.isalpha() and short.role != "name"
+    is_plain = "name" not in (short.role, long.role)  # `docs` is not short for `Docker`
+    return is_plain and len(short.key) >= 3 and long.key.startswith(short.key) and long.key.isalpha()

@@ -67,6 +67,7 @@ def test_a_bare_switch_that_could_be_from_several_things_is_not_guessed_at(machi
         ("Alert when the queue depth is > 5", "Alert when the queue depth is < 5"),
         ("The thumbnail queue has 4 workers", "The email queue has 4 workers"),
         ("The cache lasts 5 minutes", "The cache lasts 5 hours"),
+        ("Publish the docs image", "Publish the Docker image"),
         ("The checkout flag is on in production", "The checkout flag is off in production"),
         ("We deploy the shop with Helm", "We might deploy the shop with Helm"),
     ],
