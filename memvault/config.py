@@ -37,6 +37,7 @@ class Config:
     query_prefix: str = ""
     passage_prefix: str = ""
     reranker: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
+    inference_model: str = "cross-encoder/nli-deberta-v3-xsmall"
     sync_timeout: int = 30
     context_tokens: int = 1000
     brief: bool = True
@@ -47,6 +48,7 @@ class Config:
     retention_days: int = 0
     summarizer: str = "off"
     auto_summarize: bool = False
+    auto_synthesize: bool = False
     summarizer_model: str = ""
     summarizer_timeout: int = 120
     summarizer_daily_cap: int = 20

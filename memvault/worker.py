@@ -16,6 +16,7 @@ from memvault import health
 from memvault.core.capture import consent, hook_metadata, new_hosts, open_sessions, session_vaults
 from memvault.core.capture.scan import scan, transcripts
 from memvault.core.context import precompute
+from memvault.core.memory import meaning
 from memvault.core.projects.excluded import ExcludedFolders
 from memvault.core.projects.folders import Folders
 from memvault.core.search import reindex
@@ -34,6 +35,7 @@ from memvault.vault.git.worktree import Worktree, branch_at
 _log = logging.getLogger("memvault.worker")
 _embedding = threading.Lock()  # two vaults at once would take twice the memory
 _POLL_SECONDS = 0.05
+_SETTLING_SECONDS = 0.1  # an answer can't rest on a file that has only just been written
 
 Requests = dict[str, dict[str, str]]  # the details of each, by its file
 
@@ -191,8 +193,13 @@ def _follow_up(workspace: Workspace, due: _Round, is_wanted_elsewhere: Callable[
     # Long work gives way to a session that has just ended; the next round takes it up again.
     attempt("index", lambda: reindex.index_keywords(workspace, should_stop=is_wanted_elsewhere))
     if not is_wanted_elsewhere():
+        compared: list[bool] = []
         with _embedding:
             attempt("vectors", lambda: reindex.embed(workspace, should_stop=is_wanted_elsewhere, in_background=True))
+            attempt("vectors", lambda: compared.append(meaning.compare_in_background(workspace, is_wanted_elsewhere)))
+        if any(compared):  # the stored answers rest on the earlier flags
+            time.sleep(_SETTLING_SECONDS)
+            attempt("index", lambda: precompute.prepare(workspace, due.projects, due.swept, due.began, due.projects))
 
 
 def _attempt(workspace: Workspace, step: str, action: Callable[[], object]) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from memvault import local_time
 from memvault.core.capture.admission import require_saving_allowed
 from memvault.core.capture.running_session import running_session
-from memvault.core.memory import provenance
+from memvault.core.memory import pairs, provenance
 from memvault.core.memory.expiry import expiry
 from memvault.core.notes.commit import commit_if_possible
 from memvault.core.notes.read import read, require_one_copy, resolve
@@ -133,6 +133,8 @@ def merge(
             raise UsageError(
                 f"these notes have different scopes: {', '.join(sorted(projects))}", "Merge notes of one scope."
             )
+        if not text and not keep:
+            pairs.require_agreement(workspace, short_notes, ids)
         files = [frontmatter.parse(decode(workspace.store.read(short.note.path) or b"")) for short in shorts]
         meta = _combined(workspace, short_notes, shorts, provenance.tags_from(workspace, session_id) if text else [])
         for key in ("entities", "relations", "retracted"):  # or they would be retired with the old notes
