@@ -212,7 +212,7 @@ def test_review_settles_items_but_not_one_that_changed(page, server):
     assert "[preference " in server.get("context", project="shop")["text"]
 
     machine.run("edit", twins[1]["id"], "Staging listens on port 9091 behind the proxy")
-    button(page, "Merge them").click()
+    button(page, "Replace the older").click()
     expect(page.get_by_role("status")).to_contain_text("nothing was done")
     expect(page.locator(".case")).to_contain_text("9091")
     button(page, "Keep both").click()
