@@ -82,6 +82,9 @@ def _told(found: "Found", details: dict[str, str], steps: list[Step], error: Err
     ours: list[str] = []
 
     def is_ours(project: str) -> bool:
+        folder = os.environ.get("CLAUDE_PROJECT_DIR") or details.get("cwd", "")
+        if (details.get("project") or clearance["checkouts"].get(folder)) == project:
+            return True  # the usual case, which needs no import
         from memvault.core.projects.resolve import current_project, matching_projects
 
         ours[:] = ours or [details.get("project") or current_project(details.get("cwd", ""))]

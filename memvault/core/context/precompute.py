@@ -143,6 +143,7 @@ def clearance(workspace: Workspace) -> "Clearance":
         "hidden": list(workspace.catalog.marks().hidden_files(Use.INJECT)),
         "dismissed": sorted(dismissed_in(workspace.root)),
         "aliases": workspace.catalog.project_aliases(),
+        "checkouts": {top: checkout.project for top, checkout in Folders(workspace).remembered.items()},
     }
     shelf.put(CLEARANCE, {"clearance": found})
     return found

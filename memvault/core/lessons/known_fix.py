@@ -21,6 +21,7 @@ if TYPE_CHECKING:
         hidden: list[int]  # files
         dismissed: list[str]
         aliases: dict[str, str]
+        checkouts: dict[str, str]  # the project of each top folder that has been seen
 
 
 _LONGEST = 400

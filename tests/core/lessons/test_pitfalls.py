@@ -8,6 +8,7 @@ from contextlib import closing
 import pytest
 
 from support.lessons import BUN, RTK, failing, heard, hint, lessons, note_id, start_hook, texts, told, write_sessions
+from support.machine import git
 
 STAT = "unknown flag: --stat\n\nUsage:  gh pr diff [<number>] [flags]"
 NO_PYTHON = "zsh: command not found: python"
@@ -228,3 +229,19 @@ def test_a_fix_is_told_when_the_catalog_is_an_earlier_releases(machine):
 def test_a_harmless_remedy_is_not_taken_for_a_reckless_one(machine, first):
     write_sessions(machine, [("make all", NO_TSC), first, "make all"])
     assert f"`{first}`, then" in hint(machine, "make all", NO_TSC)
+
+
+def test_a_known_checkout_needs_no_look_at_git(machine):
+    top = machine.home / "shop"
+    top.mkdir()
+    git(top, "init", "--quiet")
+    write_sessions(machine, RTK, cwd=top)
+    for _ in range(2):
+        told(machine, "session-start", cwd=top)
+    code = f"""
+import sys
+from memvault.hook import failure
+assert failure.answer({str(machine.state)!r}, {{"cwd": {str(top)!r}}}, "rtk bun test", {BUN!r}, True)
+assert not {{"typing", "pathlib"}} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-P", "-c", code], env=machine.env, check=True)
