@@ -14,7 +14,7 @@ from memvault.httpserver.access import Access
 from memvault.httpserver.listen import Listener
 from memvault.web.app import application
 
-_SECTIONS = ("/", "/?offset=5000", "/memories", "/review", "/graph", "/context", "/activity", "/health")
+_SECTIONS = ("/", "/?offset=5000", "/memories", "/lessons", "/review", "/graph", "/context", "/activity", "/health")
 
 
 @click.command(help=__doc__)
