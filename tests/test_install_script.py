@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from conftest import NETWORK_ENV
 
+from support import walkthrough
 from support.machine import CHECKOUT, git
 from support.server import listening
 
@@ -48,6 +49,22 @@ def run(machine, *command, code=0, **variables):
     done = subprocess.run(command, env=machine.env | variables, cwd=machine.home, **options)
     assert done.returncode == code, done.stdout + done.stderr
     return done.stdout + done.stderr
+
+
+def test_the_readme_works_as_written_for_someone_with_no_history(new_machine, checkout):
+    machine = bare_machine(new_machine, ("uv", Path(sys.executable).with_name("uv")))
+    said = walkthrough.follow(checkout / "README.md", machine, checkout)
+    shown = walkthrough.blocks(checkout / "README.md", "text")
+    assert shown and all(walkthrough.fits(f"…{block}…", said) for block in shown), said
+
+
+def test_the_first_ten_minutes_work_as_written(new_machine, checkout, remote):
+    machine = bare_machine(new_machine, ("uv", Path(sys.executable).with_name("uv")))
+    machine.env["GIT_ALLOW_PROTOCOL"] = "file"
+    git(machine.home, "config", "--file", ".gitconfig", f"url.{remote}.insteadOf", walkthrough.REMOTE)
+    shutil.copytree(CHECKOUT / "memvault" / "demo", machine.projects / "-home-dev-shop")
+    walkthrough.follow(checkout / "docs" / "first-ten-minutes.md", machine, checkout)
+    assert git(remote, "grep", "-l", "Use pnpm, never npm", "HEAD")
 
 
 def test_install_use_update_and_uninstall(new_machine, checkout, remote):

@@ -8,7 +8,7 @@ import pytest
 import memvault
 from support.machine import CHECKOUT
 
-PAGE = (CHECKOUT / "docs" / "python.md").read_text()
+PAGE = (CHECKOUT / "docs" / "api.md").read_text()
 
 
 def python(machine, code):

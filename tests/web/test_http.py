@@ -13,7 +13,7 @@ from conftest import need
 from support.machine import CHECKOUT, Machine, wait_until
 from support.server import listening
 
-PAGE = (CHECKOUT / "docs" / "http.md").read_text()
+PAGE = (CHECKOUT / "docs" / "api.md").read_text()
 
 
 @pytest.fixture(scope="module")

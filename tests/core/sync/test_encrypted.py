@@ -201,7 +201,7 @@ def test_a_large_push_goes_in_pieces_and_the_manuals_lines_recover_everything(pa
     sizes = [int(line.split()[3]) for line in git(remote, "ls-tree", "-rl", "HEAD").splitlines()]
     assert max(sizes) < bundles.PIECE_BYTES * 1.001 and max(map(len, bundles_in(remote))) == 2
 
-    (lines,) = re.findall(r"```sh\n(git clone.*?)```", (CHECKOUT / "docs" / "encryption.md").read_text(), re.S)
+    (lines,) = re.findall(r"```sh\n(git clone.*?)```", (CHECKOUT / "docs" / "sync.md").read_text(), re.S)
     (folder := tmp_path / "recovery").mkdir()
     (folder / "key.txt").write_text(laptop.run("key").stdout)
     environment = laptop.env | {"HOME": str(folder), "URL": str(remote)}
