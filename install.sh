@@ -11,16 +11,17 @@ usage() {
     cat <<'TEXT'
 Usage: ./install.sh [--remote URL [--encrypt]] [--dir VAULT] [--exclude PATH]... [--host NAME]...
                     [--light] [--anthropic] [--yes]
-       ./install.sh --demo
+       ./install.sh --demo [--dir FOLDER]
 
   --remote URL    A private git repository to sync with.
-  --encrypt       Send the remote only ciphertext.
+  --encrypt       Encrypt everything that is sent to the remote.
   --dir VAULT     Where the vault goes (default: ~/memory-vault).
   --exclude PATH  Never record sessions in this folder.
-  --host NAME     Wire only this agent, not all that are installed.
-  --light         Leave out sentence-transformers. Search by meaning works without it.
+  --host NAME     Add memvault to this agent only, not to all that are installed.
+  --light         Save 1 GB or more by leaving out sentence-transformers.
+                  Search by meaning works without it.
   --anthropic     Add the Anthropic SDK, for summaries through its API.
-  --yes           Agree to push the imported history to the remote.
+  --yes           Agree to import every agent's history, and to push it.
   --demo          Try it on made-up sessions. Changes no agent's settings.
 TEXT
 }
@@ -276,11 +277,18 @@ main() {
     [ "$mode" = demo ] || mend_bash_profile
     put_on_path
     if [ "$mode" = demo ]; then
-        exec "$python" -I -m memvault demo
+        for option in "$@"; do # only the folder applies to the demo
+            shift
+            case $option in --vault=*) set -- "$@" "$option" ;; esac
+        done
+        exec "$python" -I -m memvault demo "$@"
     fi
     "$python" -I -m memvault install "$@"
     [ -n "$light" ] || install_extra
-    echo "Done."
+    case ":$PATH:" in
+    *":$bin:"*) echo "Done. Run memvault at any time to see how things stand." ;;
+    *) echo "Done. Run $bin/memvault at any time to see how things stand." ;;
+    esac
 }
 
 main "$@"

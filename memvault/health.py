@@ -45,15 +45,22 @@ def record(home: str, vault: str, step: str, error: str = "", is_minor: bool = F
         pass  # a full disk must not hide the error that is being recorded
 
 
-def failures(home: str, vault: str = "") -> list[str]:
-    """Return a message for each current failure, worded for the agent to pass on to the user."""
-    messages, errors = [], set()
+def troubles(home: str, vault: str = "") -> list[tuple[str, str, dict[str, str]]]:
+    """Return each current failure that the user should hear of: its step, what went wrong, and the step's record."""
+    found: dict[str, tuple[str, str, dict[str, str]]] = {}
     for step, problem in _TOLD.items():
         entry = read(home, step, vault)
-        if (error := entry.get("error")) and not entry.get("minor") and error not in errors:
-            errors.add(error)  # one cause often fails several steps
-            messages.append(f"Tell the user that memvault's {problem} (see `memvault status`): {error}")
-    return messages
+        if entry.get("error") and not entry.get("minor"):
+            found.setdefault(entry["error"], (step, problem, entry))  # one cause often fails several steps
+    return list(found.values())
+
+
+def failures(home: str, vault: str = "") -> list[str]:
+    """Return a message for each current failure, worded for the agent to pass on to the user."""
+    return [
+        f"Tell the user that memvault's {problem} (see `memvault status`): {entry['error']}"
+        for _, problem, entry in troubles(home, vault)
+    ]
 
 
 def seconds_since(home: str, step: str, vault: str = "") -> float:

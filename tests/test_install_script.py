@@ -89,7 +89,10 @@ def test_the_demo_and_a_failing_extra_with_uv(new_machine, checkout):
     machine.transcript().user("My own history").save()
     said = run(machine, checkout / "install.sh", "--demo")
     assert "We dropped Redis" in said and "kind: session" in said and "My own history" not in said
-    assert {path.name for path in machine.home.iterdir()} <= {".local", ".cache", ".claude"}
+    assert {path.name for path in machine.home.iterdir()} <= {".local", ".cache", ".claude", ".memvault"}
+    assert os.listdir(machine.state) == ["demo"]
+    search, show = re.findall(r"^  (~/.local/bin/memvault (?:search|show) .*)", said, re.M)
+    assert all("We dropped Redis" in run(machine, "/bin/sh", "-c", line) for line in (search, show))
     assert os.listdir(machine.home / ".claude") == ["projects"]
     assert "uv =" in (machine.home / ".local/share/memvault/venv/pyvenv.cfg").read_text()
 

@@ -10,9 +10,9 @@ from memvault.core.setup import autostart
 @vault_option
 @json_option
 def command(action: str, as_json: bool) -> None:
-    """Run the watcher from login, with systemd, launchd or Task Scheduler.
+    """Run `memvault watch` in the background whenever you log in.
 
-    `enable` starts it now too, and `disable` stops it.
+    It uses systemd, launchd or Task Scheduler. `enable` starts it now too, and `disable` stops it.
 
     \b
     Example:

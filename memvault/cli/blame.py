@@ -12,7 +12,14 @@ _SHOWN = 5
 @click.command("blame")
 @click.argument("path", type=PATH)
 @project_option
-@click.option("--limit", type=click.IntRange(1), default=LIMIT, show_default=True, help="The most sessions to give.")
+@click.option(
+    "--limit",
+    type=click.IntRange(1),
+    metavar="N",
+    default=LIMIT,
+    show_default=True,
+    help="List at most this many sessions.",
+)
 @vault_option
 @json_option
 def command(path: str, project: str, limit: int, as_json: bool) -> None:

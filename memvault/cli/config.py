@@ -40,7 +40,10 @@ def show(as_json: bool) -> None:
 @vault_option
 @json_option
 def get(key: str, as_json: bool) -> None:
-    """Print one setting. A list has one item to a line."""
+    """Print one setting.
+
+    A list is printed with one item on each line.
+    """
     key = config.known_key(key)
     value = getattr(config.load(Path(state_home())), key)
     if as_json:
@@ -55,7 +58,10 @@ def get(key: str, as_json: bool) -> None:
 @click.argument("values", nargs=-1)
 @vault_option
 def set_(key: str, values: tuple[str, ...]) -> None:
-    """Change one setting. A list takes several values; no value restores the default."""
+    """Change one setting.
+
+    A list takes several values. With no value, the setting goes back to its default.
+    """
     if config.known_key(key) == "skip_hosts":
         consent.require_hosts(values)
     config.save(Path(state_home()), key, values)

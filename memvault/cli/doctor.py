@@ -13,13 +13,14 @@ _NAME_WIDTH = 14
 
 
 @click.command("doctor")
-@click.option("--fix", is_flag=True, help="First apply the remedies that are safe.")
+@click.option("--fix", is_flag=True, help="First fix whatever is safe to fix.")
 @vault_option
 @json_option
 def command(fix: bool, as_json: bool) -> None:
-    """Check the vault, the indexes and every host, and try the MCP server and the hooks for real.
+    """Check that everything works, and say how to fix what doesn't.
 
-    Each line is PASS, WARN or FAIL, with its remedy. A failure exits 1.
+    It checks the vault, search and each agent's settings, and calls memvault just as your agents do. Each line starts
+    with PASS, WARN or FAIL. If any check fails, the exit code is 1.
 
     \b
     Example:

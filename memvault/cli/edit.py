@@ -17,18 +17,20 @@ from memvault.vault.notes.authorship import Author
 @click.argument("ref", metavar="ID")
 @click.argument("words", metavar="[TEXT]", required=False)
 @click.option("--text", help="The new text, or - for stdin.")
-@click.option("--kind", help="Another kind of memory.")
+@click.option("--kind", help="Make it this kind of memory, such as decision.")
 @click.option("--title", help="A new title.")
 @click.option("--tag", "tags", multiple=True, metavar="TAG", help="Replaces the tags, except `private`. Repeatable.")
-@click.option("--importance", type=click.IntRange(1, 5), help="1 to 5.")
-@click.option("--expires", metavar="DATE", help="A date, friday, 30d, or never.")
-@click.option("--not-private", is_flag=True, help="Take off the `private` tag. No other change does.")
+@click.option("--importance", type=click.IntRange(1, 5), metavar="N", help="1 to 5.")
+@click.option("--expires", metavar="DATE", help="When it stops being true: 2027-03-14, friday, 30d, never.")
+@click.option("--not-private", is_flag=True, help="Remove the tag `private`, which --tag never does.")
 @vault_option
 @json_option
 def command(
     ref: str, words: str | None, text: str | None, tags: tuple[str, ...], not_private: bool, as_json: bool, **rest: Any
 ) -> None:
-    """Change a note. With no change given, it opens your editor.
+    """Change a note.
+
+    With no TEXT and no option, it opens the note in your editor.
 
     \b
     Example:

@@ -13,9 +13,10 @@ from memvault.text import count
 @vault_option
 @json_option
 def command(target: str, undo: bool, as_json: bool) -> None:
-    """Keep a folder, with its subfolders and worktrees, or one session out of the vault.
+    """Keep a folder or a session from being recorded.
 
-    A path may have wildcards; put it in quotes. What is already captured stays until you `forget` it.
+    A folder includes its subfolders and git worktrees. Put a path with wildcards in quotes. What is already recorded
+    stays until you `forget` it.
 
     \b
     Example:

@@ -6,14 +6,14 @@ from memvault.core.views import export
 
 
 @click.command("export")
-@click.option("--format", "form", type=click.Choice(["json", "markdown"]), default="json", help="json unless given.")
+@click.option("--format", "form", type=click.Choice(["json", "markdown"]), default="json", help="[default: json]")
 @click.option("--json", is_flag=True, expose_value=False, hidden=True)
 @project_option
 @vault_option
 def command(form: str, project: str) -> None:
-    """Print the vault as JSON that `import` puts back, or its memories as markdown.
+    """Print the vault as JSON, or its memories as markdown.
 
-    The markdown has every current memory and insight, to paste into a tool with no MCP.
+    `memvault import` can restore the JSON. The markdown is for pasting into a tool that memvault can't be added to.
 
     \b
     Example:

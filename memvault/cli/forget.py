@@ -12,10 +12,11 @@ from memvault.text import count
 @vault_option
 @json_option
 def command(refs: tuple[str, ...], yes: bool, as_json: bool) -> None:
-    """Remove notes, entities or relations from the vault and the indexes, on every machine.
+    """Remove notes from the vault, on every machine.
 
-    An entity can be given by name, and a relation as "shop uses Postgres".
-    A forgotten session isn't captured again. Git history still holds the text; `purge` removes it there.
+    A forgotten session isn't recorded again. Git history still holds the text; `memvault purge` erases it there.
+
+    It also removes things from `memvault graph`: give an entity's name, or a relation such as "shop uses Postgres".
 
     \b
     Example:

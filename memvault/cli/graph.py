@@ -10,16 +10,21 @@ from memvault.core.graph.format import as_mermaid, as_text
 
 @click.command("graph")
 @click.argument("entity", default="")
-@click.option("--to", default="", metavar="ENTITY", help="The shortest path to this one.")
-@click.option("--search", is_flag=True, help="List the entities that fit, even if one has that very name.")
+@click.option("--to", default="", metavar="ENTITY", help="Show the shortest chain of relations to this one.")
+@click.option("--search", is_flag=True, help="List all matches, even if one has exactly that name.")
 @click.option("--type", default="", metavar="TYPE", help="Only entities or relations of this type.")
 @project_option
-@click.option("--limit", type=click.IntRange(1), default=queries.LIMIT, show_default=True, help="At most this many.")
+@click.option(
+    "--limit", type=click.IntRange(1), metavar="N", default=queries.LIMIT, show_default=True, help="At most this many."
+)
 @click.option("--mermaid", is_flag=True, help="Print a Mermaid diagram.")
 @vault_option
 @json_option
 def command(mermaid: bool, as_json: bool, **question: Any) -> None:
-    """Show an entity and its relations, or the entities that fit. With no ENTITY, the counts and the hubs.
+    """Show how projects, files and tools are related.
+
+    Each of those things is an entity. Name one to see its relations, or give part of a name to list those that match.
+    With no ENTITY, it counts them and lists the best connected.
 
     \b
     Example:

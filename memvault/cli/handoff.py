@@ -1,6 +1,14 @@
 import click
 
-from memvault.cli.options import json_option, open_workspace, scope, scope_option, text_from, vault_option
+from memvault.cli.options import (
+    json_option,
+    open_workspace,
+    scope,
+    scope_option,
+    text_from,
+    vault_option,
+    warn_if_unknown,
+)
 from memvault.cli.output import print_json, print_saved
 from memvault.core.context.last_session import where_work_stopped
 from memvault.core.memory.save import Draft, save
@@ -11,7 +19,7 @@ from memvault.vault.notes.authorship import Author
 @click.group("handoff")
 @vault_option
 def command() -> None:
-    """Leave word for the next session, on any machine.
+    """Leave a message for the next session in this project, on any machine.
 
     \b
     Example:
@@ -25,7 +33,10 @@ def command() -> None:
 @vault_option
 @json_option
 def save_(text: str, project: str, as_json: bool) -> None:
-    """Save a handoff. With no TEXT, from stdin."""
+    """Save a message for the next session.
+
+    With no TEXT, it is read from stdin.
+    """
     draft = Draft(text_from(text), "handoff", scope(project), author=Author.CALLER)
     print_saved(save(open_workspace(), draft), as_json)
 
@@ -35,8 +46,12 @@ def save_(text: str, project: str, as_json: bool) -> None:
 @vault_option
 @json_option
 def show(project: str, as_json: bool) -> None:
-    """Print where work on this branch stopped: a handoff or, if a session is newer, its digest."""
-    stop = where_work_stopped(open_workspace(), scope(project))
+    """Print where work on this branch stopped.
+
+    That is the latest handoff, or a short account of the latest session if that is newer.
+    """
+    workspace = open_workspace()
+    stop = where_work_stopped(workspace, scope(project))
     if as_json:
         fields = stop and {
             "id": stop.note_id,
@@ -48,3 +63,4 @@ def show(project: str, as_json: bool) -> None:
         print_json({"handoff": fields})
     else:
         click.echo(f"{stop.heading}\n{stop.text}" if stop else "No handoff and no session for this project.")
+        warn_if_unknown(workspace, scope(project))

@@ -1,7 +1,7 @@
 import click
 
 from memvault import dates
-from memvault.cli.options import json_option, open_workspace, scope, scope_option, vault_option
+from memvault.cli.options import json_option, open_workspace, scope, scope_option, vault_option, warn_if_unknown
 from memvault.cli.output import print_difference, print_json, print_notes
 from memvault.core.memory import history
 from memvault.vault.notes.escape import unescape
@@ -11,11 +11,15 @@ from memvault.vault.notes.escape import unescape
 @click.argument("ref", metavar="[ID]", required=False)
 @click.argument("version", default="")
 @scope_option
-@click.option("--limit", type=click.IntRange(1), default=30, show_default=True, help="The most changes to give.")
+@click.option(
+    "--limit", type=click.IntRange(1), metavar="N", default=30, show_default=True, help="List at most this many."
+)
 @vault_option
 @json_option
 def command(ref: str | None, version: str, project: str, limit: int, as_json: bool) -> None:
-    """List a note's versions, or show one. With no ID, list the project's recent activity.
+    """List a note's versions.
+
+    With a VERSION from that list, it prints that version. With no ID, it lists the project's latest changes.
 
     \b
     Example:
@@ -38,6 +42,8 @@ def command(ref: str | None, version: str, project: str, limit: int, as_json: bo
     else:
         lines = [f"{each.commit}  {dates.shown(each.date)}  {each.action:8} {each.id}  {each.title}" for each in found]
         click.echo("\n".join(lines) or "No changes.")
+        if not (found or ref):
+            warn_if_unknown(workspace, scope(project))
 
 
 @click.command("diff")
@@ -47,9 +53,10 @@ def command(ref: str | None, version: str, project: str, limit: int, as_json: bo
 @vault_option
 @json_option
 def diff_command(ref: str, version: str, other: str, as_json: bool) -> None:
-    """Show how a note has changed since a version from `history`; by default, the one before.
+    """Show how a note has changed.
 
-    With two versions, compare those.
+    It compares the note with its previous version, or with a VERSION that `memvault history ID` lists. Given two
+    versions, it compares those.
 
     \b
     Example:
@@ -70,9 +77,10 @@ def diff_command(ref: str, version: str, other: str, as_json: bool) -> None:
 @vault_option
 @json_option
 def revert_command(ref: str, version: str, as_json: bool) -> None:
-    """Put back a note's text from a version in `history`; by default, the one before.
+    """Put back an earlier version of a note.
 
-    A later pin, approval, expiry or replacement stays.
+    That is the previous version, or a VERSION that `memvault history ID` lists. If you have since pinned, approved or
+    replaced the note, or set when it expires, that stays as it is.
 
     \b
     Example:

@@ -23,7 +23,7 @@ def command(path: Path, project: str, dry_run: bool, strict: bool, as_json: bool
     """Bring in what another tool remembers, or an export.
 
     PATH is a claude-memory vault, an export of memvault, sessionmem or Membank, a markdown list, Claude Code's
-    folder with its memory files, a data export of ChatGPT or claude.ai, or transcripts of any host. It is only read.
+    folder with its memory files, a data export of ChatGPT or claude.ai, or transcripts of any agent. It is only read.
     Running it again adds only what is new.
 
     \b

@@ -11,13 +11,14 @@ from memvault.text import count
 
 @click.command("index")
 @click.option("--rebuild", is_flag=True, help="Start again from the vault. Vectors of unchanged text are kept.")
-@click.option("--no-vectors", is_flag=True, help="Only the keyword index.")
+@click.option("--no-vectors", is_flag=True, help="Update only search by keyword.")
 @vault_option
 @json_option
 def command(rebuild: bool, no_vectors: bool, as_json: bool) -> None:
-    """Bring the indexes up to date, and compare new memories with the others.
+    """Bring search up to date now.
 
-    The first time, this downloads the models.
+    This usually happens in the background. It indexes new text by keyword, computes the vectors that search by meaning
+    needs, and checks whether new memories repeat or replace older ones. The first time, it downloads the models.
 
     \b
     Example:

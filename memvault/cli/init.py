@@ -17,6 +17,8 @@ from memvault.vault.git.filters import require_plain_notes
 def command(remote: str, encrypt: bool, as_json: bool) -> None:
     """Create the vault, or join the one at a remote.
 
+    Unlike `install`, it imports no sessions and changes no agent's settings.
+
     Notes that are already here are kept. Giving a remote is your agreement to push the vault to it.
 
     \b

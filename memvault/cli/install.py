@@ -1,4 +1,3 @@
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -6,34 +5,43 @@ import click
 
 from memvault.cli.key import asking_for_key, encrypt_option, set_up_vault
 from memvault.cli.new_hosts import settle
-from memvault.cli.options import PATH, json_option, open_named, vault_option
-from memvault.cli.output import confirm, disclosure, is_interactive, print_json, progress_bar, warn
+from memvault.cli.options import PATH, hosts_option, json_option, open_named, vault_option
+from memvault.cli.output import confirm, disclosure, is_interactive, print_json, progress_bar, short_path, warn
 from memvault.cli.scan import summary, warn_about
 from memvault.core.capture import consent, new_hosts
 from memvault.core.capture.scan import scan_all, survey, transcripts
 from memvault.core.removal.exclude import exclude_folders
 from memvault.core.search import reindex
 from memvault.core.setup import install_hosts
+from memvault.core.setup.agents import SKIPPED, UNDECIDED, UNREADABLE, Agent, agents
 from memvault.core.setup.first_brief import busiest_brief
 from memvault.core.setup.init import make_default
 from memvault.core.sync.run import shown_addresses, shown_url, sync
 from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError
 from memvault.hosts import HOSTS
+from memvault.system import under_way
 from memvault.text import count
 from memvault.transcripts import READERS, Reader
 from memvault.vault.git.filters import NotesFiltered
 
+_RECORDING = {
+    None: "sessions are recorded",
+    UNREADABLE: "sessions aren't recorded: memvault can't read them",
+    SKIPPED: "sessions aren't recorded: it is in the setting `skip_hosts`",
+    UNDECIDED: "sessions aren't recorded until you run `memvault scan --host {}`",
+}
+
 
 @click.command("install")
-@click.option("--host", "hosts", multiple=True, type=click.Choice(list(HOSTS)), help="Only this host. Repeatable.")
+@hosts_option(HOSTS, "Wire only this agent.")
 @click.option("--remote", default="", metavar="URL", help="A private git repository to sync with.")
 @encrypt_option
 @click.option(
     "--exclude", type=PATH, multiple=True, metavar="PATH", help="Never record sessions in this folder. Repeatable."
 )
-@click.option("--yes", "-y", is_flag=True, help="Agree to import every host's history, and to push it.")
-@click.option("--refresh", is_flag=True, help="Only point the hosts that are wired at this installation.")
+@click.option("--yes", "-y", is_flag=True, help="Agree to import every agent's history, and to push it.")
+@click.option("--refresh", is_flag=True, help="Only update the agents that are wired already, as after an update.")
 @click.option("--dry-run", is_flag=True, help="Say what would be done, and change nothing.")
 @vault_option
 @json_option
@@ -47,13 +55,17 @@ def command(
     dry_run: bool,
     as_json: bool,
 ) -> None:
-    """Set up the vault, import your history and wire the hosts that are installed.
+    """Create the vault, import your history and wire your agents.
 
-    Safe to run again. History is pushed only after you agree.
+    Wiring adds memvault to an agent's settings, so that the agent can use the vault. `memvault uninstall` undoes it.
+    The sessions of every agent that memvault can read are recorded, whether that agent is wired or not.
+
+    It is safe to run again. Your history is pushed to a remote only after you agree.
 
     \b
     Example:
-      memvault install --remote git@github.com:you/memory.git --exclude ~/clients/acme
+      memvault install --exclude ~/clients/acme
+      memvault install --remote git@github.com:you/memory.git
     """
 
     def say(message: str) -> None:
@@ -87,7 +99,8 @@ def command(
             workspace = open_named(must_exist=False)
         set_up_vault(workspace, remote, encrypt, as_json)
         make_default(workspace, force=True)
-        say(f"Vault: {workspace.root}")
+        click.get_current_context().with_resource(under_way.marked(workspace.home / install_hosts.UNFINISHED))
+        say(f"Your vault is {short_path(workspace.root)}.")
         _try_sync(workspace, errors)  # first, so that only what the vault lacks is imported
         settle(workspace, hosts, yes)
         files = _history(hosts)
@@ -103,7 +116,7 @@ def command(
             say(summary(scanned))
         with progress_bar("Indexing") as progress:
             indexed = reindex.index_keywords(workspace, progress=progress)
-        say(f"Indexed {count(indexed.passages, 'passage')}. {_vectors_summary(workspace)}")
+        say(f"Indexed {count(indexed.passages, 'passage')} of text. {_vectors_summary(workspace)}")
         if not errors:
             _try_sync(workspace, errors)
         report |= {"remote": shown_url(workspace) or None, "push_agreed": workspace.remote.is_agreed}
@@ -113,18 +126,22 @@ def command(
     errors += [host.error for host in wired if host.error]
     for host in wired:
         if host.changed:
-            say(f"{'Would wire' if dry_run else 'Wired'} {host.host}: {', '.join(host.changed)}")
-        elif not host.error and HOSTS[host.host].files():
-            say(f"{host.host} is already wired.")
-    if refresh and not hosts:
-        _mention_unwired_hosts(workspace, say)
-        if not dry_run:
-            settle(workspace, yes=yes)
+            say(f"{'Would wire' if dry_run else 'Wired'} {host.host}: {', '.join(map(short_path, host.changed))}")
+    if refresh and not hosts and not dry_run:
+        settle(workspace, yes=yes)
+    if not dry_run and not refresh:
+        (workspace.home / install_hosts.UNFINISHED).unlink(missing_ok=True)
+        if brief := busiest_brief(workspace):
+            say(f"\nWhat a new session in {brief[0]} is told:\n\n{brief[1]}")
+    agreeing = _would_record(workspace, hosts, yes) if dry_run and not refresh else []
+    report["agents"] = present = agents(workspace.home, agreeing, [host.host for host in wired if not host.error])
+    report["restart"] = restart = [host.host for host in wired if host.changed and not (host.error or dry_run)]
+    say(_agents_summary(present, dry_run))
     for host in wired:
         for step in host.todo:
             say(f"To do for {host.host}: {step}")
-    if not dry_run and not refresh and (brief := busiest_brief(workspace)):
-        say(f"\nWhat a new session in {brief[0]} is told:\n\n{brief[1]}")
+    if restart:
+        say(f"Restart {', '.join(restart)} now: an agent that is already running doesn't see the change.")
     if as_json:
         print_json(report)
     for error in errors:
@@ -146,13 +163,29 @@ def _announce_takeover(workspace: Workspace, hosts: tuple[str, ...], may_ask: bo
             confirm("Replace them?")
 
 
-def _mention_unwired_hosts(workspace: Workspace, say: Callable[[str], None]) -> None:
-    unwired = [name for name in install_hosts.present() if not HOSTS[name].is_wired()]
-    if unwired:
-        say(f"Installed but not wired: {', '.join(unwired)}. `memvault install` wires them.")
-    if captured := [name for name in unwired if name in consent.swept(workspace.home)]:
-        say(f"Sessions of {', '.join(captured)} are captured and synced all the same, from an agent's next start.")
-        say("To keep a folder's out, run `memvault exclude FOLDER` before then.")
+def _would_record(workspace: Workspace, hosts: tuple[str, ...], yes: bool) -> list[str]:
+    """Return the hosts that this installation would begin to record, if it were no dry run."""
+    if consent.is_first_use(workspace.home):
+        return [*hosts, *consent.undecided(workspace.home)]
+    return list(hosts or (new_hosts.waiting(workspace.home) if yes else ()))
+
+
+def _agents_summary(found: list[Agent], dry_run: bool) -> str:
+    """Return a line for each agent, and what those lines mean."""
+    if not found:
+        return "\nNo agent was found on this machine.\n"
+    width = max(len(each.host) for each in found)
+    lines = [f"\nYour agents{', as they would be' if dry_run else ''}:"]
+    for each in found:
+        wiring = "wired" if each.wired else "not wired"
+        lines.append(f"  {each.host:{width}}  {wiring:9}  {_RECORDING[each.reason].format(each.host)}")
+    lines.append("A wired agent can search the vault and save to it.")
+    if any(not each.wired and HOSTS[each.host].files() for each in found):
+        lines.append("To wire another, run `memvault install --host NAME`.")
+    if any(each.recorded and not each.wired for each in found):
+        lines.append("Sessions are recorded and synced even if their agent isn't wired, whenever a wired one starts.")
+        lines.append("To stop that, add the agent to the setting `skip_hosts`, or run `memvault exclude FOLDER`.")
+    return "\n".join([*lines, ""])
 
 
 def _history(hosts: tuple[str, ...]) -> dict[Path, Reader]:
@@ -178,12 +211,16 @@ def _vectors_summary(workspace: Workspace) -> str:
 
     if error := missing_runtime(workspace.config.model, workspace.config.backend):
         return f"Search is by keyword only: {error.cause}. {error.remedy}"
-    return "Vectors follow in the background when a session starts."
+    if workspace.config.backend == "off":
+        return "Search is by keyword only, because the setting `backend` is off."
+    return "Search by keyword works now; search by meaning gets ready after an agent's next start."
 
 
 def _remote_summary(workspace: Workspace) -> str:
     if not workspace.remote.url:
-        return "No remote yet. To share memory between machines: memvault install --remote URL"
+        return (
+            "The vault is on this machine only. To sync it with a private git repository: memvault install --remote URL"
+        )
     if not workspace.remote.is_agreed:
         return "Nothing was pushed. Run `memvault sync` to agree; after that it is automatic."
     return f"In sync with {shown_url(workspace)}{', encrypted' if workspace.remote.is_encrypted else ''}."

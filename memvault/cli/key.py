@@ -5,11 +5,12 @@ import click
 
 from memvault.cli.options import json_option, open_workspace, vault_option, yes_option
 from memvault.cli.output import confirm, is_interactive, print_json, warn
+from memvault.core.setup.demo import is_demo
 from memvault.core.setup.init import create_vault
 from memvault.core.sync import encryption
 from memvault.core.sync.run import Synced, sync
 from memvault.core.workspace import Workspace
-from memvault.errors import MemvaultError
+from memvault.errors import MemvaultError, UsageError
 from memvault.vault.git.encrypted.errors import KeyNeeded
 from memvault.vault.git.remote import address_of
 
@@ -20,7 +21,7 @@ _ADVICE = (
     "no one can read the remote. `memvault key` prints it again."
 )
 
-encrypt_option = click.option("--encrypt", is_flag=True, help="Send the remote only ciphertext. Needs --remote.")
+encrypt_option = click.option("--encrypt", is_flag=True, help="Encrypt all that is sent to --remote.")
 
 
 @click.command("key")
@@ -30,6 +31,8 @@ encrypt_option = click.option("--encrypt", is_flag=True, help="Send the remote o
 @json_option
 def command(replace: bool, yes: bool, as_json: bool) -> None:
     """Print the key of the vault's encrypted remote.
+
+    Another machine needs this key to join the vault.
 
     \b
     Example:
@@ -52,6 +55,8 @@ def command(replace: bool, yes: bool, as_json: bool) -> None:
 
 def set_up_vault(workspace: Workspace, remote: str, encrypt: bool, as_json: bool) -> bool:
     """Call `create_vault`, ask for a key if it needs one, and show a key that it makes. Return True if it is new."""
+    if is_demo(workspace.root):  # its user was told that they can delete it
+        raise UsageError(f"{workspace.root} is the demo", "Choose another folder for your own vault.")
     plain_url = "" if workspace.remote.is_encrypted else workspace.remote.url
     created = asking_for_key(workspace, lambda: create_vault(workspace, remote, encrypt=encrypt), remote)
     if workspace.remote.is_encrypted:

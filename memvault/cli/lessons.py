@@ -1,6 +1,6 @@
 import click
 
-from memvault.cli.options import json_option, open_workspace, scope, scope_option, vault_option
+from memvault.cli.options import json_option, open_workspace, scope, scope_option, vault_option, warn_if_unknown
 from memvault.cli.output import print_json, print_saved, warn
 from memvault.core.lessons import decisions
 from memvault.core.lessons.learn import fresh_lessons
@@ -14,13 +14,16 @@ _SHOWN_EVIDENCE = 3
 
 @click.group("lessons", invoke_without_command=True)
 @scope_option
-@click.option("--rules", is_flag=True, help="Print a block for AGENTS.md.")
+@click.option("--rules", is_flag=True, help="Print the lessons as a block for AGENTS.md.")
 @click.option("--dismissed", is_flag=True, help="List the dismissed lessons instead.")
 @vault_option
 @json_option
 @click.pass_context
 def command(context: click.Context, project: str, rules: bool, dismissed: bool, as_json: bool) -> None:
-    """Show what a project's sessions teach, with the evidence.
+    """Show what keeps coming up in a project's sessions.
+
+    A lesson is a command that works, a pitfall, or something that you have asked for more than once. New sessions are
+    told the lessons. Each is listed with the sessions that it comes from.
 
     \b
     Example:
@@ -31,7 +34,8 @@ def command(context: click.Context, project: str, rules: bool, dismissed: bool, 
     if rules and (as_json or dismissed):
         raise click.UsageError("--rules goes with neither --json nor --dismissed.")
     # AGENTS.md is for the whole team, so private sessions add nothing to it.
-    found = fresh_lessons(open_workspace(), scope(project), Use.SHARE if rules else Use.INJECT)
+    workspace = open_workspace()
+    found = fresh_lessons(workspace, scope(project), Use.SHARE if rules else Use.INJECT)
     shown = [lesson for lesson in found if lesson.is_dismissed == dismissed]
     if as_json:
         print_json({"lessons": [lesson.as_json() for lesson in shown]})
@@ -45,6 +49,7 @@ def command(context: click.Context, project: str, rules: bool, dismissed: bool, 
             click.echo(f"{count(hidden, 'more lesson')} dismissed; --dismissed lists them.")
     else:
         click.echo("No dismissed lessons." if dismissed else "No lessons yet. A lesson needs several sessions.")
+        warn_if_unknown(workspace, scope(project))
 
 
 @command.command("dismiss")
@@ -54,7 +59,7 @@ def command(context: click.Context, project: str, rules: bool, dismissed: bool, 
 @vault_option
 @json_option
 def dismiss(ref: str, undo: bool, project: str, as_json: bool) -> None:
-    """Stop telling a lesson, on all machines."""
+    """Stop telling agents a lesson, on all machines."""
     lesson = decisions.dismiss(open_workspace(), ref, scope(project), undo)
     if as_json:
         print_json(lesson.as_json())

@@ -31,12 +31,15 @@ _OUTCOME = 400
 @until_option
 @click.option("--state", type=click.Choice(STATES), help="Only notes in this state.")
 @click.option(
-    "--limit", type=click.IntRange(1), help=f"The most notes to give.  [default: {_SCREENFUL}; all with --json]"
+    "--limit",
+    type=click.IntRange(1),
+    metavar="N",
+    help=f"List at most this many.  [default: {_SCREENFUL}; all with --json]",
 )
 @vault_option
 @json_option
 def command(state: str | None, limit: int | None, as_json: bool, **filters: Any) -> None:
-    """List notes, most recently active first.
+    """List sessions and other notes, the latest first.
 
     \b
     Example:

@@ -7,12 +7,16 @@ from memvault.httpserver.access import Access
 
 
 @click.command("mcp")
-@click.option("--tools", type=click.Choice(["claude-memory"]), help="Offer that program's tools in place of our own.")
+@click.option(
+    "--tools", type=click.Choice(["claude-memory"]), help="Offer that program's tools in place of memvault's."
+)
 @click.option("--http", "over_http", is_flag=True, help="Serve over streamable HTTP, by default on port 8766.")
 @listening_options
 @vault_option
 def command(tools: str | None, over_http: bool, port: int | None, **options: Any) -> None:
-    """Serve the vault to an agent over MCP, on stdin and stdout.
+    """Give an agent memvault's tools over MCP, the Model Context Protocol.
+
+    A wired agent starts this by itself, and talks to it on stdin and stdout.
 
     \b
     Example, for a client that `memvault install` doesn't know:

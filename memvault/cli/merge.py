@@ -8,12 +8,12 @@ from memvault.vault.notes.authorship import Author
 
 @click.command("merge")
 @ids_argument
-@click.option("--text", default="", help="The joined note's text, in place of all of theirs.")
-@click.option("--keep", default="", metavar="ID", help="Keep this one of them, in place of a new note.")
+@click.option("--text", default="", help="Give the new note this text, not their joined texts.")
+@click.option("--keep", default="", metavar="ID", help="Make no new note; this one replaces the others.")
 @vault_option
 @json_option
 def command(refs: tuple[str, ...], text: str, keep: str, as_json: bool) -> None:
-    """Join notes into a new one that supersedes them, or keep one in place of the others.
+    """Join several notes into a new one, which replaces them.
 
     \b
     Example:

@@ -1,7 +1,7 @@
 """The options and arguments that several commands share, and how their values are read."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, TypeVar
 
 import click
@@ -30,7 +30,7 @@ vault_option = click.option(
     metavar="NAME|FOLDER",
     expose_value=False,
     callback=_keep_vault,
-    help="The vault, if not the usual one.",
+    help="Use this vault, not the usual one.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 ids_argument = click.argument("refs", metavar="ID...", nargs=-1, required=True)
@@ -40,16 +40,24 @@ kind_option = click.option(
     default="",
     metavar="KIND",
     shell_complete=_complete_kind,
-    help="Only notes of this kind, such as session.",
+    help="Only notes of this kind, such as session, memory or decision.",
 )
-project_option = click.option("--project", default="", metavar="NAME", help="Only this project, or `global`.")
+project_option = click.option(
+    "--project", default="", metavar="NAME", help="Only this project. `global` means the notes for all projects."
+)
 tag_option = click.option("--tag", "tags", multiple=True, metavar="TAG", help="Only notes with this tag. Repeatable.")
 since_option = click.option(
     "--since", default="", metavar="DATE", help="From this date: 2026-03-14, 2026-03, 7d, last week."
 )
 until_option = click.option("--until", default="", metavar="DATE", help="Up to and including this date.")
-scope_option = click.option("--project", default="", metavar="NAME", help="The project, if not the current one.")
+scope_option = click.option("--project", default="", metavar="NAME", help="Use this project, not the current folder's.")
 global_option = click.option("--global", "is_global", is_flag=True, help="For every project.")
+
+
+def hosts_option(names: Collection[str], purpose: str) -> Callable[[F], F]:
+    """Return the repeatable option `--host`. Its choices go in the help, where they can wrap."""
+    text = f"{purpose} Repeatable. One of: {', '.join(names)}."
+    return click.option("--host", "hosts", multiple=True, type=click.Choice(list(names)), metavar="NAME", help=text)
 
 
 def listening_options(command: F) -> F:
@@ -86,9 +94,22 @@ def open_workspace(must_exist: bool = True) -> "Workspace":
     workspace = open_named(must_exist=False)
     if workspace.vaults().are_several:
         workspace = _routed(workspace)
-    if must_exist:
+    if must_exist and not workspace.exists:
+        _point_to_demo(workspace)
         workspace.require_vault()
     return workspace
+
+
+def _point_to_demo(workspace: "Workspace") -> None:
+    """Raise an error that says how to use the demo, if that is all that the user has."""
+    from memvault.cli.output import program, typed_path
+    from memvault.core.capture.consent import is_first_use
+    from memvault.core.setup.demo import usual_demo
+    from memvault.errors import MemvaultError
+
+    if not chosen_vault() and is_first_use(workspace.home) and (folder := usual_demo(workspace.home)):
+        remedy = f"For the demo, add `--vault {typed_path(folder)}`. For your own sessions, run `{program()} install`."
+        raise MemvaultError(f"there is no vault at {workspace.root}", remedy)
 
 
 def open_named(must_exist: bool = True) -> "Workspace":
@@ -145,6 +166,17 @@ def scope(project: str, is_global: bool = False) -> str:
     if project and is_global:
         raise click.UsageError("Give --project or --global, not both.")
     return "" if is_global else chosen_project(project)
+
+
+def warn_if_unknown(workspace: "Workspace", project: str) -> None:
+    """Say so if the vault has nothing on a project, which usually means that the user is in another folder."""
+    from memvault.cli.output import warn
+    from memvault.core.projects.resolve import known_projects, matching_projects, present_name
+
+    known = known_projects(workspace)
+    if known and not matching_projects(present_name(workspace, project), known):
+        where = f"The vault has nothing on the project `{project}`" if project else "This is about no one project"
+        warn(f"{where}. Run this in a project's folder, or give --project one of `memvault projects`.")
 
 
 def text_from(argument: str) -> str:

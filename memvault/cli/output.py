@@ -1,11 +1,15 @@
 """What commands print and ask. Results go to stdout; progress, warnings and questions go to stderr."""
 
 import json
+import os
+import shlex
+import shutil
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -51,6 +55,31 @@ def disclosure(projects: Counter[str], remote: str) -> str:
         f"These projects, and every later session, go to {remote}:\n{listing}\n"
         "That repository must be private: it will hold everything you told your agents."
     )
+
+
+def short_path(path: Path | str) -> str:
+    """Return a path with `~` for the home folder."""
+    for home in (Path.home(), Path.home().resolve()):
+        if Path(path).is_relative_to(home):
+            return str("~" / Path(path).relative_to(home))
+    return str(path)
+
+
+def typed_path(path: Path) -> str:
+    """Return a path as it is typed in a shell."""
+    short = short_path(path)
+    return short if shlex.quote(rest := short.removeprefix("~")) == rest else shlex.quote(str(path))
+
+
+def program() -> str:
+    """Return what the user types to run memvault. After `install.sh --demo`, for one, it isn't on their PATH."""
+    own = Path(sys.executable).with_name("memvault")
+    if shutil.which("memvault"):
+        return "memvault"
+    for file in (Path.home() / ".local" / "bin" / "memvault", own):
+        if own.exists() and os.path.realpath(file) == os.path.realpath(own):
+            return typed_path(file)
+    return f"{typed_path(Path(sys.executable))} -m memvault"
 
 
 def warn(message: str) -> None:

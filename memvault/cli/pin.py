@@ -10,7 +10,9 @@ from memvault.core.memory.edit import Revision, revise, why_untold
 @vault_option
 @json_option
 def command(refs: tuple[str, ...], as_json: bool) -> None:
-    """Tell a note to every session of its project, or to all if it is global.
+    """Have a note told to every new session in its project.
+
+    A global note is told in every project.
 
     \b
     Example:
@@ -31,7 +33,9 @@ def command(refs: tuple[str, ...], as_json: bool) -> None:
 @vault_option
 @json_option
 def unpin_command(refs: tuple[str, ...], as_json: bool) -> None:
-    """Let a note compete for a place in the context like any other.
+    """Undo a pin.
+
+    New sessions may still be told the note, if there is room for it.
 
     \b
     Example:

@@ -12,7 +12,9 @@ from memvault.core.notes.rename_project import Project
 @json_option
 @click.pass_context
 def command(context: click.Context, as_json: bool) -> None:
-    """List projects, most recently active first. Renaming and merging move no note.
+    """List projects, the most recently active first.
+
+    A project is named after its git remote, or else its folder. Renaming or merging projects moves no files.
 
     \b
     Example:
@@ -36,7 +38,7 @@ def command(context: click.Context, as_json: bool) -> None:
 @vault_option
 @json_option
 def rename(old: str, new: str, as_json: bool) -> None:
-    """Give a project another name. The old one goes on working."""
+    """Give a project another name. The old one still works."""
     _report(rename_project.rename(open_workspace(), old, new), as_json)
 
 

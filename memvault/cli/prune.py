@@ -11,14 +11,16 @@ from memvault.text import count
 
 
 @click.command("prune")
-@click.option("--older-than", default="", metavar="DATE", help="Notes not touched since: 2y, 2025-01.")
+@click.option("--older-than", default="", metavar="DATE", help="Notes unchanged since then: 2y, 2025-01.")
 @kind_option
 @project_option
 @click.option("--yes", "-y", is_flag=True, help="Really forget them.")
 @vault_option
 @json_option
 def command(older_than: str, kind: str, project: str, yes: bool, as_json: bool) -> None:
-    """List expired or old notes and, with --yes, forget them. Pins are spared.
+    """Find old or expired notes, and remove them if you agree.
+
+    Without --yes, it only lists them. Pinned notes are never removed.
 
     \b
     Example:

@@ -19,9 +19,9 @@ _SHOWN = 20
 @vault_option
 @json_option
 def command(resume: bool, yes: bool, as_json: bool) -> None:
-    """Remove text from the notes, the local state and all git history.
+    """Erase a text, such as a leaked key, from the notes, the indexes and all git history.
 
-    The text comes on stdin, one to a line, so that it stays out of your shell's history. This rewrites the
+    Give each text on its own line of stdin, so that it stays out of your shell's history. This rewrites the
     remote's history, and other machines follow when they sync.
 
     \b

@@ -14,7 +14,7 @@ from memvault.core.views.recap import recap
 @vault_option
 @json_option
 def command(since: str, until: str, project: str, as_json: bool) -> None:
-    """Tell what was done, by day and project.
+    """Show what was done, by day and project.
 
     Each session comes with its outcome, commits, pull requests and what it left open.
 

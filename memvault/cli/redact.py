@@ -7,13 +7,14 @@ from memvault.text import count
 
 
 @click.command("redact")
-@click.option("--apply", is_flag=True, help="Replace them with markers, and commit.")
+@click.option("--apply", is_flag=True, help="Mask them, and commit.")
 @vault_option
 @json_option
 def command(apply: bool, as_json: bool) -> None:
-    """Report secrets in the notes that you already have.
+    """Find secrets in the notes that you already have.
 
-    Useful after pasting one by hand, or adding a pattern of your own.
+    Secrets are masked when a session is recorded. Run this after you have pasted one into a note yourself, or have
+    added to the setting `redact_patterns`.
 
     \b
     Example:

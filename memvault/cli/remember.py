@@ -20,30 +20,52 @@ from memvault.vault.notes.authorship import Author
 
 @click.command("remember")
 @click.argument("text")
-@click.option("--kind", type=click.Choice(SAVED_KINDS), default="fact", show_default=True, help="What it is.")
+@click.option(
+    "--kind",
+    type=click.Choice(SAVED_KINDS),
+    metavar="KIND",
+    default="fact",
+    show_default=True,
+    help=f"One of: {', '.join(SAVED_KINDS)}.",
+)
 @scope_option
 @global_option
-@click.option("--tool", default="", metavar="NAME", help="About this tool: global, and shown when a prompt names it.")
-@click.option("--title", default="", help="For an insight, the topic to add to.")
-@click.option("--tag", "tags", multiple=True, metavar="TAG", help="Repeatable.")
-@click.option("--importance", type=click.IntRange(1, 5), help="1 to 5.  [default: 3]")
+@click.option("--tool", default="", metavar="NAME", help="Tell it in any project, whenever a prompt names this tool.")
+@click.option("--title", default="", help="A title. Insights with the same title are kept in one note.")
+@click.option("--tag", "tags", multiple=True, metavar="TAG", help="A tag. Repeatable.")
+@click.option("--importance", type=click.IntRange(1, 5), metavar="N", help="1 to 5.  [default: 3]")
 @click.option("--pin", "pinned", is_flag=True, help="Tell it to every session.")
-@click.option("--expires", default="", metavar="DATE", help="When it stops holding: 2027-03-14, friday, 30d.")
+@click.option("--expires", default="", metavar="DATE", help="When it stops being true: 2027-03-14, friday, 30d.")
 @click.option("--supersedes", multiple=True, metavar="ID", help="A note that this replaces. Repeatable.")
 @click.option("--session", default="", metavar="ID", help="The session that it comes from, or summarizes.")
-@click.option("--entity", "entities", multiple=True, metavar="NAME[:TYPE]", help="What it is about. Repeatable.")
-@click.option("--relation", "relations", multiple=True, metavar="'A TYPE B'", help="What it asserts. Repeatable.")
+@click.option(
+    "--entity",
+    "entities",
+    multiple=True,
+    metavar="NAME[:TYPE]",
+    help="A thing that it is about, for `graph`. Repeatable.",
+)
+@click.option(
+    "--relation",
+    "relations",
+    multiple=True,
+    metavar="'A TYPE B'",
+    help="How two things are related, for `graph`. Repeatable.",
+)
 @vault_option
 @json_option
 def command(
     text: str, project: str, is_global: bool, tool: str, tags: tuple[str, ...], as_json: bool, **rest: Any
 ) -> None:
-    """Save a memory. TEXT may be - for stdin.
+    """Save a memory: something short that your agents should know.
+
+    It belongs to the project that you are in, unless you give --global or --project. If TEXT is -, it is read from
+    stdin.
 
     \b
     Example:
       memvault remember "Use pnpm, never npm" --kind preference --global --pin
-      memvault remember "Sessions live in Postgres" --entity Postgres:tool --relation "shop uses Postgres"
+      memvault remember "Carts live in Redis" --relation "shop uses Redis"
     """
     tags = (*tags, TOOL_TAG + tool) if tool else tags
     rest["entities"] = [EntityDraft.read(each) for each in rest["entities"]]

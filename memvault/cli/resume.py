@@ -24,20 +24,27 @@ _HOSTS = list(dict.fromkeys([*TARGETS, *HOSTS, *READERS, *CHAT_HOSTS]))
 
 @click.command("resume")
 @click.argument("ref", metavar="[ID]", default="")
-@click.option("--host", type=click.Choice(_HOSTS), metavar="NAME", help="Continue in this host, not the session's own.")
+@click.option(
+    "--host", type=click.Choice(_HOSTS), metavar="NAME", help="Continue in this agent, not the session's own."
+)
 @click.option("--print", "only_print", is_flag=True, help="Prepare it, and print the command instead of running it.")
 @click.option("--exact", is_flag=True, help="Start from this very session, even if it was continued in another.")
-@click.option("--max-tokens", type=click.IntRange(1000), metavar="N", help="Shorten a rebuilt history to this size.")
+@click.option(
+    "--max-tokens",
+    type=click.IntRange(1000),
+    metavar="N",
+    help="Shorten the conversation to this size, if it has to be rebuilt from the vault.",
+)
 @scope_option
 @vault_option
 @json_option
 def command(
     ref: str, host: str | None, only_print: bool, exact: bool, max_tokens: int | None, project: str, as_json: bool
 ) -> None:
-    """Continue a session from any machine or agent, here.
+    """Continue a session on this machine, whichever machine or agent it began on.
 
     With no ID, it offers this project's recent sessions. Claude Code, Codex, Gemini CLI and opencode are started with
-    the conversation loaded. For any other host, it prints a prompt to paste. --json implies --print.
+    the conversation loaded. For any other agent, it prints a prompt to paste. --json implies --print.
 
     \b
     Example:

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from memvault.cli.new_hosts import settle
-from memvault.cli.options import chosen_vault, json_option, open_named, open_workspace, vault_option
+from memvault.cli.options import chosen_vault, hosts_option, json_option, open_named, open_workspace, vault_option
 from memvault.cli.output import print_json, progress_bar, warn, warn_held_back, warn_of_deletions
 from memvault.core.capture import consent
 from memvault.core.capture.retitle import retitle
@@ -21,19 +21,24 @@ from memvault.transcripts import READERS
 
 @click.command("scan")
 @click.argument("paths", nargs=-1, type=click.Path(path_type=Path, readable=False))
-@click.option("--host", "hosts", multiple=True, type=click.Choice(list(READERS)), help="Only this host's transcripts.")
+@hosts_option(READERS, "Only this agent's sessions.")
 @click.option("--project", default="", metavar="NAME", help="File new sessions under this project.")
 @click.option("--strict", is_flag=True, help="Fail if any line or file is skipped.")
-@click.option("--retitle", "only_retitle", is_flag=True, help="Capture nothing; give old notes titles and outcomes.")
+@click.option(
+    "--retitle",
+    "only_retitle",
+    is_flag=True,
+    help="Record nothing; only update the titles and outcomes of recorded sessions.",
+)
 @vault_option
 @json_option
 def command(
     paths: tuple[Path, ...], hosts: tuple[str, ...], project: str, strict: bool, only_retitle: bool, as_json: bool
 ) -> None:
-    """Capture transcripts and commit.
+    """Record new sessions in the vault now.
 
-    With no path, it reads every host's own folders. A path is a file or a folder, and each file's format is told by its
-    content. Only what is new is added.
+    It reads transcripts, the files in which agents keep their sessions. With no path, it looks wherever each agent
+    keeps them. A path can be a file or a folder, from any agent. Only what is new is added.
 
     \b
     Example:

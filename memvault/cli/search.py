@@ -1,10 +1,13 @@
 import re
+import shlex
+import sys
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from memvault import local_time
 from memvault.cli.options import (
+    chosen_vault,
     json_option,
     kind_option,
     open_named,
@@ -16,7 +19,7 @@ from memvault.cli.options import (
     until_option,
     vault_option,
 )
-from memvault.cli.output import print_json, warn
+from memvault.cli.output import print_json, program, warn
 from memvault.core.notes.filters import Filters
 from memvault.core.projects.resolve import current_project
 from memvault.model import MODES
@@ -44,19 +47,29 @@ class _TakesFlagsAsText(click.Command):
 @project_option
 @kind_option
 @tag_option
-@click.option("--host", default="", metavar="NAME", help="Only this host's sessions.")
+@click.option("--host", default="", metavar="NAME", help="Only this agent's sessions, such as codex.")
 @since_option
 @until_option
 @click.option("--file", default="", metavar="PATH", help="Only sessions that changed this file or folder.")
-@click.option("--limit", type=click.IntRange(1), default=10, show_default=True, help="The most hits to give.")
-@click.option("--include-history", is_flag=True, help="Also notes that a newer one supersedes.")
-@click.option("--all-vaults", is_flag=True, help="Search every vault, and name each hit's.")
+@click.option(
+    "--limit",
+    type=click.IntRange(1),
+    metavar="N",
+    default=10,
+    show_default=True,
+    help="Give at most this many results.",
+)
+@click.option("--include-history", is_flag=True, help="Also find notes that newer ones have replaced.")
+@click.option("--all-vaults", is_flag=True, help="Search every vault, and say where each result is.")
 @vault_option
 @json_option
 def command(query: tuple[str, ...], mode: str, limit: int, all_vaults: bool, as_json: bool, **filters: Any) -> None:
-    """Search every project, favouring the current one.
+    """Search your past sessions and memories.
 
-    Deep mode is slower and finds more; its first use downloads a model.
+    It searches every project, and favours the one that you are in. Each result starts with an ID for `memvault show`.
+
+    The default mode, hybrid, matches both by keyword and by meaning (semantic). The mode deep is slower and finds
+    more; its first use downloads a model.
 
     \b
     Example:
@@ -85,8 +98,13 @@ def command(query: tuple[str, ...], mode: str, limit: int, all_vaults: bool, as_
         print_json(results.as_json())
     else:
         print_hits(results)
+    vault = f" --vault {shlex.quote(name)}" if (name := chosen_vault()) else ""
     for notice in results.notices:
-        warn(notice)
+        warn(notice.replace("`memvault index`", f"`memvault index{vault}`"))
+    if results.hits and not as_json and sys.stdout.isatty():
+        best = results.hits[0]
+        turn, vault = f" --turn {best.turn}" if best.turn else "", f" --vault {best.vault}" if best.vault else vault
+        warn(f"\nTo read the first result: {program()} show {best.note.id}{turn}{vault}")
 
 
 def print_hits(results: "Results") -> None:

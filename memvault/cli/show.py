@@ -14,15 +14,18 @@ from memvault.errors import NotFound
 
 @click.command("show")
 @click.argument("ref", metavar="ID")
-@click.option("--turn", type=click.IntRange(1), help="Only this turn of a session, and those on either side.")
-@click.option("--query", default="", metavar="TEXT", help="Only the parts that bear on this.")
+@click.option(
+    "--turn", type=click.IntRange(1), metavar="N", help="Only this turn of a session, and those on either side."
+)
+@click.option("--query", default="", metavar="TEXT", help="Only the parts that are about this.")
 @click.option("--brief", "is_brief", is_flag=True, help="Shrink each run of tool calls to a line.")
 @vault_option
 @json_option
 def command(ref: str, turn: int | None, query: str, is_brief: bool, as_json: bool) -> None:
-    """Print a note.
+    """Print a session or another note.
 
-    ID is a note's id, a host's session id, the start of either, or a path in the vault.
+    ID is what `search` and `list` print first on each line; its first few characters are enough. It can also be the
+    agent's own id for a session, or a path in the vault. A turn is one prompt or one reply.
 
     \b
     Example:

@@ -20,7 +20,9 @@ _SHOWN = 20
 @json_option
 @click.pass_context
 def command(context: click.Context, as_json: bool) -> None:
-    """Search folders of notes outside the vault, and share a project's memories with a team.
+    """Search other folders of notes, or share a project's memories with a team.
+
+    Each such folder or team is called a source.
 
     \b
     Example:
@@ -45,18 +47,28 @@ def list_all(as_json: bool) -> None:
 
 @command.command("add")
 @click.argument("place", type=PATH, metavar="FOLDER|URL")
-@click.option("--team", is_flag=True, help="It is a git remote, or an empty folder, to share notes through.")
-@click.option("--project", "projects", multiple=True, metavar="NAME", help="What to share, or what a folder is about.")
+@click.option("--team", is_flag=True, help="Share notes through this git remote or empty folder.")
+@click.option(
+    "--project",
+    "projects",
+    multiple=True,
+    metavar="NAME",
+    help="The project to share, or the one that the folder is about.",
+)
 @click.option("--name", default="", help="What to call the source.")
 @click.option("--author", default="", metavar="NAME", help="How teammates see you.  [default: git's user.name]")
-@click.option("--trust", is_flag=True, help="Tell teammates' memories to sessions unasked.")
+@click.option("--trust", is_flag=True, help="Have teammates' memories told to new sessions.")
 @yes_option
 @vault_option
 @json_option
 def add(
     place: str, team: bool, projects: tuple[str, ...], name: str, author: str, trust: bool, yes: bool, as_json: bool
 ) -> None:
-    """Search a folder without changing it or, with --team, share projects through a git remote or an empty folder."""
+    """Add a folder to search, or a team to share with.
+
+    A folder is only read. With --team, the memories of the projects that you name are shared through a git remote or
+    an empty folder.
+    """
     if team and not projects:
         raise click.UsageError("Name what to share with --project.")
     if not team and (author or trust or len(projects) > 1):
@@ -82,11 +94,11 @@ def add(
 
 @command.command("trust")
 @click.argument("name")
-@click.option("--undo", is_flag=True, help="Only search them again.")
+@click.option("--undo", is_flag=True, help="Stop that; search still finds them.")
 @vault_option
 @json_option
 def trust(name: str, undo: bool, as_json: bool) -> None:
-    """Tell a team's memories to sessions unasked, as your own are."""
+    """Have a team's memories told to new sessions, like your own."""
     source = sources.set_trust(open_workspace(), name, not undo)
     if as_json:
         print_json(source)

@@ -11,7 +11,7 @@ _DAYS = 14
 @vault_option
 @json_option
 def command(as_json: bool) -> None:
-    """Count notes, and the tokens that agents were sent.
+    """Count your notes, and the tokens that memvault has sent to agents.
 
     \b
     Example:
@@ -25,7 +25,10 @@ def command(as_json: bool) -> None:
     for heading, counts in (
         ("Notes", found.notes),
         ("Projects", found.projects),
-        ("Times that help was given unasked", {name.replace("_", " "): times for name, times in found.spoke.items()}),
+        (
+            "Times that an agent was told something without asking",
+            {name.replace("_", " "): times for name, times in found.spoke.items()},
+        ),
         ("Tokens by tool", found.tokens_by_tool),
         ("Tokens by day", recent),
     ):

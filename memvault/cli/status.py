@@ -13,7 +13,7 @@ from memvault.errors import MemvaultError
 @vault_option
 @json_option
 def command(as_json: bool) -> None:
-    """Show what the vault holds, and how capture and sync last went.
+    """Show what the vault holds, and whether recording, sync and search are up to date.
 
     \b
     Example:

@@ -20,13 +20,16 @@ from memvault.text import count
 @click.command("summarize")
 @click.argument("refs", metavar="[ID]...", nargs=-1)
 @project_option
-@click.option("--limit", type=click.IntRange(1), default=5, show_default=True, help="With no ID, how many sessions.")
+@click.option(
+    "--limit", type=click.IntRange(1), metavar="N", default=5, show_default=True, help="With no ID, how many sessions."
+)
 @vault_option
 @json_option
 def command(refs: tuple[str, ...], project: str, limit: int, as_json: bool) -> None:
-    """Have a model summarize sessions; with no ID, the newest that have no summary.
+    """Have a language model summarize sessions.
 
-    It sends the redacted notes, and only once the `summarizer` setting is on.
+    With no ID, it takes the newest sessions that have no summary. It sends their notes, with secrets masked, to the
+    model that you choose with the setting `summarizer`. Until you have chosen one, it sends nothing.
 
     \b
     Example:
@@ -57,9 +60,10 @@ def command(refs: tuple[str, ...], project: str, limit: int, as_json: bool) -> N
 @vault_option
 @json_option
 def synthesize_command(project: str, is_global: bool, as_json: bool) -> None:
-    """Have a model roll a scope's memories into a short text for the context.
+    """Have a language model condense a project's memories into a short text for new sessions.
 
-    It needs the `summarizer` setting. With `auto_synthesize` on, the worker does this whenever memories change.
+    Choose the model with the setting `summarizer`. If the setting `auto_synthesize` is on, this happens in the
+    background whenever memories change.
 
     \b
     Example:

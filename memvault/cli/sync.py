@@ -29,13 +29,14 @@ Outcomes = dict[str, Synced | str]  # each vault's report, or its error
 @click.command("sync")
 @click.option("--yes", "-y", is_flag=True, help="If many notes have vanished, delete them on every machine.")
 @click.option("--restore", is_flag=True, help="Bring back files that have vanished, here or on the remote.")
-@click.option("--repair", is_flag=True, help="Write an encrypted remote anew if it is damaged or went back in time.")
+@click.option("--repair", is_flag=True, help="Rebuild an encrypted remote that is damaged or was rolled back.")
 @vault_option
 @json_option
 def command(yes: bool, restore: bool, repair: bool, as_json: bool) -> None:
-    """Commit, pull, merge, push, and refresh the keyword index.
+    """Exchange notes with your other machines now.
 
-    Running it is your agreement to push the vault to its remote. With no remote it only commits.
+    It commits, pulls, merges and pushes through the vault's remote, a private git repository. Running it is your
+    agreement to push the vault there. With no remote it only commits.
     It syncs every vault, unless you name one.
 
     \b
@@ -138,7 +139,8 @@ def _summary(synced: Synced, option: str = "") -> list[str]:
         state = f"Synced all but {count(len(synced.held_back), 'file')}" if synced.held_back else "In sync"
         first = f"{state} with {synced.remote}: {count(synced.pulled, 'note')} pulled{gone}, {pushed}."
     else:
-        first = f"Committed {count(synced.committed, 'file')}. To sync, run `memvault init{option} --remote URL`."
+        first = f"Committed {count(synced.committed, 'file')}. "
+        first += f"There is no remote to sync with; add one with `memvault init{option} --remote URL`."
     teams = (team for team in synced.teams if not team.error)
     return [
         first,

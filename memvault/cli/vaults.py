@@ -21,7 +21,7 @@ match_option = click.option(
     "--match", "patterns", multiple=True, metavar="PATTERN", help="Projects such as 'example.com/acme/*'. Repeatable."
 )
 folder_option = click.option(
-    "--folder", "folders", multiple=True, type=PATH, metavar="PATH", help="All that is in this folder. Repeatable."
+    "--folder", "folders", multiple=True, type=PATH, metavar="PATH", help="Every project in this folder. Repeatable."
 )
 
 
@@ -29,11 +29,14 @@ folder_option = click.option(
 @vault_option
 @json_option
 def command(as_json: bool) -> None:
-    """List the vaults, with their routes and remotes. Keep work and personal projects apart.
+    """Keep projects apart in several vaults, such as work and personal ones.
+
+    A route (--match or --folder) says which projects go to a vault; all others go to the default vault. With no
+    subcommand, this lists the vaults with their routes and remotes.
 
     \b
     Example:
-      memvault vaults add work --remote git@example.com:me/memory.git --match 'example.com/acme/*' --folder ~/job
+      memvault vaults add work --folder ~/job --match 'example.com/acme/*'
     """
     if click.get_current_context().invoked_subcommand:
         return
@@ -58,7 +61,7 @@ def command(as_json: bool) -> None:
 def add(
     name: str, remote: str, encrypt: bool, patterns: tuple[str, ...], folders: tuple[str, ...], path: str, as_json: bool
 ) -> None:
-    """Create a vault, join one that another machine has, or give one more routes.
+    """Create or join a vault, or add routes to one.
 
     Giving a remote is your agreement to push this vault to it.
     """
@@ -103,9 +106,10 @@ def add(
 @vault_option
 @json_option
 def move_(project: str, name: str, is_purging: bool | None, yes: bool, as_json: bool) -> None:
-    """Move a project's sessions, memories and markers to the vault NAME, and send its later ones there.
+    """Move a project to another vault.
 
-    PROJECT is a name or a folder. If this is interrupted, run it again.
+    Its notes move to the vault NAME, and its later sessions go there too. PROJECT is a name or a folder.
+    If this is interrupted, run it again.
     """
     default = open_default()
     if name not in default.vaults().names:
@@ -152,9 +156,11 @@ def move_(project: str, name: str, is_purging: bool | None, yes: bool, as_json: 
 @vault_option
 @json_option
 def remove(name: str, patterns: tuple[str, ...], folders: tuple[str, ...], yes: bool, as_json: bool) -> None:
-    """Stop using a vault on this machine. No note is deleted, and its routes stay, so its sessions aren't captured.
+    """Stop using a vault on this machine.
 
-    With --match or --folder, keep the vault and drop those routes, on every machine.
+    No note is deleted. The vault's routes stay, so its projects' sessions are no longer recorded here.
+
+    With --match or --folder, it keeps the vault and drops only those routes, on every machine.
     """
     default = open_default()
     if routes := setup.routes_from(name, patterns, folders):

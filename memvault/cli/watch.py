@@ -24,15 +24,16 @@ _SECONDS = click.FloatRange(0.05, 86_400)
 
 
 @click.command("watch")
-@click.option("--once", is_flag=True, help="Capture, sync and index once, and end.")
-@click.option("--interval", default=2.0, type=_SECONDS, metavar="SECONDS", help="Between looks at the transcripts.")
-@click.option("--sync-every", default=300.0, type=_SECONDS, metavar="SECONDS", help="Between syncs.")
+@click.option("--once", is_flag=True, help="Record, sync and index once, and end.")
+@click.option("--interval", default=2.0, type=_SECONDS, metavar="SECONDS", help="How often to look for changes.")
+@click.option("--sync-every", default=300.0, type=_SECONDS, metavar="SECONDS", help="How often to sync.")
 @vault_option
 @json_option
 def command(once: bool, interval: float, sync_every: float, as_json: bool) -> None:
-    """Capture transcripts as they change, and sync now and then.
+    """Keep recording sessions while they go on, and sync now and then.
 
-    It is optional, since hooks and the MCP server start sweeps too. `memvault autostart` runs it from login.
+    Most people don't need it, because a wired agent has new sessions recorded whenever it starts. `memvault autostart`
+    runs it in the background.
 
     \b
     Example:

@@ -67,7 +67,9 @@ class Workspace:
 
     def require_vault(self) -> None:
         if not self.exists:
-            remedy = "Run `memvault init` to create one, or name yours with --vault or MEMVAULT_VAULT."
+            remedy = (
+                "Run `memvault install` to set up (or `memvault init` for only a vault), or name yours with --vault."
+            )
             if self.name != named_vaults.DEFAULT:
                 remedy = f"Bring that folder back, or run `memvault vaults add {self.name} --remote URL`."
             raise MemvaultError(f"there is no vault at {self.root}", remedy)
@@ -121,10 +123,15 @@ class Workspace:
     def exists(self) -> bool:
         return (self.root / layout.FORMAT_FILE).is_file() or self.repository.scratch.is_dir()
 
+    @property
+    def state_folder(self) -> Path:
+        """Return where `state` is, without making the folder."""
+        return self.home / "vaults" / digest(self.root)
+
     @cached_property
     def state(self) -> Path:
         """Return the folder for this vault's local state, which is never synced."""
-        return Path(private_folder(str(self.home), "vaults", digest(self.root)))
+        return Path(private_folder(str(self.home), *self.state_folder.relative_to(self.home).parts))
 
     @cached_property
     def shared_state(self) -> Path:
@@ -166,10 +173,14 @@ class Workspace:
     def sources(self) -> Sources:
         return Sources(self.state)
 
+    @property
+    def catalog_settings(self) -> str:
+        return digest(self.config.redact_patterns, self.config.redact_allow, self.config.redact_emails)
+
     @cached_property
     def catalog(self) -> Catalog:
-        settings = digest(self.config.redact_patterns, self.config.redact_allow, self.config.redact_emails)
-        return Catalog(self.state / "index" / "catalog.sqlite", self.root, self.redactor, settings, self.sources)
+        file = self.state / "index" / "catalog.sqlite"
+        return Catalog(file, self.root, self.redactor, self.catalog_settings, self.sources)
 
     @cached_property
     def indexes(self) -> "Indexes":

@@ -1,9 +1,8 @@
 import json
-from unittest import mock
 
 import pytest
 
-from memvault.cli.main import COMMANDS
+from memvault.cli.commands import COMMANDS
 
 
 def test_errors_are_short_and_name_cause_and_remedy(new_machine):
@@ -122,10 +121,8 @@ def test_json_is_alone_on_stdout_in_a_real_process(machine):
     assert json.loads(output)["new"] == 1 and "bad.jsonl" in errors
 
 
-def test_the_demo_shows_a_search_and_a_note_and_touches_nothing_of_the_users(new_machine):
-    machine = new_machine("newcomer")
-    with mock.patch("tempfile.tempdir", str(machine.home.parent)):
-        shown = machine.run("demo").stdout
-    assert "refreshAccessToken" in shown and "title: Stop logging customers out on deploy" in shown
-    assert all(text in shown for text in ("Pitfalls:", "Earlier sessions on", "`uv run pytest tests/test_login.py`"))
-    assert list(machine.home.iterdir()) == []
+@pytest.mark.parametrize("command", [["context"], ["lessons"], ["history"], ["handoff", "show"]], ids=" ".join)
+def test_a_project_that_the_vault_lacks_is_named(machine, command):
+    machine.capture("Fix the cart", "Done.")
+    assert "nothing on the project `blog`" in machine.run(*command, MEMVAULT_PROJECT="blog").stderr
+    assert machine.run(*command, MEMVAULT_PROJECT="shop").stderr == ""

@@ -311,7 +311,7 @@ def test_the_wiring_of_the_first_release_is_recognised_refreshed_and_undone(fres
     (fresh.home / ".codex").mkdir()
     if is_refreshed:
         said = fresh.run("install", "--refresh").stdout
-        assert "Installed but not wired: codex" in said and "codex are captured and synced" in said
+        assert "codex        not wired  sessions are recorded" in said and "even if their agent isn't wired" in said
         assert "/srv/old" not in settings.read_text() + state.read_text()
         assert settings.read_text().count("--memvault-python") == 6
     fresh.run("uninstall")

@@ -104,7 +104,7 @@ def watcher(workspace: Workspace) -> Iterator[Finding]:
     elif found.enabled:
         yield warning("watcher", f"{found.manager} should have started it, but it isn't running", remedy, restart)
     else:
-        yield passed("watcher", "not in use; hooks and servers start the sweeps")
+        yield passed("watcher", "not in use; sessions are recorded whenever a wired agent starts")
 
 
 def _scan(workspace: Workspace) -> None:

@@ -63,7 +63,12 @@ def model(workspace: Workspace) -> Iterator[Finding]:
         return
     yield passed("model", f"{workspace.config.model} runs, and gives vectors of {width} numbers")
     if waiting := status(workspace).unembedded:
-        yield warning("model", f"no vector yet for {count(waiting, 'passage')}", "Run `memvault index`.", fetch)
+        yield warning(
+            "model",
+            f"search by meaning has no vector yet for {count(waiting, 'passage')}",
+            "Run `memvault index`.",
+            fetch,
+        )
 
 
 def _fetch_and_embed(workspace: Workspace) -> None:

@@ -16,11 +16,13 @@ from memvault.hosts.texts import GUIDANCE, OwnFile
 from memvault.system import profiles
 from memvault.system.paths import DEFAULT_HOME, absolute, bundled, private_folder
 
+UNFINISHED = "installing"  # the file that marks an installation until it is complete
 # What memvault keeps in its home. `MEMVAULT_HOME` may name a folder that holds other things too.
 _STATE = (
     "vaults",
     "agreed-hosts.json",
     "health",
+    UNFINISHED,
     "requests",
     "routes.json",
     "running",

@@ -96,16 +96,16 @@ def describe(status: Status) -> str:
     """Return the status as a short text, for both people and agents."""
     projects = [f"{name} ({number})" for name, number in status.projects.items()]
     more = f", and {len(projects) - _SHOWN * 2} more" if len(projects) > _SHOWN * 2 else ""
+    synced = f"last success {dates.shown(status.sync.last_success)}" if status.remote else "no remote to sync with"
     lines = [
         f"Vault     {status.vault}",
         f"Notes     {', '.join(f'{kind} {number:,}' for kind, number in status.notes.items()) or 'none yet'}",
         f"Projects  {', '.join(projects[: _SHOWN * 2]) or 'none yet'}{more}",
-        f"Hosts     {', '.join(status.hosts) or 'none wired; run `memvault install`'}",
+        f"Wired     {', '.join(status.hosts) or 'no agent; run `memvault install`'}",
         f"Remote    {_remote_line(status)}",
-        f"Capture   last success {dates.shown(status.capture.last_success)}",
-        f"Sync      last success {dates.shown(status.sync.last_success)}, {status.uncommitted:,} uncommitted",
-        f"Index     {count(status.passages, 'passage')}; {status.unindexed:,} wait for the keyword index"
-        f" and {status.unembedded:,} for vectors",
+        f"Last scan {dates.shown(status.capture.last_success)}",
+        f"Sync      {synced}, {status.uncommitted:,} uncommitted",
+        f"Search    {_search_line(status)}",
     ]
     if status.waiting_hosts:
         lines.append("Waiting   " + new_hosts.notice(status.waiting_hosts).replace("\n", "\n          "))
@@ -126,6 +126,13 @@ def describe(status: Status) -> str:
         if len(items) > _SHOWN:
             lines.append(f"{label}: {len(items) - _SHOWN} more in `memvault status --json`")
     return "\n".join(lines)
+
+
+def _search_line(status: Status) -> str:
+    behind = {"keyword": status.unindexed, "meaning": status.unembedded}
+    waiting = " and ".join(f"{number:,} by {way}" for way, number in behind.items() if number)
+    state = f"; still to index: {waiting} (`memvault index` does it now)" if waiting else ", all indexed"
+    return f"{count(status.passages, 'passage')} of text{state}"
 
 
 def _remote_line(status: Status) -> str:
