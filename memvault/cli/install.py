@@ -126,7 +126,7 @@ def command(
     errors += [host.error for host in wired if host.error]
     for host in wired:
         if host.changed:
-            say(f"{'Would wire' if dry_run else 'Wired'} {host.host}: {', '.join(map(short_path, host.changed))}")
+            say(f"{'Would wire' if dry_run else 'Wired'} {host.host}: {', '.join(host.changed)}")
     if refresh and not hosts and not dry_run:
         settle(workspace, yes=yes)
     if not dry_run and not refresh:

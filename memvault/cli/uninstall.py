@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from memvault.cli.options import hosts_option, json_option, vault_option
-from memvault.cli.output import print_json, short_path, warn
+from memvault.cli.output import print_json, warn
 from memvault.core.setup import autostart, demo, install_hosts
 from memvault.hosts import HOSTS, claude_code
 from memvault.system.paths import state_home
@@ -38,7 +38,7 @@ def command(hosts: tuple[str, ...], purge: bool, as_json: bool) -> None:
         has_plugin = "claude-code" in (hosts or HOSTS) and claude_code.has_our_plugin()
         for host in unwired:
             if host.changed:
-                click.echo(f"Unwired {host.host}: {', '.join(map(short_path, host.changed))}")
+                click.echo(f"Unwired {host.host}: {', '.join(host.changed)}")
             elif hosts and not host.error:
                 click.echo(f"{host.host} wasn't wired.")
         if not hosts and not errors and not any(host.changed for host in unwired):

@@ -23,18 +23,18 @@ Step = tuple[str, str]  # how things stand, and what to do about it
 
 def welcome() -> None:
     workspace = open_named(must_exist=False)
+    lines: list[str] = []
     if not workspace.exists:
-        lines, (state, step) = [], _without_vault(workspace)
+        state, step = _without_vault(workspace)
     elif demo.is_demo(workspace.root):
-        lines, (state, step) = [], (f"{short_path(workspace.root)} is the demo.", _try_demo(workspace.root))
+        state, step = f"{short_path(workspace.root)} is the demo.", _try_demo(workspace.root)
     else:
         shown = [workspace] if chosen_vault() else workspace.all()
         vaults, found = [glance(each) for each in shown if each.exists], agents(workspace.home)
         lines = [*_vault_lines(workspace, vaults), *_agent_lines(found), ""]
         state, step = next(_steps(workspace, vaults, found))
-    text = "\n".join([*lines, state, f"{click.style('Next:', bold=True)} {step}", ""])
-    text = f"{workspace.redactor.redact(text)}\n`memvault --help` lists the commands."
-    click.echo(text.replace("`memvault ", f"`{program()} "))
+    lines += [state, f"{click.style('Next:', bold=True)} {step}", "", "`memvault --help` lists the commands."]
+    click.echo("\n".join(lines).replace("`memvault ", f"`{program()} "))
 
 
 def _without_vault(workspace: Workspace) -> Step:
@@ -89,7 +89,7 @@ def _steps(workspace: Workspace, vaults: list[Glance], found: list[Agent]) -> It
     if installation == "running" or is_worker_importing:
         yield "Your history is being imported.", f"let it finish. For what is there already, {run('list')}."
     if installation == "cut short":
-        yield "The installation didn't finish.", f"{run('install')} again. It goes on where it stopped."
+        yield "The installation didn't finish.", f"{run('install')} again, with the same options."
     for name, folder in {} if chosen_vault() else everything.folders.items():
         if all(name != each.name for each in vaults):
             yield f"The vault {name} is missing from {short_path(folder)}.", f"bring it back. Or: {how_to_add(name)}"

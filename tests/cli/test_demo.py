@@ -27,7 +27,7 @@ def test_the_demo_shows_a_search_and_a_note_and_touches_nothing_of_the_users(fre
     try_the_commands(fresh, shown)
     assert os.listdir(fresh.home) == [".memvault"]
     assert "--vault ~/.memvault/demo" in fresh.run("search", "redis", code=1).stderr
-    assert fresh.run("demo").stdout == shown
+    assert fresh.run("demo").stdout.startswith(shown.partition("Each session is")[0])  # a file's name is random
 
 
 def test_the_demo_leaves_a_real_installation_as_it_is(machine):

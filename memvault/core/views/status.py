@@ -103,7 +103,7 @@ def describe(status: Status) -> str:
         f"Projects  {', '.join(projects[: _SHOWN * 2]) or 'none yet'}{more}",
         f"Wired     {', '.join(status.hosts) or 'no agent; run `memvault install`'}",
         f"Remote    {_remote_line(status)}",
-        f"Last scan {dates.shown(status.capture.last_success)}",
+        f"Recording last success {dates.shown(status.capture.last_success)}",
         f"Sync      {synced}, {status.uncommitted:,} uncommitted",
         f"Search    {_search_line(status)}",
     ]
