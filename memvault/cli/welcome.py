@@ -103,10 +103,8 @@ def _steps(workspace: Workspace, vaults: list[Glance], found: list[Agent]) -> It
             "No agent is wired to memvault, so none can use the vault.",
             f"{run('install')}. It wires your agents and imports their sessions.",
         )
-    for host in wired:
-        for obstacle in HOSTS[host].obstacles():
-            if obstacle.is_fatal:
-                yield f"{host} can't use memvault: {obstacle.cause}.", obstacle.remedy
+    obstacles = [(host, obstacle) for host in wired for obstacle in HOSTS[host].obstacles()]
+    yield from ((f"{host} can't use memvault: {each.cause}.", each.remedy) for host, each in obstacles if each.is_fatal)
     if waiting := new_hosts.waiting(home):
         yield f"The sessions of {', '.join(waiting)} aren't recorded until you agree.", f"{run('scan')}, which asks."
     for vault in vaults:
@@ -118,6 +116,7 @@ def _steps(workspace: Workspace, vaults: list[Glance], found: list[Agent]) -> It
         if vault.to_review:
             waits = f"{count(vault.to_review, 'item')}{within(vault)} wait{'s' * (vault.to_review == 1)}"
             yield f"{waits} for your decision.", f"{run('review', vault)}."
+    yield from ((f"To do for {host}: {each.cause}.", each.remedy) for host, each in obstacles if not each.is_fatal)
     if all(vault.is_counted and not (vault.sessions or vault.memories) for vault in vaults):
         if ready := [each.host for each in found if each.wired and each.recorded]:
             yield "The vault is empty.", f"start a new session in {' or '.join(ready)}. memvault records it by itself."

@@ -151,7 +151,9 @@ def test_an_agent_that_waits_for_agreement(installed):
     assert "sessions of continue aren't recorded" in state and "`memvault scan`" in step
 
 
-def test_an_agent_whose_hooks_are_off(installed):
+def test_an_agent_whose_hooks_are_untrusted_or_off(installed):
+    installed.run("install", "--host", "codex")
+    assert "accept memvault's hooks" in bare(installed)[1]
     settings = installed.home / ".claude" / "settings.json"
     settings.write_text(settings.read_text().replace("{", '{"disableAllHooks": true,', 1))
     assert "disableAllHooks" in bare(installed)[0]
