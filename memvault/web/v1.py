@@ -12,7 +12,7 @@ from memvault.core.memory.edit import Revision, revise
 from memvault.core.memory.save import Draft, save
 from memvault.core.notes.filters import Filters
 from memvault.core.notes.read import read
-from memvault.core.projects.resolve import current_project
+from memvault.core.projects.resolve import current_project, unless_global
 from memvault.core.removal.forget import forget, plan
 from memvault.core.review import edit_conflicts
 from memvault.core.search.run import search
@@ -106,7 +106,7 @@ def get_context(
 ) -> Json:
     """What a new session in a project is told. With no project, only what holds in all."""
     with site.shared.opened() as workspace:
-        built = fresh(workspace, project, max_tokens)
+        built = fresh(workspace, unless_global(project), max_tokens)
     return Json({"text": built.text, "tokens": built.tokens, "left_out": built.left_out})
 
 
@@ -114,7 +114,8 @@ def get_context(
 def post_save(site: Served, body: shapes.Save) -> Json:
     """Redact, save and commit a memory, an insight, a handoff or a summary."""
     draft = Draft(
-        **body.model_dump(exclude={"entities", "relations"}),
+        **body.model_dump(exclude={"project", "entities", "relations"}),
+        project=unless_global(body.project),
         entities=[EntityDraft(**each.model_dump()) for each in body.entities],
         relations=[RelationDraft(**each.model_dump()) for each in body.relations],
         author=Author.CALLER,

@@ -112,3 +112,12 @@ def test_search_by_meaning(with_model):
     with serving(with_model, COMMAND) as agent:
         assert "none is left" in agent.call("rebuild_vector_index")
         assert session.session_id in agent.call("semantic_search", query="postgres timeouts", hybrid=False)
+
+
+def test_global_is_no_project_of_that_name(machine):
+    with serving(machine, COMMAND) as agent:
+        agent.call("kg_add", entities=[{"name": "Postgres", "type": "tool"}], project="global")
+        about = {"session_id": "unknown", "date": "2026-03-01", "title": "Queues", "summary": "They are slow."}
+        agent.call("save_session_summary", project="global", **about)
+    assert [note["project"] for note in machine.notes("--kind", "insight")] == [None]
+    assert "project: global" not in machine.text()

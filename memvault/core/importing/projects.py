@@ -8,7 +8,7 @@ from memvault.core.capture.admission import Admission
 from memvault.core.capture.running_session import calling_folder
 from memvault.core.importing.records import ELSEWHERE, EXCLUDED, FORGOTTEN, ProjectHint
 from memvault.core.projects.excluded import is_listed
-from memvault.core.projects.resolve import current_project, name_to_state
+from memvault.core.projects.resolve import GLOBAL, current_project, name_to_state
 from memvault.core.workspace import Workspace
 from memvault.index.catalog.note_query import NoteQuery
 from memvault.policy import Mark, Use, refusal
@@ -17,8 +17,6 @@ from memvault.text import one_line, printable
 from memvault.transcripts.claude_code.reader import HOST
 from memvault.vault.git.checkout import checkout_at, folder_name
 from memvault.vault.sessions.writer import note_id_of
-
-GLOBAL = "global"
 
 
 class ProjectChooser:

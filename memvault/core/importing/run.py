@@ -12,7 +12,7 @@ from memvault.core.importing.memories import NoteImporter
 from memvault.core.importing.projects import ProjectChooser
 from memvault.core.importing.records import ELSEWHERE, Found, Imported, ProjectHint, Skipped
 from memvault.core.notes.commit import commit
-from memvault.core.projects.resolve import current_project
+from memvault.core.projects.resolve import current_project, unless_global
 from memvault.core.workspace import Progress, Workspace, no_progress, retry_on_damaged_index
 from memvault.errors import UsageError
 from memvault.system.locks import locked
@@ -101,9 +101,10 @@ def _foreign(
     stated = [*(session.hint for session in found.sessions), *(foreign.hint for foreign in found.notes)]
     if not project and ProjectHint() in stated:
         report.notices.append(f"It names no project, so {current_project()} is used; --project chooses another.")
+    for_sessions = unless_global(project)  # a session always has a project
     if found.transcripts:
-        transcripts.capture(workspace, found.transcripts, project, report, progress)
-    originals = sessions.capture_originals(workspace, found.sessions, project, report)
+        transcripts.capture(workspace, found.transcripts, for_sessions, report, progress)
+    originals = sessions.capture_originals(workspace, found.sessions, for_sessions, report)
     projects, imported = (
         ProjectChooser(workspace, project, stated, takes_global=takes_global),
         ImportedHashes(workspace),

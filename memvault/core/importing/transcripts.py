@@ -19,7 +19,6 @@ def capture(
     workspace: Workspace, files: dict[Path, Reader], project: str, report: Imported, progress: Progress
 ) -> None:
     """Capture transcripts as `scan` does or, in a dry run, count what that would add."""
-    project = "" if project.lower() == "global" else project  # a session always has a project
     held = _sessions(workspace)
     if report.dry_run:
         with_news = _with_news(workspace, files, project, report, progress)

@@ -46,14 +46,19 @@ def filtered_projects(typed: str, known: set[str]) -> set[str]:
     return matching_projects(typed, known)
 
 
+def unless_global(typed: str) -> str:
+    """Return a typed project's name, or "" for `global`."""
+    return "" if typed.casefold() == GLOBAL else typed
+
+
 def chosen_project(typed: str) -> str:
     """Return the project to save in or to be told about: the current one if none is typed, and "" for `global`."""
-    return "" if typed.casefold() == GLOBAL else typed or current_project()
+    return unless_global(typed) if typed else current_project()
 
 
 def present_name(workspace: "Workspace", typed: str) -> str:
     """Return what a project is called since it was merged or renamed. Any other name is returned as it is."""
-    aliases = workspace.catalog.project_aliases() if typed and typed.casefold() != GLOBAL else {}
+    aliases = workspace.catalog.project_aliases() if unless_global(typed) else {}
     if not matching_projects(typed, set(aliases)):
         return typed
     names = {aliases.get(name, name) for name in matching_projects(typed, known_projects(workspace) | set(aliases))}

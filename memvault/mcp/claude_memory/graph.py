@@ -12,6 +12,7 @@ from memvault.core.graph.drafts import MOST, EntityDraft, RelationDraft, known_t
 from memvault.core.graph.format import as_text
 from memvault.core.graph.load import load
 from memvault.core.graph.remove import named_by, require_retractable
+from memvault.core.projects.resolve import unless_global
 from memvault.core.removal import forget
 from memvault.dates import parse_time
 from memvault.errors import NotFound, UsageError
@@ -48,7 +49,9 @@ def add_tools(server: MCPServer, vault: VaultHandle) -> None:
             if not 0 < max(len(entities), len(relations)) <= MOST:
                 raise UsageError(f"give 1 to {MOST} entities or relations")
             drafts = list(map(EntityDraft.read, entities)), list(map(RelationDraft.read, relations))
-            (added,) = add.add(workspace, [add.Assertion(*drafts, project, session_id, parse_time(date))])
+            (added,) = add.add(
+                workspace, [add.Assertion(*drafts, unless_global(project), session_id, parse_time(date))]
+            )
         vault.wake_worker()
         return f"Entities: {len(added.entities)} ({len(added.created)} new). Relations: {len(added.relations)}."
 

@@ -15,7 +15,7 @@ from memvault.core.memory.edit import Revision, revise
 from memvault.core.memory.save import Draft, save
 from memvault.core.notes.filters import Filters
 from memvault.core.notes.read import read
-from memvault.core.projects.resolve import chosen_project, current_project
+from memvault.core.projects.resolve import chosen_project, current_project, unless_global
 from memvault.core.search import reindex, run
 from memvault.errors import MemvaultError, NotFound
 from memvault.index.indexes import after
@@ -129,9 +129,13 @@ def _add_writers(server: MCPServer, vault: VaultHandle) -> None:
     ) -> str:
         """Save a session's summary. entities: {name type description?}. relations: {source target type description?}"""
         with vault.opened() as workspace:
-            draft = Draft(summary, "summary", project, title, tags, session=session_id)
-            draft = replace(
-                draft,
+            draft = Draft(
+                summary,
+                "summary",
+                unless_global(project),
+                title,
+                tags,
+                session=session_id,
                 entities=list(map(EntityDraft.read, entities)),
                 relations=list(map(RelationDraft.read, relations)),
             )

@@ -328,3 +328,11 @@ def test_files_saved_on_windows(machine, new_machine, full, encoding, line_end):
     other.run("init")
     other.run("import", full.root, "--strict")
     assert other.files() == machine.files()
+
+
+def test_a_session_keeps_its_own_project_when_the_memories_are_made_global(machine, old):
+    original = machine.transcript(cwd="/srv/shop").talk("Why is the queue slow?", "It polls rarely.").save()
+    old.talk("Why is the queue slow?", "It polls rarely.", session_id=original.session_id)
+    report = machine.json("import", old.root, "--project", "global")
+    assert "The original transcript is used for 1 session." in report["notices"]
+    assert [note["project"] for note in machine.notes("--kind", "session")] == ["shop"]
