@@ -4,12 +4,12 @@ import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.staticfiles import StaticFiles
+from starlette.types import Scope
 
 from memvault import __version__
 from memvault.core.workspace import SharedWorkspace
@@ -24,9 +24,10 @@ _DESCRIPTION = "Search, read and change a vault. What it returns is a record of 
 
 
 class _Assets(StaticFiles):
-    def file_response(self, *arguments: Any, **options: Any) -> Response:
-        response = super().file_response(*arguments, **options)
-        response.headers["cache-control"] = "max-age=86400"  # pages ask for them by a hash of their content
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        response = await super().get_response(path, scope)
+        # A page asks for a file by a hash of its content. A script's `import` doesn't, so that must be checked anew.
+        response.headers["cache-control"] = "max-age=86400" if scope["query_string"] else "no-cache"
         return response
 
 

@@ -178,3 +178,17 @@ def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_document(m
     assert done.returncode == 0, done.stdout[-6000:] + done.stderr[-2000:]
     assert "Tested: 9" in done.stdout
     assert len(machine.notes("--kind", "memory")) > 1
+
+
+def test_global_is_no_project_of_that_name(machine):
+    with listening(machine) as server:
+        assert server.post("save", text="Answer in British English", project="Global")["project"] is None
+        assert "British" in server.get("context", project="shop")["text"]
+        assert server.get("context", project="global") == server.get("context")
+
+
+def test_only_a_static_file_that_is_asked_for_by_its_hash_is_kept_unchecked(server):
+    script = re.search(r'src="(/static/forms\.js\?\w+)"', server.page("/"))[1]
+    assert "max-age" in server.send("GET", script).headers["cache-control"]
+    imported = re.search(r'from "\./(\w+\.js)"', server.page(script))[1]
+    assert server.send("GET", f"/static/{imported}").headers["cache-control"] == "no-cache"
