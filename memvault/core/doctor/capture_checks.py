@@ -75,6 +75,7 @@ def _background_faults(workspace: Workspace) -> Iterator[Finding]:
         "index": ("Run `memvault index`.", partial(reindex.index_keywords, workspace)),
         "summaries": ("Run `memvault summarize`.", None),
         "context": ("Try `memvault context`; the next session that gets an answer clears this.", None),
+        "retention": ("To keep those sessions, raise `retention_days`.", None),
     }
     for step, (remedy, fix) in again.items():
         last = health.read(home, step, str(workspace.root))

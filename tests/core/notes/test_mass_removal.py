@@ -5,8 +5,10 @@ from datetime import timedelta
 import pytest
 
 from memvault import dates
+from memvault.core.doctor import capture_checks
 from memvault.core.setup import scheduled_jobs
 from support.machine import git
+from support.server import listening
 from support.teams import sync
 
 
@@ -100,6 +102,18 @@ def test_retention_waits_when_most_sessions_are_old_at_once(filled):
         assert "memvault prune --kind session --older-than 30d --yes" in told
     laptop.run("prune", "--kind", "session", "--older-than", "30d", "--yes")
     assert sessions(laptop) == 0 and "Error in retention" not in laptop.run("status").stdout
+
+
+def test_the_doctor_and_the_viewer_say_that_retention_waits(filled):
+    laptop = filled[0]
+    laptop.run("config", "set", "retention_days", "30")
+    retention(laptop)
+    with laptop.workspace() as workspace:
+        (finding,) = capture_checks.background_work(workspace)
+    remedy = "memvault prune --kind session --older-than 30d --yes"
+    assert (finding.status, finding.fix) == ("WARN", None) and remedy in finding.message
+    with listening(laptop) as server:
+        assert remedy in server.page("/health")
 
 
 def test_retention_waits_when_the_clock_jumps_and_goes_on_when_it_is_back(machine, monkeypatch):
