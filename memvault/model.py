@@ -34,7 +34,10 @@ SOURCE_PREFIX = ".source:"
 SEQUEL = "/after-"
 # The labels of a prompt that was typed while the agent worked.
 SENT, QUEUED, TAKEN_BACK = "Sent while the agent worked", "Typed while the agent worked", "Typed, then taken back"
+# The labels of a prompt that takes the place of earlier ones.
 IN_PLACE, REWOUND = "In place of the cancelled prompt above", "Rewound to before turn"
+ANSWERED = "The user answered"  # the label of the user's answer to a question of the agent's
+REJECTION = "Rejected by the user."  # the output of a tool call that the user refused
 # The title of the event with which an edited or regenerated branch of a chat begins. "after turn N" may follow.
 BRANCH = "Another branch"
 UNCOMMITTED = "Left uncommitted"  # opens that line of a session's digest

@@ -1,7 +1,5 @@
 """The tools that carry memory over: context, save, revise and forget."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
 from typing import Any, Literal
 
 from mcp.server.mcpserver import MCPServer
@@ -14,8 +12,8 @@ from memvault.core.memory import edit, save
 from memvault.core.projects.resolve import chosen_project
 from memvault.core.removal import forget
 from memvault.core.review import queue
-from memvault.core.workspace import Workspace
 from memvault.errors import UsageError
+from memvault.mcp.vault_handle import VaultHandle
 
 READ_ONLY = ToolAnnotations(read_only_hint=True, destructive_hint=False, open_world_hint=False)
 ADDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
@@ -46,15 +44,12 @@ def required(ids: Ids) -> list[str]:
     return found
 
 
-def add(
-    server: MCPServer, opened: Callable[[], AbstractContextManager[Workspace]], changed: Callable[[], None]
-) -> None:
-    """Add these tools to a server. `changed` is called after each write to the vault."""
+def add_tools(server: MCPServer, vault: VaultHandle) -> None:
 
     @server.tool(annotations=READ_ONLY, structured_output=False)
     def context(project: str = "", max_tokens: int | None = None) -> str:
         """Pins, memories and where work stopped"""
-        with opened() as workspace:
+        with vault.opened() as workspace:
             text = fresh(workspace, chosen_project(project), max_tokens).text or "Nothing is remembered yet."
             usage.record(workspace, "context", text)
             return text
@@ -74,7 +69,7 @@ def add(
         entities: list[Claim] | None = None,
         relations: list[Claim] | None = None,
     ) -> str:
-        with opened() as workspace:
+        with vault.opened() as workspace:
             scope = chosen_project(project)
             draft = save.Draft(
                 text,
@@ -91,7 +86,7 @@ def add(
                 relations=[RelationDraft.read(each) for each in relations or ()],
             )
             saved = save.save(workspace, draft)
-        changed()
+        vault.wake_worker()
         outcome = "Already saved as" if saved.outcome == "unchanged" else saved.outcome.capitalize()
         return "\n".join([f"{outcome} {saved.note.id}.", *saved.notices()])
 
@@ -105,7 +100,7 @@ def add(
         review: Literal["dismiss"] | None = None,
     ) -> str:
         """Edit or pin notes or dismiss duplicate flags. Only people approve proposals"""
-        with opened() as workspace:
+        with vault.opened() as workspace:
             refs, revision = required(ids), edit.Revision(text=text, kind=kind, tags=tags, pinned=pinned)
             lines = []
             if revision != edit.Revision() or not review:
@@ -114,16 +109,16 @@ def add(
                 flags = queue.flags_on(workspace, refs)
                 queue.settle(workspace, flags, "dismiss")
                 lines.append(f"Dismissed {len(flags)} flags.")
-        changed()
+        vault.wake_worker()
         return "\n".join(lines)
 
     @server.tool(name="forget", annotations=CHANGES, structured_output=False)
     def forget_notes(ids: Ids) -> str:
         """Remove notes, entities or relations when the user asks"""
-        with opened() as workspace:
+        with vault.opened() as workspace:
             found = forget.plan(workspace, required(ids))
             forget.forget(workspace, found.notes, found.claims)
-        changed()
+        vault.wake_worker()
         gone = ", ".join(found.ids)
         notices = "".join(f"\n{notice}" for notice in found.notices())
         return f"Forgot {gone}. Git history still holds it; the user's `memvault purge` removes a secret.{notices}"

@@ -1,5 +1,6 @@
 """Builds the server with memvault's own tools. Those that write are in `memory_tools`."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from memvault import __version__, dates
@@ -58,10 +59,10 @@ def build(vault: VaultHandle) -> LeanServer:
         vault.await_pull()
         with vault.opened() as workspace:
             if not query.strip() and (since or until) and not state and kind.lower() in ("", "session"):
-                return _counted(workspace, "search", recap_reply(workspace, filters, limit), [])
+                return _counted(workspace, "search", recap_reply(workspace, filters, limit))
             if not query.strip():
                 listed = states.notes_in_state(workspace, filters)
-                return _counted(workspace, "search", replies.listing(listed, limit), [])
+                return _counted(workspace, "search", replies.listing(listed, limit))
             from memvault.core.search import run  # imports numpy, which would slow the handshake
 
             results = run.search(workspace, query, filters, mode, limit, current_project())
@@ -85,10 +86,10 @@ def build(vault: VaultHandle) -> LeanServer:
                     f"{each.commit} {dates.shown(each.date)} {each.action}\n{text_at(workspace, each)}"
                     for each in found
                 )
-                return _counted(workspace, "read", replies.paged(text or "No versions yet.", str(cursor or "")), [])
+                return _counted(workspace, "read", replies.paged(text or "No versions yet.", str(cursor or "")))
             if set(refs) <= {short.id for short in inherited_pins(workspace)}:  # the context may have cut one short
                 pins = [(read(workspace.other(DEFAULT), ref), list[str]()) for ref in refs]
-                return _counted(workspace, "read", replies.page(pins, None, str(cursor or "")), [])
+                return _counted(workspace, "read", replies.page(pins, None, str(cursor or "")))
             contents = [read(workspace, ref, turn) for ref in refs]
             hint = ""
             if query.strip() and not full:
@@ -107,7 +108,7 @@ def build(vault: VaultHandle) -> LeanServer:
                 [each.note for each in contents],
             )
 
-    memory_tools.add(server, vault.opened, vault.wake_worker)
+    memory_tools.add_tools(server, vault)
 
     @tool
     def graph(entity: str = "", to: str = "", type: str = "", project: str = "") -> str:
@@ -115,8 +116,7 @@ def build(vault: VaultHandle) -> LeanServer:
         with vault.opened() as workspace:
             view = queries.ask(workspace, entity, to, type, project)
             text = f"{replies.RECORD}\n{as_text(view, 'narrow by type or project.')}"
-            usage.record(workspace, "graph", text)
-            return text
+            return _counted(workspace, "graph", text)
 
     @server.tool(name="status", annotations=memory_tools.READ_ONLY, structured_output=False)
     def report() -> str:
@@ -127,7 +127,7 @@ def build(vault: VaultHandle) -> LeanServer:
     return server
 
 
-def _counted(workspace: Workspace, tool: str, reply: str, sources: list[Note]) -> str:
+def _counted(workspace: Workspace, tool: str, reply: str, sources: Iterable[Note] = ()) -> str:
     """Record the reply in the usage statistics, and return it."""
     usage.record(workspace, tool, reply, (note.id for note in sources if note.kind == "session"))
     return reply

@@ -68,12 +68,12 @@ class VaultHandle:
         """Yield the shared workspace, and turn any error into a `ToolError`: the SDK hides the text of others."""
         try:
             with self._lock:
-                shared = self._callers()
+                shared = self._callers_vault()
             yield shared
         except Exception as error:
             raise ToolError(explain(error)) from error
 
-    def _callers(self) -> SharedWorkspace:
+    def _callers_vault(self) -> SharedWorkspace:
         """Return the vault of the calling session. Naming the default vault's folder doesn't turn the routes off."""
         named = self._named = self._named or Workspace.open(self._path)
         name = DEFAULT if self._path == DEFAULT else vault_of_caller(named, self._folder)

@@ -32,8 +32,6 @@ def application_data() -> str:
     """Return the folder in which desktop applications keep their settings on this system."""
     if sys.platform == "darwin":
         return absolute("~/Library/Application Support")
-    if sys.platform == "win32":
-        return absolute(os.environ.get("APPDATA") or "~/AppData/Roaming")
     return absolute(os.environ.get("XDG_CONFIG_HOME") or "~/.config")
 
 

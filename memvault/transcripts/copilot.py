@@ -8,10 +8,11 @@ from typing import IO, Any
 from memvault.dates import parse_time
 from memvault.errors import Unparsable
 from memvault.files import decode
-from memvault.model import Aside, Event, Reading, Role, Session, Speech, ToolCall
+from memvault.model import ANSWERED, Aside, Event, Reading, Role, Session, Speech, ToolCall
 from memvault.system.host_folders import in_homes, named_by
 from memvault.text import digest
 from memvault.transcripts.common import calls, event_log, jsonl, markup, relayed
+from memvault.transcripts.common.chat import API_ERROR, COMPACTED, INTERRUPTED
 from memvault.transcripts.common.jsonl import Line, Record, items, mapping, string
 from memvault.transcripts.common.packed import plain_name, stem_of
 from memvault.transcripts.common.reader import UUID, Head, Reader, known_header, modified, stamp_if_present, stamp_of
@@ -203,19 +204,17 @@ class _Events(event_log.Log):
             calls.complete(call, output.removesuffix(exited[0]) if exited else output, failed)
             if call.name == "AskUserQuestion" and output and not failed:
                 words = re.sub(r"\AUser (?:responded|selected): ", "", output)
-                self.held.append(
-                    Speech(**self._fields(line, words), role="assistant", text=words, label="The user answered")
-                )
+                self.held.append(Speech(**self._fields(line, words), role="assistant", text=words, label=ANSWERED))
 
     def _aside(self, line: Line, kind: str, data: Record) -> None:
         title, text = {
             "assistant.reasoning": ("Thinking", string(data, "content")),
-            "session.error": ("API error", string(data, "message")),
-            "session.compaction_complete": ("Conversation compacted", string(data, "summaryContent")),
-            "abort": ("Interrupted by the user", ""),
+            "session.error": (API_ERROR, string(data, "message")),
+            "session.compaction_complete": (COMPACTED, string(data, "summaryContent")),
+            "abort": (INTERRUPTED, ""),
         }.get(kind, ("", ""))
         if text or kind == "abort":
-            role: Role | None = "assistant" if title in ("Thinking", "API error") else None
+            role: Role | None = "assistant" if title in ("Thinking", API_ERROR) else None
             fields = self._fields(line, title, text)
             self.held.append(Aside(**fields, role=role, title=title, text=text, is_thinking=title == "Thinking"))
 

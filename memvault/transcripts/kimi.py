@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from memvault.model import Session
+from memvault.relayed import FROM_CLIENT
 from memvault.system.host_folders import in_homes, named_by
 from memvault.text import digest
 from memvault.transcripts.common import chat, documents, markup
@@ -114,7 +115,7 @@ class _Chat(chat.Chat):
             self.users_command(self._command, output, origin.get("isError") is True)
             self._command = ""
         elif text:
-            self.aside("Message from the client", text)
+            self.aside(FROM_CLIENT, text)
 
     def _step(self, event: Record) -> None:
         kind, part, call_id = string(event, "type"), mapping(event, "part"), string(event, "toolCallId")

@@ -7,6 +7,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from memvault.model import Session
+from memvault.relayed import FROM_CLIENT
 from memvault.system.host_folders import in_homes, named_by
 from memvault.transcripts.common import calls, chat, documents, markup
 from memvault.transcripts.common.folders import files_under
@@ -79,7 +80,7 @@ class _Chat(chat.Chat):
         own = takewhile(lambda part: string(part, "text").strip() != _ATTACHED, parts)
         texts = ["[image]" if "inlineData" in part else markup.without(string(part, "text"), *_ADDED) for part in own]
         if string(record, "subtype") not in _TYPED:
-            self.aside("Message from the client", "\n\n".join(texts))
+            self.aside(FROM_CLIENT, "\n\n".join(texts))
         elif shown := string(mapping(record, "systemPayload"), "displayText"):
             self.prompt(shown)
         else:

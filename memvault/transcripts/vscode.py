@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from memvault.model import Reading, Session
+from memvault.relayed import FROM_CLIENT
 from memvault.system.host_folders import in_editors
 from memvault.text import digest
 from memvault.transcripts.common import chat, documents, jsonl, unknown
@@ -182,7 +183,7 @@ class _Requests(_Chat):
         self.enter(self._origins[-1], record.get("timestamp"))
         self.session.model = string(record, "modelId").removeprefix("copilot/") or self.session.model
         if record.get("isSystemInitiated"):
-            self.aside("Message from the client", text)
+            self.aside(FROM_CLIENT, text)
         elif self.origin not in self._seen:  # a retry repeats the prompt
             self.prompt(text)
         self._seen.add(self.origin)

@@ -7,7 +7,16 @@ from functools import partial
 from pathlib import Path
 
 from memvault import config
-from memvault.core.doctor import capture_checks, host_config, other_tools, round_trip, search_checks, vault_checks
+from memvault.core.doctor import (
+    capture_checks,
+    git_checks,
+    host_config,
+    other_tools,
+    remote_checks,
+    round_trip,
+    search_checks,
+    vault_checks,
+)
 from memvault.core.doctor.findings import Finding, from_error, passed, warning
 from memvault.core.workspace import Workspace
 from memvault.errors import explain
@@ -79,14 +88,14 @@ def _of_vault(workspace: Workspace) -> Iterator[Finding]:
             return
         yield from _guarded("indexes", partial(search_checks.indexes, workspace))
         yield from _guarded("model", partial(search_checks.model, workspace))
-        found = list(_guarded("git", partial(vault_checks.repository, workspace)))
+        found = list(_guarded("git", partial(git_checks.repository, workspace)))
         yield from found
         is_sound = not any(each.status == "FAIL" for each in found)
         # These checks' remedies commit, which would pass on a deletion that may be an accident.
-        may_commit = is_sound and not vault_checks.missing_notes(workspace)
+        may_commit = is_sound and not git_checks.missing_notes(workspace)
         checks = {"transcripts": capture_checks.transcripts, "background": capture_checks.background_work}
         if is_sound:
-            checks = {"remote": vault_checks.remote, **checks}
+            checks = {"remote": remote_checks.remote, **checks}
         for name, check in checks.items():
             for each in _guarded(name, partial(check, workspace)):
                 yield each if may_commit else replace(each, fix=None)

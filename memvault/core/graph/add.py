@@ -20,7 +20,6 @@ from memvault.core.projects import pages
 from memvault.core.projects.resolve import full_project, name_to_state
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import UsageError
-from memvault.files import decode
 from memvault.model import ENTITY_TYPES, RELATION_TYPES, Note
 from memvault.text import digest, one_line, printable
 from memvault.vault import layout
@@ -162,7 +161,7 @@ class Writer:
     def _complete(self, graph: Graph, entity: Entity, draft: EntityDraft) -> None:
         """Add a draft's new aliases, type and description to an entity's note. Only properties are overwritten."""
         workspace, note = self._workspace, entity.own_notes[0]
-        document = frontmatter.parse(decode(workspace.store.read(note.path) or b""))
+        document = frontmatter.parse_bytes(workspace.store.read(note.path))
         aliases = [name for name in (draft.name, *draft.aliases) if graph.named(name, entity.project) is None]
         # On a project's page an alias merges projects, which only a person may do.
         changes = extended(workspace, note, "also_called" if entity.project else "aliases", aliases)

@@ -19,7 +19,6 @@ from memvault.core.notes.write import Meta, clean, clean_tags, from_session, tit
 from memvault.core.projects.pages import link
 from memvault.core.workspace import Workspace
 from memvault.errors import Unparsable, UsageError
-from memvault.files import decode
 from memvault.model import MEMORY_KINDS
 from memvault.redact import Redactor
 from memvault.text import digest, printable, trimmed
@@ -161,7 +160,7 @@ class NoteImporter:
         """Return the pieces that the vault's note doesn't contain yet."""
         if held.hashes:  # this import wrote it
             self._workspace.store.apply()
-        body = unescape(frontmatter.parse(decode(self._workspace.store.read(held.path) or b"")).body)
+        body = unescape(frontmatter.parse_bytes(self._workspace.store.read(held.path)).body)
         body = trimmed(body)
         lacking = ((key, piece) for key, piece in pieces.items() if key not in held.hashes)
         return {key: piece for key, piece in lacking if not has_paragraphs(body, piece.text)}

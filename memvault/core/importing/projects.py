@@ -80,9 +80,9 @@ class ProjectChooser:
         notes = self._workspace.catalog.find(NoteQuery(id=note_id_of(HOST, session_id)), use=Use.OPEN)
         return notes[0].stated_project if notes else self.project(hint)
 
-    def session_objection(self, session_id: str, host: str = HOST) -> str:
+    def session_objection(self, session_id: str) -> str:
         """Return the reason that a session may not come in, or an empty string."""
-        return self.reason(self.admission.session_marks(host, session_id))
+        return self.reason(self.admission.session_marks(HOST, session_id))
 
     def _project(self, hint: ProjectHint) -> str:
         if self._chosen.lower() == GLOBAL or (hint.is_global and not self._chosen):

@@ -10,6 +10,7 @@ from memvault.core.importing.export_format import VERSION
 from memvault.core.importing.projects import ProjectChooser
 from memvault.core.importing.records import FORGOTTEN, Imported, ProjectHint
 from memvault.core.importing.restore_files import File, file_of
+from memvault.core.notes.transfer import was_here
 from memvault.core.projects import pages
 from memvault.core.workspace import Progress, Workspace
 from memvault.errors import MemvaultError, Unparsable
@@ -182,7 +183,7 @@ class _Restorer:
                 while store.read(path) is not None or path in self._taken:
                     path = layout.next_name(path)
                 held = None
-            elif self._workspace.repository.ask("cat-file", "-t", blob_id(file.data)):
+            elif was_here(self._workspace, file.data):
                 return "present"  # as an earlier version
             elif self._is_outdated(File(path, held), file):
                 outcome = "updated"

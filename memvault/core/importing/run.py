@@ -40,8 +40,8 @@ def take_into_each(
     total = take(workspace, source, project, dry_run, progress)
     for other in others:
         report = take(other, source, project, dry_run, progress, takes_global=False)
-        for counts, more in ((total.added, report.added), (total.updated, report.updated)):
-            counts.update(more)
+        total.added.update(report.added)
+        total.updated.update(report.updated)
         total.projects.update(report.projects)
         total.present += report.present
         total.redacted += report.redacted
@@ -105,10 +105,8 @@ def _foreign(
     if found.transcripts:
         transcripts.capture(workspace, found.transcripts, for_sessions, report, progress)
     originals = sessions.capture_originals(workspace, found.sessions, for_sessions, report)
-    projects, imported = (
-        ProjectChooser(workspace, project, stated, takes_global=takes_global),
-        ImportedHashes(workspace),
-    )
+    projects = ProjectChooser(workspace, project, stated, takes_global=takes_global)
+    imported = ImportedHashes(workspace)
     sessions.add(workspace, found.sessions, originals, projects, report, progress)
     if found.chats:
         chats.add(workspace, found.chats, projects, report, progress)

@@ -9,7 +9,7 @@ from datetime import datetime
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.dates import parse_time
 from memvault.errors import Unparsable
-from memvault.files import decode, read_if_present, write_atomic
+from memvault.files import read_if_present, write_atomic
 from memvault.index.catalog.note_query import NoteQuery
 from memvault.index.catalog.origins import lineage_of
 from memvault.model import Note
@@ -85,7 +85,7 @@ def close_chains(workspace: Workspace, going: Mapping[str, Sequence[str]]) -> No
     staying = [path for path, note in heirs.items() if not note.source and note.id not in going]
     for path in staying:
         old = workspace.store.read(path) or b""
-        listed = frontmatter.parse(decode(old)).items("supersedes")
+        listed = frontmatter.parse_bytes(old).items("supersedes")
         if added := [each for each in superseded_through(listed, going) if each not in listed]:
             with suppress(Unparsable):
                 workspace.store.revise(path, old, {"supersedes": listed + added})
@@ -189,4 +189,4 @@ def _markers_version(workspace: Workspace) -> bytes:
 
 
 def _document(workspace: Workspace, path: str) -> Document:
-    return frontmatter.parse(decode(read_if_present(workspace.root / path) or b""))
+    return frontmatter.parse_bytes(read_if_present(workspace.root / path))

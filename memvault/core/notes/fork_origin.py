@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from memvault.core.workspace import Workspace
-from memvault.files import decode, read_if_present
+from memvault.files import read_if_present
 from memvault.index.catalog.marks import note_key
 from memvault.index.catalog.note_query import NoteQuery
 from memvault.model import Note
@@ -40,4 +40,4 @@ def forks_of(workspace: Workspace, session: Note) -> list[Note]:
 
 
 def _properties(workspace: Workspace, note: Note) -> frontmatter.Document:
-    return frontmatter.parse(decode(read_if_present(workspace.catalog.file_at(note.path)) or b""))
+    return frontmatter.parse_bytes(read_if_present(workspace.catalog.file_at(note.path)))

@@ -56,7 +56,7 @@ def removed_between(workspace: Workspace, old: str, new: str) -> Removal:
     listing = "--diff-filter=DM", "--no-renames", "--name-only", "--format=", "-z"
     checked = set(repository.ask("log", f"--grep=^{CHECKED}$", *listing, f"{old}..{new}").split("\0"))
     added = {entry.blob for path, entry in after.items() if path not in before and layout.is_note(path)}
-    renamed = {_document(workspace, blob).identity for blob in added} - {("", "")}
+    renamed = {frontmatter.parse_bytes(repository.read(blob)).identity for blob in added} - {("", "")}
     marked = repository.tree(new, layout.FORGOTTEN)
     removal = Removal()
     for path, entry in gone.items():
@@ -65,7 +65,7 @@ def removed_between(workspace: Workspace, old: str, new: str) -> Removal:
         if not layout.is_note(path):
             removal.others[path] = entry
             continue
-        document = _document(workspace, entry.blob)
+        document = frontmatter.parse_bytes(repository.read(entry.blob))
         if project_page.is_untouched(document):
             removal.others[path] = entry
             continue
@@ -99,7 +99,3 @@ def mark_checked(workspace: Workspace, head: str) -> None:
     file = workspace.state / "checked-commit"
     if read_if_present(file) != head.encode():
         write_atomic(file, head.encode(), is_durable=False)
-
-
-def _document(workspace: Workspace, blob: str) -> frontmatter.Document:
-    return frontmatter.parse(decode(workspace.repository.read(blob)))

@@ -10,7 +10,6 @@ from datetime import datetime
 
 from memvault.core.workspace import Workspace
 from memvault.dates import parse_time
-from memvault.files import decode
 from memvault.vault import layout
 from memvault.vault.conflict_copies import conflict_copy
 from memvault.vault.merge import merge_note
@@ -51,16 +50,14 @@ def restore_turns(workspace: Workspace, paths: Iterable[str], commit: str = "") 
 
 def _progress(data: bytes) -> tuple[int, datetime] | None:
     """Return how far a session's file says it has come, or None for any other file."""
-    if not data:
-        return None
-    document = frontmatter.parse(decode(data))
+    document = frontmatter.parse_bytes(data)
     turns, ended = document.text("turns"), parse_time(document.text("ended"))
     return (int(turns), ended) if document.text("kind") == "session" and turns.isdecimal() and ended else None
 
 
 def _ledger_went_back(workspace: Workspace, commit: str, saved: bytes) -> bool:
     """Return True if the ledger lacks the newer turns too, as after `git revert`. Capture then adds them again."""
-    note_id, part = frontmatter.parse(decode(saved)).identity
+    note_id, part = frontmatter.parse_bytes(saved).identity
     path = captured_keys.path_of(note_id, writer_of(part))
     ledger = (workspace.root / path).read_bytes() if (workspace.root / path).is_file() else b""
     return not ledger or not ledger.startswith(_committed(workspace, commit, path))

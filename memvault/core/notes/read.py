@@ -153,7 +153,7 @@ def written_outcome(workspace: Workspace, session: Note) -> str:
     files = workspace.catalog.find(NoteQuery(id=session.id, is_session=True), use=Use.OPEN)
     for file in sorted(files, key=lambda note: note.updated, reverse=True):
         if file.outcome and digest(file.outcome) not in ledger.outcomes:
-            document = frontmatter.parse(decode(read_if_present(workspace.catalog.file_at(file.path)) or b""))
+            document = frontmatter.parse_bytes(read_if_present(workspace.catalog.file_at(file.path)))
             if description.has_own_outcome(document, ledger):
                 return file.outcome
     return ""

@@ -14,7 +14,6 @@ from memvault.core.projects.excluded import list_together
 from memvault.core.projects.resolve import known_projects, matching_projects
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import NotFound, UsageError
-from memvault.files import decode
 from memvault.index.catalog.note_query import NoteQuery
 from memvault.model import MEMORY_KINDS, Note
 from memvault.policy import Use
@@ -123,7 +122,7 @@ def share_under(workspace: Workspace, old: str, new: str) -> None:
 
 def _set_aliases(workspace: Workspace, page: Note, add: set[str], drop: set[str]) -> None:
     if (old := workspace.store.read(page.path)) is not None:
-        had = frontmatter.parse(decode(old)).items("aliases")
+        had = frontmatter.parse_bytes(old).items("aliases")
         aliases = [alias for alias in dict.fromkeys([*had, *sorted(add)]) if alias not in drop]
         if aliases != had:
             workspace.store.revise(page.path, old, {"aliases": aliases or None})

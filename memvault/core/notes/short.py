@@ -196,7 +196,7 @@ def whole_text(workspace: Workspace, short: ShortNote) -> str:
     """A short has only the start of a long note."""
     if len(short.text) < _KEPT:
         return short.text
-    return own_words(frontmatter.parse(decode(workspace.store.read(short.note.path) or b"")).body)
+    return own_words(frontmatter.parse_bytes(workspace.store.read(short.note.path)).body)
 
 
 def own_words(body: str) -> str:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 from memvault.core.notes import enforce
 from memvault.core.notes.lost_markers import accept_markers
 from memvault.core.workspace import Workspace
-from memvault.files import decode
 from memvault.index.catalog.note_query import NoteQuery
 from memvault.policy import Use
 from memvault.vault import layout, markers
@@ -58,7 +57,7 @@ def id_of(file: Incoming) -> str:
     """Return the id of the note that a file is, or is about."""
     if layout.is_bookkeeping(file.path):
         return markers.id_in(file.path)
-    return frontmatter.parse(decode(file.data)).text("id") or layout.id_by_path(file.path)
+    return frontmatter.parse_bytes(file.data).text("id") or layout.id_by_path(file.path)
 
 
 def _ledger(workspace: Workspace, file: Incoming) -> None:
@@ -72,7 +71,7 @@ def _ledger(workspace: Workspace, file: Incoming) -> None:
 
 
 def _note(workspace: Workspace, file: Incoming) -> None:
-    store, document = workspace.store, frontmatter.parse(decode(file.data))
+    store, document = workspace.store, frontmatter.parse_bytes(file.data)
     note_id, part = document.identity
     twins = workspace.catalog.find(NoteQuery(id=note_id, is_own=True), use=Use.OPEN) if note_id else []
     # A template may have given many notes one id, so such an id pairs only files of the same path.
@@ -84,7 +83,7 @@ def _note(workspace: Workspace, file: Incoming) -> None:
         return
     if held == file.data or project_page.is_untouched(document) or was_here(workspace, file.data):
         return
-    present = frontmatter.parse(decode(held))
+    present = frontmatter.parse_bytes(held)
     is_entity = document.text("kind") == present.text("kind") == "entity"
     if is_entity and present.identity != document.identity and document.body.strip() in present.body:
         return  # both vaults know the entity, and links find it by its path

@@ -9,7 +9,7 @@ from memvault.core.notes.short import own_words, quotation_in
 from memvault.core.projects.pages import link
 from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError, Unparsable, UsageError
-from memvault.files import Editable, decode
+from memvault.files import Editable
 from memvault.flatyaml import Value
 from memvault.index.catalog.note_query import NoteQuery
 from memvault.index.catalog.origins import own_marks
@@ -102,7 +102,7 @@ def change(
 ) -> Note:
     """Other keys, comments and a proposal's quotation stay. A title that was made from the old text follows the new."""
     old = workspace.store.read(note.path) or b""
-    document = frontmatter.parse(decode(old))
+    document = frontmatter.parse_bytes(old)
     if document.problem:
         raise Unparsable(f"{note.path}: {document.problem}", "Correct its frontmatter; the file was not changed.")
     if text is not None:
@@ -134,7 +134,7 @@ def put_version(workspace: Workspace, path: str, data: bytes) -> None:
     """Replace a file with another version of it. If the note is private, it stays so."""
     current, version = workspace.store.read(path), Editable(data)
     if current is not None and layout.is_note(path):
-        changes = kept_private(frontmatter.parse(decode(current)), frontmatter.parse(version.text))
+        changes = kept_private(frontmatter.parse_bytes(current), frontmatter.parse(version.text))
         data = version.encode(frontmatter.edit(version.text, changes)) if changes else data
     workspace.store.replace(path, current, data)
 

@@ -106,13 +106,13 @@ class ExcludedFolders:
 
     @cached_property
     def _projects(self) -> set[str]:
-        known = {each.project for each in self.folders.remembered.values() if self._matches(each.main)}
-        return known | {self.folders.checkout(top).project for top in self._tops}
+        return self._remembered_projects() | {self.folders.checkout(top).project for top in self._tops}
 
     def projects(self) -> set[str]:
         """Return the projects that sessions in the excluded folders are known to be filed under."""
-        known = {each.project for each in self.folders.remembered.values() if self._matches(each.main)}
-        return known | {self.folders.checkout(folder).project for folder in self.existing or self._patterns}
+        return self._remembered_projects() | {
+            self.folders.checkout(folder).project for folder in self.existing or self._patterns
+        }
 
     @cached_property
     def _tops(self) -> list[str]:
@@ -123,8 +123,12 @@ class ExcludedFolders:
     @cached_property
     def _names(self) -> set[str]:
         own = [found.project for top in self._tops if (found := checkout_at(top)) and found.top == top]
-        known = [each.project for each in self.folders.remembered.values() if self._matches(each.main)]
+        known = self._remembered_projects()
         return {folder_name(name).casefold() for name in (*self._patterns, *self._tops, *own, *known)} - {""}
+
+    def _remembered_projects(self) -> set[str]:
+        """Return the projects of the known repositories whose main checkout is excluded."""
+        return {each.project for each in self.folders.remembered.values() if self._matches(each.main)}
 
     def _matches(self, path: str) -> bool:
         return any(starts_with(form.split("/"), pattern) for form in forms_of(path) for pattern in self._split)

@@ -18,7 +18,6 @@ from memvault.core.notes.write import Meta
 from memvault.core.projects.pages import drop_unused
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import NotFound, Unparsable
-from memvault.files import decode
 from memvault.index.catalog.marks import note_key
 from memvault.index.catalog.note_query import NoteQuery
 from memvault.model import Note
@@ -153,7 +152,7 @@ def _mark(workspace: Workspace, note: Note, for_age: bool, is_named: bool) -> No
     is_shared = note.kind != "session" and len(workspace.catalog.find(NoteQuery(id=note.id), use=Use.OPEN)) > 1
     note_id = layout.id_by_path(note.path) if is_shared else note.id
     if note_id == layout.id_by_path(note.path):
-        enforce.keep_private(workspace, note.path, frontmatter.parse(decode(store.read(note.path) or b"")))
+        enforce.keep_private(workspace, note.path, frontmatter.parse_bytes(store.read(note.path)))
         copies = [path for path, _ in layout.walk_notes(workspace.root) if layout.original_of(path) == note.path]
         for path in {note.path, *copies}:
             store.delete(path)
@@ -212,7 +211,7 @@ def _unlink(workspace: Workspace, forgotten: Sequence[Note]) -> None:
     linking = {note.path: note for query in queries for note in catalog.find(query, use=Use.OPEN) if not note.source}
     for note in linking.values():
         old = store.read(note.path) or b""
-        document = frontmatter.parse(decode(old))
+        document = frontmatter.parse_bytes(old)
         changes: Meta = {"session": None} if document.text("session") and note.session_id in sessions else {}
         for key in ("shares_history_with", "fork_of", "resumes", "replaces"):
             kept = [link for link in document.items(key) if Link.read(link).target.rpartition("/")[2] not in names]

@@ -8,7 +8,6 @@ from memvault.core.notes.filters import Filters
 from memvault.core.notes.read import list_notes
 from memvault.core.notes.short import ShortNotes
 from memvault.core.workspace import Workspace, retry_on_damaged_index
-from memvault.files import decode
 from memvault.index.catalog.note_query import NoteQuery
 from memvault.model import Note, covered_ids
 from memvault.policy import Use
@@ -39,7 +38,7 @@ def prunable(workspace: Workspace, filters: Filters, older_than: str = "") -> li
             note for note in sessions if note.updated >= limit or note.path in edited or _is_pinned(workspace, note)
         ]
         # A copy of a session's file is the user's work, and git shows it as added and not as changed.
-        files = Counter((note.session_id, note.part) for note in sessions if note.part and not note.source)
+        files = Counter((note.session_id, note.part) for note in sessions if note.part)
         kept += [note for note in sessions if files[note.session_id, note.part] > 1]
         # A note that the user wrote is theirs to delete, and an entity doesn't age, unless they ask for that kind.
         old = [note for note in notes if note.updated < limit and (filters.kind or note.kind not in ("note", "entity"))]
@@ -69,4 +68,4 @@ def _edited_since(workspace: Workspace, limit: datetime) -> set[str]:
 
 
 def _is_pinned(workspace: Workspace, note: Note) -> bool:
-    return flatyaml.as_truth(frontmatter.parse(decode(workspace.store.read(note.path) or b"")).meta.get("pinned"))
+    return flatyaml.as_truth(frontmatter.parse_bytes(workspace.store.read(note.path)).meta.get("pinned"))

@@ -41,7 +41,7 @@ def trust_clock(workspace: Workspace) -> None:
 
 def _doubt(workspace: Workspace, old: int) -> str:
     """Return the reason not to remove so many sessions unasked, or an empty string."""
-    total = sum(not note.is_subagent for note in list_notes(workspace, _SESSIONS, use=Use.OPEN) if not note.source)
+    total = sum(not note.is_subagent for note in list_notes(workspace, _SESSIONS, use=Use.OPEN))
     if dates.now() - (last := _last_run(workspace)) > _LONGEST_GAP:
         jump = f"the clock has gone from {local_time.day(last)} to {local_time.day(dates.now())}"
         return f"{jump}, which puts {count(old, 'session')} past `retention_days`"

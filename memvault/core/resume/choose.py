@@ -64,7 +64,7 @@ def session_named(workspace: Workspace, ref: str) -> Note:
 def brought_up_to_date(workspace: Workspace, session: Note) -> Note:
     """Capture the turns of a session that only its transcript has so far, and return its note."""
     files = dict(_files_named(known_to_host(session.session_id), [session.host]))
-    if files and not session.source:
+    if files:
         with suppress(Busy, GitError):  # what the note has already may be enough
             scan(workspace, files)
     return resolve(workspace, session.id) if files else session

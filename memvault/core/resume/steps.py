@@ -5,14 +5,13 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from memvault.model import BRANCH, TAKEN_BACK, Role, Turn
+from memvault.model import BRANCH, IN_PLACE, REWOUND, TAKEN_BACK, Role, Turn
 from memvault.text import tokens
 from memvault.vault.sessions import callouts, messages
 from memvault.vault.sessions.callouts import Call, Callout
+from memvault.vault.sessions.cut_short import REJECTED
 
-_REWOUND = re.compile(r"Rewound to before turn (\d+)")
-_REPLACES = "In place of the cancelled prompt above"
-_LABEL = re.compile(rf"^[*_]({_REWOUND.pattern}|{_REPLACES}):[*_]\n+", re.MULTILINE)
+_LABEL = re.compile(rf"^[*_]({REWOUND} (\d+)|{IN_PLACE}):[*_]\n+", re.MULTILINE)
 _ANSWER = re.compile(rf"^[*_]{messages.ANSWERED}:[*_]\n+", re.MULTILINE)
 _BRANCH = re.compile(rf"{BRANCH}(?: after turn (\d+))?")
 _ABSOLUTE = re.compile(r"""(?<![\w./:~-])(?:/|[A-Za-z]:\\)[^\s"'`:;,()<>|]{2,400}""")
@@ -55,7 +54,7 @@ def steps_of(note_id: str, turns: list[Turn]) -> list[Step]:
         starts.setdefault(turn.number, (steps, len(steps)))
         blank = Step(note_id, turn.number, turn.role)
         if isinstance(block, Call):
-            was_stopped = block.output.startswith("Rejected by the user")
+            was_stopped = block.output.startswith(REJECTED)
             steps.append(replace(blank, call=block))
         elif isinstance(block, Callout):
             if branch := _BRANCH.fullmatch(block.name):

@@ -18,11 +18,12 @@ from memvault.core.routing import former_notes
 from memvault.core.routing.setup import write_routes
 from memvault.core.workspace import Workspace, refreshed
 from memvault.errors import NotFound
-from memvault.files import Editable, decode
+from memvault.files import Editable
 from memvault.index.catalog.note_query import NoteQuery
 from memvault.model import Note
 from memvault.policy import Use
 from memvault.system.locks import locked
+from memvault.system.paths import absolute
 from memvault.text import one_line
 from memvault.vault import markers
 from memvault.vault.layout import DISMISSED
@@ -43,7 +44,7 @@ class Moved:
 def find_project(default: Workspace, typed: str) -> str:
     """Return the one project that a name or a folder stands for, in any vault or among the known repositories."""
     present, folders = [refreshed(each) for each in default.all() if each.exists], Folders(default)
-    if typed.startswith((".", "/", "~")) and os.path.isdir(folder := os.path.abspath(os.path.expanduser(typed))):
+    if typed.startswith((".", "/", "~")) and os.path.isdir(folder := absolute(typed)):
         typed = folders.checkout(folder).project
         return next((name for each in present if (name := present_name(each, typed)) != typed), typed)
     in_vaults = {
@@ -132,7 +133,7 @@ def _entities(source: Workspace, notes: list[Note]) -> tuple[list[Note], list[No
     in_graph = source.catalog.find(NoteQuery(is_in_graph=True, is_own=True), use=Use.OPEN)
     ours, theirs = set[str](), set[str]()
     for note in in_graph:
-        document = frontmatter.parse(decode(source.store.read(note.path) or b""))
+        document = frontmatter.parse_bytes(source.store.read(note.path))
         links = {f"{link.target}.md" for link in graph_fields.links_of(document, "entities")}
         (ours if note.path in going else theirs).update(links)
     entities = [note for note in in_graph if note.kind == "entity" and not note.project and note.path in ours - going]

@@ -72,18 +72,8 @@ def summarize(workspace: Workspace, ref: str) -> Summarized:
         return Summarized(session.id, note.id, failure=error.cause)
     tags, decisions = (flatyaml.as_list(answer.get(key))[:10] for key in ("tags", "decisions"))
     title, by = flatyaml.as_text(answer.get("title")), workspace.config.summarizer
-    summary = save(
-        workspace,
-        Draft(
-            answer["summary"],
-            "summary",
-            title=title,
-            tags=tags,
-            session=session.id,
-            decisions=decisions,
-            extra={"by": by},
-        ),
-    )
+    draft = Draft(answer["summary"], "summary", title=title, tags=tags, session=session.id, decisions=decisions)
+    summary = save(workspace, replace(draft, extra={"by": by}))
     handoff = None
     if text := flatyaml.as_text(answer.get("handoff")):
         # Dated as the session, so that summarizing an old one doesn't pass for the latest work.

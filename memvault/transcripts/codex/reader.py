@@ -183,5 +183,5 @@ READER = Reader(
     _recognises,
     _read,
     stamp=_stamp,
-    home_signs=dict.fromkeys(("history.jsonl", "session_index.jsonl"), ("sessions", "archived_sessions")),
+    home_signs=dict.fromkeys(("history.jsonl", "session_index.jsonl"), _FOLDERS),
 )

@@ -14,6 +14,7 @@ from memvault.transcripts.codex import texts
 from memvault.transcripts.codex.tools import Tools
 from memvault.transcripts.common import markup, relayed
 from memvault.transcripts.common.calls import plain
+from memvault.transcripts.common.chat import API_ERROR, COMPACTED, INTERRUPTED
 from memvault.transcripts.common.event_log import Log
 from memvault.transcripts.common.jsonl import Line, Record, mapping, string
 
@@ -53,7 +54,7 @@ class Rollout(Log):
             self.session.model = string(payload, "model") or self.session.model
         elif kind == "compacted":
             summary = self._summary or _SUMMARY_LEAD.sub("", string(payload, "message"))
-            self._aside(line, None, "Conversation compacted", summary)
+            self._aside(line, None, COMPACTED, summary)
             self._summary = ""
         else:
             item = payload if kind == "response_item" else line.record  # the first clients wrote bare items
@@ -115,11 +116,11 @@ class Rollout(Log):
         elif kind == "thread_name_updated" and (name := string(event, "thread_name")):
             self.session.titles = [self._name or name]
         elif kind == "turn_aborted" and event.get("reason") == "interrupted":
-            self._aside(line, None, "Interrupted by the user")
+            self._aside(line, None, INTERRUPTED)
         elif kind == "thread_rolled_back":
             self._aside(line, None, f"Rewound, with prompts taken back: {plain(event.get('num_turns'))}")
         elif kind == "error" and text:
-            self._aside(line, "assistant", "API error", text)
+            self._aside(line, "assistant", API_ERROR, text)
         else:
             self._tools.event(line, kind, event)
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 
-from memvault.model import Speech, ToolCall
+from memvault.model import ANSWERED, Speech, ToolCall
 from memvault.transcripts.codex import texts
 from memvault.transcripts.common import calls, markup
 from memvault.transcripts.common.event_log import Log
@@ -138,7 +138,7 @@ class Tools:
         self._complete(self._log.end(call_id), text, output.failed, "running" if output.is_running else "result")
         if first.name == "AskUserQuestion" and (words := texts.answers_in(text)):
             fields = self._fields(line, words)
-            self._log.held.append(Speech(**fields, role="assistant", text=words, label="The user answered"))
+            self._log.held.append(Speech(**fields, role="assistant", text=words, label=ANSWERED))
 
     def _ended(self, call_id: str) -> list[ToolCall]:
         """Close and return the calls that an event has completed, so that their later result item is ignored."""

@@ -10,9 +10,10 @@ from math import inf
 from pathlib import Path
 
 from memvault.dates import now, parse_time
-from memvault.model import Aside, Event, Reading, Session, Speech, ToolCall
+from memvault.model import REJECTION, Aside, Event, Reading, Session, Speech, ToolCall
 from memvault.text import digest
 from memvault.transcripts.common import calls, unknown
+from memvault.transcripts.common.chat import API_ERROR
 from memvault.transcripts.common.database import Database, Progress
 from memvault.transcripts.common.jsonl import Record, items, mapping, parsed, string
 from memvault.transcripts.common.reader import modified, unknown_format
@@ -139,7 +140,7 @@ def _events_of(bubble: Record, session: Session, keys: Keys) -> Iterator[Event]:
     if (text := string(bubble, "text")).strip():
         found.append(Speech(**fields, role="user" if bubble.get("type") == _USER else "assistant", text=text))
     if error := string(mapping(bubble, "errorDetails"), "message"):
-        found.append(Aside(**fields, role="assistant", title="API error", text=error))
+        found.append(Aside(**fields, role="assistant", title=API_ERROR, text=error))
     made = mapping(bubble, "toolFormerData")
     if name := string(made, "name"):
         given = parsed(calls.plain(made.get("rawArgs"))) or made.get("params") or made.get("rawArgs")
@@ -160,7 +161,7 @@ def _result(made: Record) -> tuple[str, bool]:
     text = calls.plain(made.get("result") or made.get("error"))
     result = parsed(text)
     if result.get("rejected") or made.get("userDecision") == "rejected":
-        return "Rejected by the user.", True
+        return REJECTION, True
     failed = made.get("status") in ("error", "cancelled") or bool(result.get("exitCodeV2") or result.get("exitCode"))
     for key in ("output", "contents", "modelVisibleErrorMessage", "result"):
         if key in result:

@@ -77,9 +77,8 @@ class Transcript(Log):
                 self._add(Speech(**fields, role="assistant", text=text))
             elif kind not in ("text", "thinking", "redacted_thinking", "image"):
                 unknown.report(self.problems, kind, block)
-        return (line.record.get("role") in ("user", "assistant") and bool(_blocks(line.record))) or line.record.get(
-            "type"
-        ) == "turn_ended"
+        is_message = line.record.get("role") in ("user", "assistant") and bool(_blocks(line.record))
+        return is_message or line.record.get("type") == "turn_ended"
 
     def _call(self, line: Line, block: Record, fields: Record) -> None:
         name, given = string(block, "name"), block.get("input")

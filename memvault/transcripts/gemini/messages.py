@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from memvault.dates import parse_time
-from memvault.model import Aside, Event, Session, Speech, ToolCall
+from memvault.model import ANSWERED, REJECTION, SENT, Aside, Event, Session, Speech, ToolCall
 from memvault.system import gemini_shell
 from memvault.text import digest
 from memvault.transcripts.common import calls, markup, relayed, unknown
+from memvault.transcripts.common.chat import API_ERROR, COMPACTED, INTERRUPTED
 from memvault.transcripts.common.jsonl import Record, items, mapping, parsed, string
 
 _WRAPPERS = ("session_context", "hook_context", "loaded_context")
@@ -57,9 +58,9 @@ class Chat:
         elif kind in ("gemini", "model"):
             yield from self._reply(message, text.strip("\n"))
         elif kind == "error" and text and self.prompts:
-            yield Aside(**self._fields(message, text), role="assistant", title="API error", text=text)
+            yield Aside(**self._fields(message, text), role="assistant", title=API_ERROR, text=text)
         elif kind == "info" and text.startswith("Request cancelled"):
-            yield Aside(**self._fields(message, text), role=None, title="Interrupted by the user")
+            yield Aside(**self._fields(message, text), role=None, title=INTERRUPTED)
         elif kind not in ("info", "warning", "error"):
             self.unknown += len(calls.plain(message))
             unknown.report(self._problems, kind, message)
@@ -74,7 +75,7 @@ class Chat:
         if any("functionResponse" in part for part in items(message, "content")):
             # These results are also stored with their calls. Only a hint sent along with them is the user's.
             hints = (markup.inside("user_input", text) for text in _texts(content) if "<user_input>" in text)
-            text, label = "\n\n".join(hints), "Sent while the agent worked"
+            text, label = "\n\n".join(hints), SENT
         else:
             # What was shown is what was typed, before a command or a file's name was expanded.
             text, label = _typed(message.get("displayContent")) or _typed(content), ""
@@ -87,7 +88,7 @@ class Chat:
             calls.complete(call, shell[2])
             yield call
         elif text.startswith(("<state_snapshot>", "<scratchpad>")) and "</state_snapshot>" in text:
-            yield Aside(**fields, role=None, title="Conversation compacted", text=markup.inside("state_snapshot", text))
+            yield Aside(**fields, role=None, title=COMPACTED, text=markup.inside("state_snapshot", text))
         elif text.strip():
             self.prompts[string(message, "id")] = fields["key"]
             yield relayed.or_typed(Speech(**fields, role="user", text=text, label=label, replaces=self._abandoned))
@@ -116,7 +117,7 @@ class Chat:
                 yield call
                 if words:
                     said = self._fields(message, index, words)
-                    yield Speech(**said, role="assistant", text=words, label="The user answered")
+                    yield Speech(**said, role="assistant", text=words, label=ANSWERED)
 
 
 def wording(message: Record) -> str:
@@ -156,7 +157,7 @@ def _complete(call: ToolCall, made: Record) -> str:
     output = re.sub(r"(?m)^</?untrusted_context[^>\n]*>\n?", "", output).rstrip("\n")
     failed = made.get("status") in ("error", "cancelled")
     if made.get("status") == "cancelled":
-        output = "Rejected by the user."
+        output = REJECTION
     elif call.name == "Bash" and (shell := gemini_shell.unframed(output)):
         output, status = shell
         failed |= "Exit Code" in status

@@ -6,9 +6,10 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from memvault.dates import now, parse_time
-from memvault.model import Aside, Event, Session, Speech, ToolCall
+from memvault.model import ANSWERED, REJECTION, Aside, Event, Session, Speech, ToolCall
 from memvault.text import digest
 from memvault.transcripts.common import calls, markup, relayed, unknown
+from memvault.transcripts.common.chat import API_ERROR, COMPACTED, INTERRUPTED
 from memvault.transcripts.common.jsonl import Record, items, mapping, string
 
 Message = tuple[Record, Iterable[Record]]
@@ -109,15 +110,15 @@ def _reply(info: Record, parts: Iterable[Record], fields: Record, by_user: bool)
         elif kind == "reasoning":
             yield Aside(**said, role="assistant", title="Thinking", text=text, is_thinking=True), is_streaming
         elif kind == "text" and info.get("summary") is True:
-            yield Aside(**said, role=None, title="Conversation compacted", text=text), is_streaming
+            yield Aside(**said, role=None, title=COMPACTED, text=text), is_streaming
         elif kind == "text":
             yield Speech(**said, role="assistant", text=text), is_streaming
     error = mapping(info, "error")
     if error.get("name") == "MessageAbortedError":
-        yield Aside(**_keyed(fields, "error"), role=None, title="Interrupted by the user"), False
+        yield Aside(**_keyed(fields, "error"), role=None, title=INTERRUPTED), False
     elif error:
         reason = string(mapping(error, "data"), "message") or string(error, "name")
-        yield Aside(**_keyed(fields, "error"), role="assistant", title="API error", text=reason), False
+        yield Aside(**_keyed(fields, "error"), role="assistant", title=API_ERROR, text=reason), False
 
 
 def _call(part: Record, fields: Record, by_user: bool) -> Iterator[Event]:
@@ -132,7 +133,7 @@ def _call(part: Record, fields: Record, by_user: bool) -> Iterator[Event]:
             output = markup.inside(tag, output)
     words = ""
     if status == "error" and output.removeprefix("Error: ").startswith("The user rejected permission"):
-        output, words = "Rejected by the user.", output.partition("with the following feedback:")[2].strip()
+        output, words = REJECTION, output.partition("with the following feedback:")[2].strip()
     elif isinstance(answers := about.get("answers"), list):
         asked = (string(question, "question") for question in items(mapping(state, "input"), "questions"))
         given = (", ".join(map(calls.plain, each)) if isinstance(each, list) else calls.plain(each) for each in answers)
@@ -145,4 +146,4 @@ def _call(part: Record, fields: Record, by_user: bool) -> Iterator[Event]:
             calls.complete(call, output, failed=status == "error" or bool(about.get("exit")))
         yield call
     if words:
-        yield Speech(**_keyed(fields, words), role="assistant", text=words, label="The user answered")
+        yield Speech(**_keyed(fields, words), role="assistant", text=words, label=ANSWERED)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from memvault import flatyaml
 from memvault.errors import Unparsable
-from memvault.files import Editable, decode
+from memvault.files import Editable
 from memvault.vault.notes import frontmatter
 
 _LIST_KEYS = ("tags", "aliases", "cssclasses")
@@ -58,7 +58,7 @@ def _one_proposal(*versions: bytes) -> bytes | None:
 
     An approved version is preferred.
     """
-    documents = [frontmatter.parse(decode(data)) for data in versions]
+    documents = [frontmatter.parse_bytes(data) for data in versions]
     claims = {document.body.partition("> [!quote]- Said in")[0].strip().lower().rstrip(".!") for document in documents}
     if len(claims) > 1 or not all("> [!quote]- Said in" in document.body for document in documents):
         return None

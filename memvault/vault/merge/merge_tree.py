@@ -72,7 +72,7 @@ def _twins(one: "_Side", other: "_Side", blobs: Blobs) -> dict[str, str]:
 
 def _identity(path: str, entry: Entry, blobs: Blobs) -> tuple[str, str] | None:
     """Return a note's id and part, or None if the file has no id."""
-    found = frontmatter.parse(decode(blobs.read(entry))).identity if layout.is_note(path) else None
+    found = frontmatter.parse_bytes(blobs.read(entry)).identity if layout.is_note(path) else None
     return found if found and found[0] else None
 
 

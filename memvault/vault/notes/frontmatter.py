@@ -7,6 +7,7 @@ from typing import Any
 
 from memvault import flatyaml
 from memvault.errors import Unparsable
+from memvault.files import decode
 from memvault.patterns import lazy
 from memvault.vault.notes.inert_properties import JOINER, escaped, unescaped
 
@@ -83,6 +84,11 @@ def parse(text: str) -> Document:
         # A typo in one line must not make the note look deleted or approved, or like another note.
         head = text[:8000].split("\n\n", 1)[0]
         return Document(unescaped(dict(reversed(_IDENTITY_LINE.findall(head)))), text, error.cause)
+
+
+def parse_bytes(data: bytes | None) -> Document:
+    """Return the properties and body in a stored file's bytes. A missing file, given as None, has neither."""
+    return parse(decode(data or b""))
 
 
 def compose(meta: Mapping[str, flatyaml.Value | None], body: str) -> str:

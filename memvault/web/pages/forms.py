@@ -139,10 +139,8 @@ def _successor_of(workspace: Workspace, ref: str) -> tuple[Fields, list[str]]:
     if found.successors:
         found = note_details(workspace, ref := found.successors[-1].id)
     old = Fields.of(found)
-    kind, expires = (
-        old.kind if old.kind in _KINDS else "fact",
-        "" if found.short and found.short.is_expired else old.expires,
-    )
+    kind = old.kind if old.kind in _KINDS else "fact"
+    expires = "" if found.short and found.short.is_expired else old.expires
     fields = old.model_copy(update={"title": "", "kind": kind, "expires": expires, "supersedes": ref})
     return fields.as_shown(), relations_of(workspace, found.note)
 

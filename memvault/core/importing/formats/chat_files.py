@@ -29,6 +29,7 @@ _LONE = re.compile(r'\{\s*"(?:title|uuid|mapping|chat_messages|conversation_id|c
 _SURROGATES = re.compile(r"(?i)\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w)")
 _PAIR = len(r"\ud83e\udd86")
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError)
+_BAD_ZIP = "the zip is damaged or incomplete"
 _AGAIN = "Download the export again."
 
 
@@ -49,7 +50,7 @@ def files_at(path: Path, stack: ExitStack) -> list[ChatFile]:
         try:
             found = list(_zipped(stack.enter_context(zipfile.ZipFile(path)), stack))
         except _DAMAGE:
-            raise Unparsable("the zip is damaged or incomplete", _AGAIN) from None
+            raise Unparsable(_BAD_ZIP, _AGAIN) from None
         if not found:
             raise Unparsable("the zip holds no conversations.json", "Name an export of ChatGPT or claude.ai.")
     else:
@@ -79,7 +80,7 @@ def first_host(file: ChatFile) -> str:
         with file.open() as stream:
             data = stream.read(1 << 18)
     except _DAMAGE:
-        raise Unparsable("the zip is damaged or incomplete", _AGAIN) from None
+        raise Unparsable(_BAD_ZIP, _AGAIN) from None
     start = data.decode(json.detect_encoding(data), "replace").lstrip()
     sign = re.search(r'(?<!\\)"(?:(mapping)"\s*:\s*\{\s*(?:\}|"[^"]*"\s*:\s*\{)|(chat_messages)"\s*:\s*\[)', start)
     # A lone conversation is what browser extensions save.
@@ -126,7 +127,7 @@ def records(file: ChatFile, on_read: Callable[[int], None]) -> Iterator[Any]:
         except UnicodeDecodeError as error:
             raise Unparsable(f"it is not valid {error.encoding.upper()}", "Save it as UTF-8.") from None
         except _DAMAGE:
-            raise Unparsable("the zip is damaged or incomplete", _AGAIN) from None
+            raise Unparsable(_BAD_ZIP, _AGAIN) from None
 
 
 def _too_large() -> Unparsable:

@@ -32,10 +32,8 @@ class Chat:
         """
         by_id = {node.id: node for node in self.nodes}
         ranks = {node.id: (node.at.timestamp() if node.at else 0, index) for index, node in enumerate(self.nodes)}
-        current, node_id = (
-            set(),
-            self.current if self.current in by_id else max(ranks, key=ranks.__getitem__, default=""),
-        )
+        current = set()
+        node_id = self.current if self.current in by_id else max(ranks, key=ranks.__getitem__, default="")
         while node_id in by_id and node_id not in current:
             current.add(node_id)
             node_id = by_id[node_id].parent

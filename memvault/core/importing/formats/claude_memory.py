@@ -1,6 +1,5 @@
 """Reads a claude-memory vault: its sessions, digests, insights and graph file."""
 
-import os
 import re
 import subprocess
 from datetime import datetime
@@ -11,14 +10,13 @@ from memvault.core.importing.formats import claude_memory_events, claude_memory_
 from memvault.core.importing.formats.claude_memory_messages import Copy, copies, merged
 from memvault.core.importing.formats.claude_memory_projects import folder_of, join_split_projects
 from memvault.core.importing.formats.files import modified_at, parse_json, reason, sides, table, text_of
+from memvault.core.importing.formats.unfinished_rebase import waiting_files
 from memvault.core.importing.records import ForeignNote, Found, OldSession, Piece, ProjectHint
 from memvault.errors import Unparsable
-from memvault.files import decode, read_if_present
 from memvault.model import Event
 
 NAME = "claude-memory"
 GRAPH = "knowledge-graph.json"
-_REBASE_STATE = ("rebase-merge/orig-head", "rebase-apply/orig-head", "rebase-merge/autostash", "rebase-apply/autostash")
 _FOLDERS = ("sessions", "summaries")
 _STAMP = re.compile(r"(?mi)^(?:---[ \t]*\n{1,9})?[_*](?:Created|Added): (\d{4}[^_*\n]{4,30})[_*][ \t]*$")
 
@@ -55,7 +53,7 @@ class _Files:
     def __init__(self, root: Path, found: Found) -> None:
         self._root = root
         try:
-            self._waiting = _waiting_files(root, *_FOLDERS, GRAPH)
+            self._waiting = waiting_files(root, *_FOLDERS, GRAPH)
         except (OSError, subprocess.SubprocessError):
             self._waiting = {}
             found.skip(".git", "a rebase is in progress, and git can't read the commits that wait in it")
@@ -149,29 +147,3 @@ def _graph(versions: list[str], modified: datetime, found: Found) -> None:
         except Unparsable as error:
             found.skip(GRAPH, error.cause)
     claude_memory_graph.read(graphs, GRAPH, modified, found)
-
-
-def _waiting_files(root: Path, *paths: str) -> dict[str, list[str]]:
-    """Return, by path, the texts in the commits that an unfinished rebase has yet to replay.
-
-    The work tree lacks these, but git still has them. The repository is only read.
-    """
-    found: dict[str, list[str]] = {}
-    for name in _REBASE_STATE:
-        commit = decode(read_if_present(root / ".git" / name) or b"").strip()
-        if not re.fullmatch(r"[0-9a-f]{40,64}", commit):
-            continue
-        current = set(_git(root, "ls-tree", "-rz", "HEAD", "--", *paths).split(b"\0"))
-        for entry in _git(root, "ls-tree", "-rz", commit, "--", *paths).split(b"\0"):
-            if entry.startswith(b"100") and entry not in current:
-                about, _, path = entry.partition(b"\t")
-                text = decode(_git(root, "cat-file", "blob", about.split()[2].decode()))
-                found.setdefault(os.fsdecode(path), []).append(text)
-    return found
-
-
-def _git(root: Path, *arguments: str) -> bytes:
-    # The repository's own settings must not make git fetch, or run anything.
-    environment = {"PATH": os.environ.get("PATH", os.defpath), "GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
-    command = ["git", f"--git-dir={root / '.git'}", "-c", "core.fsmonitor=false", *arguments]
-    return subprocess.run(command, capture_output=True, env=environment, cwd="/", timeout=120, check=True).stdout

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from memvault.core.resume.history import History, Tool
-from memvault.core.resume.hosts.target import Target, create, home, json_lines
+from memvault.core.resume.hosts.target import Target, create, json_lines
+from memvault.hosts import places
 from memvault.vault.sessions.callouts import Call
 
 _LONGEST_SLUG = 200
@@ -30,7 +31,7 @@ def _folder_for(cwd: str) -> Path:
             number, digit = divmod(number, 36)
             digits = "0123456789abcdefghijklmnopqrstuvwxyz"[digit] + digits
         slug = f"{slug[:_LONGEST_SLUG]}-{digits}"
-    return home("CLAUDE_CONFIG_DIR", "~/.claude") / "projects" / slug
+    return places.folder("~/.claude", "CLAUDE_CONFIG_DIR") / "projects" / slug
 
 
 def _finds(path: Path, cwd: str) -> bool:

@@ -10,12 +10,13 @@ from typing import Any
 
 from memvault import __version__, local_time
 from memvault.core.resume.history import History, Tool
-from memvault.core.resume.hosts.target import Target, create, home, json_lines
+from memvault.core.resume.hosts.target import Target, create, json_lines
+from memvault.hosts import places
 from memvault.vault.sessions.callouts import Call
 
 
 def _sessions() -> Path:
-    return home("CODEX_HOME", "~/.codex") / "sessions"
+    return places.folder("~/.codex", "CODEX_HOME") / "sessions"
 
 
 def _finds(path: Path, cwd: str) -> bool:

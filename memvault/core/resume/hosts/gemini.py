@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from memvault.core.resume.history import History
-from memvault.core.resume.hosts.target import Target, create, home, json_lines
+from memvault.core.resume.hosts.target import Target, create, json_lines
 from memvault.files import decode, read_if_present
+from memvault.hosts import places
 from memvault.transcripts.common import documents
 from memvault.transcripts.common.jsonl import mapping, string
 
@@ -18,7 +19,7 @@ _OWNER = ".project_root"
 
 
 def _home() -> Path:
-    return home("GEMINI_CLI_HOME", "~") / ".gemini"
+    return places.folder("~", "GEMINI_CLI_HOME") / ".gemini"
 
 
 def _folder_for(cwd: str) -> Path:

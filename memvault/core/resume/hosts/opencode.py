@@ -9,8 +9,9 @@ from typing import Any
 
 from memvault import __version__
 from memvault.core.resume.history import History
-from memvault.core.resume.hosts.target import Target, create, home
+from memvault.core.resume.hosts.target import Target, create
 from memvault.errors import MemvaultError
+from memvault.hosts import places
 from memvault.text import one_line, printable
 from memvault.transcripts.common.documents import small
 from memvault.transcripts.common.jsonl import items, parsed, string
@@ -19,7 +20,7 @@ _SECONDS = 120
 
 
 def _finds(path: Path, cwd: str) -> bool:
-    data = home("XDG_DATA_HOME", "~/.local/share") / "opencode"
+    data = places.folder("~/.local/share", "XDG_DATA_HOME") / "opencode"
     moved = os.environ.get("OPENCODE_DB")
     return path.resolve() == (data / moved).resolve() if moved else path.parent.resolve() == data.resolve()
 
@@ -51,7 +52,7 @@ def _model(folder: str) -> dict[str, str]:
     """
     provider, _, model = string(parsed(_run(folder, "debug", "config")), "model").partition("/")
     if not model:
-        state = small(home("XDG_STATE_HOME", "~/.local/state") / "opencode" / "model.json")
+        state = small(places.folder("~/.local/state", "XDG_STATE_HOME") / "opencode" / "model.json")
         recent = next(iter(items(state, "recent")), None)
         provider, model = string(recent, "providerID"), string(recent, "modelID")
     return {"providerID": provider, "modelID": model}

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from memvault.core.resume.history import History, Tool
-from memvault.system.paths import absolute
 from memvault.vault.sessions.callouts import Call
 
 
@@ -20,11 +19,6 @@ class Target:
     finds: Callable[[Path, str], bool]  # whether the host finds a transcript when it is started in a folder
     tool: Callable[[Call, str], Tool] = lambda call, folder: None  # its own form of a call that was made in a folder
     tokens: int = 100_000  # about half of its models' context, which leaves room for the instructions and for work
-
-
-def home(variable: str, default: str) -> Path:
-    """Return the folder that a host will use when it is started from this environment."""
-    return Path(absolute(os.environ.get(variable) or default))
 
 
 def create(path: Path, text: str) -> None:
