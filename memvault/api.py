@@ -97,6 +97,7 @@ class Vault:
         self.close()
 
     def close(self) -> None:
+        """Release the vault's open files."""
         self._shared.close()
 
     def search(
@@ -189,6 +190,7 @@ def open_vault(path: str | os.PathLike[str] | None = None, *, create: bool = Fal
 
 
 def _scope(project: str | None) -> str:
+    """Return the project that an argument names: the current one for None, and "" for a global note."""
     return "" if project == "" else chosen_project(project or "")
 
 

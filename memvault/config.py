@@ -64,6 +64,7 @@ def path_in(home: Path) -> Path:
 
 
 def load(home: Path) -> Config:
+    """Return the settings of a state folder, or raise `Unparsable` with the file's name and the fault."""
     path = path_in(home)
     try:
         stored = flatyaml.load(decode_strictly(read_if_present(path) or b""))

@@ -49,7 +49,7 @@ def now() -> datetime:
 
 
 def horizon() -> datetime:
-    """Return the time after which a date is in the future, allowing for clocks that differ a little."""
+    """Return the time after which a date counts as in the future. It allows for clocks that differ a little."""
     return now() + timedelta(minutes=10)
 
 

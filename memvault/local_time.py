@@ -23,7 +23,7 @@ def local(moment: datetime) -> datetime:
 
 
 def instant(moment: datetime) -> datetime:
-    """Return a time for comparing with the user's days. Only a floating one changes."""
+    """Return a time that can be compared with the user's days: a floating one is read in the user's zone."""
     return local(moment) if is_floating(moment) else moment
 
 

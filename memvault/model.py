@@ -88,7 +88,7 @@ class Aside(Event):
 
 @dataclass(frozen=True)
 class Resumed:
-    """The place at which a resumed copy takes up its origin."""
+    """Where a resumed session goes on from: the earlier session, and its last turn at the time."""
 
     note_id: str
     turn: int  # the origin's last turn at the time
@@ -118,7 +118,7 @@ class Session:
 
 @dataclass
 class Reading:
-    """What a reader reports besides sessions. The bookmark lets the next reading skip what this one saw."""
+    """What a reader reports besides sessions: problems, and a bookmark from which the next reading starts."""
 
     bookmark: dict[str, Any] = field(default_factory=dict)
     resumed: bool = False

@@ -1,4 +1,4 @@
-"""The one rule for what may happen to a note. It is pure: callers bring the facts, and it decides.
+"""Decides what may happen to a note. Callers bring the facts; nothing here reads a file.
 
 A note has marks of its own, and inherits some from its origins. Each use of a note is refused by certain marks.
 """

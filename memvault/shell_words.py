@@ -48,7 +48,7 @@ def words(command: str) -> Iterator[Word]:
 
 
 def without_documents(command: str) -> tuple[str, list[Document]]:
-    """Return a command without its here-documents, and those."""
+    """Return the command with its here-documents taken out, and a list of them."""
     if "<<" not in command:
         return command, []
     lines = command.split("\n")

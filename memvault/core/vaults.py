@@ -57,7 +57,7 @@ class Vaults:
         return only_vault(self.routes_at(folder, project), folder)
 
     def routes_at(self, folder: str, project: str = "") -> list[Route]:
-        """Return the routes that claim a folder as it is now. A repository that none claims goes with the one above."""
+        """Return the routes that claim a folder. If none claims its repository, those around that are tried."""
         checkouts = list(_checkouts(folder)) if folder else []
         if not checkouts:
             return self.routes.matching([project, folder_name(folder)], [folder])
@@ -94,11 +94,13 @@ def only_vault(routes: Iterable[Route], what: str) -> str:
 
 
 def clash(routes: Iterable[Route], what: str) -> NoVault:
+    """Return the error for something that the routes of several vaults claim."""
     listed = " and ".join(f"{route.vault} ({route.shown})" for route in sorted(routes))
     return NoVault(f"{what} fits the routes of more than one vault: {listed}", CLASH_REMEDY)
 
 
 def absent(name: str) -> NoVault:
+    """Return the error for a vault that isn't on this machine."""
     return NoVault(f"the vault {name} isn't on this machine, so nothing of its projects is kept here", how_to_add(name))
 
 

@@ -275,6 +275,9 @@ def retry_on_damaged_index(feature: Callable[Concatenate[Workspace, P], T]) -> C
 
 @retry_on_damaged_index
 def refreshed(workspace: Workspace) -> Workspace:
-    """Refresh the catalog of another vault than the one whose damaged index a feature would mend, and return it."""
+    """Refresh a workspace's catalog, rebuilding it if it is damaged, and return the workspace.
+
+    Use it for a second vault: `retry_on_damaged_index` on a feature mends only the vault that the feature was given.
+    """
     workspace.catalog.refresh()
     return workspace

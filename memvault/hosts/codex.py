@@ -28,7 +28,7 @@ _TRUST = Obstacle(
 
 
 class _Server(Server):
-    """Adds the network variables to an `env_vars` that was written before memvault passed them all on."""
+    """The server's entry. `add` also gives the network variables to an older `env_vars` that lacks them."""
 
     def add(self, text: str, launcher: Launcher) -> str:
         text = super().add(text, launcher)

@@ -50,14 +50,14 @@ class Edit(ABC):
     def remove(self, text: str) -> str: ...
 
     def give_back(self, text: str, original: str) -> str:
-        """Return the text with whatever `remove` took out that the user's original file already had."""
+        """Put back what `remove` took out but the user's original file already had, and return the text."""
         return text
 
     def is_in(self, text: str) -> bool:
         return self.remove(text) != text
 
     def is_whole(self, text: str) -> bool:
-        """Return True if all of the edit is there. `is_in` may be content with a part."""
+        """Return True if all of the edit is in the text. `is_in` may be True for a part of it."""
         return self.is_in(text)
 
     def commands(self, text: str) -> list[list[str]]:

@@ -22,7 +22,7 @@ class Obstacle:
 
 
 def too_loose(path: Path, host: str, tolerated: str = "") -> list[Obstacle]:
-    """Return an obstacle if the file has more than plain JSON, beyond the one thing that the host tolerates.
+    """Return an obstacle if a file isn't plain JSON. `tolerated` names one departure that the host accepts.
 
     memvault can edit JSON with comments or trailing commas, but a stricter host ignores such a file altogether.
     """
@@ -43,7 +43,7 @@ class Host:
     programs: Sequence[str] = ()
     obstacles: Callable[[], list[Obstacle]] = list
     retention_days: Callable[[], float | None] = lambda: None  # how long the host keeps a transcript
-    unused_files: Callable[[], list[SettingsFile]] = list  # others that may have been wired before, to unwire too
+    unused_files: Callable[[], list[SettingsFile]] = list  # files that an earlier install may have wired
     shared_files: Callable[[], list[SettingsFile]] = list  # another host's, which are wired along with this one
     by_hand: str = ""  # a step for the user, which memvault can neither do nor check
 

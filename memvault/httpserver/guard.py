@@ -43,7 +43,7 @@ class Guard:
             await send(message)
 
         request = Request(scope, receive)
-        answer = self._refuse_stranger(request) or self._require_token(request)
+        answer = self._refuse_other_sites(request) or self._require_token(request)
         body = None if answer else await _body(request)
         if body is None:
             answer = answer or _refusal(request, 413, f"the body is over {MAX_BODY:,} bytes", "Send it in parts.")
@@ -55,7 +55,7 @@ class Guard:
 
         return await self._app(scope, receive_again, send_with_headers)
 
-    def _refuse_stranger(self, request: Request) -> Response | None:
+    def _refuse_other_sites(self, request: Request) -> Response | None:
         """Return a refusal if the request names an unknown host or comes from another site."""
         headers = request.headers
         hosts = headers.getlist("host")
@@ -75,7 +75,7 @@ class Guard:
         if not access.token:
             return None
         cookie = f"memvault-{request.headers['host'].rpartition(':')[2].strip(']')}"  # cookies don't tell ports apart
-        if request.method == "GET" and self._takes(request.query_params.get("key", "")):
+        if request.method == "GET" and self._accepts_key(request.query_params.get("key", "")):
             rest = urlencode([pair for pair in request.query_params.multi_items() if pair[0] != "key"])
             path = "/" + quote(request.scope["path"].lstrip("/"))
             onward = RedirectResponse(f"{path}?{rest}" if rest else path, 303)
@@ -89,8 +89,8 @@ class Guard:
         refusal.headers["www-authenticate"] = "Bearer"
         return refusal
 
-    def _takes(self, key: str) -> bool:
-        """Return True if `key` is valid. The ticket is used up by this."""
+    def _accepts_key(self, key: str) -> bool:
+        """Return True if `key` is the token, the pass key or the ticket. The ticket works only once."""
         if self._ticket and hmac.compare_digest(key.encode("utf-8", "replace"), self._ticket.encode()):
             self._ticket = ""
             return True

@@ -1,4 +1,4 @@
-"""The server that both sets of tools run on: short definitions, checked arguments, and a known caller for each call."""
+"""The MCP server for both sets of tools. It shortens their definitions, checks arguments and identifies the caller."""
 
 import os
 from pathlib import Path

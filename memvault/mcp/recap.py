@@ -1,4 +1,4 @@
-"""What `search` answers when it has dates and no query: a recap, and the other notes of those days."""
+"""Answers a `search` that has dates and no query, with a recap and the other notes of those days."""
 
 from memvault.core.memory.states import notes_in_state
 from memvault.core.notes.filters import Filters

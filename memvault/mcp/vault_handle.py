@@ -74,7 +74,7 @@ class VaultHandle:
             raise ToolError(explain(error)) from error
 
     def _callers_vault(self) -> SharedWorkspace:
-        """Return the vault of the calling session. Naming the default vault's folder doesn't turn the routes off."""
+        """Return the calling session's vault. Routes apply even if the server was given the default folder."""
         named = self._named = self._named or Workspace.open(self._path)
         name = DEFAULT if self._path == DEFAULT else vault_of_caller(named, self._folder)
         root = str(named.root if name == named.name else named.vaults().folder_of(name))

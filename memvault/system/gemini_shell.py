@@ -1,4 +1,4 @@
-"""Takes a command's output out of Gemini CLI's frames, for the reader and the hook alike. It imports nothing."""
+"""Parses the text in which Gemini CLI reports a shell command. A hook uses it too, so it imports nothing."""
 
 _FIELDS = ("Error", "Exit Code", "Signal", "Background PIDs", "Process Group PGID")
 

@@ -1,4 +1,4 @@
-"""Lets a process that searches again and again know that no file has changed, without looking at each.
+"""Tells a long-running process that no file has changed, so that it needn't look at each one.
 
 Linux queues an inotify event before the write that causes it returns, so the very next search sees it.
 """
@@ -72,7 +72,7 @@ class FolderWatch:
                 self.close()
 
     def cover(self, folders: dict[bytes, int]) -> None:
-        """Watch every folder that is new or has a new stamp, since it may have replaced one of the same name."""
+        """Watch each folder that is new or whose stamp has changed, since it may have been replaced."""
         if self._events:
             for folder, _ in folders.items() - self._stamps.items():
                 self.add(folder)

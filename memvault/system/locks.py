@@ -29,7 +29,7 @@ def try_lock(path: Path, timeout: float) -> Iterator[bool]:
 
     The lock is always tried once. With a timeout of `math.inf`, this waits for as long as it takes.
     """
-    deadline = time.monotonic() + timeout  # the import counts too
+    deadline = time.monotonic() + timeout  # the time to import filelock counts too
     import filelock
 
     lock = filelock.FileLock(path)

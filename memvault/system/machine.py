@@ -1,4 +1,4 @@
-"""Asks about the machine, and tunes its C library."""
+"""Gives the machine's name, and tunes the C library's memory allocator."""
 
 import contextlib
 import os

@@ -36,7 +36,7 @@ def application_data() -> str:
 
 
 def private_folder(home: str, *names: str) -> str:
-    """Make a folder of the local state, readable by its owner alone."""
+    """Create a folder of the local state that only its owner can read, and return its path."""
     path = home
     os.makedirs(path, mode=0o700, exist_ok=True)
     for name in names:

@@ -1,4 +1,4 @@
-"""Remembers the folders that hosts have been moved to, so that every one is swept from any shell."""
+"""Remembers each folder that a variable has moved a host to, so that a scan finds it from any shell."""
 
 import json
 import os

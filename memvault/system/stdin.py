@@ -7,7 +7,7 @@ import time
 
 _STDIN = 0
 _CHUNK_BYTES = 1 << 20
-_FLOWING = 4096  # bytes
+_LARGE_CHUNK = 4096  # bytes
 
 
 def read_json(seconds: float, max_bytes: int) -> object:
@@ -26,7 +26,7 @@ def read_json(seconds: float, max_bytes: int) -> object:
                     return json.loads(data)
             except (ValueError, RecursionError):
                 pass
-            if len(chunk) >= _FLOWING:
+            if len(chunk) >= _LARGE_CHUNK:
                 deadline = time.monotonic() + seconds  # a large payload is still arriving
             if not chunk or time.monotonic() > deadline:
                 break

@@ -18,12 +18,12 @@ NETWORK_VARIABLES = (
     *("HF_HUB_DISABLE_XET", "HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"),
 )
 # The sockets of ssh agents that get a new name at each login.
-_PASSING_SOCKET = re.compile(r"/ssh-[^/]+/agent\.\d+$|/\.ssh/agent/|com\.apple\.launchd\.|vscode-ssh-auth")
+_TEMPORARY_SOCKET = re.compile(r"/ssh-[^/]+/agent\.\d+$|/\.ssh/agent/|com\.apple\.launchd\.|vscode-ssh-auth")
 
 
 def lasting_network_settings() -> dict[str, str]:
     """Return the network variables that are set now and will still be right at the next login."""
     found = {name: value for name in NETWORK_VARIABLES if (value := os.environ.get(name))}
-    if _PASSING_SOCKET.search(found.get("SSH_AUTH_SOCK", "")):
+    if _TEMPORARY_SOCKET.search(found.get("SSH_AUTH_SOCK", "")):
         del found["SSH_AUTH_SOCK"]  # it would hide the one that the service manager gives the job
     return found

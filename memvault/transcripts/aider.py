@@ -53,7 +53,10 @@ def _folders() -> list[Path]:
 
 @lru_cache(maxsize=1)
 def _searched(home: Path, period: int) -> list[Path]:
-    """Return the folders near the top of the home folder that have a history. Repositories aren't entered."""
+    """Return the folders near the top of the home folder that have a history.
+
+    Repositories aren't entered. `period` is only there to expire the cache.
+    """
     found, pending = [], [(home, 0)]
     for folder, depth in pending:
         with suppress(OSError), os.scandir(folder) as listing:
@@ -68,7 +71,10 @@ def _searched(home: Path, period: int) -> list[Path]:
 
 @lru_cache(maxsize=1000)
 def _is_committed(file: Path, written: object) -> bool:
-    """Return True if git tracks a history. It may have come with a clone, and hold a stranger's prompts."""
+    """Return True if git tracks a history, which may then have come with a clone and hold a stranger's prompts.
+
+    `written` is only there to expire the cache.
+    """
     command = ["git", "-c", "core.fsmonitor=false", "-C", str(file.parent), "ls-files", "--", file.name]
     try:
         return bool(subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, timeout=10).stdout)

@@ -81,7 +81,7 @@ class _Chat(chat.Chat):
                 self.aside(chat.INTERRUPTED)
             elif not (any(texts) and _ATTACHED.match(text)):
                 texts.append(text)
-        # What has a visibility is the client's: context for the model, or a notice for the user.
+        # A message with a visibility is the client's own: context for the model, or a notice for the user.
         if message.get("visibility") not in ("llm_only", "user_only"):
             self.prompt(*texts)
 

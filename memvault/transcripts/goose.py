@@ -139,7 +139,7 @@ class _Chat(chat.Chat):
 
 
 def _joined(blocks: list[Record]) -> list[Record]:
-    """Return the blocks with each run of thinking as one. Some providers' comes as a block for every token."""
+    """Return the blocks with each run of thinking joined. Some providers send a block for every token."""
     joined: list[Record] = []
     for kind, run in groupby(blocks, lambda block: block.get("type")):
         if kind == "thinking":

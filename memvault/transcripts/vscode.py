@@ -87,7 +87,7 @@ def _from_events(path: Path, file: IO[bytes], start: Record, reading: Reading) -
 
 
 def _cwd(path: Path, request: Record) -> str:
-    """Return the folder that the window had open or, for a file with several, the one that holds that file."""
+    """Return the window's folder or, if it had several, the folder of its workspace file."""
     described = (documents.small(folder / "workspace.json") for folder in path.parents[1:3])
     window = next(filter(None, described), {})
     bases = (string(mapping(part, "baseUri"), "path") for part in items(request, "response"))
@@ -133,7 +133,7 @@ def _change(document: Record, change: Record) -> None:
 
 
 class _Chat(chat.Chat):
-    """Both formats give an event the same key, so a chat that is read in one and then in the other is there once."""
+    """The base of both formats. They give an event the same key, so a chat that is read in both is stored once."""
 
     def tool(self, call_id: str, name: str, arguments: str) -> None:
         given, call_id = jsonl.parsed(arguments), call_id.partition("__vscode")[0]
@@ -220,7 +220,7 @@ class _Requests(_Chat):
                 self.result(call_id.partition("__vscode")[0], output.removesuffix(exited[0] if exited else ""), failed)
 
     def _shown(self, parts: list[Record]) -> None:
-        """Add a reply from what the editor shows, which is all that there is of one that was cancelled."""
+        """Add a reply from what the editor shows. A cancelled reply has no other record."""
         text, has_edits = "", any(part.get("kind") == "textEditGroup" for part in parts)
         for part in [*parts, {"kind": "textEditGroup"}]:
             kind = string(part, "kind")

@@ -14,7 +14,7 @@ from memvault.vault.sessions.callouts import Callout
 from memvault.web import markup
 
 _LONG = 2500  # characters of a prompt that are shown before "Show all"
-_SCRAP = 6  # words; a quotation often runs on this far into the calls around its own, which stay folded
+_OVERRUN = 6  # words; a call that holds no more of a quotation than this stays folded
 _EVIDENCE = re.compile(r"Said in turn \d+")  # the callout in which a proposal quotes a prompt
 
 
@@ -76,10 +76,10 @@ def runs(
 
 
 def _found(parts: list[str | Callout], weights: list[float], wanted: set[str]) -> list[int]:
-    """Return the places of the parts that a hit quoted, the best first. Failing that, of the best match."""
+    """Return the indexes of the parts that a hit quoted, best first, or else that of the best match."""
     order = sorted(range(len(parts)), key=lambda at: isinstance(parts[at], Callout))  # so that prose wins a tie
     held = {order[place]: size for place, size in quoted.holders([_words(parts[at]) for at in order], wanted).items()}
-    found = [at for rank, at in enumerate(held) if weights[at] or held[at] > _SCRAP or not rank]
+    found = [at for rank, at in enumerate(held) if weights[at] or held[at] > _OVERRUN or not rank]
     if any(weights) and not any(weights[at] for at in found):
         found.append(weights.index(max(weights)))
     return sorted(found, key=lambda at: not weights[at])

@@ -62,8 +62,8 @@ class Client:
                 with contextlib.suppress(subprocess.TimeoutExpired):
                     self._process.wait(2)
                 self._log.seek(0)
-                last_words = self._log.read().decode(errors="replace").strip().rpartition("\n")[2]
-                raise MemvaultError(f"it ended: {one_line(last_words, 200) or 'it gave no reason'}")
+                last_line = self._log.read().decode(errors="replace").strip().rpartition("\n")[2]
+                raise MemvaultError(f"it ended: {one_line(last_line, 200) or 'it gave no reason'}")
             self._unread += chunk
         line, _, self._unread = self._unread.partition(b"\n")
         with contextlib.suppress(ValueError):

@@ -1,4 +1,4 @@
-"""Runs what the hosts would run: saves a memory through the MCP server, and recalls it there and through the hooks.
+"""Tests the commands that hosts run: saves a memory through the MCP server, and recalls it there and in the hooks.
 
 Both get a throwaway vault and state folder, so nothing reaches the user's notes, history, indexes or counters.
 """

@@ -15,7 +15,7 @@ from memvault.core.graph.drafts import EntityDraft, RelationDraft, known_type
 from memvault.core.graph.load import ENTITIES, entities_only
 from memvault.core.graph.model import Entity, Graph, key_of
 from memvault.core.notes.commit import commit_if_possible
-from memvault.core.notes.write import Meta, change, clean, extended, from_session, landed
+from memvault.core.notes.write import Meta, apply_and_find, change, clean, extended, from_session
 from memvault.core.projects import pages
 from memvault.core.projects.resolve import full_project, name_to_state
 from memvault.core.workspace import Workspace, retry_on_damaged_index
@@ -99,7 +99,7 @@ class Writer:
             meta |= {"project": stated or None, "created": assertion.at or now, "by": "graph", **asserted.meta}
             meta |= pages.link(workspace, stated) | from_session(workspace, assertion.session_id)
             workspace.store.create(path, meta, "")
-            landed(workspace, path)
+            apply_and_find(workspace, path)
         return asserted
 
     def write(self, entities: Sequence[EntityDraft], relations: Sequence[RelationDraft], project: str) -> Asserted:
@@ -156,7 +156,7 @@ class Writer:
         meta: Meta = {"id": note_id, "kind": "entity", "title": draft.name, "type": kind or "other"}
         meta |= {"created": now, "aliases": list(draft.aliases) or None, **self._properties(draft)}
         workspace.store.create(path, meta, f"\n{escape_prose(draft.description)}\n" if draft.description else "")
-        return landed(workspace, path)
+        return apply_and_find(workspace, path)
 
     def _complete(self, graph: Graph, entity: Entity, draft: EntityDraft) -> None:
         """Add a draft's new aliases, type and description to an entity's note. Only properties are overwritten."""

@@ -40,7 +40,7 @@ def entities_only(workspace: Workspace) -> Graph:
 
 
 def claiming_notes(workspace: Workspace, query: NoteQuery, use: Use) -> list[tuple[Note, Claims]]:
-    """Return notes with what each says to the graph, oldest first."""
+    """Return the notes that fit a query, oldest first, each with the entities and relations that it states."""
     claims = facts.graph_fields(workspace.catalog, query)
     return [(note, Claims.decode(claims.get(note.path, ""))) for note in workspace.catalog.find(query, use=use)]
 

@@ -1,4 +1,4 @@
-"""The questions that can be put to the graph."""
+"""Answers questions about the graph: neighbours, paths, matches and hubs."""
 
 import heapq
 import math
@@ -87,12 +87,12 @@ def picture(workspace: Workspace, entity: str, to: str, type: str, project: str,
     Hubs without relations would be bare dots, so only a few are kept, each with its most changed files.
     """
     view = ask(workspace, entity, to, type, project, limit)
-    lonely = [each for each in view.entities if view.mode == "hubs" and not each.degree]
-    room = math.ceil((limit - len(view.entities) + len(lonely)) / (1 + _FILES))
-    view.entities = [each for each in view.entities if each not in lonely[room:]]
+    unrelated = [each for each in view.entities if view.mode == "hubs" and not each.degree]
+    room = math.ceil((limit - len(view.entities) + len(unrelated)) / (1 + _FILES))
+    view.entities = [each for each in view.entities if each not in unrelated[room:]]
     view.relations = [each for each in view.relations if {each.source, each.target} <= set(view.entities)]
-    view.more += len(lonely[room:])
-    for hub in lonely[:room]:
+    view.more += len(unrelated[room:])
+    for hub in unrelated[:room]:
         for relation in heapq.nlargest(_FILES, hub.relations, key=lambda relation: len(relation.mentions)):
             view.relations = list(dict.fromkeys([*view.relations, relation]))
             view.entities = list(dict.fromkeys([*view.entities, relation.other_end(hub)]))

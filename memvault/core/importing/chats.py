@@ -65,6 +65,7 @@ class _Importer:
         self._written = 0
 
     def take(self, record: object, where: str) -> None:
+        """Import one conversation, or report why it is skipped. `where` locates it in the export."""
         if not (host := chat_files.host_of(record)) or not isinstance(record, dict):
             self._report.skip(where, record.cause if isinstance(record, Unparsable) else "it is no conversation")
             return

@@ -1,4 +1,4 @@
-"""What `export` and `import` agree on."""
+"""The names and rules of memvault's own export format, which `export` and `import` share."""
 
 from memvault.vault import layout
 

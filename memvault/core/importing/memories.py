@@ -31,7 +31,7 @@ from memvault.vault.sessions.writer import note_id_of
 
 
 @dataclass
-class _Held:
+class _KnownNote:
     """A note that is in the vault, or would be after a dry run."""
 
     id: str
@@ -51,7 +51,7 @@ class NoteImporter:
         self._projects = projects
         self._report = report
         self._short_notes = short_notes = ShortNotes(workspace)
-        self._held = {short.id: _Held(short.id, short.note.path, short.note.updated) for short in short_notes.own}
+        self._held = {short.id: _KnownNote(short.id, short.note.path, short.note.updated) for short in short_notes.own}
         said = [short for short in short_notes.own if not short.is_pending]
         self._said = {_words(short.note.kind, short.note.project, short.note.session_id, short.text) for short in said}
         self._topics = {
@@ -156,7 +156,7 @@ class NoteImporter:
             return objection.replace("it ", "its session ", 1)
         return self._projects.objection(foreign.hint)
 
-    def _lacking(self, held: _Held, pieces: dict[str, Piece]) -> dict[str, Piece]:
+    def _lacking(self, held: _KnownNote, pieces: dict[str, Piece]) -> dict[str, Piece]:
         """Return the pieces that the vault's note doesn't contain yet."""
         if held.hashes:  # this import wrote it
             self._workspace.store.apply()
@@ -165,7 +165,7 @@ class NoteImporter:
         lacking = ((key, piece) for key, piece in pieces.items() if key not in held.hashes)
         return {key: piece for key, piece in lacking if not has_paragraphs(body, piece.text)}
 
-    def _extend(self, held: _Held, pieces: dict[str, Piece], body: str, updated: datetime) -> None:
+    def _extend(self, held: _KnownNote, pieces: dict[str, Piece], body: str, updated: datetime) -> None:
         store = self._workspace.store
         held.hashes, held.updated = held.hashes | set(pieces), max(held.updated, updated)
         if not self._report.dry_run:
@@ -215,7 +215,7 @@ class NoteImporter:
             meta |= link(workspace, project)
             workspace.store.create(path, meta, f"\n{written_by(foreign.author, text)}\n")
         self._seconds[created] += 1
-        self._held[note_id] = _Held(note_id, path, updated, set(pieces))
+        self._held[note_id] = _KnownNote(note_id, path, updated, set(pieces))
         if foreign.kind == "insight":
             self._topics[project, title.casefold()] = note_id
         if older:
@@ -233,6 +233,6 @@ def _last_change(foreign: ForeignNote, pieces: dict[str, Piece]) -> datetime:
 
 
 def _words(kind: str, project: str, session_id: str, text: str) -> str:
-    """Return a hash that is equal for two notes if one merely repeats the other."""
+    """Return a hash of a note's kind, scope and words, by which a repeat of it is recognised."""
     scope = session_id if kind == "summary" else project
     return digest("memory" if kind in MEMORY_KINDS else kind, scope, *text.split())

@@ -125,7 +125,10 @@ def _news(workspace: Workspace, note_id: str, events: list[Event], renderer: Ren
 
 
 def _covered(events: list[Event], ended: datetime) -> int:
-    """Return how many events happened up to `ended`. Their dates are guessed, so an equal time of day wins."""
+    """Return how many events happened up to `ended`.
+
+    Their dates are guessed, so an event with the same time of day as `ended` is taken for the last one.
+    """
     times = list(enumerate((event.at for event in events), 1))
     exact = [number for number, at in times if at and at.time() == ended.time()]
     return max(exact or [number for number, at in times if not at or at <= ended], default=0)

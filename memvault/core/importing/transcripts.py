@@ -54,7 +54,7 @@ def _with_news(
                 if isinstance(kept, Session):
                     note_id = note_id_of(kept.host, kept.session_id)
                     ledger = Ledger.load(workspace.root, note_id)
-                    if sum(bool(ledger.news_in(event)) for event in kept.events):  # to the end, to meet every problem
+                    if sum(bool(ledger.news_in(event)) for event in kept.events):  # read all, to report every problem
                         found[note_id] = admission.project_of(kept)
                 elif kept == Mark.DOUBTFUL:
                     reason = admission.reasons.get(session.session_id, IN_DOUBT)

@@ -1,4 +1,4 @@
-"""Writes markers, and removes the notes that they name. All that writes here needs the write lock."""
+"""Writes markers, and removes the notes that they name. Every function that writes needs the write lock."""
 
 import math
 import shutil
@@ -51,7 +51,7 @@ def was_deleted(workspace: Workspace, note_id: str) -> bool:
 
 
 def record_history(workspace: Workspace, folder: str, note_id: str, session_id: str, started: datetime) -> None:
-    """Keep the keys of a captured session's events beside its marker, so that no fork can bring them back."""
+    """Store the keys of a session's events beside its marker, so that no fork can bring them back."""
     if keys := list(Ledger.load(workspace.root, note_id).turn_of):
         path, data = markers.history_file(folder, note_id, session_id, int(started.timestamp()), keys)
         workspace.store.replace(path, workspace.store.read(path), data)
@@ -59,9 +59,9 @@ def record_history(workspace: Workspace, folder: str, note_id: str, session_id: 
 
 
 def mark_deleted(workspace: Workspace, deleted: dict[str, Document]) -> int:
-    """Write the markers for notes that the user deleted by hand, given as last committed. Return how many sessions.
+    """Write markers for the notes that the user deleted by hand, and return how many were sessions.
 
-    A session keeps its ledgers, which is how it can be put back.
+    `deleted` has each note as it was last committed. A session keeps its ledgers, so that it can be put back.
     """
     for path, document in deleted.items():
         keep_private(workspace, path, document)
@@ -76,9 +76,9 @@ def mark_deleted(workspace: Workspace, deleted: dict[str, Document]) -> int:
 
 
 def close_chains(workspace: Workspace, going: Mapping[str, Sequence[str]]) -> None:
-    """Have the successors of notes that are going supersede what those did, or the oldest would be in force again.
+    """Pass what each removed note superseded on to its successor, so that no older note comes back into force.
 
-    `going` has each such note's id, with the ids that it supersedes.
+    `going` has the id of each note that is being removed, with the ids that it supersedes.
     """
     queries = (NoteQuery(supersedes=note_id) for note_id, olds in going.items() if note_id and olds)
     heirs = {note.path: note for query in queries for note in workspace.catalog.find(query, use=Use.OPEN)}
@@ -95,7 +95,7 @@ def close_chains(workspace: Workspace, going: Mapping[str, Sequence[str]]) -> No
 
 
 def superseded_through(ids: Sequence[str], going: Mapping[str, Sequence[str]]) -> list[str]:
-    """Return the ids, with each that is going replaced by what it supersedes."""
+    """Return the ids, replacing that of each note in `going` with the ids that it supersedes."""
     reached = list(ids)
     for note_id in reached:
         reached += [old for old in going.get(note_id, ()) if old not in reached]
@@ -103,7 +103,10 @@ def superseded_through(ids: Sequence[str], going: Mapping[str, Sequence[str]]) -
 
 
 def keep_private(workspace: Workspace, path: str, document: Document) -> None:
-    """Leave a marker for a note that is going, if it is what keeps other notes from a team."""
+    """Leave a marker for a private note that is being removed, so that notes made from it stay private.
+
+    The source of a merge into another project gets one too.
+    """
     catalog, lineage = workspace.catalog, lineage_of(path, document)
     heirs = [note for note in catalog.find(NoteQuery(origin_keys=lineage.keys), use=Use.OPEN) if note.path != path]
     is_session = document.text("kind").lower() == "session"
@@ -123,7 +126,7 @@ def _merges(workspace: Workspace, heir: Note, source: Document) -> bool:
 
 
 def remove_forgotten(workspace: Workspace, notes: list[Note]) -> None:
-    """Delete notes that are forgotten, and leave the markers that what was made from them needs."""
+    """Delete forgotten notes, leaving the markers that their subagents and the notes made from them need."""
     for note in notes:
         keep_private(workspace, note.path, _document(workspace, note.path))
     for note in notes:
@@ -135,7 +138,7 @@ def remove_forgotten(workspace: Workspace, notes: list[Note]) -> None:
 
 
 def enforce_markers(workspace: Workspace) -> dict[str, str]:
-    """Delete the forgotten notes, except where git never had their bytes. Return each path that stays, and why."""
+    """Delete the forgotten notes, except those with uncommitted edits. Return each path that stays, and why."""
     notes = workspace.catalog.forgotten()
     edited = [
         note for note in notes if workspace.store.read(note.path) != workspace.repository.read_committed(note.path)

@@ -1,4 +1,4 @@
-"""Places in time the notes that a wrong clock has dated in the future, so that they hide no later ones."""
+"""Gives a plausible time to notes that a wrong clock has dated in the future, so that they hide no newer ones."""
 
 import os
 from collections.abc import Sequence
@@ -10,16 +10,16 @@ from memvault.local_time import instant
 from memvault.model import Note
 
 _FAR_AHEAD = timedelta(days=1)  # more than a wrong time zone explains
-_SAME_BATCH = timedelta(minutes=1)  # files of one scan or pull arrive in no telling order
+_SAME_BATCH = timedelta(minutes=1)  # the files of one scan or pull are written in any order
 _SECOND = timedelta(seconds=1)
 _LONG_AGO = datetime(1971, 1, 1, tzinfo=UTC)
 
 
 def believed(workspace: Workspace, notes: Sequence[Note]) -> dict[str, datetime]:
-    """Return, by path, the time to go by for each of the notes that is dated in the future.
+    """Return, by path, a time to sort by for each note that is dated in the future.
 
-    That is when its file was written here, but before every other of the notes that came after it. One that is far
-    ahead also goes before those that came with it.
+    It is the time at which the file was written here, moved back to before every note that arrived later. A note that
+    is more than a day ahead also goes before those that arrived with it.
     """
     horizon = dates.horizon()
     ahead = {note.path: at for note in notes if (at := max(note.created, note.updated)) > horizon}
@@ -44,7 +44,7 @@ def newest_first(workspace: Workspace, notes: Sequence[Note]) -> list[Note]:
 
 
 def _arrival(workspace: Workspace, note: Note, horizon: datetime) -> datetime:
-    """Return when a note's file was written, or a time long ago if that can't be believed either."""
+    """Return when a note's file was written, or a time long ago if that is unknown or in the future too."""
     try:
         file = workspace.catalog.file_at(note.path) if note.source else workspace.root / note.path
         written = datetime.fromtimestamp(os.path.getmtime(file), UTC)

@@ -37,14 +37,14 @@ def restore_markers(workspace: Workspace, pulled_since: str = "") -> int:
 
 
 def accept_markers(workspace: Workspace) -> None:
-    """Take the markers as they are now for the ones that should be there."""
+    """Record the present markers as the expected ones, so that `restore_markers` brings back no others."""
     paths = sorted(workspace.catalog.markers().paths())
     if workspace.repository.git_dir.is_dir():
         write_atomic(_seen_file(workspace), json.dumps(paths).encode(), is_durable=False)
 
 
 def _seen_file(workspace: Workspace) -> Path:
-    """Return the list of the markers. It is in the git folder, so a later vault at this path doesn't inherit it."""
+    """Return the file of the expected markers. It is in `.git`, so a new vault at this path starts afresh."""
     return workspace.repository.scratch / "markers.json"
 
 

@@ -1,4 +1,4 @@
-"""Notices when many notes go at once, whatever removed them, so that a person decides before it spreads."""
+"""Notices when many notes are removed at once, so that a person decides before that is synced."""
 
 from dataclasses import dataclass, field
 
@@ -39,7 +39,10 @@ def is_mass(removed: int, total: int) -> bool:
 
 
 def is_mass_in(workspace: Workspace, commit: str, removed: int) -> bool:
-    """Return `is_mass` for the notes that a commit has, leaving aside those that memvault adds by itself."""
+    """Return True if removing so many of a commit's notes may be an accident.
+
+    Project pages and starter files don't count towards the total.
+    """
     if not _MANY_NOTES <= removed < _TOO_MANY_NOTES:
         return removed >= _TOO_MANY_NOTES
     paths = workspace.repository.tree(commit).keys() - layout.skeleton().keys()

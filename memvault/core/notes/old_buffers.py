@@ -1,7 +1,7 @@
-"""Gives a session's note back the turns that an editor dropped by saving an older version over it.
+"""Restores the turns that a session's note lost because an editor saved an older version over it.
 
-Deleting a turn by hand leaves `turns` and `ended` as they are. An old buffer sets them back to what they once were,
-which tells the two apart, and also tells which version the user was editing.
+Deleting a turn by hand leaves `turns` and `ended` as they are. An old buffer sets them back to earlier values, which
+tells the two cases apart, and also tells which version the user was editing.
 """
 
 import os
@@ -49,7 +49,7 @@ def restore_turns(workspace: Workspace, paths: Iterable[str], commit: str = "") 
 
 
 def _progress(data: bytes) -> tuple[int, datetime] | None:
-    """Return how far a session's file says it has come, or None for any other file."""
+    """Return the `turns` and `ended` of a session's file, or None for any other file."""
     document = frontmatter.parse_bytes(data)
     turns, ended = document.text("turns"), parse_time(document.text("ended"))
     return (int(turns), ended) if document.text("kind") == "session" and turns.isdecimal() and ended else None
@@ -64,7 +64,10 @@ def _ledger_went_back(workspace: Workspace, commit: str, saved: bytes) -> bool:
 
 
 def version_behind(workspace: Workspace, path: str, saved: bytes, commit: str = "") -> bytes | None:
-    """Return the committed version of a session's file that `saved` was made from: the first that had come as far."""
+    """Return the committed version of a session's file that `saved` was edited from, or None.
+
+    That is the earliest version with the same `turns` and `ended`.
+    """
     found, progress = None, _progress(saved)
     if not progress:
         return None

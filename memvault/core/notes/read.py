@@ -86,7 +86,7 @@ def resolve(workspace: Workspace, ref: str) -> Note:
 
 
 def require_one_copy(workspace: Workspace, note: Note) -> None:
-    """Refuse to go on if another file has this note's id, and so would be hit by what is done to that id."""
+    """Raise if another file has this note's id, since an action on the id would affect that file too."""
     files = workspace.catalog.find(NoteQuery(id=note.id), use=Use.OPEN)
     if len(files) > (len({file.part for file in files}) if note.kind == "session" else 1):
         raise _two_files(files, "Settle that with `memvault review`, or take the `id` line out of the copy.")

@@ -53,6 +53,7 @@ def list_projects(workspace: Workspace) -> list[Project]:
 
 @retry_on_damaged_index
 def rename(workspace: Workspace, old: str, new: str) -> Project:
+    """Give a project a new name, keep the old one as an alias, and commit."""
     new = " ".join(printable(new).split())
     if not 0 < len(new) <= _LONGEST_NAME or workspace.redactor.find(new):
         raise UsageError(f"a project's name has 1 to {_LONGEST_NAME} characters, and no secret", "Choose another.")
@@ -70,6 +71,7 @@ def rename(workspace: Workspace, old: str, new: str) -> Project:
 
 @retry_on_damaged_index
 def merge(workspace: Workspace, typed: Sequence[str], into: str) -> Project:
+    """Make the `typed` projects aliases of the project `into`, and commit."""
     with workspace.store.writing():
         workspace.catalog.refresh()
         names = [_existing(workspace, each) for each in (*typed, into)]
@@ -79,7 +81,10 @@ def merge(workspace: Workspace, typed: Sequence[str], into: str) -> Project:
 
 @retry_on_damaged_index
 def join_address(workspace: Workspace, old: str, real: str) -> None:
-    """Join the project that a remote's alias named to its real address. A name that the user gave it stays."""
+    """Merge the project named after a remote's alias with the one named after its real address.
+
+    If the user has renamed the first, that name stays.
+    """
     with workspace.store.writing():
         workspace.catalog.refresh()
         aliases = workspace.catalog.project_aliases()

@@ -11,14 +11,14 @@ from memvault.vault.notes import frontmatter
 
 
 def documents(workspace: Workspace, session: Note) -> list[frontmatter.Document]:
-    """Return each of a session's files, the one that ended last at the end."""
+    """Return each of a session's files, parsed, in the order in which they ended."""
     files = workspace.catalog.find(NoteQuery(id=session.id, is_session=True), use=Use.OPEN)
     paths = (workspace.catalog.file_at(file.path) for file in sorted(files, key=lambda file: file.updated))
     return [frontmatter.parse(printable(decode(read_if_present(path) or b""))) for path in paths]
 
 
 def resumed_from(workspace: Workspace, session: Note) -> Resumed | None:
-    """Return the place at which a session took up another, or None if it is no resumed copy."""
+    """Return the session and turn that this session goes on from, or None if it wasn't resumed from one."""
     for document in documents(workspace, session):
         if note_id := document.text("resumed_from"):
             turn = document.text("resumed_after")

@@ -1,4 +1,4 @@
-"""Says, for every count and list, what one session is and which days it has.
+"""Defines what counts as one session and on which days it was active, for every count and list.
 
 - A subagent is part of the session that started it. If the vault lacks that session, it counts as one itself.
 - A session's days are the user's days on which one of its turns, or one of its subagents' turns, began.

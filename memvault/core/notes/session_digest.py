@@ -1,4 +1,4 @@
-"""Where a session stopped, worked out with no model: from its note, or from a transcript not captured yet."""
+"""Works out where a session stopped, with no model, from its note or from a transcript not captured yet."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -21,12 +21,14 @@ from memvault.vault.sessions.cut_short import REJECTED, was_cut_short
 from memvault.vault.sessions.effort import Effort, is_version_control
 
 _UNTICKED = re.compile(r"^\s*(?:[-*] )?\[[ ~]\] (.+)", re.MULTILINE)
-_PUT_AWAY = re.compile(r"(?i)\b(?:commit|push|merge|pr|pull request)\b")
+_ABOUT_COMMITTING = re.compile(r"(?i)\b(?:commit|push|merge|pr|pull request)\b")
 _ERROR = re.compile(r"(?i)error|\bfail|fatal|panic|not found|denied|cannot|no such|unknown|invalid")
-_AMISS = re.compile(r"(?i)\bstill (?:\w+ )?(?:fail|broken|red\b)|\b(?:is|are|keeps?|remains?) (?:failing|broken)")
-_GOING_THERE = re.compile(r"^(?:cd \S+ && )+")
-_MOVED_ON = 8  # commands; a failure that long ago was dealt with some other way
-_ABANDONED = 5  # requests; a list of to-dos that they left untouched is no longer kept
+_STILL_FAILING = re.compile(
+    r"(?i)\bstill (?:\w+ )?(?:fail|broken|red\b)|\b(?:is|are|keeps?|remains?) (?:failing|broken)"
+)
+_LEADING_CD = re.compile(r"^(?:cd \S+ && )+")
+_MOVED_ON = 8  # a failure that this many commands have followed is taken as dealt with
+_ABANDONED = 5  # a to-do list that hasn't changed for this many requests is out of date
 _GOAL = 130  # characters
 _BRIEF = 300  # characters; a longer message is a report or a paste
 _REPLIES = 12  # how far back a reply that says something is looked for
@@ -44,7 +46,7 @@ class Digest:
     corrections: list[str] = field(default_factory=list)
     replies: list[messages.Reply] = field(default_factory=list)
     open_replies: list[str] = field(default_factory=list)  # those that no work has followed
-    is_put_away: bool = False  # version control was used after the first of those
+    is_committed: bool = False  # version control was used after the first of the open replies
     is_unanswered: bool = False
     todos: list[str] = field(default_factory=list)
     listed_at: int = 0  # how many requests there had been when the to-dos last changed
@@ -56,10 +58,10 @@ class Digest:
     has_reported: bool = False  # a reply has followed the last call
     tasks: dict[str, str] = field(default_factory=dict)
     effort: Effort = field(default_factory=Effort)
-    was_rejected: bool = False  # a call was, since the last message
+    was_rejected: bool = False  # the user has rejected a call since the last message
 
     def said(self, role: str, text: str, label: str = "") -> None:
-        """Take in the next message of the session, already redacted."""
+        """Record the session's next message, which is already redacted."""
         # Older notes have other agents' messages as the user's.
         if role == "user" and (label == TAKEN_BACK or is_relayed(text) or text == "Tool loaded."):
             return
@@ -84,7 +86,7 @@ class Digest:
             self.open_replies = [] if label == messages.PLAN else [*self.open_replies, text]
 
     def called(self, name: str, subject: str, detail: str, output: str, failed: bool) -> None:
-        """Take in the next tool call, keeping track of open to-dos and of the last failing command."""
+        """Update the open to-dos and the last failing command from the next tool call."""
         if name == "TodoWrite":
             self.todos = _UNTICKED.findall(detail)
         elif name == "TaskCreate":  # the client numbers a session's tasks from 1
@@ -103,7 +105,7 @@ class Digest:
                 self.failing = None
 
     def worked(self, name: str, detail: str, output: str) -> None:
-        """Take in that a tool call came at this point among the messages."""
+        """Record that a tool call came after the messages so far, which may settle what a reply left open."""
         self.effort.called(name, detail)
         self.has_reported = False
         if name in ("TodoWrite", "TaskCreate", "TaskUpdate"):
@@ -112,12 +114,12 @@ class Digest:
         if self.replies and not self.is_unanswered:
             self.replies[-1] = self.replies[-1]._replace(is_final=False)
         if is_version_control(name, detail):
-            self.is_put_away = True
+            self.is_committed = True
         else:
-            self.open_replies, self.is_put_away = [], False
+            self.open_replies, self.is_committed = [], False
 
     def lines(self) -> list[tuple[int, str]]:
-        """Return the lines in the order of reading, each with its worth to the next session, from 1 to 9."""
+        """Return the lines in reading order, each with its importance to the next session, from 1 to 9."""
         is_kept_up = self.effort.requests - self.listed_at < _ABANDONED
         todos = [*self.todos, *filter(None, self.tasks.values())] if is_kept_up else []
         steps, question = self._left_open()
@@ -150,10 +152,12 @@ class Digest:
 
     def _failure(self) -> str:
         """Return the last failing command, unless the agent worked on and then reported nothing amiss."""
-        if not self.failing or (self.calls_since and self.has_reported and not _AMISS.search(self.replies[-1].text)):
+        if not self.failing or (
+            self.calls_since and self.has_reported and not _STILL_FAILING.search(self.replies[-1].text)
+        ):
             return ""
         command, error = self.failing
-        return f"`{one_line(_GOING_THERE.sub('', command), 70)}`: {one_line(error, 100)}".removesuffix(": ")
+        return f"`{one_line(_LEADING_CD.sub('', command), 70)}`: {one_line(error, 100)}".removesuffix(": ")
 
     def _goal(self) -> str:
         """Return the first prompt, or the session's title if that prompt is too short or too long to serve."""
@@ -174,7 +178,10 @@ class Digest:
         return " ".join(each for each in sentences if not any(step and step[:40] in each for step in told))
 
     def _left_open(self) -> tuple[list[str], str]:
-        """Return the last reply's next steps and its question. A commit or a goodbye after it leaves the steps open."""
+        """Return the next steps and the question that the last replies leave open.
+
+        Steps stay open if only a commit or a short reply followed them.
+        """
         question = ""
         for age, reply in enumerate(self.open_replies[-_REPLIES:][::-1]):
             lines = next_steps.lines_of(reply)
@@ -183,7 +190,9 @@ class Digest:
             steps = [step for step in next_steps.stated(lines) if step not in question]
             steps = steps or (next_steps.implied(lines) if not age and self.has_reported else [])
             if steps:
-                return [step for step in steps if not (age and self.is_put_away and _PUT_AWAY.search(step))], question
+                return [
+                    step for step in steps if not (age and self.is_committed and _ABOUT_COMMITTING.search(step))
+                ], question
             if len(reply) > _BRIEF:
                 break
         return [], question
@@ -257,7 +266,10 @@ def _cleaner(workspace: Workspace) -> Callable[[str], str]:
 
 
 def _redacted(workspace: Workspace, digest: Digest) -> Digest:
-    """Redact what a digest has from calls, and return it. Shortening, which could cut a secret in two, comes after."""
+    """Redact the texts that a digest took from tool calls, and return it.
+
+    This comes before any shortening, which could cut a secret in two.
+    """
     clean = _cleaner(workspace)
     digest.machine = clean(digest.machine)
     digest.todos, digest.files = list(map(clean, digest.todos)), list(map(clean, digest.files))
@@ -277,7 +289,7 @@ def _is_retry(failed: str, command: str) -> bool:
 
 def _gist(command: str) -> list[str]:
     """Return a command's first words, which stay the same when it is run again with other flags."""
-    words = _GOING_THERE.sub("", command).split()
+    words = _LEADING_CD.sub("", command).split()
     return list(takewhile(lambda word: word[0].isalpha() or word[0] == ".", words[:3]))
 
 

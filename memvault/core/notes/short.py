@@ -1,4 +1,4 @@
-"""The notes that are not sessions, with all their properties. Small enough to hold in memory together."""
+"""Loads every note that isn't a session, with its properties. Together they are small enough to hold in memory."""
 
 import contextlib
 import json
@@ -27,11 +27,11 @@ from memvault.vault.notes import frontmatter
 
 DEFAULT_IMPORTANCE = 3
 TOOL_TAG = "tool/"
-_WINDING_UP = timedelta(minutes=10)  # a session goes on for a moment after it has written its own handoff
+_AFTER_HANDOFF = timedelta(minutes=10)  # a session goes on for a moment after it has written its own handoff
 _KEPT = 20_000  # characters of each body
 _EVIDENCE = lazy(r"\n+> \[!quote\]- Said in turn \d+(?:\n>.*)*")
 
-_cache: "dict[Marks, ShortNotes]" = {}  # only the last
+_cache: "dict[Marks, ShortNotes]" = {}  # holds only the latest
 
 
 @dataclass(frozen=True)
@@ -86,18 +86,21 @@ class ShortNote:
         return len(self.items("supersedes")) > 1
 
     def outlasts(self, session_id: str, began: datetime | None, ended: datetime) -> bool:
-        """Return True if this handoff says where work stopped, and a session that ended then doesn't."""
+        """Return True if this handoff is still the latest word on the work, given a session that ended then.
+
+        It is if that session ended before it was saved, or saved it and ended soon after.
+        """
         if ended <= self.updated:
             return True
         if self.note.session_id:
             is_its_own = self.note.session_id == session_id
         else:
             is_its_own = began is not None and began <= self.updated
-        return is_its_own and ended - self.updated < _WINDING_UP
+        return is_its_own and ended - self.updated < _AFTER_HANDOFF
 
     @cached_property
     def age(self) -> tuple[datetime, int, str]:
-        """Sorts older first. `order` settles notes that were saved within one second."""
+        """Return a key that sorts older notes first. `order` decides between notes of the same second."""
         return (
             self.believed or self.note.created,
             int(order) if (order := self.value("order")).isdecimal() else 0,
@@ -167,13 +170,13 @@ class ShortNotes:
         return [heir for heir in heirs if has_paragraphs(heir.text, short.text)]
 
     def rewordings_of(self, short: ShortNote) -> list[ShortNote]:
-        """Return the merge that was written from a note in other words, if there is one."""
+        """Return those of a note's successors that merge it in other words."""
         heirs = (self.by_id[heir] for heir in self.chain(short.id) if heir in self.by_id)
         return [heir for heir in heirs if heir.value("by") == "merge" and not has_paragraphs(heir.text, short.text)]
 
 
 def cached_short_notes(workspace: Workspace) -> ShortNotes:
-    """Return the same `ShortNotes` for as long as it holds true."""
+    """Return the short notes, loading them again only if the catalog has changed."""
     marks = workspace.catalog.marks()
     if (short_notes := _cache.get(marks)) is None:
         short_notes = ShortNotes(workspace)
@@ -193,14 +196,14 @@ def has_paragraphs(text: str, part: str) -> bool:
 
 
 def whole_text(workspace: Workspace, short: ShortNote) -> str:
-    """A short has only the start of a long note."""
+    """Return a note's full text. A `ShortNote` holds only the start of a long one."""
     if len(short.text) < _KEPT:
         return short.text
     return own_words(frontmatter.parse_bytes(workspace.store.read(short.note.path)).body)
 
 
 def own_words(body: str) -> str:
-    """A note's text without the quotation that a proposal carries."""
+    """Return a note's text, unescaped and without the quotation that a proposal carries."""
     from memvault.vault.notes.escape import unescape
 
     return trimmed(unescape(_EVIDENCE.sub("", body)))

@@ -1,4 +1,4 @@
-"""How every short note is made and changed. Use under the write lock."""
+"""Creates and changes short notes. Use it under the write lock."""
 
 import secrets
 from collections.abc import Iterable
@@ -26,6 +26,7 @@ Meta = dict[str, Value | None]
 
 
 def clean(workspace: Workspace, text: str) -> str:
+    """Return a text redacted and trimmed. Raise if it is empty or too long."""
     if len(text) > MAX_TEXT:
         raise UsageError(f"the text has more than {MAX_TEXT:,} characters", "Save it in several parts.")
     if not (cleaned := trimmed(workspace.redactor.redact(printable(text)))):
@@ -34,7 +35,7 @@ def clean(workspace: Workspace, text: str) -> str:
 
 
 def clean_tags(workspace: Workspace, tags: Iterable[str]) -> list[str]:
-    """Return the names of tags. They are redacted first, while a key has its shape."""
+    """Return the names of typed tags. They are redacted first, since renaming would hide a key's shape."""
     typed = (name for tag in tags for name in tag_names.split(workspace.redactor.redact(printable(tag))))
     return list(dict.fromkeys(filter(None, map(tag_names.name_of, typed))))
 
@@ -48,7 +49,7 @@ def require_tags(workspace: Workspace, tags: Iterable[str]) -> None:
 
 
 def from_session(workspace: Workspace, session_id: str) -> Meta:
-    """The link works once the session is captured; the id is enough until then."""
+    """Return the properties that tie a note to a session: its id, and a link if it is captured already."""
     if not session_id:
         return {"session_id": None}
     for note in workspace.catalog.find(NoteQuery(session_id=session_id, is_session=True), use=Use.OPEN):
@@ -59,6 +60,7 @@ def from_session(workspace: Workspace, session_id: str) -> Meta:
 def title_and_path(
     workspace: Workspace, kind: str, project: str, note_id: str, given: str, text: str
 ) -> tuple[str, str]:
+    """Return a new note's title, which is `given` or else made from its text, and its path."""
     title = one_line(clean(workspace, given), 200) if given.strip() else titles.from_text(text)
     path = layout.note_path(kind, project, title, note_id)
     # Hyphens can join words into the shape of a key.
@@ -76,9 +78,10 @@ def create(
     source: str = "",
     author: Author = Author.AGENT,
 ) -> Note:
-    """`text` is clean already. `tail` is markdown of memvault's own, and goes after it.
+    """Write a new note, and return it.
 
-    `source` is the markdown that the text comes from, if it was in the vault.
+    `text` must have been through `clean`. `tail` is markdown of memvault's own, and goes after it. `source` is the
+    markdown that the text comes from, if that was in the vault.
     """
     note_id, now = str(meta.get("id") or secrets.token_hex(6)), dates.now()
     project = clean(workspace, project).strip() if project.strip() else ""
@@ -89,7 +92,7 @@ def create(
     meta = meta | _replaced(workspace, meta) | link(workspace, project)
     body = f"\n{written_by(author, text, source)}\n{tail}"
     workspace.store.create(path, head | meta | {"order": order or None}, body)
-    return landed(workspace, path)
+    return apply_and_find(workspace, path)
 
 
 def change(
@@ -100,7 +103,10 @@ def change(
     appended: str = "",
     author: Author = Author.AGENT,
 ) -> Note:
-    """Other keys, comments and a proposal's quotation stay. A title that was made from the old text follows the new."""
+    """Change a note's properties, replace its text or append to it, and return the note.
+
+    Other keys, comments and a proposal's quotation stay. A title that was made from the old text follows the new one.
+    """
     old = workspace.store.read(note.path) or b""
     document = frontmatter.parse_bytes(old)
     if document.problem:
@@ -119,7 +125,7 @@ def change(
     edited = Document(document.meta | changes, document.body if body is None else body)
     changes |= kept_private(document, edited)
     workspace.store.revise(note.path, old, changes, appended and f"\n{written_by(author, appended)}\n", body)
-    return landed(workspace, note.path)
+    return apply_and_find(workspace, note.path)
 
 
 def kept_private(before: Document, after: Document) -> Meta:
@@ -140,13 +146,13 @@ def put_version(workspace: Workspace, path: str, data: bytes) -> None:
 
 
 def extended(workspace: Workspace, note: Note, key: str, items: Iterable[str]) -> Meta:
-    """The change that adds to one of a note's lists."""
+    """Return the change that adds items to one of a note's lists, or no change if it has them all."""
     held = frontmatter.parse(Editable(workspace.store.read(note.path) or b"").text).items(key)
     return {key: merged} if (merged := list(dict.fromkeys([*held, *items]))) != held else {}
 
 
 def _replaced(workspace: Workspace, meta: Meta) -> Meta:
-    """`supersedes` decides, by id. These links show it in Obsidian, also as the old note's backlinks."""
+    """Return the property `replaces`, which shows the ids in `supersedes` as links for Obsidian."""
     ids = meta.get("supersedes")
     queries = [NoteQuery(id=each, is_own=True) for each in ids] if isinstance(ids, list) else []
     olds = (workspace.catalog.find(query, use=Use.OPEN) for query in queries)
@@ -155,7 +161,7 @@ def _replaced(workspace: Workspace, meta: Meta) -> Meta:
 
 
 def require_in_history(workspace: Workspace, note: Note, data: bytes | None) -> None:
-    """Text is replaced only once git has it."""
+    """Commit a note's present text, or raise if git can't have it. Call it before replacing the text."""
     if workspace.repository.read_committed(note.path) == data:
         return
     if note.path in commit(workspace).held_back:
@@ -165,7 +171,8 @@ def require_in_history(workspace: Workspace, note: Note, data: bytes | None) -> 
         raise MemvaultError(f"git ignores {note.path}, so its text would be lost", "Edit its file by hand.")
 
 
-def landed(workspace: Workspace, path: str) -> Note:
+def apply_and_find(workspace: Workspace, path: str) -> Note:
+    """Write the staged changes, and return the note at `path` as the catalog now has it."""
     workspace.store.apply()
     workspace.catalog.update([path])
     return workspace.catalog.find(NoteQuery(path=path), use=Use.OPEN)[0]

@@ -86,7 +86,10 @@ class ExcludedFolders:
 
     @cached_property
     def subfolders(self) -> list[str] | None:
-        """Return every folder in the excluded ones, or None if there are too many. A hash can only be compared."""
+        """Return every folder inside the excluded ones, or None if there are too many.
+
+        This is for hosts that name a folder by its hash, which can't be matched against a pattern.
+        """
         found: list[str] = []
         for top in self.existing:
             for folder, names, _ in os.walk(top):
@@ -101,7 +104,7 @@ class ExcludedFolders:
         return folder_name(name).casefold() in self._names
 
     def has_project(self, project: str) -> bool:
-        """Return True if a repository or folder in these folders is known to be exactly this project."""
+        """Return True if an excluded repository or folder is known to be exactly this project."""
         return project in self._projects
 
     @cached_property
@@ -172,7 +175,7 @@ def listed_projects(workspace: Workspace) -> dict[str, list[str]]:
 
 
 def list_together(workspace: Workspace, joined: set[str]) -> None:
-    """Let in all of these names if one is listed. Use when the user joins them on this machine."""
+    """Make `only_projects` admit all of these names if it admits one. Call it when the user merges them here."""
     listed = listed_projects(workspace)
     for name, others in listed.items():
         if (matching_projects(name, joined) or joined & set(others)) and not joined <= set(others):

@@ -56,7 +56,7 @@ class Folders:
         return next(filter(os.path.isdir, mains), "")
 
     def forget_guesses(self) -> None:
-        """Look at folders afresh, after more repositories have become known."""
+        """Clear the cached answers. Call it when more repositories have become known."""
         self._found.clear()
 
     def in_main_checkout(self, path: str) -> str:
@@ -65,7 +65,7 @@ class Folders:
         return path if checkout.top == checkout.main else _moved(path, checkout.top, checkout.main)
 
     def former_places(self, path: str, at: float = math.inf) -> list[str]:
-        """Return what `in_main_checkout` may have given at a Unix time, for a worktree that is gone or reused."""
+        """Return where a path lay in the main checkout at a Unix time, if its worktree is gone or reused."""
         places = []
         for top in filter(self._worktrees.__contains__, _upwards(path) if self._worktrees else ()):
             for main, reused in self._worktrees[top].items():
@@ -108,7 +108,10 @@ class Folders:
         return Checkout(names[0] if names else folder_name(folder) or "unknown", folder, folder)
 
     def _as_deleted_worktree(self, path: str) -> Checkout | None:
-        """Ask the repositories beside a missing folder: git lists a deleted worktree until it is pruned."""
+        """Return the checkout that a missing folder was a worktree of, or None.
+
+        The repositories beside it are asked, since git lists a deleted worktree until it is pruned.
+        """
         sibling = self._worktrees_in(os.path.dirname(path)).get(path)
         checkout = self._checkout_from(sibling) if sibling else None
         return checkout._replace(top=path) if checkout else None

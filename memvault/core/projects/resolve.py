@@ -1,4 +1,4 @@
-"""Which project a folder or a typed name stands for."""
+"""Finds the project that a folder or a typed name stands for."""
 
 import os
 from typing import TYPE_CHECKING
@@ -16,6 +16,7 @@ GLOBAL = "global"  # what people call the place of the notes that belong to no p
 
 
 def current_project(cwd: str = "") -> str:
+    """Return the project that `MEMVAULT_PROJECT` names, or else that of the working folder."""
     if named := os.environ.get("MEMVAULT_PROJECT"):
         return named
     try:

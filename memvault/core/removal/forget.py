@@ -37,7 +37,7 @@ class Forgetting:
     # What stays, although it has some of the same text:
     forks: list[Note]
     holders: list[Note]  # what these were merged into
-    rewordings: list[Note]  # likewise, in other words
+    rewordings: list[Note]  # merges that were written from these in other words
     namesakes: list[Note]  # other files with the same id
     entities: list[Entity]  # that only these sessions described
 
@@ -92,7 +92,7 @@ def plan(workspace: Workspace, refs: Sequence[str]) -> Forgetting:
 
 
 def dependants(workspace: Workspace, notes: Sequence[Note], for_age: bool = False) -> list[Note]:
-    """Return what goes with these notes: the sources of a merge, and whatever the policy forgets with its origin."""
+    """Return the notes that are forgotten with these: the sources of a merge, and what was made from them."""
     short_notes, ids = ShortNotes(workspace), {note.id for note in notes}
     merged = [short.note for short in short_notes.own if any(heir.id in ids for heir in short_notes.holders_of(short))]
     files = short_notes.marks.forgotten_with(ids | {note.id for note in merged})
@@ -136,7 +136,7 @@ def forget(
 
 
 def _mark(workspace: Workspace, note: Note, for_age: bool, is_named: bool) -> None:
-    """Write what keeps one note gone, and delete those of its files that no marker reaches."""
+    """Write a note's markers, and delete those of its files that a marker wouldn't remove."""
     store = workspace.store
     if note.kind == "entity" and note.id == project_page.id_of(note.stated_project):
         store.delete(note.path)  # with no marker: the project's next note needs a page of that id
@@ -148,7 +148,7 @@ def _mark(workspace: Workspace, note: Note, for_age: bool, is_named: bool) -> No
     if note.is_page or not (is_named or note.is_subagent or not note.parent_id):
         store.apply()
         return  # a summary or a proposal goes by its session's marker
-    # No marker reaches a note that states no id, and none may reach others that a template gave the same.
+    # A marker removes notes by id. A note with no id, or with one that others share, is deleted by its path.
     is_shared = note.kind != "session" and len(workspace.catalog.find(NoteQuery(id=note.id), use=Use.OPEN)) > 1
     note_id = layout.id_by_path(note.path) if is_shared else note.id
     if note_id == layout.id_by_path(note.path):
@@ -187,7 +187,7 @@ def _named_by(workspace: Workspace, ref: str) -> Note | Entity | Relation:
 
 
 def _known_only_from(workspace: Workspace, gone: Sequence[Note]) -> list[Entity]:
-    """Return the entities that no note names but these, and those saved in these sessions."""
+    """Return the entities that are named only by these notes, or by notes saved in these sessions."""
     ids, sessions = {note.id for note in gone}, {note.session_id for note in gone if note.kind == "session"} - {""}
     if not sessions:
         return []
@@ -200,7 +200,7 @@ def _known_only_from(workspace: Workspace, gone: Sequence[Note]) -> list[Entity]
 
 
 def _unlink(workspace: Workspace, forgotten: Sequence[Note]) -> None:
-    """Take out the links to forgotten notes: each would lead nowhere, and still tell a title."""
+    """Remove other notes' links to the forgotten ones, which would lead nowhere and still show their titles."""
     store, catalog = workspace.store, workspace.catalog
     names = {PurePosixPath(note.path).stem for note in forgotten}
     sessions = {note.session_id for note in forgotten if note.kind == "session"} - {""}

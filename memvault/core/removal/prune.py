@@ -50,11 +50,11 @@ def prunable(workspace: Workspace, filters: Filters, older_than: str = "") -> li
     }
     # What a pruned note superseded would come back into force, so it goes too; if it must stay, both do.
     for note_id in list(chosen):
-        forerunners = [short for short in short_notes.own if note_id in short_notes.chain(short.id)]
-        if any(short.id in pinned for short in forerunners):
+        superseded = [short for short in short_notes.own if note_id in short_notes.chain(short.id)]
+        if any(short.id in pinned for short in superseded):
             del chosen[note_id]
         else:
-            chosen |= {short.id: short.note for short in forerunners}
+            chosen |= {short.id: short.note for short in superseded}
     return list(chosen.values())
 
 

@@ -22,9 +22,9 @@ def apply_retention(workspace: Workspace) -> bool:
     """Prune the sessions that are past the limit. Return True if any went."""
     days = workspace.config.retention_days
     old = prunable(workspace, _SESSIONS, f"{days}d") if days else []
-    if old and (doubt := _doubt(workspace, sum(not note.is_subagent for note in old))):
+    if old and (reason := _reason_to_wait(workspace, sum(not note.is_subagent for note in old))):
         remedy = f"If that is right, run `memvault prune --kind session --older-than {days}d --yes`."
-        health.record(str(workspace.home), str(workspace.root), "retention", f"{doubt}, so none was removed. {remedy}")
+        health.record(str(workspace.home), str(workspace.root), "retention", f"{reason}, so none was removed. {remedy}")
         return False
     if old:
         forget(workspace, old, for_age=True)
@@ -34,12 +34,12 @@ def apply_retention(workspace: Workspace) -> bool:
 
 
 def trust_clock(workspace: Workspace) -> None:
-    """Record that retention may go on from the present time."""
+    """Record that the clock is right and that retention has run, which clears any waiting decision."""
     write_atomic(workspace.state / "retention-ran", dates.stamp(dates.now()).encode(), is_durable=False)
     health.record(str(workspace.home), str(workspace.root), "retention")
 
 
-def _doubt(workspace: Workspace, old: int) -> str:
+def _reason_to_wait(workspace: Workspace, old: int) -> str:
     """Return the reason not to remove so many sessions unasked, or an empty string."""
     total = sum(not note.is_subagent for note in list_notes(workspace, _SESSIONS, use=Use.OPEN))
     if dates.now() - (last := _last_run(workspace)) > _LONGEST_GAP:

@@ -32,7 +32,7 @@ class Original:
 
 @retry_on_damaged_index
 def recent(workspace: Workspace, project: str) -> list[tuple[Note, str]]:
-    """Return a project's latest sessions, each with its machine. One that goes on in a copy is listed as that copy."""
+    """Return a project's latest sessions, each with its machine. A resumed one is listed as its latest copy."""
     found = []
     for note in list_notes(workspace, Filters(kind="session", project=project), use=Use.FIND):
         copy = _goes_on_in(workspace, note)
@@ -80,7 +80,7 @@ def latest_copy(workspace: Workspace, session: Note) -> Note:
 
 
 def whole_transcripts(workspace: Workspace, session: Note) -> Iterator[Original]:
-    """Yield this machine's transcripts of a session that have every event that any machine has captured."""
+    """Yield each local transcript of a session that has all of its captured events."""
     session_id = known_to_host(session.session_id)
     # The keys of an imported copy, and the one that only keeps a ledger from being empty, are in no transcript.
     captured = {key for key in Ledger.load(workspace.root, session.id).turn_of if ":" not in key} - {session.id}

@@ -18,7 +18,7 @@ from memvault.vault.sessions.writer import writer_id, writer_of
 
 
 @dataclass
-class Stretch:
+class Segment:
     """The part of a conversation that one session holds."""
 
     note: Note
@@ -43,35 +43,35 @@ class Stretch:
 
 @dataclass
 class Conversation:
-    stretches: list[Stretch]  # the earliest first
+    segments: list[Segment]  # the earliest first
     lacks_start: bool  # a session that it resumes isn't in the vault
 
 
 def conversation_of(workspace: Workspace, session: Note) -> Conversation:
     """Return a session together with its origins, each up to the turn at which it was resumed."""
-    stretches = [_stretch(workspace, session)]
-    while (resumed := resumed_from(workspace, stretches[0].note)) and all(
-        resumed.note_id != each.note.id for each in stretches
+    segments = [_segment(workspace, session)]
+    while (resumed := resumed_from(workspace, segments[0].note)) and all(
+        resumed.note_id != each.note.id for each in segments
     ):
         if not workspace.catalog.find(NoteQuery(id=resumed.note_id, is_session=True), use=Use.OPEN):
-            return Conversation(stretches, lacks_start=True)
-        stretches.insert(0, _stretch(workspace, resolve(workspace, resumed.note_id), resumed.turn))
-    return Conversation(stretches, lacks_start=False)
+            return Conversation(segments, lacks_start=True)
+        segments.insert(0, _segment(workspace, resolve(workspace, resumed.note_id), resumed.turn))
+    return Conversation(segments, lacks_start=False)
 
 
-def _stretch(workspace: Workspace, note: Note, last_turn: float = math.inf) -> Stretch:
+def _segment(workspace: Workspace, note: Note, last_turn: float = math.inf) -> Segment:
     turns = [turn for turn in escaped_turns(workspace, note) if turn.number <= last_turn]
-    stretch = Stretch(note, turns, steps_of(note.id, turns))
+    segment = Segment(note, turns, steps_of(note.id, turns))
 
     def clean(text: str) -> str:
         return one_line(workspace.redactor.redact(text), 400)
 
     for document in documents(workspace, note):
-        stretch.machine, stretch.subfolder = clean(document.text("machine")), document.text("subfolder")
-        stretch.branch = clean(document.text("branch")) or stretch.branch
-        stretch.is_local = writer_of(document.text("part")) == writer_id(note.id, workspace.machine_id)
-        stretch.checkouts += filter(None, [document.text("checkout")])
-        stretch.commits += map(clean, document.items("commits"))
-    if not stretch.checkouts and stretch.machine:
-        stretch.checkouts += filter(None, [guess_checkout(stretch.steps, note.stated_project, note.files)])
-    return stretch
+        segment.machine, segment.subfolder = clean(document.text("machine")), document.text("subfolder")
+        segment.branch = clean(document.text("branch")) or segment.branch
+        segment.is_local = writer_of(document.text("part")) == writer_id(note.id, workspace.machine_id)
+        segment.checkouts += filter(None, [document.text("checkout")])
+        segment.commits += map(clean, document.items("commits"))
+    if not segment.checkouts and segment.machine:
+        segment.checkouts += filter(None, [guess_checkout(segment.steps, note.stated_project, note.files)])
+    return segment

@@ -61,7 +61,7 @@ def prepare(
     named = choose.brought_up_to_date(workspace, choose.session_named(workspace, ref))
     note = named if exact else choose.latest_copy(workspace, named)
     conversation = conversation_of(workspace, note)
-    last = conversation.stretches[-1]
+    last = conversation.segments[-1]
     originals = list(choose.whole_transcripts(workspace, note)) if host in ("", note.host) else []
     host = host or (note.host if originals and note.host in TARGETS else _default_host(note))
     target = TARGETS.get(host)
@@ -98,32 +98,32 @@ def _default_host(note: Note) -> str:
 
 def _other_copies(workspace: Workspace, named: Note, conversation: Conversation) -> list[str]:
     """Return a sentence for each other session in which the conversation went on."""
-    notes = [stretch.note for stretch in conversation.stretches]
+    notes = [segment.note for segment in conversation.segments]
     lines = []
     if named.id != notes[-1].id:
         lines.append(f"{named.id} was continued as {notes[-1].id}, so that is resumed. --exact starts from {named.id}.")
-    for stretch in conversation.stretches:
-        others = [copy for copy, _ in continuations(workspace, stretch.note)]
-        if stretch.turns and stretch.turns[-1].number < choose.last_turn(workspace, stretch.note):
-            others.append(stretch.note)
+    for segment in conversation.segments:
+        others = [copy for copy, _ in continuations(workspace, segment.note)]
+        if segment.turns and segment.turns[-1].number < choose.last_turn(workspace, segment.note):
+            others.append(segment.note)
         lines += [
             f"The conversation also went on separately, in {other.id}. Those turns aren't included."
             for other in others
-            if other is stretch.note or all(other.id != note.id for note in notes)
+            if other is segment.note or all(other.id != note.id for note in notes)
         ]
     return lines
 
 
 def _differences(conversation: Conversation, top: str) -> list[str]:
     """Return how this checkout differs from what the conversation left behind."""
-    stretches = conversation.stretches
-    branch = next((each.branch for each in reversed(stretches) if each.branch), "")
-    lines = checkout.differences(top, branch, [commit for each in stretches for commit in each.commits])
-    for stretch in stretches:
-        if stretch.is_local and (not stretch.checkouts or stretch.checkouts[-1] == top):
+    segments = conversation.segments
+    branch = next((each.branch for each in reversed(segments) if each.branch), "")
+    lines = checkout.differences(top, branch, [commit for each in segments for commit in each.commits])
+    for segment in segments:
+        if segment.is_local and (not segment.checkouts or segment.checkouts[-1] == top):
             continue
-        if files := still_missing(top if checkout.is_repository(top) else "", stretch.uncommitted):
-            where = f"in {stretch.checkouts[-1]}" if stretch.is_local else f"on {stretch.machine or 'another machine'}"
+        if files := still_missing(top if checkout.is_repository(top) else "", segment.uncommitted):
+            where = f"in {segment.checkouts[-1]}" if segment.is_local else f"on {segment.machine or 'another machine'}"
             lines.append(f"Changed {where} and not committed, so not here: {checkout.listed(files)}.")
     return lines
 
@@ -134,9 +134,9 @@ def _rebuild(
     """Write a session for the host or, if it can't be given one, a prompt to paste."""
     note, target = prepared.note, TARGETS.get(prepared.host)
     steps: list[Step] = []
-    for stretch in conversation.stretches:
-        own = stretch.steps
-        for old_top in dict.fromkeys(reversed(stretch.checkouts)):
+    for segment in conversation.segments:
+        own = segment.steps
+        for old_top in dict.fromkeys(reversed(segment.checkouts)):
             own = moved(own, old_top, top)
         steps += own if target else map(_as_one_line, own)
     if not steps:
@@ -148,7 +148,7 @@ def _rebuild(
         prepared.notices.append("It is too long to give whole. The model is told how to read the turns left out.")
     if conversation.lacks_start:
         prepared.notices.append("It continues a session that isn't in the vault, so its first turns are missing.")
-    last_turn = max(turn.number for turn in conversation.stretches[-1].turns) if conversation.stretches[-1].turns else 0
+    last_turn = max(turn.number for turn in conversation.segments[-1].turns) if conversation.segments[-1].turns else 0
     resumed = Resumed(note.id, last_turn, private_id(note.session_id))
     if refusal(Admission(workspace).resumed_marks(resumed), Use.CAPTURE):
         prepared.notices.append("The session is excluded, so the new turns won't be captured.")
@@ -162,10 +162,10 @@ def _rebuild(
         prepared.prompt = resumed_copy.enclosed(resumed, text)
         return
     at = dates.now() - timedelta(seconds=1)  # no new turn can have this time
-    folders = {each.note.id: each.folder_in(top) if top else prepared.folder for each in conversation.stretches}
+    folders = {each.note.id: each.folder_in(top) if top else prepared.folder for each in conversation.segments}
     opening = f"{resumed_copy.heading(resumed, at)}\n{notice}"
     messages = arranged(opening, steps, lambda step: step.call and target.tool(step.call, folders[step.note_id]))
-    title = resumed_copy.TITLE_PREFIX + one_line(conversation.stretches[0].note.title, 100)
+    title = resumed_copy.TITLE_PREFIX + one_line(conversation.segments[0].note.title, 100)
     prepared.session_id = target.write(History(messages, title, prepared.folder, at))
 
 
@@ -179,7 +179,7 @@ def _as_one_line(step: Step) -> Step:
 
 def _notice(conversation: Conversation, folder: str, differences: list[str]) -> str:
     """Return what the model is told before the history."""
-    last = conversation.stretches[-1]
+    last = conversation.segments[-1]
     note, where = last.note, f" on {last.machine}" if last.machine else ""
     lines = [
         f"The history below is rebuilt from memvault's notes of an earlier session ({note.host or 'an agent'}{where}, "

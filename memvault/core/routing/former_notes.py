@@ -1,4 +1,4 @@
-"""What a vault once had of a project, from git's history. A marker names no project, but its deleted note did."""
+"""Finds a project's deleted notes in git's history. A marker names no project, but its deleted note did."""
 
 import re
 from functools import lru_cache
@@ -22,7 +22,7 @@ def has_any(workspace: Workspace, names: set[str]) -> bool:
 
 
 def markers_of(source: Workspace, target: Workspace, names: set[str]) -> list[str]:
-    """Return the paths of the markers that may be about the project: all but those known to be about something else."""
+    """Return the paths of the markers that may belong to the project: all but those known to belong to another."""
     known = source.catalog.markers()
     others = {name for moved in known.moved for name in (moved, markers.final_id(moved))}
     for path, document in _deleted(source):
@@ -40,7 +40,7 @@ def markers_of(source: Workspace, target: Workspace, names: set[str]) -> list[st
 
 
 def paths_in_history(source: Workspace, target: Workspace, names: set[str]) -> list[str]:
-    """Return the paths under which the vault's history has the project's notes and ledgers, and none is now."""
+    """Return the paths of the project's notes and ledgers that are in the history and no longer on disk."""
     moved, found, ids = source.catalog.markers().moved, set[str](), set[str]()
     for path, document in _deleted(source):
         note_id = document.text("id")

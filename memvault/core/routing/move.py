@@ -69,8 +69,10 @@ def move(default: Workspace, project: str, target: Workspace) -> Moved:
         moved.names |= {old for old, name in refreshed(each).catalog.project_aliases().items() if name == project}
     with locked(default.shared_state / "move.lock", "moving a project"):
         routes = default.vaults().routes
-        astray = [name for name in moved.names if {each.vault for each in routes.matching([name])} != {target.name}]
-        if astray or _has_rival_folder(default, moved):
+        routed_elsewhere = [
+            name for name in moved.names if {each.vault for each in routes.matching([name])} != {target.name}
+        ]
+        if routed_elsewhere or _has_rival_folder(default, moved):
             own = [Route.of_moved(name, target.name) for name in moved.names]
             write_routes(default, {route.path: route.line for route in own}, "Route a project")
         for source in sources:
@@ -94,7 +96,7 @@ def _move_from(source: Workspace, target: Workspace, moved: Moved) -> None:
         )
         notes = list({note.path: note for note in (*notes, *along)}.values())
         own_entities, shared_entities = _entities(source, notes)
-        notes = own_entities + notes  # first to go, since only the others' links lead to them
+        notes = own_entities + notes  # entities first: after an interruption, only the notes' links find them
         has_former = former_notes.has_any(source, moved.names)
         if not notes and not has_former:
             return

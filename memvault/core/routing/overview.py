@@ -38,7 +38,10 @@ class Overview:
 
 
 def overview(default: Workspace, by_transcripts: bool = False) -> list[Overview]:
-    """Return every vault's overview, the default one first. It uses no network. `Misplaced` takes the flag."""
+    """Return every vault's overview, the default one first, without using the network.
+
+    `by_transcripts` is passed on to `Misplaced`.
+    """
     vaults, found = default.vaults(), []
     held = (
         Misplaced(refreshed(default), by_transcripts=by_transcripts).projects()
@@ -53,7 +56,7 @@ def overview(default: Workspace, by_transcripts: bool = False) -> list[Overview]
         each.in_default = {project: kinds.total() for project, kinds in held.get(name, {}).items()}
         each.waiting = sum(file.suffix == ".md" for file in arrivals.waiting_for(default.home, name))
         if name in vaults.folders:
-            _look_at(default.other(name), each)
+            _fill_in(default.other(name), each)
         found.append(each)
     return found
 
@@ -82,7 +85,7 @@ def describe(each: Overview, with_projects: bool = True) -> str:
     return "\n  ".join(lines)
 
 
-def _look_at(workspace: Workspace, each: Overview) -> None:
+def _fill_in(workspace: Workspace, each: Overview) -> None:
     each.path, each.present = str(workspace.root), workspace.exists and workspace.repository.git_dir.is_dir()
     if not each.present:
         return

@@ -51,7 +51,7 @@ def add(
     path: str,
     create: Callable[[Workspace], object],
 ) -> Workspace:
-    """Add routes to a named vault, have `create` make or complete it with the remote, and return its workspace."""
+    """Add a named vault and its routes, and return its workspace. `create` is called to make or complete the vault."""
     if name == DEFAULT or not re.fullmatch(NAME, name):
         remedy = f"Use up to 40 small letters, digits, hyphens and underscores, other than `{DEFAULT}`."
         raise UsageError(f"a vault can't be called {one_line(name, 60)!r}", remedy)
@@ -65,7 +65,8 @@ def add(
     with Workspace(str(root), str(default.home)) as new:
         if not new.exists:
             require_suitable(new)
-        write_routes(default, {route.path: route.line for route in routes}, "Add a route")  # first: it fails closed
+        # The routes come first, so that its sessions stay out of the default vault even if creating it fails.
+        write_routes(default, {route.path: route.line for route in routes}, "Add a route")
         create(new)
     _register(default, named_vaults.folders(str(default.home)) | {name: str(root)})
     ExcludedFolders(default.vaults().routes.values(name, IN_FOLDER), Folders(default))  # notes their worktrees now
@@ -122,6 +123,7 @@ def drop_routes(default: Workspace, routes: Sequence[Route]) -> None:
 
 
 def write_routes(default: Workspace, files: dict[str, str], message: str) -> None:
+    """Write route files into the default vault, update this machine's copy of the routes, and commit."""
     with default.store.writing():
         for path, text in files.items():
             default.store.replace(path, default.store.read(path), text.encode())

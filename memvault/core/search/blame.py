@@ -1,4 +1,4 @@
-"""Which sessions changed a file, and what they had been asked."""
+"""Finds the sessions that changed a file, and what they had been asked."""
 
 import os
 import re

@@ -36,11 +36,11 @@ def _scope(
     favoured: str,
 ) -> Scope:
     """Compute `scope_of` from hashable arguments. A session passes the filters if any of its files does."""
-    corpus, timeline = index.corpus, index.turn_table
+    corpus, turn_table = index.corpus, index.turn_table
 
     def sources(files: Mask) -> Mask:
-        named = np.zeros(timeline.sources, bool)
-        named[timeline.source_of_note[files]] = True
+        named = np.zeros(turn_table.sources, bool)
+        named[turn_table.source_of_note[files]] = True
         return named
 
     passes = sources(_admitted_files(workspace, corpus, filters))
@@ -54,9 +54,11 @@ def _scope(
     superseded = hidden(Use.FIND)  # where they are asked for, they rank lower
     since, until = (int(moment.timestamp()) for moment in span)
     at = _times_here(workspace, corpus) if filters.since or filters.until else corpus.at
-    admitted = passes.take(timeline.source_of_passage) & (at >= since) & (at <= until)
+    admitted = passes.take(turn_table.source_of_passage) & (at >= since) & (at <= until)
     current = matching_projects(favoured, workspace.catalog.projects()) if favoured else set()
-    return Scope(admitted, among(corpus.notes.project, current).take(timeline.note), superseded.take(timeline.source))
+    return Scope(
+        admitted, among(corpus.notes.project, current).take(turn_table.note), superseded.take(turn_table.source)
+    )
 
 
 def _times_here(workspace: Workspace, corpus: Corpus) -> Ints:

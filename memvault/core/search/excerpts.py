@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from memvault.core.notes.read import Content
-from memvault.core.search.run import Results, caught_up
+from memvault.core.search.run import Results, updated_index
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.index.keyword import query
 from memvault.index.quotes.pieces import pieces, text_of
@@ -38,7 +38,7 @@ def bearing_on(workspace: Workspace, content: Content, text: str, turn: int | No
 
     With `turn` they come from that turn's prompt and reply, and include how the prompt began and how the reply ended.
     """
-    index = caught_up(workspace, Results("keyword"))
+    index = updated_index(workspace, Results("keyword"))
     relevance = Relevance(query.parse(printable(text).strip()[: query.MAX_CHARACTERS], index), index)
     if not content.turns:
         whole = Turn(0, "user", None, content.text)

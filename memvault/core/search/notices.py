@@ -6,8 +6,8 @@ from memvault.core.workspace import Workspace
 from memvault.errors import ModelUnavailable
 
 
-def is_news(workspace: Workspace, error: ModelUnavailable) -> bool:
-    """Return False if the error is that this system can't run a model, and a search has said so before."""
+def should_tell(workspace: Workspace, error: ModelUnavailable) -> bool:
+    """Return False if this system can't run a model and a search has said so before, else True."""
     from memvault.index.semantic.download import NoRuntime
 
     told = workspace.state / "told-no-runtime"

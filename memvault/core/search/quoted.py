@@ -1,6 +1,7 @@
-"""Finds again, in a note, the words that a hit quoted.
+"""Locates in a note the words that a hit quoted.
 
-A link carries them as checksums of a few words each, which keeps it short and the words out of a browser's history.
+A link carries them as checksums of a few words each, which keeps it short and keeps the words out of a browser's
+history.
 """
 
 import re
@@ -24,13 +25,14 @@ def fingerprint(snippet: str) -> str:
 
 
 def parse(given: str) -> set[str]:
+    """Return the checksums in a fingerprint."""
     return {given[start : start + _DIGITS] for start in range(0, min(len(given), _MOST * _DIGITS), _DIGITS)}
 
 
 def holders(texts: Sequence[str], wanted: set[str]) -> dict[int, int]:
-    """Return the places of the few texts that hold a quotation between them, the one with most of it first.
+    """Return the indexes of the texts that hold parts of a quotation, the one with most of it first.
 
-    Each comes with about how many words it adds. Of two that hold as much, the earlier is taken.
+    Each maps to about how many words it adds. Of two texts that hold as much, the earlier is taken.
     """
     held = [wanted.intersection(_checksums(WORD.findall(text))) for text in texts] if wanted else []
     chosen = {}
@@ -42,7 +44,7 @@ def holders(texts: Sequence[str], wanted: set[str]) -> dict[int, int]:
 
 
 def start_in(words: Sequence[str], wanted: set[str]) -> int | None:
-    """Return the place of the word from which most of a quotation follows, or None if none of it is there."""
+    """Return the index of the word at which a quotation most likely starts, or None if it isn't there."""
     runs = _checksums(words)
     starts = (place for place, run in enumerate(runs) if run in wanted)
     return max(starts, key=lambda place: len(wanted.intersection(runs[place : place + _NEARBY])), default=None)

@@ -13,7 +13,7 @@ from memvault.core.notes.filters import Filters
 from memvault.core.notes.short import ShortNotes, cached_short_notes
 from memvault.core.projects.resolve import filtered_projects, present_name
 from memvault.core.search.candidates import scope_of
-from memvault.core.search.notices import is_news
+from memvault.core.search.notices import should_tell
 from memvault.core.workspace import Workspace, no_progress, retry_on_damaged_index
 from memvault.errors import ModelUnavailable, UsageError
 from memvault.index.catalog.note_query import NoteQuery
@@ -68,8 +68,8 @@ class Hit:
 
     def as_json(self) -> dict[str, Any]:
         found = {"date": self.at.date().isoformat(), "turn": self.turn, "snippet": self.snippet, "score": self.score}
-        standing = {"superseded_by": self.superseded_by, "remark": self.remark, "vault": self.vault}
-        return self.note.as_json() | found | {key: value for key, value in standing.items() if value}
+        optional = {"superseded_by": self.superseded_by, "remark": self.remark, "vault": self.vault}
+        return self.note.as_json() | found | {key: value for key, value in optional.items() if value}
 
 
 @dataclass
@@ -105,7 +105,7 @@ def search(
     filters = replace(filters, project=present_name(workspace, filters.project))
     favoured = present_name(workspace, favoured)
     results = Results(mode)
-    index = caught_up(workspace, results)
+    index = updated_index(workspace, results)
     is_complete = not results.notices
     model = _embedding_model(workspace, index, results) if mode != "keyword" else None
     reranker = _reranker(workspace, results) if results.mode == "deep" else None
@@ -124,7 +124,7 @@ def search(
     wanted = limit + _SPARE if short_notes.own else limit
     found = retrieval.run(results.mode != "semantic", measure, reranker, wanted)
     quotable = list(_hits(workspace, corpus, found, filters))
-    hits = _with_standing(workspace, [hit for hit, _ in quotable], short_notes)[:limit]
+    hits = _with_remarks(workspace, [hit for hit, _ in quotable], short_notes)[:limit]
     if hits and parsed.unknown and results.mode != "semantic" and is_complete:
         results.notices.append(f"Not in any note: {one_line(', '.join(parsed.unknown), 60)}")
     sources = {(hit.note.path, hit.turn): passages for hit, passages in quotable}
@@ -147,9 +147,9 @@ def _hits(
             for row, closeness in each.quotable
             if (text := texts.get(corpus.ids.item(row)))
         ]
-        if file in notes and sources:  # else deleted just now
+        if file in notes and sources:  # otherwise the note was deleted just now
             turn, at = int(corpus.turn[each.passage]), datetime.fromtimestamp(corpus.at[each.passage], UTC)
-            at = at if turn else notes[file].created  # which knows if it names no zone
+            at = at if turn else notes[file].created  # the note's own time says whether it is floating
             yield Hit(notes[file], turn or None, at, "", round(each.score, 3)), sources
 
 
@@ -160,12 +160,12 @@ def _style_of(corpus: Corpus, row: int) -> Style:
 
 
 def _budget(limit: int, hits: list[Hit], notices: list[str]) -> int:
-    """Return the characters that are left for quotations, once everything else in the reply is paid for."""
+    """Return how many characters the rest of the reply leaves for quotations."""
     labels = sum(_LABEL + len(hit.place) + len(short_name(hit.note.project)) for hit in hits)
     return max(limit * _CHARACTERS_PER_HIT, _LEAST_CHARACTERS) - _FRAME - labels - len("\n".join(notices))
 
 
-def caught_up(workspace: Workspace, results: Results) -> FullText:
+def updated_index(workspace: Workspace, results: Results) -> FullText:
     """Index new passages for a limited time and return the keyword index. Add a notice if some are left."""
     index = workspace.indexes.fulltext()
     if len(index.missing):
@@ -180,7 +180,7 @@ def caught_up(workspace: Workspace, results: Results) -> FullText:
     return index
 
 
-def _with_standing(workspace: Workspace, hits: list[Hit], short_notes: ShortNotes) -> list[Hit]:
+def _with_remarks(workspace: Workspace, hits: list[Hit], short_notes: ShortNotes) -> list[Hit]:
     """Return the hits with remarks on what replaced what. A note that seems replaced goes below its successor."""
     if not any(hit.note.id in short_notes.by_id or hit.note.id in short_notes.successor for hit in hits):
         return hits
@@ -205,7 +205,7 @@ def _embedding_model(workspace: Workspace, index: FullText, results: Results) ->
     try:
         model = workspace.indexes.embedding_model(download=False)
     except ModelUnavailable as error:
-        if results.mode != "hybrid" or is_news(workspace, error):
+        if results.mode != "hybrid" or should_tell(workspace, error):
             results.notices.append(f"Searched by keyword only: {error.cause}. {error.remedy}")
         results.mode = "keyword"
         return None

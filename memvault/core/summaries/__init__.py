@@ -1,1 +1,1 @@
-"""Summaries, handoffs and proposed memories, from an agent, a model or plain rules."""
+"""Has a model write summaries, handoffs, proposed memories and syntheses."""

@@ -25,7 +25,7 @@ Keep every rule, decision and warning; where two disagree, the later holds. Add 
 Answer with one JSON object and nothing else: {"text": "at most 200 words"}"""
 
 
-class _Overtaken(MemvaultError):
+class _MemoryGone(MemvaultError):
     """A memory went away while the model was writing."""
 
 
@@ -46,7 +46,7 @@ def synthesize(workspace: Workspace, project: str) -> Note:
         workspace.catalog.refresh()
         short_notes = ShortNotes(workspace)
         if any(short.id not in short_notes.by_id for short in memories):
-            raise _Overtaken("a memory was forgotten while the model was writing", "Run the command again.")
+            raise _MemoryGone("a memory was forgotten while the model was writing", "Run the command again.")
         if earlier := _synthesis_of(short_notes, project):
             note = change(workspace, earlier.note, meta, text)
         else:
@@ -70,7 +70,7 @@ def keep_current(workspace: Workspace, should_stop: Callable[[], bool]) -> bool:
         if tries.get(key, 0) < _MOST_TRIES and models.has_calls_left(workspace) and not should_stop():
             try:
                 synthesize(workspace, project)
-            except (models.ModelFailed, _Overtaken):  # `status` has the model's failure
+            except (models.ModelFailed, _MemoryGone):  # `status` has the model's failure
                 write_atomic(file, json.dumps(tries | {key: tries.get(key, 0) + 1}).encode())
                 break
             wrote = True

@@ -1,4 +1,4 @@
-"""Brings a team's remote up to date with the vault, and our copy of teammates' notes up to date with it."""
+"""Sends the vault's shared notes to a team's remote, and fetches teammates' notes from it."""
 
 import json
 from collections.abc import Sequence
@@ -32,15 +32,15 @@ class Exchanged:
 
 @dataclass
 class LastExchange:
-    """How things stood after this machine's last exchange.
+    """The state of a team's remote after this machine's last exchange with it.
 
-    Only what changed here since is sent, so a machine that lags behind never undoes what another one shared.
+    Only what has changed here since is sent, so a machine that lags behind never undoes what another one shared.
     """
 
     branch: str = ""
     tip: str = ""
     sent: dict[str, str] = field(default_factory=dict)  # a digest for each path
-    causes: str = ""  # stands for all else that can call for an exchange
+    causes: str = ""  # a digest of the markers, withheld notes, purges and projects; a change calls for an exchange
     error: str = ""
 
     @classmethod
@@ -56,7 +56,7 @@ class LastExchange:
 
 
 class _OwnScrubber(Scrubber):
-    """Teammates' notes are not ours to rewrite."""
+    """A scrubber that purges text only in our own folder, and leaves teammates' notes and all paths alone."""
 
     def __init__(self, fingerprints: Sequence[Fingerprint], folder: str) -> None:
         super().__init__(fingerprints)
@@ -70,36 +70,39 @@ class _OwnScrubber(Scrubber):
 
 
 def exchange_all(workspace: Workspace) -> list[Exchanged]:
-    """Use under the sync lock. A team that fails doesn't hold up the others."""
+    """Exchange notes with every team, going on if one fails. Use it under the sync lock."""
     results = []
     for source in (source for source in workspace.sources.load().values() if source.is_team):
         try:
             results.append(exchange(workspace, source))
         except (MemvaultError, OSError) as error:
-            standing = LastExchange.load(workspace, source)
-            standing.error = workspace.redactor.redact(explain(error))
-            standing.save(workspace, source)
-            results.append(Exchanged(source.name, error=standing.error))
+            last = LastExchange.load(workspace, source)
+            last.error = workspace.redactor.redact(explain(error))
+            last.save(workspace, source)
+            results.append(Exchanged(source.name, error=last.error))
     return results
 
 
 def exchange(workspace: Workspace, source: Source, withdraw: bool = False, agree: bool = False) -> Exchanged:
-    """Use under the sync lock."""
-    standing, ours = LastExchange.load(workspace, source), outgoing(workspace, source)
+    """Send a team what has changed here, and fetch teammates' notes. Use it under the sync lock.
+
+    With `withdraw`, all of our notes are removed there. `agree` says that the user has agreed to push to this remote.
+    """
+    last, ours = LastExchange.load(workspace, source), outgoing(workspace, source)
     if withdraw:
         ours = Outgoing({}, {}, ours.withheld | ours.files.keys())
-    news = {path for path, data in ours.files.items() if standing.sent.get(path) != digest(data)}
+    news = {path for path, data in ours.files.items() if last.sent.get(path) != digest(data)}
     waiting = news if news and _is_behind(workspace) else set()
     records = purge_records.in_commit(workspace.repository, workspace.repository.head())
     markers = sorted(workspace.catalog.markers().forgotten)
     sent = {path: digest(data) for path, data in ours.files.items() if path not in waiting}
-    sent |= {path: standing.sent[path] for path in waiting & standing.sent.keys()}
+    sent |= {path: last.sent[path] for path in waiting & last.sent.keys()}
     now = LastExchange(
-        standing.branch, standing.tip, sent, digest(markers, sorted(ours.withheld), sorted(records), source.projects)
+        last.branch, last.tip, sent, digest(markers, sorted(ours.withheld), sorted(records), source.projects)
     )
     folder = workspace.sources.home_of(source) / "clone"
     with team.opened(folder, source.location, workspace.config.sync_timeout, agree) as remote:
-        if now == standing and remote.remote.peek(standing.branch) == standing.tip:
+        if now == last and remote.remote.peek(last.branch) == last.tip:
             return Exchanged(source.name, error=_waiting_message(waiting))
         changes: dict[str, bytes | None] = {}
 
@@ -108,7 +111,7 @@ def exchange(workspace: Workspace, source: Source, withdraw: bool = False, agree
             remote.fetch()
             if records and not remote.scrub(_OwnScrubber(purge_records.fingerprints(records), folder_of(source))):
                 return False
-            wanted = _changes(remote, source, ours, standing, set(markers))
+            wanted = _changes(remote, source, ours, last, set(markers))
             changes = {path: data for path, data in wanted.items() if path not in waiting}
             return not (changes or remote.is_new) or remote.publish(changes)
 
@@ -140,16 +143,19 @@ def _waiting_message(waiting: set[str]) -> str | None:
 
 
 def _changes(
-    remote: Team, source: Source, ours: Outgoing, standing: LastExchange, forgotten: set[str]
+    remote: Team, source: Source, ours: Outgoing, last: LastExchange, forgotten: set[str]
 ) -> dict[str, bytes | None]:
-    """A file of ours that this machine knows nothing of stays: another machine shared it."""
+    """Return the files to write at a team's remote, with None for those to delete.
+
+    A file in our folder that this machine knows nothing of stays, because another machine shared it.
+    """
     changes: dict[str, bytes | None] = {}
     for path, data in ours.files.items():
-        is_news = remote.is_new or standing.sent.get(path) != digest(data)
+        is_news = remote.is_new or last.sent.get(path) != digest(data)
         if is_news and (path not in remote.files or remote.read(path) != data):
             changes[path] = data
     for path in remote.files.keys() - ours.files.keys():
         is_forgotten = path.startswith(f"{folder_of(source)}/") and PurePosixPath(path).stem in forgotten
-        if is_forgotten or path in standing.sent or path in ours.withheld:
+        if is_forgotten or path in last.sent or path in ours.withheld:
             changes[path] = None
     return changes

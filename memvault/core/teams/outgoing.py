@@ -1,4 +1,4 @@
-"""What a team may see of the vault. Each file is composed afresh, so only what is named here can leave."""
+"""Composes the files that a team gets. Each is built afresh, so only the properties named here leave the vault."""
 
 from dataclasses import dataclass
 
@@ -56,6 +56,7 @@ def outgoing(workspace: Workspace, source: Source) -> Outgoing:
 
 
 def _composed(workspace: Workspace, source: Source, short: ShortNote, aliases: dict[str, str]) -> bytes | None:
+    """Return a note as the team gets it, or None if it is empty or may no longer be shared."""
     note, redact = short.note, workspace.redactor.redact
     document = frontmatter.parse(printable(decode(read_if_present(workspace.root / note.path) or b"")))
     text = own_words(redact(without_comments(document.body)))

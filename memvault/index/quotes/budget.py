@@ -1,4 +1,4 @@
-"""Spends a reply's characters on the pieces of its hits that are likeliest to hold the answer."""
+"""Chooses, within a limit of characters, the pieces of each hit that are likeliest to hold the answer."""
 
 import math
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from memvault.index.quotes.relevance import Relevance, Style
 
 _GAP = " … "
 _LEAST_PER_HIT = 50  # characters: a shorter sentence, such as a heading, is quoted with the next one
-_FAINTEST = 3.0  # a piece whose odds are further below those of its hit's best isn't worth reading
+_MOST_BELOW_BEST = 3.0  # a piece isn't quoted if its odds are this far below those of its hit's best
 
 # Weights in the logarithm of the odds.
 _RANK = 10.0  # of a hit's score, as a share of the best hit's
@@ -21,7 +21,7 @@ class Source(NamedTuple):
 
     text: str
     style: Style
-    closeness: float  # in meaning, less that of the hit's closest passage
+    closeness: float  # its closeness in meaning to the query, minus that of the hit's closest passage
 
 
 @dataclass(eq=False)
@@ -68,7 +68,7 @@ def _ranked(sources: list[Source], relevance: Relevance, odds_of_hit: float) -> 
     # The first piece must show why the turn was found, so it has a word of the query if any piece does.
     first = next((piece for piece in found if relevance.share(text_of(piece.sentences))), found[0])
     first.odds = found[0].odds
-    found = [first, *(piece for piece in found if piece is not first and piece.odds > first.odds - _FAINTEST)]
+    found = [first, *(piece for piece in found if piece is not first and piece.odds > first.odds - _MOST_BELOW_BEST)]
     total = math.log(sum(math.exp(piece.odds) for piece in found))
     for piece in found:
         piece.odds += odds_of_hit - total

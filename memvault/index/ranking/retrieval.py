@@ -22,8 +22,8 @@ _QUOTED = 1.5  # the factor for a turn that holds a quoted phrase
 _VERBATIM = 1.3  # and for one that holds the whole query, word for word
 _VERBATIM_WORDS = range(2, 31)  # the lengths of query for which that is checked
 _VERBATIM_READS = 200  # the most passages read to check it
-_FAINT = 0.2  # a closeness below which a shared word is a coincidence
-_POOL = 1000  # how many turns beyond the limit stay in the running
+_LEAST_CLOSENESS = 0.2  # a closeness below which a shared word is a coincidence
+_POOL = 1000  # how many turns beyond the limit are kept for the later steps
 
 _FREE_HITS = 3  # hits from one session that keep their full score
 _CROWDING = 0.85  # the factor for each further one
@@ -44,10 +44,10 @@ Measure = Callable[[Mask, Callable[[], Ints]], Floats]
 
 
 class RankedTurn(NamedTuple):
-    turn: int  # a row of the turn_table
+    turn: int  # a row of the turn table
     passage: int  # the row of the corpus that shows it best
     score: float
-    quotable: tuple[tuple[int, float], ...] = ()  # rows, best first, each with its closeness less the closest one's
+    quotable: tuple[tuple[int, float], ...] = ()  # rows, best first, each with its closeness minus the highest
 
 
 class Retrieval:
@@ -60,7 +60,7 @@ class Retrieval:
         self._scope = scope
         self._closeness: Floats | None = None
         self._corpus, self._turn_table = index.corpus, index.turn_table
-        self._forebears_of: dict[int, set[str]] = {}  # by file
+        self._ancestors_of: dict[int, set[str]] = {}  # by file
 
     def run(
         self, use_words: bool, measure: Measure | None, reranker: "Reranker | None", limit: int
@@ -100,7 +100,7 @@ class Retrieval:
             return meaning
         found_by_words = words.found
         if query.is_foreign:  # its few known words probably match by chance, so the meaning must agree
-            found_by_words = found_by_words & self._corpus.is_prose & ~(closeness < _FAINT)
+            found_by_words = found_by_words & self._corpus.is_prose & ~(closeness < _LEAST_CLOSENESS)
         passages = words.passages + meaning.passages + words.found  # a snippet shows the query's words if it can
         found = found_by_words | meaning.found
         if english.WHAT_THE_USER_SAID.search(query.text):
@@ -109,7 +109,10 @@ class Retrieval:
         return self._with_phrases(both, limit)
 
     def _prompts_around(self, found: Mask) -> Mask:
-        """Return the prompts before and after the replies that were found. "No, keep ours" doesn't name its subject."""
+        """Return a mask of the prompts just before and after the replies that were found.
+
+        A prompt such as "No, keep ours" doesn't name its subject, but the replies around it do.
+        """
         turn_table = self._turn_table
         slots = np.zeros(turn_table.slots, bool)
         replies = turn_table.slot[turn_table.any(found) & ~turn_table.is_user & turn_table.is_work]
@@ -213,13 +216,13 @@ class Retrieval:
     def _is_copy(self, turn: int, other: int) -> bool:
         """Return True if two turns with the same text have the same time, or are in forks of one session."""
         at = self._turn_table.at
-        return bool(at.item(turn) == at.item(other) or self._forebears(turn) & self._forebears(other))
+        return bool(at.item(turn) == at.item(other) or self._ancestors(turn) & self._ancestors(other))
 
-    def _forebears(self, turn: int) -> set[str]:
+    def _ancestors(self, turn: int) -> set[str]:
         file = self._corpus.notes.file.item(self._turn_table.note.item(turn))
-        if file not in self._forebears_of:
-            self._forebears_of[file] = facts.forebears(self._catalog, file)
-        return self._forebears_of[file]
+        if file not in self._ancestors_of:
+            self._ancestors_of[file] = facts.forebears(self._catalog, file)
+        return self._ancestors_of[file]
 
     def _reranked(self, hits: list[RankedTurn], reranker: "Reranker", priors: Floats) -> list[RankedTurn]:
         """Reorder the best hits with the reranker.

@@ -170,7 +170,7 @@ def by_meaning(closeness: Floats, turn_table: TurnTable, admitted: Mask, words: 
 
 
 def with_exchanges(turns: Floats, turn_table: TurnTable) -> Floats:
-    """Return the turns' scores after each prompt of work and its reply have traded a share of theirs."""
+    """Return the scores with a share moved between each prompt and its reply, in sessions that did work."""
     prompts, replies = turn_table.exchanges
     moved = _EXCHANGE * (turns.take(prompts) - turns.take(replies))
     traded = turns.copy()

@@ -81,7 +81,7 @@ def _read(path: Path, reading: Reading) -> Iterator[Session]:
 
 
 def _from_editor(folder: Path, session: Session, prompts: int, reading: Reading) -> Generator[Session, None, bool]:
-    """Yield the session from the editor's database, and return True, if that has all the transcript's prompts.
+    """Yield the session from the editor's database if that has all the prompts, and return whether it did.
 
     The database has the times and results that a transcript lacks. If it is behind, only its folder, title and parent
     are taken.

@@ -65,7 +65,7 @@ class _Versions:
             self.starts[name], self._recent[name] = start, wording(record)
             if record.get("type") == "gemini" and ("model" in record or isinstance(record.get("content"), str)):
                 self.settle()
-            elif record.get("type") == "gemini":  # a reply is text; a copy is in the parts that the model is sent
+            elif record.get("type") == "gemini":  # a copied reply: its content is a list of parts, and not text
                 self._has_copied_reply = True
 
     def settle(self) -> None:

@@ -12,7 +12,7 @@ from memvault.files import Editable
 from memvault.vault.notes import frontmatter
 
 _LIST_KEYS = ("tags", "aliases", "cssclasses")
-# What capture sets as a session grows, and when it begins the note. Two machines' values needn't both be kept.
+# Keys that capture sets as a session grows, and when it creates the note. Different values of these are no conflict.
 _GROWING_KEYS = ("ended", "turns")
 _CAPTURED_KEYS = (*_GROWING_KEYS, "machine", "title", "branch", "model")
 _LARGE = 3000
@@ -224,9 +224,9 @@ def _merge_keys(base: str, won: str, lost: str, notes: Sequence[str], is_session
 
 
 def _better_described(key: str, notes: Sequence[str]) -> int | None:
-    """Return the index of the version whose title or outcome to keep, or None if neither is of memvault's making.
+    """Return the index of the version whose title or outcome to keep, or None if people wrote both.
 
-    A person's words outrank memvault's. Between two of memvault's, the session that has come further wins.
+    A person's words outrank memvault's. If memvault wrote both, the session that has come further wins.
     """
     from memvault.vault.sessions import description  # the session parser, which most merges do without
 

@@ -31,6 +31,7 @@ class Blobs:
 
 
 def merge(base: Tree, one: Tree, other: Tree, blobs: Blobs, one_wins: bool = False) -> Tree:
+    """Return the tree that has both sides' changes to `base`. New file contents are added to `blobs`."""
     result = _Result(blobs, one_wins)
     sides = [_Side(base, tree, blobs) for tree in (one, other)]
     for path, old in base.items():

@@ -1,4 +1,4 @@
-"""Decides how much of a short note's markup stays live, by who wrote it. Transcript text is always inert."""
+"""Decides by a short note's author how much of its markup is escaped. Transcript text is always escaped."""
 
 from enum import Enum, auto
 
@@ -13,7 +13,7 @@ class Author(Enum):
 
 
 _QUOTATION = r"> \[!quote\]- Said in turn"  # only a proposal may have that
-# The joiners that break only structure. A pair is the text's own joiner, and is matched to be passed over.
+# The joiners that only break harmless markup. A doubled joiner is the text's own, and is matched so that it stays.
 _HARMLESS = lazy(
     rf"(?m){JOINER}{JOINER}"
     rf"|!{JOINER}\[{JOINER}\[(?=[^\[\]\n]+\]\](?![(\[{JOINER}]))"  # an embed, unless it can be read as an image
@@ -28,7 +28,7 @@ def written_by(author: Author, text: str, source: str = "") -> str:
     """Return a note's text as it is stored. `source` is the stored text that it replaces or is made from."""
     if author is Author.AGENT:
         return escaped_like(text, source)
-    # An editor shows no joiners, so saving in one must not arm what an agent left in the note.
+    # An editor shows no joiners, so saving in one must not activate markup that an agent left in the note.
     if author is Author.CALLER or JOINER in _with_structure(source).replace(JOINER * 2, ""):
         return _with_structure(escaped_like(text, source))
     return _RESERVED.sub(rf"\g<0>{JOINER}", text.replace(JOINER, JOINER * 2))

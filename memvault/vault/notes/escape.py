@@ -106,7 +106,7 @@ def _fence_end(lines: list[str], start: int, fence: re.Match[str]) -> int | None
 
 
 def _continues_list(lines: list[str], start: int, indent: int) -> bool:
-    """Return True if a deeply indented fence is still code: in a list item, or after a blank line."""
+    """Return True if a deeply indented fence starts a code block: in a list item, or after a blank line."""
     previous = lines[start - 1] if start else ""
     item = re.match(r" *(?:[-*+]|1[.)]) (?=\S)", previous)
     return not previous.strip(" \t") or bool(item and len(item[0]) <= 5 and len(item[0]) <= indent < len(item[0]) + 4)

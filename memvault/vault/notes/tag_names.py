@@ -5,8 +5,8 @@ import unicodedata
 from memvault.patterns import lazy
 
 _SEPARATOR = lazy(r"[,;，、；\n\t]|\s(?=#\w)")
-# Obsidian takes neither sign in a tag, but they are all that tells `c`, `c++` and `c#` apart, or `.net` from `net`.
-_TELLING_SIGNS = lazy(r"(?<=\w)(?:\++|#)(?![^\W\d])|(?<![^\s/#])\.(?=[^\W\d])")
+# Obsidian allows none of these signs in a tag, but only they tell `c`, `c++` and `c#` apart, or `.net` from `net`.
+_KEPT_SIGNS = lazy(r"(?<=\w)(?:\++|#)(?![^\W\d])|(?<![^\s/#])\.(?=[^\W\d])")
 _IN_EMOJI = "\u200d\U0001f3fb\U0001f3fc\U0001f3fd\U0001f3fe\U0001f3ff"
 
 
@@ -18,8 +18,8 @@ def split(typed: str) -> list[str]:
 def name_of(typed: str) -> str:
     """Return one tag in lower case, with hyphens for spaces and punctuation, and not of digits alone."""
     text = unicodedata.normalize("NFC", typed.lower().replace(":", "/"))
-    telling = {at for match in _TELLING_SIGNS.finditer(text) for at in range(*match.span())}
-    spaced = "".join(sign if at in telling or _is_allowed(sign) else " " for at, sign in enumerate(text))
+    kept = {at for match in _KEPT_SIGNS.finditer(text) for at in range(*match.span())}
+    spaced = "".join(sign if at in kept or _is_allowed(sign) else " " for at, sign in enumerate(text))
     name = "-".join(spaced.split()).strip("-/")
     return f"n{name}" if name.isdecimal() else name
 

@@ -54,6 +54,7 @@ def in_commit(repository: Repository, commit: str) -> Records:
 
 
 def fingerprints(records: Records) -> list["Fingerprint"]:
+    """Return the fingerprints of all purged texts, in the order of the purges."""
     from memvault.redact.fingerprints import Fingerprint  # numpy, which most vaults' captures can do without
 
     found = []

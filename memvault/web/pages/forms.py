@@ -82,7 +82,7 @@ def submit_edit(visit: Visited, ref: str, fields: Annotated[Fields, Form()]) -> 
         except NotFound:
             gone = NotFound("the note was forgotten or deleted meanwhile", "Save your text as a new memory.")
             return _form(visit, fields, None, gone)
-        if isinstance(error, edit_conflicts.Stale):  # the form now shows both, so saving again is a decision
+        if isinstance(error, edit_conflicts.Stale):  # show both versions, and let the next save through
             return _form(visit, fields.onto(newer := Fields.of(found)), found, error, newer=newer)
         return _form(visit, fields, found, error)
     return visit.done(visit.link(f"/note/{ref}"), outcome)
@@ -134,7 +134,10 @@ def _revise(workspace: Workspace, ref: str, revision: Revision) -> str:
 
 
 def _successor_of(workspace: Workspace, ref: str) -> tuple[Fields, list[str]]:
-    """Return the form that supersedes a note, or else the one that is in force in its place, and its relations."""
+    """Return a form that supersedes a note, and the relations that it would pass on.
+
+    If the note is superseded already, the form is for the note that is in force in its place.
+    """
     found = note_details(workspace, ref)
     if found.successors:
         found = note_details(workspace, ref := found.successors[-1].id)

@@ -19,7 +19,7 @@ from memvault.web.render import templates
 from memvault.web.site import Forbidden, Served, Site
 
 Offset = Annotated[int, Query(ge=0, le=10_000_000)]
-_PASSING = ("offset", "done", "undo")  # parameters that no link from a page keeps
+_NOT_KEPT = ("offset", "done", "undo")  # parameters that no link from a page keeps
 
 
 class Visit:
@@ -90,11 +90,11 @@ class Visit:
 
     def here(self, **changes: Any) -> str:
         """Return this page's address with some parameters changed, and the paging reset."""
-        kept = {name: value for name, value in self.request.query_params.items() if name not in _PASSING}
+        kept = {name: value for name, value in self.request.query_params.items() if name not in _NOT_KEPT}
         return self.link(self.request.scope["path"], **(kept | changes))
 
     def in_project(self, project: str, section: str) -> str:
-        """Return where choosing a project leads from a page of the section at this path. A query and filters stay."""
+        """Return the address of the current section for another project, keeping any query and filters."""
         if self.request.scope["path"] in (section, "/search"):
             return self.here(project=project, limit="")
         query = self.asked("query")

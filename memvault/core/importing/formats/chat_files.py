@@ -75,7 +75,7 @@ def host_of(record: object) -> str:
 
 
 def first_host(file: ChatFile) -> str:
-    """Return the host that the start of a file gives away, or an empty string."""
+    """Return the host whose export a file is, judging by its start, or an empty string."""
     try:
         with file.open() as stream:
             data = stream.read(1 << 18)
