@@ -41,7 +41,7 @@ def index_keywords(
     list_all: bool = True,
 ) -> Indexed:
     """Read the notes that changed, index their new passages, and tidy up. `list_all` is as in `Catalog.refresh`."""
-    from memvault.index.indexes import after  # imports numpy
+    from memvault.index.indexes import after
 
     if rebuild:
         discard_indexes(workspace)

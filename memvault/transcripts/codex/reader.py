@@ -29,7 +29,7 @@ from memvault.transcripts.common.reader import (
 
 _FOLDERS = ("sessions", "archived_sessions")
 # The client's own agents, which are fed copies of other sessions.
-_INTERNAL_AGENTS = ("guardian", "memory_consolidation", "compact")
+_HOUSEKEEPERS = ("guardian", "memory_consolidation", "compact")
 
 
 def _folders() -> list[Path]:
@@ -61,7 +61,7 @@ def _read(path: Path, reading: Reading) -> Iterator[Session]:
             return
         meta = _meta(header)
         session = _identify(path, meta, header)
-        if session.agent in _INTERNAL_AGENTS and "subagent" in mapping(meta, "source"):
+        if session.agent in _HOUSEKEEPERS and "subagent" in mapping(meta, "source"):
             return
         start = None
         if session.parent_session_id and (parent := _rollout_of(session.parent_session_id, path)):
@@ -183,5 +183,5 @@ READER = Reader(
     _recognises,
     _read,
     stamp=_stamp,
-    home_signs=dict.fromkeys(("history.jsonl", "session_index.jsonl"), _FOLDERS),
+    home_signs=dict.fromkeys(("history.jsonl", "session_index.jsonl"), ("sessions", "archived_sessions")),
 )
