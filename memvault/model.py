@@ -34,7 +34,10 @@ SOURCE_PREFIX = ".source:"
 SEQUEL = "/after-"
 # The labels of a prompt that was typed while the agent worked.
 SENT, QUEUED, TAKEN_BACK = "Sent while the agent worked", "Typed while the agent worked", "Typed, then taken back"
+# The labels of a prompt that takes the place of earlier ones.
 IN_PLACE, REWOUND = "In place of the cancelled prompt above", "Rewound to before turn"
+ANSWERED = "The user answered"  # the label of the user's answer to a question of the agent's
+REJECTION = "Rejected by the user."  # the output of a tool call that the user refused
 # The title of the event with which an edited or regenerated branch of a chat begins. "after turn N" may follow.
 BRANCH = "Another branch"
 UNCOMMITTED = "Left uncommitted"  # opens that line of a session's digest
@@ -85,7 +88,7 @@ class Aside(Event):
 
 @dataclass(frozen=True)
 class Resumed:
-    """The place at which a resumed copy takes up its origin."""
+    """Where a resumed session goes on from: the earlier session, and its last turn at the time."""
 
     note_id: str
     turn: int  # the origin's last turn at the time
@@ -115,7 +118,7 @@ class Session:
 
 @dataclass
 class Reading:
-    """What a reader reports besides sessions. The bookmark lets the next reading skip what this one saw."""
+    """What a reader reports besides sessions: problems, and a bookmark from which the next reading starts."""
 
     bookmark: dict[str, Any] = field(default_factory=dict)
     resumed: bool = False
