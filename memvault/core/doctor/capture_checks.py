@@ -75,6 +75,7 @@ def _background_faults(workspace: Workspace) -> Iterator[Finding]:
         "index": ("Run `memvault index`.", partial(reindex.index_keywords, workspace)),
         "summaries": ("Run `memvault summarize`.", None),
         "context": ("Try `memvault context`; the next session that gets an answer clears this.", None),
+        "retention": ("To keep those sessions, raise `retention_days`.", None),
     }
     for step, (remedy, fix) in again.items():
         last = health.read(home, step, str(workspace.root))
@@ -104,7 +105,7 @@ def watcher(workspace: Workspace) -> Iterator[Finding]:
     elif found.enabled:
         yield warning("watcher", f"{found.manager} should have started it, but it isn't running", remedy, restart)
     else:
-        yield passed("watcher", "not in use; hooks and servers start the sweeps")
+        yield passed("watcher", "not in use; sessions are recorded whenever a wired agent starts")
 
 
 def _scan(workspace: Workspace) -> None:
