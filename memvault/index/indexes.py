@@ -98,7 +98,8 @@ class Indexes:
             with try_lock(self._state / "fulltext.lock", _LOCK_SECONDS) as is_our_turn:
                 if is_our_turn:
                     size = later_size if done else fulltext.FIRST_SHARD
-                    done += self.fulltext().add_next(self._catalog, size)
+                    added = self.fulltext().add_in_parallel(self._catalog) if size == fulltext.FULL_SHARD else 0
+                    done += added or self.fulltext().add_next(self._catalog, size)
         report(done, done + left)
         return done
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import chain
 
 from memvault.patterns import lazy
 from memvault.redact import literals, values
@@ -93,11 +94,12 @@ _RULES: list[tuple[str, str, Forms]] = [
 _TOOLS = frozenset(tool for tools, _, _ in _RULES for tool in tools.split())
 
 # `echo SECRET | sudo -S …`
-_PIPED = lazy(
-    r"""(?:echo|printf|yes)(?: -[ne]{1,2}| ["']%s(?:\\n)?["'])? """
+_PIPED = (
+    r"""(?: -[ne]{1,2}| ["']%s(?:\\n)?["'])? """
     r"""(?P<value>"[^"\n]{1,400}+"|'[^'\n]{1,400}+'|[^\s|]{1,400}+)"""
     r" ?\| ?(?P<reader>[^\n]{0,200})"
 )
+_WRITERS = {writer: lazy(writer + _PIPED) for writer in ("echo", "printf", "yes")}  # `re` finds fixed text quickly
 _READS_SECRET = lazy(
     r"sudo (?:-\w+ )*-\w*S|passw|passphrase|--with-token|secret|login|kinit|cryptsetup|\bsu\b|keyring"
     r"|pass insert|unlock|encrypt_string|(?i:token|api.?key)"
@@ -114,7 +116,7 @@ _SETS = lazy(r"""\b(?:set|add|put|create|setx|config|write|SET) (?:\S{1,60} ){0,
 def find(source: Source, names: list[Name]) -> Iterator[Secret]:
     for tool in sorted(_TOOLS & source.words):
         yield from _after_tool(source, tool)
-    if "|" in source.text and not source.words.isdisjoint(("echo", "printf", "yes")):
+    if "|" in source.text and not source.words.isdisjoint(_WRITERS):
         yield from _piped(source.text)
     for name in names:
         if name.role >= Role.TOKEN and (secret := _after_name(source, name)):
@@ -159,7 +161,7 @@ def _argument(text: str, position: int, role: Role, forms: Forms) -> Secret | No
 
 
 def _piped(text: str) -> Iterator[Secret]:
-    for match in _PIPED.finditer(text):
+    for match in chain.from_iterable(pattern.finditer(text) for pattern in _WRITERS.values()):
         if _READS_SECRET.search(match["reader"]) and not match["reader"].startswith(("grep", "jq", "sed", "tee")):
             start, value = literals.unquoted(match, "value")
             forms = _SURE if re.match(r"sudo -S|(?:sudo )?chpasswd", match["reader"]) else _LIKELY

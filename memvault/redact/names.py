@@ -53,6 +53,8 @@ _SAME_VALUE = vocabulary.words(
     confirm confirmation again default primary secondary backup encoded de admin"""
 )
 _LETTER = r"[\u00c0-\u1fff\u3040-\ud7ff]"
+# The bytes that start none of those in UTF-8. Most text beyond ASCII has only dashes, arrows and emoji.
+_STARTS_NO_LETTER = bytes([*range(0xC3), 0xE2, *range(0xEE, 0x100)])
 _FOREIGN_LETTERS = lazy(rf"{_LETTER}(?:.{{0,20}}?{_LETTER})*+")
 _FOREIGN = lazy(rf"({vocabulary.ACCENTED_PASSWORDS})|{vocabulary.ACCENTED_TOKENS}", re.IGNORECASE)
 _QUALIFIED = ("key", "keys", "token", "pass")
@@ -70,7 +72,7 @@ def find(source: Source) -> list[Name]:
             at = lower.find(stem, name.end)
     for word in _RARE_STEMS & source.words:
         named += [_name_at(source, at) for at in source.places(word)]
-    if not text.isascii():
+    if not text.isascii() and text.encode("utf-8", "replace").translate(None, _STARTS_NO_LETTER):
         for run in _FOREIGN_LETTERS.finditer(text):
             for match in _FOREIGN.finditer(text, max(run.start() - 10, 0), run.end() + 10):
                 named.append(Name(*match.span(), Role.PASSWORD if match[1] else Role.TOKEN))

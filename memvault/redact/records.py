@@ -28,7 +28,7 @@ _VALUE_FIRST = lazy(
 _MARKED = lazy(r"""securestring|keyname": "(?:key\d|primary|secondary)|issecret": true""")
 _REACH = 400
 
-_MANIFEST = lazy(r"""kind\\?"?: ?\\?["']?Secret\b|type: Opaque""")
+_MANIFEST = lazy(r"""kind\\?"?: ?\\?["']?Secret\b""")
 _YAML_DATA = lazy(rf"(?m)^(?P<margin>{MARGIN})(?:data|stringData):[ \t]*\n")
 _YAML_ENTRY = lazy(rf"(?P<margin>{MARGIN})(?P<key>[\w.-]{{1,100}}+: ++)?(?P<value>[^\n]*+)\n?")
 _JSON_DATA = lazy(r"""(?:data|stringData)\\?": ?\{([^{}]{0,20000}+)""")
@@ -47,7 +47,7 @@ def find(source: Source, names: list[Name]) -> Iterator[Secret]:
     if (
         ("data" in words or "stringdata" in words)
         and ("secret" in words or "opaque" in words)
-        and _MANIFEST.search(source.text)
+        and ("type: Opaque" in source.text or _MANIFEST.search(source.text))
     ):
         yield from _in_manifests(source.text)
     if "securestring" in words or "keyname" in words or "issecret" in words:

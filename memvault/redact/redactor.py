@@ -24,8 +24,8 @@ class Redactor:
         rules: Sequence[Callable[[str], Iterator[Secret]]] = (),
     ) -> None:
         self._rules = rules
-        # Hashes of long texts with no secret: a note's body is checked when stored, and again when indexed.
-        self._clean: set[bytes] = set()
+        # Hashes of long texts in which no built-in rule finds anything. A note is stored, indexed and committed.
+        self.checked: set[bytes] = set()
         self._own = [("custom", re.compile(pattern)) for pattern in patterns]
         if emails:
             self._own.append(("email", _EMAIL))
@@ -57,16 +57,27 @@ class Redactor:
             text = "".join(pieces) + text[position:]
         return text
 
-    def _candidates(self, text: str, is_typed: bool) -> Iterator[Secret]:
+    def check_file(self, text: str, body: str) -> None:
+        """Run the built-in rules on a long note. If they find nothing, they skip both it and its body from now on."""
+        if len(body) >= _LONG and not self._built_in_secrets(text, is_typed=True):
+            self.checked.add(_key(body))
+
+    def _built_in_secrets(self, text: str, is_typed: bool) -> list[Secret]:
         if len(text) < _SHORT:
-            yield from _in_short(text, is_typed)
-        elif len(text) < _LONG or (key := _key(text)) not in self._clean:
-            found = _built_in(text, is_typed)
-            if len(text) >= _LONG and is_typed and not found:
-                if len(self._clean) > _MOST_CLEAN:
-                    self._clean.clear()
-                self._clean.add(key)
-            yield from found
+            return _in_short(text, is_typed)
+        if len(text) < _LONG:
+            return _built_in(text, is_typed)
+        if (key := _key(text)) in self.checked:
+            return []
+        found = _built_in(text, is_typed)
+        if is_typed and not found:
+            if len(self.checked) > _MOST_CLEAN:
+                self.checked.clear()
+            self.checked.add(key)
+        return found
+
+    def _candidates(self, text: str, is_typed: bool) -> Iterator[Secret]:
+        yield from self._built_in_secrets(text, is_typed)
         for rule in self._rules:
             yield from rule(text)
         if self._own:

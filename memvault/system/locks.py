@@ -11,7 +11,8 @@ from pathlib import Path
 
 from memvault.errors import Busy
 
-_POLL_SECONDS = 0.02
+_POLL_SECONDS = 0.004  # the processes of a first import take turns hundreds of times a minute
+_ASKING_SECONDS = 0.04
 
 
 @contextmanager
@@ -55,5 +56,5 @@ def is_locked(path: Path) -> bool:
     with try_lock(path, 0) as is_free:
         if is_free:
             return False
-    with try_lock(path, 2 * _POLL_SECONDS) as is_free:
+    with try_lock(path, _ASKING_SECONDS) as is_free:
         return not is_free

@@ -67,7 +67,13 @@ class Store:
         return read_if_present(layout.inside(self.root, path))
 
     def create(self, path: str, meta: Meta, body: str) -> None:
-        self._stage(path, None, frontmatter.compose(self._clean_meta(meta), self._clean(body)).encode())
+        self._stage(path, None, self.compose(meta, body))
+
+    def compose(self, meta: Meta, body: str) -> bytes:
+        """Return a new note as `create` writes it. It needs no lock, and makes a `create` of the same note quick."""
+        meta, body = self._clean_meta(meta), printable(body)
+        self._redactor.check_file(frontmatter.compose(meta, body), body)
+        return frontmatter.compose(meta, self._redactor.redact(body)).encode()
 
     def revise(self, path: str, old: bytes, changes: Meta, appended: str = "", body: str | None = None) -> None:
         """Change properties of a note, and append to its body or replace it. All its other bytes stay.

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from memvault.core.capture import after_prune, hook_metadata, opt_out, resumed_copy
 from memvault.core.capture.destinations import Destinations
-from memvault.core.capture.forks import RefusedSessions
+from memvault.core.capture.forks import FirstKeys, RefusedSessions
 from memvault.core.capture.inner_repository import inner_repository
 from memvault.core.capture.named_paths import Named, paths_in
 from memvault.core.capture.own_vault import vault_of_project
@@ -74,6 +74,7 @@ class Admission:
         self.excluded = ExcludedFolders(workspace.config.exclude, self.folders)
         self.destinations = Destinations(workspace, self.folders, routes)
         self.reasons: dict[str, str] = {}  # why no vault takes a session now, by its id
+        self.first_keys = FirstKeys(workspace)
         self._workspace = workspace
         self._project = project
         self._files = files or {}
@@ -114,6 +115,11 @@ class Admission:
         if transcript and not session.parent_session_id:
             self._move_in(session, transcript)
         return self._filtered(session, copied)
+
+    def refusals(self, session: Session) -> object:
+        """Return a value that changes when another process does something that may keep an admitted session out."""
+        names = session.session_id, session.parent_session_id
+        return self.destinations.markers(), [opt_out.has(str(self._workspace.home), name) for name in names if name]
 
     @property
     def is_project_named(self) -> bool:
@@ -335,15 +341,16 @@ class Admission:
 
         is_new_here = writer_id(note_id, workspace.machine_id) not in captured_keys.paths_of(workspace.root, note_id)
         has_refusals = markers.forgotten or markers.excluded or self.excluded or opt_out.has_any(str(workspace.home))
-        found = []
+        by_key = {}
         if is_new_here and (has_refusals or self.destinations):
-            found = self._refused.starting_like(session, transcript.path, transcript.reader)
-        first_key = _peek(session) if found else ""
-        for history, origin in found:
+            by_key = self._refused.starting_like(session, transcript.path, transcript.reader)
+        for history, origin in by_key.get(_peek(session), []) if by_key else []:
+            if history.note_id == note_id:
+                continue
             marks = self._transcript_marks(origin, transcript) if origin else markers.marks_of(history.note_id)
             if origin and self.destinations:
                 marks |= self._vault_marks(origin, transcript) & Mark.ELSEWHERE
-            if marks and first_key in history.keys:
+            if marks:
                 alike.append(marks)
                 copied |= history.keys
                 facts = {"copied": " ".join(sorted(copied)), "forked_from": origin.session_id if origin else ""}

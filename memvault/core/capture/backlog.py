@@ -7,7 +7,8 @@ from pathlib import Path
 
 from memvault.core.capture.admission import Admission, Transcript
 from memvault.core.capture.bookmarks import Bookmark, Bookmarks
-from memvault.core.capture.scan import is_done, still_holds, transcripts
+from memvault.core.capture.one_transcript import is_done, still_holds
+from memvault.core.capture.scan import transcripts
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.dates import now
 from memvault.errors import MemvaultError, explain
@@ -41,7 +42,7 @@ def backlog(workspace: Workspace) -> list[Backlog]:
     files = transcripts()
     admission = Admission(workspace, files=files)
     hosts: dict[str, Backlog] = {}
-    with closing(Bookmarks(workspace.state / "bookmarks.sqlite")) as bookmarks:
+    with closing(Bookmarks.of(workspace)) as bookmarks:
         for path, reader in files.items():
             host = hosts.setdefault(reader.host, Backlog(reader.host))
             host.transcripts += 1

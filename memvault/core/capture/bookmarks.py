@@ -8,8 +8,9 @@ import os
 import sqlite3
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
+from memvault.core.workspace import Workspace
 from memvault.transcripts.common.reader import SESSIONS
 
 
@@ -33,6 +34,10 @@ class Bookmarks:
             file.unlink()
             self._database = self._open(file)
 
+    @classmethod
+    def of(cls, workspace: Workspace) -> Self:
+        return cls(workspace.state / "bookmarks.sqlite")
+
     def close(self) -> None:
         self._database.close()
 
@@ -42,6 +47,9 @@ class Bookmarks:
 
     def put(self, path: Path, mark: Bookmark) -> None:
         self._database.execute("REPLACE INTO marks VALUES (?, ?)", (os.fsencode(path), json.dumps(asdict(mark))))
+
+    def paths(self) -> set[str]:
+        return {os.fsdecode(path) for (path,) in self._database.execute("SELECT path FROM marks")}
 
     def problems(self) -> dict[str, list[str]]:
         rows = self._database.execute("SELECT path, mark FROM marks WHERE json_array_length(mark, '$.problems')")

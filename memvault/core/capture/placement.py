@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from memvault.core.capture import hook_metadata, replace_imported
 from memvault.core.capture.admission import Admission
+from memvault.core.capture.forks import FirstKeys
 from memvault.core.notes.fork_origin import forks_of
 from memvault.core.notes.old_buffers import restore_turns
 from memvault.core.notes.write import clean_tags
@@ -18,10 +19,7 @@ from memvault.policy import PRIVATE_TAG, Use
 from memvault.transcripts.common.paths import is_absolute
 from memvault.vault import layout
 from memvault.vault.sessions import captured_keys
-from memvault.vault.sessions.captured_keys import Ledger
 from memvault.vault.sessions.writer import Placement, note_id_of, writer_of
-
-_MOST_FORKS = 500  # sessions of the same second that are compared
 
 
 def place(workspace: Workspace, admission: Admission, session: Session, tags: str = "") -> Placement:
@@ -57,12 +55,15 @@ def place(workspace: Workspace, admission: Admission, session: Session, tags: st
         parts,
         relative=lambda path: _relative(path, top),
         links=lambda first_key: (
-            pages.link(workspace, project) | _links(workspace, session, first_key) | _resumes(workspace, session)
+            pages.link(workspace, project)
+            | _links(workspace, admission.first_keys, session, first_key)
+            | _resumes(workspace, session)
         ),
         checkout=top if is_absolute(top) else "",
         has_stray_part=bool(writers and not parts and workspace.catalog.find(strays, use=Use.OPEN)),
         keep_thinking=workspace.config.keep_thinking,
         tags=clean_tags(workspace, names),
+        refusals=lambda: admission.refusals(session),
     )
 
 
@@ -106,7 +107,7 @@ def _resumes(workspace: Workspace, session: Session) -> dict[str, str]:
     return {"resumes": layout.link_to(origins[0].path, origins[0].title)} if origins else {}
 
 
-def _links(workspace: Workspace, session: Session, first_key: str) -> dict[str, str]:
+def _links(workspace: Workspace, first_keys: FirstKeys, session: Session, first_key: str) -> dict[str, str]:
     """Return the properties that name a new session's parent, or the session that it was forked from."""
     catalog = workspace.catalog
     if session.parent_session_id:
@@ -117,8 +118,8 @@ def _links(workspace: Workspace, session: Session, first_key: str) -> dict[str, 
     links = {"forked_from": session.forked_from} if session.forked_from else {}
     # A fork copies its origin's records, times included. Neither file may say which of the two came first.
     own_id = note_id_of(session.host, session.session_id)
-    for note in catalog.find(NoteQuery(created=session.started, is_session=True), use=Use.OPEN)[:_MOST_FORKS]:
-        if note.id != own_id and first_key in Ledger.load(workspace.root, note.id).turn_of:
+    for note in first_keys.sessions_with(first_key, session.started):
+        if note.id != own_id:
             stated = {} if note.session_id == session.forked_from else links  # the link says that already
             return stated | {"shares_history_with": layout.link_to(note.path, note.title)}
     if session.forked_from:

@@ -1,6 +1,5 @@
 """Transcripts into notes. Hooks, `scan` and the sweep all come through `scan`."""
 
-import errno
 import os
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -8,36 +7,29 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from memvault import __version__, health
-from memvault.core.capture import arrivals, consent, hook_metadata, placement, proposals, unread
-from memvault.core.capture.admission import IN_DOUBT, REASON_ENDINGS, Admission, Transcript
+from memvault import health
+from memvault.core.capture import arrivals, consent, hook_metadata, unread
+from memvault.core.capture.admission import Admission, Transcript
 from memvault.core.capture.aliased_projects import join_aliased_projects
-from memvault.core.capture.bookmarks import Bookmark, Bookmarks
+from memvault.core.capture.in_bulk import capture_in_bulk
+from memvault.core.capture.one_transcript import Capture, Tally
 from memvault.core.notes.commit import Committed, commit
-from memvault.core.notes.enforce import is_marked_forgotten
 from memvault.core.notes.lost_markers import restore_markers
+from memvault.core.projects.folders import Folders
 from memvault.core.workspace import Progress, Workspace, no_progress, retry_on_damaged_index
-from memvault.errors import Busy, DamagedIndex, MemvaultError, explain
+from memvault.errors import MemvaultError
 from memvault.index.catalog.note_query import NoteQuery
-from memvault.model import Reading, Session, Speech
-from memvault.policy import Mark, Use
+from memvault.model import Reading, Session
+from memvault.policy import Use
 from memvault.system import profiles
 from memvault.system.paths import state_home
-from memvault.text import count, digest
+from memvault.text import count
 from memvault.transcripts import READERS, Reader
-from memvault.transcripts.common import unknown
 from memvault.transcripts.common.folders import distinct
-from memvault.transcripts.common.reader import SESSIONS, UNFINISHED
 from memvault.transcripts.detect import at
-from memvault.vault.sessions import captured_keys
-from memvault.vault.sessions.render import Renderer
-from memvault.vault.sessions.writer import SessionWriter
 
-# Stands among the ledgers for any session that was left out. Its header is read at every scan: the user may change
-# their mind.
-_PASSED_OVER = ""
-# Stands for any session of another vault. That holds until the transcript or the routes change.
-_ELSEWHERE = "elsewhere"
+# A long capture commits after this many bytes of notes, so that a save never has many to check and commit.
+_COMMIT_AFTER = 8_000_000
 
 
 @dataclass(frozen=True)
@@ -100,21 +92,26 @@ def scan(
         arrivals.take_in_waiting(workspace)
     hook_metadata.take_in_waiting(workspace)
     profiles.remember(str(workspace.home))
+    join_aliased_projects(workspace, Folders(workspace))  # first, for `only_projects` and teams
+    commits, done = _Commits(workspace), 0
+    for done, tally in enumerate(capture_in_bulk(workspace, files, project, tags, should_stop), 1):
+        commits.add(tally)
+        progress(done, len(files))
     admission = Admission(workspace, project, files)
-    join_aliased_projects(workspace, admission.folders)  # first, for `only_projects` and teams
-    capture = _Capture(workspace, admission, tags, scanned, should_stop)
+    capture = Capture(workspace, admission, tags, commits.add, should_stop)
     with closing(capture.bookmarks):
-        for done, (path, reader) in enumerate(files.items()):
+        for number, (path, reader) in enumerate(files.items()):
             if should_stop():
                 break
-            progress(done, len(files))
-            capture.file(path, reader)
+            progress(max(done, number), len(files))
+            problems, whole_file = capture.file(path, reader)
+            scanned.skipped += [Problem(str(path), problem, whole_file) for problem in problems]
         unread.record(workspace, capture.bookmarks, bool(scanned.skipped))
     progress(len(files), len(files))
-    parents = (NoteQuery(id=parent, is_session=True) for parent in capture.parents)
+    scanned.new, scanned.updated = commits.total.new, commits.total.updated
+    parents = (NoteQuery(id=parent, is_session=True) for parent in commits.total.parents)
     scanned.subagents = sum(bool(workspace.catalog.find(query, use=Use.OPEN)) for query in parents)
-    captured = scanned.new + scanned.updated
-    scanned.committed = commit(workspace, f"Capture {count(captured, 'session')}" if captured else "")
+    scanned.committed = commits.finish()
     scanned.committed.restored_markers += restored
     join_aliased_projects(workspace, admission.folders)
     health.record(str(workspace.home), str(workspace.root), "capture")
@@ -157,123 +154,28 @@ def survey(workspace: Workspace, files: dict[Path, Reader], with_captured: bool 
     return Counter(projects.values())
 
 
-def still_holds(workspace: Workspace, mark: Bookmark) -> bool:
-    """False if the vault has lost something of what was read."""
-    read = {key: size for key, size in mark.ledgers.items() if key not in (_PASSED_OVER, _ELSEWHERE)}
-    return all(
-        captured_keys.size_of(workspace.root, key) >= read[key] and not is_marked_forgotten(workspace, key)
-        for key in read
-    )
+class _Commits:
+    """Counts what a scan writes, and commits it in batches."""
 
-
-def is_done(mark: Bookmark, stamp: str) -> bool:
-    return mark.stamp == stamp and _PASSED_OVER not in mark.ledgers and UNFINISHED not in mark.reader
-
-
-def _valid_for(settings: str, problems: list[str]) -> str:
-    """Return what a bookmark depends on. One that passed over unknown records lasts only until the readers change."""
-    is_incomplete = any(unknown.UNKNOWN in problem for problem in problems)
-    return digest(settings, unknown.readers_version()) if is_incomplete else settings
-
-
-class _Capture:
-    def __init__(
-        self, workspace: Workspace, admission: Admission, tags: str, scanned: Scanned, should_stop: Callable[[], bool]
-    ) -> None:
-        self.bookmarks = Bookmarks(workspace.state / "bookmarks.sqlite")
+    def __init__(self, workspace: Workspace) -> None:
+        self.total = Tally()
         self._workspace = workspace
-        self._scanned = scanned
-        self.parents: list[str] = []  # the parent's id, for each new subagent
-        self._admission = admission
-        self._tags = tags
-        self._routes_version = [digest(each) for each in admission.destinations.version]
-        self._renderer = Renderer(workspace.redactor)
-        self._should_stop = should_stop
+        self._batch = Tally()
+        self._committed = Committed()
 
-    def file(self, path: Path, reader: Reader) -> None:
-        try:
-            problems, whole_file = self._read(path, reader), False
-        except Exception as error:
-            # Whatever one file does to its reader must not cost the files after it. With no stamp it is tried again.
-            problems, whole_file = [self._reason(error, path)], True
-            self.bookmarks.put(path, replace(self.bookmarks.get(path), stamp="", problems=problems, failed=True))
-        self._scanned.skipped += [Problem(str(path), problem, whole_file) for problem in problems]
+    def add(self, tally: Tally) -> None:
+        self.total.add(tally)
+        self._batch.add(tally)
+        if self._batch.size > _COMMIT_AFTER:
+            with suppress(MemvaultError):  # capture goes on, and the last commit reports the trouble
+                self._committed.add(self._commit())
 
-    def _reason(self, error: Exception, path: Path) -> str:
-        """Raises again what is no fault of the transcript's."""
-        is_disk_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-        if is_disk_full or isinstance(error, DamagedIndex):
-            raise error
-        if os.path.islink(path) and not os.path.exists(path):
-            return unread.LOST_LINK
-        reason = error.strerror if isinstance(error, OSError) and error.filename == str(path) else explain(error)
-        return self._workspace.redactor.redact(f"{reason}".replace("\n", ". ", 1))
+    def finish(self) -> Committed:
+        """Commit the rest, and return what all the commits have done."""
+        last = self._commit()
+        last.add(replace(self._committed, held_back={}, vanished=[]))  # the last commit lists those again
+        return last
 
-    def _read(self, path: Path, reader: Reader) -> list[str]:
-        stamp = reader.stamp(path)
-        mark = self.bookmarks.get(path)
-        settings = digest(__version__, self._workspace.config.exclude, reader.host, *self._routes_version)
-        may_be_ours_now = _ELSEWHERE in mark.ledgers and self._admission.is_project_named
-        is_outdated = may_be_ours_now or mark.settings != _valid_for(settings, mark.problems)
-        if is_outdated or not still_holds(self._workspace, mark):
-            mark = Bookmark(settings=settings)
-        if is_done(mark, stamp):
-            return mark.problems
-        mark.ledgers.pop(_PASSED_OVER, None)
-        reading, doubts = Reading(bookmark=mark.reader), list[str]()
-        for session in reader.read(path, reading):
-            note_id = _PASSED_OVER
-            try:
-                with self._workspace.store.writing():  # for each session, so that a large database keeps nobody waiting
-                    admitted = self._admission.admit(session, Transcript(path, reader))
-                    if isinstance(admitted, Session):
-                        note_id = self._session(admitted)
-                    elif admitted == Mark.DOUBTFUL:
-                        reason = self._admission.reasons.get(session.session_id, IN_DOUBT)
-                        doubts.append(f"session {session.session_id}: {reason}")
-                    elif admitted == Mark.ELSEWHERE:
-                        note_id = _ELSEWHERE
-            except Exception as error:  # nor must one session of a database cost the others
-                if SESSIONS not in reading.bookmark or isinstance(error, Busy):
-                    raise
-                reading.problems.append(f"session {session.session_id}: {self._reason(error, path)}")
-            mark.ledgers[note_id] = (
-                captured_keys.size_of(self._workspace.root, note_id) if note_id not in (_PASSED_OVER, _ELSEWHERE) else 0
-            )
-            if self._should_stop():
-                return []
-        earlier = mark.problems if reading.resumed and not mark.failed else []
-        earlier = [problem for problem in earlier if not problem.endswith((IN_DOUBT, *REASON_ENDINGS))] + doubts
-        problems = [self._workspace.redactor.redact(problem) for problem in dict.fromkeys(reading.problems + earlier)]
-        mark.settings = _valid_for(settings, problems)
-        self.bookmarks.put(path, replace(mark, stamp=stamp, reader=reading.bookmark, problems=problems, failed=False))
-        return problems
-
-    def _session(self, session: Session) -> str:
-        """Write what is new in an admitted session, and return its note's id."""
-        workspace = self._workspace
-        if not arrivals.continue_here(workspace, self._admission.destinations, session):
-            return _ELSEWHERE
-        place = placement.place(workspace, self._admission, session, self._tags)
-        writer = SessionWriter(workspace.store, self._renderer, session, place)
-        if writer.was_deleted:
-            return _PASSED_OVER
-        proposed: list[proposals.Proposal] = []
-        is_proposing = workspace.config.propose_memories and not session.parent_session_id
-        for event in session.events:
-            turn = writer.add(event)
-            if turn and is_proposing and isinstance(event, Speech) and event.role == "user":
-                proposed += proposals.in_prompt(event.text, turn, self._renderer.clean)
-        writer.finish()
-        workspace.catalog.update(writer.written)
-        if not writer.written:
-            return writer.note_id
-        note = workspace.catalog.find(NoteQuery(id=writer.note_id), use=Use.OPEN)[0]
-        proposals.file(workspace, note, proposed)
-        if place.parts:
-            self._scanned.updated += 1
-        else:
-            self._scanned.new += 1
-            self.parents += [note.parent_id] if note.is_subagent else []
-            placement.link_earlier_notes(workspace, note)
-        return writer.note_id
+    def _commit(self) -> Committed:
+        captured, self._batch = self._batch.new + self._batch.updated, Tally()
+        return commit(self._workspace, f"Capture {count(captured, 'session')}" if captured else "")

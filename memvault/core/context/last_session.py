@@ -269,7 +269,7 @@ def _uncaptured(
         )
         horizon = dates.horizon().timestamp()
         newest = Path(max(others, key=lambda each: (each.stat().st_mtime <= horizon, each.stat().st_mtime)))
-        with closing(Bookmarks(workspace.state / "bookmarks.sqlite")) as bookmarks:
+        with closing(Bookmarks.of(workspace)) as bookmarks:
             is_read = bookmarks.get(newest).stamp.split()[:3] == stamp_of(newest).split()
         if is_read or newest.stat().st_size > _LARGEST_TRANSCRIPT:
             return None

@@ -27,9 +27,7 @@ class Folders:
         # Every path that a command names is looked up, so what many of them share is looked up once.
         self._checkout_from = cache(self._read_checkout)
         self._worktrees_in = cache(_listed_worktrees)
-        self.remembered: dict[str, Checkout] = load_state(
-            self._file, lambda stored: {top: Checkout(*values) for top, values in stored.items()}, {}
-        )
+        self.remembered = self._stored()
         # For each path that has been a worktree: its main checkouts, each with the time at which the path was
         # taken for something else, or 0.
         self._worktrees: dict[str, dict[str, float]] = load_state(
@@ -117,10 +115,13 @@ class Folders:
         tops = [checkout.top, checkout.main, *worktrees_of(Path(checkout.top))]
         news = {top: checkout._replace(top=top) for top in tops}
         if any(self.remembered.get(top) != known for top, known in news.items()):
-            self.remembered |= news
+            self.remembered |= self._stored() | news  # another process may have added some
             self._add_worktrees()
             write_atomic(self._file, json.dumps(self.remembered).encode())
             write_atomic(self._worktrees_file, json.dumps(self._worktrees).encode())
+
+    def _stored(self) -> dict[str, Checkout]:
+        return load_state(self._file, lambda stored: {top: Checkout(*values) for top, values in stored.items()}, {})
 
     def _add_worktrees(self) -> None:
         for top, checkout in self.remembered.items():

@@ -1,4 +1,4 @@
-"""Gives each project a page for its notes to link to. Use under the write lock."""
+"""Gives each project a page for its notes to link to."""
 
 from memvault.core.workspace import Workspace
 from memvault.flatyaml import Value
@@ -18,10 +18,11 @@ def page(workspace: Workspace, project: str) -> Note:
             return note
     if workspace.redactor.find(path):  # hyphens can join words into the shape of a key
         path = f"projects/{project_page.id_of(project)}.md"
-    if workspace.store.read(path) is None:
-        workspace.store.create(path, project_page.meta_of(project), project_page.BODY)
-        workspace.store.apply()
-    catalog.update([path])
+    with workspace.store.writing():
+        if workspace.store.read(path) is None:
+            workspace.store.create(path, project_page.meta_of(project), project_page.BODY)
+            workspace.store.apply()
+        catalog.update([path])
     return catalog.find(NoteQuery(path=path), use=Use.OPEN)[0]
 
 
@@ -34,7 +35,10 @@ def link(workspace: Workspace, project: str) -> dict[str, Value | None]:
 
 
 def drop_unused(workspace: Workspace) -> None:
-    """Delete the page of each project that has no notes left, unless someone has written on it or links to it."""
+    """Delete the page of each project that has no notes left, unless someone has written on it or links to it.
+
+    Use under the write lock.
+    """
     catalog, unused = workspace.catalog, facts.unused_projects(workspace.catalog)
     for note in catalog.find(NoteQuery(is_page=True, is_bare=True), use=Use.OPEN):
         untouched = frontmatter.compose(project_page.meta_of(note.project), project_page.BODY).encode()

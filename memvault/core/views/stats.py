@@ -50,7 +50,7 @@ def stats(workspace: Workspace) -> Stats:
 
 def sent(workspace: Workspace) -> Usage:
     """Return the tokens sent to agents, by tool and by day, and the tokens that this saved."""
-    with closing(Bookmarks(workspace.state / "bookmarks.sqlite")) as bookmarks:
+    with closing(Bookmarks.of(workspace)) as bookmarks:
         sizes = bookmarks.sizes()
     by_tool, by_day, helps = Counter[str](), Counter[str](), Counter[str]()
     drawn_on, spent = set(), 0

@@ -63,7 +63,7 @@ def status(workspace: Workspace) -> Status:
     index = workspace.indexes.fulltext()
     in_git = workspace.repository.git_dir.is_dir()
     remote = shown_url(workspace) if in_git else ""
-    with closing(Bookmarks(workspace.state / "bookmarks.sqlite")) as bookmarks:
+    with closing(Bookmarks.of(workspace)) as bookmarks:
         skipped = bookmarks.problems()
     changed = workspace.repository.status() if in_git else {}
     unpushed, unpushed_notes = workspace.remote.unpushed() if remote else (0, [])

@@ -85,6 +85,10 @@ class Catalog:
         """Read these files now, and return how many had changed."""
         return self._update_until(math.inf, list(reversed(paths)))
 
+    def read_ahead(self, files: Iterable[tuple[str, bytes]]) -> None:
+        """Parse files, given by path and bytes, so that their `update` keeps other writers waiting only briefly."""
+        self._ingester.read_ahead(files)
+
     def reread(self, source: str) -> None:
         """Make the next refresh read all of a source's files again, because its settings have changed."""
         prefix = f"{SOURCE_PREFIX}{source}/".encode()

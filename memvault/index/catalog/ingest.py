@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import sqlite3
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -26,6 +27,14 @@ class Ingester:
         self._root = root
         self._redactor = redactor
         self._sources = sources
+        self._ahead: dict[tuple[str, str], Parsed] = {}  # by path and content
+
+    def read_ahead(self, files: Iterable[tuple[str, bytes]]) -> None:
+        """Parse the vault's files that are about to be updated, in place of those that were parsed ahead before."""
+        from memvault.index.catalog import passages
+
+        parsed = {(path, _content(data)): passages.parse(path, data, 0, self._redactor) for path, data in files}
+        self._ahead = {key: each for key, each in parsed.items() if each.is_dated}
 
     def update(self, database: sqlite3.Connection, path: str, sources: dict[str, Source]) -> bool:
         """Bring one file's rows up to date, and return True if it had changed."""
@@ -44,7 +53,7 @@ class Ingester:
             problem = f"can't be read: {error.strerror}"
         if stat is None:
             return self.drop(database, path)
-        content = hashlib.sha256(data).hexdigest()[:24] + problem
+        content = _content(data) + problem
         stamp = changed_files.stamp_of(stat)
         undated = f"{content} {int(stat.st_mtime)}"  # a note with no date changes when its file's time does
         unchanged = "UPDATE files SET stamp = ? WHERE path = ? AND content IN (?, ?)"
@@ -55,7 +64,9 @@ class Ingester:
         else:
             from memvault.index.catalog import passages  # the parsers, which a hook seldom needs
 
-            parsed = passages.parse(path, data, stat.st_mtime, self._redactor, source)
+            parsed = self._ahead.pop((path, content), None) or passages.parse(
+                path, data, stat.st_mtime, self._redactor, source
+            )
             problem = parsed.problem
             content = content if parsed.is_dated else undated
             self._store(database, key, parsed)
@@ -140,6 +151,10 @@ class Ingester:
                 )
                 database.execute("INSERT INTO texts VALUES (?, ?)", (added.lastrowid, text))
         database.executemany("DELETE FROM passages WHERE id = ?", [(passage,) for passage in unclaimed.values()])
+
+
+def _content(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:24]
 
 
 def _hash(text: str) -> int:

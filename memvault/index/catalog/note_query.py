@@ -20,6 +20,7 @@ _CONDITIONS = {
     "id_prefix": "(instr(id, ?) = 1 OR (kind = 'session' AND parent_id = '' AND instr(session_id, ?) = 1))",
     "path": "path = ?",
     "files": f"file {_AMONG}",
+    "after_file": "file > ?",
     "kind": "kind = ?",
     "project": "project = ?",
     "session_id": "session_id = ?",
@@ -53,6 +54,7 @@ class NoteQuery:
     id_prefix: str | None = None  # of its id, or of a main session's id at its host
     path: str | None = None
     files: Collection[int] | None = None  # the catalog's numbers for files
+    after_file: int | None = None  # its file came into the catalog after this one
     kind: str | None = None
     project: str | None = None
     session_id: str | None = None
@@ -121,6 +123,8 @@ def _parameter(name: str, value: Any) -> object:
         return int(value.timestamp())
     if name == "branch":
         return json.dumps(value)
+    if isinstance(value, int):
+        return value
     if isinstance(value, str):
         return os.fsencode(value) if name == "path" else value
     return json.dumps(list(value), default=int)  # file numbers may be numpy's

@@ -19,6 +19,7 @@ from memvault.text import one_line, printable
 from memvault.vault import layout
 from memvault.vault.notes import frontmatter, graph_fields, inline_tags, project_page
 from memvault.vault.sessions import branches, effort, turns
+from memvault.vault.sessions.callouts import Call
 from memvault.vault.sources import Source
 
 if TYPE_CHECKING:
@@ -56,7 +57,9 @@ class Parsed:
 
 
 def parse(path: str, data: bytes, modified: float, redactor: Redactor, source: Source | None = None) -> Parsed:
-    document = frontmatter.parse(printable(decode(data)))
+    text = printable(decode(data))
+    document = frontmatter.parse(text)
+    redactor.check_file(text, document.body)
     properties = searched_properties.lines(document, redactor)
     if source:
         document = _as_outsider(document, source)
@@ -91,7 +94,8 @@ def parse(path: str, data: bytes, modified: float, redactor: Redactor, source: S
         worked_on = branches.worked_on(redactor.redact(document.text("branch")), body)
         note = replace(note, branches=worked_on, is_substantial=effort.is_substantial(numbered, note.files))
     labels = " ".join([*note.tags, *map(redactor.redact, document.items("aliases"))])
-    passages = [] if note.is_bare else list(_passages(note, body, numbered, labels, "\n".join(properties)))
+    calls = turns.session_calls(numbered)
+    passages = [] if note.is_bare else list(_passages(note, body, numbered, calls, labels, "\n".join(properties)))
     supersedes = [] if is_copy else document.items("supersedes")
     claimed = "" if is_copy or source else graph_fields.read(document, note.kind).encode()
     if claimed:
@@ -102,7 +106,7 @@ def parse(path: str, data: bytes, modified: float, redactor: Redactor, source: S
     problem = redactor.redact(_problem(document)) or encoding_problem(data)
     commits = [redactor.redact(commit) for commit in document.items("commits")]
     machine, branch = (redactor.redact(document.text(key)) for key in ("machine", "branch"))
-    taught = extract(note, numbered, machine, branch) if numbered else (None, [])
+    taught = extract(note, numbered, calls, machine, branch) if numbered else (None, [])
     is_dated = stated is not None
     return Parsed(note, problem, passages, supersedes, is_dated, claimed, commits, lineage_of(path, document), *taught)
 
@@ -151,7 +155,9 @@ def _inline_tags(body: str, numbered: list[Turn]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(in_turns if numbered else inline_tags.in_note(body)))
 
 
-def _passages(note: Note, body: str, numbered: list[Turn], labels: str, properties: str) -> Iterator[Passage]:
+def _passages(
+    note: Note, body: str, numbered: list[Turn], calls: list[tuple[int, Call]], labels: str, properties: str
+) -> Iterator[Passage]:
     """Yield a note's passages. A session is split by turn, with prose apart from tool calls."""
     created = int(note.created.timestamp())
     opening = " ".join((numbered[0].text if numbered else body)[:2000].split())
@@ -164,6 +170,7 @@ def _passages(note: Note, body: str, numbered: list[Turn], labels: str, properti
         first = numbered[0]
         for text in _chunks(f"{lead}\n{properties}", _PROSE_SIZE):
             yield Passage(first.number, True, True, int(first.at.timestamp()) if first.at else created, TITLE, text)
+    commands = _commands(calls)
     for turn in numbered:
         at = int(turn.at.timestamp()) if turn.at else created
         sections = list(turns.sections(turn.text))
@@ -173,16 +180,18 @@ def _passages(note: Note, body: str, numbered: list[Turn], labels: str, properti
             for number, chunk in enumerate(chunks, 1):
                 marks = _end_marks(chunk) if is_prose and number == len(chunks) else 0
                 yield Passage(turn.number, turn.role == "user", is_prose, at, marks, chunk)
-        for chunk in _chunks(_commands(turn.text), _COMMANDS_SIZE):
+        for chunk in _chunks(commands.pop(turn.number, ""), _COMMANDS_SIZE):
             yield Passage(turn.number, turn.role == "user", False, at, COMMANDS, chunk)
 
 
-def _commands(turn: str) -> str:
-    """Return a turn's successful shell commands, one on each line. Among their outputs they would count for little."""
-    calls = turns.calls(turn) if "]- Bash" in turn else []
-    ran = (call for call in calls if call.name == "Bash" and call.input and not call.failed)
-    lines = (f"{'' if call.subject.rstrip('…') in call.input else call.subject} $ {call.input}" for call in ran)
-    return "\n".join(dict.fromkeys(one_line(line, _LONGEST_COMMAND) for line in lines))
+def _commands(calls: list[tuple[int, Call]]) -> dict[int, str]:
+    """Return each turn's successful shell commands, one on a line. Among their outputs they would count for little."""
+    lines: dict[int, list[str]] = {}
+    for turn, call in calls:
+        if call.name == "Bash" and call.input and not call.failed:
+            line = f"{'' if call.subject.rstrip('…') in call.input else call.subject} $ {call.input}"
+            lines.setdefault(turn, []).append(one_line(line, _LONGEST_COMMAND))
+    return {turn: "\n".join(dict.fromkeys(each)) for turn, each in lines.items()}
 
 
 def _end_marks(text: str) -> int:

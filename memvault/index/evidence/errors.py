@@ -114,7 +114,8 @@ def error_in(output: str, has_failed: bool, steps: list[Step]) -> Error | None:
         return Error(line, MISUSE, steps) if line and not is_of_a_file else None
     if line := _first(lines, text, (*_SETUP, *["keyerror"] * ("environ" in text))):
         return None if "Assert" in output or _ORDINARY.search(line) else Error(line, SETUP, steps)
-    lines = [(line, low) for line, low in lines if not any(phrase in low for phrase in _VAGUE)]
+    vague = set(_with(lines, text, _VAGUE))
+    lines = [(line, low) for line, low in lines if line not in vague]
     line = next((line for line, low in lines if low.lstrip("!*✗✖× ").startswith(_ERROR_STARTS) and len(low) > 12), "")
     if has_failed and lines:
         line = line or _first(lines, text, _TROUBLE) or (lines[0][0] if len(lines) < 4 and len(steps) == 1 else "")
@@ -139,8 +140,9 @@ def _first(lines: list[tuple[str, str]], text: str, phrases: tuple[str, ...]) ->
 
 def _with(lines: list[tuple[str, str]], text: str, phrases: tuple[str, ...]) -> list[str]:
     """Return the lines that have one of the phrases. A NUL in a phrase stands for any words."""
-    present = [parts for parts in (phrase.split("\x00") for phrase in phrases) if parts[0] in text]
-    return [line for line, low in lines if any(_holds(low, parts) for parts in present)]
+    candidates = [phrase.split("\x00") for phrase in phrases if "\x00" in phrase or phrase in text]
+    present = [parts for parts in candidates if parts[0] in text and parts[-1] in text]
+    return [line for line, low in lines if any(_holds(low, parts) for parts in present)] if present else []
 
 
 def _holds(line: str, parts: list[str]) -> bool:

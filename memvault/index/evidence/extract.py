@@ -12,7 +12,7 @@ from memvault.index.evidence.recoveries import Run, recoveries, suspects
 from memvault.model import Note, Turn
 from memvault.relayed import is_relayed
 from memvault.vault.sessions import messages
-from memvault.vault.sessions.callouts import session_calls
+from memvault.vault.sessions.callouts import Call
 from memvault.vault.sessions.cut_short import was_cut_short
 
 if TYPE_CHECKING:
@@ -45,9 +45,11 @@ class Evidence(TypedDict):
     topics: dict[str, int]
 
 
-def extract(note: Note, turns: Sequence[Turn], machine: str, branch: str) -> "tuple[Evidence, list[Recovery]]":
+def extract(
+    note: Note, turns: Sequence[Turn], calls: Sequence[tuple[int, Call]], machine: str, branch: str
+) -> "tuple[Evidence, list[Recovery]]":
     """Return the evidence and the recoveries in one file of a session, whose turns are still escaped."""
-    runs = list(_runs(note, turns))
+    runs = list(_runs(note, turns, calls))
     prompts = [(turn, prompt) for turn in turns for prompt in messages.prompts([turn]) if not is_relayed(prompt)]
     typed = [] if note.parent_id else prompts  # a subagent's prompts are another agent's words
     said = [(turn.number, _time(note, turn), *each) for turn, prompt in typed for each in directions(prompt)]
@@ -73,10 +75,10 @@ def _time(note: Note, turn: Turn) -> int:
     return int((turn.at or note.created).timestamp())
 
 
-def _runs(note: Note, turns: Sequence[Turn]) -> Iterator[Run]:
+def _runs(note: Note, turns: Sequence[Turn], calls: Sequence[tuple[int, Call]]) -> Iterator[Run]:
     times = {turn.number: _time(note, turn) for turn in turns}
     edited: list[str] = []
-    for number, call in session_calls(turns):
+    for number, call in calls:
         if call.name in _EDITORS and not call.failed:
             edited.append(call.subject)
         elif call.name in ("Bash", "Shell") and not (call.failed and was_cut_short(call.output)):

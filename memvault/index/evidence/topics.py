@@ -4,6 +4,7 @@ from memvault.index.evidence.steps import word_set
 from memvault.patterns import lazy
 
 _STEM = 7  # letters; cutting words is cruder than a stemmer, but works in any language
+_ENDINGS = {"g": ("ing",), "s": ("ies", "es", "s"), "d": ("ed",), "e": ("e",), "y": ("y",)}  # by their last letter
 _WORD = lazy(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d{2,6}|[^\W\d_]+")
 _NOISE = lazy(r"\b[0-9a-f]{7,}(?:-[0-9a-f]+)*\b|\d{4}-\d\d-\d\d|https?://[^/\s]+|(?:/Users|/home)/[^/\s]+")
 _FILE = lazy(r"(?<![\w-])[\w-]++(?:\.[\w-]+){0,8}\.[A-Za-z]\w{0,4}\b")
@@ -32,7 +33,7 @@ def terms(text: str) -> list[str]:
 
 
 def _stem(word: str) -> str:
-    for ending in ("ing", "ies", "ed", "es", "s", "e", "y"):
+    for ending in _ENDINGS.get(word[-1], ()):
         if word.endswith(ending) and len(word) - len(ending) > 2:
             return word[: -len(ending)][:_STEM]
     return word[:_STEM]

@@ -7,7 +7,7 @@ So a crash leaves nothing half done, readers need no lock, and scores equal thos
 import os
 import shutil
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 
@@ -26,6 +26,8 @@ from memvault.index.turns import TurnTable
 FULL_SHARD = 16_000_000
 QUICK_SHARD = 1_000_000
 FIRST_SHARD = 200_000
+_PARALLEL_FROM = 4_000_000  # less is indexed before other processes would have paid off
+_MOST_AT_ONCE = 2 * FULL_SHARD  # in all processes together, which bounds their memory
 _LEAST_SIZE = 250  # a shorter passage counts as this long, so that a shard's passages can be numbered in 16 bits
 _MERGE_AT = 6  # shards of similar size
 _DEAD_SHARE = 0.25  # a shard with a greater share of deleted passages is rewritten
@@ -154,11 +156,32 @@ class FullText:
 
     def add_next(self, catalog: Catalog, size: int) -> int:
         """Index the newest missing passages, about `size` characters of them. Returns how many."""
-        missing = self.missing[np.argsort(-self.corpus.at[self.missing], kind="stable")]
+        missing = self._newest_missing()
         batch = missing[: np.searchsorted(np.cumsum(self._sizes(missing)), size) + 1]
         self._build(catalog, batch)
         self.open()
         return len(batch)
+
+    def add_in_parallel(self, catalog: Catalog) -> int:
+        """Index the newest missing passages with a shard for each core, if there are enough. Returns how many."""
+        missing = self._newest_missing()
+        ends = np.cumsum(self._sizes(missing))
+        if not len(missing) or ends[-1] < _PARALLEL_FROM:
+            return 0
+        from memvault.system.process_pool import Pool, cores
+
+        number = min(cores(), _MOST_AT_ONCE // (FULL_SHARD // 2))
+        # Every round gets the same share, so that the last one has work for all the cores too.
+        share = ends[-1] / np.ceil(ends[-1] / min(_MOST_AT_ONCE, number * FULL_SHARD))
+        batches = np.split(missing, np.searchsorted(ends, np.arange(1, number + 1) * share / number) + 1)[:-1]
+        with Pool[dict[int, str], None](number, partial(_builder, self._folder)) as pool:
+            for _ in pool.run(self._texts(catalog, batch) for batch in batches if len(batch)):
+                pass
+        self.open()
+        return len(missing) - len(self.missing)
+
+    def _newest_missing(self) -> Ints:
+        return self.missing[np.argsort(-self.corpus.at[self.missing], kind="stable")]
 
     def tidy(self, catalog: Catalog, thorough: bool, should_stop: Callable[[], bool]) -> None:
         """Merge small shards and rewrite those with many deleted passages; if `thorough`, with any."""
@@ -198,11 +221,18 @@ class FullText:
 
     def _build(self, catalog: Catalog, rows: Ints) -> None:
         if len(rows):
-            ids = np.sort(self.corpus.ids[rows]).tolist()
-            texts = catalog.texts(ids)
-            shard.build(self._folder, {passage: texts.get(passage, "") for passage in ids})
+            shard.build(self._folder, self._texts(catalog, rows))
+
+    def _texts(self, catalog: Catalog, rows: Ints) -> dict[int, str]:
+        ids = np.sort(self.corpus.ids[rows]).tolist()
+        texts = catalog.texts(ids)
+        return {passage: texts.get(passage, "") for passage in ids}
 
     def _remove(self, name: str) -> None:
         if opened := self._shards.pop(name, None):
             opened.close()
         shutil.rmtree(self._folder / name, ignore_errors=True)
+
+
+def _builder(folder: Path) -> Callable[[dict[int, str]], None]:
+    return partial(shard.build, folder)

@@ -4,6 +4,7 @@ from array import array
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cache
 from itertools import chain, count
 
 import numpy as np
@@ -36,7 +37,11 @@ def invert(texts: Collection[str]) -> InvertedIndex:
         sizes.append(len(pieces))
 
     # `ranked` holds the terms of all the distinct pieces, end to end; `widths` says how many each piece has.
-    analyzed = [analyzer.terms(piece) for piece in numbers]
+    terms_of = cache(analyzer.terms_of.__wrapped__)  # its own cache is too small for a shard
+    analyzed = [
+        terms_of(words[0]) if len(words) == 1 else [term for word in words for term in terms_of(word)]
+        for words in map(analyzer.words, numbers)
+    ]
     terms = sorted(set(chain.from_iterable(analyzed)))
     ranks = dict(zip(terms, count()))
     ranked = np.fromiter(map(ranks.__getitem__, chain.from_iterable(analyzed)), np.int64)

@@ -21,6 +21,7 @@ _ANYWHERE = re.compile(
 _TAG_SIGN = re.compile(r"<(?:%|(?i:private>))")
 _LINE_SIGN = re.compile(r"\n(?:# \d|> \[!|<{7}|={7}|>{7})")
 _INLINE_SIGN = re.compile(r"[<\[\]%$#`]")
+_MORE_THAN_SPANS = re.compile(r"[<\[\]%$#=|\\]|``|://")  # without these, a line of paired backticks needs nothing
 _BLOCK_IN_PROSE = re.compile(
     rf"^{_MARGIN}(?=```|~~~|#(?:[ \t]|$)|\$?=|\[!|\[[^\]]{{1,999}}\]:)"  # fence, heading, query, callout, link
     r"|^[ \t>]*+(?=-+[ \t]*$)"  # a rule, or an underline that makes a heading
@@ -121,6 +122,8 @@ def _escape_line(line: str, trust_spans: bool) -> tuple[str, bool]:
         return line, trust_spans
     if "`" not in line:
         return _break(_INLINE_IN_PROSE, line), trust_spans
+    if line.count("`") % 2 == 0 and not _MORE_THAN_SPANS.search(line):
+        return line, trust_spans
     pieces = _TICKS.split(line)
     escaped, index = [_break(_INLINE_IN_PROSE, pieces[0])], 1
     may_have_link = "](" in line or "://" in line

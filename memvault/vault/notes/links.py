@@ -64,6 +64,10 @@ def prose_lines(body: str, keep_quotations: bool = False) -> Iterator[str]:
     """Yield every line, as an empty one if it is in a code block or a quotation."""
     fence, is_in_list = "", False
     for line in body.split("\n"):
+        if line[:1] == ">" and not fence:  # most lines of a session
+            is_in_list = False
+            yield line if keep_quotations else ""
+            continue
         opening = _FENCE.match(line)
         is_code = bool(fence or opening)
         if fence:

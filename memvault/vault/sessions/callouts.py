@@ -31,10 +31,11 @@ LATE, FAILED, SEPARATOR = " result", " failed", " · "
 # These stand in for a code block's language where nothing else would tell which of the two it is.
 INPUT, OUTPUT = "input", "output"
 
-_CALLOUT = re.compile(r"^> \[!([a-z]+)\]- (.*(?:\n>.*)*)", re.MULTILINE)
-_QUOTE_MARK = re.compile(r"^> ?", re.MULTILINE)
-_QUOTE_MARK_OR_FENCE = re.compile(r"^> ?(?:```+[a-z]*$\n?)?", re.MULTILINE)
-_CODE_BLOCK = re.compile(r"^(```+)([^`\n]*)\n(.*?)\n\1$", re.MULTILINE | re.DOTALL)
+# These start with fixed text and not with `^`, which `re` would try at every character.
+_CALLOUT = re.compile(r"> \[!(?<![^\n]> \[!)([a-z]+)\]- (.*+(?:\n>.*+)*+)")
+_QUOTE_MARK = re.compile(r"\n> ?")
+_QUOTED_FENCE = re.compile(r"\n> ?```+[a-z]*$", re.MULTILINE)
+_CODE_BLOCK = re.compile(r"(```(?<![^\n]```)`*+)([^`\n]*)\n(.*+(?:\n.*+)*?)\n\1$", re.MULTILINE)
 _WRAPPED_TITLE = re.compile(r".*(?:\n> (?!```).+)+")
 _FORMATTING = str.maketrans("", "", "\\*_<> ")
 
@@ -90,7 +91,7 @@ def blocks(text: str) -> Iterator[str | Callout]:
 def sections(text: str) -> Iterator[tuple[bool, str]]:
     """Yield a turn's pieces as (is prose, plain text). A callout loses its quote marks and fences."""
     for style, piece in _pieces(text):
-        if plain := unescape(_QUOTE_MARK_OR_FENCE.sub("", piece) if style else piece).strip():
+        if plain := unescape(_QUOTE_MARK.sub("\n", _QUOTED_FENCE.sub("", piece)) if style else piece).strip():
             yield not style, plain
 
 
@@ -159,9 +160,9 @@ def _pieces(text: str) -> Iterator[tuple[str, str]]:
 
 def _opened(callout: str) -> tuple[str, str, str]:
     """Return a callout's name, subject and body, still escaped: an escaped separator belongs to the name."""
-    title, _, body = callout.partition("\n")
+    title, _, body = _QUOTE_MARK.sub("\n", callout).partition("\n")
     name, _, subject = title.partition(SEPARATOR)
-    return name, subject, _QUOTE_MARK.sub("", body)
+    return name, subject, body
 
 
 def _unwrapped(call: str) -> str:
@@ -198,6 +199,8 @@ def _joined(entries: list[_Entry]) -> list[tuple[int, Call]]:
     """Return the calls with their late results merged in. A result whose call isn't there is left out."""
     found: list[tuple[int, Call]] = []
     by_title: dict[tuple[str, str], list[int]] = {}
+    if not any(entry.is_late for entry in entries):
+        return [(entry.turn, entry.call) for entry in entries]
     for position, entry in enumerate(entries):
         result = entry.call
         same_title = by_title.setdefault(_title_of(result), [])

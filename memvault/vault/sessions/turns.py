@@ -12,8 +12,9 @@ from memvault.vault.sessions.callouts import Call, calls, sections, session_call
 __all__ = ["Call", "calls", "join", "join_escaped", "rewrite", "sections", "session_calls", "split", "start_of"]
 
 # A formatter may put blank lines under the heading, and write the time's emphasis with underscores.
+# The pattern starts with fixed text and not with `^`, which `re` would try at every character.
 _HEADING = re.compile(
-    r"^# (\d{1,9}) · (User|Assistant)\b[ \t]*(.*)\n?"
+    r"# (?<![^\n]# )(\d{1,9}) · (User|Assistant)\b[ \t]*(.*)\n?"
     r"(?:\s*+[*_]{1,2}(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d) UTC[*_]{1,2}[ \t\r]*$)?",
     re.MULTILINE,
 )

@@ -1,12 +1,14 @@
 """Appends to a session's notes the events that the vault doesn't have yet. It never removes anything."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from datetime import datetime
 
 from memvault import flatyaml
 from memvault.dates import parse_time
+from memvault.errors import Busy
 from memvault.files import decode
 from memvault.model import IN_PLACE, REWOUND, Aside, Event, Role, Session, Speech, ToolCall
 from memvault.text import digest, one_line
@@ -51,6 +53,7 @@ class Placement:
     has_stray_part: bool = False  # one of its files has lost its frontmatter
     keep_thinking: bool = False
     tags: Sequence[str] = ()
+    refusals: Callable[[], object] = tuple  # what could keep the session out; nothing is written once it changes
 
 
 @dataclass
@@ -61,13 +64,34 @@ class _Pending:
     size: int = 0
     lists: dict[str, list[str]] = field(default_factory=lambda: {"files": [], "commits": []})
 
+    @property
+    def body(self) -> str:
+        return "".join(f"\n{block}\n" for block in self.blocks)
+
+
+@dataclass(frozen=True)
+class _NewFile:
+    path: str
+    part: str
+    title: str
+    meta: Meta  # without its links
+    body: str
+
+
+class Overtaken(Busy):
+    """Another process has changed a session, or what may be captured, since its writer was made."""
+
 
 class SessionWriter:
-    """Writes one session's new events. Hold the store's write lock, `add` each event, then `finish`."""
+    """Writes one session's new events. Make it under the store's write lock, `add` each event, then `finish`.
+
+    It takes the lock whenever it writes. If the caller has let go of it in between, that may raise `Overtaken`.
+    """
 
     def __init__(self, store: Store, renderer: Renderer, session: Session, placement: Placement) -> None:
         self.note_id = note_id_of(session.host, session.session_id)
         self.written: list[str] = []
+        self.size = 0  # of the text that was added, in bytes
         self._store = store
         self._renderer = renderer
         self._session = session
@@ -83,7 +107,9 @@ class SessionWriter:
         self._headed = 0  # the last turn that has a heading in the current file
         self._room = PART_BYTES
         self._path = ""
+        self._planned: _NewFile | None = None
         self._read_existing_files()
+        self._basis = self._current_basis()
 
     @property
     def was_deleted(self) -> bool:
@@ -106,18 +132,43 @@ class SessionWriter:
         self._ledger.add(self._writer, "turn", str(number), role, *new_keys)
         if blocks and event.at:
             self._ended = max(event.at, self._ended or event.at)
-        for block in blocks:
-            if self._pending.size > self._room and len(blocks) > 1:
-                self._flush(complete=False)
-            self._append(number, role, event.at, block)
-        if blocks and isinstance(event, ToolCall):
-            self._note_effects(event)
-        if self._pending.size > self._room:
-            self._flush()
+        may_be_split = len(blocks) > 1 and self._pending.size + sum(len(each.encode()) for each in blocks) > self._room
+        with self._store.writing() if may_be_split else nullcontext():  # nobody may see half an event
+            for block in blocks:
+                if self._pending.size > self._room and len(blocks) > 1:
+                    self._flush(complete=False)
+                self._append(number, role, event.at, block)
+            if blocks and isinstance(event, ToolCall):
+                self._note_effects(event)
+            if self._pending.size > self._room:
+                self._compose_ahead()
+                self._flush()
         return number if blocks else 0
+
+    def preview(self) -> Iterator[tuple[str, bytes]]:
+        """Yield the path and bytes of the files written so far, and of a new one that `finish` would write now.
+
+        Call it after the last event, without the lock. That leaves little for `finish` to do.
+        """
+        yield from ((path, self._store.read(path) or b"") for path in self.written)
+        if composed := self._compose_ahead():
+            yield composed
 
     def finish(self) -> None:
         self._flush(is_last=True)
+
+    def _compose_ahead(self) -> tuple[str, bytes] | None:
+        """Return the path and bytes of the file that the pending blocks will begin, if they begin one."""
+        if self._path or not self._pending.blocks:
+            return None
+        new = self._planned = self._plan()
+        return new.path, self._store.compose({**new.meta, **self._placement.links(self._first_key)}, new.body)
+
+    def _current_basis(self) -> object:
+        """Return all that must stay as it is for the pending blocks to be right."""
+        files = (self._store.root / path for path in self._parts.values())
+        stamps = [(file.stat().st_ino, file.stat().st_mtime_ns) if file.exists() else None for file in files]
+        return captured_keys.size_of(self._store.root, self.note_id), stamps, self._placement.refusals()
 
     def _read_existing_files(self) -> None:
         """Find the file to append to, and the session's title and last turn.
@@ -192,7 +243,9 @@ class SessionWriter:
             self._pending.blocks.append(turn_heading(number, role, at))
             self._headed = number
         self._pending.blocks.append(block)
-        self._pending.size += len(block.encode())
+        size = len(block.encode())
+        self._pending.size += size
+        self.size += size
 
     def _flush(self, is_last: bool = False, complete: bool = True) -> None:
         """Write the pending blocks and the ledger together.
@@ -200,18 +253,22 @@ class SessionWriter:
         In the middle of an event (`complete` is False) only the note is written, so a crash can repeat text but never
         lose it.
         """
-        pending, self._pending = self._pending, _Pending()
-        body = "".join(f"\n{block}\n" for block in pending.blocks)
-        title = self._new_title()
-        if self._path and (body or title):
-            self._extend(body, pending.lists, title)
-        elif body:
-            self._begin(body, pending.lists, title)
-        if complete and self._parts and (added := self._ledger.take_added()):
-            path = captured_keys.path_of(self.note_id, self._writer)
-            old = self._store.read(path)
-            self._store.replace(path, old, (old or b"") + added.encode())
-        self._store.apply()
+        with self._store.writing():
+            if self._current_basis() != self._basis:
+                raise Overtaken("a session's note changed while memvault was adding to it", "Run the command again.")
+            if self._path:
+                self._extend()
+            elif self._pending.blocks:
+                self._begin(self._planned or self._plan())
+            elif self._parts:
+                self._new_title()  # there is no file of this machine's to give it to
+            self._pending, self._planned = _Pending(), None
+            if complete and self._parts and (added := self._ledger.take_added()):
+                path = captured_keys.path_of(self.note_id, self._writer)
+                old = self._store.read(path)
+                self._store.replace(path, old, (old or b"") + added.encode())
+            self._store.apply()
+            self._basis = self._current_basis()
         if not is_last:
             self._path, self._headed, self._room = "", 0, PART_BYTES
 
@@ -238,8 +295,11 @@ class SessionWriter:
             return {}
         return {"resumed_from": resumed.note_id, "resumed_after": resumed.turn, "resumed_hash": resumed.private_id}
 
-    def _extend(self, body: str, lists: dict[str, list[str]], title: str) -> None:
-        """Append to the current file and update its properties."""
+    def _extend(self) -> None:
+        """Append the pending blocks to the current file, and update its properties."""
+        body, lists, title = self._pending.body, self._pending.lists, self._new_title()
+        if not body and not title:
+            return
         old = self._store.read(self._path) or b""
         document = frontmatter.parse(decode(old))
         changes: dict[str, flatyaml.Value | None] = {"title": title} if title else {}
@@ -260,10 +320,10 @@ class SessionWriter:
         self._title = flatyaml.as_text(changes.get("title")) or self._title
         self.written.append(self._path)
 
-    def _begin(self, body: str, lists: dict[str, list[str]], title: str) -> None:
-        """Create the session's next file."""
-        session, placement = self._session, self._placement
-        title, clean = title or self._title, self._renderer.clean
+    def _plan(self) -> _NewFile:
+        """Return the session's next file, which holds the pending blocks, and record it in the ledger."""
+        session, placement, body, lists = self._session, self._placement, self._pending.body, self._pending.lists
+        title, clean = self._new_title() or self._title, self._renderer.clean
         known = {"commits": list(dict.fromkeys(lists["commits"]))[:_MAX_LISTED], "branch": clean(session.branch)}
         document = frontmatter.Document(known, body)
         described = description.changes(document, self._ledger, self._writer, clean, retitle=not title)
@@ -297,8 +357,10 @@ class SessionWriter:
             "part": part,
             "continues": layout.link_to(earlier[-1], title) if earlier else None,
             **self._origin(),
-            **placement.links(self._first_key),
         }
-        self._store.create(path, meta, body)
-        self._parts[part], self._title = path, title
-        self.written.append(path)
+        return _NewFile(path, part, title, meta, body)
+
+    def _begin(self, new: _NewFile) -> None:
+        self._store.create(new.path, {**new.meta, **self._placement.links(self._first_key)}, new.body)
+        self._parts[new.part], self._title = new.path, new.title
+        self.written.append(new.path)

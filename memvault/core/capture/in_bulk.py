@@ -1,0 +1,107 @@
+"""Gives a large import a head start: the newest transcripts first, on every core.
+
+It takes only the sessions whose place doesn't depend on the order of reading. The scan itself then goes through all
+transcripts as usual, and finds those done.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import takewhile
+from pathlib import Path
+
+from memvault.core.capture.admission import Admission
+from memvault.core.capture.bookmarks import Bookmarks
+from memvault.core.capture.one_transcript import Capture, Tally
+from memvault.core.projects.folders import Folders
+from memvault.core.workspace import Workspace
+from memvault.model import Reading
+from memvault.transcripts import READERS, Reader
+from memvault.transcripts.common.paths import is_absolute
+from memvault.transcripts.common.reader import SESSIONS
+from memvault.vault.sessions.writer import note_id_of
+
+_WORTH_IT = 8_000_000  # bytes of transcripts; fewer are captured before the processes would have paid off
+_LEAST_BYTES = 40_000  # what a small file counts for
+_MOST_PROCESSES = 6  # each takes some 50 MB, and more would only queue for the write lock
+
+
+@dataclass
+class _Outcome:
+    awaits_parent: bool = False
+    tally: Tally = field(default_factory=Tally)
+    checked: set[bytes] = field(default_factory=set)  # so that the commit needn't look for secrets in them again
+
+
+def capture_in_bulk(
+    workspace: Workspace, files: Mapping[Path, Reader], project: str, tags: str, should_stop: Callable[[], bool]
+) -> Iterator[Tally]:
+    """Capture the transcripts that were never read, if they are many, and yield what each has brought."""
+    if not (waiting := _newest_first(workspace, files)):
+        return
+    from memvault.system.process_pool import Pool, cores
+
+    hosts = {path: reader.host for path, reader in files.items() if reader.host in READERS}
+    make_handler = partial(_Handler, str(workspace.root), str(workspace.home), hosts, project, tags)
+    _remember_folders(workspace, {path.parent: path for path in waiting}, files)
+    with Pool[Path, _Outcome](min(cores(), _MOST_PROCESSES), make_handler) as pool:
+        while waiting:
+            subagents = []
+            for path, outcome in pool.run(takewhile(lambda _: not should_stop(), waiting)):
+                workspace.redactor.checked |= outcome.checked
+                if outcome.awaits_parent:
+                    subagents.append(path)
+                else:
+                    yield outcome.tally
+            waiting = subagents if len(subagents) < len(waiting) else []
+
+
+def _newest_first(workspace: Workspace, files: Mapping[Path, Reader]) -> list[Path]:
+    """Return the transcripts that were never read, or none if they are too few."""
+    with closing(Bookmarks.of(workspace)) as bookmarks:
+        known = bookmarks.paths() if len(files) > 1 else set(map(str, files))
+    stats = {}
+    for path, reader in files.items():
+        if str(path) not in known and READERS.get(reader.host) is reader:
+            with suppress(OSError):
+                stats[path] = path.stat()
+    if len(stats) < 2 or sum(max(stat.st_size, _LEAST_BYTES) for stat in stats.values()) < _WORTH_IT:
+        return []
+    return sorted(stats, key=lambda path: -stats[path].st_mtime)
+
+
+def _remember_folders(workspace: Workspace, samples: dict[Path, Path], files: Mapping[Path, Reader]) -> None:
+    """Look up where one session of each transcript folder ran, so that every process knows the repositories."""
+    folders = Folders(workspace)
+    for path in samples.values():
+        with suppress(Exception):  # the scan reports what is wrong with a file
+            folders.checkout(next(files[path].read(path, Reading())).cwd)
+
+
+class _Handler:
+    """Captures transcripts in a process of the pool."""
+
+    def __init__(self, vault: str, home: str, hosts: dict[Path, str], project: str, tags: str) -> None:
+        self._workspace = Workspace.open(vault, home)
+        self._files = {path: READERS[host] for path, host in hosts.items()}
+        self._outcome = _Outcome()
+        admission = Admission(self._workspace, project, self._files)
+        self._capture = Capture(self._workspace, admission, tags, lambda tally: self._outcome.tally.add(tally))
+
+    def __call__(self, path: Path) -> _Outcome:
+        reader, reading = self._files[path], Reading()
+        try:
+            session = next(reader.read(path, reading))
+        except Exception:  # the scan reports it
+            return _Outcome()
+        parent = session.parent_session_id
+        is_placed = is_absolute(session.cwd) and (not parent or is_absolute(session.parent_cwd))
+        if not is_placed or SESSIONS in reading.bookmark:  # a database would be one long job with no commit
+            return _Outcome()
+        if parent and not self._workspace.catalog.parts(note_id_of(session.host, parent)):
+            return _Outcome(awaits_parent=True)
+        self._outcome = _Outcome()
+        self._workspace.redactor.checked = self._outcome.checked
+        self._capture.file(path, reader)
+        return self._outcome
