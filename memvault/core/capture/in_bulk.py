@@ -4,11 +4,11 @@ It takes only the sessions whose place doesn't depend on the order of reading. T
 transcripts as usual, and finds those done.
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import takewhile
 from pathlib import Path
 
 from memvault.core.capture.admission import Admission
@@ -18,18 +18,21 @@ from memvault.core.projects.folders import Folders
 from memvault.core.workspace import Workspace
 from memvault.model import Reading
 from memvault.transcripts import READERS, Reader
+from memvault.transcripts.common.packed import stem_of
 from memvault.transcripts.common.paths import is_absolute
-from memvault.transcripts.common.reader import SESSIONS
 from memvault.vault.sessions.writer import note_id_of
 
 _WORTH_IT = 8_000_000  # bytes of transcripts; fewer are captured before the processes would have paid off
 _LEAST_BYTES = 40_000  # what a small file counts for
+_UUID_LENGTH = 36
 _MOST_PROCESSES = 6  # each takes some 50 MB, and more would only queue for the write lock
+
+_Job = tuple[Path, bool]  # a transcript, and whether this is the first round
 
 
 @dataclass
 class _Outcome:
-    awaits_parent: bool = False
+    must_wait: bool = False  # for another file's session
     tally: Tally = field(default_factory=Tally)
     checked: set[bytes] = field(default_factory=set)  # so that the commit needn't look for secrets in them again
 
@@ -45,30 +48,40 @@ def capture_in_bulk(
     hosts = {path: reader.host for path, reader in files.items() if reader.host in READERS}
     make_handler = partial(_Handler, str(workspace.root), str(workspace.home), hosts, project, tags)
     _remember_folders(workspace, {path.parent: path for path in waiting}, files)
-    with Pool[Path, _Outcome](min(cores(), _MOST_PROCESSES), make_handler) as pool:
+    with Pool[_Job, _Outcome](min(cores(), _MOST_PROCESSES), make_handler) as pool:
+        is_first_round = True
         while waiting:
-            subagents = []
-            for path, outcome in pool.run(takewhile(lambda _: not should_stop(), waiting)):
+            later = []
+            jobs = ((path, is_first_round) for path in waiting if not should_stop())
+            for (path, _), outcome in pool.run(jobs):
                 workspace.redactor.checked |= outcome.checked
-                if outcome.awaits_parent:
-                    subagents.append(path)
+                if outcome.must_wait:
+                    later.append(path)
                 else:
                     yield outcome.tally
-            waiting = subagents if len(subagents) < len(waiting) else []
+            waiting, is_first_round = later if is_first_round or len(later) < len(waiting) else [], False
 
 
 def _newest_first(workspace: Workspace, files: Mapping[Path, Reader]) -> list[Path]:
-    """Return the transcripts that were never read, or none if they are too few."""
+    """Return the transcripts that were never read and can be read in any order, or none if they are too few."""
+    if len(files) < 2:
+        return []
     with closing(Bookmarks.of(workspace)) as bookmarks:
-        known = bookmarks.paths() if len(files) > 1 else set(map(str, files))
+        known = bookmarks.paths()
     stats = {}
     for path, reader in files.items():
-        if str(path) not in known and READERS.get(reader.host) is reader:
+        if reader.has_file_per_session and str(path) not in known:
             with suppress(OSError):
                 stats[path] = path.stat()
+    files_of = Counter(map(_id_in_name, stats))
+    stats = {path: stat for path, stat in stats.items() if files_of[_id_in_name(path)] == 1}
     if len(stats) < 2 or sum(max(stat.st_size, _LEAST_BYTES) for stat in stats.values()) < _WORTH_IT:
         return []
     return sorted(stats, key=lambda path: -stats[path].st_mtime)
+
+
+def _id_in_name(path: Path) -> str:
+    return stem_of(path)[-_UUID_LENGTH:]
 
 
 def _remember_folders(workspace: Workspace, samples: dict[Path, Path], files: Mapping[Path, Reader]) -> None:
@@ -89,18 +102,20 @@ class _Handler:
         admission = Admission(self._workspace, project, self._files)
         self._capture = Capture(self._workspace, admission, tags, lambda tally: self._outcome.tally.add(tally))
 
-    def __call__(self, path: Path) -> _Outcome:
-        reader, reading = self._files[path], Reading()
+    def __call__(self, job: _Job) -> _Outcome:
+        path, is_first_round = job
+        reader = self._files[path]
         try:
-            session = next(reader.read(path, reading))
+            session = next(reader.read(path, Reading()))
         except Exception:  # the scan reports it
             return _Outcome()
         parent = session.parent_session_id
-        is_placed = is_absolute(session.cwd) and (not parent or is_absolute(session.parent_cwd))
-        if not is_placed or SESSIONS in reading.bookmark:  # a database would be one long job with no commit
+        if not is_absolute(session.cwd) or (parent and not is_absolute(session.parent_cwd)):
             return _Outcome()
+        if is_first_round and not session.session_id.endswith(_id_in_name(path)):  # it may continue another file
+            return _Outcome(must_wait=True)
         if parent and not self._workspace.catalog.parts(note_id_of(session.host, parent)):
-            return _Outcome(awaits_parent=True)
+            return _Outcome(must_wait=True)
         self._outcome = _Outcome()
         self._workspace.redactor.checked = self._outcome.checked
         self._capture.file(path, reader)

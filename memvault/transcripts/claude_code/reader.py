@@ -258,6 +258,7 @@ READER = Reader(
     _recognises,
     read,
     alias=slug_of,
+    has_file_per_session=True,
     subagents=_subagents,
     skipped_folders=_SIDE_FOLDERS,
     home_signs={"history.jsonl": ("projects",)},

@@ -184,4 +184,5 @@ READER = Reader(
     _read,
     stamp=_stamp,
     home_signs=dict.fromkeys(("history.jsonl", "session_index.jsonl"), ("sessions", "archived_sessions")),
+    has_file_per_session=True,
 )

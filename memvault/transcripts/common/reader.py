@@ -50,6 +50,7 @@ class Reader:
     read: Callable[[Path, Reading], Iterator[Session]]
     stamp: Callable[[Path], str] = stamp_of  # starts with the size, and changes when there may be more to read
     alias: Callable[[str], str] = str  # a folder's hash or slug, which is `cwd` when the path is unknown
+    has_file_per_session: bool = False  # whose name ends with the session's id; such files can be read in any order
     # The rest is for a file or folder that the user names.
     subagents: Callable[[Path], Iterator[Path]] = lambda path: iter(())  # yields those of a transcript's session
     other_files: str = ""  # a pattern for the paths of its transcripts that end in neither .json, .jsonl nor .db
