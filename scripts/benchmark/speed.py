@@ -13,7 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import click
-from timings import aging, building, capture, encryption, history, hooks, queries, server
+from timings import aging, building, capture, encryption, first_import, history, hooks, queries, server
 from timings.figures import Figure, Setting
 from timings.machine import Machine
 
@@ -21,7 +21,8 @@ from memvault.core.capture.scan import transcripts
 from memvault.errors import MemvaultError
 from memvault.index.semantic import embedder
 
-_PARTS = ("hooks", "queries", "server", "rebuild", "encryption", "session", "capture", "embedding", "aging")
+_PARTS = ("hooks", "queries", "server", "rebuild", "encryption", "session", "capture", "import", "embedding", "aging")
+_NO_VAULT = {"capture", "import", "embedding"}  # these parts need no filled vault
 _TARGETS_AT = 10_000  # sessions
 
 
@@ -33,18 +34,25 @@ _TARGETS_AT = 10_000  # sessions
 @click.option("--only", "parts", multiple=True, type=click.Choice(_PARTS), default=_PARTS, help="Repeatable.")
 @click.option("--repeats", type=click.IntRange(1, 100), default=9, help="Runs of each process; the median counts.")
 @click.option("--keep", type=click.Path(file_okay=False, resolve_path=True, path_type=Path), help="Reuse vaults here.")
-def main(text: tuple[Path], sizes: tuple[int], parts: tuple[str], repeats: int, keep: Path | None) -> None:
+@click.option(
+    "--earlier",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="The Python of an environment with an earlier release, to compare a first import with.",
+)
+def main(
+    text: tuple[Path], sizes: tuple[int], parts: tuple[str], repeats: int, keep: Path | None, earlier: Path | None
+) -> None:
     try:
         prose = history.Prose(text)
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise click.ClickException(f"can't make vaults from that text: {error}") from error
-    if {"queries", "server", "embedding"} & set(parts):
+    if {"queries", "server", "import", "embedding"} & set(parts):
         Machine.download(embedder.DEFAULT_MODEL, "onnx")
     click.echo(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
     click.echo("The vaults' vectors are synthetic. Each line: figure, ratio, target, peak memory, baseline.")
     with nullcontext(keep) if keep else tempfile.TemporaryDirectory(prefix="memvault-benchmark-") as name:
         folder = Path(name)
-        machines = {sessions: Machine(folder / str(sessions)) for sessions in sorted(sizes)}
+        machines = {sessions: Machine(folder / str(sessions)) for sessions in sorted(sizes) if set(parts) - _NO_VAULT}
         files = [file for file in transcripts(text, ["claude-code"]) if file.suffix == ".jsonl"]
         setting = Setting(prose, files, folder, machines, repeats)
         for sessions, machine in machines.items():
@@ -62,6 +70,7 @@ def main(text: tuple[Path], sizes: tuple[int], parts: tuple[str], repeats: int, 
         others = {
             "session": capture.of_one_session(setting),
             "capture": capture.in_bulk(setting),
+            "import": first_import.measure(setting, earlier and earlier.absolute()),
             "embedding": building.embedding(setting),
             "aging": aging.measure(setting),
         }

@@ -14,23 +14,23 @@ from pathlib import Path
 
 from memvault.core.capture import after_prune, hook_metadata, opt_out, resumed_copy
 from memvault.core.capture.destinations import Destinations
+from memvault.core.capture.foreign_events import ForeignEvents
 from memvault.core.capture.forks import FirstKeys, RefusedSessions
 from memvault.core.capture.inner_repository import inner_repository
-from memvault.core.capture.named_paths import Named, paths_in
 from memvault.core.capture.own_vault import vault_of_project
 from memvault.core.capture.running_session import calling_folder
+from memvault.core.capture.session_folders import SessionFolders
 from memvault.core.notes.enforce import was_deleted
 from memvault.core.notes.mass_removal import last_checked
 from memvault.core.projects.excluded import ExcludedFolders, is_listed
 from memvault.core.projects.folders import Folders
 from memvault.core.projects.resolve import current_project
-from memvault.core.projects.worktree_paths import repository_names
 from memvault.core.vaults import CLASH_REMEDY, clash
 from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError
 from memvault.index.catalog.note_query import NoteQuery
 from memvault.index.catalog.origins import resumed_origins
-from memvault.model import Event, Note, Reading, Resumed, Session, ToolCall
+from memvault.model import Event, Note, Reading, Resumed, Session
 from memvault.policy import Mark, Origin, Use, inherit, refusal
 from memvault.system.named_vaults import DEFAULT
 from memvault.text import printable
@@ -78,10 +78,9 @@ class Admission:
         self._workspace = workspace
         self._project = project
         self._files = files or {}
-        self._searched: set[str] = set()  # names of repositories
-        self._read: dict[str, str] = {}  # each session's folder, for a host that doesn't tell it to subagents
+        self._places = SessionFolders(workspace, self.folders, self._files)
         self._refused = RefusedSessions(self.destinations.markers, files or {}, self._may_be_refused)
-        self._is_excluded = cache(self._is_excluded_path)
+        self._foreign_events = ForeignEvents(self.excluded, self.destinations)
         self._folder_called = cache(self.excluded.folder_called)
         self._foreign_folders: dict[Path, bool] = {}
 
@@ -93,7 +92,7 @@ class Admission:
         An import has no transcript, and gives the last two arguments of `place_marks` instead.
         """
         if transcript:
-            self._place(session, transcript)
+            self._places.place(session, transcript.reader)
             marks = self._transcript_marks(session, transcript)
             marks |= self._project_marks(session, transcript.reader.alias)
         else:
@@ -127,8 +126,8 @@ class Admission:
 
     def routes_of(self, session: Session, transcript: Transcript) -> list[Route] | None:
         """Return the routes that claim a session, or None if that can't be told."""
-        self._place(session, transcript)
-        folder = self._parent_folder(session) or session.cwd
+        self._places.place(session, transcript.reader)
+        folder = self._places.of_parent(session) or session.cwd
         return self.destinations.of_session(session, folder, transcript.reader.alias, self._project)
 
     @cached_property
@@ -193,12 +192,6 @@ class Admission:
             return Mark.NONE
         return Mark.DOUBTFUL
 
-    def _place(self, session: Session, transcript: Transcript) -> None:
-        """Find out all that can be known of a session's folder."""
-        self._locate(session, transcript.reader.alias)
-        self._read[session.session_id] = session.cwd
-        self._find_repository(session.cwd)
-
     def project_of(self, session: Session) -> str:
         """Return a session's project. It keeps the one that it was first given, and a subagent has its parent's."""
         workspace, main = self._workspace, session.parent_session_id or session.session_id
@@ -207,7 +200,7 @@ class Admission:
                 if note.stated_project and not self._has_moved_in(session, note):
                     return note.stated_project
         project = self._project or hook_metadata.recall(workspace, main).get("project")
-        folder = self._parent_folder(session) or session.cwd
+        folder = self._places.of_parent(session) or session.cwd
         return workspace.redactor.redact(printable(project or self.folders.checkout(folder).project))
 
     def _move_in(self, session: Session, transcript: Transcript) -> None:
@@ -233,30 +226,6 @@ class Admission:
         return (
             bool(session.started_above) and note.stated_project == self.folders.checkout(session.started_above).project
         )
-
-    def _locate(self, session: Session, alias: Callable[[str], str]) -> None:
-        """Give a session its folder, if its host stored none or only a name for it."""
-        if not is_absolute(session.cwd):
-            hinted = hook_metadata.recall(self._workspace, session.parent_session_id or session.session_id).get("cwd")
-            known = (folder for folder in self.folders.remembered if alias(folder) == session.cwd)
-            folder = hinted or next(known, session.cwd)
-            if session.parent_session_id and session.parent_cwd == session.cwd:
-                session.parent_cwd = folder
-            session.cwd = folder
-
-    def _find_repository(self, folder: str) -> None:
-        """Look for the repository of a worktree that is gone among the folders of this scan's other sessions."""
-        names = set(repository_names(folder)) - self._searched
-        if not names or self.folders.repository_of(folder):
-            return
-        self._searched |= names
-        fitting = (
-            path for path, by in self._files.items() if any(by.alias(name) in str(path.parent) for name in names)
-        )
-        for path in {path.parent: path for path in fitting}.values():
-            with suppress(MemvaultError, OSError, StopIteration):
-                self.folders.checkout(next(self._files[path].read(path, Reading())).cwd)
-        self.folders.forget_guesses()
 
     def _transcript_marks(self, session: Session, transcript: Transcript) -> Mark:
         """Return the marks of a session and of the sessions above it."""
@@ -287,7 +256,7 @@ class Admission:
         if known.get("place") and self.excluded.covers(known["place"]):
             return Mark.EXCLUDED
         if not is_absolute(folder):
-            folder = known.get("cwd") or self._read.get(session_id) or folder
+            folder = known.get("cwd") or self._places.read.get(session_id) or folder
         if is_absolute(folder):
             # If its place isn't known, it may be from an excluded worktree whose path has since been reused.
             at = math.inf if known.get("place") else max(session.started.timestamp(), _modified(transcript.path))
@@ -317,15 +286,8 @@ class Admission:
         if not any(is_listed(workspace, name) for name in names):
             hook_metadata.remember(workspace, session.session_id, {"cwd": session.cwd})  # for its subagents
             return Mark.EXCLUDED
-        is_known = not parent or self._parent_folder(session) or session.parent_cwd == alias(session.cwd)
+        is_known = not parent or self._places.of_parent(session) or session.parent_cwd == alias(session.cwd)
         return Mark.NONE if is_known or workspace.catalog.parts(note_id_of(session.host, parent)) else Mark.DOUBTFUL
-
-    def _parent_folder(self, session: Session) -> str:
-        """Return the folder in which a subagent's parent started, or an empty string if that isn't known."""
-        parent = session.parent_session_id
-        if not parent or is_absolute(session.parent_cwd):
-            return session.parent_cwd
-        return hook_metadata.recall(self._workspace, parent).get("cwd") or self._read.get(parent, "")
 
     def _fork_marks(self, session: Session, transcript: Transcript) -> tuple[Mark, set[str]]:
         """Return the marks that a session inherits as a fork, and the keys of the copied events that must stay out."""
@@ -398,7 +360,7 @@ class Admission:
         """Yield the admitted events, and keep `kept` up with what the reader learns as it goes."""
         has_wandered = False  # from then on the branch may be that of an excluded repository
 
-        start = self.folders.checkout(self._parent_folder(session) or session.cwd).main if self.destinations else ""
+        start = self.folders.checkout(self._places.of_parent(session) or session.cwd).main if self.destinations else ""
 
         def follow() -> None:
             # A fork's title is made from the turns that it copied.
@@ -411,34 +373,12 @@ class Admission:
                 if refusal(self.resumed_marks(session.resumed), Use.CAPTURE):
                     return
                 kept.resumed = session.resumed
-            is_admitted = not (self.excluded or self.destinations) or not self._touches_excluded(event, start)
+            is_admitted = not self._foreign_events.include(event, start)
             has_wandered = has_wandered or not is_admitted
             follow()
             if is_admitted and sequel.has(event) and event.key not in copied:
                 yield event
         follow()
-
-    def _touches_excluded(self, event: Event, start: str) -> bool:
-        """Return True if an event happened in, or reached into, an excluded folder or another vault's.
-
-        `start` is the main checkout of the session's own project.
-        """
-        paths = chain([(event.cwd, Named.PATH)], paths_in(event) if isinstance(event, ToolCall) else ())
-        return any(self._is_excluded(path, how) or self._is_foreign(path, how, start) for path, how in paths)
-
-    def _is_foreign(self, path: str, how: Named, start: str) -> bool:
-        if not self.destinations or how is Named.WORD or not is_absolute(path):
-            return False
-        if how is Named.PATTERN and self.destinations.may_be_meant_by(path):
-            return True
-        return self.destinations.is_foreign(path, start)
-
-    def _is_excluded_path(self, path: str, how: Named) -> bool:
-        if not self.excluded or not is_absolute(path):
-            return False
-        if how is Named.WORD:
-            return self.excluded.is_named(path)  # the folder may have been removed since
-        return self.excluded.covers(path) or (how is Named.PATTERN and self.excluded.may_be_meant_by(path))
 
 
 def require_saving_allowed(workspace: Workspace, session_id: str, project: str = "") -> None:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from itertools import pairwise
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -30,6 +31,7 @@ _PROSE_SIZE = 900
 _FOLDED_SIZE = 2400
 _COMMANDS_SIZE = 700
 _LONGEST_COMMAND = 300
+_PLAN_LEAD = re.compile(r"(?:\*Plan:\*|Implement the following plan:)\n\n")
 _BREAKS = ("\n\n", "\n", ". ", "。", " ")
 
 
@@ -176,7 +178,9 @@ def _passages(
         sections = list(turns.sections(turn.text))
         for is_prose, size in ((True, _PROSE_SIZE), (False, _FOLDED_SIZE)):
             text = "\n\n".join(text for prose, text in sections if prose == is_prose)
-            chunks = list(_chunks(text, size))
+            chunks = [
+                chunk for piece in (_cut_at_plans(text) if is_prose else [text]) for chunk in _chunks(piece, size)
+            ]
             for number, chunk in enumerate(chunks, 1):
                 marks = _end_marks(chunk) if is_prose and number == len(chunks) else 0
                 yield Passage(turn.number, turn.role == "user", is_prose, at, marks, chunk)
@@ -192,6 +196,12 @@ def _commands(calls: list[tuple[int, Call]]) -> dict[int, str]:
             line = f"{'' if call.subject.rstrip('…') in call.input else call.subject} $ {call.input}"
             lines.setdefault(turn, []).append(one_line(line, _LONGEST_COMMAND))
     return {turn: "\n".join(dict.fromkeys(each)) for turn, each in lines.items()}
+
+
+def _cut_at_plans(prose: str) -> list[str]:
+    """Cut prose where a plan begins. A plan that is pasted later then gives the same passages, and is embedded once."""
+    starts = [0, *(lead.end() for lead in _PLAN_LEAD.finditer(prose)), len(prose)]
+    return [prose[start:end] for start, end in pairwise(starts)]
 
 
 def _end_marks(text: str) -> int:

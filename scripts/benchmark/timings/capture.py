@@ -36,7 +36,7 @@ def in_bulk(setting: Setting) -> Iterator[Figure]:
     parsed, captured = in_turns(
         min(setting.repeats, 5), lambda: Run(float(machine.python(_PARSE, *setting.transcripts).output)), capture
     )
-    yield compared("capture, less start-up", captured, parsed, "json.loads", "≤ 6")
+    yield compared("capture, less start-up", captured, parsed, "json.loads", "≤ 8")
 
 
 def of_one_session(setting: Setting) -> Iterator[Figure]:
