@@ -5,7 +5,6 @@ import shutil
 import subprocess
 import sys
 import threading
-from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 
@@ -130,11 +129,11 @@ def meanwhile(machine, action):
     return scanned
 
 
-def in_another_process(machine, *arguments):
-    with machine.spawn(*arguments) as process:
+def in_another_process(machine, *arguments, input=""):
+    with machine.spawn(*arguments, stdin=subprocess.PIPE) as process:
         timer = threading.Timer(60, process.kill)
         timer.start()
-        errors = process.communicate()[1]
+        errors = process.communicate(input)[1]
         timer.cancel()
     assert process.returncode == 0, errors
 
@@ -168,7 +167,7 @@ def test_a_session_whose_parent_is_forgotten_meanwhile_stays_out(machine):
 def test_text_that_is_purged_meanwhile_stays_out(machine):
     machine.run("remember", "The client is Walrusworth Holdings")
     machine.transcript().talk("Write to Walrusworth Holdings", "Done").save()
-    meanwhile(machine, lambda: in_another_process(machine, "purge", "Walrusworth Holdings", "--yes"))
+    meanwhile(machine, lambda: in_another_process(machine, "purge", "--yes", input="Walrusworth Holdings"))
     assert not machine.holds("Walrusworth")
 
 
@@ -198,14 +197,8 @@ def test_an_index_built_on_every_core_gives_the_same_hits(machine, monkeypatch):
     assert machine.hits("fault number7 cart") == expected != []
 
 
-@contextmanager
-def pool_of(function):
-    with Pool(2, partial(partial, function)) as pool:
-        yield pool
-
-
 def test_a_pool_gives_each_result_and_goes_on_without_a_process_that_fails():
-    with pool_of(int) as pool:
+    with Pool(2, partial(partial, int)) as pool:
         assert dict(pool.run(["1", "two", "3", "4", "5"])) == {"1": 1, "3": 3, "4": 4, "5": 5}
 
 
