@@ -14,7 +14,6 @@ from memvault.core.projects.excluded import list_together
 from memvault.core.projects.resolve import known_projects, matching_projects
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import NotFound, UsageError
-from memvault.files import decode
 from memvault.index.catalog.note_query import NoteQuery
 from memvault.model import MEMORY_KINDS, Note
 from memvault.policy import Use
@@ -54,6 +53,7 @@ def list_projects(workspace: Workspace) -> list[Project]:
 
 @retry_on_damaged_index
 def rename(workspace: Workspace, old: str, new: str) -> Project:
+    """Give a project a new name, keep the old one as an alias, and commit."""
     new = " ".join(printable(new).split())
     if not 0 < len(new) <= _LONGEST_NAME or workspace.redactor.find(new):
         raise UsageError(f"a project's name has 1 to {_LONGEST_NAME} characters, and no secret", "Choose another.")
@@ -71,6 +71,7 @@ def rename(workspace: Workspace, old: str, new: str) -> Project:
 
 @retry_on_damaged_index
 def merge(workspace: Workspace, typed: Sequence[str], into: str) -> Project:
+    """Make the `typed` projects aliases of the project `into`, and commit."""
     with workspace.store.writing():
         workspace.catalog.refresh()
         names = [_existing(workspace, each) for each in (*typed, into)]
@@ -80,7 +81,10 @@ def merge(workspace: Workspace, typed: Sequence[str], into: str) -> Project:
 
 @retry_on_damaged_index
 def join_address(workspace: Workspace, old: str, real: str) -> None:
-    """Join the project that a remote's alias named to its real address. A name that the user gave it stays."""
+    """Merge the project named after a remote's alias with the one named after its real address.
+
+    If the user has renamed the first, that name stays.
+    """
     with workspace.store.writing():
         workspace.catalog.refresh()
         aliases = workspace.catalog.project_aliases()
@@ -123,7 +127,7 @@ def share_under(workspace: Workspace, old: str, new: str) -> None:
 
 def _set_aliases(workspace: Workspace, page: Note, add: set[str], drop: set[str]) -> None:
     if (old := workspace.store.read(page.path)) is not None:
-        had = frontmatter.parse(decode(old)).items("aliases")
+        had = frontmatter.parse_bytes(old).items("aliases")
         aliases = [alias for alias in dict.fromkeys([*had, *sorted(add)]) if alias not in drop]
         if aliases != had:
             workspace.store.revise(page.path, old, {"aliases": aliases or None})
