@@ -23,3 +23,8 @@ def share_one_heap() -> None:
             import ctypes
 
             ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+
+
+def cores() -> int:
+    """Count the cores that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -18,11 +18,6 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 
-def cores() -> int:
-    """Count the cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 class Pool(Generic[Job, Result]):
     """Runs jobs in other processes. It only saves time: the caller must do the jobs that get no result itself."""
 

@@ -32,7 +32,7 @@ def notes(machine):
     return machine
 
 
-def test_the_two_back_ends_give_the_same_vectors(with_extra):
+def test_the_two_back_ends_give_nearly_the_same_vectors(with_extra):
     opening = "The importer reads one row at a time and checks it against the schema. " * 10  # 160 tokens
     texts = ["hi", "Café 数据库 refreshAccessToken()", opening, opening + "Tomatoes need sun. " * 12, opening * 4]
     with with_extra.active():
@@ -40,7 +40,7 @@ def test_the_two_back_ends_give_the_same_vectors(with_extra):
             embedder.load(DEFAULT_MODEL, backend, download=False).embed(texts)
             for backend in ("onnx", "sentence-transformers")
         )
-    assert np.abs(onnx - reference).max() < 1e-4
+    assert np.sum(onnx * reference, axis=1).min() > 0.975  # 8-bit weights against full ones
     assert onnx[2] @ onnx[3] < 0.97  # so what follows the 128th token was read
 
 

@@ -10,7 +10,7 @@ from support.hub import serving_files, socks_proxy
 
 pytestmark = pytest.mark.model
 
-FILES = ("tokenizer.json", "onnx/model.onnx")
+FILES = ("tokenizer.json", "onnx/model_quantized.onnx")
 
 
 @pytest.fixture
@@ -83,7 +83,7 @@ def test_a_truncated_file_in_a_cache_without_links_is_mended_by_the_doctor(machi
 
 def test_a_download_that_arrives_damaged_is_not_used_and_the_worker_does_not_repeat_it(machine, hub):
     hub.spoil = lambda data: flipped(data) if len(data) > 10_000_000 else data
-    assert "model.onnx arrived damaged" in run(machine, "index")[1] and downloads(hub) == list(FILES)
+    assert "model_quantized.onnx arrived damaged" in run(machine, "index")[1] and downloads(hub) == list(FILES)
     machine.spawn("hook", "session-start").communicate(timeout=60)
     machine.wait_for_worker()
     assert "is damaged" in json.dumps(machine.json("status")["vectors"]) and not hub.requests

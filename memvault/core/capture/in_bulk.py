@@ -17,6 +17,7 @@ from memvault.core.capture.one_transcript import Capture, Tally
 from memvault.core.projects.folders import Folders
 from memvault.core.workspace import Workspace
 from memvault.model import Reading
+from memvault.system.machine import cores
 from memvault.transcripts import READERS, Reader
 from memvault.transcripts.common.packed import stem_of
 from memvault.transcripts.common.paths import is_absolute
@@ -43,7 +44,7 @@ def capture_in_bulk(
     """Capture the transcripts that were never read, if they are many, and yield what each has brought."""
     if not (waiting := _newest_first(workspace, files)):
         return
-    from memvault.system.process_pool import Pool, cores
+    from memvault.system.process_pool import Pool
 
     hosts = {path: reader.host for path, reader in files.items() if reader.host in READERS}
     make_handler = partial(_Handler, str(workspace.root), str(workspace.home), hosts, project, tags)

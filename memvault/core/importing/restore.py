@@ -164,7 +164,8 @@ class _Restorer:
         stated, text = file.head.text("project"), Editable(file.data)
         if not self._is_refiling or not stated or file.kind == "entity" or file.head.problem:
             return file
-        if (project := self._projects.project(ProjectHint())) == stated:
+        project = self._projects.project(ProjectHint())
+        if project == stated or (not project and file.kind == "session"):  # a session always has a project
             return file
         link = {} if self._report.dry_run else pages.link(self._workspace, project)
         changes = {"project": project or None, "project_page": None, **link}

@@ -225,8 +225,7 @@ def _reranker(workspace: Workspace, results: Results) -> "Reranker | None":
 
 
 def _unembedded(workspace: Workspace, index: FullText) -> int:
-    workspace.indexes.vectors.open()
-    return int(np.count_nonzero(index.corpus.is_prose & ~workspace.indexes.vectors.has(index.corpus.hash)))
+    return len(workspace.indexes.unembedded(index.corpus))
 
 
 def _measure(workspace: Workspace, model: "EmbeddingModel", text: str, index: FullText, results: Results) -> Measure:

@@ -20,6 +20,7 @@ from memvault.index.corpus import Corpus, Floats, Ints, positions
 from memvault.index.keyword import shard
 from memvault.index.keyword.shard import Shard
 from memvault.index.turns import TurnTable
+from memvault.system.machine import cores
 
 # Shard sizes, in characters. A query's time grows with the number of shards,
 # but a full one takes seconds and 200 MB to build.
@@ -168,7 +169,7 @@ class FullText:
         ends = np.cumsum(self._sizes(missing))
         if not len(missing) or ends[-1] < _PARALLEL_FROM:
             return 0
-        from memvault.system.process_pool import Pool, cores
+        from memvault.system.process_pool import Pool
 
         number = min(cores(), _MOST_AT_ONCE // (FULL_SHARD // 2))
         # Every round gets the same share, so that the last one has work for all the cores too.

@@ -157,3 +157,10 @@ def test_the_marker_of_an_id_that_a_person_chose_comes_along(machine, other, exp
     machine.run("forget", "day.md", "--yes")
     other.run("import", exported(machine), "--strict")
     assert other.files() == machine.files()
+
+
+def test_a_session_keeps_its_project_when_an_export_is_imported_as_global(machine, other, exported):
+    machine.capture("Why is the queue slow?", "It polls rarely.")
+    remember(machine, "The queue polls once a minute", project="shop")
+    other.run("import", exported(machine, "--project", "shop"), "--project", "global")
+    assert {note["kind"] == "session": note["project"] for note in other.notes()} == {True: "shop", False: None}
