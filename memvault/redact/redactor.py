@@ -9,7 +9,7 @@ from memvault.patterns import lazy
 from memvault.redact.values import Secret
 
 _MARKER = lazy(r"\[REDACTED:[a-z-]+\]")
-_EMAIL = lazy(r"(?<![\w.+-])(?!git@)[\w.+-]{1,64}+@(?:[A-Za-z0-9-]{1,63}+\.){1,8}[A-Za-z]{2,24}\b")
+_EMAIL = r"(?<![\w.+-])(?!git@)[\w.+-]{1,64}+@(?:[A-Za-z0-9-]{1,63}+\.){1,8}[A-Za-z]{2,24}\b"
 _MAX_PASSES = 4
 _SHORT, _LONG = 200, 5000  # characters
 _MOST_CLEAN = 5000
@@ -28,7 +28,7 @@ class Redactor:
         self.checked: set[bytes] = set()
         self._own = [("custom", re.compile(pattern)) for pattern in patterns]
         if emails:
-            self._own.append(("email", _EMAIL))
+            self._own.append(("email", re.compile(_EMAIL)))
         self._allow = [re.compile(pattern) for pattern in allow]
 
     def find(self, text: str, is_typed: bool = True) -> list[Secret]:

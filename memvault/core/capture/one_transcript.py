@@ -30,6 +30,7 @@ from memvault.vault.sessions.writer import Overtaken, Placement, SessionWriter
 _PASSED_OVER = ""
 # Stands for any session of another vault. That holds until the transcript or the routes change.
 _ELSEWHERE = "elsewhere"
+_LEAST_BYTES = 20_000  # what a short session counts for, since committing any file takes time
 
 
 @dataclass
@@ -184,7 +185,7 @@ class Capture:
         workspace.catalog.update(writer.written)
         note = workspace.catalog.find(NoteQuery(id=writer.note_id), use=Use.OPEN)[0]
         proposals.file(workspace, note, proposed)
-        tally.size += writer.size
+        tally.size += max(writer.size, _LEAST_BYTES)
         if place.parts:
             tally.updated += 1
         else:

@@ -30,6 +30,7 @@ _BATCH_SECONDS = 0.5  # of holding the write lock
 _WAIT_SECONDS = 120
 _SHORT_WAIT_MS = 30
 _LONG_BACKLOG = 10_000_000  # bytes
+_PARALLEL_SECONDS = 10  # a caller with less time doesn't start other processes
 _LEAST_BYTES = 10_000  # what a small file counts for
 
 
@@ -87,7 +88,7 @@ class Catalog:
 
     def read_ahead(self, files: Iterable[tuple[str, bytes]]) -> None:
         """Parse files, given by path and bytes, so that their `update` keeps other writers waiting only briefly."""
-        self._ingester.read_ahead(files)
+        self._ingester.ahead = self._ingester.parse(files)
 
     def reread(self, source: str) -> None:
         """Make the next refresh read all of a source's files again, because its settings have changed."""
@@ -243,9 +244,27 @@ class Catalog:
         deadline = time.monotonic() + (math.inf if seconds is None else seconds)
         # SQLite would keep a second writer waiting for as long as the first has work.
         with try_lock(self._file.with_name("reading.lock"), deadline - time.monotonic()) as is_our_turn:
-            changed = self._update_until(deadline, waiting, gone) if is_our_turn else 0
+            changed = 0
+            if is_our_turn and deadline - time.monotonic() > _PARALLEL_SECONDS:
+                sizes = {path: max(size, _LEAST_BYTES) for *_, size, path in reversed(stale) if path not in gone}
+                done = self._add_in_parallel(deadline, sizes)
+                changed, waiting = len(done), [path for path in waiting if path not in done]
+            if is_our_turn:
+                changed += self._update_until(deadline, waiting, gone)
         self.unread = len(waiting)
         return changed
+
+    def _add_in_parallel(self, deadline: float, sizes: dict[str, int]) -> set[str]:
+        """Read the files that the catalog has never had, if they are many, and return the paths that were read."""
+        known = {os.fsdecode(path) for (path,) in self.rows("SELECT path FROM files")}
+        sizes, done = {path: size for path, size in sizes.items() if path not in known}, set[str]()
+        if sum(sizes.values()) >= _LONG_BACKLOG:
+            from memvault.index.catalog.in_parallel import parsed_batches
+
+            for paths in parsed_batches(self._ingester, sizes, lambda: time.monotonic() < deadline):
+                self.update(paths)
+                done.update(paths)
+        return done
 
     def _update_until(self, deadline: float, waiting: list[str], gone: Container[str] = ()) -> int:
         """Read files from the end of `waiting` until the deadline, and return how many had changed."""

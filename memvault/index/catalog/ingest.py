@@ -5,6 +5,7 @@ import json
 import os
 import sqlite3
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,7 +20,10 @@ from memvault.vault.sources import Source, Sources
 if TYPE_CHECKING:
     from memvault.index.catalog.passages import Parsed
 
+    Ahead = dict[tuple[str, str], Parsed]  # by path and content
+
 MAX_NOTE_BYTES = 50_000_000
+_MOST_AHEAD = 5_000_000  # bytes
 
 
 class Ingester:
@@ -27,14 +31,27 @@ class Ingester:
         self._root = root
         self._redactor = redactor
         self._sources = sources
-        self._ahead: dict[tuple[str, str], Parsed] = {}  # by path and content
+        self.ahead: Ahead = {}  # `update` takes a file from here if its content is still the same
 
-    def read_ahead(self, files: Iterable[tuple[str, bytes]]) -> None:
-        """Parse the vault's files that are about to be updated, in place of those that were parsed ahead before."""
+    def parse(self, files: Iterable[tuple[str, bytes]]) -> "Ahead":
+        """Parse files of the vault, given by path and bytes. One whose date is its file's time is left out."""
         from memvault.index.catalog import passages
 
         parsed = {(path, _content(data)): passages.parse(path, data, 0, self._redactor) for path, data in files}
-        self._ahead = {key: each for key, each in parsed.items() if each.is_dated}
+        return {key: each for key, each in parsed.items() if each.is_dated}
+
+    def parse_files(self, paths: list[str]) -> "Ahead":
+        """Read and parse files of the vault. Whatever is wrong with one is left for `update` to report."""
+        files = []
+        for path in paths:
+            with suppress(OSError):
+                if (
+                    not source_of(path)
+                    and (self._root / path).is_file()
+                    and (self._root / path).stat().st_size <= _MOST_AHEAD
+                ):
+                    files.append((path, (self._root / path).read_bytes()))
+        return self.parse(files)
 
     def update(self, database: sqlite3.Connection, path: str, sources: dict[str, Source]) -> bool:
         """Bring one file's rows up to date, and return True if it had changed."""
@@ -64,7 +81,7 @@ class Ingester:
         else:
             from memvault.index.catalog import passages  # the parsers, which a hook seldom needs
 
-            parsed = self._ahead.pop((path, content), None) or passages.parse(
+            parsed = self.ahead.pop((path, content), None) or passages.parse(
                 path, data, stat.st_mtime, self._redactor, source
             )
             problem = parsed.problem

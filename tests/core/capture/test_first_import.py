@@ -13,6 +13,8 @@ import pytest
 from memvault.core.capture import in_bulk
 from memvault.core.capture import scan as scanning
 from memvault.core.capture.scan import scan, transcripts
+from memvault.core.workspace import discard_indexes
+from memvault.index.catalog import database, in_parallel, passages
 from memvault.index.keyword import fulltext
 from memvault.system.process_pool import Pool
 from memvault.vault.sessions.captured_keys import Ledger
@@ -210,3 +212,27 @@ def test_a_plan_that_is_pasted_into_the_next_session_is_embedded_once(machine):
         corpus = workspace.indexes.fulltext().corpus
         texts = workspace.catalog.texts(corpus.ids[workspace.indexes.unembedded(corpus)]).values()
     assert sum(text.count(" table") for text in texts) == 150
+
+
+def test_a_catalog_built_on_every_core_gives_the_same_answers(machine, monkeypatch):
+    machine.run("config", "set", "redact_emails", "true")
+    many_sessions(machine, 30)
+    machine.run("scan")
+    machine.write("pasted.md", f"---\ncreated: 2026-03-01\n---\nThe cart's key is {KEY}; ask ann@example.org.")
+    machine.write("undated.md", "A cart with no date")
+    expected = (
+        machine.hits("cart", "--limit", "40"),
+        machine.notes(),
+        machine.run("context", "--project", "shop").stdout,
+    )
+    monkeypatch.setattr(database, "_LONG_BACKLOG", 1)
+    monkeypatch.setattr(in_parallel, "_BATCH_BYTES", 50_000)
+    parsed_here, parse = [], passages.parse
+    monkeypatch.setattr(passages, "parse", lambda path, *rest: parsed_here.append(path) or parse(path, *rest))
+    with machine.workspace() as workspace:
+        discard_indexes(workspace)
+        workspace.catalog.refresh()
+    assert "undated.md" in parsed_here and not any(path.startswith(("sessions", "pasted")) for path in parsed_here)
+    found = machine.hits("cart", "--limit", "40"), machine.notes(), machine.run("context", "--project", "shop").stdout
+    assert found == expected
+    assert KEY.encode() not in machine.state_bytes() and b"ann@example" not in machine.state_bytes()
