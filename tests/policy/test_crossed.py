@@ -10,10 +10,12 @@ A new front end adds a row to `FRONT_ENDS` or `WAYS_IN` in `crossed_uses`.
 from contextlib import ExitStack
 from copy import copy
 from unittest import mock
+from urllib.parse import urlencode
 
 import pytest
 from crossed_notes import MARKS, ROWS, Family, Subject, subject
 from crossed_uses import FRONT_ENDS, WAYS_IN, Ask
+from crossed_verdicts import CASES
 from policy_steps import fork_of
 
 import memvault
@@ -22,6 +24,7 @@ from support.lessons import hint, lessons, told, write_sessions
 from support.machine import Machine, all_objects, bare_repository
 from support.resuming import Copy
 from support.server import listening
+from support.teams import join, sync
 from support.transcripts import Transcript
 from support.vaults import vault_of
 
@@ -64,6 +67,8 @@ CANT_EXIST = {
     "6": "memvault only reads a teammate's note: it merges none, and makes nothing from one.",
     "7": "A merge is not the origin of its sources. Only forgetting and superseding it say anything about them.",
     "8": "A session is never a proposal, and doesn't expire.",
+    "9": "The verdict has removed the note from this machine, so only the other can still mark it.",
+    "10": "That machine still has both files, and `forget` refuses an id that several files have.",
 }
 
 # The column is the mark on a captured session. The cell says whether what appears after the marking is captured.
@@ -108,11 +113,11 @@ def build(machine, remotes):
             note.word, note.family = family.word(name), family
 
     projects = [f"--project={project}" for project in sorted({note.project for note in subjects.values()})]
-    join = "--team", *projects, "--author", "Ada", "--yes"
-    machine.run("sources", "add", remotes["before"], *join)
+    joining = "--team", *projects, "--author", "Ada", "--yes"
+    machine.run("sources", "add", remotes["before"], *joining)
     for mark, family in families.items():
         family.output_of_marking = MARKS[mark](machine, family.origins)
-    machine.run("sources", "add", remotes["after"], *join)
+    machine.run("sources", "add", remotes["after"], *joining)
     machine.run("init", "--remote", remotes["own"])
     machine.run("sync")
     return subjects
@@ -257,6 +262,63 @@ def test_what_marked_sessions_teach(machine, tmp_path, mark):
     MARKS[mark](machine, [machine.json("show", session.session_id) for session in sessions])
     through = {name: "yes" if "narwhal" in answer() else "no" for name, answer in ends.items()}
     assert through == {name: cell for (name, column), cell in TAUGHT.items() if column == mark}
+
+
+# Undoing a verdict
+
+# The column is what happens to the origin between the verdict and its undoing: `there` is on another machine, which
+# hasn't heard of the verdict yet. The cell has the uses that the note is then allowed: Open, Find, Share.
+WHAT_UNDO_BRINGS_BACK = """
+                         unmarked forgotten purged private moved forgotten_there private_there
+dropped_proposal         OFS      ...       ...    OF.     ...   ...             OF.
+dropped_memory           OFS      9         ...    9       ...   ...             ...
+dropped_conflict_copy    OF.      ...       ...    OF.     ...   ...             OF.
+dropped_copy_of_own_note OF.      ...       ...    OF.     ...   ...             OF.
+dropped_copy_of_file     OF.      ...       ...    OF.     ...   10              OF.
+merged_duplicate         OFS      ...       ...    OF.     ...   ...             OF.
+beaten_rival             OFS      ...       ...    OF.     ...   ...             OF.
+"""
+# The proposal is approved once it is back. A team never gets a copy.
+UNDONE = cells(WHAT_UNDO_BRINGS_BACK)
+
+
+@pytest.mark.parametrize("column", dict.fromkeys(column for _, column in UNDONE))
+def test_what_undo_brings_back(pair, team, column):
+    laptop, desktop = pair
+    laptop.run("config", "set", "backend", "off")
+    words = {name: f"{name.replace('_', '')}x" for name, each in UNDONE if each == column}
+    cases = {name: CASES[name](laptop, desktop, word) for name, word in words.items()}
+    sync(laptop, desktop)
+    tokens = [case.settle(laptop) for case in cases.values()]
+
+    mark, _, there = column.partition("_")
+    if mark == "purged":
+        laptop.run("purge", "--yes", input="\n".join(words.values()))
+    elif mark == "moved":
+        laptop.run("vaults", "add", "work")
+        laptop.run("vaults", "move", "shop", "work", "--keep-history")
+    else:
+        MARKS[mark](desktop if there else laptop, [case.origin for case in cases.values()])
+    sync(desktop, laptop)
+
+    form = {"Content_Type": "application/x-www-form-urlencoded"}
+    with listening(laptop) as server:
+        for token in tokens:
+            before = laptop.files()
+            reply = server.send("POST", "/review/undo", urlencode({"token": token}), Origin=server.url, **form)
+            assert reply.status == 303 or ("Nothing was changed" in reply.text and laptop.files() == before)
+    laptop.run("review", "approve", "--all", "--kind", "proposal")
+    sync(laptop, desktop)
+    join(laptop, team, "Ada")
+
+    def uses(machine, path, word):
+        is_open = word.encode() in machine.files().get(path, b"")
+        is_found = path in (hit["path"] for hit in machine.hits(word))
+        return ".O"[is_open] + ".F"[is_found] + ".S"[word in all_objects(team)]
+
+    for machine in pair:
+        found = {name: uses(machine, cases[name].path, word) for name, word in words.items()}
+        assert found == {name: UNDONE[name, column] for name in words}
 
 
 # Several vaults

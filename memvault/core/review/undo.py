@@ -10,14 +10,16 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from memvault.core.capture.misplaced import Misplaced
 from memvault.core.notes.commit import commit
+from memvault.core.notes.enforce import is_marked_forgotten
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import MemvaultError, NotFound
 from memvault.files import decode, write_atomic
 from memvault.index.catalog.origins import lineage_of
 from memvault.policy import Mark
 from memvault.system.state import load_state
-from memvault.vault import layout, markers
+from memvault.vault import layout, markers, routes
 from memvault.vault.git.repository import Tree
 from memvault.vault.notes import frontmatter
 
@@ -61,12 +63,15 @@ def undo(workspace: Workspace, token: str = "") -> list[str]:
         files = {path: (_data(workspace, old, path), _data(workspace, new, path)) for path in sorted(old | new)}
         returning = {path: was for path, (was, became) in files.items() if was is not None and became is None}
         names = {markers.name_of(_id_of(path, data)) for path, data in returning.items()}
+        names &= {markers.id_in(path) for path in files if markers.is_marker(path)}
         # Any other marker keeps something private, and only a person lifts that.
         files = {
             path: each for path, each in files.items() if not markers.is_marker(path) or markers.id_in(path) in names
         }
+        changed = _changed_meanwhile(workspace, after, files) | _moved_since(workspace, after, returning)
         for path, (was, became) in files.items():
-            if store.read(path) not in (was, became) or _is_overtaken(workspace, path, was, became, names):
+            is_changed = path in changed or store.read(path) not in (was, became)
+            if is_changed or _is_overtaken(workspace, path, was, became, names):
                 raise MemvaultError(f"{path} has changed since that decision", _NOTHING_CHANGED)
         for path, (was, _) in files.items():
             store.replace(path, store.read(path), was)
@@ -75,13 +80,49 @@ def undo(workspace: Workspace, token: str = "") -> list[str]:
     return [path for path in files if not markers.is_marker(path)]
 
 
+def _changed_meanwhile(workspace: Workspace, after: str, paths: Iterable[str]) -> set[str]:
+    """Return those of the paths that another machine changed before it knew of a verdict.
+
+    The files don't show that, if the verdict outweighed the change or did the same.
+    """
+    repository, changed = workspace.repository, set[str]()
+    aware = set(repository.run("rev-list", "--ancestry-path", f"{after}..HEAD").split())
+    for line in repository.run("rev-list", "--no-merges", "--parents", f"{after}..HEAD").splitlines():
+        commit_id, *parents = line.split()
+        if parents and commit_id not in aware:
+            changed.update(*repository.differences(parents[0], commit_id))
+    return changed.intersection(paths)
+
+
+def _moved_since(workspace: Workspace, after: str, notes: dict[str, bytes]) -> set[str]:
+    """Return the paths of those notes whose project has gone to another vault since a verdict."""
+    added = workspace.repository.differences(after, "HEAD")[1]
+    if not any(path.startswith(routes.FOLDER) or path == markers.moved_path(markers.id_in(path)) for path in added):
+        return set()
+    misplaced = Misplaced(workspace, by_transcripts=False)
+    documents = {path: frontmatter.parse(decode(data)) for path, data in notes.items() if layout.is_note(path)}
+    return {
+        path
+        for path, each in documents.items()
+        if misplaced.vaults_of(each.text("project"), each.text("session_id"), False)
+    }
+
+
 def _is_overtaken(workspace: Workspace, path: str, was: bytes | None, became: bytes | None, names: set[str]) -> bool:
-    """Return True if a change to another file stands in the way. `names` are those of the notes that come back."""
+    """Return True if a change to another file stands in the way. `names` are those of the markers that go."""
     marks = workspace.catalog.marks()
     if not layout.is_note(path):
         return False
     if was is None:
-        return _id_of(path, became or b"") in marks.successor
+        note_id = _id_of(path, became or b"")
+        return note_id in marks.successor or is_marked_forgotten(workspace, note_id)
+    original = layout.original_of(path)
+    if (
+        original != path
+        and workspace.store.read(original) is None
+        and is_marked_forgotten(workspace, layout.id_by_path(original))
+    ):
+        return True  # a note that states no id passes nothing on to its conflict copy
     origins = lineage_of(path, frontmatter.parse(decode(was))).origins
     others = [(origin, key) for origin, key in origins if key[1:] not in names]
     # A note that was once pruned has markers from before the verdict, which would remove it again.

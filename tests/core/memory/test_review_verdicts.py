@@ -31,6 +31,16 @@ def stale_merge(machine):
     machine.run("edit", merged["id"], "--expires", "2020-01-01")
 
 
+def rivals(*machines):
+    """Have each machine replace the same memory before it hears of the others."""
+    old = remember(machines[0], "The sign is red")
+    sync(*machines)
+    texts = ("Paint the sign blue", "A sign hangs no more", "Our sign glows at night")
+    notes = [remember(each, text, "--supersedes", old["id"]) for each, text in zip(machines, texts, strict=False)]
+    sync(*machines, *machines[:-1])
+    return {note["id"] for note in notes}
+
+
 SITUATIONS = {
     "proposal": lambda machine, _: machine.capture("Always run the linter before pushing."),
     "duplicate": lambda machine, _: duplicates(machine),
@@ -39,6 +49,7 @@ SITUATIONS = {
     ],
     "stale": lambda machine, _: stale_merge(machine),
     "conflict": conflict,
+    "rival": rivals,
 }
 
 
@@ -58,6 +69,43 @@ def test_undo_gives_every_machine_its_earlier_files(pair, kind):
         assert laptop.files() == desktop.files() == before
     assert queue(laptop, kind) == queue(desktop, kind) == [item]
     assert "no such decision" in laptop.run("review", "undo", code=1).stderr
+
+
+@pytest.mark.parametrize("verdict", ["approve", "reject"])
+def test_verdicts_on_three_rivals_are_undone_together_or_one_by_one(pair, new_machine, remote, verdict):
+    laptop, desktop = pair
+    (third := new_machine("third")).run("init", "--remote", remote)
+    ids = rivals(laptop, desktop, third)
+    before, items = laptop.files(), queue(laptop, "rival")
+    assert len(items) == 2 and set(found(laptop, "sign")) == ids
+
+    laptop.run("review", verdict, "--all", "--kind", "rival")
+    assert len(found(laptop, "sign")) == 1
+    laptop.run("review", "undo")
+    assert laptop.files() == before
+
+    for _ in items:
+        laptop.run("review", verdict, queue(laptop, "rival")[0]["id"])
+        sync(laptop, desktop)
+    for in_force in (1, 2):
+        assert len(found(desktop, "sign")) == in_force
+        laptop.run("review", "undo")
+        sync(laptop, desktop)
+    assert desktop.files() == before and queue(desktop, "rival") == items and set(found(desktop, "sign")) == ids
+
+
+@pytest.mark.parametrize("theirs", ["approve", "reject"])
+def test_undo_leaves_another_machines_verdict_on_the_same_rivals(pair, theirs):
+    laptop, desktop = pair
+    rivals(laptop, desktop)
+    laptop.run("review", "approve", "--all")
+    desktop.run("review", theirs, "--all")
+    kept = found(desktop, "sign")
+    sync(desktop, laptop)
+    assert found(laptop, "sign")  # opposite verdicts must not hide both
+    laptop.run("review", "undo", code=1 if theirs == "approve" else 0)
+    sync(laptop, desktop)
+    assert found(laptop, "sign") == found(desktop, "sign") == kept and len(kept) == 1
 
 
 def test_an_undone_forgetting_survives_a_merge_and_a_new_machine(pair, new_machine, remote):
