@@ -1,7 +1,8 @@
 """Takes back what this machine wrote for a project before it learned that the project belongs to another vault.
 
 Only commits that were never pushed are rewritten, so that the text doesn't reach this vault's remote even as history.
-The files go to their own vault, or wait in the local state until that is added.
+The files go to their own vault, or wait in the local state until that is added. So do other machines' changes to
+notes that were moved.
 """
 
 from collections.abc import Iterable
@@ -9,7 +10,7 @@ from contextlib import suppress
 
 from memvault.core.capture import arrivals
 from memvault.core.capture.misplaced import Misplaced
-from memvault.core.notes.transfer import Incoming
+from memvault.core.notes.transfer import Incoming, id_of
 from memvault.core.workspace import Workspace
 from memvault.errors import UsageError
 from memvault.files import decode
@@ -53,6 +54,33 @@ def take_back_routed(workspace: Workspace, tip: str) -> int:
     store.apply((head, new_head))
     workspace.catalog.refresh()
     return sum(map(layout.is_note, present))
+
+
+def forward_late_changes(workspace: Workspace, tip: str) -> None:
+    """Pass on to their vault the changes that another machine has pushed to notes that were moved meanwhile.
+
+    A release that knows no routes pushes those, and so does a machine that syncs before the move is pushed. Use
+    under the write lock, before merging `tip`, which would drop them as forgotten.
+    """
+    repository, moved = workspace.repository, workspace.catalog.markers().moved
+    if not tip or not moved:
+        return
+    files: dict[str, Incoming] = {}
+    for commit in repository.ask("rev-list", "--no-merges", "--topo-order", "--reverse", tip, "--not", "HEAD").split():
+        unknown = moved - {markers.id_in(path) for path in _routing_in(workspace, commit)}
+        if not unknown or not (parent := repository.resolve(f"{commit}^")):
+            continue
+        old, new = repository.differences(parent, commit)
+        returned = {name for name in unknown if markers.moved_path(name) in old}  # it was moved back on purpose
+        moved, unknown = moved - returned, unknown - returned
+        for path, entry in new.items():
+            if _is_note(path, entry) or path.startswith(f"{layout.LEDGERS}/"):
+                base = files[path].base if path in files else _contents(repository, old, [path]).get(path)
+                if markers.name_of(id_of(file := Incoming(path, repository.read(entry.blob), base))) in unknown:
+                    files[path] = file
+    if notes := [(path, _head_of(file.data)) for path, file in files.items() if layout.is_note(path)]:
+        for path, vault in _vaults_of(workspace, tip, notes, list(files)).items():
+            arrivals.leave_for(workspace.home, vault, [files[path]])
 
 
 def rescue_dropped(workspace: Workspace, paths: Iterable[str], pushed_commit: str, tip: str) -> None:

@@ -15,7 +15,7 @@ from memvault.core.projects.excluded import listed_projects
 from memvault.core.sync import apply_purge
 from memvault.core.sync.encryption import switch_if_encrypted
 from memvault.core.sync.late_exclusions import copies_folder, take_back_excluded
-from memvault.core.sync.late_routes import take_back_routed
+from memvault.core.sync.late_routes import forward_late_changes, take_back_routed
 from memvault.core.sync.pull import take_in
 from memvault.core.sync.survivors import restore_survivors
 from memvault.core.workspace import Workspace, retry_on_damaged_index
@@ -198,6 +198,7 @@ def _catch_up(workspace: Workspace, tip: str, before: tuple[str, int], synced: S
         listed_projects(workspace)  # fixed before another machine's merge of projects arrives
         _take_back(workspace, tip, synced)
         synced.rerouted += take_back_routed(workspace, tip)
+        forward_late_changes(workspace, tip)
         before_pull = workspace.repository.head()
         changed = take_in(workspace, tip, not purges and not synced.held_back) if tip else []
         mass_removal.mark_checked(workspace, workspace.repository.head())

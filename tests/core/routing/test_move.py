@@ -8,6 +8,7 @@ import pytest
 
 from support.killing import killed_at, restorable
 from support.machine import all_objects, bare_repository, wait_until
+from support.plain_git import sync
 from support.vaults import BLOG, SHOP, add_work, anywhere_in, checkout, run_in, session_in, vault_of
 
 
@@ -134,6 +135,39 @@ def test_history_is_cleaned_on_every_machine_and_unpushed_edits_survive(pair, re
     assert desktop.json("scan")["new"] == 0
     laptop.run("sync")
     assert "acmeedit" in (vault_of(laptop).vault / memory["path"]).read_text()
+
+
+@pytest.mark.parametrize("knows_routes", [True, False])
+def test_changes_that_are_pushed_to_moved_notes_follow_them(pair, remote, knows_routes):
+    laptop, desktop = pair
+    session = fill(desktop)
+    sync(desktop, laptop)
+    away = remote.rename(remote.with_name("away"))
+    add_work(laptop)
+    laptop.run("vaults", "move", "shop", "work", "--keep-history")
+    away.rename(remote)
+    (memory,) = (note for note in desktop.notes() if note["title"] == "acmememory")
+    for text in ("acmedraft", "acmeedit"):
+        desktop.run("edit", memory["id"], text)
+    session.talk("acmelater", "Ok").save()
+    desktop.run("scan")
+    if knows_routes:  # and pushes before the move does
+        desktop.run("sync")
+    else:  # an earlier release merges the move, lets its markers win, and pushes
+        laptop.run("sync")
+        desktop.git("pull", "--no-rebase", "--no-commit", check=False)
+        desktop.git("rm", "--force", "--", *desktop.git("diff", "--name-only", "--diff-filter=U").splitlines())
+        desktop.git("commit", "--no-edit")
+        desktop.git("push")
+    sync(laptop, laptop)
+    work = vault_of(laptop)
+    assert laptop.json("show", memory["id"], "--vault", "work")["text"] == "acmeedit"
+    turns = laptop.json("show", session.session_id, "--vault", "work")["turns"]
+    assert [turn["text"] for turn in turns] == ["acmeprompt", "acmereply", "acmelater", "Ok"]
+    assert "acmeedit" not in laptop.text() and "acmelater" not in laptop.text()
+    assert not [path for path in work.files() if "(conflict" in path]
+    session.copy_to(laptop)
+    assert laptop.json("scan")["updated"] == 0
 
 
 @pytest.mark.parametrize("is_plain_pull", [False, True])
