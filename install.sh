@@ -280,6 +280,7 @@ main() {
     fi
     "$python" -I -m memvault install "$@"
     [ -n "$light" ] || install_extra
+    [ "$mode" != update ] || echo "Restart any agent or viewer that is running: until then memvault fails in it."
     echo "Done."
 }
 

@@ -56,6 +56,8 @@ def explain(error: BaseException) -> str:
         if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
             return f"{cause}\nCheck the owner and permissions of that path."
         return cause
+    if isinstance(error, ImportError) and (error.name or "").startswith("memvault."):
+        return "memvault was updated while this program was running\nRestart it, or the agent that started it."
     detail = " ".join(str(error).split())[:300]
     if "disk is full" in detail or "disk I/O error" in detail:
         return f"{detail}\n{DISK_FULL_REMEDY}"

@@ -14,6 +14,14 @@ def test_errors_are_short_and_name_cause_and_remedy(new_machine):
     assert list(machine.home.iterdir()) == []
 
 
+def test_a_program_that_outlives_an_update_says_to_restart(machine):
+    def of_the_earlier_version(*arguments, **options):
+        from memvault.text import a_name_that_is_gone  # noqa: F401
+
+    with mock.patch("memvault.core.workspace.Workspace.require_vault", of_the_earlier_version):
+        assert "was updated while this program was running\nRestart" in machine.run("list", code=1).stderr
+
+
 @pytest.mark.parametrize(
     "arguments, named",
     [
