@@ -21,6 +21,7 @@ _STATE = (
     "vaults",
     "agreed-hosts.json",
     "health",
+    "pulls",
     "requests",
     "routes.json",
     "running",

@@ -7,7 +7,9 @@ import subprocess
 
 import pytest
 
+from support.agent import serving
 from support.hosts import hide_agents
+from support.lessons import told
 from support.machine import git
 
 OTHER_TOOLS = """{
@@ -209,6 +211,9 @@ def test_purge_removes_the_local_state_but_never_a_vault(fresh):
     fresh.vault = fresh.state / "vaults" / "mine"
     fresh.run("install", "--vault", fresh.vault)
     notes = fresh.files()
+    with serving(fresh) as agent:
+        agent.call("context", project="shop")
+    told(fresh, "session-start")
     fresh.run("uninstall", "--purge")
     assert [path.name for path in fresh.state.iterdir()] == ["vaults"]
     assert fresh.files() == notes
