@@ -39,7 +39,8 @@ def from_prompt(prompt: str) -> str:
 
 def from_text(text: str) -> str:
     """Return the title for a short note, in which a link is only its words."""
-    return from_prompt(_MARKUP.sub(lambda match: match[1] or match[2] or match[3] or "", text[:2000]))
+    title = from_prompt(_MARKUP.sub(lambda match: match[1] or match[2] or match[3] or "", text[:2000]))
+    return title.replace("`", "") if title.count("`") % 2 else title  # a code span at either end has lost one
 
 
 def is_made_from(title: str, text: str) -> bool:

@@ -179,6 +179,11 @@ def test_revert_passes_over_a_pin_and_says_when_there_is_nothing_to_restore(mach
     assert text_of(machine, note) == "Use pnpm 8" and "pinned" not in properties(machine, note)
 
 
+def test_a_title_has_no_half_of_a_code_span(machine):
+    for text in ("`make test` works here", "Always run `make lint`"):
+        assert machine.json("remember", text)["title"] == text.replace("`", "")
+
+
 def test_history_has_each_versions_title_and_shows_and_compares_versions(machine):
     note = remember(machine, "Use pnpm 7")
     for number in (8, 9):
