@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+import re
 
 import click
 
@@ -9,7 +10,7 @@ import memvault
 from memvault import config
 from memvault.cli.main import cli
 from support.agent import serving
-from support.machine import MEMVAULT
+from support.machine import CHECKOUT, MEMVAULT
 from support.server import listening
 
 # Their keys are data, such as the names of projects.
@@ -17,13 +18,14 @@ _MAPS = {
     *(f"{command}.{key}" for command in ("status", "stats", "import") for key in ("notes", "projects", "added")),
     *("graph.counts.entities", "graph.counts.relations"),
 }
+_INTERNAL_VARIABLES = {"MEMVAULT_INTERNAL", "MEMVAULT_OPENCODE_SESSION"}
 
 
 def commands(command=cli, name="memvault"):
     yield f"command {name}"
     for parameter in command.params:
         is_option = isinstance(parameter, click.Option)
-        for word in parameter.opts if is_option else [f"argument {parameter.name}"]:
+        for word in [*parameter.opts, *parameter.secondary_opts] if is_option else [f"argument {parameter.name}"]:
             yield f"command {name} {word}" + " VALUE" * (is_option and not parameter.is_flag)
         if parameter.required:
             yield f"command {name} requires {parameter.name}"
@@ -34,6 +36,12 @@ def commands(command=cli, name="memvault"):
 
 def settings():
     return (f"setting {key}" for key in config.KEYS)
+
+
+def variables():
+    files = [*(CHECKOUT / "memvault").rglob("*.py"), CHECKOUT / "install.sh"]
+    names = {name for file in files for name in re.findall(r"MEMVAULT_[A-Z_]+", file.read_text())}
+    return (f"variable {name}" for name in names - _INTERNAL_VARIABLES)
 
 
 def json_keys(prefix, value):
