@@ -1,5 +1,6 @@
 """Which dependencies a build of memvault asks for on each kind of machine."""
 
+import re
 import runpy
 import tomllib
 
@@ -54,3 +55,12 @@ def test_encryption_is_asked_for_only_where_it_has_wheels():
     assert all("pyrage" in names(each, "3.15") for each in (glibc(17), glibc(36, "aarch64"), ["win_amd64"], *macs))
     without = ["musllinux_1_2_x86_64", "linux_x86_64"], ["win_arm64"], glibc(36, "ppc64le")
     assert not any("pyrage" in names(each, "3.12") for each in without)
+
+
+def test_an_installation_gets_nothing_that_only_tests_import():
+    def imported_in(folder):
+        source = "\n".join(file.read_text() for file in (CHECKOUT / folder).rglob("*.py"))
+        return {name.lower() for name in re.findall(r"(?m)^\s*(?:from|import) (\w+)", source)}
+
+    installed = {Requirement(each).name.lower() for each in LISTS["dependencies"]}
+    assert not installed & imported_in("tests") - imported_in("memvault")
