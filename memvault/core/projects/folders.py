@@ -27,9 +27,7 @@ class Folders:
         # Every path that a command names is looked up, so what many of them share is looked up once.
         self._checkout_from = cache(self._read_checkout)
         self._worktrees_in = cache(_listed_worktrees)
-        self.remembered: dict[str, Checkout] = load_state(
-            self._file, lambda stored: {top: Checkout(*values) for top, values in stored.items()}, {}
-        )
+        self.remembered = self._stored()
         # For each path that has been a worktree: its main checkouts, each with the time at which the path was
         # taken for something else, or 0.
         self._worktrees: dict[str, dict[str, float]] = load_state(
@@ -56,7 +54,7 @@ class Folders:
         return next(filter(os.path.isdir, mains), "")
 
     def forget_guesses(self) -> None:
-        """Look at folders afresh, after more repositories have become known."""
+        """Clear the cached answers. Call it when more repositories have become known."""
         self._found.clear()
 
     def in_main_checkout(self, path: str) -> str:
@@ -65,7 +63,7 @@ class Folders:
         return path if checkout.top == checkout.main else _moved(path, checkout.top, checkout.main)
 
     def former_places(self, path: str, at: float = math.inf) -> list[str]:
-        """Return what `in_main_checkout` may have given at a Unix time, for a worktree that is gone or reused."""
+        """Return where a path lay in the main checkout at a Unix time, if its worktree is gone or reused."""
         places = []
         for top in filter(self._worktrees.__contains__, _upwards(path) if self._worktrees else ()):
             for main, reused in self._worktrees[top].items():
@@ -108,7 +106,10 @@ class Folders:
         return Checkout(names[0] if names else folder_name(folder) or "unknown", folder, folder)
 
     def _as_deleted_worktree(self, path: str) -> Checkout | None:
-        """Ask the repositories beside a missing folder: git lists a deleted worktree until it is pruned."""
+        """Return the checkout that a missing folder was a worktree of, or None.
+
+        The repositories beside it are asked, since git lists a deleted worktree until it is pruned.
+        """
         sibling = self._worktrees_in(os.path.dirname(path)).get(path)
         checkout = self._checkout_from(sibling) if sibling else None
         return checkout._replace(top=path) if checkout else None
@@ -117,10 +118,13 @@ class Folders:
         tops = [checkout.top, checkout.main, *worktrees_of(Path(checkout.top))]
         news = {top: checkout._replace(top=top) for top in tops}
         if any(self.remembered.get(top) != known for top, known in news.items()):
-            self.remembered |= news
+            self.remembered |= self._stored() | news  # another process may have added some
             self._add_worktrees()
             write_atomic(self._file, json.dumps(self.remembered).encode())
             write_atomic(self._worktrees_file, json.dumps(self._worktrees).encode())
+
+    def _stored(self) -> dict[str, Checkout]:
+        return load_state(self._file, lambda stored: {top: Checkout(*values) for top, values in stored.items()}, {})
 
     def _add_worktrees(self) -> None:
         for top, checkout in self.remembered.items():

@@ -21,6 +21,7 @@ _ANYWHERE = re.compile(
 _TAG_SIGN = re.compile(r"<(?:%|(?i:private>))")
 _LINE_SIGN = re.compile(r"\n(?:# \d|> \[!|<{7}|={7}|>{7})")
 _INLINE_SIGN = re.compile(r"[<\[\]%$#`]")
+_MORE_THAN_SPANS = re.compile(r"[<\[\]%$#=|\\]|``|://")  # without these, a line of paired backticks needs nothing
 _BLOCK_IN_PROSE = re.compile(
     rf"^{_MARGIN}(?=```|~~~|#(?:[ \t]|$)|\$?=|\[!|\[[^\]]{{1,999}}\]:)"  # fence, heading, query, callout, link
     r"|^[ \t>]*+(?=-+[ \t]*$)"  # a rule, or an underline that makes a heading
@@ -106,7 +107,7 @@ def _fence_end(lines: list[str], start: int, fence: re.Match[str]) -> int | None
 
 
 def _continues_list(lines: list[str], start: int, indent: int) -> bool:
-    """Return True if a deeply indented fence is still code: in a list item, or after a blank line."""
+    """Return True if a deeply indented fence starts a code block: in a list item, or after a blank line."""
     previous = lines[start - 1] if start else ""
     item = re.match(r" *(?:[-*+]|1[.)]) (?=\S)", previous)
     return not previous.strip(" \t") or bool(item and len(item[0]) <= 5 and len(item[0]) <= indent < len(item[0]) + 4)
@@ -121,6 +122,8 @@ def _escape_line(line: str, trust_spans: bool) -> tuple[str, bool]:
         return line, trust_spans
     if "`" not in line:
         return _break(_INLINE_IN_PROSE, line), trust_spans
+    if line.count("`") % 2 == 0 and not _MORE_THAN_SPANS.search(line):
+        return line, trust_spans
     pieces = _TICKS.split(line)
     escaped, index = [_break(_INLINE_IN_PROSE, pieces[0])], 1
     may_have_link = "](" in line or "://" in line
