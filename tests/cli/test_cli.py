@@ -1,4 +1,5 @@
 import json
+from unittest import mock
 
 import pytest
 
