@@ -18,7 +18,7 @@ def test_a_program_that_outlives_an_update_says_to_restart(machine):
     def of_the_earlier_version(*arguments, **options):
         from memvault.text import a_name_that_is_gone  # noqa: F401
 
-    with mock.patch("memvault.core.workspace.Workspace.require_vault", of_the_earlier_version):
+    with mock.patch("memvault.core.workspace.Workspace.__init__", of_the_earlier_version):
         assert "was updated while this program was running\nRestart" in machine.run("list", code=1).stderr
 
 
