@@ -1,4 +1,5 @@
 import json
+from unittest import mock
 
 import pytest
 
@@ -11,6 +12,14 @@ def test_errors_are_short_and_name_cause_and_remedy(new_machine):
         cause, remedy = machine.run(*command, code=1).stderr.splitlines()
         assert str(machine.vault) in cause and "memvault init" in remedy
     assert list(machine.home.iterdir()) == []
+
+
+def test_a_program_that_outlives_an_update_says_to_restart(machine):
+    def of_the_earlier_version(*arguments, **options):
+        from memvault.text import a_name_that_is_gone  # noqa: F401
+
+    with mock.patch("memvault.core.workspace.Workspace.__init__", of_the_earlier_version):
+        assert "was updated while this program was running\nRestart" in machine.run("list", code=1).stderr
 
 
 @pytest.mark.parametrize(
