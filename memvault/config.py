@@ -37,7 +37,7 @@ class Config:
     query_prefix: str = ""
     passage_prefix: str = ""
     reranker: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
-    inference_model: str = "cross-encoder/nli-deberta-v3-xsmall"
+    inference_model: str = "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli"
     sync_timeout: int = 30
     context_tokens: int = 1000
     brief: bool = True

@@ -4,7 +4,7 @@
 
 Each pair has a project of its own in a throwaway vault. With `--together`, all share one, and each flag between
 memories of different pairs is printed. `--by meaning` leaves out the inference model, and `--by words` both models.
-Those that it uses must be downloaded already.
+The models that it uses must be downloaded already.
 """
 
 import argparse
@@ -23,7 +23,9 @@ def flags_for(pairs: list[dict[str, str]], is_together: bool, way: str) -> list[
     """Return the kind of each flag and its memories' ids, which are `older` or `newer` and the pair's number."""
     with tempfile.TemporaryDirectory() as home:
         environment = {"HOME": home, "HF_HUB_CACHE": constants.HF_HUB_CACHE, "HF_HUB_OFFLINE": "1"}
-        environment |= {name: os.environ[name] for name in ("PATH", "PYTHONPATH") if name in os.environ}
+        environment |= {
+            name: os.environ[name] for name in ("PATH", "PYTHONPATH", "OMP_NUM_THREADS") if name in os.environ
+        }
 
         def run(*arguments: str) -> bytes:
             return subprocess.check_output([sys.executable, "-P", "-m", "memvault", *arguments], env=environment)

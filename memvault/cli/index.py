@@ -32,8 +32,12 @@ def command(rebuild: bool, no_vectors: bool, as_json: bool) -> None:
             embedded = reindex.embed(workspace, progress)
         if embedded.problem:
             warn(f"No vectors, so search is by keyword only: {embedded.problem}")
-        if problem := meaning.compare(workspace, download=True).problem:
-            warn(f"Memories are compared without the inference model: {problem}")
+        with progress_bar("Comparing memories") as progress:
+            compared = meaning.compare(workspace, download=True, progress=progress)
+        if compared.problem:
+            warn(f"Memories are compared without the inference model: {compared.problem}")
+        if compared.is_unfinished:
+            warn("Another memvault process is still comparing memories, so more may come up for review.")
     if as_json:
         print_json(asdict(indexed) | {"vectors": embedded})
     else:

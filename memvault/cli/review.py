@@ -1,16 +1,18 @@
 import click
 
 from memvault.cli.options import json_option, open_workspace, text_from, vault_option, yes_option
-from memvault.cli.output import confirm, print_difference, print_json, warn
+from memvault.cli.output import confirm, print_difference, print_json, progress_bar, warn
 from memvault.core.memory import meaning
 from memvault.core.review import queue
 from memvault.core.review.undo import undo
 from memvault.core.sync.conflict_sides import sides
 from memvault.core.sync.conflicts import Copy, Verdict
 from memvault.core.workspace import Workspace
+from memvault.index.indexes import after
 from memvault.text import count
 from memvault.vault.notes.authorship import Author
 
+_COMPARING_SECONDS = 10
 _VERDICTS: dict[Verdict, tuple[str, str]] = {
     "approve": ("Accept a proposal, replacement or conflict copy; merge duplicates; renew a stale note.", "Approved"),
     "reject": ("Drop a proposal, conflict copy or stale note; keep a note that was taken for replaced.", "Rejected"),
@@ -19,9 +21,16 @@ _VERDICTS: dict[Verdict, tuple[str, str]] = {
 _kind_option = click.option("--kind", type=click.Choice(queue.KINDS), help="Only items of this kind.")
 
 
-def _compared() -> Workspace:
+def _compared(infer: bool = True) -> Workspace:
     """Open the vault with the flags that the worker would find. A verdict doesn't: it is on what has been shown."""
-    meaning.compare(workspace := open_workspace())
+    workspace = open_workspace()
+    with progress_bar("Comparing new memories") as progress:
+        compared = meaning.compare(workspace, after(_COMPARING_SECONDS), infer, progress=progress)
+    if compared.is_unfinished:
+        warn(
+            "Some memories are not compared yet, so this list may change. "
+            "That goes on in the background as you work, or now with `memvault index`."
+        )
     return workspace
 
 
@@ -55,7 +64,7 @@ def command(context: click.Context, kind: str | None, as_json: bool) -> None:
 @json_option
 def show(refs: tuple[str, ...], as_json: bool) -> None:
     """Show the notes concerned, or how a conflict copy differs. With no ID, for every item."""
-    workspace = _compared()
+    workspace = _compared(infer=not refs)  # an item that was just listed is shown at once
     items = queue.find(workspace, refs) if refs else queue.queue(workspace)
     differences = {item.id: queue.details(workspace, item) for item in items}
     if as_json:

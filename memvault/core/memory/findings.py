@@ -1,6 +1,7 @@
 """Keeps the verdict on each pair of memories that has been compared, so that no pair is compared twice."""
 
 import json
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from memvault import __version__
 from memvault.core.notes.short import ShortNote
-from memvault.core.workspace import Workspace
+from memvault.core.workspace import Progress, Workspace, no_progress
 from memvault.files import write_atomic
 from memvault.system.state import load_state
 from memvault.text import digest
@@ -18,9 +19,12 @@ if TYPE_CHECKING:
 
 Way = Literal["words", "meaning", "inference"]
 Pair = tuple[ShortNote, ShortNote]  # the older first
+Texts = tuple[str, str]  # of such a pair
 Finding = tuple[ShortNote, ShortNote, "Verdict"]
 
 BY_MODELS: tuple[Way, ...] = ("meaning", "inference")  # each overrules the one before it, and words
+_BATCH = 4  # the inference model is quicker with a few pairs at once, and no quicker with many
+_SECONDS_UNSAVED = 120
 
 
 class Findings:
@@ -46,22 +50,34 @@ class Findings:
     def update(
         self,
         pairs: Sequence[Pair],
-        judge: "Callable[[str, str], Verdict | None]",
+        judge: "Callable[[list[Texts]], list[Verdict | None]]",
         should_stop: Callable[[], bool] = lambda: False,
         covers: str = "",
+        progress: Progress = no_progress,
     ) -> None:
-        """Compare those of the pairs that are new, and drop the verdicts on all other pairs."""
-        rows = {}
-        for older, newer in pairs:
-            if (key := _key(older, newer)) in self._rows:
-                rows[key] = self._rows[key]
-            elif should_stop():
-                covers = ""
-            else:
-                verdict = judge(older.text, newer.text)
-                rows[key] = [older.id, newer.id, verdict] if verdict else []
+        """Compare those of the pairs that are new, in their order, and drop the verdicts on all other pairs."""
+        by_key = {_key(*pair): pair for pair in pairs}
+        rows = {key: self._rows[key] for key in by_key if key in self._rows}
+        new = [(key, *pair) for key, pair in by_key.items() if key not in rows]
+        saved = time.monotonic()
+        try:
+            for done in range(0, len(new), _BATCH):
+                if should_stop():
+                    break
+                progress(done, len(new))
+                batch = new[done : done + _BATCH]
+                verdicts = judge([(older.text, newer.text) for _, older, newer in batch])
+                for (key, older, newer), verdict in zip(batch, verdicts, strict=True):
+                    rows[key] = [older.id, newer.id, verdict] if verdict else []
+                if time.monotonic() - saved > _SECONDS_UNSAVED:
+                    self._save(rows, "")
+                    saved = time.monotonic()
+        finally:  # Ctrl-C loses nothing
+            self._save(rows, covers if len(rows) == len(by_key) else "")
+
+    def _save(self, rows: dict[str, list[Any]], covers: str) -> None:
         if (rows, covers) != (self._rows, self.covers):
-            self._rows, self.covers = rows, covers
+            self._rows, self.covers = dict(rows), covers
             with suppress(OSError):
                 write_atomic(self._file, json.dumps({self._settings: {"covers": covers, "pairs": rows}}).encode())
 

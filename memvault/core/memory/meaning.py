@@ -8,23 +8,21 @@ from functools import cache, lru_cache, partial
 
 import numpy as np
 
-from memvault.core.memory import findings, pairs, replacement
+from memvault.core.memory import findings, pairs, replacement, second_opinion
 from memvault.core.memory.findings import Findings, Pair
-from memvault.core.memory.second_opinion import checked
 from memvault.core.memory.side import Closeness
 from memvault.core.notes.short import ShortNote, cached_short_notes
-from memvault.core.workspace import Workspace, retry_on_damaged_index
+from memvault.core.workspace import Progress, Workspace, no_progress, retry_on_damaged_index
 from memvault.errors import ModelUnavailable
 from memvault.index.corpus import Floats, Ints, key_of
 from memvault.index.semantic.download import is_installed
 from memvault.index.semantic.embedder import EmbeddingModel, identity
-from memvault.index.semantic.inference import InferenceModel
 from memvault.index.semantic.vectors import Vectors
 from memvault.system.locks import try_lock
 from memvault.text import digest
 
-_NEAREST = 5  # how many older memories each is compared with
-_LEAST_CLOSENESS = 0.3
+_NEAREST = 3  # how many older memories each is compared with
+_LEAST_CLOSENESS = 0.2
 _BATCH = 32
 _SECONDS_AFTER_FAILURE = 6 * 3600
 
@@ -35,15 +33,21 @@ Stop = Callable[[], bool]
 class Compared:
     has_changed: bool = False  # what is stored
     problem: str = ""  # with the inference model
+    is_unfinished: bool = False  # it had to stop, or another process is at it
 
 
 @retry_on_damaged_index
 def compare(
-    workspace: Workspace, should_stop: Stop = lambda: False, infer: bool = True, download: bool = False
+    workspace: Workspace,
+    should_stop: Stop = lambda: False,
+    infer: bool = True,
+    download: bool = False,
+    progress: Progress = no_progress,
 ) -> Compared:
     """Compare the new and changed memories with their nearest ones. With no model, the flags are those of words.
 
-    `infer` adds the inference model, which takes seconds to load, and `download` lets it be fetched.
+    `infer` adds the inference model, which takes seconds to load and half a second a pair. `download` lets it be
+    fetched.
     """
     config = workspace.config
     if config.backend == "off":
@@ -64,23 +68,35 @@ def compare(
     except ModelUnavailable:
         return Compared()  # `status` and `index` say why
     if (matrix := _vectors_of(workspace, model, memories, should_stop)) is None:
-        return Compared()
-    near = [*_nearest(model, memories, matrix), *pairs.alike_in_words(memories)]
+        return Compared(is_unfinished=True)
+    near = nearest(model, [short.note.project for short in memories], matrix)
+    close = [(memories[older], memories[newer]) for older, newer in near]
     closeness = _closeness(model, dict(zip((short.text for short in memories), matrix, strict=True)))
-    judge = cache(partial(replacement.verdict, threshold=config.similarity_threshold, closeness=closeness))
-    by_meaning.update(near, judge, should_stop, covers)
-    reader = cache(lambda: InferenceModel(config.inference_model, download))  # loaded only if a pair needs it
+    judge = partial(replacement.verdict, threshold=config.similarity_threshold, closeness=closeness)
+    candidates = [*close, *pairs.alike_in_words(memories)]
+    by_meaning.update(candidates, lambda batch: [judge(*texts) for texts in batch], should_stop, covers)
+    problem, is_finished = "", by_meaning.covers == covers
+    if infer and is_finished:
+        # First what is flagged already, since a wrong flag does harm, and then the latest memories.
+        flagged = [(older, newer) for older, newer, _ in by_meaning.among(memories)]
+        try:
+            is_finished = _infer(workspace, [*flagged, *reversed(close)], should_stop, covers, download, progress)
+        except ModelUnavailable as error:
+            problem = str(error)
+    return Compared(findings.version(workspace) != before, problem, not is_finished)
 
-    def judge_again(older: str, newer: str) -> replacement.Verdict | None:
-        return checked(judge(older, newer), older, newer, closeness, lambda *texts: reader().read(*texts))
 
-    problem = ""
-    try:
-        if infer:
-            by_inference.update(near, judge_again, should_stop, covers)
-    except ModelUnavailable as error:
-        problem = str(error)
-    return Compared(findings.version(workspace) != before, problem)
+def _infer(
+    workspace: Workspace, candidates: list[Pair], should_stop: Stop, covers: str, download: bool, progress: Progress
+) -> bool:
+    """Have the inference model read the pairs that are new to it, and return True if none is left."""
+    wanted = [(older, newer) for older, newer in candidates if second_opinion.can_judge(older.text, newer.text)]
+    judge = cache(lambda: second_opinion.Judge(workspace.config.inference_model, download))  # only if a pair is new
+    with try_lock(workspace.state / "inference.lock", 0) as is_held:  # the model is too large to be loaded twice
+        found = Findings(workspace, "inference")
+        if is_held:
+            found.update(wanted, lambda batch: judge().verdicts(batch), should_stop, covers, progress)
+    return all(found.has_compared(*pair) for pair in wanted)
 
 
 def compare_in_background(workspace: Workspace, should_stop: Stop) -> bool:
@@ -122,13 +138,13 @@ def _vectors_of(
     return None
 
 
-def _nearest(model: EmbeddingModel, memories: list[ShortNote], matrix: Floats) -> Iterator[Pair]:
-    """Yield each memory with the older ones that are nearest to it, of its own scope or the global one."""
-    scopes = np.array([short.note.project for short in memories])
-    for place, short in enumerate(memories):
+def nearest(model: EmbeddingModel, projects: list[str], matrix: Floats) -> Iterator[tuple[int, int]]:
+    """Yield each memory's place after those of the nearest older ones, of its own scope or the global one."""
+    scopes = np.array(projects)
+    for place, project in enumerate(projects):
         closeness = model.closeness(matrix[:place] @ matrix[place])
-        if short.note.project:
-            closeness[(scopes[:place] != short.note.project) & (scopes[:place] != "")] = 0
-        for other in np.argsort(-closeness, kind="stable")[:_NEAREST]:
+        if project:
+            closeness[(scopes[:place] != project) & (scopes[:place] != "")] = 0
+        for other in np.argsort(-closeness, kind="stable")[:_NEAREST].tolist():
             if closeness[other] >= _LEAST_CLOSENESS:
-                yield memories[other], short
+                yield other, place

@@ -86,16 +86,16 @@ def _stored(workspace: Workspace, memories: list[ShortNote], basis: str) -> Flag
 
 
 def _find(workspace: Workspace, memories: list[ShortNote]) -> Flags:
-    from memvault.core.memory import replacement  # its patterns take long to compile
+    from memvault.core.memory import replacement, switches  # their patterns take long to compile
 
     by_words = Findings(workspace, "words")
     judge = partial(replacement.verdict, threshold=workspace.config.similarity_threshold)
-    by_words.update(list(alike_in_words(memories)), judge)
+    by_words.update(list(alike_in_words(memories)), lambda batch: [judge(*texts) for texts in batch])
     found = list(by_words.among(memories))
     for way in findings.BY_MODELS:
         better = Findings(workspace, way)
         found = [*(each for each in found if not better.has_compared(*each[:2])), *better.among(memories)]
-    found += _bare_switches(memories)
+    found += [(older, newer, "probably") for older, newer in switches.switches(memories)]
     found = [each for each in found if share_a_scope(*each[:2]) and not are_distinct(*each[:2])]
     found.sort(key=lambda each: (each[1].age, each[0].age))
     replaced: dict[str, Guess] = {}
@@ -124,24 +124,6 @@ def alike_in_words(memories: list[ShortNote]) -> Iterator[Pair]:
         yield from ((memories[other], short) for other in sorted({*nearest[-_NEAREST:], *ended}))
         for term in words[place]:
             by_term[project][term].append(place)
-
-
-def _bare_switches(memories: list[ShortNote]) -> Iterator[findings.Finding]:
-    """Yield `I use A` with `I switched to B`, if the scope has no other such memory that the switch could be from."""
-    from memvault.core.memory.replacement import bare_choice
-
-    chosen: dict[str, list[tuple[ShortNote, str]]] = defaultdict(list)
-    for short in memories:
-        if (choice := bare_choice(short.text)) and (choice.who == "i" or (choice.is_switch and not choice.who)):
-            earlier = chosen[short.note.project]
-            if (
-                choice.is_switch
-                and len(earlier) == 1
-                and earlier[0][1] != choice.what
-                and not are_distinct(earlier[0][0], short)
-            ):
-                yield earlier.pop()[0], short, "probably"
-            earlier.append((short, choice.what))
 
 
 def require_agreement(workspace: Workspace, short_notes: ShortNotes, ids: set[str]) -> None:

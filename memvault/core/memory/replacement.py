@@ -15,7 +15,6 @@ Verdict = Literal["probably", "partly", "same"]  # how far the newer replaces th
 
 _LONGEST = 2000
 _MOST_CLAIMS = 8
-_OF_A_KIND = 0.4  # the closeness of two names from which one may take the place of the other
 _THING = r"(?:the |our |a |an )?(?P<old>[^,;:()]{1,60}?)"
 _NEW = r"(?P<new>[^,;:()]{1,60}?)"
 _END = (
@@ -48,11 +47,6 @@ _UNSURE = re.compile(
     r"|(?:have|has|did)(?:n['’]t| not) \w+ed)\b"
 )
 _REFERS_BACK = re.compile(r"(?i)(?:it|they|that|those|otherwise|he|she) ")  # so its subject is unknown
-_BARE_CHOICE = re.compile(
-    r"(?i)(?:(?P<who>I|we)(?:['’]ve| have)? )?(?:now |just |recently )?"
-    r"(?:(?P<use>use)|(?:switched|moved|migrated) (?:over )?to)"
-    r" (?P<what>[\w.+#-]+?(?: (?-i:[A-Z0-9])[\w.+#-]*?){0,2})(?: now| today| yesterday| last week)?[.!]?"
-)
 _NOT_CLAIMED = re.compile(r"(?i)\b(?:not|never|no|without|avoid|used to|was|were|had|until|instead of)\b|n['’]t\b")
 _REASON = re.compile(r"(?i)[,;:]? (?:because|since|so that|as it|which|after(?= the))\b.*|[;:] .*")
 _CLAIM_BREAK = re.compile(r"(?<=[.!?])\s+|\n+|; |,? and (?=\w+ (?:for|in|on|as) )")
@@ -61,13 +55,6 @@ _FILLER = terms(
     "use used using we now always still anymore longer project team run runs switched moved migrated changed instead "
     "today yesterday last week month entirely everywhere prefer chose decided picked keep kept stored store live"
 )
-
-
-@dataclass(frozen=True)
-class Choice:
-    who: str  # `i`, `we` or empty
-    what: str
-    is_switch: bool
 
 
 @dataclass(frozen=True)
@@ -81,7 +68,7 @@ class Change:
 def changes_in(text: str) -> tuple[Change, ...]:
     """Return the changes that a text says have been made, such as "we switched from A to B"."""
     found = []
-    for claim in _claims(text):
+    for claim in claims_in(text):
         cue = next((match for pattern in _CUES if (match := pattern.search(claim.rstrip(".!")))), None)
         if cue and not _NOT_DONE.search(claim):
             old, new = terms(cue["old"]) - _FILLER, terms(cue.groupdict().get("new") or "") - _FILLER
@@ -95,22 +82,22 @@ def changes_in(text: str) -> tuple[Change, ...]:
 
 def verdict(older: str, newer: str, threshold: float, closeness: Closeness | None = None) -> Verdict | None:
     """Return how a newer text stands to an older, or None if both simply hold. A replacement is never `same`."""
-    return replaces(newer, older, closeness) or ("same" if repeats(newer, older, threshold, closeness) else None)
+    return replaces(newer, older) or ("same" if repeats(newer, older, threshold, closeness) else None)
 
 
-def replaces(newer: str, older: str, closeness: Closeness | None = None) -> Extent | None:
+def replaces(newer: str, older: str) -> Extent | None:
     """Return how far the newer text replaces the older, or None if it doesn't.
 
     The answer is `partly` if some of the older text's claims still stand.
     """
-    claims, news = _claims(older), _claims(newer)
+    claims, news = claims_in(older), claims_in(newer)
     # A claim that both texts make is neither undone nor the cause of that.
     fresh = [new for new in news[:_MOST_CLAIMS] if new not in claims and _is_plain_claim(new)]
     undone = [
         claim
         for at, claim in enumerate(claims)
         if any(_is_undone(claim, change) for change in changes_in(newer))
-        or (at < _MOST_CLAIMS and claim not in news and any(_gives_way(claim, new, closeness) for new in fresh))
+        or (at < _MOST_CLAIMS and claim not in news and any(_gives_way(claim, new) for new in fresh))
     ]
     if not undone:
         return None
@@ -126,7 +113,7 @@ def repeats(newer: str, older: str, threshold: float, closeness: Closeness | Non
 
 def announces_end(newer: str, older: str) -> bool:
     """Return True if the newer text says in so many words that something which the older claims is over."""
-    return any(_is_undone(claim, change) for claim in _claims(older) for change in changes_in(newer))
+    return any(_is_undone(claim, change) for claim in claims_in(older) for change in changes_in(newer))
 
 
 def are_as_sure(one: str, other: str) -> bool:
@@ -134,15 +121,9 @@ def are_as_sure(one: str, other: str) -> bool:
     return bool(_UNSURE.search(one)) == bool(_UNSURE.search(other))
 
 
-def are_plain_claims(newer: str, older: str) -> bool:
-    """Return True if the older text makes a single claim, and both say how things are."""
-    return len(_claims(older)) == 1 and _is_plain_claim(newer) and not _UNSURE.search(older)
-
-
-def bare_choice(text: str) -> Choice | None:
-    """Return who uses what, if that is all that a text says: `I use A`, or `I switched to A`."""
-    found = _BARE_CHOICE.fullmatch(text.strip())
-    return found and Choice((found["who"] or "").lower(), found["what"].lower(), not found["use"])
+def is_settled(text: str) -> bool:
+    """Return False if a text is only a question, a plan or a possibility."""
+    return any(not _UNSURE.search(claim) for claim in claims_in(text))
 
 
 @lru_cache(maxsize=20_000)
@@ -151,16 +132,14 @@ def _is_plain_claim(claim: str) -> bool:
     return not _UNSURE.search(claim) and not any(change.new for change in changes_in(claim))
 
 
-def _gives_way(older: str, newer: str, closeness: Closeness | None) -> bool:
-    if (old := bare_choice(older)) and (new := bare_choice(newer)) and old.what != new.what and closeness:
-        return new.is_switch and closeness(old.what, new.what) >= _OF_A_KIND
+def _gives_way(older: str, newer: str) -> bool:
     if _UNSURE.search(older) or _REFERS_BACK.match(older) or _REFERS_BACK.match(newer):
         return False
-    return Contrast(statement(older), statement(newer), closeness).is_replacement()
+    return Contrast(statement(older), statement(newer)).is_replacement()
 
 
 @lru_cache(maxsize=20_000)
-def _claims(text: str) -> list[str]:
+def claims_in(text: str) -> list[str]:
     """Split a text into its statements, without the reasons given for them."""
     return [claim for piece in _CLAIM_BREAK.split(text[:_LONGEST]) if (claim := _REASON.sub("", piece).strip())]
 

@@ -108,13 +108,6 @@ class Side:
         }
 
     @cached_property
-    def versioned(self) -> set[str]:
-        """Return the names that a lone number follows, as a version does."""
-        return {
-            one.key for one, other in pairwise(self.statement.words) if one.role == "name" and other in self.numbers
-        }
-
-    @cached_property
     def settings(self) -> set[str]:
         """Return the prepositions that lead to a lone word, as in `for staging`."""
         words = (word for word in self.statement.words if word.key not in ARTICLES)

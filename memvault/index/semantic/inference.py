@@ -1,19 +1,17 @@
-"""A cross-encoder for natural language inference, which says whether one text contradicts or follows from another."""
+"""Reads two texts together with a model for natural language inference, and gives a vector of how they relate."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
 
-from memvault.errors import ModelUnavailable
+import numpy as np
+
+from memvault.index.corpus import Floats
 from memvault.index.semantic import hub_cache
 from memvault.index.semantic.download import NotDownloaded, folder_of, loading, local_first, require_extra
+from memvault.text import digest
 
-_WINDOW = 256
-
-
-class Reading(NamedTuple):
-    """The probabilities for a pair of texts. It is read both ways round, and the lower figure stands first."""
-
-    contradiction: list[float]
-    entailment: list[float]
+# The last two of its 24 layers narrow to the model's own labels, by which statements about two things "contradict".
+_LAYERS = 22
+_WINDOW = 320
 
 
 class InferenceModel:
@@ -22,22 +20,33 @@ class InferenceModel:
         if not (download or folder_of(model) or hub_cache.has(model)):  # known without importing torch, which is slow
             raise NotDownloaded(f"the model {model} isn't downloaded", "`memvault index` fetches it.")
         with loading(model, download, "memvault index"):
-            from sentence_transformers import CrossEncoder
+            local_first(model, download, self._open)
 
-            self._model = local_first(model, download, lambda name, local: CrossEncoder(name, local_files_only=local))
-            self._model.max_seq_length = min(self._model.max_seq_length or _WINDOW, _WINDOW)
-            self._columns = {label.lower(): int(column) for column, label in self._model.config.id2label.items()}
-        if not self._columns.keys() >= set(Reading._fields):
-            remedy = "Set `inference_model` to one with the labels contradiction and entailment, or to off."
-            raise ModelUnavailable(f"{model} is not a model for inference", remedy)
+    def _open(self, name: str, local: bool) -> None:
+        from transformers import AutoModel, AutoTokenizer, logging
 
-    def read(self, one: str, other: str) -> Reading:
+        logging.disable_progress_bar()
+        self._tokenizer = AutoTokenizer.from_pretrained(name, local_files_only=local)
+        self._model = AutoModel.from_pretrained(name, num_hidden_layers=_LAYERS, local_files_only=local).float()
+
+    @property
+    def identity(self) -> str:
+        """Return a hash of a few of its weights, which tells this model from others wherever it is stored."""
+        return digest(dict(self._model.named_parameters()).get("embeddings.LayerNorm.bias", np.zeros(0)).tolist())
+
+    def read(self, pairs: Sequence[tuple[str, str]]) -> Floats:
+        """Return a row for each pair: the mean of its tokens' vectors, read one way round and then the other."""
         import torch
 
+        texts = [ordered for one, other in pairs for ordered in ((one, other), (other, one))]
+        tokens = self._tokenizer(texts, padding=True, truncation=True, max_length=_WINDOW, return_tensors="pt")
         threads = torch.get_num_threads()
-        torch.set_num_threads(1)  # two sentences gain nothing from more, which only spin on a busy machine
+        torch.set_num_threads(max(threads // 2, 1))  # the user is at work on the same machine
         try:
-            rows = self._model.predict([(one, other), (other, one)], apply_softmax=True, show_progress_bar=False)
+            with torch.inference_mode():
+                vectors = self._model(**tokens).last_hidden_state
         finally:
             torch.set_num_threads(threads)
-        return Reading(*(sorted(float(row[self._columns[label]]) for row in rows) for label in Reading._fields))
+        is_text = tokens["attention_mask"].unsqueeze(-1)
+        means: Floats = ((vectors * is_text).sum(1) / is_text.sum(1)).numpy()
+        return means.reshape(len(pairs), -1)

@@ -1,6 +1,7 @@
 """Memories that repeat or replace each other: how they are found, and what a session is told of them."""
 
 import json
+from itertools import combinations
 from pathlib import Path
 
 import pytest
@@ -9,9 +10,11 @@ from memvault import worker
 from memvault.config import Config
 from memvault.core.context import precomputed
 from memvault.core.context.answer import at_prompt
+from memvault.core.memory.findings import Findings
 from memvault.core.memory.replacement import repeats, replaces
-from memvault.core.memory.second_opinion import checked
-from memvault.index.semantic.inference import Reading
+from memvault.core.memory.second_opinion import can_judge, verdict_of
+from memvault.core.notes.short import ShortNotes
+from memvault.system.locks import try_lock
 from support.teams import remember
 
 PARAPHRASES = "The mobile app is written in Flutter.", "Flutter is what we build the mobile app with."
@@ -53,9 +56,22 @@ def test_a_new_value_is_a_replacement_with_no_model_and_is_never_joined_to_the_o
     machine.run("merge", old, new)
 
 
-def test_a_bare_switch_that_could_be_from_several_things_is_not_guessed_at(machine):
-    save(machine, "I use VS Code", "I use Docker", "I switched to Neovim")
-    assert flags(machine) == []
+@pytest.mark.parametrize(
+    "texts, replaced",
+    [
+        (["I use VS Code", "I use Docker", "I use Chrome", "I switched to Neovim"], [(0, 3)]),
+        (["We use npm", "We use Jest", "Switched to Yarn.", "We use pnpm now"], [(0, 2), (2, 3)]),
+        (["I use Quill", "I switched to Inkpot"], [(0, 1)]),
+        (["I use Quill", "I use Docker", "I switched to Inkpot"], []),
+        (["I use Docker", "I switched to Neovim"], []),
+        (["I use VS Code", "I moved to Lisbon"], []),
+        (["I use Chrome", "I use Firefox"], []),
+    ],
+)
+def test_a_bare_switch_ends_the_choice_of_its_kind_or_else_the_only_one(machine, texts, replaced):
+    ids = save(machine, *texts)
+    assert set(flags(machine)) == {("replacement", ids[older], ids[newer]) for older, newer in replaced}
+    assert not can_judge(texts[0], texts[-1])
 
 
 @pytest.mark.parametrize(
@@ -76,9 +92,22 @@ def test_texts_that_differ_in_sense_are_no_duplicates_however_close_their_vector
     assert not repeats(other, one, 0.7) and not repeats(other, one, 0.7, lambda *texts: 0.99)
 
 
-def test_two_names_are_no_duplicates_whatever_the_inference_model_says():
-    older, newer = "Our servers are described in Puppet.", "We use Ansible for configuring machines."
-    assert checked(None, older, newer, lambda *texts: 0.6, lambda *texts: Reading([0, 0], [1, 1])) is None
+@pytest.mark.parametrize(
+    "older, newer",
+    [
+        ("Our servers are described in Puppet.", "We use Ansible for configuring machines."),
+        ("The default branch is master.", "Default branch: main."),
+        ("Physics ticks at 50 Hz.", "The fixed physics timestep is 1/120 s."),
+        ("We deploy with Helm.", "We might deploy with Helm."),
+    ],
+)
+def test_what_may_be_a_change_is_no_duplicate_whatever_the_inference_model_says(older, newer):
+    assert verdict_of(older, newer, [0, 0, 1]) is None
+
+
+def test_a_plan_replaces_nothing_whatever_the_inference_model_says():
+    assert verdict_of("CI runs on Jenkins.", "We might move CI to Buildkite.", [0, 1, 0]) is None
+    assert verdict_of("CI runs on Jenkins.", "CI is on Buildkite. Ask Ada if it fails.", [0, 1, 0]) == "probably"
 
 
 def test_by_words_alone_nearly_every_flag_on_the_tuning_pairs_is_right():
@@ -92,9 +121,9 @@ def test_by_words_alone_nearly_every_flag_on_the_tuning_pairs_is_right():
 @pytest.mark.parametrize("text", ["…", "a", "5", "% % %", "1" * 400 + " ms", "ポートは8080です", "-- / #", "is " * 900])
 def test_any_text_can_be_compared(text):
     for other in ("The cache lasts 5 minutes", f"{text} now"):
-        for closeness in (None, lambda *texts: 0.99):
-            assert replaces(text, other, closeness) in (None, "probably", "partly")
-            assert replaces(other, text, closeness) in (None, "probably", "partly")
+        assert replaces(text, other) in (None, "probably", "partly")
+        assert replaces(other, text) in (None, "probably", "partly")
+        assert verdict_of(text, other, [0, 0, 1]) in (None, "same")
     assert not repeats(text, "The cache lasts 5 minutes", 0.7)
 
 
@@ -158,11 +187,53 @@ def test_the_stored_opening_follows_what_the_worker_finds(with_vectors):
 def test_the_inference_model_finds_what_vectors_miss_and_its_absence_loses_nothing(with_model, fetch_model):
     machine, name = with_model, Config().inference_model
     fetch_model(f"from memvault.index.semantic.inference import InferenceModel; InferenceModel({name!r}, True)")
-    save(machine, *PARAPHRASES, "Call me Jo.", "The user likes to be addressed as Jo.")
-    save(machine, "The dashboard is rendered on the client.", "The dashboard is server-rendered.")
+    # None of these is among the pairs that the weights were fitted to.
+    pairs = {
+        ("Address me as Kit.", "The user wants to be called Kit."): "resembles",
+        ("Maps are drawn with Leaflet.", "OpenLayers renders our maps."): "probably replaces",
+        ("Parcels ship by DHL. Returns are free.", "UPS carries all our parcels these days."): "partly replaces",
+        ("The kiosk reboots at midnight.", "The till reboots at noon."): None,
+    }
+    ids = [save(machine, *pair) for pair in pairs]
     machine.run("config", "set", "inference_model", "acme/missing")
     assert "without the inference model" in machine.run("index").stderr
-    assert [kind for kind, *_ in flags(machine)] == ["duplicate"]
+    assert flags(machine) == []
     machine.run("config", "set", "inference_model")
-    assert [kind for kind, *_ in flags(machine)] == ["replacement", "duplicate", "duplicate"]
-    assert context(machine).count(" Jo.") == 1
+    with machine.workspace() as workspace, try_lock(workspace.state / "inference.lock", 0):
+        assert "this list may change" in machine.run("review").stderr
+        assert "still comparing" in machine.run("index").stderr
+    assert machine.run("index").stderr == ""
+    found = {tuple(item["notes"]): item["description"] for item in machine.json("review")["items"]}
+    wanted = {tuple(pair): verb for pair, verb in zip(ids, pairs.values(), strict=True) if verb}
+    assert found.keys() == wanted.keys() and all(verb in found[pair] for pair, verb in wanted.items())
+    assert context(machine).count(" Kit.") == 1
+
+
+def test_the_weights_are_used_with_no_other_model(with_model, fetch_model):
+    name = "cross-encoder/ms-marco-MiniLM-L6-v2"
+    fetch_model(f"from memvault.index.semantic.inference import InferenceModel; InferenceModel({name!r}, True)")
+    save(with_model, *PARAPHRASES)
+    with_model.run("config", "set", "inference_model", name)
+    assert "is not the model that" in with_model.run("index").stderr
+    assert [kind for kind, *_ in flags(with_model)] == ["duplicate"]
+
+
+def test_a_comparison_that_is_interrupted_goes_on_where_it_stopped(machine):
+    save(machine, "Ada", "Bo", "Cy", "Di")
+    read, shown = [], []
+
+    def judge(batch):
+        if len(shown) == 2:
+            raise KeyboardInterrupt
+        read.extend(batch)
+        return [None] * len(batch)
+
+    with machine.workspace() as workspace:
+        pairs = list(combinations(ShortNotes(workspace).current, 2))
+        arguments = pairs, judge, lambda: False, "all", lambda *amounts: shown.append(amounts)
+        with pytest.raises(KeyboardInterrupt):
+            Findings(workspace, "inference").update(*arguments)
+        assert Findings(workspace, "inference").covers == ""
+        Findings(workspace, "inference").update(*arguments)
+        assert Findings(workspace, "inference").covers == "all"
+    assert len(read) == len(set(read)) == 6 and shown == [(0, 6), (4, 6), (0, 2)]
