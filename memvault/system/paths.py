@@ -32,13 +32,11 @@ def application_data() -> str:
     """Return the folder in which desktop applications keep their settings on this system."""
     if sys.platform == "darwin":
         return absolute("~/Library/Application Support")
-    if sys.platform == "win32":
-        return absolute(os.environ.get("APPDATA") or "~/AppData/Roaming")
     return absolute(os.environ.get("XDG_CONFIG_HOME") or "~/.config")
 
 
 def private_folder(home: str, *names: str) -> str:
-    """Make a folder of the local state, readable by its owner alone."""
+    """Create a folder of the local state that only its owner can read, and return its path."""
     path = home
     os.makedirs(path, mode=0o700, exist_ok=True)
     for name in names:

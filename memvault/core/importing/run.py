@@ -12,7 +12,7 @@ from memvault.core.importing.memories import NoteImporter
 from memvault.core.importing.projects import ProjectChooser
 from memvault.core.importing.records import ELSEWHERE, Found, Imported, ProjectHint, Skipped
 from memvault.core.notes.commit import commit
-from memvault.core.projects.resolve import current_project
+from memvault.core.projects.resolve import current_project, unless_global
 from memvault.core.workspace import Progress, Workspace, no_progress, retry_on_damaged_index
 from memvault.errors import UsageError
 from memvault.system.locks import locked
@@ -40,8 +40,8 @@ def take_into_each(
     total = take(workspace, source, project, dry_run, progress)
     for other in others:
         report = take(other, source, project, dry_run, progress, takes_global=False)
-        for counts, more in ((total.added, report.added), (total.updated, report.updated)):
-            counts.update(more)
+        total.added.update(report.added)
+        total.updated.update(report.updated)
         total.projects.update(report.projects)
         total.present += report.present
         total.redacted += report.redacted
@@ -101,13 +101,12 @@ def _foreign(
     stated = [*(session.hint for session in found.sessions), *(foreign.hint for foreign in found.notes)]
     if not project and ProjectHint() in stated:
         report.notices.append(f"It names no project, so {current_project()} is used; --project chooses another.")
+    for_sessions = unless_global(project)  # a session always has a project
     if found.transcripts:
-        transcripts.capture(workspace, found.transcripts, project, report, progress)
-    originals = sessions.capture_originals(workspace, found.sessions, project, report)
-    projects, imported = (
-        ProjectChooser(workspace, project, stated, takes_global=takes_global),
-        ImportedHashes(workspace),
-    )
+        transcripts.capture(workspace, found.transcripts, for_sessions, report, progress)
+    originals = sessions.capture_originals(workspace, found.sessions, for_sessions, report)
+    projects = ProjectChooser(workspace, project, stated, takes_global=takes_global)
+    imported = ImportedHashes(workspace)
     sessions.add(workspace, found.sessions, originals, projects, report, progress)
     if found.chats:
         chats.add(workspace, found.chats, projects, report, progress)
