@@ -117,7 +117,7 @@ def _agree(workspace: Workspace) -> None:
 def _finish(workspace: Workspace, synced: Synced) -> None:
     """Index what a sync brought, and warn of whatever it did besides."""
     with progress_bar("Indexing") as progress:
-        reindex.index_keywords(workspace, progress=progress, list_all=False)
+        reindex.index_keywords(workspace, progress=progress, is_refreshed=True)
     if synced.adopted_purge:
         warn("Another machine purged text. It is now gone from this machine's notes and history too.")
     warn_of_deletions(synced.forgotten, synced.restored_markers)

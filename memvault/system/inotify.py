@@ -61,6 +61,10 @@ class FolderWatch:
             if (descriptor := self._library.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)) >= 0:
                 self._events = os.fdopen(descriptor, "rb", buffering=0)
 
+    @property
+    def is_open(self) -> bool:
+        return self._events is not None
+
     def add(self, folder: bytes) -> None:
         """Watch a folder. Call this before listing the folder, so that no change falls in between."""
         if self._events:

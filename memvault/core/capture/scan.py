@@ -114,7 +114,8 @@ def scan(
     parents = (NoteQuery(id=parent, is_session=True) for parent in capture.parents)
     scanned.subagents = sum(bool(workspace.catalog.find(query, use=Use.OPEN)) for query in parents)
     captured = scanned.new + scanned.updated
-    scanned.committed = commit(workspace, f"Capture {count(captured, 'session')}" if captured else "")
+    message = f"Capture {count(captured, 'session')}" if captured else ""
+    scanned.committed = commit(workspace, message, is_refreshed=True)
     scanned.committed.restored_markers += restored
     join_aliased_projects(workspace, admission.folders)
     health.record(str(workspace.home), str(workspace.root), "capture")

@@ -45,15 +45,21 @@ class Committed:
 
 
 @retry_on_damaged_index
-def commit(workspace: Workspace, message: str = "", allow_deletions: bool = False) -> Committed:
+def commit(
+    workspace: Workspace, message: str = "", allow_deletions: bool = False, is_refreshed: bool = False
+) -> Committed:
+    """Commit every change. `is_refreshed` says that the command has refreshed the catalog already."""
     repository = workspace.repository
     with workspace.store.writing():
         workspace.store.apply()
         repository.require_idle()
         repository.branch()
-        workspace.catalog.refresh()
+        if not is_refreshed:
+            workspace.catalog.refresh()
         result = Committed(restored_markers=restore_markers(workspace))
         status = repository.status()
+        if is_refreshed:
+            workspace.catalog.refresh_again(status)
         if any(map(is_conflict, status.values())):
             remedy = f"Settle it with `git -C {workspace.root} status`, then run `memvault sync`."
             raise GitError("another git tool left a merge conflict in the vault", remedy)

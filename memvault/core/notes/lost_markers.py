@@ -17,8 +17,8 @@ INCLUDE_MESSAGE = "Include a session"
 def restore_markers(workspace: Workspace, pulled_since: str = "") -> int:
     """Put back the markers that have gone since the last call, and return how many.
 
-    Use under the write lock, with a fresh catalog. After a pull, give the commit from before it: a marker may have
-    been written and deleted on other machines meanwhile.
+    Use under the write lock. After a pull, give the commit from before it: a marker may have been written and deleted
+    on other machines meanwhile.
     """
     present = workspace.catalog.markers().paths()
     seen: set[str] | None = load_state(_seen_file(workspace), set, None)
@@ -29,7 +29,9 @@ def restore_markers(workspace: Workspace, pulled_since: str = "") -> int:
         gone |= set(workspace.repository.ask("log", *listing, commits, "--", *markers.FOLDERS).split("\0"))
     if seen is None:
         gone |= workspace.repository.tree(workspace.repository.head(), *markers.FOLDERS).keys()
-    restored = {path for path in gone - present if markers.is_marker(path) and _restore(workspace, path)}
+    if lost := list(filter(markers.is_marker, gone - present)):
+        workspace.catalog.refresh()  # their notes may be back
+    restored = {path for path in lost if _restore(workspace, path)}
     workspace.store.apply()
     if seen != present | restored:
         accept_markers(workspace)

@@ -38,15 +38,22 @@ def index_keywords(
     rebuild: bool = False,
     progress: Progress = no_progress,
     should_stop: Callable[[], bool] = _never,
-    list_all: bool = True,
+    is_refreshed: bool = False,
 ) -> Indexed:
-    """Read the notes that changed, index their new passages, and tidy up. `list_all` is as in `Catalog.refresh`."""
+    """Read the notes that changed, index their new passages, and tidy up.
+
+    Every folder is listed, whatever its time says, unless the command `is_refreshed` already, as after a sync.
+    """
     from memvault.index.indexes import after
 
     if rebuild:
         discard_indexes(workspace)
     catalog, indexes = workspace.catalog, workspace.indexes
-    notes, indexed = catalog.refresh(_FIRST_READING_SECONDS, list_all), 0
+    if is_refreshed:
+        notes = catalog.refresh_again(seconds=_FIRST_READING_SECONDS)
+    else:
+        notes = catalog.refresh(_FIRST_READING_SECONDS, list_all=True)
+    indexed = 0
     while catalog.unread and not should_stop():  # index as we go, so that the newest sessions are found early
         indexed += indexes.index_keywords(after(_MEANWHILE_SECONDS), no_progress, in_haste=True)
         notes += catalog.refresh(_READING_SECONDS)

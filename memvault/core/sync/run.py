@@ -207,7 +207,7 @@ def _catch_up(workspace: Workspace, tip: str, before: tuple[str, int], synced: S
         synced.removed += sum(not os.path.exists(workspace.root / path) for path in notes)
         copies = [path for path in changed if layout.original_of(path) != path]
         synced.conflicts += [path for path in copies if os.path.exists(workspace.root / path)]
-        workspace.catalog.refresh()
+        workspace.catalog.refresh_again(changed)
         restored = restore_markers(workspace, before_pull)
         synced.restored_markers += restored
         has_survivors = restore_survivors(workspace)
@@ -245,9 +245,13 @@ def _catalog_version(workspace: Workspace) -> tuple[str, int]:
 
 @retry_on_damaged_index
 def _is_still_current(workspace: Workspace, before: tuple[str, int], tip: str) -> bool:
-    """The catalog tells in half the time that git takes to look at a large vault, but knows only notes."""
-    workspace.catalog.refresh()
-    if workspace.catalog.version() != before or not (head := workspace.repository.head()):
+    """Return True if nothing was written since `before` that has to be committed before `tip` is merged.
+
+    The catalog tells much sooner than git, but knows only notes.
+    """
+    if not (head := workspace.repository.head()):
         return False
     ours, theirs = workspace.repository.differences(head, tip)
-    return all(layout.is_note(path) or layout.is_bookkeeping(path) for path in ours | theirs)
+    workspace.catalog.refresh_again(paths := ours | theirs)
+    is_known = all(layout.is_note(path) or layout.is_bookkeeping(path) for path in paths)
+    return is_known and workspace.catalog.version() == before

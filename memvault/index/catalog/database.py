@@ -31,6 +31,8 @@ _WAIT_SECONDS = 120
 _SHORT_WAIT_MS = 30
 _LONG_BACKLOG = 10_000_000  # bytes
 _LEAST_BYTES = 10_000  # what a small file counts for
+_JUST_NOW = 5  # seconds
+_FEW_DAYS = 100  # looking at these one by one is quicker than looking at every file
 
 
 class Catalog:
@@ -50,6 +52,7 @@ class Catalog:
         self._inode = 0
         self._markers: tuple[list[int | None], Markers] | None = None
         self._marks: tuple[object, Marks] | None = None
+        self._refreshed = -math.inf  # when the last whole refresh began
         self.unread = 0  # files that the last refresh left for later
 
     @property
@@ -57,6 +60,7 @@ class Catalog:
         return self._file
 
     def close(self) -> None:
+        self._refreshed = -math.inf
         while self._folders:
             self._folders.popitem()[1].close()
         if self._connection:
@@ -68,6 +72,7 @@ class Catalog:
 
         A long backlog gets only `seconds`, if given. `list_all` lists every folder, even one whose time hasn't changed.
         """
+        began, self._refreshed = time.monotonic(), -math.inf
         surveys = [(each, found) for each in self._current_folders() if (found := each.changes(self.rows, list_all))]
         changed = self._read(surveys, seconds)
         if self.unread:
@@ -75,7 +80,19 @@ class Catalog:
         for each, found in surveys:
             with self._transaction() if found.folders else nullcontext() as database:
                 each.record(database, found)
+        self._refreshed = began
         return changed
+
+    def refresh_again(self, paths: Iterable[str] = (), seconds: float | None = None) -> int:
+        """Refresh a second time within one command, without another look at every old session.
+
+        `paths` are the files that the command or git knows to have changed. An edit by hand to any other old session is
+        left for the next `refresh`. If there has been none just now, this is one.
+        """
+        folders, days = self._current_folders(), {changed_files.day_of(os.fsencode(path)) for path in paths}
+        if time.monotonic() - self._refreshed > _JUST_NOW or len(days) > _FEW_DAYS or folders[0].is_watched:
+            return self.refresh(seconds)
+        return self._read([(each, each.recent_changes(self.rows, days)) for each in folders], seconds)
 
     def refresh_recent(self, seconds: float) -> None:
         """Read the changed files, except old sessions, which a hook has no time to check."""

@@ -94,7 +94,9 @@ def counts_by_source(catalog: Catalog) -> dict[str, int]:
 
 
 def sessions_in_several_files(catalog: Catalog) -> list[str]:
-    query = "SELECT id FROM notes WHERE kind = 'session' GROUP BY id HAVING count(*) > 1"
+    # The inner query reads only an index, and leaves few notes.
+    query = """SELECT id FROM notes WHERE id IN (SELECT id FROM notes GROUP BY id HAVING count(*) > 1)
+        AND kind = 'session' GROUP BY id HAVING count(*) > 1"""
     return [note_id for (note_id,) in catalog.rows(query)]
 
 

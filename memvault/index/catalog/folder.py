@@ -1,13 +1,20 @@
 """Follows a folder of notes, the vault or a source, and tells the catalog which files to read again."""
 
+from __future__ import annotations
+
 import os
-import sqlite3
-from collections.abc import Callable
-from typing import Any
 
 from memvault.index.catalog import changed_files
 from memvault.index.catalog.changed_files import FileChanges
 from memvault.system.inotify import FolderWatch, is_local
+
+TYPE_CHECKING = False  # importing `typing` would slow the start hook
+if TYPE_CHECKING:
+    import sqlite3
+    from collections.abc import Callable, Collection
+    from typing import Any
+
+    Rows = Callable[..., list[Any]]
 
 SCHEMA = (
     "CREATE TABLE files (path BLOB PRIMARY KEY, stamp INTEGER, day TEXT, content TEXT, problem TEXT) WITHOUT ROWID",
@@ -19,8 +26,6 @@ SCHEMA = (
 _RECENT_SESSIONS = 300
 # Start watching at this survey. A sync makes fewer, and would spend more on a watch than it saves.
 _WATCH_FROM = 7
-
-Rows = Callable[..., list[Any]]
 
 
 def span(prefix: str) -> tuple[bytes, bytes]:
@@ -36,6 +41,10 @@ class NoteFolder:
         self._watch: FolderWatch | None = None
         self._is_recorded = False
 
+    @property
+    def is_watched(self) -> bool:
+        return self._watch is not None and self._watch.is_open
+
     def close(self) -> None:
         if self._watch:
             self._watch.close()
@@ -48,14 +57,17 @@ class NoteFolder:
         self._is_recorded = False
         if self._surveys == _WATCH_FROM:
             self._watch = FolderWatch(self._top)
-        return self._survey(rows, "", list_all)
+        return self._survey(rows, "", (), list_all)
 
-    def recent_changes(self, rows: Rows) -> FileChanges:
-        """Return what differs from the catalog, ignoring old sessions: nearly all of a large vault."""
+    def recent_changes(self, rows: Rows, days: Collection[str] = ()) -> FileChanges:
+        """Return what differs from the catalog, ignoring old sessions, unless they began on one of `days`.
+
+        Old sessions are nearly all of a large vault.
+        """
         query = "SELECT day FROM files WHERE day < ? ORDER BY day DESC LIMIT 1 OFFSET ?"
         found = rows(query, changed_files.TIMELESS, _RECENT_SESSIONS)
         since = found[0][0] if found else ""
-        return self._survey(rows, since, list_all=False)
+        return self._survey(rows, since, [day for day in days if day < since], list_all=False)
 
     def path_of(self, path: bytes) -> str:
         """Return the catalog's path for a path relative to this folder."""
@@ -81,26 +93,32 @@ class NoteFolder:
                 database.execute("UPDATE folders SET stamp = 0 WHERE path = ?", (prefix + parent,))
         self._is_recorded = True
 
-    def _survey(self, rows: Rows, since: str, list_all: bool) -> FileChanges:
+    def _survey(self, rows: Rows, since: str, days: Collection[str], list_all: bool) -> FileChanges:
         def is_wanted(folder: bytes) -> bool:
-            if folder == self._skipped or (since and changed_files.day_of(folder) < since):
+            if folder == self._skipped or (since and (day := changed_files.day_of(folder)) < since and day not in days):
                 return False
             if self._watch:
                 self._watch.add(folder)
             return True
 
         # Read the folders first. If another process stamps one in between, it is merely listed once more.
-        folders, files = self._known(rows, "folders", since), self._known(rows, "files", since)
+        folders, files = self._known(rows, "folders", since, days), self._known(rows, "files", since, days)
         if self._watch:
             self._watch.cover(folders)
         return changed_files.changes(self._top, files, folders, is_wanted, list_all or not is_local(self._top))
 
-    def _known(self, rows: Rows, table: str, since: str) -> dict[bytes, int]:
-        """Return the stamps that `table` holds for this folder's paths, from the day `since` on."""
+    def _known(self, rows: Rows, table: str, since: str, days: Collection[str]) -> dict[bytes, int]:
+        """Return the stamps that `table` holds for this folder's paths, of `days` and from the day `since` on."""
         if self._prefix:
             start, end = span(self._prefix)
-            query = f"SELECT substr(path, ?), stamp FROM {table} WHERE path >= ? AND path < ? AND day >= ?"
-            return dict(rows(query, len(start) + 1, start, end, since))
-        # Leave out the sources, whose paths start with a dot. The path `.` itself is the vault's top folder.
-        query = f"SELECT path, stamp FROM {table} WHERE day >= ? AND (path <= ? OR path >= ?)"
-        return dict(rows(query, since, *span(".")))
+            query = f"SELECT substr(path, {len(start) + 1}), stamp FROM {table} WHERE path >= ? AND path < ?"
+        else:
+            # Leave out the sources, whose paths start with a dot. The path `.` itself is the vault's top folder.
+            start, end = span(".")
+            query = f"SELECT path, stamp FROM {table} WHERE (+path <= ? OR +path >= ?)"
+        if not since:
+            return dict(rows(f"{query} ORDER BY path", start, end))  # the order in which the disk answers soonest
+        known = dict(rows(f"{query} AND day >= ?", start, end, since))
+        for day in days:
+            known.update(rows(f"{query} AND day = ?", start, end, day))
+        return known
