@@ -1,13 +1,18 @@
 """Turns a file's bytes into text and back, and writes files so that a crash leaves the old or the new content."""
 
+from __future__ import annotations
+
 import codecs
 import errno
 import json
 import os
 import stat
-from pathlib import Path
 
 from memvault.errors import Unparsable
+
+TYPE_CHECKING = False  # importing `pathlib` would slow the start hook
+if TYPE_CHECKING:
+    from pathlib import Path
 
 _SAVE_AS_UTF8 = "Save it as UTF-8; it may be in Windows-1252, or damaged."
 

@@ -1,12 +1,11 @@
 """Records how each background step last went, for `status` and the next session's hook to show."""
 
-import json
 import os
 import time
 
 from memvault.system import named_vaults
 from memvault.system.paths import private_folder
-from memvault.system.state import load_state
+from memvault.system.state import load_state, save_state
 
 STEPS = ("capture", "sync", "index", "vectors", "summaries", "context", "retention")
 _TOLD = {
@@ -37,10 +36,7 @@ def record(home: str, vault: str, step: str, error: str = "", is_minor: bool = F
         entry.update(last_success=last_success, error=error, error_at=now, **({"minor": "yes"} if is_minor else {}))
     try:
         private_folder(home, "health")
-        path = _file(home, step, vault)
-        with open(f"{path}.{os.getpid()}", "w", encoding="utf-8") as file:
-            json.dump(entry, file)
-        os.replace(file.name, path)
+        save_state(_file(home, step, vault), entry)
     except OSError:
         pass  # a full disk must not hide the error that is being recorded
 

@@ -1,24 +1,26 @@
 """Gets a hook its answer from the vault, or gives up in time: the agent is waiting."""
 
+from __future__ import annotations
+
 import os
 import threading
-from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
 
 from memvault import health
 from memvault.core.context import precomputed
 from memvault.core.projects.resolve import current_project, superprojects, worktree_of
 from memvault.errors import MemvaultError, explain
-from memvault.relayed import is_relayed
 from memvault.system.paths import absolute, add_git_to_path
 from memvault.vault.git.checkout import has_remote
 
+TYPE_CHECKING = False  # importing `typing` would slow the start hook
 if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import TypeVar
+
     from memvault.core.workspace import Workspace
 
-T = TypeVar("T")
+    T = TypeVar("T")
 
 _REFRESH_SECONDS = 0.5
 _ANSWER_SECONDS = 3
@@ -57,6 +59,8 @@ def answer(home: str, details: dict[str, str], prompt: str) -> str:
             answers.append(text)
             return
         # Imported only now, so that a precomputed answer doesn't wait for them.
+        from pathlib import Path
+
         from memvault.core.context.answer import at_prompt, at_start, at_subagent_start
 
         with _refreshed(home) as workspace:
@@ -79,6 +83,8 @@ def answer(home: str, details: dict[str, str], prompt: str) -> str:
 
 def wait_for_pull(home: str, details: dict[str, str], asked: float) -> None:
     """Give the worker a moment to fetch other machines' work, if the vault has a remote and the session is new."""
+    from pathlib import Path
+
     from memvault import config
     from memvault.core.sync import first_pull
 
@@ -89,7 +95,7 @@ def wait_for_pull(home: str, details: dict[str, str], asked: float) -> None:
                 first_pull.wait(home, vault, asked)
 
 
-def with_workspace(home: str, ask: "Callable[[Workspace], T]") -> T | None:
+def with_workspace(home: str, ask: Callable[[Workspace], T]) -> T | None:
     """Return the answer to a question about the vault, or None if that fails or takes too long."""
     from memvault.core.workspace import retry_on_damaged_index
 
@@ -111,14 +117,14 @@ def _without_vault(home: str, event: str, reason: str) -> str:
     from memvault.core.context.build import for_subagent
     from memvault.vault.git.worktree import UNKNOWN
 
-    def everywhere(default: "Workspace") -> str:
+    def everywhere(default: Workspace) -> str:
         return for_subagent(default, "", (), UNKNOWN).text if default.config.global_from_default else ""
 
     warning = f"Tell the user that memvault doesn't capture this session: {reason}" if event == "session-start" else ""
     return "\n".join(filter(None, [warning, with_workspace(home, everywhere)]))[:_MAX_CHARACTERS]
 
 
-def _refreshed(home: str) -> "Workspace":
+def _refreshed(home: str) -> Workspace:
     """Open the vault after reading its recent changes. A long catch-up is left to the worker."""
     from memvault.core.workspace import Workspace, retry_on_damaged_index
 
@@ -131,6 +137,8 @@ def _refreshed(home: str) -> "Workspace":
 
 
 def _is_from_an_agent(prompt: str) -> bool:
+    from memvault.relayed import is_relayed
+
     return prompt.lstrip().startswith("<task-notification>") or is_relayed(prompt)
 
 

@@ -1,4 +1,4 @@
-"""Reads the small JSON files of the local state. Hooks import this, so it needs only `json` and `os`."""
+"""Reads and writes the small JSON files of the local state. Hooks import this, so it needs only `json` and `os`."""
 
 import json
 import os
@@ -21,3 +21,15 @@ def load_state(path: "str | os.PathLike[str]", convert: "Callable[[Any], T]", de
             return convert(json.load(file))
     except (OSError, ValueError, TypeError, LookupError, AttributeError):
         return default
+
+
+def save_state(path: str, value: object) -> None:
+    """Replace a file with a value's JSON in one step, without waiting for the disk."""
+    with open(f"{path}.{os.getpid()}", "w", encoding="utf-8") as file:
+        file.write(json.dumps(value))
+    os.replace(file.name, path)
+
+
+def name_for(session_id: str) -> str:
+    """Return a session's id as a part of a file name."""
+    return "".join(character if character.isascii() and character.isalnum() else "-" for character in session_id[:200])

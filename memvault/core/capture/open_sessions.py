@@ -4,13 +4,12 @@ A record says which process runs a session, and which other agents' variables th
 Hooks import this, so it needs only `json` and `os`.
 """
 
-import json
 import os
 import time
 
 from memvault.system.ancestors import programs_above
 from memvault.system.paths import private_folder
-from memvault.system.state import load_state
+from memvault.system.state import load_state, name_for, save_state
 
 # The variable that names the session in a host's shell. opencode's comes from our plugin.
 SESSION_VARIABLES = {
@@ -47,11 +46,7 @@ def add(home: str, host: str, session_id: str, folder: str, with_process: bool) 
     if process and _SHARED_PROCESS_FLAGS.isdisjoint(process.words):
         record["process"] = process.identity
     private_folder(home, _FOLDER)
-    path = _path(home, session_id)
-    unfinished = f"{path}.{os.getpid()}"
-    with open(unfinished, "w", encoding="utf-8") as file:
-        json.dump(record, file)
-    os.replace(unfinished, path)
+    save_state(_path(home, session_id), record)
     for modified, old in _files(home):
         if time.time() - modified > _KEPT_SECONDS:
             os.unlink(old)
@@ -115,5 +110,4 @@ def _files(home: str) -> list[tuple[float, str]]:
 
 
 def _path(home: str, session_id: str) -> str:
-    name = "".join(character if character.isascii() and character.isalnum() else "-" for character in session_id[:200])
-    return os.path.join(home, _FOLDER, f"{name}.json")
+    return os.path.join(home, _FOLDER, f"{name_for(session_id)}.json")

@@ -6,6 +6,7 @@ The hook adds a session itself, before any sweep can read its transcript.
 import os
 
 from memvault.system.paths import private_folder
+from memvault.system.state import name_for
 
 
 def is_switched_off() -> bool:
@@ -32,5 +33,4 @@ def remove(home: str, session_id: str) -> None:
 
 
 def _path(home: str, session_id: str) -> str:
-    name = "".join(character if character.isascii() and character.isalnum() else "-" for character in session_id[:200])
-    return os.path.join(home, "uncaptured", f"{name}.off")
+    return os.path.join(home, "uncaptured", f"{name_for(session_id)}.off")

@@ -1,28 +1,33 @@
 """Records what each session has been told, so that nothing is said twice. `state` is the vault's state folder."""
 
-import contextlib
-import json
-import time
-from pathlib import Path
+from __future__ import annotations
 
-from memvault.files import write_atomic
-from memvault.system.state import load_state
-from memvault.text import digest
+import contextlib
+import os
+import time
+
+from memvault.system.paths import private_folder
+from memvault.system.state import load_state, name_for, save_state
+
+TYPE_CHECKING = False  # importing `pathlib` would slow the start hook
+if TYPE_CHECKING:
+    from pathlib import Path
 
 _KEPT_SECONDS = 30 * 86_400
 
 
-def keys(state: Path, session_id: str) -> list[str] | None:
+def keys(state: str | Path, session_id: str) -> list[str] | None:
     """Return the keys of what a session has been told, or None if nothing is known of it."""
     return load_state(_file(state, session_id), list, None)
 
 
-def remember(state: Path, session_id: str, said: list[str]) -> None:
+def remember(state: str | Path, session_id: str, said: list[str]) -> None:
     """Replace the record of what a session has been told."""
-    write_atomic(_file(state, session_id), json.dumps(list(dict.fromkeys(said))).encode(), is_durable=False)
+    private_folder(str(state), "told")
+    save_state(_file(state, session_id), list(dict.fromkeys(said)))
 
 
-def begin(state: Path, session_id: str, source: str, said: list[str]) -> None:
+def begin(state: str | Path, session_id: str, source: str, said: list[str]) -> None:
     """Record what a session was told at its start.
 
     A resumed session keeps its whole record. After compaction the model no longer sees the memories, so they may be
@@ -46,5 +51,5 @@ def drop_old(state: Path) -> None:
                 file.unlink()
 
 
-def _file(state: Path, session_id: str) -> Path:
-    return state / "told" / f"{digest(session_id)}.json"
+def _file(state: str | Path, session_id: str) -> str:
+    return os.path.join(state, "told", f"{name_for(session_id)}.json")

@@ -47,7 +47,7 @@ def at_prompt(
 ) -> str:
     """Return what a session hasn't been told yet: work on another machine, new pins, memories and related work."""
     facts, index = precompute.for_prompts(workspace, project, above)
-    known = known_to(workspace.state, session_id, facts, prompt, worktree.branch)
+    known = known_to(str(workspace.state), session_id, facts, prompt, worktree.branch)
     shorts = cached_short_notes(workspace).for_project(project, above)
     last = last_session.latest(workspace, project, shorts, session_id, with_text=False, worktree=worktree)
     news = None
@@ -56,4 +56,4 @@ def at_prompt(
         last = last_session.latest(workspace, project, shorts, session_id, worktree=worktree) or last
         news = last.key, last.within(Budget(TOKENS).share(0.6))
     is_counted = workspace.config.track_usage
-    return compose(workspace.state, session_id, prompt, worktree.branch, facts, index, is_counted, news)
+    return compose(str(workspace.state), session_id, prompt, worktree.branch, facts, index, is_counted, news)

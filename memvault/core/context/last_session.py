@@ -98,12 +98,15 @@ def branches(workspace: Workspace, project: str) -> list[str]:
 
 
 def keep_digest(workspace: Workspace, project: str, worktree: Worktree = UNKNOWN) -> list[str]:
-    """Store in the catalog the digest of the session that `latest` chooses, and return that session's paths."""
-    sessions = _sessions(workspace, present_name(workspace, project), "", worktree.branch, with_others=False)
+    """Store in the catalog the digest of the session that `latest` chooses.
+
+    Return the paths of that session, and of the others that it may name.
+    """
+    sessions = _sessions(workspace, present_name(workspace, project), "", worktree.branch, with_others=True)
     if not (last := max(sessions, key=lambda each: (each.rank, each.at), default=None)):
         return []
     _with_digest(workspace, last, keep=True)
-    return list(workspace.catalog.parts(last.note_id).values())
+    return [path for session in sessions for path in workspace.catalog.parts(session.note_id).values()]
 
 
 def _sessions(workspace: Workspace, project: str, skip_session: str, branch: str, with_others: bool) -> list[LastWork]:

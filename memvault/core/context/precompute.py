@@ -10,12 +10,12 @@ from memvault import __version__, config, health, local_time
 from memvault.core.context import last_session, repeats
 from memvault.core.context.basis import stamp_of
 from memvault.core.context.build import build, line_for
-from memvault.core.context.precomputed import StoredContext, key_of, prompts_key
+from memvault.core.context.precomputed import key_of, prompts_key
 from memvault.core.context.prompt import Offer, PromptFacts
 from memvault.core.lessons.learn import history_of
 from memvault.core.lessons.related import Index
 from memvault.core.lessons.related_index import related_index
-from memvault.core.lessons.rule_files import rules_in
+from memvault.core.lessons.rule_files import checksum_of_rules
 from memvault.core.memory import findings
 from memvault.core.memory.pairs import flags
 from memvault.core.notes.inherited import default_behind
@@ -25,13 +25,13 @@ from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.index.catalog import facts
 from memvault.index.catalog.evidence_rows import CLEARANCE
 from memvault.policy import Use
-from memvault.text import digest
 from memvault.vault import layout
 from memvault.vault.git.worktree import Worktree
 from memvault.vault.markers import dismissed_in
 
 if TYPE_CHECKING:
     from memvault.core.context.basis import Basis
+    from memvault.core.context.precomputed import StoredContext
     from memvault.core.lessons.known_fix import Clearance
 
 _KEPT_SECONDS = 3 * 86_400  # age affects the order of memories, but slowly
@@ -95,24 +95,24 @@ def prepare(
         places = {branch: Worktree(top, branch) for branch in ("", *branches[:_RECENT_BRANCHES])}
         places |= {each.branch: each for each in in_use if each.branch in branches}
         for worktree in places.values():
-            # A hook checks only recent files for changes, and this session may be older.
+            # A hook checks only recent files for changes, and these sessions may be older.
             files = [str(workspace.root / path) for path in last_session.keep_digest(workspace, project, worktree)]
             basis = shelf.basis.copy()
             basis["stamps"] = basis["stamps"] | {file: stamp_of(file) for file in files}
-            rules = digest(rules_in(worktree.top))
+            rules = checksum_of_rules(worktree.top)
             built = build(workspace, project, worktree=worktree)
-            opening = StoredContext(
-                text=built.text,
-                told=built.told,
-                elsewhere=built.elsewhere,
-                has_brief=built.has_brief,
-                basis=basis,
-                failures=failures,
-                rules=rules if built.has_lessons else None,
-                swept=swept - _CLOCK_TICK,
-                folders=folders,
-                branches=branches,
-            )
+            opening: StoredContext = {
+                "text": built.text,
+                "told": built.told,
+                "elsewhere": built.elsewhere,
+                "has_brief": built.has_brief,
+                "basis": basis,
+                "failures": failures,
+                "rules": rules if built.has_lessons else None,
+                "swept": swept - _CLOCK_TICK,
+                "folders": folders,
+                "branches": branches,
+            }
             shelf.put(key_of(project, worktree.branch), opening)
         for_prompts(workspace, project)
 

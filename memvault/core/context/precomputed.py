@@ -4,39 +4,41 @@ Importing the code that makes an answer takes longer than making one, so this mo
 ignored here; the slow path repairs or reports them.
 """
 
+from __future__ import annotations
+
 import contextlib
 import json
 import os
-from collections.abc import Iterator
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypedDict
 
 from memvault import health
 from memvault.core.context import already_sent, usage_log
 from memvault.core.context.basis import catalogs, holds
-from memvault.core.lessons.rule_files import rules_in
-from memvault.index.catalog import evidence_rows, read_only
-from memvault.text import digest
+from memvault.core.lessons.rule_files import checksum_of_rules
+from memvault.index.catalog import read_only
 from memvault.vault.git.worktree import UNKNOWN, Worktree
 
+TYPE_CHECKING = False  # importing `typing` would slow the start hook
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any, TypedDict
+
     from memvault.core.context.basis import Basis
 
+    class StoredContext(TypedDict):
+        text: str
+        told: list[str]
+        elsewhere: str
+        has_brief: bool
+        # The text is valid only while these still hold:
+        basis: Basis
+        failures: list[str]
+        rules: int | None  # a checksum of the project's rule files, unless there was no lesson that they could repeat
+        swept: float  # when the transcripts in these folders were last looked at
+        folders: list[str]
+        branches: list[str]  # that have work of their own, so that the opening for no branch isn't theirs
+
+
 _UNUSABLE = read_only.Error, OSError, ValueError, KeyError
-
-
-class StoredContext(TypedDict):
-    text: str
-    told: list[str]
-    elsewhere: str
-    has_brief: bool
-    # The text is valid only while these still hold:
-    basis: "Basis"
-    failures: list[str]
-    rules: str | None  # a digest of the project's rule files, unless there was no lesson that they could repeat
-    swept: float  # when the transcripts in these folders were last looked at
-    folders: list[str]
-    branches: list[str]  # that have work of their own, so that the opening for no branch isn't theirs
 
 
 def key_of(project: str, branch: str) -> str:
@@ -62,7 +64,7 @@ def ready(
                 opening
                 and (own or worktree.branch not in opening["branches"])
                 and opening["failures"] == health.failures(home, opening["basis"]["tops"][0][0])
-                and (opening["rules"] is None or opening["rules"] == digest(rules_in(worktree.top)))
+                and (opening["rules"] is None or opening["rules"] == checksum_of_rules(worktree.top))
                 and not catalog.knows_session(session_id)
                 and _is_swept(opening, transcript, session_id)
             ):
@@ -78,6 +80,7 @@ def ready(
 def ready_for_prompt(home: str, project: str, session_id: str, prompt: str, branch: str) -> str | None:
     """Return what to add to a prompt and record it as sent, or return None if the catalog has to be asked."""
     from memvault.core.context.prompt import compose, known_to
+    from memvault.index.catalog import evidence_rows
 
     for state, catalog in _catalogs(home):
         with contextlib.suppress(*_UNUSABLE):
@@ -91,16 +94,19 @@ def ready_for_prompt(home: str, project: str, session_id: str, prompt: str, bran
     return None
 
 
-def _catalogs(home: str) -> Iterator[tuple[Path, read_only.ReadOnlyCatalog]]:
+def _catalogs(home: str) -> Iterator[tuple[str, read_only.ReadOnlyCatalog]]:
     for state, file in catalogs(home):
         with contextlib.suppress(*_UNUSABLE), contextlib.closing(read_only.ReadOnlyCatalog(file)) as catalog:
-            yield Path(state), catalog
+            yield state, catalog
 
 
 def _current(catalog: read_only.ReadOnlyCatalog, stored: str) -> Any:
     """Return a stored answer, or None if there is none or it is out of date."""
     answer = json.loads(stored or "null")
-    if not answer or not holds(answer["basis"]) or catalog.is_behind(answer["basis"]["tops"]):
+    if not answer or not holds(answer["basis"]):
+        return None
+    # An empty vault's opening is empty, until any note gives a reason to search.
+    if catalog.is_behind(answer["basis"]["tops"], counts_plain=answer.get("text") == ""):
         return None
     if "default" in answer["basis"]:
         file, instance, changes, tops = answer["basis"]["default"]

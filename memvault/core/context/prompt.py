@@ -1,6 +1,5 @@
 """Chooses what to add to a prompt, from facts that can be stored beforehand. The prompt hook imports this."""
 
-from pathlib import Path
 from typing import TypedDict
 
 from memvault.core.context import already_sent, usage_log
@@ -34,7 +33,7 @@ class PromptFacts(TypedDict):
     related: tuple[str, str] | None  # the name and version under which the index of related work is stored
 
 
-def known_to(state: Path, session_id: str, facts: PromptFacts, prompt: str, branch: str) -> list[str]:
+def known_to(state: str, session_id: str, facts: PromptFacts, prompt: str, branch: str) -> list[str]:
     """Return the keys of what a session has been told."""
     known = already_sent.keys(state, session_id)
     if known is None:  # the start hook didn't run, so nothing counts as having arrived since
@@ -47,7 +46,7 @@ def known_to(state: Path, session_id: str, facts: PromptFacts, prompt: str, bran
 
 
 def compose(
-    state: Path,
+    state: str,
     session_id: str,
     prompt: str,
     branch: str,

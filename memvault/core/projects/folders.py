@@ -114,7 +114,7 @@ class Folders:
         return checkout._replace(top=path) if checkout else None
 
     def _remember(self, checkout: Checkout) -> None:
-        tops = [checkout.top, checkout.main, *worktrees_of(Path(checkout.top))]
+        tops = [checkout.top, checkout.main, *worktrees_of(checkout.top)]
         news = {top: checkout._replace(top=top) for top in tops}
         if any(self.remembered.get(top) != known for top, known in news.items()):
             self.remembered |= news
@@ -142,7 +142,7 @@ def _listed_worktrees(folder: str) -> dict[str, str]:
     except OSError:
         return {}
     repositories = (each for each in reversed(siblings) if os.path.exists(f"{each}/.git"))
-    return {worktree: each for each in repositories for worktree in worktrees_of(Path(each))}
+    return {worktree: each for each in repositories for worktree in worktrees_of(each)}
 
 
 def _moved(path: str, top: str, main: str) -> str:

@@ -1,13 +1,13 @@
 """Which project a folder or a typed name stands for."""
 
 import os
-from typing import TYPE_CHECKING
 
 from memvault.errors import NotFound
 from memvault.text import one_line
 from memvault.vault.git.checkout import Checkout, checkout_at, folder_name, normalise_remote, superprojects_of
 from memvault.vault.git.worktree import UNKNOWN, Worktree, branch_at
 
+TYPE_CHECKING = False  # importing `typing` would slow the start hook
 if TYPE_CHECKING:  # a hook asks for the current project without opening a workspace
     from memvault.core.workspace import Workspace
 
@@ -31,6 +31,8 @@ def matching_projects(typed: str, known: set[str]) -> set[str]:
 
     So `shop` finds `github.com/acme/shop`.
     """
+    if known == {typed}:  # a hook's usual question, which needs no pattern compiled
+        return {typed}
     wanted = {typed.casefold(), normalise_remote(typed)}
     exact = {project for project in known if project.casefold() in wanted}
     return exact or {project for project in known if project.casefold().endswith(f"/{typed.casefold()}")}

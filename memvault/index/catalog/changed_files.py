@@ -1,7 +1,6 @@
 """Finds the notes that differ from what the catalog knows. Only a folder that has itself changed is listed again."""
 
 import os
-import re
 import stat
 import time
 from collections.abc import Callable, Mapping
@@ -10,7 +9,7 @@ TOP = b"."
 TIMELESS = "9999"  # the day given to anything but a session, so that it sorts as the newest
 
 _GONE = 0, 0
-_DAY = re.compile(rb"sessions/[^/]+/(\d{4}-\d\d-\d\d)(?:/|$)")
+_DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"000000000")
 
 Stamps = Mapping[bytes, int]
 
@@ -36,8 +35,9 @@ def stamp_of(found: os.stat_result) -> int:
 
 def day_of(path: bytes) -> str:
     """Return the date in a session's path, or `TIMELESS` for any other path."""
-    match = _DAY.match(path)
-    return match[1].decode() if match else TIMELESS
+    names = path.split(b"/", 3)
+    is_dated = len(names) > 2 and names[0] == b"sessions" and names[2].translate(_DIGITS_AS_ZEROS) == b"0000-00-00"
+    return names[2].decode() if is_dated else TIMELESS
 
 
 def changes(

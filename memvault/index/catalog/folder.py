@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     Rows = Callable[..., list[Any]]
 
 SCHEMA = (
-    "CREATE TABLE files (path BLOB PRIMARY KEY, stamp INTEGER, day TEXT, content TEXT, problem TEXT) WITHOUT ROWID",
+    """CREATE TABLE files (
+        path BLOB PRIMARY KEY, stamp INTEGER, day TEXT, content TEXT, problem TEXT, is_plain INTEGER) WITHOUT ROWID""",
     "CREATE INDEX files_by_day ON files (day, stamp)",
     # A folder gets its stamp only after everything in it has been recorded.
     "CREATE TABLE folders (path BLOB PRIMARY KEY, stamp INTEGER, day TEXT) WITHOUT ROWID",

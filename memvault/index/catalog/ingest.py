@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from memvault.index.catalog import changed_files, evidence_rows
+from memvault.index.catalog import changed_files, evidence_rows, plain_notes
 from memvault.local_time import is_floating
 from memvault.model import source_of
 from memvault.redact import Redactor
@@ -60,7 +60,8 @@ class Ingester:
             content = content if parsed.is_dated else undated
             self._store(database, key, parsed)
         day = changed_files.day_of(key.partition(b"/")[2] if source else key)
-        database.execute("REPLACE INTO files VALUES (?, ?, ?, ?, ?)", (key, stamp, day, content, problem))
+        row = key, stamp, day, content, problem, plain_notes.is_plain(key, data)
+        database.execute("REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?)", row)
         return True
 
     def drop(self, database: sqlite3.Connection, path: str) -> bool:

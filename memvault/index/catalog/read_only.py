@@ -1,5 +1,6 @@
 """The few queries of a hook's fast path. It imports almost nothing, and never waits for a writer."""
 
+import os
 import sqlite3
 
 TYPE_CHECKING = False  # importing `typing` would slow the failure hook
@@ -7,6 +8,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 Error = sqlite3.Error
+
+_MOST_PLAIN = 200  # files to read, rather than leave them to the catalog
 
 
 class ReadOnlyCatalog:
@@ -31,12 +34,27 @@ class ReadOnlyCatalog:
     def knows_session(self, session_id: str) -> bool:
         return bool(session_id and self.rows("SELECT 1 FROM notes WHERE session_id = ? LIMIT 1", session_id))
 
-    def is_behind(self, tops: list[tuple[str, str, str]]) -> bool:
-        """Return True if a recent note has changed since the catalog read it. `tops` is from `Catalog.tops`."""
+    def is_behind(self, tops: list[tuple[str, str, str]], counts_plain: bool = False) -> bool:
+        """Return True if a recent note has changed since the catalog read it. `tops` is from `Catalog.tops`.
+
+        A new or edited note that is plain, and was so before, counts only with `counts_plain`.
+        """
         from memvault.index.catalog.folder import NoteFolder
 
-        return any(NoteFolder(*top).recent_changes(self.rows).files for top in tops)
+        for top, prefix, skipped in tops:
+            found = NoteFolder(top, prefix, skipped).recent_changes(self.rows)
+            if found.misnamed or len(found.files) > (0 if counts_plain else _MOST_PLAIN):
+                return True
+            if not all(self._stays_plain(top, prefix, path) for path in found.files):
+                return True
+        return False
 
     def rows(self, query: str, *parameters: object) -> "list[Any]":
         """Run SQL. Only this package may, so that no feature can go around the policy."""
         return self._database.execute(query, parameters).fetchall()
+
+    def _stays_plain(self, top: str, prefix: str, path: bytes) -> bool:
+        from memvault.index.catalog.plain_notes import is_plain_file
+
+        had_effect = self.rows("SELECT 1 FROM files WHERE path = ? AND NOT is_plain", os.fsencode(prefix) + path)
+        return not had_effect and is_plain_file(top, path)

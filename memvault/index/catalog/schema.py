@@ -3,7 +3,7 @@
 from memvault.index.catalog import aliases, evidence_rows, folder, marks
 
 # Raise it when passages, the analyzer or these tables change: every index is then rebuilt.
-VERSION = 12
+VERSION = 13
 
 SCHEMA = (
     "CREATE TABLE about (instance TEXT, settings TEXT, changes INTEGER)",

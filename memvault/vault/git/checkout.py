@@ -2,20 +2,21 @@
 
 import os
 import re
-from pathlib import Path
-from typing import NamedTuple
+from collections import namedtuple
 
+from memvault.patterns import lazy
 from memvault.vault.git.host_aliases import real_address
+from memvault.vault.git.worktree import own_folder, text_of
 
-_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*://(?:[^/]*@)?(?P<host>[^/:]*)(?::\d*)?(?P<path>/.*)?", re.IGNORECASE)
-_SCP = re.compile(r"(?:[^/]*@)?(?P<host>[^/:]{2,}):(?P<path>.*)")
+_SCHEME = lazy(r"[a-z][a-z0-9+.-]*://(?:[^/]*@)?(?P<host>[^/:]*)(?::\d*)?(?P<path>/.*)?", re.IGNORECASE)
+_SCP = lazy(r"(?:[^/]*@)?(?P<host>[^/:]{2,}):(?P<path>.*)")
 
 
-class Checkout(NamedTuple):
+class Checkout(namedtuple("Checkout", "project top main as_written", defaults=[""])):  # `typing` would slow hooks
     project: str
     top: str  # the worktree's own top folder
     main: str  # the main worktree's top folder
-    as_written: str = ""  # the project by its remote's alias, if that differs
+    as_written: str  # the project by its remote's alias, if that differs
 
 
 def normalise_remote(url: str) -> str:
@@ -23,11 +24,15 @@ def normalise_remote(url: str) -> str:
 
     `git@github.com:Acme/shop.git` and `https://user@github.com/acme/shop` both give `github.com/acme/shop`.
     """
-    match = _SCHEME.fullmatch(url.strip()) or _SCP.fullmatch(url.strip())
+    match = (_SCHEME.fullmatch(url.strip()) or _SCP.fullmatch(url.strip())) if ":" in url else None
     host, path = (match["host"], match["path"] or "") if match else ("", url.strip())
-    path = re.split(r"[?#]", path)[0].strip("/").removesuffix(".git").strip("/")
-    host = re.sub(r"^(?:www|ssh|altssh)\.", "", host.lower())
-    host = re.sub(r"^(github\.com|gitlab\.com|bitbucket\.org)[-_].*", r"\1", host)  # an alias in ~/.ssh/config
+    path = path.partition("?")[0].partition("#")[0].strip("/").removesuffix(".git").strip("/")
+    host = host.lower()
+    if host.startswith(("www.", "ssh.", "altssh.")):
+        host = host.partition(".")[2]
+    for forge in ("github.com", "gitlab.com", "bitbucket.org"):
+        if host.startswith((f"{forge}-", f"{forge}_")):  # an alias in ~/.ssh/config
+            host = forge
     if host == "dev.azure.com":
         path = path.removeprefix("v3/").replace("/_git/", "/")
     return f"{host}/{path}".strip("/").lower()
@@ -35,7 +40,7 @@ def normalise_remote(url: str) -> str:
 
 def folder_name(folder: str) -> str:
     """Return the last name in a path, whether it uses slashes or backslashes."""
-    return re.split(r"[/\\]", folder.rstrip("/\\"))[-1]
+    return folder.replace("\\", "/").rstrip("/").rpartition("/")[2]
 
 
 def checkout_at(folder: str) -> Checkout | None:
@@ -43,18 +48,21 @@ def checkout_at(folder: str) -> Checkout | None:
 
     A home folder that is kept in git doesn't count for the folders inside it.
     """
-    path = Path(folder)
-    top = next((parent for parent in (path, *path.parents) if os.path.exists(parent / ".git")), None)
-    if top is None or (top == Path.home() and top != path):
+    top = path = os.path.normpath(folder)
+    while not os.path.exists(os.path.join(top, ".git")):
+        if top == (above := os.path.dirname(top) or "."):
+            return None
+        top = above
+    if top != path and top == os.path.normpath(os.path.expanduser("~")):
         return None
     common = common_folder(top)
-    main = common.parent if common.name.startswith(".") else common
+    main = (os.path.dirname(common) or ".") if os.path.basename(common).startswith(".") else common
     url = _remote_url(common)
     if url.startswith("."):
-        url = os.path.normpath(main / url)
-    project, as_written = normalise_remote(real_address(url, str(common))), normalise_remote(url)
-    name = project or main.name.removesuffix(".git")
-    return Checkout(name, str(top), str(main), as_written if as_written != project else "")
+        url = os.path.normpath(os.path.join(main, url))
+    project, as_written = normalise_remote(real_address(url, common)), normalise_remote(url)
+    name = project or os.path.basename(main).removesuffix(".git")
+    return Checkout(name, top, main, as_written if as_written != project else "")
 
 
 def superprojects_of(checkout: Checkout) -> list[str]:
@@ -63,44 +71,46 @@ def superprojects_of(checkout: Checkout) -> list[str]:
     if not above:
         return []
     try:
-        listed = re.findall(r'(?m)^\s*path\s*=\s*"?(.*?)/?"?\s*$', Path(above.top, ".gitmodules").read_text())
+        listed = re.findall(r'(?m)^\s*path\s*=\s*"?(.*?)/?"?\s*$', text_of(f"{above.top}/.gitmodules"))
     except (OSError, ValueError):
         return []
     return [above.project, *superprojects_of(above)] if os.path.relpath(checkout.top, above.top) in listed else []
 
 
-def common_folder(top: Path) -> Path:
+def common_folder(top: str) -> str:
     """Return the git folder that all worktrees of a repository share."""
-    folder = top / ".git"
+    folder = os.path.join(top, ".git")
     try:
-        if folder.is_file():
-            folder = top / folder.read_text().partition("gitdir:")[2].strip()
-            folder = folder / (folder / "commondir").read_text().strip()
+        if os.path.isfile(folder):
+            folder = own_folder(top)
+            folder = os.path.join(folder, text_of(f"{folder}/commondir"))
     except (OSError, ValueError):
         pass  # a submodule has no `commondir`
-    return Path(os.path.normpath(folder))
+    return os.path.normpath(folder)
 
 
-def worktrees_of(top: Path) -> list[str]:
+def worktrees_of(top: str) -> list[str]:
     """Return the folders of a repository's linked worktrees, including deleted ones that git hasn't pruned."""
+    folder = os.path.join(common_folder(top), "worktrees")
     try:
-        return [str(Path(file.read_text().strip()).parent) for file in common_folder(top).glob("worktrees/*/gitdir")]
+        files = (os.path.join(folder, name, "gitdir") for name in os.listdir(folder))
+        return [os.path.dirname(text_of(file)) for file in files if os.path.exists(file)]
     except (OSError, ValueError):
         return []
 
 
 def has_remote(top: str) -> bool:
-    return bool(_remote_url(common_folder(Path(top))))
+    return bool(_remote_url(common_folder(top)))
 
 
-def _remote_url(common: Path) -> str:
-    urls = _plain_urls(common / "config")
+def _remote_url(common: str) -> str:
+    urls = _plain_urls(f"{common}/config")
     if urls is None:
         urls = _urls_by_git(common)
     return urls.get("remote.origin.url") or (urls[min(urls)] if urls else "")
 
 
-def _plain_urls(file: Path) -> dict[str, str] | None:
+def _plain_urls(path: str) -> dict[str, str] | None:
     """Return the remotes' addresses from a config file, or None if it uses more than git's simplest syntax.
 
     Every hook and search needs them, and starting git would be too slow.
@@ -108,11 +118,13 @@ def _plain_urls(file: Path) -> dict[str, str] | None:
     urls: dict[str, str] = {}
     remote = ""
     try:
-        lines = file.read_text(encoding="ascii").split("\n")
+        with open(path, encoding="utf-8") as file:
+            lines = file.read().split("\n")
     except (OSError, ValueError):
         return None
     for line in filter(None, lines):
-        if not (match := re.fullmatch(r'\[([a-z]+)(?: "([^"\\]+)")?\]|\t([\w-]+) = ([^"\\#;\s]*)', line)):
+        match = re.fullmatch(r'\[([a-z]+)(?: "([^"\\]+)")?\]|\t([\w-]+) = ([^"\\#;\s]*)', line)
+        if not match or not line.isascii():
             return None
         if match[1]:
             remote = match[2] if match[1] == "remote" else ""
@@ -121,10 +133,10 @@ def _plain_urls(file: Path) -> dict[str, str] | None:
     return urls
 
 
-def _urls_by_git(common: Path) -> dict[str, str]:
+def _urls_by_git(common: str) -> dict[str, str]:
     import subprocess  # not GitPython: importing that costs more than a search
 
-    command = ["git", "config", "--file", str(common / "config"), "--get-regexp", r"^remote\..*\.url$"]
+    command = ["git", "config", "--file", f"{common}/config", "--get-regexp", r"^remote\..*\.url$"]
     try:
         listing = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=10, cwd="/").stdout
     except (OSError, subprocess.TimeoutExpired):

@@ -1,7 +1,5 @@
 """Works out the real address behind a remote that uses a short name from git's or ssh's settings."""
 
-import fnmatch
-import glob
 import os
 import re
 from collections.abc import Iterator
@@ -49,6 +47,8 @@ def _rewritten(url: str, git_folder: str) -> str:
 
 def _host_name(alias: str) -> str:
     """Return the `HostName` that the user's ssh settings give an alias. `ssh -G` would run their `Match exec` lines."""
+    import fnmatch  # few remotes come this far, and every hook imports this module
+
     applies = True
     for key, value in _settings(os.path.expanduser("~/.ssh/config")):
         if key == "host":
@@ -73,6 +73,8 @@ def _settings(path: str, depth: int = 0) -> Iterator[tuple[str, str]]:
         if key != "include":
             yield key, value
         elif depth < _DEEPEST_INCLUDE:
+            import glob
+
             patterns = (os.path.join(os.path.expanduser("~/.ssh"), os.path.expanduser(each)) for each in value.split())
             for included in sorted(found for pattern in patterns for found in glob.glob(pattern)):
                 yield from _settings(included, depth + 1)

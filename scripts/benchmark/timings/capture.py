@@ -46,7 +46,7 @@ def of_one_session(setting: Setting) -> Iterator[Figure]:
         actions = [partial(action, setting, machine) for machine in setting.machines.values()]
         (fewest, baseline), *others = zip(setting.machines, in_turns(setting.repeats, *actions), strict=True)
         for sessions, run in others:
-            target = "≤ 2" if sessions == 10 * fewest else ""
+            target = "≤ 1.3" if sessions == 10 * fewest else ""
             yield compared(f"one session {name}, then found, at {sessions:,}", run, baseline, f"at {fewest:,}", target)
 
 

@@ -7,15 +7,18 @@ from collections.abc import Iterator
 
 from memvault.system.paths import bundled
 from timings.figures import Figure, Setting, compared, in_turns
+from timings.history import PROJECTS
 from timings.machine import Machine, Run
 
 _BASELINE = "python -c pass"
 _COMMAND, _ERROR = "gh pr diff {} --stat", "unknown flag: --stat"
+_EDITED = "Edited: "
 
 
 def measure(setting: Setting, machine: Machine) -> Iterator[Figure]:
     prompts = iter(setting.prose.queries(setting.repeats + 1))
     session: dict[str, str] = {}
+    memory = min((machine.vault / "memories" / PROJECTS[0]).iterdir())
 
     def fire(event: str, **payload: str) -> Run:
         script = [f"{bundled('hooks')}/{event}.sh", "--memvault-python", sys.executable]
@@ -38,6 +41,10 @@ def measure(setting: Setting, machine: Machine) -> Iterator[Figure]:
         (machine.vault / "scratch.md").write_text(str(uuid.uuid4()))
         return start()
 
+    def start_after_editing_a_memory() -> Run:
+        memory.write_text(f"{memory.read_text().partition(_EDITED)[0]}{_EDITED}{uuid.uuid4()}\n")
+        return start()
+
     def fail(error: str) -> Run:
         call = {"tool_name": "Bash", "tool_input": {"command": _COMMAND.format(204)}, "error": f"Exit code 1\n{error}"}
         command = ["/bin/sh", f"{bundled('hooks')}/tool-failed.sh", "--memvault-python", sys.executable]
@@ -46,7 +53,7 @@ def measure(setting: Setting, machine: Machine) -> Iterator[Figure]:
         return run
 
     _teach_a_fix(machine, setting)
-    baseline, ended, started, prompted, new_error, known_error, unprepared = in_turns(
+    baseline, ended, started, prompted, new_error, known_error, after_note, after_memory = in_turns(
         setting.repeats,
         lambda: machine.python("pass"),
         end,
@@ -55,9 +62,11 @@ def measure(setting: Setting, machine: Machine) -> Iterator[Figure]:
         lambda: fail("fatal: this error is new"),
         lambda: fail(_ERROR),
         start_after_an_edit,
+        start_after_editing_a_memory,
     )
-    yield compared("session-start hook", started, baseline, _BASELINE, "≤ 8")
-    yield compared("  after an edit that no worker has seen", unprepared, baseline, _BASELINE)
+    yield compared("session-start hook", started, baseline, _BASELINE, "≤ 3")
+    yield compared("  after an edit that no worker has seen", after_note, baseline, _BASELINE, "≤ 6")
+    yield compared("  the same, if the edit is to a memory", after_memory, baseline, _BASELINE, "≤ 6")
     yield compared("session-end hook", ended, baseline, _BASELINE, "≤ 8")
     yield compared("prompt hook", prompted, baseline, _BASELINE, "≤ 6")
     yield compared("tool-failed hook, at a new error", new_error, baseline, _BASELINE, "≤ 3")
