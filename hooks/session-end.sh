@@ -1,4 +1,6 @@
 #!/bin/sh
 # The hook for a session's end. It needs no PATH, returns at once and always exits 0.
 case $0 in */*) here=${0%/*} ;; *) here=. ;; esac
-exec /bin/sh "$here/run.sh" session-end "$@"
+set -- session-end "$@"
+# shellcheck source=hooks/run.sh
+. "$here/run.sh"

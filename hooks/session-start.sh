@@ -1,4 +1,6 @@
 #!/bin/sh
 # The hook for a session's start. It needs no PATH, never waits for the network and always exits 0.
 case $0 in */*) here=${0%/*} ;; *) here=. ;; esac
-exec /bin/sh "$here/run.sh" session-start "$@"
+set -- session-start "$@"
+# shellcheck source=hooks/run.sh
+. "$here/run.sh"

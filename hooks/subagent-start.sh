@@ -1,4 +1,6 @@
 #!/bin/sh
 # The hook for a subagent's start. It needs no PATH and always exits 0.
 case $0 in */*) here=${0%/*} ;; *) here=. ;; esac
-exec /bin/sh "$here/run.sh" subagent-start "$@"
+set -- subagent-start "$@"
+# shellcheck source=hooks/run.sh
+. "$here/run.sh"

@@ -15,6 +15,7 @@ def main() -> None:
         from memvault.hook.main import main as run_hook
 
         run_hook(arguments[1:])
+        os._exit(0)  # the hook has flushed its output, and the agent needn't wait for Python to tidy up
     else:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy's threads take longer to start than they save
         from memvault.cli.main import cli

@@ -1,6 +1,5 @@
 """The user's time zone, in which people type days and are shown times. What is stored, and JSON, stay in UTC."""
 
-import time
 from datetime import UTC, datetime, timedelta, timezone
 
 # The zone of a time that was written without one, such as `created: 2026-03-14`. It means the same day and hour to
@@ -40,8 +39,3 @@ def day(moment: datetime) -> str:
 def minute(moment: datetime) -> str:
     """Return a time as `2026-03-14 09:30 CET`. The zone is named because an agent may not know it."""
     return f"{local(moment):%Y-%m-%d %H:%M %Z}"
-
-
-def zone() -> str:
-    """Return a text that changes when the user's zone does, for caches of text that shows times."""
-    return f"{time.tzname} {time.timezone} {time.altzone}"

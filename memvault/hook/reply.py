@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import _thread
 import os
-import threading
 from contextlib import suppress
 
 from memvault import health
@@ -147,7 +147,7 @@ def _within(seconds: float, action: Callable[[], None]) -> str:
 
     An action that is too slow goes on until the process ends.
     """
-    outcome = [_TOO_SLOW]
+    outcome, running = [_TOO_SLOW], _thread.allocate_lock()  # `threading` takes a millisecond to import
 
     def run() -> None:
         try:
@@ -155,8 +155,10 @@ def _within(seconds: float, action: Callable[[], None]) -> str:
             outcome.append("")
         except Exception as error:
             outcome.append(explain(error) if isinstance(error, MemvaultError | OSError) else type(error).__name__)
+        finally:
+            running.release()
 
-    thread = threading.Thread(target=run, daemon=True)
-    thread.start()
-    thread.join(seconds)
+    running.acquire()
+    _thread.start_new_thread(run, ())
+    running.acquire(timeout=seconds)
     return outcome[-1]

@@ -3,7 +3,7 @@
 import os
 import time
 
-from memvault import __version__, local_time
+from memvault import __version__
 from memvault.index.catalog import changed_files
 from memvault.system.paths import absolute
 
@@ -34,10 +34,15 @@ def stamp_of(path: str | bytes) -> int | None:
         return None
 
 
+def zone() -> str:
+    """Return a text that changes when the user's time zone does. An answer shows times in it."""
+    return f"{time.tzname} {time.timezone} {time.altzone}"
+
+
 def holds(basis: "Basis") -> bool:
     vault = os.path.realpath(absolute(os.environ.get("MEMVAULT_VAULT") or basis["vault"]))
     return (
-        (basis["version"], basis["tops"][0][0], basis["zone"]) == (__version__, vault, local_time.zone())
+        (basis["version"], basis["tops"][0][0], basis["zone"]) == (__version__, vault, zone())
         and basis["since"] <= time.time() < basis["until"]  # the clock may have been set back
         and all(stamp != 0 and stamp_of(path) == stamp for path, stamp in basis["stamps"].items())
     )

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from memvault import __version__, config, health, local_time
+from memvault import __version__, config, health
 from memvault.core.context import last_session, repeats
-from memvault.core.context.basis import stamp_of
+from memvault.core.context.basis import stamp_of, zone
 from memvault.core.context.build import build, line_for
 from memvault.core.context.precomputed import key_of, prompts_key
 from memvault.core.context.prompt import Offer, PromptFacts
@@ -52,7 +52,7 @@ class _Shelf:
         self.basis: Basis = {
             "stamps": {str(file): stamp_of(str(file)) for file in (*files, *verdicts)},
             "version": __version__,
-            "zone": local_time.zone(),
+            "zone": zone(),
             "vault": workspace.config.vault,
             "tops": self._catalog.tops(),
             "since": began - _CLOCK_TICK,

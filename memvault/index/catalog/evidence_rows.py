@@ -6,10 +6,10 @@ Like `facts`, this doesn't apply the policy: ask only about files that `Catalog.
 from __future__ import annotations
 
 import json
-import sqlite3
 
 TYPE_CHECKING = False  # importing `typing` would slow the failure hook
 if TYPE_CHECKING:
+    import sqlite3
     from collections.abc import Collection, Iterable
     from typing import Any, Protocol, TypedDict
 

@@ -1,13 +1,13 @@
 """The few queries of a hook's fast path. It imports almost nothing, and never waits for a writer."""
 
+import _sqlite3  # what `sqlite3` wraps; that adds only dates, and 2 ms
 import os
-import sqlite3
 
 TYPE_CHECKING = False  # importing `typing` would slow the failure hook
 if TYPE_CHECKING:
     from typing import Any
 
-Error = sqlite3.Error
+Error = _sqlite3.Error
 
 _MOST_PLAIN = 200  # files to read, rather than leave them to the catalog
 
@@ -17,7 +17,7 @@ class ReadOnlyCatalog:
 
     def __init__(self, file: str) -> None:
         path = file.replace("%", "%25").replace("?", "%3f").replace("#", "%23")
-        self._database = sqlite3.connect(f"file:{path}?mode=ro", timeout=0.1, uri=True)
+        self._database = _sqlite3.connect(f"file:{path}?mode=ro", timeout=0.1, uri=True)
         self._database.execute("BEGIN")
 
     def close(self) -> None:
