@@ -1,16 +1,17 @@
 """The ways in which one folder can be written, on this system or seen from another."""
 
 import os
-import re
 import sys
 import unicodedata
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-_DRIVE = re.compile(r"(?:[\\/]{2}\?[\\/]|/)?([A-Za-z]):(?=[\\/]|$)")
-_WSL_SHARE = re.compile(r"(?i)[\\/]{2}wsl(?:\$|\.localhost)[\\/][^\\/]+")
-_MOUNTED_DRIVE = re.compile(r"(?i)/(?:mnt/|cygdrive/)?([a-z])(?=/|$)")  # by WSL, Cygwin or Git Bash
-_UNENCODABLE = re.compile("[\ud800-\udc7f\udd00-\udfff]")  # the other surrogates stand for a name's raw bytes
+from memvault.patterns import lazy
+
+_DRIVE = lazy(r"(?:[\\/]{2}\?[\\/]|/)?([A-Za-z]):(?=[\\/]|$)")
+_WSL_SHARE = lazy(r"(?i)[\\/]{2}wsl(?:\$|\.localhost)[\\/][^\\/]+")
+_MOUNTED_DRIVE = lazy(r"(?i)/(?:mnt/|cygdrive/)?([a-z])(?=/|$)")  # by WSL, Cygwin or Git Bash
+_UNENCODABLE = lazy("[\ud800-\udc7f\udd00-\udfff]")  # the other surrogates stand for a name's raw bytes
 _LONGEST_PATH = 4096
 
 

@@ -6,7 +6,6 @@ from functools import lru_cache
 
 import numpy as np
 
-from memvault.core.memory.states import ids_in
 from memvault.core.notes.filters import Filters
 from memvault.core.notes.short import ShortNotes
 from memvault.core.projects.resolve import filtered_projects, matching_projects
@@ -50,6 +49,8 @@ def _scope(
 
     passes &= ~hidden(filters.use)
     if filters.state:
+        from memvault.core.memory.states import ids_in
+
         passes &= sources(among(corpus.notes.id, ids_in(workspace, short_notes, filters.state)))
     superseded = hidden(Use.FIND)  # where they are asked for, they rank lower
     since, until = (int(moment.timestamp()) for moment in span)

@@ -7,8 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from memvault.core.memory.pairs import cached_guesses
-from memvault.core.memory.states import standing
 from memvault.core.notes.filters import Filters
 from memvault.core.notes.short import ShortNotes, cached_short_notes
 from memvault.core.projects.resolve import filtered_projects, present_name
@@ -184,6 +182,9 @@ def _with_standing(workspace: Workspace, hits: list[Hit], short_notes: ShortNote
     """Return the hits with remarks on what replaced what. A note that seems replaced goes below its successor."""
     if not any(hit.note.id in short_notes.by_id or hit.note.id in short_notes.successor for hit in hits):
         return hits
+    from memvault.core.memory.pairs import cached_guesses  # most searches find only sessions
+    from memvault.core.memory.states import standing
+
     guesses = cached_guesses(workspace, short_notes)
     ordered = [
         replace(

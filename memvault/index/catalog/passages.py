@@ -12,7 +12,6 @@ from memvault.files import decode, encoding_problem
 from memvault.index.catalog import searched_properties
 from memvault.index.catalog.corpus_rows import ASKS, COMMANDS, LAST, TITLE
 from memvault.index.catalog.origins import Lineage, lineage_of
-from memvault.index.evidence.extract import Evidence, extract
 from memvault.model import KINDS, Note, Turn
 from memvault.redact import Redactor
 from memvault.text import one_line, printable
@@ -22,6 +21,7 @@ from memvault.vault.sessions import branches, effort, turns
 from memvault.vault.sources import Source
 
 if TYPE_CHECKING:
+    from memvault.index.evidence.extract import Evidence
     from memvault.index.evidence.remedy import Recovery
 
 # Prose must fit the embedding model's window of 256 tokens.
@@ -51,7 +51,7 @@ class Parsed:
     claims: str
     commits: list[str]
     lineage: Lineage
-    evidence: Evidence | None
+    evidence: "Evidence | None"
     recoveries: "list[Recovery]"
 
 
@@ -102,9 +102,17 @@ def parse(path: str, data: bytes, modified: float, redactor: Redactor, source: S
     problem = redactor.redact(_problem(document)) or encoding_problem(data)
     commits = [redactor.redact(commit) for commit in document.items("commits")]
     machine, branch = (redactor.redact(document.text(key)) for key in ("machine", "branch"))
-    taught = extract(note, numbered, machine, branch) if numbered else (None, [])
+    taught = _taught(note, numbered, machine, branch)
     is_dated = stated is not None
     return Parsed(note, problem, passages, supersedes, is_dated, claimed, commits, lineage_of(path, document), *taught)
+
+
+def _taught(note: Note, numbered: list[Turn], machine: str, branch: str) -> "tuple[Evidence | None, list[Recovery]]":
+    if not numbered:
+        return None, []
+    from memvault.index.evidence.extract import extract  # slow to import, and a hook seldom reads a session
+
+    return extract(note, numbered, machine, branch)
 
 
 def _problem(document: frontmatter.Document) -> str:

@@ -5,7 +5,6 @@ So a crash leaves nothing half done, readers need no lock, and scores equal thos
 """
 
 import os
-import shutil
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import islice
@@ -164,7 +163,7 @@ class FullText:
         """Merge small shards and rewrite those with many deleted passages; if `thorough`, with any."""
         for other in [*self._folder.parent.glob("*"), *self._folder.glob(f"{shard.UNFINISHED}*")]:
             if other != self._folder:
-                shutil.rmtree(other, ignore_errors=True)
+                shard.remove(other)
         while not should_stop() and (names := self._next_merge(thorough)):
             rows = np.concatenate([self._rows[name] for name in names])
             self._build(catalog, rows[rows >= 0])
@@ -205,4 +204,4 @@ class FullText:
     def _remove(self, name: str) -> None:
         if opened := self._shards.pop(name, None):
             opened.close()
-        shutil.rmtree(self._folder / name, ignore_errors=True)
+        shard.remove(self._folder / name)

@@ -6,7 +6,6 @@ With that table a query reads the postings straight into numpy. It imports Whoos
 import hashlib
 import json
 import os
-import shutil
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -48,7 +47,13 @@ def build(parent: Path, texts: dict[int, str]) -> None:
         (folder / _MANIFEST).write_text(json.dumps({"postings": postings, "sizes": sizes}))
         os.rename(folder, parent / name)
     finally:
-        shutil.rmtree(folder, ignore_errors=True)
+        remove(folder)
+
+
+def remove(folder: Path) -> None:
+    import shutil  # slow to import, and most searches remove nothing
+
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 class Shard:

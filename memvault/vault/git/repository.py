@@ -2,7 +2,6 @@
 
 import os
 import re
-import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -141,6 +140,8 @@ class Repository:
 
     def pipe(self, command: str, *arguments: str, data: bytes = b"", options: Sequence[str] = ()) -> bytes:
         """Run a git command on `data` and return its exact output. `options` are git's own, such as `-c`."""
+        import tempfile  # slow to import, and a search needs no git
+
         with tempfile.TemporaryFile() as stdin:
             stdin.write(data)
             stdin.seek(0)

@@ -13,29 +13,29 @@ JOINER = "\u2060"
 
 _MARGIN = r"[ \t>]*+(?:(?:[-*+]|\d{1,9}[.)])[ \t][ \t>]*+){0,9}+"
 # Each pattern matches the text up to where the joiner goes.
-_ANYWHERE = re.compile(
+_ANYWHERE = lazy(
     r"<(?=%|(?i:private>))"  # Templater reads the raw file; the redactor would hide all after the tag
     r"|^(?=# \d+ · |> \[!|<{7}|={7}|>{7})",  # our turn heading and callouts; git's conflict markers
     re.MULTILINE,
 )
-_TAG_SIGN = re.compile(r"<(?:%|(?i:private>))")
-_LINE_SIGN = re.compile(r"\n(?:# \d|> \[!|<{7}|={7}|>{7})")
-_INLINE_SIGN = re.compile(r"[<\[\]%$#`]")
-_BLOCK_IN_PROSE = re.compile(
+_TAG_SIGN = lazy(r"<(?:%|(?i:private>))")
+_LINE_SIGN = lazy(r"\n(?:# \d|> \[!|<{7}|={7}|>{7})")
+_INLINE_SIGN = lazy(r"[<\[\]%$#`]")
+_BLOCK_IN_PROSE = lazy(
     rf"^{_MARGIN}(?=```|~~~|#(?:[ \t]|$)|\$?=|\[!|\[[^\]]{{1,999}}\]:)"  # fence, heading, query, callout, link
     r"|^[ \t>]*+(?=-+[ \t]*$)"  # a rule, or an underline that makes a heading
     r"|^(?=[*_]{1,2}\d{4}-\d\d-\d\d [\d:]{8} UTC[*_])"  # a turn's time
 )
-_INLINE_IN_PROSE = re.compile(
+_INLINE_IN_PROSE = lazy(
     r"<(?=[A-Za-z/!?])(?!https?://[^\s<>]{1,2000}>)|\[(?=\[)|!(?=\[)|%(?=%)|\$(?=\$)|(?<![\w/&#])#(?=[^\s#])|`(?=\s*\$?=)"
     r"|\](?=\((?!#|<?(?i:https?://|mailto:)))"  # Obsidian would look for a linked local file in the vault
 )
-_QUERY_IN_SPAN = re.compile(r"^`++\s*+(?=\$?=)")
-_QUERY_IN_FENCE = re.compile(r"^\s*+(?=\$?=)")
-_RUNNABLE = re.compile(r"(?i)dataview|datacore|query|base\b|tasks|button|meta-bind|js-engine|templater|run-|mermaid")
-_FENCE = re.compile(r"( *)(`{3,}+(?=[^`]*$)|~{3,}+)[ \t]*")
-_TICK_IN_LINK = re.compile(r"\]\([^)]{0,2000}`|://\S{0,2000}`\S")
-_TICKS = re.compile(r"(`+)")
+_QUERY_IN_SPAN = lazy(r"^`++\s*+(?=\$?=)")
+_QUERY_IN_FENCE = lazy(r"^\s*+(?=\$?=)")
+_RUNNABLE = lazy(r"(?i)dataview|datacore|query|base\b|tasks|button|meta-bind|js-engine|templater|run-|mermaid")
+_FENCE = lazy(r"( *)(`{3,}+(?=[^`]*$)|~{3,}+)[ \t]*")
+_TICK_IN_LINK = lazy(r"\]\([^)]{0,2000}`|://\S{0,2000}`\S")
+_TICKS = lazy(r"(`+)")
 _MAX_UNCLOSED = 20
 _LINK_OR_TAG = lazy(r"!?\[\[[^\]\n<%]{1,300}\]\]|(?<!\S)#[\w/-]+")
 _SCRIPT = lazy(r"(?is)(`{3,}+|~{3,}+)[ \t]*dataviewjs.*?(?:\n[ \t>]*\1|\Z)|<%.*?(?:%>|\Z)")

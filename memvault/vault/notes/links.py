@@ -4,12 +4,14 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from memvault.patterns import lazy
+
 LINK = r"(?<![!\\])\[\[[^\[\]\n]{1,500}\]\]"
 
-_FENCE = re.compile(r"[ \t]*(?:[-*+] +)?(`{3,}(?!.*`)|~{3,})")
-_HIDDEN = re.compile(r"%%.*?(?:%%|\Z)|<!--.*?(?:-->|\Z)", re.DOTALL)
-_SPAN = re.compile(r"(?<!`)(`{1,9})(?!`).{1,2000}?(?<!`)\1(?!`)")
-_ITEM = re.compile(r"[ \t]*(?:[-*+]|\d{1,9}[.)])[ \t]")
+_FENCE = lazy(r"[ \t]*(?:[-*+] +)?(`{3,}(?!.*`)|~{3,})")
+_HIDDEN = lazy(r"%%.*?(?:%%|\Z)|<!--.*?(?:-->|\Z)", re.DOTALL)
+_SPAN = lazy(r"(?<!`)(`{1,9})(?!`).{1,2000}?(?<!`)\1(?!`)")
+_ITEM = lazy(r"[ \t]*(?:[-*+]|\d{1,9}[.)])[ \t]")
 
 
 class Link(NamedTuple):
