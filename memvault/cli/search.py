@@ -62,11 +62,11 @@ def command(query: tuple[str, ...], mode: str, limit: int, all_vaults: bool, as_
     Example:
       memvault search "why did we drop redis" --since 30d
     """
-    from memvault.core.search.run import search  # imports numpy, which is slow
-
     workspace = open_named() if all_vaults else open_workspace()
     if all_vaults and workspace.vaults().are_several:
         require_person("--all-vaults")
+    with workspace.catalog.refreshing():
+        from memvault.core.search.run import search  # imports numpy, which is slow
     if mode == "deep" and workspace.config.backend != "off":
         from memvault.core.search import reindex
 

@@ -4,8 +4,9 @@ import contextlib
 import os
 import select
 import signal
+import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import IO, TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -47,3 +48,26 @@ def read_pipe(pipe: IO[bytes], seconds: float) -> bytes | None:
     if not select.select([pipe], [], [], seconds)[0]:
         return None
     return os.read(pipe.fileno(), 1 << 16)
+
+
+@contextlib.contextmanager
+def meanwhile(action: Callable[[], object]) -> Iterator[list[bool]]:
+    """Run an action in a forked process during the block, since threads would only take turns.
+
+    The list gets True at the block's end if the action returned something true. Otherwise the caller must do the work
+    itself, and meets any error there. Use it before any thread is started or any database is opened.
+    """
+    child, outcome = -1, list[bool]()
+    if sys.platform == "linux":  # on macOS the system's SQLite may crash in a forked process
+        with contextlib.suppress(OSError):
+            child = os.fork()
+    if child == 0:
+        try:
+            os._exit(0 if action() else 1)
+        finally:
+            os._exit(1)
+    try:
+        yield outcome
+    finally:
+        with contextlib.suppress(ChildProcessError):  # our parent may have had us ignore children
+            outcome.append(child > 0 and os.waitpid(child, 0)[1] == 0)

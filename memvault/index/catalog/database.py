@@ -4,6 +4,7 @@ import json
 import math
 import os
 import sqlite3
+import threading
 import time
 from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
@@ -22,6 +23,7 @@ from memvault.model import SOURCE_PREFIX, Note, source_of
 from memvault.policy import Use
 from memvault.redact import Redactor
 from memvault.system.locks import try_lock
+from memvault.system.processes import meanwhile
 from memvault.vault import layout
 from memvault.vault.markers import FOLDERS, Markers
 from memvault.vault.sources import Sources
@@ -53,6 +55,7 @@ class Catalog:
         self._markers: tuple[list[int | None], Markers] | None = None
         self._marks: tuple[object, Marks] | None = None
         self._refreshed = -math.inf  # when the last whole refresh began
+        self._is_ahead = False  # another process has just done the next refresh
         self.unread = 0  # files that the last refresh left for later
 
     @property
@@ -60,7 +63,7 @@ class Catalog:
         return self._file
 
     def close(self) -> None:
-        self._refreshed = -math.inf
+        self._refreshed, self._is_ahead = -math.inf, False
         while self._folders:
             self._folders.popitem()[1].close()
         if self._connection:
@@ -72,6 +75,9 @@ class Catalog:
 
         A long backlog gets only `seconds`, if given. `list_all` lists every folder, even one whose time hasn't changed.
         """
+        is_ahead, self._is_ahead = self._is_ahead, False
+        if is_ahead and not list_all:
+            return self.refresh_again(seconds=seconds)
         began, self._refreshed = time.monotonic(), -math.inf
         surveys = [(each, found) for each in self._current_folders() if (found := each.changes(self.rows, list_all))]
         changed = self._read(surveys, seconds)
@@ -82,6 +88,26 @@ class Catalog:
                 each.record(database, found)
         self._refreshed = began
         return changed
+
+    @contextmanager
+    def refreshing(self) -> Iterator[None]:
+        """Look at every file on another core while a command's block imports its libraries.
+
+        That makes the next `refresh` as quick as `refresh_again`. The block must not use the catalog.
+        """
+
+        def refresh() -> bool:
+            self.refresh(seconds=0)
+            return not self.unread
+
+        if self._connection or threading.active_count() > 1:
+            yield
+            return
+        began = time.monotonic()
+        with meanwhile(refresh) as outcome:
+            yield
+        if any(outcome):
+            self._refreshed, self._is_ahead = began, True
 
     def refresh_again(self, paths: Iterable[str] = (), seconds: float | None = None) -> int:
         """Refresh a second time within one command, without another look at every old session.
