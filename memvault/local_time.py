@@ -8,7 +8,7 @@ FLOATING = timezone(timedelta(0), "floating")
 
 
 def is_floating(moment: datetime) -> bool:
-    return moment.tzname() == FLOATING.tzname(None)
+    return moment.tzinfo is not UTC and moment.tzname() == FLOATING.tzname(None)
 
 
 def local(moment: datetime) -> datetime:

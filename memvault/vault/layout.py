@@ -173,17 +173,24 @@ def walk_notes(root: Path) -> Iterator[tuple[str, os.stat_result]]:
 
 def walk_files(root: Path, prefix: str = "") -> Iterator[str]:
     """Yield the path of every regular file, hidden ones too, except git's own and the ledgers."""
+    files, folders = entries_of(root, prefix)
+    yield from files
+    for folder in folders:
+        yield from walk_files(root, folder)
+
+
+def entries_of(root: Path, prefix: str) -> tuple[list[str], list[str]]:
+    """Return the files and the folders that `walk_files` finds in one folder. A folder's path ends in a slash."""
     try:
         with os.scandir(f"{root}/{prefix}") as listing:
             entries = sorted((entry for entry in listing if entry.name != ".git"), key=lambda entry: entry.name)
     except OSError:
-        return
+        return [], []
     if prefix and {"HEAD", "objects", "refs"} <= {entry.name for entry in entries}:
-        return  # a git folder under another name, such as `.git.nosync`
-    yield from (prefix + entry.name for entry in entries if entry.is_file(follow_symlinks=False))
-    for entry in entries:
-        if entry.name != LEDGERS and entry.is_dir(follow_symlinks=False):
-            yield from walk_files(root, f"{prefix}{entry.name}/")
+        return [], []  # a git folder under another name, such as `.git.nosync`
+    files = [prefix + entry.name for entry in entries if entry.is_file(follow_symlinks=False)]
+    folders = (entry.name for entry in entries if entry.name != LEDGERS and entry.is_dir(follow_symlinks=False))
+    return files, [f"{prefix}{name}/" for name in folders]
 
 
 def skeleton() -> dict[str, bytes]:

@@ -4,6 +4,7 @@ import json
 import math
 import os
 import shutil
+import subprocess
 import sys
 import time
 import tracemalloc
@@ -15,8 +16,11 @@ from hypothesis import strategies as st
 
 from memvault import flatyaml
 from memvault.core.context import last_session, precompute, usage
+from memvault.core.notes.commit import commit
 from memvault.core.notes.filters import Filters
 from memvault.core.search.run import search
+from memvault.core.sync.run import sync
+from memvault.core.workspace import discard_indexes
 from memvault.index.catalog import changed_files, database
 from memvault.index.catalog.note_query import NoteQuery
 from memvault.index.keyword import shard, whooshfiles
@@ -263,3 +267,75 @@ def test_a_long_usage_log_is_shortened_and_its_totals_stay(machine):
 
 def paths_titled(workspace, title):
     return [note.path for note in workspace.catalog.find(NoteQuery(), use=Use.OPEN) if note.title == title]
+
+
+@pytest.fixture
+def aged(machine, monkeypatch):
+    """Four sessions, of which the first two count as old."""
+    monkeypatch.setattr("memvault.index.catalog.folder._RECENT_SESSIONS", 1)
+    monkeypatch.setattr(database, "_JUST_NOW", 600)
+    names = [f"sessions/shop/2026-03-0{day}/a.md" for day in (1, 2, 3, 4)]
+    for name in names:
+        machine.write(name, f"# before\n{name}")
+    return names
+
+
+def test_a_second_refresh_looks_at_old_sessions_only_where_it_is_told_to(machine, aged, monkeypatch):
+    added = "sessions/zoo/2020-01-01/a.md"
+    with machine.workspace() as workspace:
+        workspace.catalog.refresh_again()  # the first, and so a whole one
+        assert paths_titled(workspace, "before") == aged
+        for name in (*aged, added):
+            machine.write(name, "# after")
+        (machine.vault / aged[1]).unlink()
+        workspace.catalog.refresh_again([aged[1], added])
+        assert paths_titled(workspace, "before") == aged[:1]
+        assert sorted(paths_titled(workspace, "after")) == [*aged[2:], added]
+        monkeypatch.setattr(database, "_JUST_NOW", 0)
+        workspace.catalog.refresh_again()
+        assert not paths_titled(workspace, "before")
+
+
+def test_a_commit_sees_an_old_session_that_was_deleted_since_the_refresh(machine, monkeypatch):
+    monkeypatch.setattr("memvault.index.catalog.folder._RECENT_SESSIONS", 0)
+    monkeypatch.setattr(database, "_JUST_NOW", 600)
+    old = machine.capture("Count the walruses", start="2020-01-01T09:00")
+    machine.capture("Count the seals")
+    with machine.workspace() as workspace:
+        workspace.catalog.refresh()
+        machine.file_of(old).unlink()
+        assert commit(workspace, is_refreshed=True).forgotten == 1
+
+
+def test_a_pull_leaves_the_catalog_as_a_rebuild_would(pair, monkeypatch):
+    monkeypatch.setattr("memvault.index.catalog.folder._RECENT_SESSIONS", 0)
+    monkeypatch.setattr(database, "_JUST_NOW", 600)
+    laptop, desktop = pair
+    edited, moved, _ = (
+        laptop.capture(f"Count walrus {year}", start=f"{year}-01-01T09:00") for year in (2019, 2020, 2026)
+    )
+    laptop.run("sync")
+    desktop.run("sync")
+    laptop.file_of(edited).write_text(laptop.file_of(edited).read_text().replace("walrus", "narwhal"))
+    laptop.file_of(moved).rename(laptop.file_of(moved).with_name("moved.md"))
+    laptop.capture("Count the seals", start="2018-01-01T09:00")
+    laptop.run("sync")
+    with desktop.workspace() as workspace:
+        assert sync(workspace).pulled == 4
+        caught_up = workspace.catalog.find(NoteQuery(), use=Use.OPEN)
+        discard_indexes(workspace)
+        workspace.catalog.refresh()
+        assert caught_up == workspace.catalog.find(NoteQuery(), use=Use.OPEN)
+
+
+def test_a_search_in_its_own_process_sees_an_edit_and_mends_the_catalog(machine):
+    def found(word):
+        command = [sys.executable, "-m", "memvault", "search", "--mode", "keyword", word]
+        return word in subprocess.run(command, env=machine.env, capture_output=True, text=True, check=True).stdout
+
+    machine.write("a.md", "walrus")
+    assert found("walrus")
+    machine.write("a.md", "narwhal")
+    assert found("narwhal") and not found("walrus")
+    next(machine.state.glob("vaults/*/index/catalog.sqlite")).write_bytes(b"damaged" * 1000)
+    assert found("narwhal")

@@ -6,13 +6,15 @@
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime
 from functools import cache
 
 from memvault.core.workspace import Workspace
 from memvault.index.catalog import facts
+from memvault.index.catalog.corpus_rows import CorpusRows
+from memvault.index.catalog.database import Catalog
 from memvault.local_time import instant, local
 from memvault.model import Note
 
@@ -78,29 +80,91 @@ def by_project(notes: Sequence[Note]) -> Counter[str]:
 
 def days_of(workspace: Workspace, notes: Sequence[Note]) -> dict[str, list[Day]]:
     """Return the days of each session that counts among `notes`, earliest first, by its id. Each has at least one."""
-    owned = owners(notes)
-    sessions = [note for note in notes if note.kind == "session"]
-    sessions.sort(key=lambda note: (note.id in owned, note.created, note.updated, note.id))
-    turns = facts.turn_starts(workspace.catalog, [note.id for note in sessions])
-    day_in = cache(lambda quarter: local(_moment(quarter * _QUARTER)).date())
-    times: dict[str, dict[date, list[int]]] = defaultdict(dict)
-    numbers: dict[tuple[str, date], dict[str, list[int]]] = defaultdict(dict)
-    seen: set[tuple[int, int]] = set()
-    for note in sessions:
-        owner = owned.get(note.id, note).id
-        for number, at in _own_turns(note, turns.get(note.id, []), seen):
+    return Calendar().days_of(workspace, notes)
+
+
+class Calendar:
+    """Works out sessions' days. When it is asked again, it does so only for the sessions that have changed."""
+
+    def __init__(self) -> None:
+        self._read = "", 0  # which catalog the turns are from, and up to which change
+        self._turns: dict[str, _Turns] = {}
+        self._days: dict[str, tuple[list[_Part], list[Day]]] = {}
+
+    def days_of(self, workspace: Workspace, notes: Sequence[Note]) -> dict[str, list[Day]]:
+        """Return what the function `days_of` does."""
+        owned = owners(notes)
+        sessions = [note for note in notes if note.kind == "session"]
+        sessions.sort(key=lambda note: (note.id in owned, note.created, note.updated, note.id))
+        self._read_turns(workspace.catalog, sessions)
+        parts: dict[str, list[_Part]] = defaultdict(list)
+        seen: set[int] = set()
+        for note in sessions:
+            turns, copied = self._turns[note.id], 0
+            while copied < len(turns.keys) and turns.keys[copied] in seen:
+                copied += 1
+            seen.update(turns.keys)
+            parts[owned.get(note.id, note).id].append((turns, copied))
+        day_in = cache(lambda quarter: local(_moment(quarter * _QUARTER)).date())
+        earlier, self._days = self._days, {}
+        for owner, each in parts.items():
+            is_same = owner in earlier and earlier[owner][0] == each
+            self._days[owner] = earlier[owner] if is_same else (each, _days_from(each, day_in))
+        return {owner: days for owner, (_, days) in self._days.items()}
+
+    def _read_turns(self, catalog: Catalog, sessions: list[Note]) -> None:
+        """Keep the turns of just these sessions, reading those of the new and the changed ones."""
+        with catalog.unchanging():
+            instance, rows = catalog.version()[0], CorpusRows(catalog)
+            kept = self._turns if self._read[0] == instance else {}
+            changed = set(rows.changed_files(self._read[1])) if kept else set()
+            grown = {note_id for _, note_id, *_ in rows.changed_notes(self._read[1])} if kept else set()
+            turns = {
+                note.id: old
+                for note in sessions
+                if (old := kept.get(note.id))
+                and note.id not in grown
+                and changed.isdisjoint(old.files)
+                and old.span == (note.created, note.updated)
+            }
+            unread = [note for note in sessions if note.id not in turns]
+            ids = [note.id for note in unread]
+            starts, files = facts.turn_starts(catalog, ids), facts.files_of(catalog, ids)
+            turns |= {note.id: _Turns(note, starts.get(note.id, []), files.get(note.id, [])) for note in unread}
+            self._turns, self._read = turns, (instance, rows.last_change())
+
+
+class _Turns:
+    """When each turn of a session or a subagent began."""
+
+    def __init__(self, note: Note, starts: list[facts.TurnStart], files: list[int]) -> None:
+        self.id, self.files, self.span = note.id, files, (note.created, note.updated)
+        self.end = int(instant(note.updated).timestamp())
+        self.starts: list[tuple[int, int]] = []  # each turn's number and time
+        self.keys: list[int] = []  # the same for a turn and a fork's copy of it
+        stated, at = int(note.created.timestamp()), int(instant(note.created).timestamp())
+        for number, began, content in starts:
+            at = at if began == stated else began  # the catalog gives the note's time to a turn that has none
+            self.starts.append((number, at))
+            self.keys.append(hash((at, content)))
+
+
+_Part = tuple[_Turns, int]  # and how many of its first turns an earlier session had
+
+
+def _days_from(parts: list[_Part], day_in: Callable[[int], date]) -> list[Day]:
+    """Return a session's days. Its own turns come first among `parts`, and then each subagent's."""
+    times: dict[date, list[int]] = {}
+    numbers: dict[date, dict[str, list[int]]] = defaultdict(dict)
+    for turns, copied in parts:
+        for number, at in turns.starts[copied:]:
             day = day_in(at // _QUARTER)
-            times[owner].setdefault(day, []).append(at)
-            numbers[owner, day].setdefault(note.id, []).append(number)
-        end = int(instant(note.updated).timestamp())
-        if note.id == owner and not times[owner]:  # it has no turn of its own
-            times[owner][day_in(end // _QUARTER)] = []
-        if (last := times[owner].get(day_in(end // _QUARTER))) is not None:
-            last.append(end)
-    return {
-        owner: [Day(day, _moment(min(at)), _moment(max(at)), numbers[owner, day]) for day, at in sorted(days.items())]
-        for owner, days in times.items()
-    }
+            times.setdefault(day, []).append(at)
+            numbers[day].setdefault(turns.id, []).append(number)
+        last = day_in(turns.end // _QUARTER)
+        if last in times or not times:  # a session with no turn of its own has the day of its end
+            times.setdefault(last, []).append(turns.end)
+    return [Day(day, _moment(min(at)), _moment(max(at)), numbers[day]) for day, at in sorted(times.items())]
 
 
 def active_in(workspace: Workspace, notes: Sequence[Note], since: datetime, until: datetime) -> list[Note]:
@@ -137,17 +201,6 @@ def _with_parts(session: Note, subagents: list[Note]) -> Note:
         files=tuple(dict.fromkeys(file for note in whole for file in note.files)),
         inline_tags=tuple(dict.fromkeys(tag for note in whole for tag in note.all_tags)),
     )
-
-
-def _own_turns(note: Note, turns: list[facts.TurnStart], seen: set[tuple[int, int]]) -> Iterator[tuple[int, int]]:
-    """Yield each turn's number and time, but not the first turns if `seen` has them. All are added to `seen`."""
-    stated, at, is_copy = int(note.created.timestamp()), int(instant(note.created).timestamp()), True
-    for number, began, content in turns:
-        at = at if began == stated else began  # the catalog gives the note's time to a turn that has none
-        is_copy = is_copy and (at, content) in seen
-        seen.add((at, content))
-        if not is_copy:
-            yield number, at
 
 
 def _moment(seconds: int) -> datetime:

@@ -1,10 +1,12 @@
 """Lists conflict copies, shows how each differs from its note, and settles them."""
 
 import difflib
+import os
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
+from weakref import WeakKeyDictionary
 
 from memvault.core.notes.old_buffers import version_behind
 from memvault.core.notes.write import put_version
@@ -14,6 +16,7 @@ from memvault.files import Editable, decode
 from memvault.index.catalog import facts
 from memvault.index.catalog.note_query import NoteQuery
 from memvault.policy import Use
+from memvault.system.inotify import is_local
 from memvault.vault import layout, markers
 from memvault.vault.git import commit_checks
 from memvault.vault.merge import merge_note
@@ -29,13 +32,27 @@ class Copy:
     original: str  # the path of the file that it competes with, which may be gone
 
 
+# For each folder, its stamp when it was listed, its conflict copies and its subfolders.
+_listed: WeakKeyDictionary[Workspace, dict[str, tuple[int, list[str], list[str]]]] = WeakKeyDictionary()
+
+
 def copies(workspace: Workspace) -> list[Copy]:
     workspace.catalog.refresh()
-    items = []
-    for path in sorted(layout.walk_files(workspace.root)):
-        if layout.original_of(path) != path and not path.startswith(".trash/"):
-            items.append(Copy(layout.id_by_path(path), path, _original_of(workspace, path)))
-    return items + _same_id(workspace)
+    paths = sorted(path for path in _named_as_copies(workspace) if not path.startswith(".trash/"))
+    return [Copy(layout.id_by_path(path), path, _original_of(workspace, path)) for path in paths] + _same_id(workspace)
+
+
+def _named_as_copies(workspace: Workspace) -> Iterator[str]:
+    """Yield the files that have a conflict copy's name. A server lists only the folders that have changed since."""
+    stamps = facts.folder_stamps(workspace.catalog) if is_local(str(workspace.root)) else {}
+    listed, waiting = _listed.setdefault(workspace, {}), [""]
+    while waiting:
+        stamp = stamps.get(os.fsencode((folder := waiting.pop())[:-1]), 0)
+        if not stamp or folder not in listed or listed[folder][0] != stamp:
+            files, folders = layout.entries_of(workspace.root, folder)
+            listed[folder] = stamp, [path for path in files if layout.original_of(path) != path], folders
+        yield from listed[folder][1]
+        waiting += listed[folder][2]
 
 
 def _same_id(workspace: Workspace) -> list[Copy]:

@@ -11,7 +11,7 @@ from memvault.core.memory import findings
 from memvault.core.notes import session_days
 from memvault.core.notes.filters import Filters
 from memvault.core.notes.read import list_notes
-from memvault.core.notes.session_days import Day
+from memvault.core.notes.session_days import Calendar, Day
 from memvault.core.review.queue import Item, queue
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.model import Note
@@ -71,12 +71,13 @@ class Overview:
 
 
 _kept: WeakKeyDictionary[Workspace, Overview] = WeakKeyDictionary()
-_days: WeakKeyDictionary[Workspace, tuple[Overview, dict[str, list[Day]]]] = WeakKeyDictionary()
+_days: WeakKeyDictionary[Workspace, tuple[Overview, Calendar, dict[str, list[Day]]]] = WeakKeyDictionary()
 
 
 @retry_on_damaged_index
 def overview(workspace: Workspace, refresh: bool = True) -> Overview:
     """Return the cached overview, rebuilt if the vault changed. `refresh=False` skips checking the files."""
+    workspace.catalog.keep_notes()
     if refresh:
         workspace.catalog.refresh()
     staged = workspace.repository.git_dir / "index"
@@ -95,5 +96,6 @@ def overview(workspace: Workspace, refresh: bool = True) -> Overview:
 def days_by_session(workspace: Workspace, everything: Overview) -> dict[str, list[Day]]:
     """Return the days of an overview's sessions. They are kept apart from it, since most pages do without them."""
     if workspace not in _days or _days[workspace][0] is not everything:
-        _days[workspace] = everything, session_days.days_of(workspace, everything.notes)
-    return _days[workspace][1]
+        calendar = _days[workspace][1] if workspace in _days else Calendar()
+        _days[workspace] = everything, calendar, calendar.days_of(workspace, everything.notes)
+    return _days[workspace][2]

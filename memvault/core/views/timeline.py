@@ -3,13 +3,14 @@
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from weakref import WeakKeyDictionary
 
 from memvault.core.notes import future_dates, session_days
 from memvault.core.notes.filters import Filters
 from memvault.core.notes.session_days import Day
 from memvault.core.notes.short import cached_short_notes
 from memvault.core.projects.resolve import present_name
-from memvault.core.views.note_cache import days_by_session, overview
+from memvault.core.views.note_cache import Overview, days_by_session, overview
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.index.catalog import facts
 from memvault.index.catalog.note_query import NoteQuery
@@ -19,6 +20,9 @@ from memvault.text import one_line
 from memvault.vault.sessions import plain
 
 _EXCERPT = 240
+
+_Listing = tuple[list[tuple[Note, datetime, Day | None]], Counter[bool]]
+_kept: WeakKeyDictionary[Workspace, tuple[Overview, object, _Listing]] = WeakKeyDictionary()  # the last, for paging
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,25 @@ def timeline(workspace: Workspace, filters: Filters, limit: int, offset: int = 0
     everything = overview(workspace)
     days = days_by_session(workspace, everything)
     filters = replace(filters, project=present_name(workspace, filters.project))
+    asked = filters, filters.span(), daily
+    if workspace not in _kept or _kept[workspace][0] is not everything or _kept[workspace][1] != asked:
+        _kept[workspace] = everything, asked, _listing(workspace, everything, days, filters, daily)
+    found, kinds = _kept[workspace][2]
+    shorts = cached_short_notes(workspace).current
+    texts = {short.note.parent_id: short.text for short in shorts if short.note.kind == "summary"}
+    texts |= {short.id: short.text for short in shorts}
+    entries = [
+        _described(workspace, TimelineEntry(note, at, days[note.id] if day else [], day), texts.get(note.id, ""))
+        for note, at, day in found[offset : offset + limit]
+    ]
+    following = offset + limit if offset + limit < len(found) else None
+    return Timeline(entries, len(found), following, kinds[True], kinds[False])
+
+
+def _listing(
+    workspace: Workspace, everything: Overview, days: dict[str, list[Day]], filters: Filters, daily: bool
+) -> _Listing:
+    """Return the entries of all pages, newest first, and how many of their notes are sessions and how many aren't."""
     since, until = filters.span()
     found: list[tuple[Note, datetime, Day | None]] = []
     kinds = Counter[bool]()
@@ -68,15 +91,7 @@ def timeline(workspace: Workspace, filters: Filters, limit: int, offset: int = 0
         kinds[note.kind == "session"] += len(found) > before
     believed = future_dates.believed(workspace, everything.counted)
     found.sort(key=lambda each: min(at := instant(each[1]), believed.get(each[0].path, at)), reverse=True)
-    shorts = cached_short_notes(workspace).current
-    texts = {short.note.parent_id: short.text for short in shorts if short.note.kind == "summary"}
-    texts |= {short.id: short.text for short in shorts}
-    entries = [
-        _described(workspace, TimelineEntry(note, at, days[note.id] if day else [], day), texts.get(note.id, ""))
-        for note, at, day in found[offset : offset + limit]
-    ]
-    following = offset + limit if offset + limit < len(found) else None
-    return Timeline(entries, len(found), following, kinds[True], kinds[False])
+    return found, kinds
 
 
 def _described(workspace: Workspace, entry: TimelineEntry, text: str) -> TimelineEntry:

@@ -16,6 +16,7 @@ from memvault.errors import DamagedIndex, OutdatedIndex
 from memvault.index.catalog import aliases, changed_files
 from memvault.index.catalog.folder import NoteFolder, span
 from memvault.index.catalog.ingest import Ingester
+from memvault.index.catalog.kept_notes import KeptNotes
 from memvault.index.catalog.marks import Marks
 from memvault.index.catalog.note_query import COLUMNS, NoteQuery, note_from
 from memvault.index.catalog.schema import SCHEMA, VERSION
@@ -54,6 +55,7 @@ class Catalog:
         self._inode = 0
         self._markers: tuple[list[int | None], Markers] | None = None
         self._marks: tuple[object, Marks] | None = None
+        self._kept: KeptNotes | None = None
         self._refreshed = -math.inf  # when the last whole refresh began
         self._is_ahead = False  # another process has just done the next refresh
         self.unread = 0  # files that the last refresh left for later
@@ -172,8 +174,12 @@ class Catalog:
         """Return the same notes as `find`, each under the number of its file."""
         marks = self.marks()
         most = query.latest and query.latest + len(marks.hidden_files(Use.FIND))
-        allowed = [(file, note) for file, note in self._select(query, most).items() if not marks.refusal(note, use)]
-        return dict(allowed[-query.latest :] if query.latest else allowed)
+        allowed = marks.allowed(self._select(query, most), use)
+        return dict(list(allowed.items())[-query.latest :]) if query.latest else allowed
+
+    def keep_notes(self) -> None:
+        """From now on keep the notes that `find` gives in memory, so that it reads only those that have changed."""
+        self._kept = self._kept or KeptNotes(self.rows)
 
     def forgotten(self) -> list[Note]:
         """Return the notes that are forgotten and still have a file, so that it can be removed."""
@@ -248,8 +254,10 @@ class Catalog:
         condition, parameters = query.condition()
         if most:
             condition = f"file IN (SELECT file FROM notes WHERE {condition} ORDER BY updated DESC LIMIT {most:d})"
-        sql = f"SELECT {COLUMNS}, file FROM notes WHERE {condition} ORDER BY updated, length(part), part, path"
-        return {row[-1]: note_from(row) for row in self.rows(sql, *parameters)}
+        found = f"FROM notes WHERE {condition} ORDER BY updated, length(part), part, path"
+        if self._kept:
+            return self._kept.in_files([file for (file,) in self.rows(f"SELECT file {found}", *parameters)])
+        return {row[-1]: note_from(row) for row in self.rows(f"SELECT {COLUMNS}, file {found}", *parameters)}
 
     def _current_folders(self) -> list[NoteFolder]:
         """Return the folders of the vault and of each source, after dropping the notes of removed sources."""

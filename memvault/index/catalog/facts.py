@@ -13,6 +13,8 @@ from memvault.index.catalog.database import Catalog
 from memvault.index.catalog.note_query import NoteQuery
 from memvault.policy import Origin
 
+_SHARES_ID = "id IN (SELECT id FROM notes GROUP BY id HAVING count(*) > 1)"  # reads only an index, and leaves few notes
+
 
 class TurnStart(NamedTuple):
     number: int
@@ -23,6 +25,11 @@ class TurnStart(NamedTuple):
 def is_sound(catalog: Catalog) -> bool:
     """Return True if SQLite finds no damage in the catalog's file."""
     return catalog.rows("PRAGMA quick_check(1)") == [("ok",)]
+
+
+def folder_stamps(catalog: Catalog) -> dict[bytes, int]:
+    """Return, by path, a number that changes when a folder's entries do, or 0 if they changed too recently to tell."""
+    return dict(catalog.rows("SELECT path, stamp FROM folders"))
 
 
 def ids_at(catalog: Catalog, path: str) -> list[str]:
@@ -94,15 +101,14 @@ def counts_by_source(catalog: Catalog) -> dict[str, int]:
 
 
 def sessions_in_several_files(catalog: Catalog) -> list[str]:
-    # The inner query reads only an index, and leaves few notes.
-    query = """SELECT id FROM notes WHERE id IN (SELECT id FROM notes GROUP BY id HAVING count(*) > 1)
-        AND kind = 'session' GROUP BY id HAVING count(*) > 1"""
+    query = f"SELECT id FROM notes WHERE {_SHARES_ID} AND kind = 'session' GROUP BY id HAVING count(*) > 1"
     return [note_id for (note_id,) in catalog.rows(query)]
 
 
 def ids_in_several_files(catalog: Catalog) -> list[tuple[str, str]]:
     """Return each id and part that more than one file states."""
-    return catalog.rows("SELECT id, part FROM notes WHERE source = '' GROUP BY id, part HAVING count(*) > 1")
+    query = f"SELECT id, part FROM notes WHERE {_SHARES_ID} AND source = '' GROUP BY id, part HAVING count(*) > 1"
+    return catalog.rows(query)
 
 
 def commits_by_session(catalog: Catalog) -> dict[str, list[str]]:
@@ -129,6 +135,15 @@ def turn_starts(catalog: Catalog, ids: Sequence[str]) -> dict[str, list[TurnStar
     found: dict[str, list[TurnStart]] = {}
     for note_id, number, at, content in catalog.rows(query, json.dumps(ids), TITLE):
         found.setdefault(note_id, []).append(TurnStart(number, at, content))
+    return found
+
+
+def files_of(catalog: Catalog, ids: Sequence[str]) -> dict[str, list[int]]:
+    """Return the numbers of these notes' files, by their ids."""
+    query = "SELECT id, file FROM notes WHERE id IN (SELECT value FROM json_each(?))"
+    found: dict[str, list[int]] = {}
+    for note_id, file in catalog.rows(query, json.dumps(ids)):
+        found.setdefault(note_id, []).append(file)
     return found
 
 

@@ -79,6 +79,15 @@ class Marks:
         """Return the marks that forbid a use of a note. An empty result allows it."""
         return refusal(self.of(note) if refusal(CONFIDENTIAL, use) else self.standing(note), use)
 
+    def allowed(self, notes: dict[int, Note], use: Use) -> dict[int, Note]:
+        """Return the notes that `refusal` allows. Most have no mark, and so needn't be asked about."""
+        confidential = self._confidential[0] if refusal(CONFIDENTIAL, use) else {}
+
+        def is_marked(note: Note) -> bool:
+            return note.path in self._by_path or note.path in confidential or bool(note.source)
+
+        return {file: note for file, note in notes.items() if not (is_marked(note) and self.refusal(note, use))}
+
     def hidden_files(self, use: Use) -> dict[int, str]:
         """Return the number and path of each of the vault's files that the policy refuses for a use."""
         assert not refusal(CONFIDENTIAL, use)

@@ -5,6 +5,7 @@ import os
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any
 
 from memvault.local_time import FLOATING
@@ -102,18 +103,23 @@ def note_from(row: Sequence[Any]) -> Note:
         session_id,
         host,
         parent_id,
-        tuple(json.loads(tags)),
-        tuple(json.loads(files)),
+        _items(tags),
+        _items(files),
         author,
         bool(is_bare),
         stated_project,
         part,
         bool(is_page),
-        tuple(json.loads(inline_tags)) if inline_tags != "[]" else (),
+        _items(inline_tags),
         outcome,
-        tuple(json.loads(branches)) if branches != "[]" else (),
+        _items(branches),
         bool(is_substantial),
     )
+
+
+@lru_cache(maxsize=1000)  # many notes have the same tags or branches
+def _items(listed: str) -> tuple[str, ...]:
+    return tuple(json.loads(listed))
 
 
 def _parameter(name: str, value: Any) -> object:

@@ -69,7 +69,7 @@ def test_it_is_not_used_once_anything_that_it_came_from_has_changed(prepared, mo
         assert not is_ready()
     changes = [
         lambda: machine.edit("rule.md", "cents", "euros"),
-        lambda: machine.write("new/note.md", "A note."),
+        lambda: machine.write("new/note.md", "---\nkind: fact\n---\nA note."),
         lambda: machine.write("forgotten/0123456789ab.txt", "0123456789ab\n"),
         lambda: machine.run("remember", "Use pnpm.", "--global"),
         lambda: machine.run("config", "set", "context_tokens", "500"),
@@ -83,3 +83,58 @@ def test_it_is_not_used_once_anything_that_it_came_from_has_changed(prepared, mo
         with machine.active():
             worker_process.request(home, {})
         machine.wait_for_worker()
+
+
+def stored(machine):
+    with machine.active():
+        return precomputed.ready(str(machine.state), "shop", "now", "startup", payload(machine)["transcript_path"])
+
+
+def test_a_prepared_start_imports_none_of_the_slow_modules(prepared):
+    command = [sys.executable, "-X", "importtime", "-m", "memvault", "hook", "session-start"]
+    prepared.write("daily/monday.md", "A plain note.")
+    done = subprocess.run(
+        command, input=json.dumps(payload(prepared)), env=prepared.env, capture_output=True, text=True
+    )
+    prepared.wait_for_worker()
+    ours = done.stderr.partition("| site\n")[2]
+    names = {line.split("|")[-1].strip() for line in ours.splitlines()}
+    assert "in cents" in done.stdout and "memvault.hook.reply" in names
+    assert not names & {"pathlib", "typing", "hashlib", "datetime", "threading"}
+
+
+def test_a_plain_note_leaves_it_as_a_rebuild_would(prepared, monkeypatch):
+    before = stored(prepared)
+    prepared.write("daily/monday.md", "---\ntags:\n  - diary\naliases: [Monday]\n---\nI saw a walrus.")
+    prepared.edit("Start.md", "\n", "\n\n")
+    assert stored(prepared) == before and "in cents" in before
+    monkeypatch.setattr(precomputed, "ready", lambda *_: None)
+    assert start(prepared) == before
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda machine: (machine.vault / "rule.md").unlink(),
+        lambda machine: machine.write("rule.md", "Prices are in cents."),
+        lambda machine: machine.edit("rule.md", "kind: fact", "kind: fact\npending: true"),
+        lambda machine: machine.write("newer.md", "---\nsupersedes: [abcdef012345]\n---\nPrices are in euros."),
+        lambda machine: machine.write("forgotten/abcdef012345.txt", "abcdef012345\n"),
+    ],
+    ids=["deleted", "made plain", "made pending", "superseded", "forgotten"],
+)
+def test_a_memory_that_was_just_withdrawn_by_hand_is_not_told(prepared, edit):
+    assert "in cents" in stored(prepared)
+    edit(prepared)
+    assert "- [fact abcdef012345]" not in start(prepared)
+
+
+def test_an_old_session_that_it_names_is_checked_too(machine, monkeypatch):
+    monkeypatch.setattr("memvault.index.catalog.folder._RECENT_SESSIONS", 0)
+    first, _, _ = (machine.work(f"Build cart {day}", start=f"2026-03-0{day}T09:00") for day in (1, 2, 3))
+    with machine.active():
+        worker_process.request(str(machine.state), {})
+    machine.wait_for_worker()
+    assert "Build cart 1" in stored(machine)
+    machine.file_of(first).unlink()
+    assert stored(machine) is None

@@ -5,6 +5,9 @@ from collections import Counter
 
 import pytest
 
+from memvault.core.notes.filters import Filters
+from memvault.core.views.note_cache import overview
+from memvault.core.views.timeline import timeline
 from support.server import listening
 
 DAYS = {"2026-03-01": 1, "2026-03-02": 1, "2026-03-04": 1, "2026-03-05": 2, "2026-03-07": 1}
@@ -63,3 +66,35 @@ def test_a_turn_from_before_its_notes_start_has_its_day(machine):
     machine.run("scan")
     assert len(machine.notes("--until", "2026-03-01")) == 1
     assert [day["date"] for day in machine.json("recap", "--until", "2026-03-01")["days"]] == ["2026-03-01"]
+
+
+def test_a_server_that_follows_changes_lists_what_a_new_one_would(worked):
+    def seen(workspace):
+        return timeline(workspace, Filters(), 100, daily=True), overview(workspace).notes, overview(workspace).to_review
+
+    def files_with(text):
+        return sorted((file for file in worked.vault.glob("sessions/**/*.md") if text in file.read_text()), key=str)
+
+    def change_a_time():
+        (file,) = files_with("The stock is all counted")
+        file.write_text(file.read_text().replace("2026-03-05 00:", "2026-03-06 00:"))
+
+    (origin,) = set(files_with("The cart is fully built")) - set(files_with("Try a basket"))
+    text, later = origin.read_text(), worked.transcript(start="2026-03-09T09:00").talk("Add a coupon", "It is added.")
+    changes = [
+        lambda: later.save() and worked.run("scan"),
+        lambda: later.subagent("more").talk("Read on", "I read on.").save() and worked.run("scan"),
+        origin.unlink,  # the fork's copied turns become its own
+        lambda: origin.write_text(text),
+        change_a_time,
+        lambda: worked.write("memories/a (conflict 0123abcd).md", "A copy."),
+        lambda: worked.run("projects", "rename", "shop", "store"),
+        lambda: worked.run("index", "--rebuild", "--no-vectors") and origin.unlink(),
+    ]
+    with worked.workspace() as server:
+        before = seen(server)
+        for number, change in enumerate(changes):
+            change()
+            with worked.workspace() as new:
+                assert before != seen(server) == seen(new), number
+            before = seen(server)
