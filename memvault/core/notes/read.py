@@ -86,7 +86,7 @@ def resolve(workspace: Workspace, ref: str) -> Note:
 
 
 def require_one_copy(workspace: Workspace, note: Note) -> None:
-    """Refuse to go on if another file has this note's id, and so would be hit by what is done to that id."""
+    """Raise if another file has this note's id, since an action on the id would affect that file too."""
     files = workspace.catalog.find(NoteQuery(id=note.id), use=Use.OPEN)
     if len(files) > (len({file.part for file in files}) if note.kind == "session" else 1):
         raise _two_files(files, "Settle that with `memvault review`, or take the `id` line out of the copy.")
@@ -153,7 +153,7 @@ def written_outcome(workspace: Workspace, session: Note) -> str:
     files = workspace.catalog.find(NoteQuery(id=session.id, is_session=True), use=Use.OPEN)
     for file in sorted(files, key=lambda note: note.updated, reverse=True):
         if file.outcome and digest(file.outcome) not in ledger.outcomes:
-            document = frontmatter.parse(decode(read_if_present(workspace.catalog.file_at(file.path)) or b""))
+            document = frontmatter.parse_bytes(read_if_present(workspace.catalog.file_at(file.path)))
             if description.has_own_outcome(document, ledger):
                 return file.outcome
     return ""

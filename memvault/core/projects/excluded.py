@@ -86,7 +86,10 @@ class ExcludedFolders:
 
     @cached_property
     def subfolders(self) -> list[str] | None:
-        """Return every folder in the excluded ones, or None if there are too many. A hash can only be compared."""
+        """Return every folder inside the excluded ones, or None if there are too many.
+
+        This is for hosts that name a folder by its hash, which can't be matched against a pattern.
+        """
         found: list[str] = []
         for top in self.existing:
             for folder, names, _ in os.walk(top):
@@ -101,18 +104,18 @@ class ExcludedFolders:
         return folder_name(name).casefold() in self._names
 
     def has_project(self, project: str) -> bool:
-        """Return True if a repository or folder in these folders is known to be exactly this project."""
+        """Return True if an excluded repository or folder is known to be exactly this project."""
         return project in self._projects
 
     @cached_property
     def _projects(self) -> set[str]:
-        known = {each.project for each in self.folders.remembered.values() if self._matches(each.main)}
-        return known | {self.folders.checkout(top).project for top in self._tops}
+        return self._remembered_projects() | {self.folders.checkout(top).project for top in self._tops}
 
     def projects(self) -> set[str]:
         """Return the projects that sessions in the excluded folders are known to be filed under."""
-        known = {each.project for each in self.folders.remembered.values() if self._matches(each.main)}
-        return known | {self.folders.checkout(folder).project for folder in self.existing or self._patterns}
+        return self._remembered_projects() | {
+            self.folders.checkout(folder).project for folder in self.existing or self._patterns
+        }
 
     @cached_property
     def _tops(self) -> list[str]:
@@ -123,8 +126,12 @@ class ExcludedFolders:
     @cached_property
     def _names(self) -> set[str]:
         own = [found.project for top in self._tops if (found := checkout_at(top)) and found.top == top]
-        known = [each.project for each in self.folders.remembered.values() if self._matches(each.main)]
+        known = self._remembered_projects()
         return {folder_name(name).casefold() for name in (*self._patterns, *self._tops, *own, *known)} - {""}
+
+    def _remembered_projects(self) -> set[str]:
+        """Return the projects of the known repositories whose main checkout is excluded."""
+        return {each.project for each in self.folders.remembered.values() if self._matches(each.main)}
 
     def _matches(self, path: str) -> bool:
         return any(starts_with(form.split("/"), pattern) for form in forms_of(path) for pattern in self._split)
@@ -168,7 +175,7 @@ def listed_projects(workspace: Workspace) -> dict[str, list[str]]:
 
 
 def list_together(workspace: Workspace, joined: set[str]) -> None:
-    """Let in all of these names if one is listed. Use when the user joins them on this machine."""
+    """Make `only_projects` admit all of these names if it admits one. Call it when the user merges them here."""
     listed = listed_projects(workspace)
     for name, others in listed.items():
         if (matching_projects(name, joined) or joined & set(others)) and not joined <= set(others):
