@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from memvault import health
@@ -54,12 +54,8 @@ def commit(
         workspace.store.apply()
         repository.require_idle()
         repository.branch()
-        if not is_refreshed:
-            workspace.catalog.refresh()
         result = Committed(restored_markers=restore_markers(workspace))
-        status = repository.status()
-        if is_refreshed:
-            workspace.catalog.refresh_again(status)
+        status = _status_with_fresh_catalog(workspace, is_refreshed)
         if any(map(is_conflict, status.values())):
             remedy = f"Settle it with `git -C {workspace.root} status`, then run `memvault sync`."
             raise GitError("another git tool left a merge conflict in the vault", remedy)
@@ -105,6 +101,19 @@ def commit(
         if told or health.read(str(workspace.home), "held-back", str(workspace.root)).get("error"):
             health.record(str(workspace.home), str(workspace.root), "held-back", workspace.redactor.redact(told))
         return result
+
+
+def _status_with_fresh_catalog(workspace: Workspace, is_refreshed: bool) -> Mapping[str, str]:
+    """Return git's status and refresh the catalog. Each looks at every file, so they run side by side."""
+    if is_refreshed:
+        workspace.catalog.refresh_again(status := workspace.repository.status())
+        return status
+    from concurrent.futures import ThreadPoolExecutor  # hooks and searches import this module, and never commit
+
+    with ThreadPoolExecutor(1) as pool:
+        asked = pool.submit(workspace.repository.status)
+        workspace.catalog.refresh()
+        return asked.result()
 
 
 def machine_label(workspace: Workspace) -> str:
