@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from itertools import pairwise
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -18,6 +19,7 @@ from memvault.text import one_line, printable
 from memvault.vault import layout
 from memvault.vault.notes import frontmatter, graph_fields, inline_tags, project_page
 from memvault.vault.sessions import branches, effort, turns
+from memvault.vault.sessions.callouts import Call
 from memvault.vault.sources import Source
 
 if TYPE_CHECKING:
@@ -29,6 +31,7 @@ _PROSE_SIZE = 900
 _FOLDED_SIZE = 2400
 _COMMANDS_SIZE = 700
 _LONGEST_COMMAND = 300
+_PLAN_LEAD = re.compile(r"(?:\*Plan:\*|Implement the following plan:)\n\n")
 _BREAKS = ("\n\n", "\n", ". ", "。", " ")
 
 
@@ -56,7 +59,9 @@ class Parsed:
 
 
 def parse(path: str, data: bytes, modified: float, redactor: Redactor, source: Source | None = None) -> Parsed:
-    document = frontmatter.parse(printable(decode(data)))
+    text = printable(decode(data))
+    document = frontmatter.parse(text)
+    redactor.check_file(text, document.body)
     properties = searched_properties.lines(document, redactor)
     if source:
         document = _as_outsider(document, source)
@@ -91,7 +96,8 @@ def parse(path: str, data: bytes, modified: float, redactor: Redactor, source: S
         worked_on = branches.worked_on(redactor.redact(document.text("branch")), body)
         note = replace(note, branches=worked_on, is_substantial=effort.is_substantial(numbered, note.files))
     labels = " ".join([*note.tags, *map(redactor.redact, document.items("aliases"))])
-    passages = [] if note.is_bare else list(_passages(note, body, numbered, labels, "\n".join(properties)))
+    calls = turns.session_calls(numbered)
+    passages = [] if note.is_bare else list(_passages(note, body, numbered, calls, labels, "\n".join(properties)))
     supersedes = [] if is_copy else document.items("supersedes")
     claimed = "" if is_copy or source else graph_fields.read(document, note.kind).encode()
     if claimed:
@@ -102,17 +108,13 @@ def parse(path: str, data: bytes, modified: float, redactor: Redactor, source: S
     problem = redactor.redact(_problem(document)) or encoding_problem(data)
     commits = [redactor.redact(commit) for commit in document.items("commits")]
     machine, branch = (redactor.redact(document.text(key)) for key in ("machine", "branch"))
-    taught = _taught(note, numbered, machine, branch)
+    taught: tuple[Evidence | None, list[Recovery]] = None, []
+    if numbered:
+        from memvault.index.evidence.extract import extract  # slow to import, and a hook seldom reads a session
+
+        taught = extract(note, numbered, calls, machine, branch)
     is_dated = stated is not None
     return Parsed(note, problem, passages, supersedes, is_dated, claimed, commits, lineage_of(path, document), *taught)
-
-
-def _taught(note: Note, numbered: list[Turn], machine: str, branch: str) -> "tuple[Evidence | None, list[Recovery]]":
-    if not numbered:
-        return None, []
-    from memvault.index.evidence.extract import extract  # slow to import, and a hook seldom reads a session
-
-    return extract(note, numbered, machine, branch)
 
 
 def _problem(document: frontmatter.Document) -> str:
@@ -159,7 +161,9 @@ def _inline_tags(body: str, numbered: list[Turn]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(in_turns if numbered else inline_tags.in_note(body)))
 
 
-def _passages(note: Note, body: str, numbered: list[Turn], labels: str, properties: str) -> Iterator[Passage]:
+def _passages(
+    note: Note, body: str, numbered: list[Turn], calls: list[tuple[int, Call]], labels: str, properties: str
+) -> Iterator[Passage]:
     """Yield a note's passages. A session is split by turn, with prose apart from tool calls."""
     created = int(note.created.timestamp())
     opening = " ".join((numbered[0].text if numbered else body)[:2000].split())
@@ -172,25 +176,36 @@ def _passages(note: Note, body: str, numbered: list[Turn], labels: str, properti
         first = numbered[0]
         for text in _chunks(f"{lead}\n{properties}", _PROSE_SIZE):
             yield Passage(first.number, True, True, int(first.at.timestamp()) if first.at else created, TITLE, text)
+    commands = _commands(calls)
     for turn in numbered:
         at = int(turn.at.timestamp()) if turn.at else created
         sections = list(turns.sections(turn.text))
         for is_prose, size in ((True, _PROSE_SIZE), (False, _FOLDED_SIZE)):
             text = "\n\n".join(text for prose, text in sections if prose == is_prose)
-            chunks = list(_chunks(text, size))
+            chunks = [
+                chunk for piece in (_cut_at_plans(text) if is_prose else [text]) for chunk in _chunks(piece, size)
+            ]
             for number, chunk in enumerate(chunks, 1):
                 marks = _end_marks(chunk) if is_prose and number == len(chunks) else 0
                 yield Passage(turn.number, turn.role == "user", is_prose, at, marks, chunk)
-        for chunk in _chunks(_commands(turn.text), _COMMANDS_SIZE):
+        for chunk in _chunks(commands.pop(turn.number, ""), _COMMANDS_SIZE):
             yield Passage(turn.number, turn.role == "user", False, at, COMMANDS, chunk)
 
 
-def _commands(turn: str) -> str:
-    """Return a turn's successful shell commands, one on each line. Among their outputs they would count for little."""
-    calls = turns.calls(turn) if "]- Bash" in turn else []
-    ran = (call for call in calls if call.name == "Bash" and call.input and not call.failed)
-    lines = (f"{'' if call.subject.rstrip('…') in call.input else call.subject} $ {call.input}" for call in ran)
-    return "\n".join(dict.fromkeys(one_line(line, _LONGEST_COMMAND) for line in lines))
+def _commands(calls: list[tuple[int, Call]]) -> dict[int, str]:
+    """Return each turn's successful shell commands, one on a line. Among their outputs they would count for little."""
+    lines: dict[int, list[str]] = {}
+    for turn, call in calls:
+        if call.name == "Bash" and call.input and not call.failed:
+            line = f"{'' if call.subject.rstrip('…') in call.input else call.subject} $ {call.input}"
+            lines.setdefault(turn, []).append(one_line(line, _LONGEST_COMMAND))
+    return {turn: "\n".join(dict.fromkeys(each)) for turn, each in lines.items()}
+
+
+def _cut_at_plans(prose: str) -> list[str]:
+    """Cut prose where a plan begins. A plan that is pasted later then gives the same passages, and is embedded once."""
+    starts = [0, *(lead.end() for lead in _PLAN_LEAD.finditer(prose)), len(prose)]
+    return [prose[start:end] for start, end in pairwise(starts)]
 
 
 def _end_marks(text: str) -> int:
