@@ -79,7 +79,7 @@ class Catalog:
         """
         is_ahead, self._is_ahead = self._is_ahead, False
         if is_ahead and not list_all:
-            return self.refresh_again(seconds=seconds)
+            return 0
         began, self._refreshed = time.monotonic(), -math.inf
         surveys = [(each, found) for each in self._current_folders() if (found := each.changes(self.rows, list_all))]
         changed = self._read(surveys, seconds)
@@ -95,7 +95,7 @@ class Catalog:
     def refreshing(self) -> Iterator[None]:
         """Look at every file on another core while a command's block imports its libraries.
 
-        That makes the next `refresh` as quick as `refresh_again`. The block must not use the catalog.
+        The next `refresh` then has nothing to do. The block must not use the catalog.
         """
 
         def refresh() -> bool:
@@ -105,11 +105,9 @@ class Catalog:
         if self._connection or threading.active_count() > 1:
             yield
             return
-        began = time.monotonic()
         with meanwhile(refresh) as outcome:
             yield
-        if any(outcome):
-            self._refreshed, self._is_ahead = began, True
+        self._is_ahead = any(outcome)
 
     def refresh_again(self, paths: Iterable[str] = (), seconds: float | None = None) -> int:
         """Refresh a second time within one command, without another look at every old session.
