@@ -3,7 +3,6 @@
 import json
 import os
 import shlex
-import shutil
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
@@ -73,6 +72,8 @@ def typed_path(path: Path) -> str:
 
 def program() -> str:
     """Return what the user types to run memvault. After `install.sh --demo`, for one, it isn't on their PATH."""
+    import shutil  # slow to import, and a search doesn't need it
+
     own = Path(sys.executable).with_name("memvault")
     if shutil.which("memvault"):
         return "memvault"
