@@ -3,31 +3,28 @@
 One vault holds a family of notes for each mark. Each note in question has a word of its own, and a front end lets the
 note through if that word is in its answer. The first column of each table is the control.
 
-A new kind of note or origin adds a row to `WHAT_MAY_HAPPEN`, and a function of that name under `@row`.
-A new front end adds a row to `FRONT_ENDS` or `WAYS_IN`.
+A new kind of note or origin adds a row to `WHAT_MAY_HAPPEN`, and a function of that name to `crossed_notes`.
+A new front end adds a row to `FRONT_ENDS` or `WAYS_IN` in `crossed_uses`.
 """
 
-import json
-from collections import namedtuple
-from contextlib import ExitStack, chdir, suppress
+from contextlib import ExitStack
 from copy import copy
-from dataclasses import dataclass, field
-from functools import cache
 from unittest import mock
 from urllib.parse import urlencode
 
 import pytest
-from click.testing import CliRunner
-from policy_steps import fork_of, hook, model_saying
+from crossed_notes import MARKS, ROWS, Family, Subject, subject
+from crossed_uses import FRONT_ENDS, WAYS_IN, Ask
+from crossed_verdicts import CASES
+from policy_steps import fork_of
 
 import memvault
-from memvault.cli.main import cli
 from support.agent import serving
 from support.lessons import hint, lessons, told, write_sessions
-from support.machine import Machine, all_objects, bare_repository, git
+from support.machine import Machine, all_objects, bare_repository
 from support.resuming import Copy
 from support.server import listening
-from support.teams import shared
+from support.teams import join, sync
 from support.transcripts import Transcript
 from support.vaults import vault_of
 
@@ -70,6 +67,8 @@ CANT_EXIST = {
     "6": "memvault only reads a teammate's note: it merges none, and makes nothing from one.",
     "7": "A merge is not the origin of its sources. Only forgetting and superseding it say anything about them.",
     "8": "A session is never a proposal, and doesn't expire.",
+    "9": "The verdict has removed the note from this machine, so only the other can still mark it.",
+    "10": "That machine still has both files, and `forget` refuses an id that several files have.",
 }
 
 # The column is the mark on a captured session. The cell says whether what appears after the marking is captured.
@@ -96,400 +95,9 @@ def cells(table):
 EXPECTED, CAPTURED = cells(WHAT_MAY_HAPPEN), cells(WHAT_IS_CAPTURED)
 
 
-# The marks
-
-
-def add_property(machine, note, line):
-    machine.edit(note["path"], "\nkind: ", f"\n{line}\nkind: ")
-
-
-def add_inline_tag(machine, note):
-    if note["kind"] == "session":
-        machine.edit(note["path"], "\n\n# 2 · Assistant", " #private\n\n# 2 · Assistant")
-    else:
-        machine.write(note["path"], (machine.vault / note["path"]).read_text() + "\nKeep this #private\n")
-
-
-def supersede(machine, note):
-    head = f"kind: fact\nproject: successors\nsupersedes: ['{note['id']}']"
-    machine.write(f"successors/{note['id']}.md", f"---\n{head}\n---\nNewer\n")
-
-
-def one_by_one(mark):
-    return lambda machine, notes: [mark(machine, note) for note in notes]
-
-
-def exclude(machine, notes):
-    """Exclude the sessions, and those in which the other notes were saved."""
-    for session_id in dict.fromkeys(note["session_id"] for note in notes):
-        machine.run("exclude", session_id)
-
-
-MARKS = {
-    "unmarked": lambda machine, notes: None,
-    "forgotten": lambda machine, notes: machine.run("forget", *(note["id"] for note in notes), "--yes").output,
-    "excluded": exclude,
-    "private": one_by_one(lambda machine, note: add_property(machine, note, "tags: [private]")),
-    "inline": one_by_one(add_inline_tag),
-    "pending": one_by_one(lambda machine, note: add_property(machine, note, "pending: true")),
-    "expired": one_by_one(lambda machine, note: add_property(machine, note, "expires: 2020-01-01")),
-    "superseded": one_by_one(supersede),
-    "untrusted": lambda machine, notes: None,  # it is on the source: see `teammates_memory`
-    "verbatim": one_by_one(lambda machine, note: add_property(machine, note, "by: digest")),
-}
-
-
-# The origins
-
-
-@dataclass
-class Subject:
-    """The note in question."""
-
-    id: str
-    project: str
-    traits: set  # what front ends need to know: see FRONT_ENDS
-    entity: str = ""  # where the graph shows its word
-    word: str = ""
-    family: "Family" = None
-
-
-@dataclass
-class Family:
-    """The notes of one column: origins that get the mark, and what was made from them."""
-
-    machine: Machine
-    mark: str
-    server: object = None
-    origins: list = field(default_factory=list)
-    output_of_marking: object = None
-
-    def __post_init__(self):
-        self.project = f"{self.mark}-work"
-        self.surname = f"{self.mark}kin"  # in the text of each subject, so that one search finds them all
-
-    def word(self, name):
-        return f"{self.mark}{name.replace('_', '')}x"
-
-    def text(self, name):
-        return f"{self.word(name)} {self.surname}"
-
-    def write_transcripts(self):
-        def session(project, prompt):
-            return self.machine.transcript(cwd=f"/srv/{project}").talk(prompt, "Noted").save()
-
-        self.spare = session(self.project, "A session for memories")
-        self.summarized = session(self.project, "A session to summarize")
-        if ("memory_in_session", self.mark) not in EXPECTED:
-            return
-        self.alone = session(f"{self.mark}-session", self.text("session_itself"))
-        self.session = session(self.project, f"The {self.mark} origin")
-        self.subagent = self.session.subagent().talk(self.text("subagent_of_session"), "Done").save()
-        self.fork = fork_of(self.machine, self.session, cwd=f"/srv/{self.mark}-fork")
-        self.fork.raw(type="custom-title", customTitle=self.text("fork_of_session"), sessionId=self.fork.session_id)
-        self.fork.user(self.text("fork_of_session")).save()
-        for name in ("proposal_of_session", "approved_from_session"):
-            self.session.talk(f"Always prefer {self.text(name)}.", "Noted").save()
-
-    def resume(self):
-        """Continue the origin in a project of its own."""
-        if ("resumed_copy", self.mark) in EXPECTED:
-            (folder := self.machine.home / f"{self.mark}-resumed").mkdir()
-            with chdir(folder):
-                self.copy = Copy(self.machine, self.session.session_id).talk(self.text("resumed_copy"), "Noted")
-
-    def note_of(self, session_id):
-        return self.server.get("read", id=session_id)
-
-    def save(self, text, **fields):
-        return self.server.post("save", text=text, **{"project": self.project} | fields)
-
-    def marked(self, note):
-        if note["id"] not in (origin["id"] for origin in self.origins):
-            self.origins.append(note)
-        return note
-
-    def marked_memory(self, text, **fields):
-        return self.marked(self.save(text, session=self.spare.session_id, **fields))
-
-    def marked_session(self):
-        return self.marked(self.note_of(self.session.session_id))["session_id"]
-
-    def proposal(self, word):
-        """Return the proposal with this word, and take the word out of the session, so that no other note has it."""
-        self.machine.edit(self.note_of(self.marked_session())["path"], word, "something")
-        (note,) = (note for note in self.machine.notes("--state", "pending") if word in note["title"])
-        return note
-
-
-ROWS = {}
-
-
-def row(make):
-    ROWS[make.__name__] = make
-    return make
-
-
-def subject(note, *traits, **fields):
-    return Subject(note["id"], note["project"], {"ours", "listed", "on the timeline", *traits}, **fields)
-
-
-@row
-def memory_itself(family, text):
-    entity = f"Tool-{family.mark}"
-    relation = {"source": entity, "type": "uses", "target": "Anvil", "description": text}
-    note = family.marked_memory(text, project=f"{family.mark}-memory", relations=[relation])
-    return subject(note, "memory", "alone", "prompted", "graphed", entity=entity)
-
-
-@row
-def session_itself(family, text):
-    return subject(family.marked(family.note_of(family.alone.session_id)), "alone", "resumed", "recapped")
-
-
-@row
-def summary_itself(family, text):
-    note = family.save(text, kind="summary", title=text, session=family.summarized.session_id)
-    return subject(family.marked(note))
-
-
-@row
-def teammates_memory(family, text):
-    ben, project = Machine(family.machine.home.with_name(f"ben-{family.mark}")), f"{family.mark}-theirs"
-    add = "sources", "add", bare_repository(ben.home / f"{family.mark}.git"), "--team", "--project", project, "--yes"
-    ben.run("init")
-    ben.run("remember", text, "--project", project)
-    ben.run(*add, "--author", "Ben")
-    family.machine.run(*add, "--author", "Ada", *([] if family.mark == "untrusted" else ["--trust"]))
-    (note,) = family.machine.notes("--project", project)
-    return Subject(note["id"], project, {"listed", "on the timeline", "prompted"})
-
-
-@row
-def memory_in_session(family, text):
-    return subject(family.save(text, session=family.marked_session()), "memory")
-
-
-@row
-def insight_in_session(family, text):
-    return subject(family.save(text, kind="insight", title=text, session=family.marked_session()))
-
-
-@row
-def subagent_of_session(family, text):
-    note = family.note_of(f"{family.marked_session()}/agent-a1b2c3")
-    return Subject(note["id"], note["project"], {"ours"})
-
-
-@row
-def memory_in_subagent(family, text):
-    return subject(family.save(text, session=f"{family.marked_session()}/agent-a1b2c3"), "memory")
-
-
-@row
-def fork_of_session(family, text):
-    family.marked_session()
-    return subject(family.note_of(family.fork.session_id), "alone")
-
-
-@row
-def memory_in_fork(family, text):
-    family.marked_session()
-    return subject(family.save(text, session=family.fork.session_id), "memory")
-
-
-@row
-def resumed_copy(family, text):
-    family.marked_session()
-    return subject(family.note_of(family.copy.session_id), "alone")
-
-
-@row
-def memory_in_resumed_copy(family, text):
-    family.marked_session()
-    return subject(family.save(text, session=family.copy.session_id), "memory")
-
-
-@row
-def summary_of_session(family, text):
-    note = family.save(text, kind="summary", title=text, session=family.marked_session())
-    return Subject(note["id"], note["project"], {"ours", "listed"})  # the timeline shows it only under its session
-
-
-@row
-def handoff_of_session(family, text):
-    return subject(family.save(text, kind="handoff", session=family.marked_session()), "handoff")
-
-
-@row
-def proposal_of_session(family, text):
-    return subject(family.proposal(text.split()[0]), "memory", "proposal")
-
-
-@row
-def approved_from_session(family, text):
-    note = family.proposal(text.split()[0])
-    family.machine.run("review", "approve", note["id"], "--yes")
-    return subject(note, "memory")
-
-
-@row
-def merge_of_memory(family, text):
-    sources = family.marked_memory("First half"), family.save("Second part")
-    return subject(family.machine.json("merge", *(note["id"] for note in sources), "--text", text), "memory")
-
-
-@row
-def source_of_merge(family, text):
-    sources = family.save(text), family.save("Another source")
-    family.marked(family.machine.json("merge", *(note["id"] for note in sources), "--text", "Joined up"))
-    return subject(sources[0], "memory")
-
-
-@row
-def synthesis_of_memory(family, text):
-    project = f"{family.mark}-synthesis"
-    family.marked_memory("Tabs are banned", project=project)
-    family.save("Releases are on Mondays", project=project)
-    with model_saying(family.machine, text=text):
-        return Subject(family.machine.json("synthesize", "--project", project)["id"], project, {"ours"})
-
-
-def entity_subject(family, name):
-    (entity,) = (each for each in family.server.get("graph", entity=name)["entities"] if each["name"] == name)
-    return Subject(entity["id"], family.project, {"ours", "graphed"}, entity=name)
-
-
-@row
-def entity_of_memory(family, text):
-    name = f"Lathe-{family.mark}"
-    family.marked_memory("We have a machine", entities=[{"name": name, "type": "tool", "description": text}])
-    return entity_subject(family, name)
-
-
-@row
-def entity_of_session(family, text):
-    name, session_id = f"Kiln-{family.mark}", family.marked_session()
-    summary = family.text("summary_of_session")  # saving it again changes nothing else
-    entities = [{"name": name, "type": "tool", "description": text}]
-    family.save(summary, kind="summary", title=summary, session=session_id, entities=entities)
-    return entity_subject(family, name)
-
-
-# The uses
-
-
-class Ask:
-    """Asks the front ends, each question once. A refusal is an answer too."""
-
-    def __init__(self, machine, server, agent, vault, remotes):
-        self.machine, self.server, self.agent, self.vault, self.remotes = machine, server, agent, vault, remotes
-        for name in ("cli", "mcp", "http", "python", "hook", "remote"):
-            setattr(self, name, cache(getattr(self, name)))
-
-    def cli(self, *arguments):
-        with self.machine.active():
-            result = CliRunner().invoke(cli, arguments, catch_exceptions=False)
-        assert result.exit_code in (0, 1), result.output
-        return result.stdout
-
-    def mcp(self, tool, **arguments):
-        return self.agent.start(tool, **arguments).result(120).content[0].text
-
-    def http(self, path, **parameters):
-        reply = self.server.send("GET", f"{path}?{urlencode(parameters)}")
-        assert reply.status in (200, 404), reply.text
-        return reply.text
-
-    def python(self, method, *arguments, **options):
-        with self.machine.active(), suppress(memvault.NotFound):
-            return repr(getattr(self.vault, method)(*arguments, **options))
-        return ""
-
-    def hook(self, event, project, prompt=""):
-        return hook(self.machine, event, cwd=f"/srv/{project}", source="startup", prompt=prompt)
-
-    def remote(self, name, read):
-        return read(self.remotes[name])
-
-    def count(self, note, *command):
-        """Return the note's word if its project, in which it is alone, is counted."""
-        return note.word * json.loads(self.cli(*command, "--json"))["projects"].get(note.project, 0)
-
-
-def tip(remote):
-    return git(remote, "grep", "-h", "", "HEAD")
-
-
-def search(note):
-    return {"query": note.family.surname, "mode": "keyword", "limit": 50}
-
-
-def search_command(note):
-    return "search", note.family.surname, "--mode", "keyword", "--limit", "50"
-
-
-# `needs` is the trait of the notes that the front end can show at all.
-FrontEnd = namedtuple("FrontEnd", "use name needs answer")
-FRONT_ENDS = [
-    FrontEnd(*fields)
-    for fields in (
-        ("O", "show", None, lambda ask, note: ask.cli("show", note.id)),
-        ("O", "resume", "resumed", lambda ask, note: ask.cli("resume", note.id, "--host", "generic")),
-        ("O", "MCP read", None, lambda ask, note: ask.mcp("read", ids=note.id)),
-        ("O", "HTTP read", None, lambda ask, note: ask.http("/v1/read", id=note.id)),
-        ("O", "Python read", None, lambda ask, note: ask.python("read", note.id)),
-        ("O", "viewer's note", "listed", lambda ask, note: ask.http(f"/note/{note.id}")),
-        ("O", "export", "ours", lambda ask, note: ask.cli("export")),
-        ("O", "own remote", "ours", lambda ask, note: ask.remote("own", tip)),
-        ("O", "review", "proposal", lambda ask, note: ask.cli("review")),
-        ("O", "search history", None, lambda ask, note: ask.cli(*search_command(note), "--include-history")),
-        ("O", "HTTP history", None, lambda ask, note: ask.http("/v1/search", **search(note), include_history=True)),
-        ("O", "Python history", None, lambda ask, note: ask.python("search", **search(note), include_history=True)),
-        ("F", "search", None, lambda ask, note: ask.cli(*search_command(note))),
-        ("F", "MCP search", None, lambda ask, note: ask.mcp("search", **search(note))),
-        ("F", "HTTP search", None, lambda ask, note: ask.http("/v1/search", **search(note))),
-        ("F", "Python search", None, lambda ask, note: ask.python("search", **search(note))),
-        ("F", "viewer's search", None, lambda ask, note: ask.http("/search", **search(note))),
-        ("F", "list", "listed", lambda ask, note: ask.cli("list", "--limit", "999", "--json")),
-        ("F", "recap", "recapped", lambda ask, note: ask.cli("recap", "--since", "2020")),
-        ("F", "MCP recap", "recapped", lambda ask, note: ask.mcp("search", project=note.project, since="2020")),
-        ("F", "MCP list", "listed", lambda ask, note: ask.mcp("search", project=note.project, limit=50)),
-        (
-            "F",
-            "HTTP timeline",
-            "on the timeline",
-            lambda ask, note: ask.http("/v1/timeline", project=note.project, limit=50),
-        ),
-        ("F", "viewer's timeline", "alone", lambda ask, note: ask.http("/", project=note.project)),
-        ("F", "viewer's memories", "memory", lambda ask, note: ask.http("/memories", project=note.project)),
-        ("F", "markdown export", "memory", lambda ask, note: ask.cli("export", "--format", "markdown")),
-        ("F", "stats", "alone", lambda ask, note: ask.count(note, "stats")),
-        ("F", "graph", "graphed", lambda ask, note: ask.cli("graph", note.entity)),
-        ("F", "MCP graph", "graphed", lambda ask, note: ask.mcp("graph", entity=note.entity)),
-        ("F", "HTTP graph", "graphed", lambda ask, note: ask.http("/v1/graph", entity=note.entity)),
-        ("F", "viewer's graph", "graphed", lambda ask, note: ask.http("/graph", entity=note.entity)),
-        ("I", "context", None, lambda ask, note: ask.cli("context", "--project", note.project)),
-        ("I", "MCP context", None, lambda ask, note: ask.mcp("context", project=note.project)),
-        ("I", "HTTP context", None, lambda ask, note: ask.http("/v1/context", project=note.project)),
-        ("I", "Python context", None, lambda ask, note: ask.python("context", note.project)),
-        ("I", "viewer's context", None, lambda ask, note: ask.http("/context", project=note.project)),
-        ("I", "handoff show", "handoff", lambda ask, note: ask.cli("handoff", "show", "--project", note.project)),
-        ("I", "start hook", None, lambda ask, note: ask.hook("session-start", note.project)),
-        ("I", "prompt hook", "prompted", lambda ask, note: ask.hook("prompt", note.project, prompt_for(note))),
-        ("S", "team joined before the mark", None, lambda ask, note: ask.remote("before", shared)),
-        ("S", "team joined after the mark", None, lambda ask, note: ask.remote("after", all_objects)),
-    )
-]
-
-
-def prompt_for(note):
-    return f"{note.word} {note.family.surname}"
-
-
 def build(machine, remotes):
     """Make every subject, share them with one team, mark their origins, and join another team."""
-    families = {mark: Family(machine, mark) for mark in MARKS}
+    families = {mark: Family(machine, mark, [name for name, column in EXPECTED if column == mark]) for mark in MARKS}
     for family in families.values():
         family.write_transcripts()
     machine.run("scan")
@@ -505,11 +113,11 @@ def build(machine, remotes):
             note.word, note.family = family.word(name), family
 
     projects = [f"--project={project}" for project in sorted({note.project for note in subjects.values()})]
-    join = "--team", *projects, "--author", "Ada", "--yes"
-    machine.run("sources", "add", remotes["before"], *join)
+    joining = "--team", *projects, "--author", "Ada", "--yes"
+    machine.run("sources", "add", remotes["before"], *joining)
     for mark, family in families.items():
         family.output_of_marking = MARKS[mark](machine, family.origins)
-    machine.run("sources", "add", remotes["after"], *join)
+    machine.run("sources", "add", remotes["after"], *joining)
     machine.run("init", "--remote", remotes["own"])
     machine.run("sync")
     return subjects
@@ -556,20 +164,6 @@ def test_every_row_is_built_and_every_front_end_has_a_note_that_it_shows_and_one
 
 
 # Capture
-
-
-def end_session(machine, transcripts):
-    hook(machine, "session-end", session_id=transcripts[0].session_id, transcript_path=transcripts[0].path)
-    machine.wait_for_worker()
-
-
-WAYS_IN = {
-    "scan": lambda machine, transcripts: machine.run("scan"),
-    "scan of files": lambda machine, transcripts: machine.run("scan", *(each.path for each in transcripts)),
-    "scan of a folder": lambda machine, transcripts: machine.run("scan", machine.projects, "--project", "other"),
-    "watch": lambda machine, transcripts: machine.run("watch", "--once"),
-    "hook": end_session,
-}
 
 
 @pytest.fixture(scope="module")
@@ -668,6 +262,63 @@ def test_what_marked_sessions_teach(machine, tmp_path, mark):
     MARKS[mark](machine, [machine.json("show", session.session_id) for session in sessions])
     through = {name: "yes" if "narwhal" in answer() else "no" for name, answer in ends.items()}
     assert through == {name: cell for (name, column), cell in TAUGHT.items() if column == mark}
+
+
+# Undoing a verdict
+
+# The column is what happens to the origin between the verdict and its undoing: `there` is on another machine, which
+# hasn't heard of the verdict yet. The cell has the uses that the note is then allowed: Open, Find, Share.
+WHAT_UNDO_BRINGS_BACK = """
+                         unmarked forgotten purged private moved forgotten_there private_there
+dropped_proposal         OFS      ...       ...    OF.     ...   ...             OF.
+dropped_memory           OFS      9         ...    9       ...   ...             ...
+dropped_conflict_copy    OF.      ...       ...    OF.     ...   ...             OF.
+dropped_copy_of_own_note OF.      ...       ...    OF.     ...   ...             OF.
+dropped_copy_of_file     OF.      ...       ...    OF.     ...   10              OF.
+merged_duplicate         OFS      ...       ...    OF.     ...   ...             OF.
+beaten_rival             OFS      ...       ...    OF.     ...   ...             OF.
+"""
+# The proposal is approved once it is back. A team never gets a copy.
+UNDONE = cells(WHAT_UNDO_BRINGS_BACK)
+
+
+@pytest.mark.parametrize("column", dict.fromkeys(column for _, column in UNDONE))
+def test_what_undo_brings_back(pair, team, column):
+    laptop, desktop = pair
+    laptop.run("config", "set", "backend", "off")
+    words = {name: f"{name.replace('_', '')}x" for name, each in UNDONE if each == column}
+    cases = {name: CASES[name](laptop, desktop, word) for name, word in words.items()}
+    sync(laptop, desktop)
+    tokens = [case.settle(laptop) for case in cases.values()]
+
+    mark, _, there = column.partition("_")
+    if mark == "purged":
+        laptop.run("purge", "--yes", input="\n".join(words.values()))
+    elif mark == "moved":
+        laptop.run("vaults", "add", "work")
+        laptop.run("vaults", "move", "shop", "work", "--keep-history")
+    else:
+        MARKS[mark](desktop if there else laptop, [case.origin for case in cases.values()])
+    sync(desktop, laptop)
+
+    form = {"Content_Type": "application/x-www-form-urlencoded"}
+    with listening(laptop) as server:
+        for token in tokens:
+            before = laptop.files()
+            reply = server.send("POST", "/review/undo", urlencode({"token": token}), Origin=server.url, **form)
+            assert reply.status == 303 or ("Nothing was changed" in reply.text and laptop.files() == before)
+    laptop.run("review", "approve", "--all", "--kind", "proposal")
+    sync(laptop, desktop)
+    join(laptop, team, "Ada")
+
+    def uses(machine, path, word):
+        is_open = word.encode() in machine.files().get(path, b"")
+        is_found = path in (hit["path"] for hit in machine.hits(word))
+        return ".O"[is_open] + ".F"[is_found] + ".S"[word in all_objects(team)]
+
+    for machine in pair:
+        found = {name: uses(machine, cases[name].path, word) for name, word in words.items()}
+        assert found == {name: UNDONE[name, column] for name in words}
 
 
 # Several vaults

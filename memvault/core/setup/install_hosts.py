@@ -22,6 +22,7 @@ _STATE = (
     "vaults",
     "agreed-hosts.json",
     "health",
+    "pulls",
     UNFINISHED,
     "requests",
     "routes.json",
