@@ -23,6 +23,7 @@ from timings import history
 
 MEMVAULT = [sys.executable, "-P", "-m", "memvault"]
 WIDTH = 384
+_EXIT_SECONDS = 0.3  # a worker is still ending when its lock is free, and would slow whatever is timed next
 
 # A process inherits its parent's peak memory, so a small process starts the one that is measured.
 _STOPWATCH = """
@@ -137,3 +138,4 @@ class Machine:
         while worker_process.waiting(str(self.state)) or (lock := worker_process.try_lock(str(self.state))) is None:
             time.sleep(0.05)
         os.close(lock)
+        time.sleep(_EXIT_SECONDS)
