@@ -90,17 +90,22 @@ def _follow_session(home: str, host: str, dialect: Dialect, details: dict[str, s
     asked = time.time()
     is_woken = event != "prompt" or health.seconds_since(home, "capture") > _SYNC_EVERY
     if is_woken:
-        worker_process.request(home, details)
+        worker_process.leave_request(home, details)
 
     texts = []
-    for due in _events_to_answer(home, host, dialect, details["event"], session_id):
-        from memvault.hook import reply
+    try:
+        for due in _events_to_answer(home, host, dialect, details["event"], session_id):
+            from memvault.hook import reply
 
-        if due == "session-start" and (dialect.starts_at_prompt or dialect.opens_at_prompt):
-            if not is_woken:
-                worker_process.request(home, details)
-            reply.wait_for_pull(home, details, asked)
-        texts.append(reply.answer(home, details | {"event": due}, prompt))
+            if due == "session-start" and (dialect.starts_at_prompt or dialect.opens_at_prompt):
+                if not is_woken:
+                    worker_process.leave_request(home, details)
+                worker_process.wake(home)
+                reply.wait_for_pull(home, details, asked)
+            texts.append(reply.answer(home, details | {"event": due}, prompt))
+    finally:
+        if is_woken and worker_process.waiting(home):
+            worker_process.wake(home)  # last, since its start would take processor time from the answer
     return "\n".join(filter(None, texts))
 
 

@@ -23,10 +23,19 @@ SET_ASIDE = ".later"  # the ending of a request that must be read again
 
 def request(home: str, details: dict[str, str]) -> None:
     """Leave a request for the worker, and start a worker unless one is running."""
+    leave_request(home, details)
+    wake(home)
+
+
+def leave_request(home: str, details: dict[str, str]) -> None:
     path = os.path.join(private_folder(home, "requests"), f"{time.time_ns()}-{os.getpid()}")
     with open(path, "w", encoding="utf-8") as file:
         json.dump(details, file)
     os.replace(path, path + ".json")
+
+
+def wake(home: str) -> None:
+    """Start a worker, unless one is running."""
     lock = try_lock(home)
     if lock is not None:
         try:
