@@ -178,4 +178,5 @@ class _Commits:
 
     def _commit(self) -> Committed:
         captured, self._batch = self._batch.new + self._batch.updated, Tally()
-        return commit(self._workspace, f"Capture {count(captured, 'session')}" if captured else "")
+        message = f"Capture {count(captured, 'session')}" if captured else ""
+        return commit(self._workspace, message, is_refreshed=True)

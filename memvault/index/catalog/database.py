@@ -4,6 +4,7 @@ import json
 import math
 import os
 import sqlite3
+import threading
 import time
 from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
@@ -15,6 +16,7 @@ from memvault.errors import DamagedIndex, OutdatedIndex
 from memvault.index.catalog import aliases, changed_files
 from memvault.index.catalog.folder import NoteFolder, span
 from memvault.index.catalog.ingest import Ingester
+from memvault.index.catalog.kept_notes import KeptNotes
 from memvault.index.catalog.marks import Marks
 from memvault.index.catalog.note_query import COLUMNS, NoteQuery, note_from
 from memvault.index.catalog.schema import SCHEMA, VERSION
@@ -22,6 +24,7 @@ from memvault.model import SOURCE_PREFIX, Note, source_of
 from memvault.policy import Use
 from memvault.redact import Redactor
 from memvault.system.locks import try_lock
+from memvault.system.processes import meanwhile
 from memvault.vault import layout
 from memvault.vault.markers import FOLDERS, Markers
 from memvault.vault.sources import Sources
@@ -32,6 +35,8 @@ _SHORT_WAIT_MS = 30
 _LONG_BACKLOG = 10_000_000  # bytes
 _PARALLEL_SECONDS = 10  # a caller with less time doesn't start other processes
 _LEAST_BYTES = 10_000  # what a small file counts for
+_JUST_NOW = 5  # seconds
+_FEW_DAYS = 100  # looking at these one by one is quicker than looking at every file
 
 
 class Catalog:
@@ -51,6 +56,9 @@ class Catalog:
         self._inode = 0
         self._markers: tuple[list[int | None], Markers] | None = None
         self._marks: tuple[object, Marks] | None = None
+        self._kept: KeptNotes | None = None
+        self._refreshed = -math.inf  # when the last whole refresh began
+        self._is_ahead = False  # another process has just done the next refresh
         self.unread = 0  # files that the last refresh left for later
 
     @property
@@ -58,6 +66,7 @@ class Catalog:
         return self._file
 
     def close(self) -> None:
+        self._refreshed, self._is_ahead = -math.inf, False
         while self._folders:
             self._folders.popitem()[1].close()
         if self._connection:
@@ -69,6 +78,10 @@ class Catalog:
 
         A long backlog gets only `seconds`, if given. `list_all` lists every folder, even one whose time hasn't changed.
         """
+        is_ahead, self._is_ahead = self._is_ahead, False
+        if is_ahead and not list_all:
+            return 0
+        began, self._refreshed = time.monotonic(), -math.inf
         surveys = [(each, found) for each in self._current_folders() if (found := each.changes(self.rows, list_all))]
         changed = self._read(surveys, seconds)
         if self.unread:
@@ -76,7 +89,37 @@ class Catalog:
         for each, found in surveys:
             with self._transaction() if found.folders else nullcontext() as database:
                 each.record(database, found)
+        self._refreshed = began
         return changed
+
+    @contextmanager
+    def refreshing(self) -> Iterator[None]:
+        """Look at every file on another core while a command's block imports its libraries.
+
+        The next `refresh` then has nothing to do. The block must not use the catalog.
+        """
+
+        def refresh() -> bool:
+            self.refresh(seconds=0)
+            return not self.unread
+
+        if self._connection or threading.active_count() > 1:
+            yield
+            return
+        with meanwhile(refresh) as outcome:
+            yield
+        self._is_ahead = any(outcome)
+
+    def refresh_again(self, paths: Iterable[str] = (), seconds: float | None = None) -> int:
+        """Refresh a second time within one command, without another look at every old session.
+
+        `paths` are the files that the command or git knows to have changed. An edit by hand to any other old session is
+        left for the next `refresh`. If there has been none just now, this is one.
+        """
+        folders, days = self._current_folders(), {changed_files.day_of(os.fsencode(path)) for path in paths}
+        if time.monotonic() - self._refreshed > _JUST_NOW or len(days) > _FEW_DAYS or folders[0].is_watched:
+            return self.refresh(seconds)
+        return self._read([(each, each.recent_changes(self.rows, days)) for each in folders], seconds)
 
     def refresh_recent(self, seconds: float) -> None:
         """Read the changed files, except old sessions, which a hook has no time to check."""
@@ -134,8 +177,12 @@ class Catalog:
         """Return the same notes as `find`, each under the number of its file."""
         marks = self.marks()
         most = query.latest and query.latest + len(marks.hidden_files(Use.FIND))
-        allowed = [(file, note) for file, note in self._select(query, most).items() if not marks.refusal(note, use)]
-        return dict(allowed[-query.latest :] if query.latest else allowed)
+        allowed = marks.allowed(self._select(query, most), use)
+        return dict(list(allowed.items())[-query.latest :]) if query.latest else allowed
+
+    def keep_notes(self) -> None:
+        """From now on keep the notes that `find` gives in memory, so that it reads only those that have changed."""
+        self._kept = self._kept or KeptNotes(self.rows)
 
     def forgotten(self) -> list[Note]:
         """Return the notes that are forgotten and still have a file, so that it can be removed."""
@@ -210,8 +257,10 @@ class Catalog:
         condition, parameters = query.condition()
         if most:
             condition = f"file IN (SELECT file FROM notes WHERE {condition} ORDER BY updated DESC LIMIT {most:d})"
-        sql = f"SELECT {COLUMNS}, file FROM notes WHERE {condition} ORDER BY updated, length(part), part, path"
-        return {row[-1]: note_from(row) for row in self.rows(sql, *parameters)}
+        found = f"FROM notes WHERE {condition} ORDER BY updated, length(part), part, path"
+        if self._kept:
+            return self._kept.in_files([file for (file,) in self.rows(f"SELECT file {found}", *parameters)])
+        return {row[-1]: note_from(row) for row in self.rows(f"SELECT {COLUMNS}, file {found}", *parameters)}
 
     def _current_folders(self) -> list[NoteFolder]:
         """Return the folders of the vault and of each source, after dropping the notes of removed sources."""

@@ -13,7 +13,6 @@ from memvault.files import decode, encoding_problem
 from memvault.index.catalog import searched_properties
 from memvault.index.catalog.corpus_rows import ASKS, COMMANDS, LAST, TITLE
 from memvault.index.catalog.origins import Lineage, lineage_of
-from memvault.index.evidence.extract import Evidence, extract
 from memvault.model import KINDS, Note, Turn
 from memvault.redact import Redactor
 from memvault.text import one_line, printable
@@ -24,6 +23,7 @@ from memvault.vault.sessions.callouts import Call
 from memvault.vault.sources import Source
 
 if TYPE_CHECKING:
+    from memvault.index.evidence.extract import Evidence
     from memvault.index.evidence.remedy import Recovery
 
 # Prose must fit the embedding model's window of 256 tokens.
@@ -54,7 +54,7 @@ class Parsed:
     claims: str
     commits: list[str]
     lineage: Lineage
-    evidence: Evidence | None
+    evidence: "Evidence | None"
     recoveries: "list[Recovery]"
 
 
@@ -108,7 +108,11 @@ def parse(path: str, data: bytes, modified: float, redactor: Redactor, source: S
     problem = redactor.redact(_problem(document)) or encoding_problem(data)
     commits = [redactor.redact(commit) for commit in document.items("commits")]
     machine, branch = (redactor.redact(document.text(key)) for key in ("machine", "branch"))
-    taught = extract(note, numbered, calls, machine, branch) if numbered else (None, [])
+    taught: tuple[Evidence | None, list[Recovery]] = None, []
+    if numbered:
+        from memvault.index.evidence.extract import extract  # slow to import, and a hook seldom reads a session
+
+        taught = extract(note, numbered, calls, machine, branch)
     is_dated = stated is not None
     return Parsed(note, problem, passages, supersedes, is_dated, claimed, commits, lineage_of(path, document), *taught)
 
