@@ -181,4 +181,4 @@ def _news(workspace: Workspace, note_id: str, events: list[Event], known: event_
 
 
 def _document(workspace: Workspace, path: str) -> frontmatter.Document:
-    return frontmatter.parse(decode(workspace.store.read(path) or b""))
+    return frontmatter.parse_bytes(workspace.store.read(path))

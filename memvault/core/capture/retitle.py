@@ -6,7 +6,6 @@ from itertools import groupby
 from memvault.core.notes.commit import commit
 from memvault.core.workspace import Progress, Workspace, no_progress, retry_on_damaged_index
 from memvault.errors import Unparsable
-from memvault.files import decode
 from memvault.index.catalog.note_query import NoteQuery
 from memvault.model import Note
 from memvault.policy import Use
@@ -55,7 +54,7 @@ def _describe(workspace: Workspace, parts: list[Note], result: Retitled) -> None
     """Update one session's files. Those that continue another take its new title."""
     store, note_id = workspace.store, parts[0].id
     ledger, writer = Ledger.load(workspace.root, note_id), writer_id(note_id, workspace.machine_id)
-    files = [(part.path, data := store.read(part.path) or b"", frontmatter.parse(decode(data))) for part in parts]
+    files = [(part.path, data := store.read(part.path) or b"", frontmatter.parse_bytes(data)) for part in parts]
     clean, renamed = Renderer(workspace.redactor).clean, dict[str, str]()
     for path, data, document in sorted(files, key=lambda file: "continues" in file[2].meta):
         if document.problem:

@@ -14,7 +14,6 @@ from memvault.core.notes.short import TOOL_TAG, ShortNote, ShortNotes, own_words
 from memvault.core.notes.write import Meta, change, clean, clean_tags, create, extended, require_tags
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import MemvaultError, UsageError
-from memvault.files import decode
 from memvault.model import MEMORY_KINDS, Note
 from memvault.policy import PRIVATE_TAG, Mark, is_private_tag
 from memvault.text import one_line
@@ -135,7 +134,7 @@ def merge(
             )
         if not text and not keep:
             pairs.require_agreement(workspace, short_notes, ids)
-        files = [frontmatter.parse(decode(workspace.store.read(short.note.path) or b"")) for short in shorts]
+        files = [frontmatter.parse_bytes(workspace.store.read(short.note.path)) for short in shorts]
         meta = _combined(workspace, short_notes, shorts, provenance.tags_from(workspace, session_id) if text else [])
         for key in ("entities", "relations", "retracted"):  # or they would be retired with the old notes
             meta[key] = list(dict.fromkeys(item for file in files for item in file.items(key))) or None

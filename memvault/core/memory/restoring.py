@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from memvault.files import Editable, decode
+from memvault.files import Editable
 from memvault.vault.merge import merge_note
 from memvault.vault.notes import frontmatter
 
@@ -18,7 +18,7 @@ def restored(files: Sequence[bytes]) -> bytes | None:
     `files` goes from the note as it is back to that version. A property that was changed on its own since, as by
     retagging, stays as it is, unless there is no other text to go back to.
     """
-    documents = [frontmatter.parse(decode(file)) for file in files]
+    documents = [frontmatter.parse_bytes(file) for file in files]
     current, earlier = files[0], files[-1]
     if documents[0].problem:  # going back is how such a note is repaired
         return earlier if earlier != current else None

@@ -24,7 +24,6 @@ from memvault.core.notes.write import Meta, change, clean, clean_tags, create, e
 from memvault.core.projects.resolve import full_project, name_to_state
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import Busy, GitError, MemvaultError, NotFound, UsageError
-from memvault.files import decode
 from memvault.index.catalog.note_query import NoteQuery
 from memvault.model import MEMORY_KINDS, Note
 from memvault.policy import Use, refusal
@@ -236,8 +235,7 @@ def _summary(workspace: Workspace, draft: Draft, text: str, short_notes: ShortNo
     if draft.decisions:
         text += "\n\n## Decisions\n" + "\n".join(f"- {clean(workspace, each)}" for each in draft.decisions)
     parts = [
-        frontmatter.parse(decode(workspace.store.read(path) or b""))
-        for path in workspace.catalog.parts(session.id).values()
+        frontmatter.parse_bytes(workspace.store.read(path)) for path in workspace.catalog.parts(session.id).values()
     ]
     sessions = _sessions_behind(workspace, draft, session.session_id)
     tags = [*draft.tags, *provenance.tags_from(workspace, *sessions)]

@@ -11,7 +11,7 @@ from memvault.core.notes.lost_markers import accept_markers, restore_markers
 from memvault.core.notes.old_buffers import restore_turns
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import Busy, GitError
-from memvault.files import can_exist, decode, read_if_present
+from memvault.files import can_exist, read_if_present
 from memvault.index.catalog import facts
 from memvault.index.catalog.origins import lineage_of
 from memvault.policy import Mark
@@ -174,7 +174,7 @@ def _deleted_notes(workspace: Workspace, paths: list[str]) -> dict[str, frontmat
         data = workspace.repository.read_committed(path)
         if data is None or hash(data) in added:
             continue
-        document = frontmatter.parse(decode(data))
+        document = frontmatter.parse_bytes(data)
         note_id, part = document.identity
         is_named = enforce.is_marked_forgotten(workspace, note_id or layout.id_by_path(path))
         is_forgotten = is_named or Mark.FORGOTTEN in marks.inherited(Mark.NONE, lineage_of(path, document).origins)
@@ -226,6 +226,6 @@ def _add_changes(
     for path in gone:
         data = workspace.repository.read_committed(path)
         # A note that was renamed and is now held back must not look deleted to other machines.
-        if data is not None and not (held_ids and frontmatter.parse(decode(data)).text("id") in held_ids):
+        if data is not None and not (held_ids and frontmatter.parse_bytes(data).text("id") in held_ids):
             builder.delete(path)
             result.files += 1

@@ -15,7 +15,7 @@ from memvault.core.notes.commit import commit
 from memvault.core.notes.enforce import is_marked_forgotten
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import MemvaultError, NotFound
-from memvault.files import decode, write_atomic
+from memvault.files import write_atomic
 from memvault.index.catalog.origins import lineage_of
 from memvault.policy import Mark
 from memvault.system.state import load_state
@@ -100,7 +100,7 @@ def _moved_since(workspace: Workspace, after: str, notes: dict[str, bytes]) -> s
     if not any(path.startswith(routes.FOLDER) or path == markers.moved_path(markers.id_in(path)) for path in added):
         return set()
     misplaced = Misplaced(workspace, by_transcripts=False)
-    documents = {path: frontmatter.parse(decode(data)) for path, data in notes.items() if layout.is_note(path)}
+    documents = {path: frontmatter.parse_bytes(data) for path, data in notes.items() if layout.is_note(path)}
     return {
         path
         for path, each in documents.items()
@@ -123,7 +123,7 @@ def _is_overtaken(workspace: Workspace, path: str, was: bytes | None, became: by
         and is_marked_forgotten(workspace, layout.id_by_path(original))
     ):
         return True  # a note that states no id passes nothing on to its conflict copy
-    origins = lineage_of(path, frontmatter.parse(decode(was))).origins
+    origins = lineage_of(path, frontmatter.parse_bytes(was)).origins
     others = [(origin, key) for origin, key in origins if key[1:] not in names]
     # A note that was once pruned has markers from before the verdict, which would remove it again.
     name = markers.name_of(_id_of(path, was))
@@ -132,7 +132,7 @@ def _is_overtaken(workspace: Workspace, path: str, was: bytes | None, became: by
 
 
 def _id_of(path: str, data: bytes) -> str:
-    return frontmatter.parse(decode(data)).text("id") or layout.id_by_path(path)
+    return frontmatter.parse_bytes(data).text("id") or layout.id_by_path(path)
 
 
 def _data(workspace: Workspace, tree: Tree, path: str) -> bytes | None:

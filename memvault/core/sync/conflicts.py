@@ -115,7 +115,7 @@ def settle(workspace: Workspace, items: Sequence[Copy], verdict: Verdict) -> Non
 def _original_of(workspace: Workspace, path: str) -> str:
     """Return the path of the file that a copy competes with, following it by id if it has moved."""
     if layout.is_note(path):
-        document = frontmatter.parse(decode(workspace.store.read(path) or b""))
+        document = frontmatter.parse_bytes(workspace.store.read(path))
         if found := workspace.catalog.parts(document.text("conflict_of")).get(document.text("part")):
             return found
     return layout.original_of(path)
@@ -129,7 +129,7 @@ def _approved(workspace: Workspace, item: Copy) -> bytes:
         return copy
     if layout.original_of(item.path) == item.path:
         return _merged_with_original(workspace, item, copy, current or b"")
-    if original_id := frontmatter.parse(decode(copy)).text("conflict_of"):
+    if original_id := frontmatter.parse_bytes(copy).text("conflict_of"):
         copy = _with_keys(copy, {"id": original_id, "conflict_of": None})
     added = repository.ask("rev-list", "--full-history", "--topo-order", "HEAD", "--", item.path).split()
     original = layout.original_of(item.path)
@@ -141,7 +141,7 @@ def _approved(workspace: Workspace, item: Copy) -> bytes:
 
 def _merged_with_original(workspace: Workspace, item: Copy, copy: bytes, current: bytes) -> bytes:
     """Return a same-id copy as approving would leave it. A session keeps the turns that came after the copying."""
-    if frontmatter.parse(decode(copy)).text("kind") != "session":
+    if frontmatter.parse_bytes(copy).text("kind") != "session":
         return copy
     return merge_note.merge(version_behind(workspace, item.original, copy), copy, current, one_wins=True).data
 

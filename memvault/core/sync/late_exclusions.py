@@ -8,7 +8,7 @@ from pathlib import Path
 
 from memvault.core.sync.late_captures import LateCapture, late_captures
 from memvault.core.workspace import Workspace
-from memvault.files import can_exist, decode, write_atomic
+from memvault.files import can_exist, write_atomic
 from memvault.index.catalog.marks import note_key
 from memvault.index.catalog.origins import lineage_of
 from memvault.policy import Origin
@@ -125,7 +125,7 @@ class _Versions:
 
     def _concerned(self, path: str, data: bytes) -> Document | None:
         """Return a note's properties if a late capture wrote to it, or if it quotes such a session."""
-        document = frontmatter.parse(decode(data))
+        document = frontmatter.parse_bytes(data)
         if not document.text("id"):
             return self._known.get(path)
         parent = document.text("parent_id")
@@ -142,5 +142,5 @@ def _ledger_of(document: Document) -> str:
 
 
 def _agree(document: Document, other: bytes, *keys: str) -> bool:
-    properties = frontmatter.parse(decode(other))
+    properties = frontmatter.parse_bytes(other)
     return all(document.text(key) == properties.text(key) for key in keys)

@@ -142,7 +142,7 @@ def _is_note(path: str, entry: Entry) -> bool:
 
 
 def _head_of(data: bytes) -> Document:
-    return Document(frontmatter.parse(decode(data)).meta, "")
+    return Document(frontmatter.parse_bytes(data).meta, "")
 
 
 def _contents(repository: Repository, tree: Tree, paths: Iterable[str]) -> dict[str, bytes]:

@@ -6,7 +6,6 @@ A marker that stayed would make older releases delete the note, and would split 
 from memvault.core.notes import enforce
 from memvault.core.notes.lost_markers import accept_markers
 from memvault.core.workspace import Workspace
-from memvault.files import decode
 from memvault.index.catalog.marks import note_key
 from memvault.index.catalog.note_query import NoteQuery
 from memvault.model import SEQUEL, known_to_host
@@ -82,7 +81,7 @@ class _Removal:
         old, new = repository.differences(self._before, commit) if self._before else ({}, {})
         self._files = {path: entry.blob for path, entry in old.items() if path not in new and entry.is_file}
         self._notes: dict[str, Document] = {
-            path: Document(frontmatter.parse(decode(repository.read(blob))).meta, "")
+            path: Document(frontmatter.parse_bytes(repository.read(blob)).meta, "")
             for path, blob in self._files.items()
             if layout.is_note(path)
         }

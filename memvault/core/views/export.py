@@ -16,7 +16,6 @@ from memvault.core.notes.secrets import without_secrets
 from memvault.core.notes.short import DEFAULT_IMPORTANCE, ShortNote, ShortNotes, own_words
 from memvault.core.projects.resolve import existing_project
 from memvault.core.workspace import Workspace, retry_on_damaged_index
-from memvault.files import decode
 from memvault.index.catalog import facts
 from memvault.index.catalog.note_query import NoteQuery
 from memvault.model import MEMORY_KINDS, Note
@@ -87,7 +86,7 @@ def _entry(workspace: Workspace, path: str, note: Note | None, warn: Callable[[s
     if (name, data) != (path, held):
         warn(f"{name} holds what looks like a secret, which the export has redacted.")
     entry = (note.as_json() if note else {}) | {"path": name}
-    if note and not any(map(dates.parse_time, map(frontmatter.parse(decode(data)).text, ("created", "date")))):
+    if note and not any(map(dates.parse_time, map(frontmatter.parse_bytes(data).text, ("created", "date")))):
         # A note that states no date is dated by its file, so keep that time.
         entry["modified"] = dates.stamp(datetime.fromtimestamp(max(int(file.stat().st_mtime), 0), UTC))
     try:

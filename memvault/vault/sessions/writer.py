@@ -185,7 +185,7 @@ class SessionWriter:
             if self._title and not is_current and not self._captured_until:
                 continue
             data = self._store.read(path) or b""
-            document = frontmatter.parse(decode(data))
+            document = frontmatter.parse_bytes(data)
             self._title = self._title or document.text("title")
             numbered = turns.split(document.body)
             if is_current and len(data) < PART_BYTES and not document.problem:
@@ -301,7 +301,7 @@ class SessionWriter:
         if not body and not title:
             return
         old = self._store.read(self._path) or b""
-        document = frontmatter.parse(decode(old))
+        document = frontmatter.parse_bytes(old)
         changes: dict[str, flatyaml.Value | None] = {"title": title} if title else {}
         if body:
             self._ended = max(filter(None, (self._ended, parse_time(document.text("ended")))), default=None)
