@@ -339,3 +339,13 @@ def test_a_search_in_its_own_process_sees_an_edit_and_mends_the_catalog(machine)
     assert found("narwhal") and not found("walrus")
     next(machine.state.glob("vaults/*/index/catalog.sqlite")).write_bytes(b"damaged" * 1000)
     assert found("narwhal")
+
+
+def test_a_search_that_had_to_wait_for_a_model_looks_at_the_files_again(machine, monkeypatch):
+    machine.write("a.md", "walrus")
+    with machine.workspace() as workspace:
+        with workspace.catalog.refreshing():
+            pass
+        (machine.vault / "a.md").unlink()
+        monkeypatch.setattr(database, "_JUST_NOW", 0)
+        assert paths(workspace) == []

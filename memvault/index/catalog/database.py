@@ -58,7 +58,7 @@ class Catalog:
         self._marks: tuple[object, Marks] | None = None
         self._kept: KeptNotes | None = None
         self._refreshed = -math.inf  # when the last whole refresh began
-        self._is_ahead = False  # another process has just done the next refresh
+        self._ahead = -math.inf  # when another process began to do the next refresh
         self.unread = 0  # files that the last refresh left for later
 
     @property
@@ -66,7 +66,7 @@ class Catalog:
         return self._file
 
     def close(self) -> None:
-        self._refreshed, self._is_ahead = -math.inf, False
+        self._refreshed = self._ahead = -math.inf
         while self._folders:
             self._folders.popitem()[1].close()
         if self._connection:
@@ -78,8 +78,8 @@ class Catalog:
 
         A long backlog gets only `seconds`, if given. `list_all` lists every folder, even one whose time hasn't changed.
         """
-        is_ahead, self._is_ahead = self._is_ahead, False
-        if is_ahead and not list_all:
+        ahead, self._ahead = self._ahead, -math.inf
+        if time.monotonic() - ahead <= _JUST_NOW and not list_all:
             return 0
         began, self._refreshed = time.monotonic(), -math.inf
         surveys = [(each, found) for each in self._current_folders() if (found := each.changes(self.rows, list_all))]
@@ -96,7 +96,7 @@ class Catalog:
     def refreshing(self) -> Iterator[None]:
         """Look at every file on another core while a command's block imports its libraries.
 
-        The next `refresh` then has nothing to do. The block must not use the catalog.
+        The next `refresh` then has nothing to do, if it comes within seconds. The block must not use the catalog.
         """
 
         def refresh() -> bool:
@@ -106,9 +106,10 @@ class Catalog:
         if self._connection or threading.active_count() > 1:
             yield
             return
+        began = time.monotonic()
         with meanwhile(refresh) as outcome:
             yield
-        self._is_ahead = any(outcome)
+        self._ahead = began if any(outcome) else -math.inf
 
     def refresh_again(self, paths: Iterable[str] = (), seconds: float | None = None) -> int:
         """Refresh a second time within one command, without another look at every old session.
