@@ -14,7 +14,7 @@ _HARMLESS = ("title:", "tags:", "aliases:", "cssclasses:", "created:", "updated:
 
 
 def is_plain(path: bytes, data: bytes) -> bool:
-    """Return True if an agent is never told this note unasked, and it has no effect on any note that is told."""
+    """Return True if nothing in a file makes it a note that agents are told unasked, or affects one that is."""
     if path.startswith(b"sessions/") or b" (conflict " in path or len(data) > _MOST_BYTES:
         return False
     text = printable(decode(data)).lstrip()

@@ -37,7 +37,7 @@ class ReadOnlyCatalog:
     def is_behind(self, tops: list[tuple[str, str, str]], counts_plain: bool = False) -> bool:
         """Return True if a recent note has changed since the catalog read it. `tops` is from `Catalog.tops`.
 
-        A new or edited note that is plain, and was so before, counts only with `counts_plain`.
+        A new or edited note that is plain, was so before and isn't superseded counts only with `counts_plain`.
         """
         from memvault.index.catalog.folder import NoteFolder
 
@@ -56,5 +56,11 @@ class ReadOnlyCatalog:
     def _stays_plain(self, top: str, prefix: str, path: bytes) -> bool:
         from memvault.index.catalog.plain_notes import is_plain_file
 
-        had_effect = self.rows("SELECT 1 FROM files WHERE path = ? AND NOT is_plain", os.fsencode(prefix) + path)
-        return not had_effect and is_plain_file(top, path)
+        key = os.fsencode(prefix) + path
+        had_effect = self.rows("SELECT 1 FROM files WHERE path = ? AND NOT is_plain", key)
+        return not had_effect and not self._is_superseded(key) and is_plain_file(top, path)
+
+    def _is_superseded(self, path: bytes) -> bool:
+        """Return True if a note replaces this one. An agent is told the start of a replaced note, even a plain one."""
+        query = "SELECT 1 FROM notes WHERE supersedes != '[]' AND instr(supersedes, ?) LIMIT 1"
+        return any(self.rows(query, note_id) for (note_id,) in self.rows("SELECT id FROM notes WHERE path = ?", path))

@@ -112,6 +112,17 @@ def test_a_plain_note_leaves_it_as_a_rebuild_would(prepared, monkeypatch):
     assert start(prepared) == before
 
 
+def test_an_edit_to_a_plain_note_that_a_memory_quotes_is_seen(prepared):
+    prepared.write("prices.md", "The walrus sets the prices.")
+    prepared.run("remember", "Finance sets the prices.", "--global", "--supersedes", "prices.md")
+    with prepared.active():
+        worker_process.request(str(prepared.state), {})
+    prepared.wait_for_worker()
+    assert "(replaced: The walrus sets" in stored(prepared)
+    prepared.edit("prices.md", "The walrus", "Someone")
+    assert "(replaced: Someone sets" in start(prepared)
+
+
 @pytest.mark.parametrize(
     "edit",
     [
