@@ -14,8 +14,16 @@ from memvault.vault.notes.authorship import Author
 
 _COMPARING_SECONDS = 10
 _VERDICTS: dict[Verdict, tuple[str, str]] = {
-    "approve": ("Accept a proposal, replacement or conflict copy; merge duplicates; renew a stale note.", "Approved"),
-    "reject": ("Drop a proposal, conflict copy or stale note; keep a note that was taken for replaced.", "Rejected"),
+    "approve": (
+        "Accept what an item suggests.\n\n"
+        "This accepts a proposal, replacement or conflict copy, merges duplicates, and renews a stale note.",
+        "Approved",
+    ),
+    "reject": (
+        "Turn down what an item suggests.\n\n"
+        "This drops a proposal, conflict copy or stale note, and keeps a note that was taken for replaced.",
+        "Rejected",
+    ),
     "dismiss": ("Keep everything as it is, and stop asking. A proposal is dropped.", "Dismissed"),
 }
 _kind_option = click.option("--kind", type=click.Choice(queue.KINDS), help="Only items of this kind.")
@@ -63,7 +71,10 @@ def command(context: click.Context, kind: str | None, as_json: bool) -> None:
 @vault_option
 @json_option
 def show(refs: tuple[str, ...], as_json: bool) -> None:
-    """Show the notes concerned, or how a conflict copy differs. With no ID, for every item."""
+    """Show the notes concerned, or how a conflict copy differs.
+
+    With no ID, this shows every item.
+    """
     workspace = _compared(infer=not refs)  # an item that was just listed is shown at once
     items = queue.find(workspace, refs) if refs else queue.queue(workspace)
     differences = {item.id: queue.details(workspace, item) for item in items}
@@ -82,7 +93,10 @@ def show(refs: tuple[str, ...], as_json: bool) -> None:
 @vault_option
 @json_option
 def undo_command(as_json: bool) -> None:
-    """Take back the last verdict that was given on this machine. Run it again for the one before."""
+    """Take back the last verdict that was given on this machine.
+
+    Run it again for the one before.
+    """
     paths = undo(open_workspace())
     if as_json:
         print_json({"restored": paths})
