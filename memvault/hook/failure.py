@@ -31,16 +31,17 @@ def answer(home: str, details: dict[str, str], command: str, output: str, has_fa
 
 
 def answer_from(workspace: "Workspace", details: dict[str, str], command: str, output: str) -> str:
-    """Return what `answer` would for a failed command, from a vault that is open already."""
+    """Return the same line as `answer` for a failed command, using a vault that is already open."""
     steps = split(command)
     error = error_in(output, True, steps)
     return _told(_worked_out(workspace, error, ""), details, steps, error) if error else ""
 
 
 def _stored(home: str, error: Error, session_id: str) -> "tuple[bool, Found | None]":
-    """Return whether the catalog can answer as it is, and what it has on the error."""
-    from memvault.core.context.basis import catalogs, holds, stamp_of
+    """Return whether the catalog can answer without a refresh, and the recoveries that it has for the error."""
+    from memvault.core.context.basis import catalogs, holds
     from memvault.index.catalog import evidence_rows, read_only
+    from memvault.index.catalog.changed_files import stamp_at
 
     files = catalogs(home)
     is_settled, outdated = True, 0
@@ -57,7 +58,7 @@ def _stored(home: str, error: Error, session_id: str) -> "tuple[bool, Found | No
             continue  # the worker is rebuilding it, or will
         if stored and holds(basis := stored["basis"]):
             top = os.fsencode(basis["tops"][0][0])
-            if all(each["stamp"] == stamp_of(os.path.join(top, each["path"])) != 0 for each in met):
+            if all(each["stamp"] == stamp_at(os.path.join(top, each["path"])) != 0 for each in met):
                 return True, (state, met, stored["clearance"], basis["is_counted"])
         is_settled = is_settled and not met
     return is_settled and outdated < len(files), None

@@ -1,4 +1,4 @@
-"""What hosts call during a session. It uses no network and no model, and always exits 0.
+"""Runs the hooks that hosts call during a session. It uses no network and no model, and always exits 0.
 
 `tool-failed` runs after every shell command, so what only the other events need is imported where it is used.
 """

@@ -111,7 +111,7 @@ def with_workspace(home: str, ask: Callable[[Workspace], T]) -> T | None:
 
 
 def _without_vault(home: str, event: str, reason: str) -> str:
-    """Return what a session with no vault here is told: why, and what holds in every project."""
+    """Return the context for a session whose vault isn't on this machine: a warning, and the global notes."""
     if event == "prompt":
         return ""
     from memvault.core.context.build import for_subagent

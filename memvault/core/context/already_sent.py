@@ -39,7 +39,7 @@ def begin(state: str | Path, session_id: str, source: str, said: list[str]) -> N
 
 
 def arrivals_key(elsewhere: str, branch: str) -> str:
-    """Return the key that a session has been told once it knows of all that came from elsewhere."""
+    """Return the key which records that a session has been told of all handoffs and other machines' work."""
     return f"elsewhere {elsewhere} {branch}"
 
 

@@ -4,7 +4,7 @@ import os
 import time
 
 from memvault import __version__
-from memvault.index.catalog import changed_files
+from memvault.index.catalog.changed_files import stamp_at
 from memvault.system.paths import absolute
 
 TYPE_CHECKING = False  # importing `typing` would slow the failure hook
@@ -26,25 +26,18 @@ if TYPE_CHECKING:
         default: NotRequired[tuple[str, str, int, list[tuple[str, str, str]]]]
 
 
-def stamp_of(path: str | bytes) -> int | None:
-    """Return a number that changes when the file does, or None if the file can't be reached."""
-    try:
-        return changed_files.stamp_of(os.stat(path))
-    except OSError:
-        return None
-
-
 def zone() -> str:
     """Return a text that changes when the user's time zone does. An answer shows times in it."""
     return f"{time.tzname} {time.timezone} {time.altzone}"
 
 
 def holds(basis: "Basis") -> bool:
+    """Return True if nothing that a stored answer depends on has changed, apart from the notes."""
     vault = os.path.realpath(absolute(os.environ.get("MEMVAULT_VAULT") or basis["vault"]))
     return (
         (basis["version"], basis["tops"][0][0], basis["zone"]) == (__version__, vault, zone())
         and basis["since"] <= time.time() < basis["until"]  # the clock may have been set back
-        and all(stamp != 0 and stamp_of(path) == stamp for path, stamp in basis["stamps"].items())
+        and all(stamp != 0 and stamp_at(path) == stamp for path, stamp in basis["stamps"].items())
     )
 
 

@@ -71,7 +71,7 @@ def build(
     short_notes = cached_short_notes(workspace)
     shorts = short_notes.for_session(project, above)
     last = last_session.latest(workspace, project, shorts, session_id, transcript, worktree=worktree)
-    pins = sorted((short for short in shorts if short.is_pinned), key=_worth, reverse=True)
+    pins = _pins(shorts)
     context = Context(told=[short.id for short in pins], elsewhere=last_session.elsewhere(workspace, project, shorts))
     budget = Budget(most_tokens)
     for reserved in (RECORD, _HOW_TO_SEARCH, "(10,000 more memories left out.)"):
@@ -117,7 +117,7 @@ def for_subagent(workspace: Workspace, project: str, above: Sequence[str], workt
     """Return what a subagent is told: the pins, the standing instructions and the pitfalls."""
     short_notes = cached_short_notes(workspace)
     shorts = short_notes.for_session(project, above)
-    pins = sorted((short for short in shorts if short.is_pinned), key=_worth, reverse=True)
+    pins = _pins(shorts)
     context, budget = Context(), Budget(workspace.config.context_tokens)
     budget.take(RECORD)
     lines = _listed("Pinned:", pins, short_notes, cached_guesses(workspace, short_notes), budget, context, {})
@@ -181,6 +181,10 @@ def _syntheses(shorts: list[ShortNote], budget: Budget, lines: list[str]) -> set
             lines.append(text)
             covered.update(covered_ids(covers))
     return covered
+
+
+def _pins(shorts: list[ShortNote]) -> list[ShortNote]:
+    return sorted((short for short in shorts if short.is_pinned), key=_worth, reverse=True)
 
 
 def _worth(short: ShortNote) -> float:

@@ -110,7 +110,7 @@ def keep_digest(workspace: Workspace, project: str, worktree: Worktree = UNKNOWN
 
 
 def _sessions(workspace: Workspace, project: str, skip_session: str, branch: str, with_others: bool) -> list[LastWork]:
-    """Return, newest first and without text, the latest captured sessions of the best rank that there is.
+    """Return the latest captured sessions of the highest rank, newest first and without their text.
 
     `with_others` adds the substantial sessions of other branches.
     """
@@ -170,9 +170,8 @@ def _handoffs(workspace: Workspace, shorts: list[ShortNote], branch: str, sessio
         query = NoteQuery(session_id=short.note.session_id, is_session=True, has_parent=False)
         parts = workspace.catalog.find(query, use=Use.INJECT) if short.note.session_id else []
         worked_on, rank = _standing(parts, branch)
-        if (
-            not parts or not short.note.parent_id
-        ):  # someone chose to leave it; the summarizer writes one for any session
+        # Someone chose to leave this one. The summarizer writes one for any session.
+        if not parts or not short.note.parent_id:
             rank = rank_of(True, branch in worked_on)
         if rank and not worked_on and session:
             rank = max(rank, session.rank)
@@ -191,7 +190,7 @@ def _outlasts(workspace: Workspace, handoff: ShortNote, session: LastWork) -> bo
 
 
 def _with_surroundings(workspace: Workspace, last: LastWork, known: list[LastWork], branch: str) -> LastWork:
-    """Return the work with lines on its branch if that isn't simply this one, and on the sessions around it."""
+    """Return the work with added lines about the sessions around it, and about its branch if that differs."""
     lines: list[Line] = []
     if last.branches and last.branches != (branch,):
         line = (3 if branch in last.branches else 9, f"Branch: {_named(last.branches)}")

@@ -69,7 +69,7 @@ class LastWork:
 
 
 def rank_of(is_substantial: bool, is_on_branch: bool) -> int:
-    """Return a number that counts before recency: real work beats a throwaway, and then this branch beats another."""
+    """Return a session's rank, which outweighs recency: 2 for real work on this branch, 1 on another, else 0."""
     return 1 + is_on_branch if is_substantial else 0
 
 

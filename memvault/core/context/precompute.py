@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from memvault import __version__, config, health
 from memvault.core.context import last_session, repeats
-from memvault.core.context.basis import stamp_of, zone
+from memvault.core.context.basis import zone
 from memvault.core.context.build import build, line_for
 from memvault.core.context.precomputed import key_of, prompts_key
 from memvault.core.context.prompt import Offer, PromptFacts
@@ -23,6 +23,7 @@ from memvault.core.notes.short import ShortNotes, cached_short_notes
 from memvault.core.projects.folders import Folders
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.index.catalog import facts
+from memvault.index.catalog.changed_files import stamp_at
 from memvault.index.catalog.evidence_rows import CLEARANCE
 from memvault.policy import Use
 from memvault.vault import layout
@@ -40,17 +41,16 @@ _RECENT_BRANCHES = 2
 _CLOCK_TICK = 0.02  # seconds by which a file's timestamp may lag the clock
 
 
-class _Shelf:
+class _AnswerStore:
     """Stores answers with what they depend on. Make it before reading anything that goes into them."""
 
     def __init__(self, workspace: Workspace) -> None:
-        markers = (workspace.root / folder for folder in (layout.FORGOTTEN, layout.PURGED, layout.DISMISSED))
-        files = [config.path_in(workspace.home), workspace.sources.file, *markers]
+        files = [config.path_in(workspace.home), workspace.sources.file, *_marker_folders(workspace)]
         verdicts = (findings.file_of(workspace, way) for way in findings.BY_MODELS)
         self._catalog, began = workspace.catalog, time.time()
         self._changes = self._catalog.version()[1]
         self.basis: Basis = {
-            "stamps": {str(file): stamp_of(str(file)) for file in (*files, *verdicts)},
+            "stamps": _stamps([*files, *verdicts]),
             "version": __version__,
             "zone": zone(),
             "vault": workspace.config.vault,
@@ -60,8 +60,7 @@ class _Shelf:
             "is_counted": workspace.config.track_usage,
         }
         if default := default_behind(workspace):
-            files = [default.root / folder for folder in (layout.FORGOTTEN, layout.PURGED, layout.DISMISSED)]
-            self.basis["stamps"] |= {str(file): stamp_of(str(file)) for file in files}
+            self.basis["stamps"] |= _stamps(_marker_folders(default))
             self.basis["until"] = min(self.basis["until"], default.catalog.marks().valid_until)
             self.basis["default"] = str(default.catalog.file), *default.catalog.version(), default.catalog.tops()
         self._is_usable = config.load(workspace.home) == workspace.config and not self._catalog.unread
@@ -85,7 +84,7 @@ def prepare(
     project's `worktrees`, for its latest branches, and for any branch that has no work yet.
     """
     workspace.catalog.refresh()
-    shelf, failures = _Shelf(workspace), health.failures(str(workspace.home), str(workspace.root))
+    answers, failures = _AnswerStore(workspace), health.failures(str(workspace.home), str(workspace.root))
     clearance(workspace)
     folders = sorted({str(file.parent) for file in transcripts if file.parent.name != "subagents"})
     checkouts = Folders(workspace)
@@ -96,9 +95,9 @@ def prepare(
         places |= {each.branch: each for each in in_use if each.branch in branches}
         for worktree in places.values():
             # A hook checks only recent files for changes, and these sessions may be older.
-            files = [str(workspace.root / path) for path in last_session.keep_digest(workspace, project, worktree)]
-            basis = shelf.basis.copy()
-            basis["stamps"] = basis["stamps"] | {file: stamp_of(file) for file in files}
+            files = [workspace.root / path for path in last_session.keep_digest(workspace, project, worktree)]
+            basis = answers.basis.copy()
+            basis["stamps"] = basis["stamps"] | _stamps(files)
             rules = checksum_of_rules(worktree.top)
             built = build(workspace, project, worktree=worktree)
             opening: StoredContext = {
@@ -113,13 +112,13 @@ def prepare(
                 "folders": folders,
                 "branches": branches,
             }
-            shelf.put(key_of(project, worktree.branch), opening)
+            answers.put(key_of(project, worktree.branch), opening)
         for_prompts(workspace, project)
 
 
 def for_prompts(workspace: Workspace, project: str, above: Sequence[str] = ()) -> tuple[PromptFacts, Index | None]:
-    """Return and store what a project's prompts are answered from."""
-    shelf, short_notes = _Shelf(workspace), cached_short_notes(workspace)
+    """Return and store the facts from which the prompt hook answers in a project."""
+    answers, short_notes = _AnswerStore(workspace), cached_short_notes(workspace)
     shorts = short_notes.for_project(project, above)
     history = history_of(workspace, project) if workspace.config.related_work else None
     index = history.counted("related", related_index) if history else None
@@ -131,13 +130,13 @@ def for_prompts(workspace: Workspace, project: str, above: Sequence[str] = ()) -
         related=history.stored_as("related") if history else None,
     )
     if not above:
-        shelf.put(prompts_key(project), {"facts": found})
+        answers.put(prompts_key(project), {"facts": found})
     return found, index
 
 
 def clearance(workspace: Workspace) -> "Clearance":
     """Return and store which recoveries the failure hook may tell."""
-    shelf = _Shelf(workspace)
+    answers = _AnswerStore(workspace)
     found: Clearance = {
         "is_on": workspace.config.known_fixes,
         "hidden": list(workspace.catalog.marks().hidden_files(Use.INJECT)),
@@ -145,8 +144,16 @@ def clearance(workspace: Workspace) -> "Clearance":
         "aliases": workspace.catalog.project_aliases(),
         "checkouts": {top: checkout.project for top, checkout in Folders(workspace).remembered.items()},
     }
-    shelf.put(CLEARANCE, {"clearance": found})
+    answers.put(CLEARANCE, {"clearance": found})
     return found
+
+
+def _stamps(files: Iterable[Path]) -> dict[str, int | None]:
+    return {str(file): stamp_at(file) for file in files}
+
+
+def _marker_folders(workspace: Workspace) -> list[Path]:
+    return [workspace.root / folder for folder in (layout.FORGOTTEN, layout.PURGED, layout.DISMISSED)]
 
 
 def _offers(workspace: Workspace, short_notes: ShortNotes, project: str, above: Sequence[str]) -> list[Offer]:

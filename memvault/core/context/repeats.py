@@ -19,7 +19,7 @@ def twins(shorts: list[ShortNote], flags: Flags) -> dict[str, list[ShortNote]]:
 
 
 def stand_ins(shorts: list[ShortNote], flags: Flags, told: Collection[str] = ()) -> dict[str, list[ShortNote]]:
-    """Return the notes that needn't be told, by the id of the one that is told in their place.
+    """Return the repeated notes to leave out, by the id of the note that is told in their place.
 
     That one is a pin or in `told`, or else says clearly more, or else is the newest, in case the guess is wrong and
     it has a later value. A pin is never left out, since a person asked for it.

@@ -89,7 +89,7 @@ def _is_standing(phrase: Phrase, group: list[Clause]) -> bool:
 
 
 def _is_echoed(group: list[Clause]) -> bool:
-    """Return True if some clauses say little but what other sessions say too.
+    """Return True if some clauses have hardly any word that no other session uses.
 
     Requests about one feature share its name, but each adds a wish of its own.
     """

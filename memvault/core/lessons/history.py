@@ -60,7 +60,7 @@ class History:
         return Sighting(at, self._forked_from.get(main, main), turn, note.id)
 
     def counted(self, name: str, count: Callable[["History"], Any]) -> Any:
-        """Return `count` of this history, from the catalog if it is stored there. It must be plain JSON data."""
+        """Return the result of `count(self)`, cached in the catalog. It must be plain JSON data."""
         name = self.stored_as(name)[0]
         if (value := evidence_rows.counted(self._catalog, name, self._version)) is None:
             value = count(self)

@@ -28,7 +28,7 @@ _LONGEST = 400
 
 
 def key_of(recovery: "Recovery") -> str:
-    """Return what the recoveries of one pitfall share."""
+    """Return the key that groups recoveries into one pitfall: the failed program and its error."""
     return f"{Step(recovery['failed']).program} {recovery['key']}"
 
 

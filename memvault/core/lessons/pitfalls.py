@@ -61,7 +61,7 @@ def _is_reworded(operand: str, recovery: "Recovery") -> bool:
 
 
 def _gist(recovery: "Recovery") -> object:
-    """Return what a remedy has in common with the same one for another call."""
+    """Return a key that is equal for remedies that differ only in the call that they were applied to."""
     own = {bare(word) for word in (*Step(recovery["failed"]).operands, *recovery["values"])}
     if not _is_general(recovery):
         return repr([(recovery["failed"][start:end], added) for start, end, added in recovery["edits"]])
@@ -70,7 +70,7 @@ def _gist(recovery: "Recovery") -> object:
 
 
 def _is_general(recovery: "Recovery") -> bool:
-    """Return False if the remedy put another operand in the place of one."""
+    """Return True unless the remedy replaced one operand with another."""
     operands = Step(recovery["failed"]).operands
     return not any(
         word in operands and not any(bare(word) in bare(each) or is_flag(each) for each in added)

@@ -70,7 +70,7 @@ class Contrast:
         return self._is_close(_PARAPHRASES + 0.1 * doubts)
 
     def may_hide_a_change(self) -> bool:
-        """Return True for what a model may take for a rewording: two values, or only another last word."""
+        """Return True if they differ in a value or only in the last word, which a model may take for a rewording."""
         return self._has_two_values() or all(
             side.lone and side.lone == side.statement.content[-1:] for side in self._sides
         )
@@ -132,7 +132,7 @@ class Contrast:
         return is_counted or not (old.sort and new.sort)
 
     def _rejects_the_old(self) -> bool:
-        """Return True for `B, not A` after `A`."""
+        """Return True if the newer rejects what the older says, as `B, not A` does after `A`."""
         rejected = self._new.rejected
         return (
             bool(rejected and self._come.lone)

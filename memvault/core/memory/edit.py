@@ -23,7 +23,7 @@ from memvault.vault.notes.authorship import Author
 
 @dataclass(frozen=True)
 class Revision:
-    """None leaves a thing as it is."""
+    """The changes to make to a note. A field that is None stays as it is."""
 
     text: str | None = None
     kind: str | None = None
@@ -81,7 +81,10 @@ def revise(workspace: Workspace, refs: Sequence[str], revision: Revision) -> lis
 
 
 def _with_provenance(workspace: Workspace, note: Note, changes: Meta, session_id: str | None) -> Meta:
-    """Return the changes, with what makes new text as private as its session. With no new text, give None."""
+    """Return the changes, plus the tag and origin that keep new text as private as its session.
+
+    `session_id` is None if there is no new text.
+    """
     if session_id is None or note.kind == "session":
         return changes
     if any(map(is_private_tag, provenance.tags_from(workspace, session_id))):

@@ -91,7 +91,8 @@ def changes(workspace: Workspace, note: Note, limit: int, offset: int = 0) -> Ch
 
 
 def text_at(workspace: Workspace, version: Version) -> str:
-    return workspace.redactor.redact(printable(decode(_bytes_at(workspace, version))))
+    """Return a version's whole file as redacted text."""
+    return _redacted(workspace, _bytes_at(workspace, version))
 
 
 @retry_on_damaged_index
@@ -99,10 +100,7 @@ def difference(workspace: Workspace, ref: str, revision: str = "", other: str = 
     """Return a unified diff from a version, by default the one before, to another or to the note as it is now."""
     note = resolve(workspace, ref)
     version, later = _choose(workspace, note, revision), _choose(workspace, note, other) if other else None
-    if later:
-        after = text_at(workspace, later)
-    else:
-        after = workspace.redactor.redact(printable(decode(workspace.store.read(note.path) or b"")))
+    after = text_at(workspace, later) if later else _redacted(workspace, workspace.store.read(note.path) or b"")
     lines = unescape(text_at(workspace, version)).splitlines(), unescape(after).splitlines()
     return "\n".join(difflib.unified_diff(*lines, version.commit, later.commit if later else "now", lineterm=""))
 
@@ -131,6 +129,10 @@ def revert(workspace: Workspace, ref: str, revision: str = "") -> tuple[Note, bo
             put_version(workspace, note.path, without_secrets(workspace, note.path, restored)[1])
             commit_if_possible(workspace, "Revert")
         return resolve(workspace, note.path), workspace.store.read(note.path) != current
+
+
+def _redacted(workspace: Workspace, data: bytes) -> str:
+    return workspace.redactor.redact(printable(decode(data)))
 
 
 def _short_difference(before: str, after: str) -> str:

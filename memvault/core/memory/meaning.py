@@ -110,7 +110,7 @@ def compare_in_background(workspace: Workspace, should_stop: Stop) -> bool:
 
 
 def _closeness(model: EmbeddingModel, known: dict[str, Floats]) -> Closeness:
-    """Return a measure of any two texts, which embeds those that aren't `known` as they come."""
+    """Return a function that gives the closeness of two texts, embedding any that isn't `known`."""
 
     @lru_cache(maxsize=20_000)
     def vector(text: str) -> Floats:
@@ -139,7 +139,7 @@ def _vectors_of(
 
 
 def nearest(model: EmbeddingModel, projects: list[str], matrix: Floats) -> Iterator[tuple[int, int]]:
-    """Yield each memory's place after those of the nearest older ones, of its own scope or the global one."""
+    """Yield pairs of positions, older first, for each memory and its nearest older ones in its scope or global."""
     scopes = np.array(projects)
     for place, project in enumerate(projects):
         closeness = model.closeness(matrix[:place] @ matrix[place])

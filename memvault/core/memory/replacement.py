@@ -81,7 +81,7 @@ def changes_in(text: str) -> tuple[Change, ...]:
 
 
 def verdict(older: str, newer: str, threshold: float, closeness: Closeness | None = None) -> Verdict | None:
-    """Return how a newer text stands to an older, or None if both simply hold. A replacement is never `same`."""
+    """Return whether a newer text replaces or repeats an older, or None if neither. A replacement is never `same`."""
     return replaces(newer, older) or ("same" if repeats(newer, older, threshold, closeness) else None)
 
 
@@ -128,7 +128,7 @@ def is_settled(text: str) -> bool:
 
 @lru_cache(maxsize=20_000)
 def _is_plain_claim(claim: str) -> bool:
-    """Return False for what isn't so yet, and for a change that names its old value, which `_is_undone` judges."""
+    """Return True unless a claim is unsure, or is a change from a named old value, which `_is_undone` judges."""
     return not _UNSURE.search(claim) and not any(change.new for change in changes_in(claim))
 
 

@@ -200,7 +200,7 @@ def _of_topic(
 
 
 def _differences(draft: Draft, expires: datetime | None, existing: ShortNote, tags: list[str] | None) -> list[str]:
-    """What a draft asks for that the note doesn't get. `tags` is None if it gets those."""
+    """Return the properties in which an existing note differs from a draft. If `tags` is None, they don't count."""
     ends = existing.time("expires")
     differences = {
         "kind": draft.kind != existing.note.kind,
@@ -214,7 +214,7 @@ def _differences(draft: Draft, expires: datetime | None, existing: ShortNote, ta
 
 
 def _capture_so_far(workspace: Workspace, session_id: str) -> None:
-    """An agent that sums up its own session is ahead of the last sweep."""
+    """Capture a session's latest turns, since an agent that sums up its own session is ahead of the last sweep."""
     if not session_id:
         return
     # Gemini CLI names a file after the start of the id, and opencode keeps all sessions in one database.
@@ -225,7 +225,7 @@ def _capture_so_far(workspace: Workspace, session_id: str) -> None:
 
 
 def _summary(workspace: Workspace, draft: Draft, text: str, short_notes: ShortNotes) -> Saved:
-    """A session has one summary. An earlier one stays in git's history."""
+    """Create or replace a session's one summary. An earlier one stays in git's history."""
     ref = draft.session or running_session(workspace)
     if not ref:
         raise UsageError("a summary needs its session", "Give the session's id.")

@@ -32,7 +32,7 @@ def listed_in(workspace: Workspace, note: Note) -> list[str]:
 
 
 def relations_of(workspace: Workspace, note: Note) -> list[str]:
-    """Return the same relations in words, as `inheritance` takes those to retire."""
+    """Return a note's listed relations in words, the form that `inheritance` expects in `retire`."""
     return list(dict.fromkeys(map(_in_words, _listed(_document(workspace, note)))))
 
 

@@ -123,7 +123,7 @@ def machine_label(workspace: Workspace) -> str:
 
 
 def commit_if_possible(workspace: Workspace, message: str = "") -> None:
-    """For a note that is safely on disk: trouble in git is no reason to say that it wasn't saved."""
+    """Commit, and record a failure of git instead of raising it: the note is safely on disk either way."""
     try:
         commit(workspace, message)
     except (GitError, Busy) as error:
@@ -131,7 +131,7 @@ def commit_if_possible(workspace: Workspace, message: str = "") -> None:
 
 
 def held_back(workspace: Workspace) -> dict[str, str]:
-    """The files that a commit would leave out, and why. Changes nothing."""
+    """Return the files that a commit would leave out, and why. This changes nothing."""
     status = workspace.repository.status()
     filters = Filters(workspace.repository, filter(is_attachment, status))
     verdicts = {path: _screen(workspace, path, filters)[1] for path in status}
@@ -147,7 +147,7 @@ def emptied_notes(workspace: Workspace, paths: Iterable[str]) -> list[str]:
 
 
 def removed_by_other_tools(workspace: Workspace, checked: str, head: str) -> mass_removal.Removal:
-    """Return what is still missing of what a plain `git commit` or `git pull` has removed since `checked`."""
+    """Return the files that a plain `git commit` or `git pull` removed since `checked`, and that are still gone."""
     removal = mass_removal.removed_between(workspace, checked, head) if checked != head else mass_removal.Removal()
     possible = {path: entry for path, entry in removal.notes.items() if can_exist(workspace.root, path)}
     removal.notes = {path: entry for path, entry in possible.items() if not read_if_present(workspace.root / path)}
@@ -155,7 +155,7 @@ def removed_by_other_tools(workspace: Workspace, checked: str, head: str) -> mas
 
 
 def _restore_turns(workspace: Workspace, changed: list[str], checked: str, head: str) -> list[str]:
-    """Undo what an old buffer did to a session's note, even if another git tool has committed that."""
+    """Restore the turns that an editor's outdated buffer overwrote, even if another git tool has committed that."""
     restored = restore_turns(workspace, changed)
     if checked != head:
         before, after = workspace.repository.differences(checked, head)
@@ -164,7 +164,7 @@ def _restore_turns(workspace: Workspace, changed: list[str], checked: str, head:
 
 
 def _deleted_notes(workspace: Workspace, paths: list[str]) -> dict[str, frontmatter.Document]:
-    """Committed notes that are gone: not renamed, and not forgotten on purpose."""
+    """Return the committed notes that were deleted by hand, leaving out renamed and forgotten ones."""
     missing = [path for path in paths if layout.is_note(path) and not (workspace.root / path).exists()]
     if not missing:
         return {}
@@ -184,7 +184,7 @@ def _deleted_notes(workspace: Workspace, paths: list[str]) -> dict[str, frontmat
 
 
 def _screen(workspace: Workspace, path: str, filters: Filters) -> tuple[bytes | None, str]:
-    """A changed file's bytes, if it is a plain file that may be committed; else the objection, if any."""
+    """Return the bytes to commit for a changed file, or None and any reason why it is held back."""
     file = workspace.root / path
     if path.endswith("/"):
         return None, "it is a git repository of its own"

@@ -34,7 +34,7 @@ class Receipt:
 
 @contextmanager
 def recording(workspace: Workspace, paths: Iterable[str]) -> Iterator[Receipt]:
-    """Note the commits of a verdict about these files. Use it under the write lock, with everything committed."""
+    """Record the block's commits as one verdict on these files. Hold the write lock, and commit everything first."""
     repository, receipt = workspace.repository, Receipt()
     before = repository.head()
     is_in_history = all(repository.read_committed(path) == workspace.store.read(path) for path in paths)

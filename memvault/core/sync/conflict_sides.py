@@ -37,7 +37,7 @@ def sides(workspace: Workspace, copy: Copy) -> tuple[Side, Side]:
     won, lost = _lines(workspace, commit, original), _lines(workspace, commit, copy.path)
 
     def writer(own: set[bytes]) -> Side:
-        """Return the oldest commit, in a row, that had as many of a version's own lines as any parent has."""
+        """Return the machine and time of the commit that brought in the lines which only one version has."""
         tip = max(parents, key=lambda parent: len(own & _lines(workspace, parent, original)))
         held = own & _lines(workspace, tip, original)
         earlier = repository.ask("rev-list", _MOST_VERSIONS, tip, "--", original).split()

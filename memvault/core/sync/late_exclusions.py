@@ -90,7 +90,7 @@ class _Versions:
         return found
 
     def note_pushed(self, files: Tree) -> None:
-        """Take in the versions that came from the remote. After a plain `git pull` a note may have several."""
+        """Record the versions of notes that came from the remote. After a plain `git pull` a note may have several."""
         for path, entry in files.items():
             if entry.blob in self._own or not entry.is_file or not layout.is_note(path):
                 continue

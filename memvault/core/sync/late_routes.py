@@ -57,7 +57,7 @@ def take_back_routed(workspace: Workspace, tip: str) -> int:
 
 
 def forward_late_changes(workspace: Workspace, tip: str) -> None:
-    """Pass on to their vault the changes that another machine has pushed to notes that were moved meanwhile.
+    """Forward another machine's changes to notes that have since moved, to the vault that now has them.
 
     A release that knows no routes pushes those, and so does a machine that syncs before the move is pushed. Use
     under the write lock, before merging `tip`, which would drop them as forgotten.

@@ -1,4 +1,4 @@
-"""Commit, fetch, merge, push. The network is used outside the write lock, so it never holds up a save."""
+"""Commits, fetches, merges and pushes. The network is used outside the write lock, so it never holds up a save."""
 
 import os
 from dataclasses import dataclass, field
@@ -77,7 +77,7 @@ def sync(workspace: Workspace, allow_deletions: bool = False, undo_deletions: bo
 
 
 def exchange_with_teams(workspace: Workspace) -> list["Exchanged"]:
-    """Use under the sync lock."""
+    """Exchange shared notes with every team, and return each outcome. Hold the sync lock."""
     if not any(source.is_team for source in workspace.sources.load().values()):
         return []
     from memvault.core.teams.exchange import exchange_all  # numpy, which most syncs can do without
@@ -90,9 +90,8 @@ def restore_deleted(workspace: Workspace) -> int:
     store, repository = workspace.store, workspace.repository
     with store.writing():
         status, head = repository.status(), repository.head()
-        missing = [path for path in status if not os.path.exists(workspace.root / path)] + emptied_notes(
-            workspace, status
-        )
+        missing = [path for path in status if not os.path.exists(workspace.root / path)]
+        missing += emptied_notes(workspace, status)
         filters = Filters(repository, missing)
         for path in missing:
             data = repository.read_committed(path)
@@ -185,7 +184,10 @@ def _commit(workspace: Workspace, synced: Synced, allow_deletions: bool = False)
 
 
 def _catch_up(workspace: Workspace, tip: str, before: tuple[str, int], synced: Synced) -> None:
-    """`before` is the catalog's version from before the last commit."""
+    """Merge the fetched commit `tip`, and apply the purges, exclusions, routes and markers that it brings.
+
+    `before` is the catalog's version from before the last commit.
+    """
     with workspace.store.writing():
         purges = apply_purge.records_behind(workspace, tip)
         if not purges and (not tip or workspace.repository.ask("merge-base", "HEAD", tip) == tip):
@@ -224,7 +226,7 @@ def _catch_up(workspace: Workspace, tip: str, before: tuple[str, int], synced: S
 
 @retry_on_damaged_index
 def _settle_plain_pull(workspace: Workspace, tip: str, synced: Synced) -> None:
-    """Do what a merge calls for, in case another git tool has made it."""
+    """Apply the remote's exclusions and routes, and restore survivors, in case a plain `git pull` has merged it."""
     _take_back(workspace, tip, synced)
     if workspace.vaults().are_several:
         synced.rerouted += take_back_routed(workspace, tip)

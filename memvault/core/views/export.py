@@ -118,7 +118,7 @@ def as_markdown(workspace: Workspace, project: str = "") -> str:
 
 
 def _details(short_notes: ShortNotes, short: ShortNote) -> str:
-    """Return the rest of what decides when a note is told and to whom, as importing reads it back."""
+    """Return a note's tags, importance and expiry, in the form that importing reads back."""
     tags, expires = list(short.note.tags), short.time("expires")
     if Mark.PRIVATE in short_notes.marks.of(short.note) and not any(map(is_private_tag, tags)):
         tags.append(PRIVATE_TAG)  # its origins don't go along

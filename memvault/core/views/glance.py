@@ -36,7 +36,7 @@ class Glance:
 
 
 def glance(real: Workspace) -> Glance:
-    """Return how an existing vault stands."""
+    """Return an existing vault's counts and background errors, without writing to it."""
     home, root = str(real.home), str(real.root)
     with tempfile.TemporaryDirectory() as scratch, _frozen(real, Path(scratch)) as workspace:
         remote = workspace.remote

@@ -33,6 +33,14 @@ def stamp_of(found: os.stat_result) -> int:
     return hash((found.st_size, found.st_mtime_ns, found.st_ctime_ns, found.st_ino)) if is_settled else 0
 
 
+def stamp_at(path: str | bytes | os.PathLike[str]) -> int | None:
+    """Return the stamp of the file or folder at a path, or None if it can't be reached."""
+    try:
+        return stamp_of(os.stat(path))
+    except OSError:
+        return None
+
+
 def day_of(path: bytes) -> str:
     """Return the date in a session's path, or `TIMELESS` for any other path."""
     names = path.split(b"/", 3)

@@ -115,7 +115,7 @@ class Catalog:
         """Refresh a second time within one command, without another look at every old session.
 
         `paths` are the files that the command or git knows to have changed. An edit by hand to any other old session is
-        left for the next `refresh`. If there has been none just now, this is one.
+        left for the next `refresh`. If the last whole refresh is more than seconds old, this does a whole one.
         """
         folders, days = self._current_folders(), {changed_files.day_of(os.fsencode(path)) for path in paths}
         if time.monotonic() - self._refreshed > _JUST_NOW or len(days) > _FEW_DAYS or folders[0].is_watched:
@@ -200,7 +200,7 @@ class Catalog:
 
     def markers(self) -> Markers:
         """Return the vault's markers as they are now."""
-        stamps = [_stamp_of(self._root / name) for name in FOLDERS]
+        stamps = [changed_files.stamp_at(self._root / name) for name in FOLDERS]
         if not self._markers or self._markers[0] != stamps or 0 in stamps:
             self._markers = stamps, Markers.read(self._root)
         return self._markers[1]
@@ -235,7 +235,7 @@ class Catalog:
             self.rows("VACUUM")
 
     def rows(self, query: str, *parameters: object) -> list[Any]:
-        """Run SQL. Only this package may, so that no feature can go around the policy."""
+        """Run a query and return its rows. Only this package may, so that no feature can go around the policy."""
         with _damage_reported():
             return self._database().execute(query, parameters).fetchall()
 
@@ -358,6 +358,9 @@ class Catalog:
                     for statement in SCHEMA:
                         database.execute(statement)
                     database.execute("INSERT INTO about VALUES (?, ?, 0)", (os.urandom(16).hex(), self._settings))
+        self._require_same_settings(database)
+
+    def _require_same_settings(self, database: sqlite3.Connection) -> None:
         if database.execute("SELECT settings FROM about").fetchall() != [(self._settings,)]:
             raise OutdatedIndex("the catalog was built by another version, or with other settings")
 
@@ -378,10 +381,3 @@ def _damage_reported() -> Iterator[None]:
         if "locked" in str(error) or "full" in str(error):
             raise
         raise DamagedIndex(f"the catalog can't be read: {error}") from error
-
-
-def _stamp_of(folder: Path) -> int | None:
-    try:
-        return changed_files.stamp_of(os.stat(folder))
-    except OSError:
-        return None

@@ -45,7 +45,7 @@ def content_hashes(catalog: Catalog, query: NoteQuery) -> dict[str, str]:
 
 
 def graph_fields(catalog: Catalog, query: NoteQuery) -> dict[str, str]:
-    """Return, by path, what notes say to the graph, still encoded."""
+    """Return each note's encoded entities and relations, by path."""
     condition, parameters = query.condition()
     rows = catalog.rows(f"SELECT path, claims FROM notes WHERE {condition}", *parameters)
     return {os.fsdecode(path): claims for path, claims in rows}
@@ -167,7 +167,7 @@ def stored_digest(catalog: Catalog, note_id: str, version: str) -> tuple[str, st
 
 
 def store_digest(catalog: Catalog, note_id: str, version: str, machine: str, text: str) -> None:
-    """Keep where a session stopped, unless its note has gone meanwhile."""
+    """Store the digest of where a session stopped, unless its note has gone meanwhile."""
     catalog.rows("REPLACE INTO digests SELECT id, ?, ?, ? FROM notes WHERE id = ?", version, machine, text, note_id)
 
 

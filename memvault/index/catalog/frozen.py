@@ -3,7 +3,7 @@
 import sqlite3
 from typing import Any
 
-from memvault.errors import Busy, OutdatedIndex
+from memvault.errors import Busy
 from memvault.index.catalog.database import Catalog
 
 _WAIT_SECONDS = 1
@@ -18,8 +18,7 @@ class FrozenCatalog(Catalog):
             self._connection = sqlite3.connect(
                 f"{self.file.as_uri()}?mode=ro", uri=True, timeout=_WAIT_SECONDS, isolation_level=None
             )
-            if self._connection.execute("SELECT settings FROM about").fetchall() != [(self._settings,)]:
-                raise OutdatedIndex("the catalog was built by another version, or with other settings")
+            self._require_same_settings(self._connection)
         return self._connection
 
     def rows(self, query: str, *parameters: object) -> list[Any]:

@@ -33,7 +33,7 @@ _AMONG = "IN (SELECT value FROM json_each(?))"
 
 
 def marker_key(note_id: str) -> str:
-    """Return the key of a note's marker. No note goes by it."""
+    """Return the key of a note's marker, which differs from every note's own key."""
     return f"m{name_of(note_id)}"
 
 
@@ -80,7 +80,7 @@ class Marks:
         return refusal(self.of(note) if refusal(CONFIDENTIAL, use) else self.standing(note), use)
 
     def allowed(self, notes: dict[int, Note], use: Use) -> dict[int, Note]:
-        """Return the notes that `refusal` allows. Most have no mark, and so needn't be asked about."""
+        """Return the notes that the policy allows for a use. Most have no mark, and skip the check."""
         confidential = self._confidential[0] if refusal(CONFIDENTIAL, use) else {}
 
         def is_marked(note: Note) -> bool:

@@ -49,7 +49,7 @@ _SWITCHES = {
 
 @dataclass(frozen=True, kw_only=True)
 class NoteQuery:
-    """A note has to fit every field that isn't None."""
+    """The conditions for `Catalog.find`. A note has to fit every field that isn't None."""
 
     id: str | None = None
     id_prefix: str | None = None  # of its id, or of a main session's id at its host

@@ -13,7 +13,7 @@ _MOST_PLAIN = 200  # files to read, rather than leave them to the catalog
 
 
 class ReadOnlyCatalog:
-    """All queries see one state of the catalog."""
+    """A connection to the catalog that only reads. All its queries see the same state."""
 
     def __init__(self, file: str) -> None:
         path = file.replace("%", "%25").replace("?", "%3f").replace("#", "%23")
@@ -28,7 +28,7 @@ class ReadOnlyCatalog:
         return "".join(text for (text,) in self.rows("SELECT opening FROM openings WHERE project = ?", key))
 
     def version(self) -> tuple[str, int] | None:
-        """Return what `Catalog.version` does."""
+        """Return the catalog's random id and its number of changes, as `Catalog.version` does."""
         return next(iter(self.rows("SELECT instance, changes FROM about")), None)
 
     def knows_session(self, session_id: str) -> bool:
@@ -50,7 +50,7 @@ class ReadOnlyCatalog:
         return False
 
     def rows(self, query: str, *parameters: object) -> "list[Any]":
-        """Run SQL. Only this package may, so that no feature can go around the policy."""
+        """Run a query and return its rows. Only this package may, so that no feature can go around the policy."""
         return self._database.execute(query, parameters).fetchall()
 
     def _stays_plain(self, top: str, prefix: str, path: bytes) -> bool:

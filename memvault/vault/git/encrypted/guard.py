@@ -12,7 +12,7 @@ NOWHERE = "/dev/null/this vault has an encrypted remote, so sync it with an up-t
 
 
 def install(repository: Repository, url: str) -> None:
-    """Make `url` the vault's encrypted remote, and close plain git's ways to it. Hold the sync lock."""
+    """Make `url` the vault's encrypted remote, and keep plain git from reaching it. Hold the sync lock."""
     for key, value in _settings(url).items():
         if repository.setting(key) != value:
             repository.configure(key, value)
@@ -22,7 +22,7 @@ def install(repository: Repository, url: str) -> None:
 
 
 def remove(repository: Repository) -> None:
-    """Open the way again to an address that is no longer the vault's encrypted remote. Hold the sync lock."""
+    """Let plain git reach an address again that is no longer the vault's encrypted remote. Hold the sync lock."""
     if repository.setting(f"url.{NOWHERE}.insteadOf"):
         with repository.changing("remote"):
             repository.run("config", "--local", "--remove-section", f"url.{NOWHERE}")

@@ -69,7 +69,7 @@ class Mirror:
             self.discard()
             self._set_up()
             self._branch = self._remote.fetch()
-        branches = {ref.removeprefix("refs/heads/"): tip for ref, tip in self._remote.branches().items()}
+        branches = self._branches()
         if len(branches) > 1:
             logs = (name for name, tip in branches.items() if log.is_log(self._repository, tip))
             self._branch = next(logs, self._branch)
@@ -77,8 +77,7 @@ class Mirror:
 
     def other_branches(self) -> list[str]:
         """Return the remote's branches that hold something besides the log and a host's starter files."""
-        branches = {ref.removeprefix("refs/heads/"): tip for ref, tip in self._remote.branches().items()}
-        return [name for name, tip in branches.items() if name != self._branch and not self._is_unused(tip)]
+        return [name for name, tip in self._branches().items() if name != self._branch and not self._is_unused(tip)]
 
     def is_unused(self) -> bool:
         """Return True if the remote has never held anything but a host's starter files."""
@@ -136,6 +135,9 @@ class Mirror:
     def close(self) -> None:
         self._repository.close()
 
+    def _branches(self) -> dict[str, str]:
+        return {ref.removeprefix("refs/heads/"): tip for ref, tip in self._remote.branches().items()}
+
     def _move_to(self, commit: str, files: Tree | None = None) -> None:
         self.commit, self.files = commit, self._repository.tree(commit) if files is None else files
 
@@ -181,7 +183,7 @@ class Mirror:
 
     @cached_property
     def _outside(self) -> Repository:
-        """Return git as it is in a folder that is no repository."""
+        """Return a handle that runs git outside any repository, to read the user's global settings."""
         return Repository(self._folder.parent)
 
 

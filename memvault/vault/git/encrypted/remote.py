@@ -22,7 +22,10 @@ _LFS_REMEDY = "Take its pattern out of .gitattributes, run `git add --renormaliz
 
 
 class EncryptedRemote(Remote):
-    """`state` is the vault's local state folder, and `machine` returns this machine's id. Hold the sync lock."""
+    """A remote that stores the vault's commits as encrypted bundles. Hold the sync lock to use it.
+
+    `state` is the vault's local state folder, and `machine` returns this machine's id.
+    """
 
     is_encrypted = True
 
