@@ -36,6 +36,7 @@ from memvault.system.named_vaults import DEFAULT
 from memvault.text import printable
 from memvault.transcripts import Reader
 from memvault.transcripts.common.paths import is_absolute
+from memvault.vault.layout import PURGED
 from memvault.vault.routes import Route, Routes
 from memvault.vault.sessions import captured_keys
 from memvault.vault.sessions.writer import note_id_of, writer_id
@@ -116,9 +117,11 @@ class Admission:
         return self._filtered(session, copied)
 
     def refusals(self, session: Session) -> object:
-        """Return a value that changes when another process does something that may keep an admitted session out."""
-        names = session.session_id, session.parent_session_id
-        return self.destinations.markers(), [opt_out.has(str(self._workspace.home), name) for name in names if name]
+        """Return a value that changes when another process forgets, excludes or purges what a session may hold."""
+        workspace, names = self._workspace, (session.session_id, session.parent_session_id)
+        opted_out = [opt_out.has(str(workspace.home), name) for name in names if name]
+        purges = {file for root in {workspace.root, workspace.default_root} for file in (root / PURGED).glob("*.txt")}
+        return self.destinations.markers(), opted_out, purges
 
     @property
     def is_project_named(self) -> bool:

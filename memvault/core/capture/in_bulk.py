@@ -104,6 +104,7 @@ class _Handler:
         self._capture = Capture(self._workspace, admission, tags, lambda tally: self._outcome.tally.add(tally))
 
     def __call__(self, job: _Job) -> _Outcome:
+        """Capture one transcript. An empty outcome leaves it to the scan."""
         path, is_first_round = job
         reader = self._files[path]
         try:
@@ -113,8 +114,13 @@ class _Handler:
         parent = session.parent_session_id
         if not is_absolute(session.cwd) or (parent and not is_absolute(session.parent_cwd)):
             return _Outcome()
-        if is_first_round and not session.session_id.endswith(_id_in_name(path)):  # it may continue another file
-            return _Outcome(must_wait=True)
+        if session.forked_from:  # it must stay out if its origin does, which is known once that has been read
+            return _Outcome()
+        if not session.session_id.endswith(_id_in_name(path)):  # it may continue another file
+            if is_first_round:
+                return _Outcome(must_wait=True)
+            if self._workspace.catalog.parts(note_id_of(session.host, session.session_id)):
+                return _Outcome()  # newest first, its turns would come before those of an older file
         if parent and not self._workspace.catalog.parts(note_id_of(session.host, parent)):
             return _Outcome(must_wait=True)
         self._outcome = _Outcome()

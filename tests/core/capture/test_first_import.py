@@ -18,6 +18,7 @@ from memvault.index.catalog import database, in_parallel, passages
 from memvault.index.keyword import fulltext
 from memvault.system.process_pool import Pool
 from memvault.vault.sessions.captured_keys import Ledger
+from support.hosts_transcripts import Codex
 from support.machine import all_objects, wait_until
 
 KEY = "ghp_" + "a1B2c3D4e5" * 4
@@ -64,6 +65,29 @@ def test_it_writes_the_notes_that_one_process_would(machine, monkeypatch, tmp_pa
     assert machine.files() == expected
     assert not machine.holds(KEY) and "hidden plan" not in machine.text().lower()
     assert machine.git("status", "--porcelain") == ""
+
+
+def test_a_fork_of_a_session_from_an_excluded_folder_stays_out(machine, any_import_is_large, monkeypatch):
+    monkeypatch.setattr(in_bulk, "_MOST_PROCESSES", 1)
+    machine.run("exclude", "/srv/job")
+    for number, folder, word in ((1, "/srv/job", "walrus"), (2, "/srv/shop", "quince")):
+        origin = Codex(machine.home, f"019cad00-0000-7000-8000-00000000010{number}", folder).talk("Begin", "Yes").save()
+        os.utime(origin.path, (1_780_000_000,) * 2)
+        fork = Codex(machine.home, f"019cad00-0000-7000-8000-00000000020{number}")
+        fork.meta["forked_from_id"] = origin.session_id
+        os.utime(fork.talk(f"More on the {word}", "Fine").save().path, (1_780_000_100,) * 2)
+    machine.run("scan")
+    assert "quince" in machine.text() and not machine.holds("walrus")
+
+
+def test_files_that_continue_a_session_keep_their_order(machine, any_import_is_large, monkeypatch):
+    monkeypatch.setattr(in_bulk, "_MOST_PROCESSES", 1)
+    first = machine.transcript(start="2026-03-01T09:00:00").talk("One", "Two").save()
+    for hour, texts in ((10, ("Three", "Four")), (11, ("Five", "Six"))):
+        later = machine.transcript(session_id=first.session_id, name=f"zz-{hour}", start=f"2026-03-01T{hour}:00:00")
+        os.utime(later.talk(*texts).save().path, (1_780_000_000 + hour,) * 2)
+    machine.run("scan")
+    assert [text for _, text in machine.turns(first)] == ["One", "Two", "Three", "Four", "Five", "Six"]
 
 
 def test_the_newest_come_first_and_are_committed_in_batches(machine, any_import_is_large, monkeypatch):
@@ -170,6 +194,22 @@ def test_text_that_is_purged_meanwhile_stays_out(machine):
     machine.run("remember", "The client is Walrusworth Holdings")
     machine.transcript().talk("Write to Walrusworth Holdings", "Done").save()
     meanwhile(machine, lambda: in_another_process(machine, "purge", "--yes", input="Walrusworth Holdings"))
+    assert not machine.holds("Walrusworth")
+
+
+def test_text_that_is_purged_while_a_note_waits_for_the_lock_stays_out_of_its_name(machine, monkeypatch):
+    machine.run("remember", "The client is Walrusworth Holdings")
+    machine.transcript().talk("Write to Walrusworth Holdings", "The letter is sent").save()
+    waiting, read_ahead = ["Walrusworth Holdings"], database.Catalog.read_ahead
+
+    def then_purge(catalog, files):
+        read_ahead(catalog, files)
+        while waiting:
+            in_another_process(machine, "purge", "--yes", input=waiting.pop())
+
+    monkeypatch.setattr(database.Catalog, "read_ahead", then_purge)
+    machine.run("scan")
+    assert not waiting and "The letter is sent" in all_objects(machine.vault)
     assert not machine.holds("Walrusworth")
 
 
