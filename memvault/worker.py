@@ -189,7 +189,8 @@ def _follow_up(workspace: Workspace, due: _Round, is_wanted_elsewhere: Callable[
     attempt("summaries", lambda: changed.append(scheduled_jobs.run(workspace, due.ended, is_wanted_elsewhere)))
     if any(changed):
         attempt("sync", lambda: _sync_or_retry(workspace, due.tries))
-    attempt("index", lambda: precompute.prepare(workspace, due.projects, due.swept, due.began, due.projects))
+    prepare_answers = partial(precompute.prepare, workspace, due.projects, due.swept, due.began, due.projects)
+    attempt("index", prepare_answers)
     # Long work gives way to a session that has just ended; the next round takes it up again.
     attempt("index", lambda: reindex.index_keywords(workspace, should_stop=is_wanted_elsewhere))
     if not is_wanted_elsewhere():
@@ -199,7 +200,7 @@ def _follow_up(workspace: Workspace, due: _Round, is_wanted_elsewhere: Callable[
             attempt("vectors", lambda: compared.append(meaning.compare_in_background(workspace, is_wanted_elsewhere)))
         if any(compared):  # the stored answers rest on the earlier flags
             time.sleep(_SETTLING_SECONDS)
-            attempt("index", lambda: precompute.prepare(workspace, due.projects, due.swept, due.began, due.projects))
+            attempt("index", prepare_answers)
 
 
 def _attempt(workspace: Workspace, step: str, action: Callable[[], object]) -> None:

@@ -98,6 +98,11 @@ class Store:
         """
         self._stage(path, old, new)
 
+    def append(self, path: str, data: bytes) -> None:
+        """Add bytes to a file, which need not exist. As with `replace`, they aren't redacted."""
+        old = self.read(path)
+        self._stage(path, old, (old or b"") + data)
+
     def move(self, path: str, old: bytes, new_path: str, new: bytes) -> None:
         """Replace a file, perhaps under another name. Another file of that name is never overwritten."""
         if new_path == path:

@@ -35,7 +35,7 @@ from memvault.policy import Mark, Origin, Use, inherit, refusal
 from memvault.system.named_vaults import DEFAULT
 from memvault.text import printable
 from memvault.transcripts import Reader
-from memvault.transcripts.common.paths import is_absolute
+from memvault.transcripts.common.paths import is_absolute, makes_hashes
 from memvault.vault.layout import PURGED
 from memvault.vault.routes import Route, Routes
 from memvault.vault.sessions import captured_keys
@@ -271,7 +271,7 @@ class Admission:
             return Mark.EXCLUDED
         if folder and self._folder_called(folder, alias):
             return Mark.EXCLUDED
-        is_hash = bool(folder) and not alias("/a/b").startswith(alias("/a"))
+        is_hash = bool(folder) and makes_hashes(alias)
         if is_hash and (inside := next((each for each in self.excluded.subfolders or () if alias(each) == folder), "")):
             hook_metadata.remember(workspace, session_id, {"place": inside})
             return Mark.EXCLUDED
@@ -343,7 +343,7 @@ class Admission:
         if path.parent not in self._foreign_folders:
             names: set[str] = set()
             with suppress(MemvaultError, OSError, StopIteration):
-                names = self.vaults_of(next(reader.read(path, Reading())).cwd, "")
+                names = self.vaults_of(reader.first_session(path).cwd, "")
             self._foreign_folders[path.parent] = bool(names - {self._workspace.name, DEFAULT})
         return self._foreign_folders[path.parent]
 

@@ -20,7 +20,7 @@ from memvault.model import Session
 from memvault.patterns import lazy
 from memvault.policy import Use
 from memvault.system.named_vaults import DEFAULT
-from memvault.transcripts.common.paths import is_absolute
+from memvault.transcripts.common.paths import is_absolute, makes_hashes
 from memvault.vault.markers import Markers, SharedMarkers
 from memvault.vault.routes import IN_FOLDER, MOVED, Route, Routes
 from memvault.vault.sessions import captured_keys
@@ -102,9 +102,8 @@ class Destinations:
             return []
 
         def fits(folders: ExcludedFolders) -> bool:
-            is_hash = not alias("/a/b").startswith(alias("/a"))
             return bool(folders.folder_called(name, alias)) or (
-                is_hash and name in map(alias, folders.subfolders or ())
+                makes_hashes(alias) and name in map(alias, folders.subfolders or ())
             )
 
         return self._by_folder(fits)

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from memvault.model import Aside, Event, Speech, ToolCall
+from memvault.model import ANSWERED, Aside, Event, Speech, ToolCall
 from memvault.text import digest
 
 SAID, CALL, CUT_CALL, OTHER = "said", "call", "cut", "other"
@@ -77,7 +77,7 @@ class Keys:
             text = event.detail if event.language == "sh" else event.path
         else:
             assert isinstance(event, Speech | Aside)
-            is_answer = isinstance(event, Speech) and event.label == "The user answered"
+            is_answer = isinstance(event, Speech) and event.label == ANSWERED
             label, length = str(event.role), 40
             text = "" if is_answer else event.text
         clean = self._clean(text[:2000])

@@ -65,7 +65,7 @@ class RefusedSessions:
         for other_path, other_reader in files.items():
             if other_path not in self._looked_at and self._is_refused(other_path, other_reader):
                 with suppress(MemvaultError, OSError, StopIteration):
-                    started = next(other_reader.read(other_path, Reading())).started
+                    started = other_reader.first_session(other_path).started
                     self._by_start.setdefault(started, []).append((other_path, other_reader))
         self._looked_at.update(files)
 

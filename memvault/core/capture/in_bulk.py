@@ -16,7 +16,6 @@ from memvault.core.capture.bookmarks import Bookmarks
 from memvault.core.capture.one_transcript import Capture, Tally
 from memvault.core.projects.folders import Folders
 from memvault.core.workspace import Workspace
-from memvault.model import Reading
 from memvault.system.machine import cores
 from memvault.transcripts import READERS, Reader
 from memvault.transcripts.common.packed import stem_of
@@ -90,7 +89,7 @@ def _remember_folders(workspace: Workspace, samples: dict[Path, Path], files: Ma
     folders = Folders(workspace)
     for path in samples.values():
         with suppress(Exception):  # the scan reports what is wrong with a file
-            folders.checkout(next(files[path].read(path, Reading())).cwd)
+            folders.checkout(files[path].first_session(path).cwd)
 
 
 class _Handler:
@@ -108,7 +107,7 @@ class _Handler:
         path, is_first_round = job
         reader = self._files[path]
         try:
-            session = next(reader.read(path, Reading()))
+            session = reader.first_session(path)
         except Exception:  # the scan reports it
             return _Outcome()
         parent = session.parent_session_id

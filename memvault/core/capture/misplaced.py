@@ -28,10 +28,8 @@ class Misplaced:
         self._workspace = workspace
         self._of_project = cache(admission.destinations.of_project)
         self._sessions: dict[str, set[str]] = {}
-        file, version = (
-            workspace.state / "misplaced.json",
-            digest([route for route in admission.destinations.routes.all if route.kind != MOVED]),
-        )
+        file = workspace.state / "misplaced.json"
+        version = digest([route for route in admission.destinations.routes.all if route.kind != MOVED])
         if not by_transcripts:
             self._sessions = load_state(
                 file, lambda stored: {key: set(names) for key, names in stored[version].items()}, {}

@@ -68,12 +68,8 @@ def inherited_by(home: str, session_id: str) -> dict[str, str] | None:
 
 def by_process(home: str, host: str) -> dict[str, str]:
     """Return the latest session of each of a host's processes, by the process's identity."""
-    sessions = {}
-    for _, path in sorted(_files(home)):
-        record: dict[str, object] = load_state(path, dict, {})
-        if record.get("host") == host and "process" in record:
-            sessions[str(record["process"])] = str(record.get("session", ""))
-    return sessions
+    records = (record for record in _records(home) if record.get("host") == host and "process" in record)
+    return {str(record["process"]): str(record.get("session", "")) for record in records}
 
 
 def of_nearest_process(home: str) -> tuple[str, str]:
@@ -81,8 +77,7 @@ def of_nearest_process(home: str) -> tuple[str, str]:
 
     Another agent may be in between, unless this process has just the agents' variables that the session's hook had.
     """
-    records: list[dict[str, object]] = [load_state(path, dict, {}) for _, path in sorted(_files(home))]
-    latest = {record.get("process"): record for record in records}
+    latest = {record.get("process"): record for record in _records(home)}
     record = next((latest[each.identity] for each in programs_above() if each.identity in latest), {}) if latest else {}
     is_direct = record.get("inherited") == agents_in_environment()
     return (str(record.get("host")), str(record.get("session"))) if is_direct else ("", "")
@@ -90,9 +85,13 @@ def of_nearest_process(home: str) -> tuple[str, str]:
 
 def in_folder(home: str, folder: str) -> list[tuple[str, str]]:
     """Return the host and id of each session that is open in a folder."""
-    records: list[dict[str, str]] = [load_state(path, dict, {}) for _, path in _files(home)]
     wanted = os.path.realpath(folder)
-    return [(record["host"], record["session"]) for record in records if record.get("folder") == wanted]
+    return [(str(each["host"]), str(each["session"])) for each in _records(home) if each.get("folder") == wanted]
+
+
+def _records(home: str) -> list[dict[str, object]]:
+    """Return every record, oldest first."""
+    return [load_state(path, dict, {}) for _, path in sorted(_files(home))]
 
 
 def _files(home: str) -> list[tuple[float, str]]:

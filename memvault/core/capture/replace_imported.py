@@ -27,11 +27,9 @@ SOURCE_KEY = "imported_from"
 
 def seal(workspace: Workspace, note_id: str, writer: str, paths: list[str]) -> None:
     """Record hashes of the imported bodies, to tell later whether a person has edited them."""
-    store, path = workspace.store, captured_keys.path_of(note_id, writer)
-    old = store.read(path)
     hashes = " ".join(digest(_document(workspace, each).body) for each in dict.fromkeys(paths))
-    store.replace(path, old, (old or b"") + f"imported {hashes}\n".encode())
-    store.apply()
+    workspace.store.append(captured_keys.path_of(note_id, writer), f"imported {hashes}\n".encode())
+    workspace.store.apply()
 
 
 def imported_parts(workspace: Workspace, note_id: str) -> dict[str, str]:

@@ -77,9 +77,7 @@ def _describe(workspace: Workspace, parts: list[Note], result: Retitled) -> None
         result.titles += is_first and "title" in changes
         result.outcomes += "outcome" in changes
     if added := ledger.take_added():
-        path = captured_keys.path_of(note_id, writer)
-        old = store.read(path)
-        store.replace(path, old, (old or b"") + added.encode())
+        store.append(captured_keys.path_of(note_id, writer), added.encode())
         store.apply()
 
 
@@ -100,7 +98,6 @@ def _is_guess(document: frontmatter.Document, ledger: Ledger) -> bool:
 def _add_column(workspace: Workspace) -> None:
     """Add outcomes to Obsidian's table of sessions, unless the user has changed that."""
     new = layout.skeleton()[_VIEW]
-    if not (workspace.root / _VIEW).is_symlink() and workspace.store.read(_VIEW) == (
-        old := new.replace(b" outcome,", b"")
-    ):
+    old = new.replace(b" outcome,", b"")
+    if not (workspace.root / _VIEW).is_symlink() and workspace.store.read(_VIEW) == old:
         workspace.store.replace(_VIEW, old, new)

@@ -9,7 +9,7 @@ from memvault.core.projects.folders import Folders
 from memvault.core.projects.worktree_paths import repository_names
 from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError
-from memvault.model import Reading, Session
+from memvault.model import Session
 from memvault.transcripts import Reader
 from memvault.transcripts.common.paths import is_absolute
 
@@ -50,7 +50,7 @@ class SessionFolders:
         )
         for path in {path.parent: path for path in fitting}.values():
             with suppress(MemvaultError, OSError, StopIteration):
-                self._folders.checkout(next(self._files[path].read(path, Reading())).cwd)
+                self._folders.checkout(self._files[path].first_session(path).cwd)
         self._folders.forget_guesses()
 
     def of_parent(self, session: Session) -> str:

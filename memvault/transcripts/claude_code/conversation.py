@@ -7,12 +7,13 @@ from typing import Any
 
 from memvault import relayed
 from memvault.dates import parse_time
-from memvault.model import SENT, Aside, Event, Session, Speech, ToolCall
+from memvault.model import ANSWERED, SENT, Aside, Event, Session, Speech, ToolCall
 from memvault.text import digest
 from memvault.transcripts.claude_code import prompts, results
 from memvault.transcripts.claude_code.queue import PromptQueue, Queued
 from memvault.transcripts.common import unknown
 from memvault.transcripts.common.calls import located
+from memvault.transcripts.common.chat import API_ERROR, COMPACTED, INTERRUPTED
 from memvault.transcripts.common.descriptions import describe
 from memvault.transcripts.common.event_log import Held
 from memvault.transcripts.common.jsonl import Line, Record, mapping, string
@@ -101,7 +102,7 @@ class Conversation:
                 continue
             elif kind == "thinking" or line.record.get("isApiErrorMessage"):
                 thinking = kind == "thinking"
-                title = "Thinking" if thinking else "API error"
+                title = "Thinking" if thinking else API_ERROR
                 fields = self._fields(line, index, text)
                 self._held.append(Aside(**fields, role="assistant", title=title, text=text, is_thinking=thinking))
             else:
@@ -133,7 +134,7 @@ class Conversation:
             call.other_paths += (self._cwd,)
         if words := results.complete(call, block, mapping(line.record, "toolUseResult"), self._side_files):
             said = self._fields(line, index, "words", call_id)
-            self._held.append(Speech(**said, role="assistant", text=words, label="The user answered"))
+            self._held.append(Speech(**said, role="assistant", text=words, label=ANSWERED))
 
     def _user(self, line: Line, blocks: list[Record]) -> None:
         texts = []
@@ -144,8 +145,8 @@ class Conversation:
                 texts.append(text_of([block]))
         if line.record.get("isCompactSummary"):
             summary = "\n\n".join(texts)
-            title, text = "Conversation compacted", prompts.compaction_summary(summary)
-            self._held.append(Aside(**self._fields(line, summary), role=None, title=title, text=text))
+            text = prompts.compaction_summary(summary)
+            self._held.append(Aside(**self._fields(line, summary), role=None, title=COMPACTED, text=text))
         elif texts and not line.record.get("isMeta") and (texts != ["Tool loaded."] or len(blocks) == 1):
             self._said(line, texts, prompts.sender_of(line.record))
 
@@ -161,7 +162,7 @@ class Conversation:
             if said.kind == "prompt":
                 typed.append(said.text)
             elif said.kind == "interruption":
-                self._held.append(Aside(**fields, role=None, title="Interrupted by the user"))
+                self._held.append(Aside(**fields, role=None, title=INTERRUPTED))
             elif said.kind == "notification":
                 self._queue.delivered(raw, raw)
                 self._held.append(Aside(**fields, role="assistant", title=said.title, text=said.text, is_output=True))

@@ -14,7 +14,7 @@ from memvault.model import Event, Reading, Session
 from memvault.system.host_folders import in_homes, named_by
 from memvault.text import digest
 from memvault.transcripts.claude_code.conversation import BOOKKEEPING, Conversation, is_message
-from memvault.transcripts.common import jsonl
+from memvault.transcripts.common import event_log, jsonl
 from memvault.transcripts.common.folders import files_under
 from memvault.transcripts.common.jsonl import Line, Record, string
 from memvault.transcripts.common.markup import text_of
@@ -163,10 +163,7 @@ def _events(
 
     The records of subagents in the same file are skipped, and their offsets are collected in `sidechains`.
     """
-    mark = reading.bookmark
-    if mark and mark["fingerprint"] != jsonl.fingerprint(file, mark["offset"]):
-        mark = {}
-    reading.resumed = bool(mark)
+    mark = event_log.resumed(file, reading)
     offset, number = mark.get("offset", 0), mark.get("line", 0)
     conversation = Conversation(session, side_files, mark.get("prompts", {}))
     titles = Titles(named=mark.get("named", False))
@@ -189,13 +186,7 @@ def _events(
             offset, number = line.end, line.number
     yield from conversation.finish()
     session.titles += titles.ranked()
-    reading.bookmark = {
-        "offset": offset,
-        "line": number,
-        "fingerprint": jsonl.fingerprint(file, offset),
-        "prompts": conversation.prompts,
-        "named": titles.named,
-    }
+    reading.bookmark = event_log.bookmark(file, offset, number, prompts=conversation.prompts, named=titles.named)
 
 
 def _sidechain_events(file: IO[bytes], conversation: Conversation, offsets: list[int]) -> Iterator[Event]:

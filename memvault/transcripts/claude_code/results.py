@@ -4,7 +4,7 @@ import json
 import re
 from pathlib import Path
 
-from memvault.model import ToolCall
+from memvault.model import REJECTION, ToolCall
 from memvault.transcripts.claude_code.prompts import without_wrappers
 from memvault.transcripts.common.descriptions import AGENTS, keeps_output
 from memvault.transcripts.common.jsonl import Record, mapping, string
@@ -13,7 +13,7 @@ from memvault.transcripts.common.markup import text_of
 _SIDE_FILE = re.compile(r"saved to:? [^\n]{0,500}?tool-results[/\\]([\w-]+\.(?:txt|json))")
 _MAX_SIDE_FILE = 8 << 20
 _AGENT_FOOTER = re.compile(r"\n+agentId: \w+ \(.*", re.DOTALL)
-_REJECTION = re.compile(r"(?:the user said:|provided the following reason for the rejection:)\s*(.+)", re.DOTALL)
+_REASON = re.compile(r"(?:the user said:|provided the following reason for the rejection:)\s*(.+)", re.DOTALL)
 
 
 def complete(call: ToolCall, result: Record, extra: Record, side_files: Path) -> str:
@@ -23,8 +23,8 @@ def complete(call: ToolCall, result: Record, extra: Record, side_files: Path) ->
     if call.failed:
         call.changes_path = False
     if output.startswith(("The user doesn't want to", "Permission for this tool use was denied")):
-        reason = _REJECTION.search(output)
-        call.output = "Rejected by the user."
+        reason = _REASON.search(output)
+        call.output = REJECTION
         return reason[1].strip() if reason else ""
     if answers := mapping(extra, "answers"):
         notes = mapping(extra, "annotations")

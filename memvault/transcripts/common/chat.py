@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from memvault.dates import parse_time
-from memvault.model import Aside, Event, Reading, Role, Session, Speech, ToolCall
+from memvault.model import ANSWERED, Aside, Event, Reading, Role, Session, Speech, ToolCall
 from memvault.text import digest
 from memvault.transcripts.common import calls, event_log, jsonl, markup, relayed, unknown
 from memvault.transcripts.common.jsonl import Line, Record, string
@@ -58,7 +58,7 @@ class Chat(event_log.Log):
 
     def answer(self, text: str) -> None:
         """Add what the user said to a question of the agent's."""
-        self.reply(text, "The user answered")
+        self.reply(text, ANSWERED)
 
     def think(self, text: str) -> None:
         if text.strip():

@@ -13,6 +13,11 @@ def is_absolute(path: str) -> bool:
     return bool(_ABSOLUTE.match(path))
 
 
+def makes_hashes(alias: Callable[[str], str]) -> bool:
+    """Return True if a host names folders by a hash, which unlike a slug doesn't show what they are inside."""
+    return not alias("/a/b").startswith(alias("/a"))
+
+
 def from_uri(uri: str) -> str:
     """Return the path in a `file://` or `vscode-remote://` address. A plain path is returned as it is."""
     address = re.fullmatch(r"[a-z-]+://[^/]*(/.*)", uri)

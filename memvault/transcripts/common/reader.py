@@ -58,6 +58,10 @@ class Reader:
     # A file by which the host's own folder is known, and the only subfolders of that which hold transcripts.
     home_signs: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
+    def first_session(self, path: Path) -> Session:
+        """Return a transcript's first session, whose events can't be read. Raise StopIteration if it has none."""
+        return next(self.read(path, Reading()))
+
 
 def unknown_format(what: str) -> Unparsable:
     return Unparsable(f"unknown format: {what}", "It is tried again at every scan.")

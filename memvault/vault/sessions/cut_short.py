@@ -1,8 +1,9 @@
 """Tells a call that was stopped from one that failed. Hosts mark both as errors."""
 
+from memvault.model import REJECTION
 from memvault.patterns import lazy
 
-REJECTED = "Rejected by the user"
+REJECTED = REJECTION.removesuffix(".")
 
 # Hosts' own notices, which stand in place of the output. A command's "Permission denied" is a real failure.
 _NOT_RUN = lazy(

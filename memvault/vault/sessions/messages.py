@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from memvault.model import ANSWERED as ANSWERED
 from memvault.model import IN_PLACE, QUEUED, REWOUND, SENT, TAKEN_BACK, Turn
 from memvault.vault.sessions import callouts
 
-PLAN, ANSWERED = "Plan", "The user answered"
-
+PLAN = "Plan"
 QUEUE = (SENT, QUEUED, TAKEN_BACK)
 _LABEL = re.compile(r"^[*_]([^*_\n]+):[*_]\n+", re.MULTILINE)
 _REPLY_LABEL = re.compile(rf"^[*_]({PLAN}|{ANSWERED}):[*_]\n+", re.MULTILINE)

@@ -10,7 +10,7 @@ from memvault import flatyaml
 from memvault.dates import parse_time
 from memvault.errors import Busy
 from memvault.files import decode
-from memvault.model import IN_PLACE, REWOUND, Aside, Event, Role, Session, Speech, ToolCall
+from memvault.model import ANSWERED, IN_PLACE, REWOUND, Aside, Event, Role, Session, Speech, ToolCall
 from memvault.text import digest, one_line
 from memvault.vault import layout
 from memvault.vault.notes import frontmatter, titles
@@ -219,7 +219,7 @@ class SessionWriter:
         if abandoned := self._ledger.turn_of.get(event.replaces):
             is_same_turn = abandoned == self._ledger.turn
             label = IN_PLACE if is_same_turn else f"{REWOUND} {abandoned}"
-        return self._renderer.speech(event.text, label, is_typed=event.role == "user" or label == "The user answered")
+        return self._renderer.speech(event.text, label, is_typed=event.role == "user" or label == ANSWERED)
 
     def _calls_written(self) -> list[Call]:
         """Return the calls in all of the session's files, and in the blocks that are about to be added."""
@@ -264,9 +264,7 @@ class SessionWriter:
                 self._new_title()  # there is no file of this machine's to give it to
             self._pending, self._planned = _Pending(), None
             if complete and self._parts and (added := self._ledger.take_added()):
-                path = captured_keys.path_of(self.note_id, self._writer)
-                old = self._store.read(path)
-                self._store.replace(path, old, (old or b"") + added.encode())
+                self._store.append(captured_keys.path_of(self.note_id, self._writer), added.encode())
             self._store.apply()
             self._basis = self._current_basis()
         if not is_last:
