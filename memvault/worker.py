@@ -91,7 +91,7 @@ def _serve(home: str, waiting: list[str], lanes: dict[str, "_Lane"]) -> None:
 
 @dataclass
 class _Round:
-    """What the work after a capture needs to know of it."""
+    """What one capture passes on to the syncing and indexing that follow it."""
 
     began: float
     tries: int
@@ -110,7 +110,7 @@ class _Lane:
         self.is_busy = False
 
     def add(self, new: _Round) -> None:
-        """Do a round now or after the present one. Rounds that wait are joined."""
+        """Run a round in this lane, after any that is running. Rounds that wait are merged."""
         with self._lock:
             if old := self._next:
                 new = replace(new, ended=old.ended | new.ended, projects=old.projects | new.projects)
@@ -134,9 +134,9 @@ class _Lane:
 
 
 def _work(workspace: Workspace, requests: Requests, lanes: dict[str, _Lane] | None = None) -> None:
-    """Capture into every vault, and go on with each. A step that fails is reported, and the next one still runs.
+    """Capture into every vault, then sync and index each. A step that fails is reported, and the next one still runs.
 
-    Without `lanes`, it does all of that itself.
+    Without `lanes`, all of it runs in this thread.
     """
     home, everything = str(workspace.home), workspace.all()
     is_retry = bool(requests) and all(details.get("event") == "retry" for details in requests.values())

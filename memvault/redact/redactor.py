@@ -58,7 +58,7 @@ class Redactor:
         return text
 
     def check_file(self, text: str, body: str) -> None:
-        """Run the built-in rules on a long note. If they find nothing, they skip both it and its body from now on."""
+        """Run the built-in rules on a long note. If they find nothing, add its text and its body to `checked`."""
         if len(body) >= _LONG and not self._built_in_secrets(text, is_typed=True):
             self.checked.add(_key(body))
 

@@ -11,7 +11,7 @@ _REACH = 400
 
 
 class Source:
-    """`lower` is the text in lower case with the same positions, and `words` are its runs of letters and digits."""
+    """A text with `lower`, its lower case at the same positions, and `words`, its runs of letters and digits."""
 
     __slots__ = ("_spaced", "lower", "text", "words")
 

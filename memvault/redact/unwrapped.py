@@ -22,7 +22,7 @@ def is_wrapped(text: str) -> bool:
 
 class Unwrapped:
     def __init__(self, original: str, offset: int) -> None:
-        """`offset` is where `original` starts in the whole text."""
+        """Unwrap `original`, which starts at `offset` in the whole text."""
         pieces, position, length = [], 0, 0
         # From each of these positions in `text`, the original is ahead by that shift.
         self._positions, self._shifts = [0], [offset]

@@ -117,7 +117,10 @@ class SharedMarkers(Markers):
 
     @classmethod
     def of(cls, own: Markers, others: list[Markers], is_captured: Callable[[str], bool]) -> "SharedMarkers":
-        """Leave out what the others have moved away, and their forgotten copies of sessions that this vault has."""
+        """Return a vault's markers joined with the others'.
+
+        Theirs don't count for a note that they moved away, or for a forgotten copy of a session that this vault has.
+        """
         forgotten = {
             name for each in others for name in each.forgotten if (about := id_in(name)) not in each.moved
             if not is_captured(about)

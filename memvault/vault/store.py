@@ -70,7 +70,10 @@ class Store:
         self._stage(path, None, self.compose(meta, body))
 
     def compose(self, meta: Meta, body: str) -> bytes:
-        """Return a new note as `create` writes it. It needs no lock, and makes a `create` of the same note quick."""
+        """Return a new note's redacted bytes, as `create` writes them.
+
+        It needs no lock. The check for secrets is remembered, so a later `create` of the same note is quick.
+        """
         meta, body = self._clean_meta(meta), printable(body)
         self._redactor.check_file(frontmatter.compose(meta, body), body)
         return frontmatter.compose(meta, self._redactor.redact(body)).encode()

@@ -58,7 +58,7 @@ class Transcript:
 
 
 class Admission:
-    """Use one for a whole scan or import, with a fresh catalog."""
+    """Decides which sessions and events enter a vault. Use one for a whole scan or import, with a fresh catalog."""
 
     def __init__(
         self,
@@ -67,9 +67,9 @@ class Admission:
         files: Mapping[Path, Reader] | None = None,
         routes: Routes | None = None,
     ) -> None:
-        """`project` is one that the user named for all sessions. `files` are the transcripts that will be read.
+        """Prepare to judge the sessions in `files`, the transcripts that will be read.
 
-        `routes` replace the present ones.
+        `project` is one that the user named for all sessions. `routes` replace the present ones.
         """
         self.folders = Folders(workspace)
         self.excluded = ExcludedFolders(workspace.config.exclude, self.folders)
@@ -207,7 +207,7 @@ class Admission:
         return workspace.redactor.redact(printable(project or self.folders.checkout(folder).project))
 
     def _move_in(self, session: Session, transcript: Transcript) -> None:
-        """Give an admitted session the repository below its folder in which it works, if that is admitted too.
+        """Change an admitted session's folder to the repository below it in which it works, if that is admitted too.
 
         The folder where it started has decided whether it is captured, so this neither lets it in nor keeps it out.
         """
@@ -334,7 +334,10 @@ class Admission:
         return marks, copied
 
     def _may_be_refused(self, path: Path, reader: Reader) -> bool:
-        """Judge a transcript by its path alone. Hosts that hide forks name it after its session and its folder."""
+        """Return True if a transcript's path suggests that its session must stay out.
+
+        The hosts that don't mark forks name a transcript after its session and its folder.
+        """
         is_marked = self._id_marks(reader.host, path.stem) or self._folder_called(path.parent.name, reader.alias)
         return bool(is_marked or (self.destinations and self._is_among_foreign(path, reader)))
 
@@ -360,7 +363,7 @@ class Admission:
         return refusal(marks, Use.CAPTURE) or (kept if _peek(kept) else Mark.FORGOTTEN)
 
     def _events(self, session: Session, kept: Session, sequel: after_prune.Sequel, copied: set[str]) -> Iterator[Event]:
-        """Yield the admitted events, and keep `kept` up with what the reader learns as it goes."""
+        """Yield the admitted events, and copy the title, model and branch to `kept` as the reader finds them."""
         has_wandered = False  # from then on the branch may be that of an excluded repository
 
         start = self.folders.checkout(self._places.of_parent(session) or session.cwd).main if self.destinations else ""

@@ -1,4 +1,4 @@
-"""A session that was pruned for its age may be resumed. What it adds then is a session of its own: a sequel."""
+"""Captures what is added to a pruned session as a session of its own, called a sequel."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field

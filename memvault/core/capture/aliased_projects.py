@@ -15,7 +15,7 @@ from memvault.system.state import load_state
 
 
 def join_aliased_projects(workspace: Workspace, folders: Folders) -> None:
-    """Give the real address the notes, the teams and the place in `only_projects` of each such project.
+    """Move each aliased project's notes, teams and entry in `only_projects` to its real address.
 
     Two names are joined only once, so that the user can split them again.
     """

@@ -22,10 +22,11 @@ _BASE = ".base"
 
 
 def continue_here(workspace: Workspace, destinations: Destinations, session: Session) -> bool:
-    """Return False if another vault has all of an admitted session. Use under the write lock.
+    """Copy an admitted session's files here if another vault has them, and return True if capture should go on.
 
-    A session from before its route stays where it is until the user moves it. If it goes on, it does so in a copy of
-    those files, so that what the user deleted there stays deleted and a move has only one version to keep.
+    A session from before its route stays where it is until the user moves it, so with nothing new this returns False.
+    New turns go into the copy, so that what the user deleted there stays deleted and a move has only one version to
+    keep. Use under the write lock.
     """
     note_id = note_id_of(session.host, session.session_id)
     if not destinations or captured_keys.paths_of(workspace.root, note_id):

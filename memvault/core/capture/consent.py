@@ -22,7 +22,7 @@ def is_first_use(home: Path) -> bool:
 
 
 def begin(home: Path) -> None:
-    """Record, on a new installation, that setting memvault up means all the hosts that it reads today."""
+    """On a new installation, agree to every host that this version can read."""
     if is_first_use(home):
         agree(home, undecided(home))
 

@@ -33,7 +33,7 @@ _IN_A_HOME = lazy(r"^/(?:root|(?:home|Users)/[^/]+)/")
 
 class Destinations:
     def __init__(self, workspace: Workspace, folders: Folders, routes: Routes | None = None) -> None:
-        """`routes` replace the present ones, to judge by those that are about to arrive."""
+        """Load the vaults and their routes. `routes` replace those, to judge by routes that are about to arrive."""
         vaults = workspace.vaults()
         self.routes = vaults.routes if routes is None else routes
         self.others = {name: root for name, root in vaults.folders.items() if name != workspace.name}

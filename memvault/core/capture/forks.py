@@ -30,7 +30,7 @@ class RefusedSessions:
     def __init__(
         self, markers: Callable[[], Markers], files: Mapping[Path, Reader], is_refused: Callable[[Path, Reader], bool]
     ) -> None:
-        """`is_refused` judges a transcript by its path, so that few have to be opened."""
+        """Prepare to look through `files`. `is_refused` judges one by its path, so that few have to be opened."""
         self._markers = markers
         self._files = files
         self._is_refused = is_refused
@@ -55,7 +55,7 @@ class RefusedSessions:
         return by_key
 
     def _look_around(self, path: Path, reader: Reader) -> None:
-        """Note when the refused transcripts began: those of this scan, and those beside this one."""
+        """Record the start time of each refused transcript in this scan or in this one's folder."""
         if path.parent in self._looked_at:
             return
         files = dict.fromkeys(path.parent.glob(f"*{path.suffix}"), reader) | dict(

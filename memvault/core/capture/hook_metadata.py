@@ -14,7 +14,7 @@ from memvault.text import digest
 
 
 def take_in(workspace: Workspace, details: dict[str, str]) -> None:
-    """From one hook's request."""
+    """Remember what one hook's request says about its session."""
     session_id, cleared = details.get("session_id", ""), f"cleared in {details.get('cwd', '')}"
     remember(workspace, session_id, {key: details.get(key, "") for key in ("project", "tags", "cwd")})
     profiles.remember(str(workspace.home), [details.get("transcript_path", "")])
@@ -28,7 +28,10 @@ def take_in(workspace: Workspace, details: dict[str, str]) -> None:
 
 
 def take_in_waiting(workspace: Workspace) -> None:
-    """A worker may be busy, or may have failed, before it came to the hook that gave a session's project or tags."""
+    """Remember what the requests that no worker has served say about their sessions.
+
+    A worker may be busy, or may have failed, before it comes to the one that gives a session's project or tags.
+    """
     for request in (*worker_process.set_aside(str(workspace.home)), *worker_process.waiting(str(workspace.home))):
         details = worker_process.details_of(request)
         vault = Path(absolute(details.get("vault") or workspace.config.vault)).resolve()
@@ -39,7 +42,10 @@ def take_in_waiting(workspace: Workspace) -> None:
 
 
 def ancestors(workspace: Workspace, session: Session) -> dict[str, str]:
-    """The folder of each session above a subagent. A transcript names only its parent, so that is kept for its own."""
+    """Return the folder of each session above a subagent, by id, nearest first.
+
+    A transcript names only its parent, so the parent is remembered for this session's own subagents.
+    """
     found, parent = {}, {"parent": session.parent_session_id, "parent_cwd": session.parent_cwd}
     if not session.session_id.startswith(f"{session.parent_session_id}/"):
         remember(workspace, session.session_id, parent)
@@ -49,6 +55,7 @@ def ancestors(workspace: Workspace, session: Session) -> dict[str, str]:
 
 
 def remember(workspace: Workspace, session_id: str, hints: dict[str, str]) -> None:
+    """Add to what is known of a session. An empty value changes nothing."""
     if session_id and any(hints.values()):
         known = recall(workspace, session_id)
         merged = known | {key: value for key, value in hints.items() if value}

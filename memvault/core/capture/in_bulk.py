@@ -1,7 +1,7 @@
-"""Gives a large import a head start: the newest transcripts first, on every core.
+"""Captures most of a large import ahead of the scan, newest first, on every core.
 
-It takes only the sessions whose place doesn't depend on the order of reading. The scan itself then goes through all
-transcripts as usual, and finds those done.
+It leaves out the sessions whose admission or project depends on the order of reading. The scan then goes through all
+transcripts as usual, and skips those that are done.
 """
 
 from collections import Counter

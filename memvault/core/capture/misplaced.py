@@ -19,10 +19,13 @@ from memvault.vault.routes import MOVED, Routes
 
 
 class Misplaced:
-    """Use it with a fresh catalog."""
+    """Says which other vaults claim this vault's notes. Use it with a fresh catalog."""
 
     def __init__(self, workspace: Workspace, routes: Routes | None = None, by_transcripts: bool = True) -> None:
-        """A note doesn't name its folder. `by_transcripts` reads them all; otherwise their last reading stands in."""
+        """Work out each session's vault from its transcript, since a note doesn't name its folder.
+
+        Without `by_transcripts` no transcript is read, and the answers stored last time are used.
+        """
         files = transcripts() if by_transcripts else {}
         admission = Admission(workspace, files=files, routes=routes)
         self._workspace = workspace

@@ -9,12 +9,12 @@ from memvault.text import count
 
 
 def waiting(home: Path) -> dict[str, int]:
-    """Return the number of transcripts of each such host. None of them is opened."""
+    """Return the number of transcripts of each host that the user hasn't decided on. None of them is opened."""
     return {host: number for host in consent.undecided(home) if (number := len(transcripts(hosts=[host])))}
 
 
 def notice(found: dict[str, int]) -> str:
-    """Return what waits and how to decide, in two lines."""
+    """Return two lines that name the waiting hosts and say how to agree or decline."""
     listed = ", ".join(f"{host} ({count(number, 'transcript')})" for host, number in found.items())
     return (
         f"memvault can now read {listed}, and captures none of that until you agree.\n"
@@ -23,7 +23,7 @@ def notice(found: dict[str, int]) -> str:
 
 
 def record(home: Path) -> None:
-    """Have the next sessions tell the user what waits, or stop doing so."""
+    """Record or clear the notice by which new sessions tell the user that hosts are waiting."""
     names = ", ".join(waiting(home))
     message = (
         f"it can now read {names}. Only the user may agree, by running `memvault scan` in a terminal" if names else ""

@@ -50,7 +50,7 @@ class Tally:
 
 
 def still_holds(workspace: Workspace, mark: Bookmark) -> bool:
-    """Return False if the vault has lost something of what was read."""
+    """Return True if the vault still has all that a bookmark says was captured."""
     read = {key: size for key, size in mark.ledgers.items() if key not in (_PASSED_OVER, _ELSEWHERE)}
     return all(
         captured_keys.size_of(workspace.root, key) >= read[key] and not is_marked_forgotten(workspace, key)
@@ -69,7 +69,10 @@ def _valid_for(settings: str, problems: list[str]) -> str:
 
 
 class Capture:
-    """Holds the write lock only to admit a session and to write it, so that nobody waits while it reads and redacts."""
+    """Captures transcripts one by one, and calls `report` after each session.
+
+    It holds the write lock only to admit a session and to write it, so that nobody waits while it reads and redacts.
+    """
 
     def __init__(
         self,
@@ -79,7 +82,6 @@ class Capture:
         report: Callable[[Tally], None],
         should_stop: Callable[[], bool] = bool,
     ) -> None:
-        """`report` is called after each session that was written."""
         self.bookmarks = Bookmarks.of(workspace)
         self._workspace = workspace
         self._admission = admission

@@ -1,4 +1,4 @@
-"""When the transcript of an imported session turns up, the two become one session.
+"""Joins an imported session with its transcript, when that turns up.
 
 The transcript is the fuller, so it takes the imported text's place. If it lacks some of that text, or a person has
 edited the note, the note stays as it is and gets what it lacks.

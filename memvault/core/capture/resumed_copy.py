@@ -37,7 +37,7 @@ def enclosed(resumed: Resumed, text: str) -> str:
 
 
 def drop_earlier_turns(workspace: Workspace, session: Session) -> None:
-    """Leave a session with only its own events, and set `session.resumed` if it continues another.
+    """Drop the events that `memvault resume` gave a session, and set `session.resumed` if it continues another.
 
     That is set at once if the session opens with a heading, and otherwise when its events reach one.
     """

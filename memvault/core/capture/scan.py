@@ -1,4 +1,4 @@
-"""Transcripts into notes. Hooks, `scan` and the sweep all come through `scan`."""
+"""Turns transcripts into notes. Hooks, `scan` and the sweep all come through `scan`."""
 
 import os
 from collections import Counter
@@ -49,7 +49,7 @@ class Scanned:
     committed: Committed = field(default_factory=Committed)
 
     def add(self, other: "Scanned") -> None:
-        """Count in what another vault took from the same transcripts."""
+        """Add the result of scanning the same transcripts into another vault."""
         self.new, self.updated = self.new + other.new, self.updated + other.updated
         self.subagents += other.subagents
         self.skipped = list(dict.fromkeys(self.skipped + other.skipped))

@@ -15,8 +15,9 @@ from memvault.transcripts.common.paths import is_absolute
 
 
 class SessionFolders:
+    """Finds the folders of the sessions in `files`, the transcripts that will be read."""
+
     def __init__(self, workspace: Workspace, folders: Folders, files: Mapping[Path, Reader]) -> None:
-        """`files` are the transcripts that will be read."""
         self.read: dict[str, str] = {}  # each session's folder, for a host that doesn't tell it to subagents
         self._workspace = workspace
         self._folders = folders
@@ -24,7 +25,7 @@ class SessionFolders:
         self._searched: set[str] = set()  # names of repositories
 
     def place(self, session: Session, reader: Reader) -> None:
-        """Find out all that can be known of a session's folder."""
+        """Fill in a session's folder if its host didn't give the path, and look up its repository."""
         self._locate(session, reader.alias)
         self.read[session.session_id] = session.cwd
         self._find_repository(session.cwd)

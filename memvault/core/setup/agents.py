@@ -23,7 +23,7 @@ class Agent:
 def agents(home: Path, agreeing: Collection[str] = (), wiring: Collection[str] = ()) -> list[Agent]:
     """Return the agents that are installed, are wired or have left sessions here.
 
-    A dry run names those that it would begin to record, and those that it would wire.
+    A dry run passes those that it would begin to record as `agreeing`, and those that it would wire as `wiring`.
     """
     recorded, undecided, found = {*consent.swept(home), *agreeing}, consent.undecided(home), []
     for name, host in HOSTS.items():

@@ -1,4 +1,4 @@
-"""Shows a new user what their history is good for."""
+"""Finds the opening context to show a new user after their first import."""
 
 from collections import Counter
 

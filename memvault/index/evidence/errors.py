@@ -79,6 +79,7 @@ class Error:
             self.key, self.values = f"command not found {missing[0]}", []
 
     def names(self, word: str) -> bool:
+        """Return True if the error's line mentions this word of the command."""
         plain = bare(word)
         name = plain.partition("=")[0]
         is_flag_named = is_flag(name) and name.lstrip("-") in self.words  # some programs drop the dashes

@@ -1,4 +1,4 @@
-"""Reads a session's file into its evidence: the commands it ran, the errors it got past, and what the user asked."""
+"""Extracts a session's evidence: the commands it ran, the errors it got past, and what the user asked."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence

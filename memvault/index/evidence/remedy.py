@@ -33,7 +33,7 @@ def edited(words: list[str], edits: "list[tuple[int, int, list[str]]]") -> list[
 
 
 def fitted(recovery: "Recovery", steps: list[Step], error: Error) -> str:
-    """Return, in words, what the recovery amounts to for a new call with the same error, or "" if it doesn't fit."""
+    """Return a recovery's remedy, worded for a new call with the same error, or "" if it doesn't fit."""
     old = Step(recovery["failed"])
     # A line may run one program twice, and only the step with the words that the error names has failed.
     blamed = [word for word in old.head[1:] if recovery["is_misuse"] and word in error.words]

@@ -74,7 +74,7 @@ class FullText:
         self.missing: Ints = np.arange(len(corpus))
 
     def open(self) -> None:
-        """Catch up with the shards on disk. A damaged one is dropped, which makes its passages missing."""
+        """Open the shards that are on disk now. A damaged one is dropped, which makes its passages missing."""
         try:
             names = sorted(name for name in os.listdir(self._folder) if name.isalnum())
         except OSError:

@@ -28,7 +28,7 @@ class Vectors:
         self._looked_up: tuple[Ints, Ints] | None = None
 
     def open(self) -> None:
-        """Catch up with the files on disk.
+        """Load the keys and map the matrix, unless their files are unchanged.
 
         A row counts only if both the keys and the matrix have it, so a truncated file loses only its last rows.
         """

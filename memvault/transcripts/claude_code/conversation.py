@@ -151,7 +151,7 @@ class Conversation:
             self._said(line, texts, prompts.sender_of(line.record))
 
     def _said(self, line: Line, texts: list[str], sender: str, label: str = "") -> None:
-        """Take the texts of a user message: what was typed becomes one prompt, and the rest events of their own.
+        """Add the events of a user message: one prompt for what was typed, and one event for each other text.
 
         `sender` is who wrote it, if the record says that the user didn't.
         """

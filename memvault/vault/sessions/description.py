@@ -1,4 +1,4 @@
-"""A session file's `title` and `outcome`, which are made from that file alone, and when memvault may change them.
+"""Makes a session file's `title` and `outcome` from that file alone, and decides when memvault may change them.
 
 They are drawn from the note and not from the transcript, so they never bring back what the user has deleted.
 """

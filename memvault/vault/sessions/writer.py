@@ -158,14 +158,14 @@ class SessionWriter:
         self._flush(is_last=True)
 
     def _compose_ahead(self) -> tuple[str, bytes] | None:
-        """Return the path and bytes of the file that the pending blocks will begin, if they begin one."""
+        """Plan the new file that the pending blocks begin, and return its path and bytes. None if they begin none."""
         if self._path or not self._pending.blocks:
             return None
         new = self._planned = self._plan()
         return new.path, self._store.compose({**new.meta, **self._placement.links(self._first_key)}, new.body)
 
     def _current_basis(self) -> object:
-        """Return all that must stay as it is for the pending blocks to be right."""
+        """Return the ledgers' size, the files' stamps and the refusals, on which the pending blocks depend."""
         files = (self._store.root / path for path in self._parts.values())
         stamps = [(file.stat().st_ino, file.stat().st_mtime_ns) if file.exists() else None for file in files]
         return captured_keys.size_of(self._store.root, self.note_id), stamps, self._placement.refusals()
