@@ -70,7 +70,10 @@ class Store:
         self._stage(path, None, self.compose(meta, body))
 
     def compose(self, meta: Meta, body: str) -> bytes:
-        """Return a new note as `create` writes it. It needs no lock, and makes a `create` of the same note quick."""
+        """Return a new note's redacted bytes, as `create` writes them.
+
+        It needs no lock. The check for secrets is remembered, so a later `create` of the same note is quick.
+        """
         meta, body = self._clean_meta(meta), printable(body)
         self._redactor.check_file(frontmatter.compose(meta, body), body)
         return frontmatter.compose(meta, self._redactor.redact(body)).encode()
@@ -97,6 +100,11 @@ class Store:
         Use it only for bytes that hold no new text: ledgers, markers, starter files, and what git brings.
         """
         self._stage(path, old, new)
+
+    def append(self, path: str, data: bytes) -> None:
+        """Add bytes to a file, which need not exist. As with `replace`, they aren't redacted."""
+        old = self.read(path)
+        self._stage(path, old, (old or b"") + data)
 
     def move(self, path: str, old: bytes, new_path: str, new: bytes) -> None:
         """Replace a file, perhaps under another name. Another file of that name is never overwritten."""

@@ -35,7 +35,8 @@ from memvault.policy import Mark, Origin, Use, inherit, refusal
 from memvault.system.named_vaults import DEFAULT
 from memvault.text import printable
 from memvault.transcripts import Reader
-from memvault.transcripts.common.paths import is_absolute
+from memvault.transcripts.common.paths import is_absolute, makes_hashes
+from memvault.vault.layout import PURGED
 from memvault.vault.routes import Route, Routes
 from memvault.vault.sessions import captured_keys
 from memvault.vault.sessions.writer import note_id_of, writer_id
@@ -57,7 +58,7 @@ class Transcript:
 
 
 class Admission:
-    """Use one for a whole scan or import, with a fresh catalog."""
+    """Decides which sessions and events enter a vault. Use one for a whole scan or import, with a fresh catalog."""
 
     def __init__(
         self,
@@ -66,9 +67,9 @@ class Admission:
         files: Mapping[Path, Reader] | None = None,
         routes: Routes | None = None,
     ) -> None:
-        """`project` is one that the user named for all sessions. `files` are the transcripts that will be read.
+        """Prepare to judge the sessions in `files`, the transcripts that will be read.
 
-        `routes` replace the present ones.
+        `project` is one that the user named for all sessions. `routes` replace the present ones.
         """
         self.folders = Folders(workspace)
         self.excluded = ExcludedFolders(workspace.config.exclude, self.folders)
@@ -116,9 +117,11 @@ class Admission:
         return self._filtered(session, copied)
 
     def refusals(self, session: Session) -> object:
-        """Return a value that changes when another process does something that may keep an admitted session out."""
-        names = session.session_id, session.parent_session_id
-        return self.destinations.markers(), [opt_out.has(str(self._workspace.home), name) for name in names if name]
+        """Return a value that changes when another process forgets, excludes or purges what a session may hold."""
+        workspace, names = self._workspace, (session.session_id, session.parent_session_id)
+        opted_out = [opt_out.has(str(workspace.home), name) for name in names if name]
+        purges = {file for root in {workspace.root, workspace.default_root} for file in (root / PURGED).glob("*.txt")}
+        return self.destinations.markers(), opted_out, purges
 
     @property
     def is_project_named(self) -> bool:
@@ -204,7 +207,7 @@ class Admission:
         return workspace.redactor.redact(printable(project or self.folders.checkout(folder).project))
 
     def _move_in(self, session: Session, transcript: Transcript) -> None:
-        """Give an admitted session the repository below its folder in which it works, if that is admitted too.
+        """Change an admitted session's folder to the repository below it in which it works, if that is admitted too.
 
         The folder where it started has decided whether it is captured, so this neither lets it in nor keeps it out.
         """
@@ -268,7 +271,7 @@ class Admission:
             return Mark.EXCLUDED
         if folder and self._folder_called(folder, alias):
             return Mark.EXCLUDED
-        is_hash = bool(folder) and not alias("/a/b").startswith(alias("/a"))
+        is_hash = bool(folder) and makes_hashes(alias)
         if is_hash and (inside := next((each for each in self.excluded.subfolders or () if alias(each) == folder), "")):
             hook_metadata.remember(workspace, session_id, {"place": inside})
             return Mark.EXCLUDED
@@ -331,7 +334,10 @@ class Admission:
         return marks, copied
 
     def _may_be_refused(self, path: Path, reader: Reader) -> bool:
-        """Judge a transcript by its path alone. Hosts that hide forks name it after its session and its folder."""
+        """Return True if a transcript's path suggests that its session must stay out.
+
+        The hosts that don't mark forks name a transcript after its session and its folder.
+        """
         is_marked = self._id_marks(reader.host, path.stem) or self._folder_called(path.parent.name, reader.alias)
         return bool(is_marked or (self.destinations and self._is_among_foreign(path, reader)))
 
@@ -340,7 +346,7 @@ class Admission:
         if path.parent not in self._foreign_folders:
             names: set[str] = set()
             with suppress(MemvaultError, OSError, StopIteration):
-                names = self.vaults_of(next(reader.read(path, Reading())).cwd, "")
+                names = self.vaults_of(reader.first_session(path).cwd, "")
             self._foreign_folders[path.parent] = bool(names - {self._workspace.name, DEFAULT})
         return self._foreign_folders[path.parent]
 
@@ -357,7 +363,7 @@ class Admission:
         return refusal(marks, Use.CAPTURE) or (kept if _peek(kept) else Mark.FORGOTTEN)
 
     def _events(self, session: Session, kept: Session, sequel: after_prune.Sequel, copied: set[str]) -> Iterator[Event]:
-        """Yield the admitted events, and keep `kept` up with what the reader learns as it goes."""
+        """Yield the admitted events, and copy the title, model and branch to `kept` as the reader finds them."""
         has_wandered = False  # from then on the branch may be that of an excluded repository
 
         start = self.folders.checkout(self._places.of_parent(session) or session.cwd).main if self.destinations else ""

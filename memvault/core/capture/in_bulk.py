@@ -1,7 +1,7 @@
-"""Gives a large import a head start: the newest transcripts first, on every core.
+"""Captures most of a large import ahead of the scan, newest first, on every core.
 
-It takes only the sessions whose place doesn't depend on the order of reading. The scan itself then goes through all
-transcripts as usual, and finds those done.
+It leaves out the sessions whose admission or project depends on the order of reading. The scan then goes through all
+transcripts as usual, and skips those that are done.
 """
 
 from collections import Counter
@@ -16,7 +16,6 @@ from memvault.core.capture.bookmarks import Bookmarks
 from memvault.core.capture.one_transcript import Capture, Tally
 from memvault.core.projects.folders import Folders
 from memvault.core.workspace import Workspace
-from memvault.model import Reading
 from memvault.system.machine import cores
 from memvault.transcripts import READERS, Reader
 from memvault.transcripts.common.packed import stem_of
@@ -90,7 +89,7 @@ def _remember_folders(workspace: Workspace, samples: dict[Path, Path], files: Ma
     folders = Folders(workspace)
     for path in samples.values():
         with suppress(Exception):  # the scan reports what is wrong with a file
-            folders.checkout(next(files[path].read(path, Reading())).cwd)
+            folders.checkout(files[path].first_session(path).cwd)
 
 
 class _Handler:
@@ -104,17 +103,23 @@ class _Handler:
         self._capture = Capture(self._workspace, admission, tags, lambda tally: self._outcome.tally.add(tally))
 
     def __call__(self, job: _Job) -> _Outcome:
+        """Capture one transcript. An empty outcome leaves it to the scan."""
         path, is_first_round = job
         reader = self._files[path]
         try:
-            session = next(reader.read(path, Reading()))
+            session = reader.first_session(path)
         except Exception:  # the scan reports it
             return _Outcome()
         parent = session.parent_session_id
         if not is_absolute(session.cwd) or (parent and not is_absolute(session.parent_cwd)):
             return _Outcome()
-        if is_first_round and not session.session_id.endswith(_id_in_name(path)):  # it may continue another file
-            return _Outcome(must_wait=True)
+        if session.forked_from:  # it must stay out if its origin does, which is known once that has been read
+            return _Outcome()
+        if not session.session_id.endswith(_id_in_name(path)):  # it may continue another file
+            if is_first_round:
+                return _Outcome(must_wait=True)
+            if self._workspace.catalog.parts(note_id_of(session.host, session.session_id)):
+                return _Outcome()  # newest first, its turns would come before those of an older file
         if parent and not self._workspace.catalog.parts(note_id_of(session.host, parent)):
             return _Outcome(must_wait=True)
         self._outcome = _Outcome()

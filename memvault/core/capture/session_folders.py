@@ -9,14 +9,15 @@ from memvault.core.projects.folders import Folders
 from memvault.core.projects.worktree_paths import repository_names
 from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError
-from memvault.model import Reading, Session
+from memvault.model import Session
 from memvault.transcripts import Reader
 from memvault.transcripts.common.paths import is_absolute
 
 
 class SessionFolders:
+    """Finds the folders of the sessions in `files`, the transcripts that will be read."""
+
     def __init__(self, workspace: Workspace, folders: Folders, files: Mapping[Path, Reader]) -> None:
-        """`files` are the transcripts that will be read."""
         self.read: dict[str, str] = {}  # each session's folder, for a host that doesn't tell it to subagents
         self._workspace = workspace
         self._folders = folders
@@ -24,7 +25,7 @@ class SessionFolders:
         self._searched: set[str] = set()  # names of repositories
 
     def place(self, session: Session, reader: Reader) -> None:
-        """Find out all that can be known of a session's folder."""
+        """Fill in a session's folder if its host didn't give the path, and look up its repository."""
         self._locate(session, reader.alias)
         self.read[session.session_id] = session.cwd
         self._find_repository(session.cwd)
@@ -50,7 +51,7 @@ class SessionFolders:
         )
         for path in {path.parent: path for path in fitting}.values():
             with suppress(MemvaultError, OSError, StopIteration):
-                self._folders.checkout(next(self._files[path].read(path, Reading())).cwd)
+                self._folders.checkout(self._files[path].first_session(path).cwd)
         self._folders.forget_guesses()
 
     def of_parent(self, session: Session) -> str:
