@@ -5,8 +5,6 @@ from typing import Literal
 
 from memvault import __version__, dates
 from memvault.core.context import usage
-from memvault.core.graph import queries
-from memvault.core.graph.format import as_text
 from memvault.core.memory import states
 from memvault.core.memory.history import text_at, versions
 from memvault.core.notes.brief import brief
@@ -14,7 +12,6 @@ from memvault.core.notes.filters import Filters
 from memvault.core.notes.read import read
 from memvault.core.notes.short import inherited_pins
 from memvault.core.projects.resolve import current_project
-from memvault.core.views import status
 from memvault.core.workspace import Workspace
 from memvault.mcp import memory_tools, replies
 from memvault.mcp.lean_server import LeanServer
@@ -113,6 +110,9 @@ def build(vault: VaultHandle) -> LeanServer:
     @tool
     def graph(entity: str = "", to: str = "", type: str = "", project: str = "") -> str:
         """Relations of an entity or its path to another. Else hubs"""
+        from memvault.core.graph import queries  # few sessions need these, and every session starts a server
+        from memvault.core.graph.format import as_text
+
         with vault.opened() as workspace:
             view = queries.ask(workspace, entity, to, type, project)
             text = f"{replies.RECORD}\n{as_text(view, 'narrow by type or project.')}"
@@ -121,6 +121,8 @@ def build(vault: VaultHandle) -> LeanServer:
     @server.tool(name="status", annotations=memory_tools.READ_ONLY, structured_output=False)
     def report() -> str:
         """Projects, counts and health"""
+        from memvault.core.views import status
+
         with vault.opened() as workspace:
             return status.describe(status.status(workspace))
 
