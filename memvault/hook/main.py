@@ -105,7 +105,10 @@ def _follow_session(home: str, host: str, dialect: Dialect, details: dict[str, s
             texts.append(reply.answer(home, details | {"event": due}, prompt))
     finally:
         if is_woken and worker_process.waiting(home):
-            worker_process.wake(home)  # last, since its start would take processor time from the answer
+            try:
+                worker_process.wake(home)  # last, since its start would take processor time from the answer
+            except OSError as error:  # the answer counts as told, so it must still be given
+                print(f"memvault: the worker didn't start, and the next hook will try again: {error}", file=sys.stderr)
     return "\n".join(filter(None, texts))
 
 

@@ -1,6 +1,7 @@
 """The context that the worker makes ready is the one that a hook would build, or isn't used."""
 
 import json
+import os
 import subprocess
 import sys
 import time
@@ -10,7 +11,7 @@ import pytest
 
 from memvault import dates, health
 from memvault.core.context import precomputed
-from memvault.hook import reply
+from memvault.hook import main, reply
 from memvault.system import worker_process
 
 
@@ -149,3 +150,17 @@ def test_an_old_session_that_it_names_is_checked_too(machine, monkeypatch):
     assert "Build cart 1" in stored(machine)
     machine.file_of(first).unlink()
     assert stored(machine) is None
+
+
+def test_the_answer_is_given_even_if_the_worker_cannot_start(prepared, monkeypatch, capfd):
+    def refuse(*_):
+        raise BlockingIOError("too many processes")
+
+    monkeypatch.setattr(worker_process, "_start_worker", refuse)
+    monkeypatch.setattr(main, "_read_payload", lambda: payload(prepared))
+    with prepared.active():
+        main.main(["session-start"])
+    output, errors = capfd.readouterr()
+    assert "in cents" in output and "too many processes" in errors
+    (request,) = worker_process.waiting(str(prepared.state))
+    os.unlink(request)  # or the test would wait for a worker to take it
