@@ -73,6 +73,11 @@ SCROLL, HEADING, QUERY = "Math.round(scrollY)", "$('h1').textContent", "$('#quer
 CHOSEN, HITS = "document.activeElement.href", "document.querySelectorAll('.hit').length"
 
 
+def to_a_pixel(scroll):
+    """Firefox scrolls an item into view by fractions of a pixel, and can't be put back between two."""
+    return pytest.approx(scroll, abs=1)
+
+
 @pytest.fixture
 def tab(browser, server):
     return Tab(browser, server)
@@ -86,8 +91,9 @@ def test_back_returns_to_the_chosen_hit_and_then_to_the_page_before_the_search(t
     tab.press("walrus", Keys.ENTER)
     tab.shows(f"[{HITS}, document.activeElement.className]", [20, "hit"])
     tab.press(*[Keys.DOWN] * 12)
-    place = tab.value(f"[{SCROLL}, {CHOSEN}, {QUERY}]")
-    assert place[0] > 0
+    scroll, chosen, query = tab.value(f"[{SCROLL}, {CHOSEN}, {QUERY}]")
+    assert scroll > 0
+    place = [to_a_pixel(scroll), chosen, query]
     tab.press(Keys.ENTER)
     tab.shows("Boolean($('.turn.chosen'))", True)
     tab.browser.back()
@@ -105,7 +111,7 @@ def test_back_returns_to_a_clicked_hit_among_more_and_filtered_ones(tab):
     tab.find("[data-more]").click()
     tab.shows(f"{HITS} > 25", True)
     tab.value("document.querySelectorAll('.hit')[25].scrollIntoView({block: 'center'})")
-    place = [tab.value(SCROLL), tab.find(".hit", 25).get_attribute("href"), "session"]
+    place = [to_a_pixel(tab.value(SCROLL)), tab.find(".hit", 25).get_attribute("href"), "session"]
     tab.find(".hit", 25).click()
     tab.shows("Boolean($('.turn.chosen'))", True)
     tab.browser.back()
