@@ -59,3 +59,7 @@ def count(number: int, noun: str) -> str:
 def tokens(text: str) -> int:
     """Estimate the number of tokens at 3.5 bytes each, which errs high for prose."""
     return (len(text.encode("utf-8", "replace")) * 2 + 6) // 7  # rounded up
+
+
+def word_set(spaced: str) -> frozenset[str]:
+    return frozenset(spaced.split())

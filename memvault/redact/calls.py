@@ -5,10 +5,11 @@ from functools import lru_cache
 from itertools import islice
 
 from memvault.patterns import lazy
-from memvault.redact import values, vocabulary
+from memvault.redact import values
 from memvault.redact.names import Role, secret_at
 from memvault.redact.source import Source
 from memvault.redact.values import Secret
+from memvault.text import word_set
 
 # Functions that take a user and then a password, or data and then a key.
 _TAKES_LATER = (
@@ -32,7 +33,7 @@ _PART = lazy(
     r"""(?P<keyword>[\w"']{1,40}+ ?[=:] ?)?b?(?:"(?P<a>[^"\n]{0,300}+)"|'(?P<b>[^'\n]{0,300}+)')|[(){}\[\],;]"""
 )
 _NUMBERED = lazy(r"[A-Za-z]+[_-]\d+|[a-z]+\d")  # a user or a host
-_USERS = vocabulary.words("root admin administrator sa postgres user guest elastic neo4j app")
+_USERS = word_set("root admin administrator sa postgres user guest elastic neo4j app")
 _USER_THEN_PASSWORD = lazy(r""",(?<=["'],) ?["']([^\s"']{7,60}+)(?=["'])""")
 _REACH = 400
 _MOST_PARTS = 30

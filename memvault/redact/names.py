@@ -10,6 +10,7 @@ from memvault.patterns import lazy
 from memvault.redact import values, vocabulary
 from memvault.redact.source import Source
 from memvault.redact.values import Form, Forms, Secret
+from memvault.text import word_set
 
 
 class Role(IntEnum):
@@ -43,12 +44,10 @@ _PASSWORD = lazy(
 _SECRET = lazy(
     r"[a-z]*secrets?|(?:api|auth|access|secret|private|priv|app|master|license)keys?|(?:auth|api|access)token"
 )
-_NOT_PASS = vocabulary.words(
-    "first second third single multi render two one by per last next final each all old o test"
-)
+_NOT_PASS = word_set("first second third single multi render two one by per last next final each all old o test")
 _TAIL = lazy(r"(?:[a-z0-9_]|[.-](?=[a-z0-9])){0,60}+")
 _NAME_CHARACTERS = string.ascii_lowercase + string.digits + "_.-"
-_SAME_VALUE = vocabulary.words(
+_SAME_VALUE = word_set(
     """value val data base b hex raw plain plaintext string str bytes hash prod production staging dev live old new
     confirm confirmation again default primary secondary backup encoded de admin"""
 )

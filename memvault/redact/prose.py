@@ -7,6 +7,7 @@ from memvault.redact import literals, values, vocabulary
 from memvault.redact.names import Name, Role, secret_at
 from memvault.redact.source import MARGIN, Source
 from memvault.redact.values import Form, Secret
+from memvault.text import word_set
 
 _WORD = lazy(r"[!-~\u00c0-\u024f]++")
 _GOES_ON = lazy(r"""[`*"')]{0,2}[,:]?[ \t]|[^\x00-\x7f]|'s |(?<=[^\x00-\x7f])""")
@@ -15,7 +16,7 @@ _ENDS_SENTENCE = lazy(r"[。！？]|[a-z)][.!;] |[{}|<]|\w\(|\\n")
 _POINTS_AT = lazy(r"(?:[:=：＝—–→是为為はが는은가]|[-=]>| -|改成|คือ)[\s*`]*$")
 _CHANGES = lazy(r"\b(?:(?:re)?set|chang|updat|rotat|default|switch)")
 _SETTING = lazy(r"""-{0,2}(?:[a-z_.-]{2,}|[A-Z_]{3,}|[A-Z0-9]+_[A-Z0-9_]+|[a-z]{2,}(?:[A-Z][a-z]+)+)["']?[=:][^=]""")
-_OTHER_THINGS = vocabulary.words("id sha hash commit fingerprint address name request trace checksum digest contract")
+_OTHER_THINGS = word_set("id sha hash commit fingerprint address name request trace checksum digest contract")
 _NUMBERED_WORD = lazy(r"[a-z]{4,}\d{2,4}")
 _OPENERS, _CLOSERS = "\"'`*(", "\"'`*"
 _SHORTEST = {Role.KEY: 20, Role.TOKEN: 16, Role.SECRET: 6, Role.PASSWORD: 4}
@@ -30,7 +31,7 @@ _BEFORE_NAME = lazy(
     r"""(?:(?:the|my|your|our|a|its|das|new) )+(?:[\w-]+ ){0,2}$"""
     rf"""|(?<!\S){_VALUE.replace("value", "other")} (?:as|als|comme|como) $"""
 )
-_LOGIN_WORDS = vocabulary.words(
+_LOGIN_WORDS = word_set(
     "login logins log sign logged creds credentials account user username zugang zugangsdaten admin root"
 )
 _LOGIN = lazy(
@@ -38,7 +39,7 @@ _LOGIN = lazy(
     r"|user(?:name)? ?/ ?pass(?:word)?)\b"
     rf"(?:[^\n.]{{0,50}}?[ :(]{_USER}(?: / |/|:)|[^\n.]{{0,40}}? (?:as|with) {_USER} (?:with|and|using) ){_VALUE}"
 )
-_SEED_WORDS = vocabulary.words("seed mnemonic phrase wallet recovery metamask fromphrase frommnemonic")
+_SEED_WORDS = word_set("seed mnemonic phrase wallet recovery metamask fromphrase frommnemonic")
 _SEED = lazy(r"(?<![\w-])(?:[a-z]{3,8}+ ){11,30}[a-z]{3,8}+(?![\w-])")
 _KNOWN_USER = lazy(rf"""(?:admin|root)[`"']? / {_VALUE}""")
 

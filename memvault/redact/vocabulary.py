@@ -1,12 +1,9 @@
 """The words by which a name, a term or a sentence is told from a password."""
 
-
-def words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
+from memvault.text import word_set
 
 # "Password" in other languages. The first kind is plain ASCII; the second is a pattern, as its words are inflected.
-FOREIGN_PASSWORDS = words(
+FOREIGN_PASSWORDS = word_set(
     """passwort kennwort wachtwoord senha senhas contrasena contrasenya clave mdp losenord passord adgangskode kodeord
     salasana salasanasi haslo heslo geslo lozinka jelszo parola parolasi parole parool sifre sifresi sandi laluan
     matkhau motdepasse zugangscode mima"""
@@ -20,22 +17,22 @@ ACCENTED_TOKENS = (
     r"schlüssel|clé|токен\w{0,2}|ключ\w{0,2}|секрет\w{0,2}|[密秘][钥鑰]|令牌"
     r"|トークン|シークレット|キー|토큰|시크릿|키(?=[는가:\s])"
 )
-FOREIGN_TOKENS = words("jeton chave chiave sleutel klucz anahtar anahtari nyckel geheimnis secreto segredo kunci")
+FOREIGN_TOKENS = word_set("jeton chave chiave sleutel klucz anahtar anahtari nyckel geheimnis secreto segredo kunci")
 
 # Words that say "is", before a value.
-COPULAS = words(
+COPULAS = word_set(
     """is was be are 's it's its now still remains reads being becomes ist lautet war est sera c'est es era será é è e
     är er on to jest je az este adalah ialah là это είναι هي هو است היא है คือ"""
 )
 # After these words comes what a password is for, and not the password.
-PREPOSITIONS = words(
+PREPOSITIONS = word_set(
     """for of in on at from by via per into under user username account role host server commit id see the a an and or
     than like für von im bei benutzer pour de du dans sur utilisateur para del do da en em usuario usuário di voor van
     dla для от на в пользователя för untuk cho của"""
 )
 
 # The last word of a name that describes a secret and doesn't hold it, as in `token_file`.
-ABOUT = words(
+ABOUT = word_set(
     """id file filename path dir directory folder url uri name type kind count len length min max size limit ttl expiry
     expires expiration expire expired timeout header field env var variable ref reference arn policy prefix suffix
     format endpoint host port user username version label hint error message msg prompt pattern regex method mode
@@ -50,27 +47,27 @@ ABOUT = words(
     log lock mismatch invalid short long weak"""
 )
 # The word before `key` or `token` in the name of something that is no credential.
-NOT_CREDENTIALS = words(
+NOT_CREDENTIALS = word_set(
     """public pub publishable site cache primary foreign sort partition range hash idempotency dedup dedupe routing
     object row lookup storage translation i18n message host project issue page next prev continuation pagination cursor
     sync pad eos bos unk sep cls mask start end stop cancel cancellation design lock fencing verifying verification gpg
     kms ssh s3 redis query context config map index item cluster shard"""
 )
 # The word before `key` in the name of a credential.
-CREDENTIAL_KEYS = words(
+CREDENTIAL_KEYS = word_set(
     """api access secret private priv auth account app application client encryption encrypt decryption signing sign
     master license licence service role shared subscription session deploy admin hmac jwt aes consumer unseal recovery
     root write ingest integration webhook crypto cipher preshared stream server product activation functions"""
 )
 
 # Passwords that people choose most often, of those that are one plain word.
-COMMON_PASSWORDS = words(
+COMMON_PASSWORDS = word_set(
     """letmein qwerty qwertyuiop iloveyou sunshine princess dragon monkey football baseball superman batman swordfish
     starwars opensesame asdfgh asdfghjkl azerty qwertz"""
 )
 
 # Words of English sentences and labels, which passphrases seldom hold.
-FUNCTION_WORDS = words(
+FUNCTION_WORDS = word_set(
     """a an the is are was were be been has have had must should can cannot could may will would not no do does did to
     of in on at by for from with without and or but if as it its this that these those you your my our their we i please
     per via non out up off all any each only same too here there again than when where which what yes ok n na de la le
@@ -83,7 +80,7 @@ PROGRAM_WORDS = (
     | ABOUT
     | NOT_CREDENTIALS
     | CREDENTIAL_KEYS
-    | words(
+    | word_set(
         """password passwd pass passphrase pwd pw token key credential cred authentication authorization bearer basic
         oauth oidc saml sso ldap mfa otp totp csrf xsrf cors tls ssl http https tcp cert certificate signature nonce
         salt string str char byte bytes int integer uint float double long bool boolean number array list vec vector

@@ -12,7 +12,7 @@ from itertools import combinations
 from memvault.core.lessons.lesson import Lesson, Sighting
 from memvault.core.notes.text_similarity import terms
 from memvault.index.evidence.directions import PROCESS, VERBS, is_lasting
-from memvault.index.evidence.steps import word_set
+from memvault.text import word_set
 
 Phrase = frozenset[tuple[str, bool]]  # stems, each with whether it is wanted
 

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable
 
 from memvault.index.evidence.hazards import destroys, names_in
-from memvault.index.evidence.steps import Step, is_flag, is_name, word_set
+from memvault.index.evidence.steps import Step, is_flag, is_name
+from memvault.text import word_set
 
 _JOB = re.compile(
     r"(?i)test|lint|build|check|fmt|format|compile|spec\b|\b(?:vet|verify|dev|start|serve|server|runserver|e2e|ci|cov"

@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
-from memvault.index.evidence.steps import word_set
 from memvault.index.evidence.typed import sentences
+from memvault.text import word_set
 
 # A rule is worded as one. A routine asks for a step of any task, such as tests. A task asks for something
 # else, and a mention is any other short clause. Those two only add to the count of what other clauses state.

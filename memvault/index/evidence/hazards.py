@@ -3,7 +3,8 @@
 import re
 from itertools import pairwise
 
-from memvault.index.evidence.steps import Step, is_flag, word_set
+from memvault.index.evidence.steps import Step, is_flag
+from memvault.text import word_set
 
 _DISCARDING = word_set("reset drop dropdb destroy prune purge wipe truncate flushall pkill killall")
 _DELETING = word_set("rm rmdir unlink delete del remove uninstall down")

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from memvault.index.evidence.errors import Error
 from memvault.index.evidence.hazards import is_for_one_case, is_reckless
 from memvault.index.evidence.remedy import edited
-from memvault.index.evidence.steps import Step, bare, is_flag, split, word_set
+from memvault.index.evidence.steps import Step, bare, is_flag, split
+from memvault.text import word_set
 
 if TYPE_CHECKING:
     from memvault.index.evidence.remedy import Recovery

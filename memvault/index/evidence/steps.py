@@ -3,6 +3,7 @@
 from posixpath import normpath
 
 from memvault.patterns import lazy
+from memvault.text import word_set
 
 _LONGEST_COMMAND = 6000
 _MOST_STEPS = 100
@@ -11,10 +12,6 @@ _TOKEN = lazy(rf"(?s)#[^\n]*|[\d&]?[<>]+&?[ \t]*(?:{_WORD})?|({_WORD})|(&&|\|\||
 _NAME = lazy(r"[A-Za-z][A-Za-z0-9]*(?:[-_:][A-Za-z0-9]+){0,3}")
 _KEYWORDS = ("do", "then", "else", "if", "while", "until", "!", "{", "}", "time", "done", "fi")
 _MOST_NAMES = 4  # a program and its subcommands
-
-
-def word_set(spaced: str) -> frozenset[str]:
-    return frozenset(spaced.split())
 
 
 # Programs and subcommands that show something and change nothing.

@@ -1,7 +1,7 @@
 """Reduces text to the terms by which a prompt is compared with earlier sessions. The prompt hook imports this."""
 
-from memvault.index.evidence.steps import word_set
 from memvault.patterns import lazy
+from memvault.text import word_set
 
 _STEM = 7  # letters; cutting words is cruder than a stemmer, but works in any language
 _ENDINGS = {"g": ("ing",), "s": ("ies", "es", "s"), "d": ("ed",), "e": ("e",), "y": ("y",)}  # by their last letter

@@ -5,7 +5,7 @@ from itertools import islice, takewhile
 
 from memvault.model import Turn
 from memvault.patterns import lazy
-from memvault.text import one_line
+from memvault.text import one_line, word_set
 from memvault.vault.sessions import commits_made, messages, plain
 from memvault.vault.sessions.messages import Reply
 
@@ -40,7 +40,7 @@ _EMPTY = lazy(
     r"|(?:\w+ ){0,5}(?:notification|background (?:task|agent))\b"
 )
 # A sentence of only these words says that work was put away, but not what it was.
-_CHORES = plain.word_set(
+_CHORES = word_set(
     """a all already and as at been branch changes clean commit commits committed created date done everything has i is
     it its ive main master now on origin pushed remote successfully switched the to tree up working"""
 )

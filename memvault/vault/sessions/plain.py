@@ -88,10 +88,6 @@ def words(text: str) -> list[str]:
     return [re.sub("['’]", "", word).rstrip(".-") for word in _WORD.findall(text.lower())]
 
 
-def word_set(spaced: str) -> frozenset[str]:
-    return frozenset(spaced.split())
-
-
 def capitalized(text: str) -> str:
     """Return the text with a capital first letter, unless it starts with a name such as `iOS` or `app.py`."""
     return text[0].upper() + text[1:] if re.match(r"[a-z']+(?:[ ,]|$)", text) else text

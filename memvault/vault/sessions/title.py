@@ -6,7 +6,7 @@ from itertools import islice
 
 from memvault.model import Turn
 from memvault.patterns import lazy
-from memvault.text import one_line
+from memvault.text import one_line, word_set
 from memvault.vault.sessions import commits_made, messages, plain
 
 UNTITLED = "Untitled session"
@@ -32,13 +32,13 @@ _FILLER = lazy(
 )
 _TRAILING = lazy(r"(?i)(?:[\s,]+(?:please|pls|thanks|thank you|for me|at|in|from|and|see|here))*[\s.,:;!(-]*$")
 _CLAUSE_END = lazy(r", | [-—–] | \(|; |: | (?:and|but|because|so that|which) ")
-_ACTIONS = plain.word_set(
+_ACTIONS = word_set(
     """add analyze audit build bump change clean convert create debug delete deploy design document enable explain
     extract fix implement improve integrate investigate make migrate move optimize plan port refactor remove rename
     replace research review rewrite set simplify speed split support switch test update upgrade verify write"""
 )
 # Words that could be said of any work.
-_VAGUE = _ACTIONS | plain.word_set(
+_VAGUE = _ACTIONS | word_set(
     """a about above again all already also am an and any anything are as at back based be been before being below
     branch bunch but by can cant change changes check code come comment comments commit commits continue could current
     did do does doing done dont file files first following for from get give go going good got great had has have hello
@@ -49,7 +49,7 @@ _VAGUE = _ACTIONS | plain.word_set(
     theres these they thing things think this those through to todo todos too try up us use using very want was way we
     well were what whats when where which while who why will with work would yeah yes you your"""
 )
-_SECTIONS = plain.word_set("context summary overview plan implementation goal background problem steps")
+_SECTIONS = word_set("context summary overview plan implementation goal background problem steps")
 
 
 def title_of(turns: Sequence[Turn], commits: Sequence[str], branch: str) -> str:
