@@ -1,5 +1,6 @@
 """Builds a session's events from the parts that most hosts' messages have: words, thinking, calls and results."""
 
+from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from pathlib import Path
@@ -24,9 +25,9 @@ class Chat(event_log.Log):
         self.at: datetime | None = None
         self._repeats: dict[str, int] = {}
 
+    @abstractmethod
     def message(self, record: Record) -> bool:
         """Add the events of one record. Return False if the record is of an unknown kind."""
-        raise NotImplementedError
 
     def is_prompt(self, record: Record) -> bool:
         """Return True if a later reading of a log may start at this record."""
