@@ -20,7 +20,8 @@ def meet_the_error(machine, cwd):
 
 def install_rtk(machine):
     """Puts a program that fails with that error on the machine's PATH, also for a login shell."""
-    put(machine, "bin/rtk", f'#!/bin/sh\necho "{ERROR}" >&2\nexit 2\n').chmod(0o755)
+    # Qwen Code stops reading when a command exits, so on a busy machine it loses what was printed at the last moment.
+    put(machine, "bin/rtk", f'#!/bin/sh\necho "{ERROR}" >&2\nsleep 1\nexit 2\n').chmod(0o755)
     put(machine, ".profile", 'PATH="$HOME/bin:$PATH"\n')
     machine.env["PATH"] = f"{machine.home / 'bin'}:{machine.env['PATH']}"
 
