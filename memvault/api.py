@@ -15,8 +15,9 @@ from memvault.core.projects.resolve import chosen_project, current_project
 from memvault.core.search import reindex
 from memvault.core.search.run import search
 from memvault.core.setup.init import create_vault
+from memvault.core.shared_workspace import SharedWorkspace
 from memvault.core.sync.run import sync
-from memvault.core.workspace import SharedWorkspace, Workspace
+from memvault.core.workspace import Workspace
 from memvault.errors import UsageError
 from memvault.vault.notes.authorship import Author
 

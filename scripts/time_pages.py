@@ -9,7 +9,8 @@ from urllib.request import ProxyHandler, build_opener
 
 import click
 
-from memvault.core.workspace import SharedWorkspace, Workspace
+from memvault.core.shared_workspace import SharedWorkspace
+from memvault.core.workspace import Workspace
 from memvault.httpserver.access import Access
 from memvault.httpserver.listen import Listener
 from memvault.web.app import application

@@ -25,8 +25,8 @@ def command(no_browser: bool, read_only: bool, port: int | None, **options: Any)
     Example:
       memvault ui --read-only
     """
+    from memvault.core.shared_workspace import SharedWorkspace
     from memvault.core.vaults import NoVault
-    from memvault.core.workspace import SharedWorkspace
     from memvault.httpserver.listen import Listener
     from memvault.web.app import application
 

@@ -3,18 +3,17 @@
 import contextlib
 import functools
 import os
-import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Concatenate, ParamSpec, Self, TypeVar
 
-from memvault import config
+from memvault import config, health
 from memvault.core.vaults import Vaults, locate
-from memvault.errors import DamagedIndex, MemvaultError, ModelUnavailable
+from memvault.errors import DamagedIndex, MemvaultError
 from memvault.index.catalog.database import Catalog
 from memvault.redact import Redactor
-from memvault.system import named_vaults, worker_process
+from memvault.system import named_vaults
 from memvault.system.locks import locked
 from memvault.system.machine import host_name
 from memvault.system.paths import private_folder, state_home
@@ -51,9 +50,7 @@ class Workspace:
         self.config = config.load(self.home)
         self.root, self.default_root = locate(self.home, self.config.vault, vault)
         self.name = named_vaults.name_of(str(self.home), str(self.root))
-        own_rules = self.config.redact_patterns, self.config.redact_allow, self.config.redact_emails
-        purged_in = dict.fromkeys((self.root, self.default_root))  # a project may have begun in the default vault
-        self.redactor = Redactor(*own_rules, rules=list(map(PurgedText, purged_in)))
+        self.redactor = self._new_redactor()
         self.repository = Repository(self.root)
         self._others: dict[str, Workspace] = {}
         self._encrypted: dict[str, EncryptedRemote] = {}
@@ -98,6 +95,25 @@ class Workspace:
         for name in ("indexes", "catalog"):
             if name in self.__dict__:
                 self.__dict__.pop(name).close()
+
+    def reload(self) -> None:
+        """Take up the settings as they are now. The vault stays the same."""
+        self.close()
+        self.config = config.load(self.home)
+        self.redactor = self._new_redactor()
+        self.__dict__.pop("store", None)  # it has the old redactor
+
+    def _new_redactor(self) -> Redactor:
+        own_rules = self.config.redact_patterns, self.config.redact_allow, self.config.redact_emails
+        purged_in = dict.fromkeys((self.root, self.default_root))  # a project may have begun in the default vault
+        return Redactor(*own_rules, rules=list(map(PurgedText, purged_in)))
+
+    def record_health(self, step: str, error: str = "", is_minor: bool = False) -> None:
+        """Record how a step went in this vault, as `health.record` does, but with no secret in the error."""
+        health.record(str(self.home), str(self.root), step, self.redactor.redact(error) if error else "", is_minor)
+
+    def health_of(self, step: str) -> dict[str, str]:
+        return health.read(str(self.home), step, str(self.root))
 
     def vaults(self) -> Vaults:
         """Return this machine's vaults and the routes, as they are now."""
@@ -197,60 +213,6 @@ class Workspace:
     @property
     def machine_name(self) -> str:
         return self.config.machine or host_name()
-
-
-class SharedWorkspace:
-    """A workspace that the threads of a server take turns to use."""
-
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
-        self._lock = threading.Lock()
-        self._model_lock = threading.Lock()
-
-    @contextlib.contextmanager
-    def opened(self) -> Iterator[Workspace]:
-        """Yield the workspace to one thread at a time, reopening it if the settings have changed."""
-        with self._lock:
-            if self._workspace.config != config.load(self._workspace.home):
-                self._workspace.close()
-                self._workspace = self.apart()
-            self._workspace.require_vault()
-            yield self._workspace
-
-    @property
-    def name(self) -> str:
-        return self._workspace.name
-
-    def vaults(self) -> Vaults:
-        return self._workspace.vaults()
-
-    def apart(self) -> Workspace:
-        """Return a separate workspace of the same vault, for slow work that mustn't block other threads."""
-        return Workspace.open(str(self._workspace.root), str(self._workspace.home))
-
-    def close(self) -> None:
-        with self._lock:
-            self._workspace.close()
-
-    def load_models(self, mode: str) -> None:
-        """Load a search mode's models outside the main lock, so that other requests needn't wait."""
-        if mode == "keyword":
-            return
-        with self.opened() as workspace:
-            indexes = workspace.indexes
-        with self._model_lock, contextlib.suppress(ModelUnavailable):  # the search itself says what is missing
-            indexes.embedding_model(download=False)
-            if mode == "deep":
-                indexes.reranker(download=False)
-
-    def sync_soon(self) -> None:
-        """Ask the worker to sync, if the user has agreed to push.
-
-        Otherwise do nothing: the worker also captures, which a vault such as the demo's must not get.
-        """
-        with contextlib.suppress(Exception), self.apart() as workspace:
-            if any(each.exists and each.remote.is_agreed for each in workspace.all()):
-                worker_process.request(str(workspace.home), {"vault": str(workspace.root)})
 
 
 def discard_indexes(workspace: Workspace) -> None:

@@ -10,8 +10,9 @@ from mcp.server.mcpserver.exceptions import ToolError
 from memvault import health
 from memvault.core.capture.own_vault import vault_of_caller
 from memvault.core.capture.running_session import calling_folder
+from memvault.core.shared_workspace import SharedWorkspace
 from memvault.core.sync import first_pull
-from memvault.core.workspace import SharedWorkspace, Workspace
+from memvault.core.workspace import Workspace
 from memvault.errors import explain
 from memvault.system import worker_process
 from memvault.system.named_vaults import DEFAULT

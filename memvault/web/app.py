@@ -12,7 +12,7 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
 from memvault import __version__
-from memvault.core.workspace import SharedWorkspace
+from memvault.core.shared_workspace import SharedWorkspace
 from memvault.errors import MemvaultError
 from memvault.web import v1
 from memvault.web.failures import failure_of

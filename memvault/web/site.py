@@ -9,7 +9,8 @@ from typing import Annotated, Any
 from fastapi import Depends, Query, Request, Response
 
 from memvault.core.capture.running_session import Caller, called_by
-from memvault.core.workspace import SharedWorkspace, Workspace
+from memvault.core.shared_workspace import SharedWorkspace
+from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError, NotFound
 from memvault.text import one_line
 

@@ -7,7 +7,6 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from memvault import health
 from memvault.core.capture import arrivals, consent, hook_metadata, unread
 from memvault.core.capture.admission import Admission, Transcript
 from memvault.core.capture.aliased_projects import join_aliased_projects
@@ -114,7 +113,7 @@ def scan(
     scanned.committed = commits.finish()
     scanned.committed.restored_markers += restored
     join_aliased_projects(workspace, admission.folders)
-    health.record(str(workspace.home), str(workspace.root), "capture")
+    workspace.record_health("capture")
     return scanned
 
 

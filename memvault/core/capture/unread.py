@@ -4,7 +4,6 @@ import os
 import time
 from pathlib import Path
 
-from memvault import health
 from memvault.core.capture.bookmarks import Bookmarks
 from memvault.core.workspace import Workspace
 from memvault.text import count
@@ -18,8 +17,7 @@ _TOLD_SECONDS = 7 * 86_400  # after a file's last change; `status` and `scan` go
 
 def record(workspace: Workspace, bookmarks: Bookmarks, has_problems: bool) -> None:
     """Record or clear the warning. `has_problems` says whether the scan that has just ended met any."""
-    home = str(workspace.home)
-    if not has_problems and not health.read(home, "transcripts", str(workspace.root)).get("error"):
+    if not has_problems and not workspace.health_of("transcripts").get("error"):
         return
     folders = [folder for reader in READERS.values() for folder in reader.folders()]
     found = {
@@ -31,7 +29,7 @@ def record(workspace: Workspace, bookmarks: Bookmarks, has_problems: bool) -> No
         and any(map(Path(path).is_relative_to, folders))
     }
     message = f"{count(len(found), 'file')}, which `memvault scan` names: {next(iter(found.values()))}" if found else ""
-    health.record(home, str(workspace.root), "transcripts", message)
+    workspace.record_health("transcripts", message)
 
 
 def _is_recent(path: str) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 from functools import partial
 
-from memvault import dates, health
+from memvault import dates
 from memvault.core.capture import new_hosts, scan
 from memvault.core.capture.backlog import Backlog, backlog
 from memvault.core.doctor.findings import Finding, Fix, failure, passed, some, warning
@@ -78,7 +78,7 @@ def _background_faults(workspace: Workspace) -> Iterator[Finding]:
         "retention": ("To keep those sessions, raise `retention_days`.", None),
     }
     for step, (remedy, fix) in again.items():
-        last = health.read(home, step, str(workspace.root))
+        last = workspace.health_of(step)
         if last.get("error") and last.get("vault") in (str(workspace.root), ""):
             cause, _, own_remedy = last["error"].partition("\n")
             report = failure if step in ("capture", "sync") else warning

@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from memvault import health
 from memvault.core.notes import enforce, mass_removal
 from memvault.core.notes.lost_markers import accept_markers, restore_markers
 from memvault.core.notes.old_buffers import restore_turns
@@ -98,8 +97,8 @@ def commit(
         if not result.vanished:
             mass_removal.mark_checked(workspace, head)
         told = "; ".join(f"{path}: {reason}" for path, reason in list(result.held_back.items())[:3])
-        if told or health.read(str(workspace.home), "held-back", str(workspace.root)).get("error"):
-            health.record(str(workspace.home), str(workspace.root), "held-back", workspace.redactor.redact(told))
+        if told or workspace.health_of("held-back").get("error"):
+            workspace.record_health("held-back", told)
         return result
 
 
@@ -127,7 +126,7 @@ def commit_if_possible(workspace: Workspace, message: str = "") -> None:
     try:
         commit(workspace, message)
     except (GitError, Busy) as error:
-        health.record(str(workspace.home), str(workspace.root), "sync", workspace.redactor.redact(str(error)))
+        workspace.record_health("sync", str(error))
 
 
 def held_back(workspace: Workspace) -> dict[str, str]:

@@ -4,7 +4,6 @@ import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from memvault import health
 from memvault.core.notes.commit import commit
 from memvault.core.notes.mass_removal import NotesVanished
 from memvault.core.sync import apply_purge
@@ -108,9 +107,9 @@ def purge(workspace: Workspace, texts: Sequence[str], paths: Sequence[str] = ())
                 unreachable = GitError(f"the team source {team.name}: {team.error}")
     if unreachable:
         failure = GitError(f"purged on this machine, but not on the remote: {unreachable.cause}", apply_purge.FINISH)
-        health.record(str(workspace.home), str(workspace.root), "sync", workspace.redactor.redact(str(failure)))
+        workspace.record_health("sync", str(failure))
         raise failure
-    health.record(str(workspace.home), str(workspace.root), "sync")
+    workspace.record_health("sync")
     return rewrites[0][1]  # a later attempt finds most of the work done
 
 

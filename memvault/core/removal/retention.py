@@ -3,7 +3,7 @@
 import contextlib
 from datetime import UTC, datetime, timedelta
 
-from memvault import config, dates, health, local_time
+from memvault import config, dates, local_time
 from memvault.core.notes.filters import Filters
 from memvault.core.notes.mass_removal import is_mass
 from memvault.core.notes.read import list_notes
@@ -24,11 +24,11 @@ def apply_retention(workspace: Workspace) -> bool:
     old = prunable(workspace, _SESSIONS, f"{days}d") if days else []
     if old and (reason := _reason_to_wait(workspace, sum(not note.is_subagent for note in old))):
         remedy = f"If that is right, run `memvault prune --kind session --older-than {days}d --yes`."
-        health.record(str(workspace.home), str(workspace.root), "retention", f"{reason}, so none was removed. {remedy}")
+        workspace.record_health("retention", f"{reason}, so none was removed. {remedy}")
         return False
     if old:
         forget(workspace, old, for_age=True)
-    if days or health.read(str(workspace.home), "retention", str(workspace.root)).get("error"):
+    if days or workspace.health_of("retention").get("error"):
         trust_clock(workspace)
     return bool(old)
 
@@ -36,7 +36,7 @@ def apply_retention(workspace: Workspace) -> bool:
 def trust_clock(workspace: Workspace) -> None:
     """Record that the clock is right and that retention has run, which clears any waiting decision."""
     write_atomic(workspace.state / "retention-ran", dates.stamp(dates.now()).encode(), is_durable=False)
-    health.record(str(workspace.home), str(workspace.root), "retention")
+    workspace.record_health("retention")
 
 
 def _reason_to_wait(workspace: Workspace, old: int) -> str:

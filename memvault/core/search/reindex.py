@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from memvault import health
 from memvault.core.workspace import Progress, Workspace, discard_indexes, no_progress, retry_on_damaged_index
 from memvault.errors import ModelUnavailable
 from memvault.index.semantic.download import BadDownload, NotDownloaded
@@ -62,7 +61,7 @@ def index_keywords(
         indexes.tidy(should_stop)
     if not should_stop():
         compact(workspace)
-    health.record(str(workspace.home), str(workspace.root), "index")
+    workspace.record_health("index")
     return Indexed(notes, indexed, len(workspace.indexes.fulltext().corpus))
 
 
@@ -94,7 +93,7 @@ def embed(
         problem = str(error)
         if isinstance(error, BadDownload):
             failed.touch()
-    health.record(str(workspace.home), str(workspace.root), "vectors", problem, is_minor=True)
+    workspace.record_health("vectors", problem, is_minor=True)
     return Embedded(embedded, len(indexes.unembedded(indexes.fulltext().corpus)), problem)
 
 

@@ -8,7 +8,7 @@ import subprocess
 import tempfile
 from typing import Any
 
-from memvault import dates, health, local_time
+from memvault import dates, local_time
 from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError
 from memvault.files import read_if_present, write_atomic
@@ -56,9 +56,9 @@ def ask(workspace: Workspace, instructions: str, text: str, key: str) -> dict[st
         except ModelFailed as error:
             failure = workspace.redactor.redact(str(error))
         else:
-            health.record(str(workspace.home), str(workspace.root), "summaries")
+            workspace.record_health("summaries")
             return answer
-    health.record(str(workspace.home), str(workspace.root), "summaries", failure)
+    workspace.record_health("summaries", failure)
     raise ModelFailed(failure)
 
 

@@ -4,7 +4,6 @@ import os
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from memvault import health
 from memvault.core.capture import arrivals, replace_imported
 from memvault.core.notes import mass_removal
 from memvault.core.notes.commit import commit, emptied_notes, removed_by_other_tools
@@ -68,9 +67,9 @@ def sync(workspace: Workspace, allow_deletions: bool = False, undo_deletions: bo
             synced.teams = exchange_with_teams(workspace)
         scrub_if_forgotten(workspace)
     except Exception as error:
-        health.record(str(workspace.home), str(workspace.root), "sync", workspace.redactor.redact(explain(error)))
+        workspace.record_health("sync", explain(error))
         raise
-    health.record(str(workspace.home), str(workspace.root), "sync", synced.team_errors)
+    workspace.record_health("sync", synced.team_errors)
     if not synced.team_errors:
         sync_retry.cancel(str(workspace.home), str(workspace.root))
     return synced

@@ -144,7 +144,7 @@ def _remote_line(status: Status) -> str:
 
 
 def _step(workspace: Workspace, name: str) -> Step:
-    entry = health.read(str(workspace.home), name, str(workspace.root))
+    entry = workspace.health_of(name)
     if entry.get("vault") not in (str(workspace.root), ""):
         entry = {}
     return Step(entry.get("last_success") or None, entry.get("error"), entry.get("error_at"))
