@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 import time
 import tracemalloc
 
@@ -349,3 +350,14 @@ def test_a_search_that_had_to_wait_for_a_model_looks_at_the_files_again(machine,
         (machine.vault / "a.md").unlink()
         monkeypatch.setattr(database, "_JUST_NOW", 0)
         assert paths(workspace) == []
+
+
+def test_a_search_looks_at_the_files_again_if_the_catalog_was_discarded_meanwhile(machine, monkeypatch):
+    machine.write("a.md", "walrus")
+    machine.run("index", "--no-vectors")
+    monkeypatch.setattr(threading, "active_count", lambda: 1)  # the test runner has threads of its own
+    with machine.workspace() as workspace, machine.workspace() as other:
+        with workspace.catalog.refreshing():
+            pass
+        discard_indexes(other)
+        assert paths(workspace) == ["a.md"]

@@ -19,6 +19,7 @@ from memvault.index.catalog.ingest import Ingester
 from memvault.index.catalog.kept_notes import KeptNotes
 from memvault.index.catalog.marks import Marks
 from memvault.index.catalog.note_query import COLUMNS, NoteQuery, note_from
+from memvault.index.catalog.read_only import instance_of
 from memvault.index.catalog.schema import SCHEMA, VERSION
 from memvault.model import SOURCE_PREFIX, Note, source_of
 from memvault.policy import Use
@@ -36,6 +37,7 @@ _LONG_BACKLOG = 10_000_000  # bytes
 _PARALLEL_SECONDS = 10  # a caller with less time doesn't start other processes
 _LEAST_BYTES = 10_000  # what a small file counts for
 _JUST_NOW = 5  # seconds
+_NOT_AHEAD = -math.inf, ""
 _FEW_DAYS = 100  # looking at these one by one is quicker than looking at every file
 
 
@@ -58,7 +60,7 @@ class Catalog:
         self._marks: tuple[object, Marks] | None = None
         self._kept: KeptNotes | None = None
         self._refreshed = -math.inf  # when the last whole refresh began
-        self._ahead = -math.inf  # when another process began to do the next refresh
+        self._ahead = _NOT_AHEAD  # when another process began to do the next refresh, and the catalog's id then
         self.unread = 0  # files that the last refresh left for later
 
     @property
@@ -66,7 +68,7 @@ class Catalog:
         return self._file
 
     def close(self) -> None:
-        self._refreshed = self._ahead = -math.inf
+        self._refreshed, self._ahead = -math.inf, _NOT_AHEAD
         while self._folders:
             self._folders.popitem()[1].close()
         if self._connection:
@@ -78,8 +80,8 @@ class Catalog:
 
         A long backlog gets only `seconds`, if given. `list_all` lists every folder, even one whose time hasn't changed.
         """
-        ahead, self._ahead = self._ahead, -math.inf
-        if time.monotonic() - ahead <= _JUST_NOW and not list_all:
+        (ahead, instance), self._ahead = self._ahead, _NOT_AHEAD
+        if time.monotonic() - ahead <= _JUST_NOW and not list_all and self.version()[0] == instance:
             return 0
         began, self._refreshed = time.monotonic(), -math.inf
         surveys = [(each, found) for each in self._current_folders() if (found := each.changes(self.rows, list_all))]
@@ -106,10 +108,10 @@ class Catalog:
         if self._connection or threading.active_count() > 1:
             yield
             return
-        began = time.monotonic()
+        began, instance = time.monotonic(), instance_of(str(self._file))
         with meanwhile(refresh) as outcome:
             yield
-        self._ahead = began if any(outcome) else -math.inf
+        self._ahead = (began, instance) if any(outcome) else _NOT_AHEAD
 
     def refresh_again(self, paths: Iterable[str] = (), seconds: float | None = None) -> int:
         """Refresh a second time within one command, without another look at every old session.

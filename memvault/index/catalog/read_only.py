@@ -64,3 +64,15 @@ class ReadOnlyCatalog:
         """Return True if a note replaces this one. An agent is told the start of a replaced note, even a plain one."""
         query = "SELECT 1 FROM notes WHERE supersedes != '[]' AND instr(supersedes, ?) LIMIT 1"
         return any(self.rows(query, note_id) for (note_id,) in self.rows("SELECT id FROM notes WHERE path = ?", path))
+
+
+def instance_of(file: str) -> str:
+    """Return a catalog's random id, which a rebuild changes, or an empty string if it can't be read now."""
+    try:
+        catalog = ReadOnlyCatalog(file)
+        try:
+            return (catalog.version() or ("",))[0]
+        finally:
+            catalog.close()
+    except Error:
+        return ""
