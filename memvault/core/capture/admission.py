@@ -10,8 +10,10 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import chain
+from operator import attrgetter
 from pathlib import Path
 
+from memvault import config
 from memvault.core.capture import after_prune, hook_metadata, opt_out, resumed_copy
 from memvault.core.capture.destinations import Destinations
 from memvault.core.capture.foreign_events import ForeignEvents
@@ -27,7 +29,7 @@ from memvault.core.projects.folders import Folders
 from memvault.core.projects.resolve import current_project
 from memvault.core.vaults import CLASH_REMEDY, clash
 from memvault.core.workspace import Workspace
-from memvault.errors import MemvaultError
+from memvault.errors import Busy, MemvaultError
 from memvault.index.catalog.note_query import NoteQuery
 from memvault.index.catalog.origins import resumed_origins
 from memvault.model import Event, Note, Reading, Resumed, Session
@@ -47,6 +49,9 @@ IN_DOUBT = (
 )
 _ON_ITS_WAY = "it was moved to another vault, and waits for that vault to sync"
 REASON_ENDINGS = (CLASH_REMEDY, _ON_ITS_WAY)
+_rules_in = attrgetter(
+    "exclude", "only_projects", "skip_hosts", "keep_thinking", "redact_patterns", "redact_allow", "redact_emails"
+)
 
 
 @dataclass(frozen=True)
@@ -55,6 +60,10 @@ class Transcript:
 
     path: Path
     reader: Reader
+
+
+class RulesChanged(Busy):
+    """The user has changed what may be captured, or where it goes, since an `Admission` was made."""
 
 
 class Admission:
@@ -121,7 +130,22 @@ class Admission:
         workspace, names = self._workspace, (session.session_id, session.parent_session_id)
         opted_out = [opt_out.has(str(workspace.home), name) for name in names if name]
         purges = {file for root in {workspace.root, workspace.default_root} for file in (root / PURGED).glob("*.txt")}
-        return self.destinations.markers(), opted_out, purges
+        return self.destinations.markers(), opted_out, purges, self._has_old_rules()
+
+    def require_same_rules(self) -> None:
+        """Raise `RulesChanged` if the settings or routes that this judges by are no longer the user's."""
+        if self._has_old_rules():
+            cause = "the settings for what is captured changed while this was running"
+            raise RulesChanged(cause, "Run the command again; it goes on where it stopped.")
+
+    def _has_old_rules(self) -> bool:
+        workspace = self._workspace
+        try:
+            settings = config.load(workspace.home)
+        except MemvaultError:
+            return True  # the fault may be in a new exclusion
+        routing = Destinations(workspace, self.folders).version
+        return (_rules_in(settings), routing) != (_rules_in(workspace.config), self.destinations.version)
 
     @property
     def is_project_named(self) -> bool:

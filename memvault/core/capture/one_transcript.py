@@ -9,7 +9,7 @@ from pathlib import Path
 
 from memvault import __version__
 from memvault.core.capture import arrivals, placement, proposals, unread
-from memvault.core.capture.admission import IN_DOUBT, REASON_ENDINGS, Admission, Transcript
+from memvault.core.capture.admission import IN_DOUBT, REASON_ENDINGS, Admission, RulesChanged, Transcript
 from memvault.core.capture.bookmarks import Bookmark, Bookmarks
 from memvault.core.notes.enforce import is_marked_forgotten
 from memvault.core.workspace import Workspace
@@ -90,6 +90,7 @@ class Capture:
         self._renderer = Renderer(workspace.redactor)
         self._report = report
         self._should_stop = should_stop
+        self._proposed: dict[str, list[proposals.Proposal]] = {}  # by note; they outlast a second try at a session
 
     def file(self, path: Path, reader: Reader) -> tuple[list[str], bool]:
         """Capture a transcript. Return its problems, and whether they kept all of it from being read."""
@@ -107,7 +108,7 @@ class Capture:
     def _reason(self, error: Exception, path: Path) -> str:
         """Return why a transcript can't be read. An error that is no fault of the transcript's is raised again."""
         is_disk_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-        if is_disk_full or isinstance(error, DamagedIndex):
+        if is_disk_full or isinstance(error, DamagedIndex | RulesChanged):
             raise error
         if os.path.islink(path) and not os.path.exists(path):
             return unread.LOST_LINK
@@ -159,25 +160,26 @@ class Capture:
                 return _ELSEWHERE, 0
             place = placement.place(workspace, admission, admitted, self._tags)
             writer = SessionWriter(workspace.store, self._renderer, admitted, place)
+            admission.require_same_rules()  # from here on the writer notices a change
         if writer.was_deleted:
             return _PASSED_OVER, 0
-        proposed = self._add_events(writer, admitted)
+        self._add_events(writer, admitted)
         workspace.catalog.read_ahead(writer.preview())
         with workspace.store.writing():
             writer.finish()
+            proposed = self._proposed.pop(writer.note_id)
             if writer.written:
                 self._file_note(writer, place, proposed, tally)
             return writer.note_id, captured_keys.size_of(workspace.root, writer.note_id)
 
-    def _add_events(self, writer: SessionWriter, session: Session) -> list[proposals.Proposal]:
-        """Give the writer a session's events, and return the memories that its new prompts propose."""
-        proposed: list[proposals.Proposal] = []
+    def _add_events(self, writer: SessionWriter, session: Session) -> None:
+        """Give the writer a session's events, and collect the memories that its new prompts propose."""
         is_proposing = self._workspace.config.propose_memories and not session.parent_session_id
+        proposed = self._proposed.setdefault(writer.note_id, [])
         for event in session.events:
             turn = writer.add(event)
             if turn and is_proposing and isinstance(event, Speech) and event.role == "user":
                 proposed += proposals.in_prompt(event.text, turn, self._renderer.clean)
-        return proposed
 
     def _file_note(
         self, writer: SessionWriter, place: Placement, proposed: list[proposals.Proposal], tally: Tally

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from memvault.core.capture import arrivals, consent, hook_metadata, unread
-from memvault.core.capture.admission import Admission, Transcript
+from memvault.core.capture.admission import Admission, RulesChanged, Transcript
 from memvault.core.capture.aliased_projects import join_aliased_projects
 from memvault.core.capture.in_bulk import capture_in_bulk
 from memvault.core.capture.one_transcript import Capture, Tally
@@ -82,7 +82,10 @@ def scan(
     tags: str = "",
     should_stop: Callable[[], bool] = bool,
 ) -> Scanned:
-    """Capture what is new in each transcript, and commit. A bad line or file is named, and the rest is kept."""
+    """Capture what is new in each transcript, and commit. A bad line or file is named, and the rest is kept.
+
+    If the user changes what may be captured meanwhile, it goes on under the new settings.
+    """
     scanned = Scanned(transcripts=len(files))
     with workspace.store.writing():  # finishes an interrupted write, and refuses a newer format, before any reading
         workspace.catalog.refresh()
@@ -92,29 +95,57 @@ def scan(
     hook_metadata.take_in_waiting(workspace)
     profiles.remember(str(workspace.home))
     join_aliased_projects(workspace, Folders(workspace))  # first, for `only_projects` and teams
-    commits, done = _Commits(workspace), 0
-    for done, tally in enumerate(capture_in_bulk(workspace, files, project, tags, should_stop), 1):
-        commits.add(tally)
-        progress(done, len(files))
-    admission = Admission(workspace, project, files)
-    capture = Capture(workspace, admission, tags, commits.add, should_stop)
-    with closing(capture.bookmarks):
-        for number, (path, reader) in enumerate(files.items()):
-            if should_stop():
-                break
-            progress(max(done, number), len(files))
-            problems, whole_file = capture.file(path, reader)
-            scanned.skipped += [Problem(str(path), problem, whole_file) for problem in problems]
-        unread.record(workspace, capture.bookmarks, bool(scanned.skipped))
+    commits = _Commits(workspace)
+    while True:
+        try:
+            scanned.skipped = _capture(workspace, files, project, tags, commits.add, progress, should_stop)
+            break
+        except RulesChanged:
+            files = _under_new_settings(workspace, files)
     progress(len(files), len(files))
     scanned.new, scanned.updated = commits.total.new, commits.total.updated
     parents = (NoteQuery(id=parent, is_session=True) for parent in commits.total.parents)
     scanned.subagents = sum(bool(workspace.catalog.find(query, use=Use.OPEN)) for query in parents)
     scanned.committed = commits.finish()
     scanned.committed.restored_markers += restored
-    join_aliased_projects(workspace, admission.folders)
+    join_aliased_projects(workspace, Folders(workspace))
     workspace.record_health("capture")
     return scanned
+
+
+def _capture(
+    workspace: Workspace,
+    files: dict[Path, Reader],
+    project: str,
+    tags: str,
+    report: Callable[[Tally], None],
+    progress: Progress,
+    should_stop: Callable[[], bool],
+) -> list[Problem]:
+    """Capture the transcripts, most of a large import on every core, and return what was skipped."""
+    done, skipped = 0, list[Problem]()
+    for done, tally in enumerate(capture_in_bulk(workspace, files, project, tags, should_stop), 1):
+        report(tally)
+        progress(done, len(files))
+    capture = Capture(workspace, Admission(workspace, project, files), tags, report, should_stop)
+    with closing(capture.bookmarks):
+        for number, (path, reader) in enumerate(files.items()):
+            if should_stop():
+                break
+            progress(max(done, number), len(files))
+            problems, whole_file = capture.file(path, reader)
+            skipped += [Problem(str(path), problem, whole_file) for problem in problems]
+        unread.record(workspace, capture.bookmarks, bool(skipped))
+    return skipped
+
+
+def _under_new_settings(workspace: Workspace, files: dict[Path, Reader]) -> dict[Path, Reader]:
+    """Reload a workspace's settings, and return the transcripts without those of any host that is skipped from now."""
+    skipped_before = workspace.config.skip_hosts
+    workspace.reload()
+    workspace.catalog.refresh()
+    unwanted = set(workspace.config.skip_hosts) - set(skipped_before)
+    return {path: reader for path, reader in files.items() if reader.host not in unwanted}
 
 
 def scan_all(

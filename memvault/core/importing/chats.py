@@ -84,6 +84,7 @@ class _Importer:
 
     def _session(self, whole: Session, ordered: list[tuple[Node, Node | None]], where: str) -> None:
         workspace, report, admission = self._workspace, self._report, self._projects.admission
+        admission.require_same_rules()
         note_id = note_id_of(whole.host, whole.session_id)
         held = workspace.catalog.find(NoteQuery(id=note_id), use=Use.OPEN)
         # A chat has no folder. In the current project it would pass for the place where work stopped.

@@ -54,6 +54,7 @@ def add(
         progress(done, len(sessions))
         # One at a time, so that a long import holds up no agent's save.
         with workspace.store.writing():
+            projects.admission.require_same_rules()
             note_id = note_id_of(HOST, old.session_id)
             held = workspace.catalog.find(NoteQuery(id=note_id), use=Use.OPEN)
             whole = Session(HOST, old.session_id, old.hint.folder, old.started, branch=old.branch, events=old.events())

@@ -14,9 +14,11 @@ from memvault.core.capture import in_bulk
 from memvault.core.capture import scan as scanning
 from memvault.core.capture.scan import scan, transcripts
 from memvault.core.workspace import discard_indexes
+from memvault.errors import Unparsable
 from memvault.index.catalog import database, in_parallel, passages
 from memvault.index.keyword import fulltext
 from memvault.system.process_pool import Pool
+from memvault.vault.sessions import writer
 from memvault.vault.sessions.captured_keys import Ledger
 from support.hosts_transcripts import Codex
 from support.machine import all_objects, wait_until
@@ -211,6 +213,74 @@ def test_text_that_is_purged_while_a_note_waits_for_the_lock_stays_out_of_its_na
     machine.run("scan")
     assert not waiting and "The letter is sent" in all_objects(machine.vault)
     assert not machine.holds("Walrusworth")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        ("exclude", "/srv/job"),
+        ("config", "set", "only_projects", "shop"),
+        ("config", "set", "redact_patterns", "walrus"),
+        ("vaults", "add", "work", "--folder", "/srv/job"),
+    ],
+    ids=" ".join,
+)
+def test_a_running_scan_follows_new_settings(machine, change):
+    for name, folder, word in (("a", "job", "walrus"), ("b", "job", "walrus"), ("c", "shop", "quince")):
+        machine.transcript(name=name, cwd=f"/srv/{folder}").talk(f"Count each {word} in {name}", "Done").save()
+    meanwhile(machine, lambda: in_another_process(machine, *change))
+    assert "quince" in machine.text() and "walrus" not in machine.text() + all_objects(machine.vault)
+
+
+def test_a_running_scan_leaves_a_host_that_is_skipped_meanwhile(machine):
+    machine.transcript().talk("Count each quince", "Done").save()
+    Codex(machine.home, "019cad00-0000-7000-8000-000000000101", "/srv/shop").talk("Find the walrus", "Yes").save()
+    assert meanwhile(machine, lambda: machine.run("config", "set", "skip_hosts", "codex")).new == 1
+    assert "quince" in machine.text() and "walrus" not in machine.text()
+
+
+def test_a_running_scan_stops_at_settings_that_cannot_be_read(machine):
+    machine.transcript().talk("Find the walrus", "Done").save()
+    with pytest.raises(Unparsable, match="unknown setting `exlude`"):
+        meanwhile(machine, lambda: (machine.state / "config.yaml").write_text("exlude: /srv/job\n"))
+    assert "walrus" not in machine.text()
+
+
+def test_an_import_on_every_core_follows_a_new_exclusion(machine, any_import_is_large):
+    many_sessions(machine, 40)
+    for number in range(5):
+        oldest = machine.transcript(cwd="/srv/job").talk(f"Find walrus {number}", "Done").save()
+        os.utime(oldest.path, (1_770_000_000,) * 2)
+    waiting = ["/srv/job"]
+
+    def exclude_once(done, total):
+        while waiting:
+            in_another_process(machine, "exclude", waiting.pop())
+
+    with machine.workspace() as workspace:
+        scanned = scan(workspace, transcripts(), progress=exclude_once)
+    assert (scanned.new, scanned.skipped) == (40, []) and not machine.holds("walrus")
+    assert machine.git("status", "--porcelain") == ""
+
+
+def test_a_long_session_that_is_read_twice_still_proposes_what_its_first_file_says(machine, monkeypatch):
+    monkeypatch.setattr(writer, "PART_BYTES", 2000)
+    old = machine.capture("An old task", "Done")
+    long = machine.transcript(start="2026-03-05T09:00:00").talk(
+        "Remember that deploys go out on Fridays", "Yes. " * 600
+    )
+    long.talk("And then?", "More.").save()
+    waiting, read_ahead = [old.session_id], database.Catalog.read_ahead
+
+    def then_forget(catalog, files):
+        read_ahead(catalog, files)
+        while waiting:
+            in_another_process(machine, "forget", waiting.pop(), "--yes")
+
+    monkeypatch.setattr(database.Catalog, "read_ahead", then_forget)
+    machine.run("scan")
+    assert not waiting and [text for _, text in machine.turns(long)][2:] == ["And then?", "More."]
+    assert "Deploys go out on Fridays" in machine.run("review").stdout
 
 
 def test_sessions_of_one_second_are_not_compared_with_each_other_again_and_again(machine, monkeypatch):

@@ -5,7 +5,9 @@ import zipfile
 
 import pytest
 
+from memvault import config
 from memvault.core.importing.formats import chat_files
+from memvault.vault.sessions.writer import SessionWriter
 from support.chat_exports import Conversation, as_json, zipped
 from support.resuming import Copy
 
@@ -60,6 +62,24 @@ def test_every_branch_is_kept_once_and_the_current_one_is_resumed(machine, host)
     assert texts(machine, chat)[6:] == [f"{branch(' after turn 4')}\n\nEgret?", "White."]
     history = Copy(machine, chat.id).text
     assert "Heron" in history and "Egret" in history and "Osprey" not in history
+
+
+def test_an_import_stops_when_the_settings_change_and_goes_on_when_run_again(machine, monkeypatch):
+    chats = [Conversation(name).talk(f"About the {name}", "Noted.") for name in ("pelican", "walrus")]
+    export, finish = (
+        zipped(machine.home / "export.zip", {"conversations.json": as_json("chatgpt", *chats)}),
+        SessionWriter.finish,
+    )
+
+    def then_change(writer):
+        finish(writer)
+        config.save(machine.state, "redact_patterns", ["walrus"])
+
+    monkeypatch.setattr(SessionWriter, "finish", then_change)
+    assert "changed while this was running" in machine.run("import", export, code=1).stderr
+    report = machine.json("import", export)
+    assert (report["imported"], len(report["present"])) == (1, 1)
+    assert "pelican" in machine.text() and "walrus" not in machine.text() and not machine.git("status", "--porcelain")
 
 
 def test_the_branch_that_chatgpt_shows_comes_last_even_if_it_is_older(machine):
