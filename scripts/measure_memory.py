@@ -15,7 +15,7 @@ from memvault.core.context.answer import at_prompt
 from memvault.core.memory.save import Draft, save
 from memvault.core.setup.init import create_vault
 from memvault.core.workspace import Workspace
-from memvault.model import Reading, Speech
+from memvault.events import Reading, Speech
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
 

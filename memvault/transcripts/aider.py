@@ -18,7 +18,7 @@ from pathlib import Path
 from memvault import local_time
 from memvault.dates import parse_time
 from memvault.errors import MemvaultError
-from memvault.model import Event, Reading, Session
+from memvault.events import Event, Reading, Session
 from memvault.system.host_folders import in_homes, named_by, project_folders
 from memvault.text import digest
 from memvault.transcripts.common import chat, jsonl

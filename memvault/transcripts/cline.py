@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from memvault.model import Reading, Session
+from memvault.events import Reading, Session
 from memvault.system.host_folders import in_homes, named_by
 from memvault.transcripts.common import calls, chat, documents, jsonl, markup, tasks
 from memvault.transcripts.common.jsonl import Record, items, mapping, string

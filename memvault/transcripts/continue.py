@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from memvault.errors import MemvaultError
-from memvault.model import Reading, Session
+from memvault.events import Reading, Session
 from memvault.system.host_folders import in_homes, named_by
 from memvault.transcripts.common import chat, documents, jsonl, markup
 from memvault.transcripts.common.folders import files_under

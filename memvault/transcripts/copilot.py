@@ -7,8 +7,9 @@ from typing import IO, Any
 
 from memvault.dates import parse_time
 from memvault.errors import Unparsable
+from memvault.events import Aside, Event, Reading, Session, Speech, ToolCall
 from memvault.files import decode
-from memvault.model import ANSWERED, Aside, Event, Reading, Role, Session, Speech, ToolCall
+from memvault.model import ANSWERED, Role
 from memvault.system.host_folders import in_homes, named_by
 from memvault.text import digest
 from memvault.transcripts.common import calls, event_log, jsonl, markup, relayed

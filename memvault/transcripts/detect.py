@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from memvault.errors import MemvaultError
-from memvault.model import Reading, Session
+from memvault.events import Reading, Session
 from memvault.transcripts import READERS, Reader
 from memvault.transcripts.common import database, documents, jsonl
 from memvault.transcripts.common.folders import files_under

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
 
-from memvault.model import Event, Reading, Session
+from memvault.events import Event, Reading, Session
 from memvault.system.host_folders import in_application_data, in_homes, named_by
 from memvault.text import digest
 from memvault.transcripts.common import calls, chat, database, jsonl, markup

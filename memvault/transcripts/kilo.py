@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from memvault.model import Reading, Session
+from memvault.events import Reading, Session
 from memvault.system.host_folders import in_homes, named_by
 from memvault.transcripts import opencode
 from memvault.transcripts.common import database, tasks

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from memvault.model import Session
+from memvault.events import Session
 from memvault.relayed import FROM_CLIENT
 from memvault.system.host_folders import in_homes, named_by
 from memvault.text import digest

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from memvault.model import Session
+from memvault.events import Session
 from memvault.system.host_folders import in_homes, named_by
 from memvault.transcripts.common import chat, markup
 from memvault.transcripts.common.folders import files_under

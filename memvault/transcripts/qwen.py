@@ -6,7 +6,7 @@ from functools import partial
 from itertools import takewhile
 from pathlib import Path
 
-from memvault.model import Session
+from memvault.events import Session
 from memvault.relayed import FROM_CLIENT
 from memvault.system.host_folders import in_homes, named_by
 from memvault.transcripts.common import calls, chat, documents, markup

@@ -6,7 +6,7 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
-from memvault.model import Reading, Session
+from memvault.events import Reading, Session
 from memvault.relayed import FROM_CLIENT
 from memvault.system.host_folders import in_editors
 from memvault.text import digest

@@ -18,8 +18,8 @@ from histories import relocate, unpacked
 from memvault.core.capture.scan import scan, transcripts
 from memvault.core.setup.init import create_vault
 from memvault.core.workspace import Workspace
+from memvault.events import Reading, Speech, ToolCall
 from memvault.hook import failure, reply
-from memvault.model import Reading, Speech, ToolCall
 from memvault.transcripts.detect import recognise
 from memvault.vault.sessions.writer import note_id_of
 

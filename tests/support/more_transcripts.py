@@ -3,7 +3,7 @@
 import json
 import re
 
-from memvault.model import Reading, Speech
+from memvault.events import Reading, Speech
 from memvault.transcripts import READERS
 from support import hosts_transcripts as first
 from support.hosts_transcripts import INJECTED, RECALLED, START, InDatabase, Recording

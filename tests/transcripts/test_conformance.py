@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memvault.errors import Unparsable
-from memvault.model import Reading, ToolCall
+from memvault.events import Reading, ToolCall
 from memvault.transcripts import READERS
 from memvault.transcripts.common import jsonl
 from memvault.transcripts.detect import recognise

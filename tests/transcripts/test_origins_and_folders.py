@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from memvault.model import Reading, ToolCall
+from memvault.events import Reading, ToolCall
 from memvault.transcripts import READERS
 from support import hosts_transcripts as made
 from support import more_transcripts as more

@@ -9,7 +9,7 @@ from memvault.core.capture import hook_metadata
 from memvault.core.capture.backlog import backlog
 from memvault.core.capture.scan import transcripts
 from memvault.errors import Unparsable
-from memvault.model import Reading
+from memvault.events import Reading
 from memvault.transcripts import READERS
 from support import hosts_transcripts as made
 from support import more_transcripts as more

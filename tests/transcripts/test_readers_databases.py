@@ -9,7 +9,7 @@ from contextlib import closing
 
 import pytest
 
-from memvault.model import Reading
+from memvault.events import Reading
 from memvault.transcripts import READERS
 from memvault.transcripts.common import database
 from support import hosts_transcripts as made

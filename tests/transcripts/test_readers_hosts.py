@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from memvault.model import Aside, Reading, Speech, ToolCall
+from memvault.events import Aside, Reading, Speech, ToolCall
 from memvault.transcripts import READERS
 from memvault.transcripts.detect import recognise
 from support import hosts_transcripts as made

@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from memvault.model import Aside, Reading, ToolCall
+from memvault.events import Aside, Reading, ToolCall
 from memvault.transcripts import READERS
 from memvault.transcripts.detect import at
 from support import more_transcripts as more

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memvault.model import Aside, Session, Speech, ToolCall
+from memvault.events import Aside, Session, Speech, ToolCall
 from memvault.redact import Redactor
 from memvault.vault.git.repository import Repository
 from memvault.vault.notes import frontmatter

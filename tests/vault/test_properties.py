@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from memvault import dates, flatyaml
 from memvault.errors import Unparsable, UsageError
-from memvault.model import RELATION_TYPES, ToolCall
+from memvault.events import ToolCall
+from memvault.model import RELATION_TYPES
 from memvault.redact import Redactor
 from memvault.text import printable
 from memvault.vault import layout

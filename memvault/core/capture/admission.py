@@ -30,9 +30,10 @@ from memvault.core.projects.resolve import current_project
 from memvault.core.vaults import CLASH_REMEDY, clash
 from memvault.core.workspace import Workspace
 from memvault.errors import Busy, MemvaultError
+from memvault.events import Event, Reading, Resumed, Session
 from memvault.index.catalog.note_query import NoteQuery
 from memvault.index.catalog.origins import resumed_origins
-from memvault.model import Event, Note, Reading, Resumed, Session
+from memvault.model import Note
 from memvault.policy import Mark, Origin, Use, inherit, refusal
 from memvault.system.named_vaults import DEFAULT
 from memvault.text import printable

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 
 from memvault.core.capture import hook_metadata
 from memvault.core.workspace import Workspace
+from memvault.events import Event
 from memvault.index.catalog.note_query import NoteQuery
-from memvault.model import SEQUEL, Event, Note
+from memvault.model import SEQUEL, Note
 from memvault.policy import Use
 from memvault.vault.markers import Markers, cut_off_file
 from memvault.vault.sessions.captured_keys import Ledger

@@ -8,8 +8,8 @@ from memvault.core.notes import transfer
 from memvault.core.notes.commit import commit_if_possible
 from memvault.core.notes.transfer import Incoming
 from memvault.core.workspace import Workspace, refreshed
+from memvault.events import Session
 from memvault.files import read_if_present, write_atomic
-from memvault.model import Session
 from memvault.system.paths import absolute, private_folder
 from memvault.vault import routes
 from memvault.vault.sessions import captured_keys

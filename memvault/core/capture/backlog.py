@@ -12,7 +12,7 @@ from memvault.core.capture.scan import transcripts
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.dates import now
 from memvault.errors import MemvaultError, explain
-from memvault.model import Reading, Session
+from memvault.events import Reading, Session
 from memvault.transcripts import Reader
 from memvault.transcripts.common.reader import SESSIONS, modified
 from memvault.vault.sessions.captured_keys import Ledger

@@ -15,8 +15,8 @@ from memvault.core.projects.excluded import ExcludedFolders
 from memvault.core.projects.folders import Folders
 from memvault.core.projects.worktree_paths import repository_names
 from memvault.core.workspace import Workspace, refreshed
+from memvault.events import Session
 from memvault.index.catalog.note_query import NoteQuery
-from memvault.model import Session
 from memvault.patterns import lazy
 from memvault.policy import Use
 from memvault.system.named_vaults import DEFAULT

@@ -10,7 +10,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from memvault.model import ANSWERED, Aside, Event, Speech, ToolCall
+from memvault.events import Aside, Event, Speech, ToolCall
+from memvault.model import ANSWERED
 from memvault.text import digest
 
 SAID, CALL, CUT_CALL, OTHER = "said", "call", "cut", "other"

@@ -6,7 +6,7 @@ from itertools import chain
 from memvault.core.capture.destinations import Destinations
 from memvault.core.capture.named_paths import Named, paths_in
 from memvault.core.projects.excluded import ExcludedFolders
-from memvault.model import Event, ToolCall
+from memvault.events import Event, ToolCall
 from memvault.transcripts.common.paths import is_absolute
 
 

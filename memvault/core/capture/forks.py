@@ -11,8 +11,9 @@ from pathlib import Path
 
 from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError
+from memvault.events import Reading, Session
 from memvault.index.catalog.note_query import NoteQuery
-from memvault.model import Note, Reading, Session
+from memvault.model import Note
 from memvault.policy import Use
 from memvault.transcripts import Reader
 from memvault.vault.markers import History, Markers, private_id

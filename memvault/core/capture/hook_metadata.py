@@ -5,8 +5,9 @@ from pathlib import Path
 
 from memvault.core.projects.folders import Folders
 from memvault.core.workspace import Workspace
+from memvault.events import Session
 from memvault.files import write_atomic
-from memvault.model import Session, known_to_host
+from memvault.model import known_to_host
 from memvault.system import profiles, worker_process
 from memvault.system.paths import absolute
 from memvault.system.state import load_state

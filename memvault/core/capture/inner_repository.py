@@ -7,7 +7,7 @@ from itertools import chain, islice
 
 from memvault.core.capture.named_paths import Named, paths_in
 from memvault.core.projects.folders import Folders
-from memvault.model import Event, Session, ToolCall
+from memvault.events import Event, Session, ToolCall
 
 _MOST_EVENTS = 2000  # are held in memory to look at
 _LEAST_SHARE = 2 / 3

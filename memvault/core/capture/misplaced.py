@@ -9,9 +9,10 @@ from memvault.core.capture.admission import Admission, Transcript
 from memvault.core.capture.scan import transcripts
 from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError
+from memvault.events import Reading
 from memvault.files import write_atomic
 from memvault.index.catalog.note_query import NoteQuery
-from memvault.model import Reading, known_to_host
+from memvault.model import known_to_host
 from memvault.policy import Use
 from memvault.system.state import load_state
 from memvault.text import digest

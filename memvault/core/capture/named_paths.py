@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from enum import Enum, auto
 
 from memvault import shell_words
-from memvault.model import ToolCall
+from memvault.events import ToolCall
 from memvault.system.path_forms import usable
 from memvault.transcripts.common.paths import is_absolute
 

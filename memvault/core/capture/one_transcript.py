@@ -14,8 +14,8 @@ from memvault.core.capture.bookmarks import Bookmark, Bookmarks
 from memvault.core.notes.enforce import is_marked_forgotten
 from memvault.core.workspace import Workspace
 from memvault.errors import Busy, DamagedIndex, explain
+from memvault.events import Reading, Session, Speech
 from memvault.index.catalog.note_query import NoteQuery
-from memvault.model import Reading, Session, Speech
 from memvault.policy import Mark, Use
 from memvault.text import digest
 from memvault.transcripts import Reader

@@ -12,9 +12,10 @@ from memvault.core.notes.write import clean_tags
 from memvault.core.projects import pages
 from memvault.core.workspace import Workspace
 from memvault.errors import Unparsable
+from memvault.events import Session
 from memvault.index.catalog.marks import file_key
 from memvault.index.catalog.note_query import NoteQuery
-from memvault.model import Note, Session
+from memvault.model import Note
 from memvault.policy import PRIVATE_TAG, Use
 from memvault.transcripts.common.paths import is_absolute
 from memvault.vault import layout

@@ -10,10 +10,10 @@ from collections.abc import Iterator
 from memvault.core.capture import event_keys
 from memvault.core.notes.write import Meta
 from memvault.core.workspace import Workspace
+from memvault.events import Aside, Event, Session, Speech, ToolCall
 from memvault.files import decode
 from memvault.flatyaml import Value
 from memvault.index.catalog import facts
-from memvault.model import Aside, Event, Session, Speech, ToolCall
 from memvault.text import digest
 from memvault.vault import layout
 from memvault.vault.notes import frontmatter

@@ -15,7 +15,7 @@ from urllib.parse import quote, unquote
 from memvault.core.capture import hook_metadata
 from memvault.core.workspace import Workspace
 from memvault.dates import parse_time, stamp
-from memvault.model import Aside, Event, Resumed, Session, Speech
+from memvault.events import Aside, Event, Resumed, Session, Speech
 from memvault.text import digest
 
 TITLE_PREFIX = "Resumed: "

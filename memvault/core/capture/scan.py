@@ -17,8 +17,8 @@ from memvault.core.notes.lost_markers import restore_markers
 from memvault.core.projects.folders import Folders
 from memvault.core.workspace import Progress, Workspace, no_progress, retry_on_damaged_index
 from memvault.errors import MemvaultError
+from memvault.events import Reading, Session
 from memvault.index.catalog.note_query import NoteQuery
-from memvault.model import Reading, Session
 from memvault.policy import Use
 from memvault.system import profiles
 from memvault.system.paths import state_home

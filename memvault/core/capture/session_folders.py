@@ -9,7 +9,7 @@ from memvault.core.projects.folders import Folders
 from memvault.core.projects.worktree_paths import repository_names
 from memvault.core.workspace import Workspace
 from memvault.errors import MemvaultError
-from memvault.model import Session
+from memvault.events import Session
 from memvault.transcripts import Reader
 from memvault.transcripts.common.paths import is_absolute
 

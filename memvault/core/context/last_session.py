@@ -15,9 +15,10 @@ from memvault.core.notes.short import ShortNote, ShortNotes
 from memvault.core.projects.resolve import known_projects, matching_projects, present_name, worktree_of
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import MemvaultError
+from memvault.events import Reading, Session
 from memvault.index.catalog import facts
 from memvault.index.catalog.note_query import NoteQuery
-from memvault.model import UNCOMMITTED, Note, Reading, Session
+from memvault.model import UNCOMMITTED, Note
 from memvault.policy import Use
 from memvault.text import digest as text_digest
 from memvault.text import one_line

@@ -17,8 +17,9 @@ from memvault.core.notes.commit import commit
 from memvault.core.projects import pages
 from memvault.core.workspace import Progress, Workspace
 from memvault.errors import Unparsable
+from memvault.events import Aside, Event, Session, ToolCall
 from memvault.index.catalog.note_query import NoteQuery
-from memvault.model import BRANCH, Aside, Event, Session, ToolCall
+from memvault.model import BRANCH
 from memvault.policy import Mark, Use
 from memvault.text import digest, one_line
 from memvault.vault.sessions.captured_keys import Ledger

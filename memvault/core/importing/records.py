@@ -11,7 +11,7 @@ from typing import Any
 from memvault.core.graph.drafts import EntityDraft, RelationDraft
 from memvault.core.notes.commit import Committed
 from memvault.dates import parse_time
-from memvault.model import Event
+from memvault.events import Event
 from memvault.text import one_line
 from memvault.transcripts import Reader
 from memvault.vault.notes.authorship import Author

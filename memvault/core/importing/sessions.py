@@ -12,8 +12,8 @@ from memvault.core.importing.projects import ProjectChooser
 from memvault.core.importing.records import Imported, OldSession
 from memvault.core.projects.pages import link
 from memvault.core.workspace import Progress, Workspace
+from memvault.events import Event, Session, Speech, ToolCall
 from memvault.index.catalog.note_query import NoteQuery
-from memvault.model import Event, Session, Speech, ToolCall
 from memvault.policy import Mark, Use
 from memvault.text import count, digest
 from memvault.transcripts.claude_code.reader import HOST

@@ -7,8 +7,8 @@ from memvault.core.capture.scan import scan
 from memvault.core.importing.records import Imported
 from memvault.core.workspace import Progress, Workspace
 from memvault.errors import MemvaultError, explain
+from memvault.events import Reading, Session
 from memvault.index.catalog.note_query import NoteQuery
-from memvault.model import Reading, Session
 from memvault.policy import Mark, Use
 from memvault.transcripts import Reader
 from memvault.vault.sessions.captured_keys import Ledger

@@ -1,10 +1,11 @@
 """Follows the links between a session and the copies in which it was resumed."""
 
 from memvault.core.workspace import Workspace
+from memvault.events import Resumed
 from memvault.files import decode, read_if_present
 from memvault.index.catalog.marks import note_key
 from memvault.index.catalog.note_query import NoteQuery
-from memvault.model import Note, Resumed
+from memvault.model import Note
 from memvault.policy import Use
 from memvault.text import one_line, printable
 from memvault.vault.notes import frontmatter

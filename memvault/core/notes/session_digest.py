@@ -8,9 +8,10 @@ from itertools import takewhile
 
 from memvault.core.notes.uncommitted import left_uncommitted
 from memvault.core.workspace import Workspace
+from memvault.events import Session, Speech, ToolCall
 from memvault.files import decode, read_if_present
 from memvault.index.catalog.note_query import NoteQuery
-from memvault.model import SENT, TAKEN_BACK, UNCOMMITTED, Note, Session, Speech, ToolCall
+from memvault.model import SENT, TAKEN_BACK, UNCOMMITTED, Note
 from memvault.policy import Use
 from memvault.relayed import is_relayed
 from memvault.text import one_line, printable

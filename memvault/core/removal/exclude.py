@@ -17,8 +17,9 @@ from memvault.core.projects.excluded import ExcludedFolders, warnings_about
 from memvault.core.projects.folders import Folders
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import MemvaultError, NotFound
+from memvault.events import Reading, Session
 from memvault.index.catalog.note_query import NoteQuery
-from memvault.model import CHAT_HOSTS, Note, Reading, Session
+from memvault.model import CHAT_HOSTS, Note
 from memvault.policy import Use
 from memvault.system.path_forms import is_windows_path
 from memvault.transcripts import READERS

@@ -11,9 +11,10 @@ from memvault.core.notes.read import list_notes, resolve
 from memvault.core.notes.resumed_chain import continuations, documents
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import Busy, GitError, MemvaultError, NotFound, UsageError
+from memvault.events import Reading, ToolCall
 from memvault.index.catalog import facts
 from memvault.index.catalog.note_query import NoteQuery
-from memvault.model import Note, Reading, ToolCall, known_to_host
+from memvault.model import Note, known_to_host
 from memvault.policy import Use
 from memvault.transcripts import READERS, Reader
 from memvault.transcripts.common.reader import UUID

@@ -19,7 +19,8 @@ from memvault.core.resume.steps import Step, moved
 from memvault.core.sync.run import sync
 from memvault.core.workspace import Workspace, retry_on_damaged_index
 from memvault.errors import MemvaultError
-from memvault.model import Note, Resumed, known_to_host
+from memvault.events import Resumed
+from memvault.model import Note, known_to_host
 from memvault.policy import Use, refusal
 from memvault.text import one_line, tokens
 from memvault.vault.markers import private_id

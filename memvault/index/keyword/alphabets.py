@@ -17,12 +17,13 @@ _OPTIONAL = lazy(
     "\u0711\u0730-\u074a\u07eb-\u07f3"  # Syriac vowels, and N'Ko tones
     "\u093c\u09bc\u0a3c\u0abc\u0b3c\u0951-\u0954]"  # the nukta, and Vedic accents
 )
-_SAME_LETTERS = str.maketrans(
+_SAME_LETTERS = (
     {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"}
     | dict(zip("ךםןףץ", "כמנפצ", strict=True))  # Hebrew final forms
     | dict(zip("ٱىیکةە", "اييكهه", strict=True))  # as Arabic and Persian keyboards differ
     | {chr(zero + digit): str(digit) for zero in (0x660, 0x6F0, 0x966) for digit in range(10)}
 )
+_VARIANT = lazy(f"[{''.join(_SAME_LETTERS)}]")  # quicker than `str.translate`, since most texts have none
 # The first and last letter of a script, and the Snowball stemmer of its most used language.
 _STEMMERS = (
     ("\u0370", "\u03ff", "greek"),
@@ -40,7 +41,7 @@ def fold(text: str) -> str:
     if text.isascii():
         return text.lower()
     plain = _OPTIONAL.sub("", unicodedata.normalize("NFKD", text).casefold())
-    return unicodedata.normalize("NFC", plain).translate(_SAME_LETTERS)
+    return _VARIANT.sub(lambda letter: _SAME_LETTERS[letter[0]], unicodedata.normalize("NFC", plain))
 
 
 def stem(word: str) -> str:

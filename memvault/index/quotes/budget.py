@@ -1,7 +1,9 @@
 """Chooses, within a limit of characters, the pieces of each hit that are likeliest to hold the answer."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 from memvault.index.quotes.pieces import Sentence, as_line, pieces, text_of
@@ -42,13 +44,14 @@ def quotations(hits: list[tuple[float, list[Source]]], relevance: Relevance, bud
     lines = [as_line(_best_sentences(each[0].sentences, relevance)) for each in ranked]
     chosen: list[list[_Piece]] = [[] for _ in hits]
     left, quoted = budget - sum(map(len, lines)), set()
+    line_of = cache(as_line)  # a hit's line is put together again for each piece that is tried
     offers = [(piece, hit) for hit, each in enumerate(ranked) for piece in each]
     for piece, hit in sorted(offers, key=lambda offer: -round(offer[0].odds, 4)):
         text = text_of(piece.sentences).strip()
         # A hit's best piece comes before its others, because it holds the sentence that is shown already.
         if text in quoted or not (chosen[hit] or piece is ranked[hit][0]) or left <= 0:
             continue
-        line = _joined([*chosen[hit], piece])
+        line = _joined([*chosen[hit], piece], line_of)
         if len(line) - len(lines[hit]) <= left and len(line) <= longest:
             left -= len(line) - len(lines[hit])
             lines[hit] = line
@@ -90,7 +93,7 @@ def _best_sentences(sentences: list[Sentence], relevance: Relevance) -> list[Sen
     return sentences[start:end]
 
 
-def _joined(chosen: list[_Piece]) -> str:
+def _joined(chosen: list[_Piece], line_of: Callable[[tuple[Sentence, ...]], str]) -> str:
     """Return pieces as one line, with a mark wherever they weren't neighbours."""
     runs: list[list[Sentence]] = []
     last = None
@@ -99,7 +102,7 @@ def _joined(chosen: list[_Piece]) -> str:
             runs.append([])
         runs[-1] += piece.sentences
         last = piece.place
-    line, *others = map(as_line, runs)
+    line, *others = map(line_of, map(tuple, runs))
     for other in others:
         line = line.removesuffix("…") + _GAP + other.removeprefix("…")
     return line

@@ -1,7 +1,7 @@
 """Cuts text into sentences, and into pieces of a few whole sentences, which are what a reply quotes."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from memvault.patterns import lazy
@@ -14,7 +14,8 @@ _PART = 200
 # A small letter after a full stop or a line break means an abbreviation or a wrapped line.
 _SENTENCE_END = lazy(r"(?<=[^\d\s][.!?])[\"')*]*+\s++(?![a-z])|[。！？؟।]\s*+|\n\s*\n\s*+|\n\s*+(?![a-z])")
 _WEAK_BREAKS = ("\n", ". ", "; ", ", ", "，", " ")
-_DECORATION = lazy(r"(?m)```\w*|[-=─━_]{4,}|^#+ ")
+# A fence, a rule or a heading's mark. Starting with one class of characters makes the search several times quicker.
+_DECORATION = lazy(r"(?m)[-=─━_`#](?:(?<=`)``\w*|(?<![`#])[-=─━_]{3,}|(?<=^#)#* )")
 # Only a pair is emphasis: `**kwargs` and `src/**` are code.
 _BOLD = lazy(r"(?<![\w*/])\*\*([^\s*/,)][^*\n]{0,300}?)(?<![\s(/])\*\*(?![\w*])")
 
@@ -37,16 +38,20 @@ def pieces(text: str) -> list[list[Sentence]]:
     return [group for group in groups if group]
 
 
-def text_of(sentences: list[Sentence]) -> str:
+def text_of(sentences: Sequence[Sentence]) -> str:
     return "".join(sentence.text for sentence in sentences)
 
 
-def as_line(sentences: list[Sentence]) -> str:
+def as_line(sentences: Sequence[Sentence]) -> str:
     """Return sentences on one line, without markdown's fences, rules and emphasis, unless they have nothing else."""
     text = text_of(sentences)
-    bare = outside_code(text, lambda prose: _DECORATION.sub(" ", _BOLD.sub(r"\1", prose)), keep_ticks=True)
+    bare = outside_code(text, _undecorated, keep_ticks=True)
     line = " ".join(bare.split() or text.split())
     return "…" * sentences[0].starts_cut + line + "…" * sentences[-1].ends_cut
+
+
+def _undecorated(prose: str) -> str:
+    return _DECORATION.sub(" ", _BOLD.sub(r"\1", prose) if "**" in prose else prose)
 
 
 def _sentences(text: str) -> Iterator[Sentence]:

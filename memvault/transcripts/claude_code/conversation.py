@@ -7,7 +7,8 @@ from typing import Any
 
 from memvault import relayed
 from memvault.dates import parse_time
-from memvault.model import ANSWERED, SENT, Aside, Event, Session, Speech, ToolCall
+from memvault.events import Aside, Event, Session, Speech, ToolCall
+from memvault.model import ANSWERED, SENT
 from memvault.text import digest
 from memvault.transcripts.claude_code import prompts, results
 from memvault.transcripts.claude_code.queue import PromptQueue, Queued

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from memvault.model import QUEUED, SENT, TAKEN_BACK, Aside, Speech
+from memvault.events import Aside, Speech
+from memvault.model import QUEUED, SENT, TAKEN_BACK
 
 Queued = Speech | Aside
 

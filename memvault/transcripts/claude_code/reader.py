@@ -10,7 +10,7 @@ from typing import IO
 
 from memvault.dates import parse_time
 from memvault.errors import Unparsable
-from memvault.model import Event, Reading, Session
+from memvault.events import Event, Reading, Session
 from memvault.system.host_folders import in_homes, named_by
 from memvault.text import digest
 from memvault.transcripts.claude_code.conversation import BOOKKEEPING, Conversation, is_message

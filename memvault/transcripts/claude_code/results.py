@@ -4,7 +4,8 @@ import json
 import re
 from pathlib import Path
 
-from memvault.model import REJECTION, ToolCall
+from memvault.events import ToolCall
+from memvault.model import REJECTION
 from memvault.transcripts.claude_code.prompts import without_wrappers
 from memvault.transcripts.common.descriptions import AGENTS, keeps_output
 from memvault.transcripts.common.jsonl import Record, mapping, string

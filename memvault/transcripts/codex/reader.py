@@ -9,7 +9,7 @@ from typing import IO
 
 from memvault.dates import parse_time
 from memvault.errors import Unparsable
-from memvault.model import Reading, Session
+from memvault.events import Reading, Session
 from memvault.system.host_folders import in_homes, named_by
 from memvault.text import digest
 from memvault.transcripts.codex.rollout import Rollout

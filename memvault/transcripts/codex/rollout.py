@@ -8,7 +8,8 @@ import re
 from typing import Any
 
 from memvault.dates import parse_time
-from memvault.model import Aside, Role, Session, Speech
+from memvault.events import Aside, Session, Speech
+from memvault.model import Role
 from memvault.text import digest
 from memvault.transcripts.codex import texts
 from memvault.transcripts.codex.tools import Tools

@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 
-from memvault.model import ANSWERED, Speech, ToolCall
+from memvault.events import Speech, ToolCall
+from memvault.model import ANSWERED
 from memvault.transcripts.codex import texts
 from memvault.transcripts.common import calls, markup
 from memvault.transcripts.common.event_log import Log

@@ -6,7 +6,7 @@ import re
 import shlex
 from dataclasses import replace
 
-from memvault.model import ToolCall
+from memvault.events import ToolCall
 from memvault.text import digest
 from memvault.transcripts.common import jsonl
 from memvault.transcripts.common.descriptions import describe, keeps_output

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from memvault.dates import parse_time
-from memvault.model import ANSWERED, Aside, Event, Reading, Role, Session, Speech, ToolCall
+from memvault.events import Aside, Event, Reading, Session, Speech, ToolCall
+from memvault.model import ANSWERED, Role
 from memvault.text import digest
 from memvault.transcripts.common import calls, event_log, jsonl, markup, relayed, unknown
 from memvault.transcripts.common.jsonl import Line, Record, string

@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from memvault.errors import Busy, Unparsable
-from memvault.model import Reading
+from memvault.events import Reading
 from memvault.transcripts.common import jsonl
 from memvault.transcripts.common.jsonl import Record
 from memvault.transcripts.common.reader import SESSIONS, UNFINISHED, stamp_if_present, stamp_of

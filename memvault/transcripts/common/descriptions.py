@@ -6,7 +6,7 @@ import posixpath
 import re
 from pathlib import Path
 
-from memvault.model import ToolCall
+from memvault.events import ToolCall
 from memvault.transcripts.common.jsonl import Record, string
 
 _SUBJECT_KEYS = ("file_path", "notebook_path", "pattern", "url", "query", "subject", "description", "skill", "path")

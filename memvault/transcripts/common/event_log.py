@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterator
 from typing import IO
 
-from memvault.model import Event, Reading, Session, Speech, ToolCall
+from memvault.events import Event, Reading, Session, Speech, ToolCall
 from memvault.transcripts.common import jsonl, unknown
 from memvault.transcripts.common.jsonl import Line
 from memvault.transcripts.common.reader import UNKNOWN_BYTES, unknown_format

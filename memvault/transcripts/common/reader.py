@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from memvault.errors import Unparsable
-from memvault.model import Reading, Session
+from memvault.events import Reading, Session
 from memvault.transcripts.common import jsonl
 from memvault.transcripts.common.jsonl import Record
 

@@ -1,6 +1,6 @@
 """Keeps what another agent or the client wrote in the user's name from being stored as the user's."""
 
-from memvault.model import Aside, Speech
+from memvault.events import Aside, Speech
 from memvault.relayed import joined, split
 
 

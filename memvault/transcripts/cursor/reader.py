@@ -5,7 +5,7 @@ from collections.abc import Generator, Iterator
 from pathlib import Path
 
 from memvault.errors import MemvaultError
-from memvault.model import Reading, Session
+from memvault.events import Reading, Session
 from memvault.system.host_folders import in_application_data, in_homes, named_by
 from memvault.transcripts.common import database, documents, event_log, jsonl
 from memvault.transcripts.common.database import Database, Progress

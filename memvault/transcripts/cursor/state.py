@@ -10,7 +10,8 @@ from math import inf
 from pathlib import Path
 
 from memvault.dates import now, parse_time
-from memvault.model import REJECTION, Aside, Event, Reading, Session, Speech, ToolCall
+from memvault.events import Aside, Event, Reading, Session, Speech, ToolCall
+from memvault.model import REJECTION
 from memvault.text import digest
 from memvault.transcripts.common import calls, unknown
 from memvault.transcripts.common.chat import API_ERROR

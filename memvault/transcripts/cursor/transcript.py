@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO
 
 from memvault.errors import Unparsable
-from memvault.model import Aside, Event, Session, Speech, ToolCall
+from memvault.events import Aside, Event, Session, Speech, ToolCall
 from memvault.text import digest
 from memvault.transcripts.common import calls, jsonl, markup, unknown
 from memvault.transcripts.common.event_log import Log

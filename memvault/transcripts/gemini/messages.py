@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from memvault.dates import parse_time
-from memvault.model import ANSWERED, REJECTION, SENT, Aside, Event, Session, Speech, ToolCall
+from memvault.events import Aside, Event, Session, Speech, ToolCall
+from memvault.model import ANSWERED, REJECTION, SENT
 from memvault.system import gemini_shell
 from memvault.text import digest
 from memvault.transcripts.common import calls, markup, relayed, unknown

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from memvault.dates import parse_time
 from memvault.errors import Unparsable
+from memvault.events import Event, Reading, Session
 from memvault.files import decode
-from memvault.model import Event, Reading, Session
 from memvault.system.host_folders import in_homes, named_by
 from memvault.transcripts.common import documents, jsonl
 from memvault.transcripts.common.folders import files_under

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import IO
 
-from memvault.model import Reading
+from memvault.events import Reading
 from memvault.transcripts.common import event_log, jsonl, unknown
 from memvault.transcripts.common.jsonl import Record, items, mapping, string
 from memvault.transcripts.gemini.messages import Chat, wording

@@ -6,7 +6,8 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from memvault.dates import now, parse_time
-from memvault.model import ANSWERED, REJECTION, Aside, Event, Session, Speech, ToolCall
+from memvault.events import Aside, Event, Session, Speech, ToolCall
+from memvault.model import ANSWERED, REJECTION
 from memvault.text import digest
 from memvault.transcripts.common import calls, markup, relayed, unknown
 from memvault.transcripts.common.chat import API_ERROR, COMPACTED, INTERRUPTED

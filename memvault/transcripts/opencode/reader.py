@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from memvault.dates import parse_time
-from memvault.model import Reading, Session
+from memvault.events import Reading, Session
 from memvault.system.host_folders import in_homes, named_by, remembered
 from memvault.transcripts.common import database, documents, jsonl
 from memvault.transcripts.common.jsonl import Record, items, mapping, string

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from memvault.model import Event, Reading, Session
+from memvault.events import Event, Reading, Session
 from memvault.text import digest
 from memvault.transcripts.common.database import Database, Progress
 from memvault.transcripts.common.reader import modified, unknown_format

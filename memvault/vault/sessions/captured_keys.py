@@ -8,8 +8,9 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from memvault.events import Event, ToolCall
 from memvault.files import decode
-from memvault.model import Event, Role, ToolCall
+from memvault.model import Role
 from memvault.vault.layout import LEDGERS
 
 

@@ -27,7 +27,7 @@ _BOLD = lazy(r"(?<![A-Za-z0-9_*/])\*\*(?![\s,)])(.{1,600}?)(?<![\s(])\*\*(?![A-Z
 _ITALIC = lazy(r"(?<![\w*/])\*(?![\s*,)])([^*\n]{1,600})(?<![\s(/])\*(?![\w*])")
 _LAYOUT = lazy(r"(?m)^#{1,6} |^[-=|:* \t]{3,}$|\[\[(?:[^\]|\n]{0,300}\|)?([^\]\n]{1,300})\]\]")
 # No printable text has a surrogate, so these can stand in for the signs in code while markup is taken out.
-_HIDDEN = {ord(sign): 0xDC00 + ord(sign) for sign in "*_`[]#=|-"}
+_HIDDEN = {sign: chr(0xDC00 + ord(sign)) for sign in "*_`[]#=|-"}
 _SHOWN = {hidden: sign for sign, hidden in _HIDDEN.items()}
 _SENTENCE_END = lazy(
     r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\betc\.)(?<!\bre\.)(?<!\.\.)\s+|(?<=[。！？])"
@@ -67,16 +67,26 @@ def outside_code(markdown: str, change: Callable[[str], str], keep_ticks: bool =
 
     def hidden(code: re.Match[str]) -> str:
         kept = code[0] if keep_ticks and code["span"] else code["span"] or code["block"]
-        return kept.translate(_HIDDEN)
+        return _replaced(kept, _HIDDEN)
 
     if not _SIGN.search(markdown):
         return change(markdown)
-    text = LITERAL.sub(lambda signs: signs[0].translate(_HIDDEN), _CODE.sub(hidden, markdown))
-    return change(text).translate(_SHOWN)
+    text = _CODE.sub(hidden, markdown) if "`" in markdown or "~~~" in markdown else markdown
+    if "*" in text or "__" in text:
+        text = LITERAL.sub(lambda signs: _replaced(signs[0], _HIDDEN), text)
+    return _replaced(change(text), _SHOWN)
+
+
+def _replaced(text: str, signs: dict[str, str]) -> str:
+    """Return a text with each of the signs replaced. Outside ASCII, `str.translate` is many times slower."""
+    for old, new in signs.items():
+        text = text.replace(old, new)
+    return text
 
 
 def _without_inline_markup(text: str) -> str:
-    return _ITALIC.sub(r"\1", _BOLD.sub(r"\1", _LINK.sub(r"\1", text)))
+    text = _LINK.sub(r"\1", text) if "](" in text else text
+    return _ITALIC.sub(r"\1", _BOLD.sub(r"\1", text)) if "*" in text else text
 
 
 def sentences(line: str) -> list[str]:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 from datetime import datetime
 
-from memvault.model import Aside, Role, ToolCall
+from memvault.events import Aside, ToolCall
+from memvault.model import Role
 from memvault.redact import Redactor
 from memvault.text import count, one_line, printable
 from memvault.vault.notes.escape import JOINER, escape_code, escape_inline, escape_prose

@@ -9,8 +9,9 @@ from datetime import datetime
 from memvault import flatyaml
 from memvault.dates import parse_time
 from memvault.errors import Busy
+from memvault.events import Aside, Event, Session, Speech, ToolCall
 from memvault.files import decode
-from memvault.model import ANSWERED, IN_PLACE, REWOUND, Aside, Event, Role, Session, Speech, ToolCall
+from memvault.model import ANSWERED, IN_PLACE, REWOUND, Role
 from memvault.text import digest, one_line
 from memvault.vault import layout
 from memvault.vault.notes import frontmatter, titles

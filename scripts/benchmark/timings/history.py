@@ -10,7 +10,8 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from memvault.errors import Unparsable
-from memvault.model import MEMORY_KINDS, Reading, Speech
+from memvault.events import Reading, Speech
+from memvault.model import MEMORY_KINDS
 from memvault.redact import Redactor
 from memvault.text import digest, one_line, printable
 from memvault.transcripts import READERS

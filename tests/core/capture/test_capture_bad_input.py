@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memvault.model import Reading
+from memvault.events import Reading
 from memvault.transcripts import claude_code
 from memvault.transcripts.common import jsonl
 from support.transcripts import Transcript

@@ -11,7 +11,7 @@ from memvault.core.importing.formats.files import fields, modified_at, reason, t
 from memvault.core.importing.records import ForeignNote, Found, Piece, ProjectHint
 from memvault.dates import parse_time
 from memvault.errors import MemvaultError, Unparsable
-from memvault.model import Reading
+from memvault.events import Reading
 from memvault.transcripts.claude_code import reader
 from memvault.transcripts.common.paths import folder_with
 from memvault.vault.git.checkout import folder_name

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from memvault.model import Event
+from memvault.events import Event
 
 
 @dataclass

@@ -6,7 +6,7 @@ from typing import Any
 
 from memvault.core.importing.formats.chat_tree import Chat, Node
 from memvault.dates import parse_time
-from memvault.model import Aside, Event, Speech, ToolCall
+from memvault.events import Aside, Event, Speech, ToolCall
 from memvault.text import digest
 from memvault.transcripts.common.jsonl import Record, items, mapping, parsed, string
 

@@ -5,7 +5,8 @@ from typing import Any
 
 from memvault.core.importing.formats.chat_tree import Chat, Node
 from memvault.dates import parse_time
-from memvault.model import Aside, Event, Role, Speech, ToolCall
+from memvault.events import Aside, Event, Speech, ToolCall
+from memvault.model import Role
 from memvault.text import digest
 from memvault.transcripts.common import calls
 from memvault.transcripts.common.jsonl import Record, items, mapping, string

@@ -13,7 +13,7 @@ from memvault.core.importing.formats.files import modified_at, parse_json, reaso
 from memvault.core.importing.formats.unfinished_rebase import waiting_files
 from memvault.core.importing.records import ForeignNote, Found, OldSession, Piece, ProjectHint
 from memvault.errors import Unparsable
-from memvault.model import Event
+from memvault.events import Event
 
 NAME = "claude-memory"
 GRAPH = "knowledge-graph.json"

@@ -10,7 +10,7 @@ from typing import Any
 
 from memvault.core.importing.formats.claude_memory_messages import RESULT, Message
 from memvault.dates import parse_time
-from memvault.model import Event, Session
+from memvault.events import Event, Session
 from memvault.transcripts.claude_code.conversation import Conversation
 from memvault.transcripts.claude_code.reader import HOST
 from memvault.transcripts.common.jsonl import Line, Record
