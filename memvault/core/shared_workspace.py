@@ -16,6 +16,7 @@ class SharedWorkspace:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
+        self._config = workspace.config  # a scan may reload the workspace's own, but not those of its other vaults
         self._lock = threading.Lock()
         self._model_lock = threading.Lock()
 
@@ -23,9 +24,10 @@ class SharedWorkspace:
     def opened(self) -> Iterator[Workspace]:
         """Yield the workspace to one thread at a time, reopening it if the settings have changed."""
         with self._lock:
-            if self._workspace.config != config.load(self._workspace.home):
+            if self._config != config.load(self._workspace.home):
                 self._workspace.close()
                 self._workspace = self.apart()
+                self._config = self._workspace.config
             self._workspace.require_vault()
             yield self._workspace
 

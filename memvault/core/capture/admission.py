@@ -66,6 +66,10 @@ class Transcript:
 class RulesChanged(Busy):
     """The user has changed what may be captured, or where it goes, since an `Admission` was made."""
 
+    def __init__(self) -> None:
+        cause = "the settings for what is captured changed while this was running"
+        super().__init__(cause, "Run the command again; it goes on where it stopped.")
+
 
 class Admission:
     """Decides which sessions and events enter a vault. Use one for a whole scan or import, with a fresh catalog."""
@@ -136,15 +140,14 @@ class Admission:
     def require_same_rules(self) -> None:
         """Raise `RulesChanged` if the settings or routes that this judges by are no longer the user's."""
         if self._has_old_rules():
-            cause = "the settings for what is captured changed while this was running"
-            raise RulesChanged(cause, "Run the command again; it goes on where it stopped.")
+            raise RulesChanged
 
     def _has_old_rules(self) -> bool:
         workspace = self._workspace
         try:
             settings = config.load(workspace.home)
         except MemvaultError:
-            return True  # the fault may be in a new exclusion
+            return True  # unreadable settings may hide a new exclusion
         routing = Destinations(workspace, self.folders).version
         return (_rules_in(settings), routing) != (_rules_in(workspace.config), self.destinations.version)
 

@@ -11,7 +11,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from memvault.core.capture.admission import Admission
+from memvault.config import Config
+from memvault.core.capture.admission import Admission, RulesChanged
 from memvault.core.capture.bookmarks import Bookmarks
 from memvault.core.capture.one_transcript import Capture, Tally
 from memvault.core.projects.folders import Folders
@@ -46,7 +47,7 @@ def capture_in_bulk(
     from memvault.system.process_pool import Pool
 
     hosts = {path: reader.host for path, reader in files.items() if reader.host in READERS}
-    make_handler = partial(_Handler, str(workspace.root), str(workspace.home), hosts, project, tags)
+    make_handler = partial(_Handler, str(workspace.root), str(workspace.home), workspace.config, hosts, project, tags)
     _remember_folders(workspace, {path.parent: path for path in waiting}, files)
     with Pool[_Job, _Outcome](min(cores(), _MOST_PROCESSES), make_handler) as pool:
         is_first_round = True
@@ -95,8 +96,10 @@ def _remember_folders(workspace: Workspace, samples: dict[Path, Path], files: Ma
 class _Handler:
     """Captures transcripts in a process of the pool."""
 
-    def __init__(self, vault: str, home: str, hosts: dict[Path, str], project: str, tags: str) -> None:
+    def __init__(self, vault: str, home: str, config: Config, hosts: dict[Path, str], project: str, tags: str) -> None:
         self._workspace = Workspace.open(vault, home)
+        if self._workspace.config != config:
+            raise RulesChanged  # this ends the process, and leaves the transcripts to the scan
         self._files = {path: READERS[host] for path, host in hosts.items()}
         self._outcome = _Outcome()
         admission = Admission(self._workspace, project, self._files)

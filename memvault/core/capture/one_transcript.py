@@ -90,7 +90,6 @@ class Capture:
         self._renderer = Renderer(workspace.redactor)
         self._report = report
         self._should_stop = should_stop
-        self._proposed: dict[str, list[proposals.Proposal]] = {}  # by note; they outlast a second try at a session
 
     def file(self, path: Path, reader: Reader) -> tuple[list[str], bool]:
         """Capture a transcript. Return its problems, and whether they kept all of it from being read."""
@@ -151,6 +150,7 @@ class Capture:
         """Write what is new in a session, if it is admitted. Return its note's id and the size of its ledgers."""
         workspace, admission = self._workspace, self._admission
         with workspace.store.writing():
+            admission.require_same_rules()
             admitted = admission.admit(session, transcript)
             if admitted == Mark.DOUBTFUL:
                 doubts.append(f"session {session.session_id}: {admission.reasons.get(session.session_id, IN_DOUBT)}")
@@ -160,26 +160,26 @@ class Capture:
                 return _ELSEWHERE, 0
             place = placement.place(workspace, admission, admitted, self._tags)
             writer = SessionWriter(workspace.store, self._renderer, admitted, place)
-            admission.require_same_rules()  # from here on the writer notices a change
+            admission.require_same_rules()  # again, since the writer notices only later changes
         if writer.was_deleted:
             return _PASSED_OVER, 0
-        self._add_events(writer, admitted)
+        proposed = self._add_events(writer, admitted)
         workspace.catalog.read_ahead(writer.preview())
         with workspace.store.writing():
             writer.finish()
-            proposed = self._proposed.pop(writer.note_id)
             if writer.written:
                 self._file_note(writer, place, proposed, tally)
             return writer.note_id, captured_keys.size_of(workspace.root, writer.note_id)
 
-    def _add_events(self, writer: SessionWriter, session: Session) -> None:
-        """Give the writer a session's events, and collect the memories that its new prompts propose."""
+    def _add_events(self, writer: SessionWriter, session: Session) -> list[proposals.Proposal]:
+        """Give the writer a session's events, and return the memories that its new prompts propose."""
+        proposed: list[proposals.Proposal] = []
         is_proposing = self._workspace.config.propose_memories and not session.parent_session_id
-        proposed = self._proposed.setdefault(writer.note_id, [])
         for event in session.events:
             turn = writer.add(event)
             if turn and is_proposing and isinstance(event, Speech) and event.role == "user":
                 proposed += proposals.in_prompt(event.text, turn, self._renderer.clean)
+        return proposed
 
     def _file_note(
         self, writer: SessionWriter, place: Placement, proposed: list[proposals.Proposal], tally: Tally

@@ -15,7 +15,7 @@ from memvault.core.capture.one_transcript import Capture, Tally
 from memvault.core.notes.commit import Committed, commit
 from memvault.core.notes.lost_markers import restore_markers
 from memvault.core.projects.folders import Folders
-from memvault.core.workspace import Progress, Workspace, no_progress, retry_on_damaged_index
+from memvault.core.workspace import Progress, Workspace, no_progress, refreshed, retry_on_damaged_index
 from memvault.errors import MemvaultError
 from memvault.events import Reading, Session
 from memvault.index.catalog.note_query import NoteQuery
@@ -84,7 +84,8 @@ def scan(
 ) -> Scanned:
     """Capture what is new in each transcript, and commit. A bad line or file is named, and the rest is kept.
 
-    If the user changes what may be captured meanwhile, it goes on under the new settings.
+    If the user changes what may be captured meanwhile, it goes on under the new settings. The transcripts of a
+    host that is skipped from then on are removed from `files`, so that no second try or other vault reads them.
     """
     scanned = Scanned(transcripts=len(files))
     with workspace.store.writing():  # finishes an interrupted write, and refuses a newer format, before any reading
@@ -101,7 +102,7 @@ def scan(
             scanned.skipped = _capture(workspace, files, project, tags, commits.add, progress, should_stop)
             break
         except RulesChanged:
-            files = _under_new_settings(workspace, files)
+            _take_up_settings(workspace, files)
     progress(len(files), len(files))
     scanned.new, scanned.updated = commits.total.new, commits.total.updated
     parents = (NoteQuery(id=parent, is_session=True) for parent in commits.total.parents)
@@ -139,13 +140,14 @@ def _capture(
     return skipped
 
 
-def _under_new_settings(workspace: Workspace, files: dict[Path, Reader]) -> dict[Path, Reader]:
-    """Reload a workspace's settings, and return the transcripts without those of any host that is skipped from now."""
+def _take_up_settings(workspace: Workspace, files: dict[Path, Reader]) -> None:
+    """Reload a workspace's settings, and remove from `files` the transcripts of any host that is newly skipped."""
     skipped_before = workspace.config.skip_hosts
     workspace.reload()
-    workspace.catalog.refresh()
     unwanted = set(workspace.config.skip_hosts) - set(skipped_before)
-    return {path: reader for path, reader in files.items() if reader.host not in unwanted}
+    for path in [path for path, reader in files.items() if reader.host in unwanted]:
+        del files[path]
+    refreshed(workspace)  # new redaction rules need a new catalog
 
 
 def scan_all(

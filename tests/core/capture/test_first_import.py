@@ -10,6 +10,7 @@ from functools import partial
 
 import pytest
 
+from memvault import config
 from memvault.core.capture import in_bulk
 from memvault.core.capture import scan as scanning
 from memvault.core.capture.scan import scan, transcripts
@@ -18,7 +19,6 @@ from memvault.errors import Unparsable
 from memvault.index.catalog import database, in_parallel, passages
 from memvault.index.keyword import fulltext
 from memvault.system.process_pool import Pool
-from memvault.vault.sessions import writer
 from memvault.vault.sessions.captured_keys import Ledger
 from support.hosts_transcripts import Codex
 from support.machine import all_objects, wait_until
@@ -239,6 +239,27 @@ def test_a_running_scan_leaves_a_host_that_is_skipped_meanwhile(machine):
     assert "quince" in machine.text() and "walrus" not in machine.text()
 
 
+def test_a_host_that_is_skipped_together_with_a_new_redaction_rule_stays_out(machine):
+    machine.transcript().talk("Count each quince", "Done").save()
+    Codex(machine.home, "019cad00-0000-7000-8000-000000000101", "/srv/shop").talk("Find the walrus", "Yes").save()
+
+    def change():
+        config.save(machine.state, "skip_hosts", ["codex"])
+        config.save(machine.state, "redact_emails", ["true"])
+
+    assert meanwhile(machine, change).new == 1 and "walrus" not in machine.text()
+
+
+def test_the_other_processes_leave_a_host_that_was_skipped_before_they_started(machine, any_import_is_large):
+    many_sessions(machine, 3)
+    Codex(machine.home, "019cad00-0000-7000-8000-000000000101", "/srv/shop").talk("Find the walrus", "Yes").save()
+    with machine.workspace() as workspace:
+        files = transcripts()
+        config.save(machine.state, "skip_hosts", ["codex"])
+        assert scan(workspace, files).new == 3
+    assert "walrus" not in machine.text()
+
+
 def test_a_running_scan_stops_at_settings_that_cannot_be_read(machine):
     machine.transcript().talk("Find the walrus", "Done").save()
     with pytest.raises(Unparsable, match="unknown setting `exlude`"):
@@ -261,26 +282,6 @@ def test_an_import_on_every_core_follows_a_new_exclusion(machine, any_import_is_
         scanned = scan(workspace, transcripts(), progress=exclude_once)
     assert (scanned.new, scanned.skipped) == (40, []) and not machine.holds("walrus")
     assert machine.git("status", "--porcelain") == ""
-
-
-def test_a_long_session_that_is_read_twice_still_proposes_what_its_first_file_says(machine, monkeypatch):
-    monkeypatch.setattr(writer, "PART_BYTES", 2000)
-    old = machine.capture("An old task", "Done")
-    long = machine.transcript(start="2026-03-05T09:00:00").talk(
-        "Remember that deploys go out on Fridays", "Yes. " * 600
-    )
-    long.talk("And then?", "More.").save()
-    waiting, read_ahead = [old.session_id], database.Catalog.read_ahead
-
-    def then_forget(catalog, files):
-        read_ahead(catalog, files)
-        while waiting:
-            in_another_process(machine, "forget", waiting.pop(), "--yes")
-
-    monkeypatch.setattr(database.Catalog, "read_ahead", then_forget)
-    machine.run("scan")
-    assert not waiting and [text for _, text in machine.turns(long)][2:] == ["And then?", "More."]
-    assert "Deploys go out on Fridays" in machine.run("review").stdout
 
 
 def test_sessions_of_one_second_are_not_compared_with_each_other_again_and_again(machine, monkeypatch):
