@@ -2,11 +2,14 @@
 
 import json
 import shutil
-from contextlib import chdir
+from contextlib import chdir, closing
 
 import pytest
 
 import memvault
+from memvault import config
+from memvault.core.capture.scan import scan, transcripts
+from memvault.core.shared_workspace import SharedWorkspace
 from support.hosts_transcripts import Codex, CursorAgent, Gemini
 from support.machine import git
 from support.resuming import Copy
@@ -212,6 +215,33 @@ def test_what_was_forgotten_excluded_or_purged_does_not_come_back_in_the_new_vau
     machine.run("scan")
     text = vault_of(machine).text()
     assert "wentonword" in text and not any(word in text for word in ("forgottenword", "excludedword", "7781"))
+
+
+@pytest.mark.parametrize("is_excluded", [False, True])
+def test_a_session_that_is_excluded_as_a_scan_starts_is_not_copied_to_its_new_vault(machine, is_excluded):
+    shop = checkout(machine, SHOP)
+    session = session_in(machine, shop, "acmeearlier", "Ok")
+    machine.run("scan")
+    add_work(machine)
+    session.talk("acmelater", "Ok").save()
+    with machine.workspace() as workspace:
+        work = workspace.other("work")
+        if is_excluded:
+            config.save(machine.state, "exclude", [str(shop)])
+        scan(work, transcripts())
+    assert where(machine, "acmeearlier") == (["default"] if is_excluded else ["default", "work"])
+    assert where(machine, "acmelater") == ([] if is_excluded else ["work"])
+
+
+def test_a_server_gives_its_other_vaults_the_settings_that_a_scan_took_up(machine, work):
+    session_in(machine, checkout(machine, BLOG), "Hello", "Hi")
+    with machine.workspace() as first, closing(SharedWorkspace(first)) as shared:
+        with shared.opened() as workspace:
+            workspace.other("work")
+            config.save(machine.state, "redact_patterns", ["Walrusworth"])
+            scan(workspace, transcripts())
+        with shared.opened() as workspace:
+            assert "Walrusworth" not in workspace.other("work").redactor.redact("Write to Walrusworth")
 
 
 def test_the_command_line_shows_the_vault_of_the_folder_or_project(machine, work):
