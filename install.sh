@@ -285,7 +285,6 @@ main() {
     fi
     "$python" -I -m memvault install "$@"
     [ -n "$light" ] || install_extra
-    [ "$mode" != update ] || echo "Restart any agent or viewer that is running: until then memvault fails in it."
     case ":$PATH:" in
     *":$bin:"*) echo "Done. Run memvault at any time to see how things stand." ;;
     *) echo "Done. Run $bin/memvault at any time to see how things stand." ;;

@@ -91,7 +91,8 @@ def test_install_use_update_and_uninstall(new_machine, checkout, remote):
     git(upstream, "commit", "--quiet", "-am", "Newer")
     machine.transcript().user("Not the updater's business").save()
     before = machine.files(), settings.read_text(), (machine.home / ".bashrc").read_text()
-    assert "Restart any agent" in run(machine, checkout / "update.sh")
+    said = run(machine, checkout / "update.sh")
+    assert "Restart any agent" in said and said.count("Restart") == 1
     assert (machine.files(), settings.read_text(), (machine.home / ".bashrc").read_text()) == before
 
     shutil.rmtree(checkout)

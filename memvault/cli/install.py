@@ -140,7 +140,9 @@ def command(
     for host in wired:
         for step in host.todo:
             say(f"To do for {host.host}: {step}")
-    if restart:
+    if refresh and not dry_run:
+        say("Restart any agent or viewer that was running during the update: until then memvault fails in it.")
+    elif restart:
         say(f"Restart {', '.join(restart)} now: an agent that is already running doesn't see the change.")
     if as_json:
         print_json(report)
