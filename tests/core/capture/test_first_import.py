@@ -92,9 +92,10 @@ def test_files_that_continue_a_session_keep_their_order(machine, any_import_is_l
     assert [text for _, text in machine.turns(first)] == ["One", "Two", "Three", "Four", "Five", "Six"]
 
 
-def test_the_newest_come_first_and_are_committed_in_batches(machine, any_import_is_large, monkeypatch):
+@pytest.mark.parametrize("processes", [1, 2])
+def test_the_newest_come_first_and_are_committed_in_batches(machine, any_import_is_large, monkeypatch, processes):
     monkeypatch.setattr(scanning, "_COMMIT_AFTER", 50_000)
-    monkeypatch.setattr(in_bulk, "_MOST_PROCESSES", 2)
+    monkeypatch.setattr(in_bulk, "_MOST_PROCESSES", processes)
     made, early = many_sessions(machine, 40), []
 
     def look(done, total):
@@ -103,7 +104,9 @@ def test_the_newest_come_first_and_are_committed_in_batches(machine, any_import_
 
     with machine.workspace() as workspace:
         scanned = scan(workspace, transcripts(), progress=look)
-    assert made[-1].session_id in early[0] and made[0].session_id not in early[0]
+    is_in = [each.session_id in early[0] for each in reversed(made)]
+    # A second process may still be at work on any one of the newest, and each has been given its next.
+    assert sum(is_in[: 4 + processes]) >= 5 and not any(is_in[4 + 2 * processes :])
     subjects = [line.split() for line in machine.git("log", "--format=%s", "--grep=^Capture").splitlines()]
     assert len(subjects) > 2 and scanned.new == 40
     assert machine.git("status", "--porcelain") == ""
