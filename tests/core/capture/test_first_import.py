@@ -99,11 +99,13 @@ def test_the_newest_come_first_and_are_committed_in_batches(machine, any_import_
     made, early = many_sessions(machine, 40), []
 
     def look(done, total):
-        if done == 5:
+        if done == 5:  # no more jobs are given out meanwhile, so the newest arrives only if it was among the first
+            wait_until(lambda: made[-1].session_id in machine.text())
             early.append(machine.text())
 
     with machine.workspace() as workspace:
         scanned = scan(workspace, transcripts(), progress=look)
+    assert made[-1].session_id in early[0] and made[0].session_id not in early[0]
     is_in = [each.session_id in early[0] for each in reversed(made)]
     # A second process may still be at work on any one of the newest, and each has been given its next.
     assert sum(is_in[: 4 + processes]) >= 5 and not any(is_in[4 + 2 * processes :])
